@@ -1,0 +1,25 @@
+//! The vocabulary that the macros, the runtime and the reader of [`jfr`] share: descriptors of
+//! event types, units, setting values and options. There is no I/O and no state here.
+//!
+//! This crate is internal, and may change in any release. Use what `jfr` re-exports.
+//!
+//! [`jfr`]: https://docs.rs/jfr
+
+mod declaration;
+mod event_type;
+mod field;
+mod invalid;
+mod listing;
+pub mod name;
+pub mod options;
+pub mod quantity;
+#[cfg(feature = "serde")]
+mod serialize;
+pub mod settings;
+mod unit;
+
+pub use declaration::{Declaration, FieldDeclaration, FieldKind, TypeName};
+pub use event_type::{EventSpec, EventType, SourceLocation};
+pub use field::{FieldDescriptor, FieldSpec};
+pub use invalid::Invalid;
+pub use unit::{TimeUnit, Unit};

@@ -1,0 +1,65 @@
+//! A setting for the types whose names match a pattern.
+
+use super::Setting;
+use crate::Invalid;
+
+/// What `demo.*#threshold=5 ms` says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rule {
+    pattern: String,
+    setting: Setting,
+}
+
+impl Rule {
+    /// Parses a key of the form `Type#setting`, with or without the JDK's leading `+`.
+    pub fn parse(key: &str, value: &str) -> Result<Self, Invalid> {
+        let unsigned = key.trim().strip_prefix('+').unwrap_or(key);
+        let parts = unsigned.split_once('#').filter(|(pattern, _)| !pattern.trim().is_empty());
+        let Some((pattern, name)) = parts else {
+            let advice = "write an event's name, `#` and a setting, such as \"demo.Call#enabled\"";
+            return Err(Invalid::value(key, "setting key", advice));
+        };
+        let setting = Setting::try_from((name, value)).map_err(|error| error.within(key))?;
+        Ok(Self { pattern: pattern.trim().to_owned(), setting })
+    }
+
+    /// The names that the rule is for. `*` stands for any run of characters.
+    pub fn pattern(&self) -> &str {
+        &self.pattern
+    }
+
+    /// The setting, if the rule is for a type of this name.
+    pub fn setting_for(&self, type_name: &str) -> Option<Setting> {
+        matches(&self.pattern, type_name).then_some(self.setting)
+    }
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((head, pattern)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, tail) = pattern.rsplit_once('*').unwrap_or(("", pattern));
+    let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
+    let find_in_order =
+        |rest| middle.split('*').try_fold(rest, |rest: &str, part| Some(rest.split_once(part)?.1));
+    between.and_then(find_in_order).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_matches_any_run_of_characters() {
+        for pattern in ["*", "demo.*", "*Call", "d*.*t*l", "demo.RestCall", "demo.RestCall**"] {
+            assert!(matches(pattern, "demo.RestCall"), "{pattern}");
+        }
+        for pattern in ["demo", "demo.*x", "*Call*Rest*", "demo.RestCall*l", ""] {
+            assert!(!matches(pattern, "demo.RestCall"), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn a_key_may_have_a_plus_and_spaces() {
+        let rule = Rule::parse(" +demo.Call # enabled ", "false").unwrap();
+        assert_eq!(rule.setting_for("demo.Call"), Some(Setting::Enabled(false)));
+    }
+}

@@ -1,0 +1,1 @@
+//! Internal to the jfr crate: its macros.

@@ -1,0 +1,13 @@
+//! Reads and writes JDK Flight Recorder (`.jfr`) files.
+//!
+//! The [`read`] module is public API. All else serves the `jfr` crate, is hidden from these docs,
+//! and may change in any release.
+
+#![forbid(unsafe_code)]
+
+pub mod read;
+
+#[doc(hidden)]
+pub mod header;
+#[doc(hidden)]
+pub mod write;
