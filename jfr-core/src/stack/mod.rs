@@ -1,1 +1,179 @@
-//! Captures stack traces.
+//! Captures stack traces, and gives each distinct one an id.
+//!
+//! A committing thread calls [`capture`]. The recorder thread turns ids back into addresses with
+//! [`lookup`], and keeps the table from filling with [`take_overflow`].
+
+mod hash;
+mod portable;
+mod table;
+mod words;
+
+use std::io;
+use std::marker::PhantomData;
+use std::num::NonZeroU64;
+use std::sync::OnceLock;
+
+use self::table::Table;
+
+/// The largest [`Options::depth`].
+pub const MAX_DEPTH: usize = 2048;
+const DEFAULT_DEPTH: usize = 128;
+
+static STACKS: OnceLock<Stacks> = OnceLock::new();
+static WAKER: OnceLock<fn()> = OnceLock::new();
+
+/// The place where a stack trace begins.
+///
+/// It must stay a local of the function that made it, and go to [`capture`] by reference. That
+/// also keeps a tail call from removing the function's frame.
+#[derive(Debug)]
+pub struct CallSite {
+    _occupies_the_frame: u8,
+    not_send: PhantomData<*const ()>,
+}
+
+impl CallSite {
+    /// Marks the calling function as the innermost frame.
+    #[inline(always)]
+    #[must_use]
+    pub fn here() -> Self {
+        Self { _occupies_the_frame: 0, not_send: PhantomData }
+    }
+}
+
+/// Names one stack for the life of the process. Ids are small, and count up from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StackId(NonZeroU64);
+
+impl StackId {
+    /// The id with this key, unless it is 0.
+    #[inline]
+    pub fn new(key: u64) -> Option<Self> {
+        NonZeroU64::new(key).map(Self)
+    }
+
+    /// The stack's key in the constant pool.
+    #[inline]
+    pub fn get(self) -> u64 {
+        self.0.get()
+    }
+}
+
+/// What [`capture`] found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Captured {
+    /// The stack, for [`lookup`].
+    Stack(StackId),
+    /// Not even one frame, or [`init`] has not been called.
+    Nothing,
+    /// The stack is new, and there is no room until a [`Retired`] generation is recycled.
+    TableFull,
+}
+
+/// How stacks are captured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// The most frames in a stack, from 1 to [`MAX_DEPTH`]. The default is 128.
+    pub depth: usize,
+    /// Uses the platform's unwinder even where there is a faster one.
+    pub portable: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { depth: DEFAULT_DEPTH, portable: false }
+    }
+}
+
+/// A captured stack.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trace {
+    /// Return addresses, innermost first. The byte before each lies in its frame's function.
+    pub addresses: Vec<usize>,
+    /// Whether the stack was deeper than [`Options::depth`].
+    pub truncated: bool,
+}
+
+/// A full generation of the table, which takes no more stacks.
+#[derive(Debug)]
+#[must_use = "dropping it recycles the generation at once"]
+pub struct Retired {
+    generation: u64,
+}
+
+impl Retired {
+    /// Lets the generation's memory be reused, as dropping does.
+    ///
+    /// Its stacks can still be looked up until the generation after it is full too.
+    pub fn recycle(self) {}
+}
+
+impl Drop for Retired {
+    fn drop(&mut self) {
+        if let Some(stacks) = STACKS.get() {
+            stacks.table.recycle(self.generation);
+        }
+    }
+}
+
+struct Stacks {
+    table: Table,
+    depth: usize,
+}
+
+/// Sets capturing up. Only the first call that succeeds has an effect.
+///
+/// # Errors
+///
+/// If the depth is out of range, or memory cannot be mapped.
+pub fn init(options: Options) -> io::Result<()> {
+    let Options { depth, .. } = options;
+    if !(1..=MAX_DEPTH).contains(&depth) {
+        let message = format!("the stack depth must be from 1 to {MAX_DEPTH}, not {depth}");
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+    }
+    if STACKS.get().is_none() {
+        let stacks = Stacks { table: Table::new(wake)?, depth };
+        STACKS.get_or_init(|| stacks);
+    }
+    Ok(())
+}
+
+/// Captures the calling thread's stack, from the function that made `site` outwards.
+pub fn capture(site: &CallSite) -> Captured {
+    let Some(stacks) = STACKS.get() else { return Captured::Nothing };
+    let mut buffer = [0; MAX_DEPTH];
+    let walked = portable::walk(site, &mut buffer[..stacks.depth]);
+    if walked.addresses.is_empty() {
+        return Captured::Nothing;
+    }
+    stacks.table.intern(walked).map_or(Captured::TableFull, Captured::Stack)
+}
+
+/// The stack with this id, unless its generation's memory has been reused.
+pub fn lookup(id: StackId) -> Option<Trace> {
+    STACKS.get()?.table.lookup(id)
+}
+
+/// Gives each full generation once, after committing threads have moved on from it.
+pub fn take_overflow() -> Option<Retired> {
+    STACKS.get()?.table.take_overflow().map(|generation| Retired { generation })
+}
+
+/// Whether [`take_overflow`] has something to give.
+pub fn needs_service() -> bool {
+    STACKS.get().is_some_and(|stacks| stacks.table.has_overflow())
+}
+
+/// Has `waker` called whenever [`needs_service`] becomes true. Only the first call has an effect.
+///
+/// It runs inside [`capture`], so it must not block or allocate.
+pub fn set_waker(waker: fn()) {
+    WAKER.get_or_init(|| waker);
+}
+
+fn wake() {
+    if let Some(waker) = WAKER.get() {
+        waker();
+    }
+}

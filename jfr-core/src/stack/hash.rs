@@ -1,0 +1,19 @@
+//! The hash function for addresses, which come from the program and never from its input.
+
+/// Folds `word` into `hash`, so that every bit of the result depends on both.
+#[inline]
+pub(super) fn mix(hash: u64, word: u64) -> u64 {
+    let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+    (product >> 64) as u64 ^ product as u64
+}
+
+/// Hashes a sequence, in two lanes so that their multiplications overlap.
+pub(super) fn hash_all(addresses: &[usize]) -> u64 {
+    let (pairs, rest) = addresses.as_chunks::<2>();
+    let (mut even, mut odd) = (addresses.len() as u64, 0x2545_f491_4f6c_dd1d);
+    for &[first, second] in pairs {
+        even = mix(even, first as u64);
+        odd = mix(odd, second as u64);
+    }
+    mix(mix(even, rest.first().map_or(0, |&last| last as u64)), odd.rotate_left(32))
+}

@@ -1,0 +1,259 @@
+//! The table that gives each distinct stack an id, without locks or allocation.
+//!
+//! Stacks go into the current *generation*. When that is full the next one opens, in the other
+//! half of the memory, provided that the recorder has recycled that half. Generation `g` gives
+//! out the ids from `g * MAX_STACKS + 1`, so no id is ever used twice.
+//!
+//! All state is in one array of words without pointers, so that it can be read from outside:
+//!
+//! ```text
+//! header     CURRENT, TAKEN, RECYCLED
+//! each half  WRITERS, CURSOR
+//!            INDEX      hash table from a stack to its ordinal in the generation
+//!            DIRECTORY  for each ordinal, an `Extent` of FRAMES
+//!            FRAMES     return addresses
+//! ```
+//!
+//! Readers write nothing. They check afterwards that the half was not reused while they read.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicU64, fence};
+use std::{io, thread};
+
+use super::hash::hash_all;
+use super::words::Words;
+use super::{StackId, Trace};
+
+/// The most stacks in a generation.
+const MAX_STACKS: usize = 100_000;
+/// The most frames in a generation, over all its stacks.
+const MAX_FRAMES: usize = 1 << 20;
+/// More than `MAX_STACKS`, so that every probe ends at an empty slot.
+const INDEX_SLOTS: usize = 1 << 17;
+/// Keeps words that change often off the cache lines of those that are read often.
+const PADDED: usize = 16;
+
+/// The generation that takes new stacks.
+const CURRENT: usize = 0;
+/// How many generations have been handed to the recorder.
+const TAKEN: usize = 1;
+/// How many generations the recorder has given back.
+const RECYCLED: usize = 2;
+
+/// How many threads are inserting into a half.
+const WRITERS: usize = 0;
+/// The stacks (high 32 bits) and frames (low 32 bits) that have been claimed in a half.
+const CURSOR: usize = 1;
+const INDEX: usize = PADDED;
+const DIRECTORY: usize = INDEX + INDEX_SLOTS;
+const FRAMES: usize = DIRECTORY + MAX_STACKS;
+const HALF: usize = FRAMES + MAX_FRAMES;
+
+/// The part of an index slot that holds the ordinal plus one. The rest is from the stack's hash.
+const ORDINAL_MASK: u64 = u32::MAX as u64;
+
+/// A stack that has been walked, and may not be in the table yet.
+#[derive(Clone, Copy)]
+pub(super) struct Walked<'a> {
+    pub(super) addresses: &'a [usize],
+    pub(super) truncated: bool,
+}
+
+pub(super) struct Table {
+    words: Words<{ PADDED + 2 * HALF }>,
+    on_overflow: fn(),
+}
+
+impl Table {
+    /// Makes an empty table, which calls `on_overflow` each time it leaves a generation behind.
+    pub(super) fn new(on_overflow: fn()) -> io::Result<Self> {
+        Ok(Self { words: Words::new()?, on_overflow })
+    }
+
+    /// Finds or inserts a stack. Gives `None` if it is new and both generations are full.
+    pub(super) fn intern(&self, stack: Walked<'_>) -> Option<StackId> {
+        let hash = hash_all(stack.addresses);
+        loop {
+            let generation = self.generation(self.words[CURRENT].load(Acquire));
+            if let Ok(ordinal) = generation.probe(stack, hash) {
+                if self.still_holds(generation.number) {
+                    return generation.id(ordinal);
+                }
+                continue;
+            }
+
+            // Either `recycle` sees this writer, or this writer sees that the table has moved on.
+            generation.words[WRITERS].fetch_add(1, SeqCst);
+            let is_current = self.words[CURRENT].load(SeqCst) == generation.number;
+            let inserted = if is_current { generation.insert(stack, hash) } else { None };
+            generation.words[WRITERS].fetch_sub(1, Release);
+
+            match inserted {
+                Some(ordinal) => return generation.id(ordinal),
+                None if self.move_on_from(generation.number) => {}
+                None => return None,
+            }
+        }
+    }
+
+    pub(super) fn lookup(&self, id: StackId) -> Option<Trace> {
+        let position = id.get() - 1;
+        let generation = self.generation(position / MAX_STACKS as u64);
+        let (frames, truncated) = generation.stack((position % MAX_STACKS as u64) as usize)?;
+        let addresses = frames.iter().map(|frame| frame.load(Relaxed) as usize).collect();
+        self.still_holds(generation.number).then_some(Trace { addresses, truncated })
+    }
+
+    pub(super) fn has_overflow(&self) -> bool {
+        self.words[TAKEN].load(Acquire) < self.words[CURRENT].load(Acquire)
+    }
+
+    /// Gives the number of the generation that was left behind, once.
+    pub(super) fn take_overflow(&self) -> Option<u64> {
+        let current = self.words[CURRENT].load(SeqCst);
+        let take = |taken| (taken < current).then_some(taken + 1);
+        self.words[TAKEN].fetch_update(AcqRel, Acquire, take).ok()
+    }
+
+    /// Readies the half of a taken generation for reuse. Its stacks stay readable until then.
+    pub(super) fn recycle(&self, number: u64) {
+        let generation = self.generation(number);
+        while generation.words[WRITERS].load(SeqCst) != 0 {
+            thread::yield_now();
+        }
+        for slot in &generation.words[INDEX..DIRECTORY] {
+            slot.store(0, Relaxed);
+        }
+        generation.words[CURSOR].store(0, Relaxed);
+        self.words[RECYCLED].store(number + 1, Release);
+    }
+
+    /// Opens the generation after `full` unless that has happened. False if there is no room.
+    fn move_on_from(&self, full: u64) -> bool {
+        if self.words[RECYCLED].load(Acquire) < full {
+            return false;
+        }
+        if self.words[CURRENT].compare_exchange(full, full + 1, SeqCst, Relaxed).is_ok() {
+            (self.on_overflow)();
+        }
+        true
+    }
+
+    /// Whether all that was just read from a generation's half did belong to that generation.
+    fn still_holds(&self, number: u64) -> bool {
+        fence(Acquire);
+        (number..=number + 1).contains(&self.words[CURRENT].load(Relaxed))
+    }
+
+    fn generation(&self, number: u64) -> Generation<'_> {
+        let start = PADDED + (number % 2) as usize * HALF;
+        Generation { number, words: &self.words[start..start + HALF] }
+    }
+}
+
+/// One half of the table, seen as one generation.
+struct Generation<'a> {
+    number: u64,
+    words: &'a [AtomicU64],
+}
+
+impl Generation<'_> {
+    fn id(&self, ordinal: usize) -> Option<StackId> {
+        StackId::new(self.number * MAX_STACKS as u64 + ordinal as u64 + 1)
+    }
+
+    /// Gives the stack's ordinal, or else the empty index slot where it belongs.
+    fn probe(&self, stack: Walked<'_>, hash: u64) -> Result<usize, &AtomicU64> {
+        let mut position = hash as usize;
+        loop {
+            let slot = &self.words[INDEX + position % INDEX_SLOTS];
+            let entry = slot.load(Acquire);
+            let Some(ordinal) = ((entry & ORDINAL_MASK) as usize).checked_sub(1) else {
+                return Err(slot);
+            };
+            if (entry ^ hash) & !ORDINAL_MASK == 0 && self.holds_at(ordinal, stack) {
+                return Ok(ordinal);
+            }
+            position = position.wrapping_add(1);
+        }
+    }
+
+    fn holds_at(&self, ordinal: usize, stack: Walked<'_>) -> bool {
+        self.stack(ordinal).is_some_and(|(frames, truncated)| {
+            let frames = frames.iter().map(|frame| frame.load(Relaxed) as usize);
+            truncated == stack.truncated && frames.eq(stack.addresses.iter().copied())
+        })
+    }
+
+    /// The frames of a stack, and whether it is truncated.
+    fn stack(&self, ordinal: usize) -> Option<(&[AtomicU64], bool)> {
+        let extent = Extent::unpack(self.words[DIRECTORY + ordinal].load(Acquire), self.number)?;
+        Some((&self.words[FRAMES + extent.start..][..extent.len], extent.truncated))
+    }
+
+    /// Gives the stack's ordinal, or `None` if the generation is full.
+    fn insert(&self, stack: Walked<'_>, hash: u64) -> Option<usize> {
+        let len = stack.addresses.len();
+        let Some((ordinal, start)) = self.claim(len) else {
+            return self.probe(stack, hash).ok();
+        };
+
+        // A reader of the half's last generation that sees these frames also sees `CURRENT` moved.
+        fence(Release);
+        for (frame, &address) in self.words[FRAMES + start..].iter().zip(stack.addresses) {
+            frame.store(address as u64, Relaxed);
+        }
+        let extent = Extent { start, len, truncated: stack.truncated };
+        self.words[DIRECTORY + ordinal].store(extent.pack(self.number), Release);
+
+        let entry = (hash & !ORDINAL_MASK) | (ordinal as u64 + 1);
+        loop {
+            match self.probe(stack, hash) {
+                // Another thread was first. Our copy stays unused, so that the stack has one id.
+                Ok(theirs) => return Some(theirs),
+                Err(slot) if slot.compare_exchange(0, entry, Release, Relaxed).is_ok() => {
+                    return Some(ordinal);
+                }
+                Err(_) => {}
+            }
+        }
+    }
+
+    /// Reserves an ordinal and `len` frames, and gives the ordinal and the first frame.
+    fn claim(&self, len: usize) -> Option<(usize, usize)> {
+        let split = |cursor: u64| ((cursor >> 32) as usize, cursor as u32 as usize);
+        let advance = |cursor| {
+            let (stacks, frames) = split(cursor);
+            let fits = stacks < MAX_STACKS && frames + len <= MAX_FRAMES;
+            fits.then_some(cursor + (1 << 32) + len as u64)
+        };
+        self.words[CURSOR].fetch_update(Relaxed, Relaxed, advance).ok().map(split)
+    }
+}
+
+/// Where a stack's frames are.
+struct Extent {
+    start: usize,
+    len: usize,
+    truncated: bool,
+}
+
+impl Extent {
+    /// From the lowest bit: 20 of start, 12 of length, 1 for truncation, 31 of the generation.
+    fn pack(&self, generation: u64) -> u64 {
+        self.start as u64
+            | (self.len as u64) << 20
+            | u64::from(self.truncated) << 32
+            | generation << 33
+    }
+
+    /// Gives `None` for a word that was never written, or written by another generation.
+    fn unpack(word: u64, generation: u64) -> Option<Self> {
+        let extent = Self {
+            start: word as usize & 0xf_ffff,
+            len: (word >> 20) as usize & 0xfff,
+            truncated: word >> 32 & 1 == 1,
+        };
+        (extent.len != 0 && extent.pack(generation) == word).then_some(extent)
+    }
+}
