@@ -1,1 +1,104 @@
-//! Names stack frames.
+//! Names stack frames: from a return address to functions and lines.
+//!
+//! This is slow and takes much memory, so it is for a background thread.
+
+#[cfg(target_os = "linux")]
+mod elf;
+mod function;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable;
+mod recorder_code;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use jfr_format::write::Frame;
+
+#[cfg(target_os = "linux")]
+use self::linux as platform;
+#[cfg(not(target_os = "linux"))]
+use self::portable as platform;
+
+/// How much the recorder finds out about the frames of a stack trace.
+///
+/// Frames are named on a background thread, so this choice does not change what a commit costs.
+/// It changes how much of the program's file is read, and the memory that this takes meanwhile.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FrameNames {
+    /// Function names, with lines and inlined functions where the program has debug info.
+    #[default]
+    Lines,
+    /// Function names alone, from the symbol table.
+    Symbols,
+    /// No names, and no file is read. A frame is a binary's name and an address in it, which
+    /// `addr2line` can look up later.
+    Off,
+}
+
+/// What is known of one return address.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Named {
+    /// The functions that run there, the innermost inlined one first. Never empty.
+    pub frames: Vec<NamedFrame>,
+    /// Whether the code can be unloaded, so that the address may come to mean something else.
+    pub may_change: bool,
+}
+
+/// One function of a stack trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NamedFrame {
+    /// The frame, as it is written.
+    pub frame: Frame,
+    /// Whether it is part of committing an event, and so is not wanted on top of a stack.
+    pub recorder: bool,
+}
+
+/// Names return addresses of this process, and keeps what it loads for that until released.
+pub struct Namer {
+    detail: FrameNames,
+    loaded: Option<platform::Resolver>,
+}
+
+impl Namer {
+    /// Makes a namer, without loading anything.
+    pub fn new(detail: FrameNames) -> Self {
+        Self { detail, loaded: None }
+    }
+
+    /// Names the call that returns to `return_address`. Any number is safe to ask about.
+    pub fn name(&mut self, return_address: usize) -> Named {
+        let place = platform::Place::of(return_address);
+        let mut frames = match self.detail {
+            FrameNames::Off => Vec::new(),
+            detail => self.loaded.get_or_insert_default().frames(&place, detail),
+        };
+        if frames.is_empty() {
+            frames.push(NamedFrame { frame: place.unnamed(), recorder: false });
+        }
+        Named { frames, may_change: place.may_change() }
+    }
+
+    /// Gives all that was loaded back to the operating system. It is loaded again when needed.
+    pub fn release(&mut self) {
+        if let Some(resolver) = self.loaded.take() {
+            resolver.release();
+        }
+    }
+}
+
+impl fmt::Debug for Namer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Namer").field("detail", &self.detail).finish_non_exhaustive()
+    }
+}
+
+/// The frame of a return address as a binary's name and an address in it. Reads no file.
+///
+/// The address is that of the call's last byte, because the next one may belong to another line.
+pub fn unnamed(return_address: usize) -> Frame {
+    platform::Place::of(return_address).unnamed()
+}

@@ -1,0 +1,81 @@
+//! Turns functions, as symbol tables and debug info tell of them, into frames.
+
+use jfr_format::write::{Frame, FrameKind};
+
+use super::NamedFrame;
+use super::recorder_code::RecorderCode;
+
+/// A function, and the place in it that an address stands for.
+#[derive(Debug, Default)]
+pub(super) struct Function {
+    /// A mangled name, or a bare one: line tables alone hold no paths.
+    pub(super) name: String,
+    pub(super) file: Option<String>,
+    pub(super) line: Option<u32>,
+}
+
+/// The frames of the functions at one address of `binary`. All but the last are inlined.
+pub(super) fn frames(functions: &[Function], binary: &str, ours: &RecorderCode) -> Vec<NamedFrame> {
+    let frame = |(index, function): (usize, &Function)| {
+        let demangled = demangle(&function.name);
+        let name = demangled.as_deref().unwrap_or(&function.name);
+        let file = function.file.as_deref().map(|file| file.replace('\\', "/"));
+        let file = file.as_deref();
+        let (kind, container) = if index + 1 < functions.len() {
+            (FrameKind::Inlined, file.map_or(binary, from_package_folder))
+        } else if demangled.is_some() || file.is_some_and(|file| file.ends_with(".rs")) {
+            (FrameKind::Rust, binary)
+        } else {
+            (FrameKind::Native, binary)
+        };
+        let line = function.line.filter(|&line| line != 0);
+        NamedFrame {
+            frame: Frame::of_function(name, container, line, kind),
+            recorder: ours.contains(name, file),
+        }
+    };
+    functions.iter().enumerate().map(frame).collect()
+}
+
+fn demangle(symbol: &str) -> Option<String> {
+    let mut name = format!("{:#}", rustc_demangle::try_demangle(symbol).ok()?);
+    // The optimizer numbers its copies of a function, as in `load.42`.
+    while let Some((stem, number)) = name.rsplit_once('.')
+        && number.bytes().all(|byte| byte.is_ascii_digit())
+    {
+        name.truncate(stem.len());
+    }
+    Some(name)
+}
+
+/// Shortens a source file's path to the part that is the same on every machine.
+fn from_package_folder(file: &str) -> &str {
+    let package_end = file.rfind("/src/").unwrap_or(file.len());
+    file[..package_end].rfind('/').map_or(file, |slash| &file[slash + 1..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_manglings_give_a_path_without_hash_or_suffix() {
+        for symbol in [
+            "_ZN3app4load17h0123456789abcdefE",
+            "_ZN3app4load17h0123456789abcdefE.llvm.8812",
+            "_ZN3app4load17h0123456789abcdefE.42",
+            "_RNvCs1234_3app4load",
+            "_RNvCs1234_3app4load.7.42",
+        ] {
+            assert_eq!(demangle(symbol).as_deref(), Some("app::load"), "{symbol}");
+        }
+        assert_eq!(demangle("start_thread"), None);
+    }
+
+    #[test]
+    fn a_source_path_loses_what_is_outside_its_package() {
+        assert_eq!(from_package_folder("/src/x/tokio-1.0/src/a/mod.rs"), "tokio-1.0/src/a/mod.rs");
+        assert_eq!(from_package_folder("/home/me/app/examples/demo.rs"), "demo.rs");
+        assert_eq!(from_package_folder("demo.rs"), "demo.rs");
+    }
+}

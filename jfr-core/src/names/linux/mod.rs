@@ -1,0 +1,113 @@
+//! Naming on Linux: finds the module that holds an address, and then the module's file.
+
+mod loader;
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{fs, str};
+
+use jfr_format::write::Frame;
+
+pub(super) use self::loader::{Module, Role};
+use super::elf::ElfNames;
+use super::recorder_code::RecorderCode;
+use super::{FrameNames, NamedFrame, function};
+
+/// Opens the file that the process runs, even after another has taken its name.
+const PROGRAM: &str = "/proc/self/exe";
+
+/// Where in the process a call is.
+pub(super) struct Place {
+    address: usize,
+    module: Option<Module>,
+}
+
+impl Place {
+    pub(super) fn of(return_address: usize) -> Self {
+        let address = return_address.saturating_sub(1);
+        Self { address, module: Module::containing(address) }
+    }
+
+    pub(super) fn unnamed(&self) -> Frame {
+        match &self.module {
+            Some(module) => Frame::of_address(&file_name(module), module.offset_of(self.address)),
+            None => Frame::of_address("", self.address as u64),
+        }
+    }
+
+    pub(super) fn may_change(&self) -> bool {
+        self.module.as_ref().is_none_or(|module| module.role == Role::Library)
+    }
+}
+
+/// The files that have been opened for their names.
+#[derive(Default)]
+pub(super) struct Resolver {
+    by_bias: HashMap<usize, Opened>,
+}
+
+struct Opened {
+    module: Module,
+    file_name: String,
+    names: Option<ElfNames>,
+    ours: RecorderCode,
+}
+
+impl Resolver {
+    /// The frames at a place, or none if it has no name.
+    pub(super) fn frames(&mut self, place: &Place, detail: FrameNames) -> Vec<NamedFrame> {
+        let Some(module) = &place.module else { return Vec::new() };
+        if self.by_bias.get(&module.bias).is_some_and(|opened| opened.module != *module) {
+            self.by_bias.remove(&module.bias);
+        }
+        let open = || Opened::new(module, place.address, detail);
+        let opened = self.by_bias.entry(module.bias).or_insert_with(open);
+        let Some(names) = &opened.names else { return Vec::new() };
+        let functions = names.functions(module.offset_of(place.address));
+        function::frames(&functions, &opened.file_name, &opened.ours)
+    }
+
+    pub(super) fn release(self) {
+        drop(self);
+        loader::trim_heap();
+    }
+}
+
+impl Opened {
+    fn new(module: &Module, address: usize, detail: FrameNames) -> Self {
+        let is_own = matches!(module.role, Role::Program | Role::Recorder);
+        let detail = if is_own { detail } else { FrameNames::Symbols };
+        let open = |path: &Path| ElfNames::open(path, &module.identity, detail);
+        // The name that a library was loaded by may lead to another file by now, and only a
+        // build id would show that.
+        let names = (module.role == Role::Program)
+            .then(|| open(Path::new(PROGRAM)))
+            .flatten()
+            .or_else(|| open(&file_mapped_at(address)?))
+            .or_else(|| module.identity.build_id.as_ref().and_then(|_| open(&module.path)));
+        let ours = RecorderCode::locate(|landmark| {
+            names.as_ref()?.functions(module.offset_of(landmark)).pop()?.file
+        });
+        Self { module: module.clone(), file_name: file_name(module), names, ours }
+    }
+}
+
+fn file_name(module: &Module) -> String {
+    let program = (module.role == Role::Program).then(|| fs::read_link(PROGRAM).ok()).flatten();
+    let name = program.as_ref().unwrap_or(&module.path).file_name().unwrap_or_default();
+    name.to_string_lossy().trim_end_matches(" (deleted)").to_owned()
+}
+
+/// The file's present path. Once it is deleted or replaced, the kernel gives one that leads nowhere.
+fn file_mapped_at(address: usize) -> Option<PathBuf> {
+    fs::read("/proc/self/maps").ok()?.split(|&byte| byte == b'\n').find_map(|line| {
+        // The fields are range, permissions, offset, device, inode and path.
+        let mut fields = line.splitn(6, |&byte| byte == b' ');
+        let (start, end) = str::from_utf8(fields.next()?).ok()?.split_once('-')?;
+        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+        let path = Path::new(OsStr::from_bytes(fields.nth(4)?.trim_ascii_start()));
+        (range.contains(&address) && path.is_absolute()).then(|| path.to_owned())
+    })
+}

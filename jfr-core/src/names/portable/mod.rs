@@ -1,0 +1,73 @@
+//! Naming on any platform, through `backtrace`.
+
+mod loader;
+
+use std::ffi::c_void;
+
+use jfr_format::write::Frame;
+
+use self::loader::Module;
+use super::function::{self, Function};
+use super::recorder_code::RecorderCode;
+use super::{FrameNames, NamedFrame};
+
+/// Where in the process a call is.
+pub(super) struct Place {
+    address: usize,
+    module: Module,
+}
+
+impl Place {
+    pub(super) fn of(return_address: usize) -> Self {
+        let address = return_address.saturating_sub(1);
+        Self { address, module: Module::containing(address).unwrap_or_default() }
+    }
+
+    pub(super) fn unnamed(&self) -> Frame {
+        Frame::of_address(&self.module.name, self.address.wrapping_sub(self.module.base) as u64)
+    }
+
+    pub(super) fn may_change(&self) -> bool {
+        Module::containing(Self::of as *const () as usize)
+            .is_none_or(|own| own.base != self.module.base)
+    }
+}
+
+pub(super) struct Resolver {
+    ours: RecorderCode,
+}
+
+impl Default for Resolver {
+    fn default() -> Self {
+        Self { ours: RecorderCode::locate(|landmark| functions_at(landmark).pop()?.file) }
+    }
+}
+
+impl Resolver {
+    /// The frames at a place, or none if it has no name.
+    pub(super) fn frames(&mut self, place: &Place, detail: FrameNames) -> Vec<NamedFrame> {
+        let mut functions = functions_at(place.address);
+        if detail == FrameNames::Symbols {
+            let outer = functions.pop().map(|outer| Function { line: None, ..outer });
+            functions = Vec::from_iter(outer);
+        }
+        function::frames(&functions, &place.module.name, &self.ours)
+    }
+
+    pub(super) fn release(self) {
+        backtrace::clear_symbol_cache();
+    }
+}
+
+fn functions_at(address: usize) -> Vec<Function> {
+    let mut functions = Vec::new();
+    // `resolve` expects a return address, and steps back by one.
+    backtrace::resolve(address.wrapping_add(1) as *mut c_void, |symbol| {
+        functions.extend(symbol.name().map(|name| Function {
+            name: String::from_utf8_lossy(name.as_bytes()).into_owned(),
+            file: symbol.filename().map(|file| file.to_string_lossy().into_owned()),
+            line: symbol.lineno(),
+        }));
+    });
+    functions
+}

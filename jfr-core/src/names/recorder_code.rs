@@ -1,0 +1,171 @@
+//! Tells the functions that commit an event from the user's function that calls them.
+
+use jfr_format::write::Frame;
+
+/// Where this file is in its package.
+const THIS_FILE: &str = "/src/names/recorder_code.rs";
+
+/// Knows the recorder's functions by their paths or, where they have none, by their source files.
+#[derive(Debug)]
+pub(super) struct RecorderCode {
+    source_folders: Vec<String>,
+}
+
+/// A function of this file. What it returns keeps it from being merged with another.
+fn landmark() -> &'static str {
+    file!()
+}
+
+impl RecorderCode {
+    /// `file_at` gives the source file that the debug info has for an address of this process.
+    ///
+    /// It is asked because `file!()` is relative within a workspace, and debug info is not.
+    pub(super) fn locate(file_at: impl FnOnce(usize) -> Option<String>) -> Self {
+        let found = file_at(landmark as *const () as usize).and_then(|file| Self::around(&file));
+        found.or_else(|| Self::around(landmark())).unwrap_or(Self { source_folders: Vec::new() })
+    }
+
+    fn around(this_file: &str) -> Option<Self> {
+        let this_file = this_file.replace('\\', "/");
+        let core = this_file.strip_suffix(THIS_FILE)?;
+        let mut source_folders = vec![format!("{core}/src/")];
+        if let Some((parent, version)) = core.rsplit_once("jfr-core") {
+            // Unpacked packages lie side by side. In the repository, `jfr` holds `jfr-core`.
+            source_folders.push(format!("{parent}jfr{version}/src/"));
+            if version.is_empty() {
+                source_folders.push(format!("{parent}src/"));
+            }
+        }
+        Some(Self { source_folders })
+    }
+
+    /// Whether the function with this demangled name, running in `file`, is the recorder's.
+    pub(super) fn contains(&self, name: &str, file: Option<&str>) -> bool {
+        match (Frame::split_path(name), file) {
+            (Some((owner, function)), _) => is_our_item(owner) || drops_ours(owner, function),
+            (None, Some(file)) if file.ends_with("core/src/ptr/mod.rs") => {
+                drops_ours("core::ptr", name)
+            }
+            (None, Some(file)) if file.ends_with("core/src/mem/mod.rs") => {
+                drops_ours("core::mem", name)
+            }
+            (None, Some(file)) => self.source_folders.iter().any(|ours| file.starts_with(ours)),
+            (None, None) => false,
+        }
+    }
+}
+
+fn crate_of(path: &str) -> &str {
+    path.split_once("::").map_or(path, |(first, _)| first)
+}
+
+fn is_our_path(path: &str) -> bool {
+    matches!(crate_of(path), "jfr" | "jfr_core")
+}
+
+/// Whether `owner`, which is a path, `<Type>` or `<Type as Trait>`, holds our functions.
+fn is_our_item(owner: &str) -> bool {
+    let Some(qualified) = owner.strip_prefix('<') else { return is_our_path(owner) };
+    match trait_of(qualified) {
+        Some(name) if matches!(crate_of(name), "core" | "alloc" | "std") => is_our_path(qualified),
+        Some(name) => is_our_path(name),
+        None => is_our_path(qualified),
+    }
+}
+
+/// What follows the `as` in `Type as Trait>…`.
+fn trait_of(qualified: &str) -> Option<&str> {
+    let mut depth = 0_usize;
+    for (at, character) in qualified.char_indices() {
+        match character {
+            '<' => depth += 1,
+            '>' if !qualified[..at].ends_with('-') => depth = depth.checked_sub(1)?,
+            ' ' if depth == 0 && qualified[at..].starts_with(" as ") => {
+                return Some(&qualified[at + 4..]);
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Whether this is the standard library on its way to the `Drop` of one of our types.
+fn drops_ours(module: &str, function: &str) -> bool {
+    let (name, arguments) = function.split_once('<').unwrap_or((function, ""));
+    match (module, name.trim_end_matches(':')) {
+        ("core::mem", "drop") => true,
+        ("core::ptr", "drop_in_place" | "drop_glue") => {
+            arguments.split(['<', '(', '[', ',', ' ']).any(is_our_path)
+        }
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(core: &str) -> RecorderCode {
+        RecorderCode::locate(|_| Some(format!("{core}{THIS_FILE}")))
+    }
+
+    #[test]
+    fn this_file_is_where_it_says() {
+        assert!(file!().replace('\\', "/").ends_with(THIS_FILE));
+    }
+
+    #[test]
+    fn our_functions_and_their_drop_glue_are_known_by_path() {
+        for name in [
+            "jfr::event::Event::commit",
+            "jfr::timed::Timed<E>::commit::{{closure}}",
+            "jfr_core::stack::CallSite::here",
+            "<jfr::timed::Timed<E> as core::ops::drop::Drop>::drop",
+            "<jfr::timed::Timed<app::Call>>::commit",
+            "<jfr::timed::Timed<<app::A as app::B>::C>>::commit",
+            "<app::Call<fn() -> u8> as jfr::event::Event>::commit",
+            "core::ptr::drop_in_place<jfr::timed::Timed<app::Call>>",
+            "core::ptr::drop_in_place::<core::option::Option<jfr::timed::Timed<app::Call>>>",
+            "core::mem::drop",
+            "core::mem::drop::<jfr::timed::Timed<app::Call>>",
+        ] {
+            assert!(at("/w/jfr-core").contains(name, None), "{name}");
+        }
+    }
+
+    #[test]
+    fn functions_that_only_look_like_ours_are_the_users() {
+        for name in [
+            "jfr_demo::main",
+            "app::jfr::commit",
+            "app::run::<jfr::timed::Timed<app::Call>>",
+            "<jfr::timed::Timed<E> as app::Finish>::finish",
+            "<app::Guard<jfr::Recording> as core::ops::drop::Drop>::drop",
+            "core::ptr::drop_in_place<app::jfr::Guard>",
+            "core::mem::swap",
+            "commit",
+        ] {
+            assert!(!at("/w/jfr-core").contains(name, None), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_bare_name_is_known_by_its_file() {
+        for (core, file, ours) in [
+            ("/w/jfr-core", "/w/jfr-core/src/stack/mod.rs", true),
+            ("/w/jfr-core", "/w/src/event.rs", true),
+            ("/w/jfr-core", "/w/tests/fixtures/app/src/main.rs", false),
+            ("/w/jfr-core", "/w/examples/demo.rs", false),
+            ("/w/jfr-core", "/w/bench/src/main.rs", false),
+            ("/vendor/jfr-core", "/vendor/jfr/src/event.rs", true),
+            ("/r/jfr-core-0.1.0", "/r/jfr-0.1.0/src/event.rs", true),
+            ("/r/jfr-core-0.1.0", "/r/jfr-demo-0.1.0/src/event.rs", false),
+            ("/r/jfr-core-0.1.0", "/home/me/jfr/src/main.rs", false),
+        ] {
+            assert_eq!(at(core).contains("commit<app::Call>", Some(file)), ours, "{file}");
+        }
+        let glue = Some("/rustc/1/library/core/src/ptr/mod.rs");
+        assert!(at("/w/jfr-core").contains("drop_in_place<jfr::timed::Timed<app::Call>>", glue));
+        assert!(!at("/w/jfr-core").contains("drop_in_place<app::Guard>", glue));
+    }
+}

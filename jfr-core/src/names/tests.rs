@@ -1,0 +1,135 @@
+//! Names addresses of the test program itself.
+
+use jfr_format::write::FrameKind;
+
+use super::*;
+
+/// The address to which this function returns.
+#[inline(never)]
+fn return_address() -> usize {
+    let mut addresses = Vec::new();
+    backtrace::trace(|frame| {
+        addresses.push((frame.symbol_address() as usize, frame.ip() as usize));
+        true
+    });
+    let this = return_address as *const () as usize;
+    addresses.iter().skip_while(|(function, _)| *function != this).nth(1).unwrap().1
+}
+
+#[inline(always)]
+fn inlined() -> (usize, u32) {
+    std::hint::black_box((return_address(), line!()))
+}
+
+/// An address in `inlined` within this function, and its line in each.
+#[inline(never)]
+fn outer() -> (usize, [Option<u32>; 2]) {
+    let ((address, inner_line), line) = (inlined(), line!());
+    (address, [Some(inner_line), Some(line)])
+}
+
+fn assert_is_outer(frame: &Frame) {
+    assert_eq!((&*frame.class, &*frame.method), ("jfr_core::names::tests", "outer"));
+    assert_eq!(frame.kind, FrameKind::Rust);
+}
+
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "needs debug info")]
+fn debug_info_gives_lines_and_inlined_frames() {
+    let (address, lines) = outer();
+    let named = Namer::new(FrameNames::Lines).name(address);
+    let [inner, outer] = &named.frames[..] else { panic!("{named:?}") };
+    assert_eq!((&*inner.frame.method, inner.frame.kind), ("inlined", FrameKind::Inlined));
+    assert_is_outer(&outer.frame);
+    assert_eq!([inner.frame.line, outer.frame.line], lines);
+    assert!(inner.recorder && outer.recorder && !named.may_change);
+}
+
+#[test]
+fn the_symbol_table_gives_the_outer_function_alone() {
+    let named = Namer::new(FrameNames::Symbols).name(outer().0);
+    let [only] = &named.frames[..] else { panic!("{named:?}") };
+    assert_is_outer(&only.frame);
+    assert_eq!(only.frame.line, None);
+}
+
+#[test]
+fn with_naming_off_a_frame_is_the_program_and_an_offset() {
+    let address = outer().0;
+    let frame = unnamed(address);
+    assert_eq!(std::env::current_exe().unwrap().file_name().unwrap(), &*frame.class);
+    assert!(frame.method.starts_with("0x"));
+    let named = Namer::new(FrameNames::Off).name(address);
+    assert_eq!(named.frames, [NamedFrame { frame, recorder: false }]);
+}
+
+#[test]
+fn an_address_outside_all_code_stays_a_number() {
+    for (address, shown) in [(0, 0), (0x11, 0x10), (usize::MAX, usize::MAX - 1)] {
+        let named = Namer::new(FrameNames::Lines).name(address);
+        assert_eq!(named.frames[0].frame, Frame::of_address("unknown", shown as u64));
+        assert!(named.may_change);
+    }
+}
+
+#[test]
+fn names_are_the_same_after_a_release_and_on_another_thread() {
+    let address = outer().0;
+    let mut namer = Namer::new(FrameNames::Lines);
+    let before = namer.name(address);
+    namer.release();
+    assert_eq!(std::thread::spawn(move || namer.name(address)).join().unwrap(), before);
+}
+
+#[test]
+fn the_portable_path_finds_the_same_functions_and_lines() {
+    let address = outer().0;
+    let place = portable::Place::of(address);
+    let mut resolver = portable::Resolver::default();
+    for detail in [FrameNames::Lines, FrameNames::Symbols] {
+        let brief = |it: &NamedFrame| (it.frame.method.clone(), it.frame.line, it.recorder);
+        let expected: Vec<_> = Namer::new(detail).name(address).frames.iter().map(brief).collect();
+        assert_eq!(Vec::from_iter(resolver.frames(&place, detail).iter().map(brief)), expected);
+    }
+    resolver.release();
+    assert_eq!(place.unnamed().class, unnamed(address).class);
+    assert!(!place.may_change());
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod on_linux {
+    use super::*;
+
+    #[test]
+    fn the_c_library_is_named_from_its_symbols_alone() {
+        let named = Namer::new(FrameNames::Lines).name(libc::getpid as *const () as usize + 1);
+        let expected = Frame::of_function("getpid", "libc.so.6", None, FrameKind::Native);
+        assert_eq!(named.frames, [NamedFrame { frame: expected, recorder: false }]);
+        assert!(!named.may_change);
+    }
+
+    #[test]
+    fn an_address_past_the_last_function_does_not_get_its_name() {
+        static DATA: std::sync::atomic::AtomicU8 = std::sync::atomic::AtomicU8::new(1);
+        let address = DATA.as_ptr() as usize + 1;
+        assert_eq!(Namer::new(FrameNames::Lines).name(address).frames[0].frame, unnamed(address));
+    }
+
+    #[test]
+    fn too_much_debug_info_leaves_the_symbol_table() {
+        let address = outer().0 - 1;
+        let module = linux::Module::containing(address).unwrap();
+        let names = elf::ElfNames::open_within("/proc/self/exe".as_ref(), &module.identity, 1000);
+        let functions = names.unwrap().functions(module.offset_of(address));
+        let [only] = &functions[..] else { panic!("{functions:?}") };
+        assert!(only.name.contains("outer") && only.line.is_none());
+    }
+
+    #[test]
+    fn a_file_of_another_build_is_not_read() {
+        let mut identity = linux::Module::containing(outer().0).unwrap().identity;
+        identity.build_id = Some(vec![1, 2, 3]);
+        let names = elf::ElfNames::open("/proc/self/exe".as_ref(), &identity, FrameNames::Lines);
+        assert!(names.is_none());
+    }
+}
