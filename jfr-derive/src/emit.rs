@@ -1,0 +1,133 @@
+//! The code for an event type. It is little: constant data, and one call for each field.
+//!
+//! Everything here goes inside a [`block`], where `__jfr` names the runtime.
+
+use jfr_annotations::Unit;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Generics, Path};
+
+use crate::attribute::{Form, Measure};
+use crate::generics;
+use crate::model::{Event, Field};
+
+/// Hides generated items from the user's module.
+pub(crate) fn block(krate: Option<&Path>, items: &TokenStream) -> TokenStream {
+    let krate = krate.map_or_else(|| quote!(::jfr), |path| quote!(#path));
+    quote! {
+        #[allow(deprecated)]
+        const _: () = {
+            use #krate::__private as __jfr;
+            #items
+        };
+    }
+}
+
+/// Declares `static __SLOT`, which holds the type's description and its state.
+pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
+    let options = &event.options;
+    let path = format!("::{}", event.path);
+    let name = match &options.name {
+        Some(name) => quote!(Given(#name)),
+        None => quote!(Path(::core::concat!(::core::module_path!(), #path))),
+    };
+    let label = optional(options.label.as_deref());
+    let description = optional(options.description.as_deref());
+    let categories = &options.categories;
+    let experimental = options.experimental;
+    let fields = event.fields.iter().map(|field| declaration(field, generics));
+    let settings = options.settings.iter().map(|(name, value)| quote!((#name, #value)));
+    let location = quote_spanned!(event.span=> ::core::file!(), ::core::line!(), ::core::column!());
+    quote! {
+        static __DECLARATION: __jfr::Declaration = __jfr::Declaration {
+            name: __jfr::TypeName::#name,
+            label: #label,
+            description: #description,
+            categories: &[#(#categories),*],
+            experimental: #experimental,
+            fields: &[#(#fields),*],
+            settings: &[#(#settings),*],
+            location: (#location),
+        };
+        static __SLOT: __jfr::TypeSlot = __jfr::TypeSlot::new(&__DECLARATION);
+        __jfr::list_type!(__SLOT);
+    }
+}
+
+fn declaration(field: &Field, generics: &Generics) -> TokenStream {
+    let ty = as_field(&generics::erased(&field.ty, generics));
+    let shape = match &field.options.form {
+        Form::Plain => quote!(#ty::__SHAPE),
+        Form::Measured(Measure { unit, key }) => {
+            // Only the compiler knows whether the type is a number. If it is not, this call
+            // fails, and its span puts the error on the attribute.
+            let (unit, private) = (unit_path(*unit), private_at(key.span()));
+            quote_spanned!(private.span()=> #private::measured(#ty::__SHAPE, #unit))
+        }
+        Form::Display | Form::Debug => quote!(__jfr::Shape::TEXT),
+    };
+    let name = &field.name;
+    let label = optional(field.options.label.as_deref());
+    let description = optional(field.options.description.as_deref());
+    let contextual = field.options.contextual;
+    quote!(#shape.field(#name, #label, #description, #contextual))
+}
+
+/// Statements that commit the event, given `__span` and `__site`.
+pub(crate) fn write(event: &Event, generics: &Generics) -> TokenStream {
+    let mut formats = TokenStream::new();
+    let mut encodes = TokenStream::new();
+    for (index, Field { ty, value, options, .. }) in event.fields.iter().enumerate() {
+        let field = as_field(&generics::elided(ty, generics));
+        let format = match &options.form {
+            Form::Display => quote!(<#ty as __jfr::DisplayField>),
+            Form::Debug => quote!(<#ty as __jfr::DebugField>),
+            Form::Measured(Measure {
+                unit: unit @ (Unit::Timespan(_) | Unit::Timestamp(_)),
+                ..
+            }) => {
+                let unit = unit_path(*unit);
+                encodes.extend(quote!(__out.long(__jfr::time(#field::__integer(#value), #unit));));
+                continue;
+            }
+            Form::Plain | Form::Measured(_) => {
+                encodes.extend(quote!(#field::__encode(#value, __out);));
+                continue;
+            }
+        };
+        // The user's own code runs before the commit, never inside it.
+        let text = format_ident!("__text{index}");
+        formats.extend(quote!(let __jfr::Some(#text) = #format::text(#value) else { return };));
+        encodes.extend(quote!(__out.string(&#text);));
+    }
+    quote! {
+        #formats
+        __SLOT.commit(__span, __site, |__out| { #encodes });
+    }
+}
+
+/// Every use of a field's type is spelled like this, so that the errors for one that cannot be
+/// recorded are identical, and the compiler shows only one.
+pub(crate) fn as_field(ty: &TokenStream) -> TokenStream {
+    quote!(<#ty as __jfr::Field>)
+}
+
+fn private_at(span: Span) -> Ident {
+    Ident::new("__jfr", Span::call_site().located_at(span))
+}
+
+fn unit_path(unit: Unit) -> TokenStream {
+    let variant = |name: String| Ident::new(&name, Span::call_site());
+    let (name, step) = match unit {
+        Unit::Timespan(step) => ("Timespan".to_owned(), Some(step)),
+        Unit::Timestamp(step) => ("Timestamp".to_owned(), Some(step)),
+        _ => (format!("{unit:?}"), None),
+    };
+    let name = variant(name);
+    let step = step.map(|step| variant(format!("{step:?}"))).into_iter();
+    quote!(__jfr::Unit::#name #((__jfr::TimeUnit::#step))*)
+}
+
+fn optional(text: Option<&str>) -> TokenStream {
+    text.map_or_else(|| quote!(__jfr::None), |text| quote!(__jfr::Some(#text)))
+}

@@ -1,0 +1,76 @@
+//! Field types and generic parameters. An event type's declaration is a `static`, which can name
+//! none of them.
+
+use proc_macro2::{Delimiter, Group, Ident, Literal, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::{Generics, Type};
+
+/// The type as a `static` can write it: with `'_` for each lifetime parameter, and 0 for a const
+/// parameter that is the length of an array. Neither changes how a value is recorded.
+pub(crate) fn erased(ty: &Type, generics: &Generics) -> TokenStream {
+    without_lengths(elided(ty, generics), generics)
+}
+
+/// The type with `'_` for each lifetime parameter.
+pub(crate) fn elided(ty: &Type, generics: &Generics) -> TokenStream {
+    rewrite(ty.to_token_stream(), &|tokens, _| {
+        for index in 1..tokens.len() {
+            if let [before, TokenTree::Ident(name)] = &mut tokens[index - 1..=index]
+                && is_punct(before, '\'')
+                && generics.lifetimes().any(|each| each.lifetime.ident == *name)
+            {
+                *name = Ident::new("_", name.span());
+            }
+        }
+    })
+}
+
+fn without_lengths(ty: TokenStream, generics: &Generics) -> TokenStream {
+    rewrite(ty, &|tokens, delimiter| {
+        if let (Delimiter::Bracket, [.., semicolon, length]) = (delimiter, tokens)
+            && is_punct(semicolon, ';')
+            && generics.const_params().any(|each| each.ident == length.to_string())
+        {
+            *length = Literal::usize_unsuffixed(0).into();
+        }
+    })
+}
+
+/// The first type or const parameter that these tokens of a type mention.
+pub(crate) fn parameter_in(ty: TokenStream, generics: &Generics) -> Option<Ident> {
+    // A name after `::` or `'` is no parameter, whatever it is spelled like.
+    let mut is_qualified = false;
+    ty.into_iter().find_map(|token| {
+        let qualifies = is_punct(&token, ':') || is_punct(&token, '\'');
+        match (std::mem::replace(&mut is_qualified, qualifies), token) {
+            (_, TokenTree::Group(group)) => parameter_in(group.stream(), generics),
+            (false, TokenTree::Ident(name)) => {
+                let types = generics.type_params().map(|each| &each.ident);
+                let mut parameters = types.chain(generics.const_params().map(|each| &each.ident));
+                parameters.any(|each| *each == name).then_some(name)
+            }
+            _ => None,
+        }
+    })
+}
+
+/// Lets `edit` change the tokens at each level of nesting.
+fn rewrite(tokens: TokenStream, edit: &dyn Fn(&mut [TokenTree], Delimiter)) -> TokenStream {
+    fn level(group: &Group, edit: &dyn Fn(&mut [TokenTree], Delimiter)) -> Group {
+        let mut tokens: Vec<_> = group.stream().into_iter().collect();
+        for token in &mut tokens {
+            if let TokenTree::Group(inner) = token {
+                *inner = level(inner, edit);
+            }
+        }
+        edit(&mut tokens, group.delimiter());
+        let mut edited = Group::new(group.delimiter(), tokens.into_iter().collect());
+        edited.set_span(group.span());
+        edited
+    }
+    level(&Group::new(Delimiter::None, tokens), edit).stream()
+}
+
+fn is_punct(token: &TokenTree, c: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == c)
+}

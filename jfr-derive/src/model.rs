@@ -1,0 +1,83 @@
+//! One event type, whichever macro declared it.
+
+use jfr_annotations::name::check_field_name;
+use proc_macro2::{Span, TokenStream};
+use syn::{Attribute, Error, Result, Type};
+
+use crate::attribute::{self, Bare, EventOptions, FieldOptions};
+use crate::mistakes::Mistakes;
+
+pub(crate) struct Event {
+    /// The path below the module, from which the default name is made.
+    pub(crate) path: String,
+    /// Where the type is said to be declared.
+    pub(crate) span: Span,
+    pub(crate) options: EventOptions,
+    pub(crate) fields: Vec<Field>,
+}
+
+pub(crate) struct Field {
+    /// The name in a recording.
+    pub(crate) name: String,
+    /// Where that name is written.
+    pub(crate) span: Span,
+    pub(crate) options: FieldOptions,
+    pub(crate) ty: Type,
+    /// An expression that gives a reference to the value.
+    pub(crate) value: TokenStream,
+}
+
+impl Event {
+    /// An event without fields. Its description is the doc comment, unless an option gives one.
+    pub(crate) fn new(
+        path: String,
+        span: Span,
+        mut options: EventOptions,
+        attributes: &[Attribute],
+    ) -> Self {
+        options.description =
+            options.description.or_else(|| attribute::first_paragraph(attributes));
+        Self { path, span, options, fields: Vec::new() }
+    }
+
+    /// Adds a field, unless its name is taken.
+    pub(crate) fn add(&mut self, field: Field) -> Result<()> {
+        let name = &field.name;
+        let problem = if check_field_name(name).is_err() {
+            format!("every event has a field `{name}` already")
+        } else if self.fields.iter().any(|earlier| earlier.name == *name) {
+            format!("an earlier field is recorded as `{name}`")
+        } else {
+            self.fields.push(field);
+            return Ok(());
+        };
+        let advice = format!("give this one another name, such as `#[name(\"{name}_\")]`");
+        Err(Error::new(field.span, format!("{problem}: {advice}")))
+    }
+}
+
+impl Field {
+    /// Reads a field's attributes. Gives nothing for one that is skipped, or that has a mistake:
+    /// to check it further would report that mistake's consequences.
+    pub(crate) fn new(
+        (name, span): (String, Span),
+        ty: Type,
+        value: TokenStream,
+        attributes: &[Attribute],
+        bare: Bare,
+        mistakes: &mut Mistakes,
+    ) -> Option<Self> {
+        let before = mistakes.count();
+        let mut options = FieldOptions::default();
+        let entries = attribute::entries(attributes, bare, mistakes);
+        attribute::apply_each(&entries, mistakes, |entry| options.apply(entry));
+        if options.skip || mistakes.count() > before {
+            return None;
+        }
+        options.description =
+            options.description.or_else(|| attribute::first_paragraph(attributes));
+        let (name, span) =
+            options.name.as_ref().map_or((name, span), |name| (name.value(), name.span()));
+        Some(Self { name, span, options, ty, value })
+    }
+}

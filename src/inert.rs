@@ -1,0 +1,142 @@
+//! What stands in for the recorder without the feature `recorder`: the same interface, doing nothing.
+//!
+//! No event is ever wanted, so the types that only a wanted event needs have no values, and the
+//! compiler removes the code that handles them.
+
+#![allow(missing_docs, reason = "the recorder documents this interface")]
+
+use std::convert::Infallible;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::sync::OnceLock;
+use std::thread::Thread;
+use std::time::Duration;
+
+use jfr_annotations::{Declaration, EventType};
+
+#[derive(Debug)]
+pub struct TypeSlot {
+    declaration: &'static Declaration,
+    event_type: OnceLock<Box<EventType>>,
+}
+
+impl TypeSlot {
+    pub const fn new(declaration: &'static Declaration) -> Self {
+        Self { declaration, event_type: OnceLock::new() }
+    }
+
+    pub fn event_type(&'static self) -> &'static EventType {
+        self.event_type.get_or_init(|| Box::new(self.declaration.describe().into()))
+    }
+
+    #[inline(always)]
+    pub fn is_enabled(&'static self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    pub fn begin(&'static self) -> Option<Ticks> {
+        None
+    }
+
+    #[inline(always)]
+    pub fn keeps(&'static self, _: Span) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    pub fn span_of(&'static self, _: Duration) -> Option<Span> {
+        None
+    }
+
+    #[inline(always)]
+    pub fn instant(&'static self) -> Option<Span> {
+        None
+    }
+
+    #[inline(always)]
+    pub fn commit(&'static self, _: Span, _: &CallSite, _: impl Fn(&mut Encoder<'_>)) {}
+
+    #[inline]
+    pub fn add_hook(&'static self, _: Box<dyn FnMut() -> bool + Send>) -> HookId {
+        HookId
+    }
+}
+
+#[derive(Debug)]
+pub struct HookId;
+
+impl HookId {
+    #[inline]
+    pub fn remove(&self) {}
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Ticks(Infallible);
+
+impl Ticks {
+    #[inline(always)]
+    pub fn until_now(self) -> Span {
+        Span(self.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Span(Infallible);
+
+#[derive(Debug)]
+pub struct CallSite;
+
+impl CallSite {
+    #[inline(always)]
+    pub fn here() -> Self {
+        Self
+    }
+}
+
+#[derive(Debug)]
+pub struct Encoder<'a>(Infallible, PhantomData<&'a mut [u8]>);
+
+impl Encoder<'_> {
+    pub fn boolean(&mut self, _: bool) {}
+    pub fn int(&mut self, _: i32) {}
+    pub fn long(&mut self, _: i64) {}
+    pub fn float(&mut self, _: f32) {}
+    pub fn double(&mut self, _: f64) {}
+    pub fn string(&mut self, _: &str) {}
+    pub fn null(&mut self) {}
+    pub fn hex(&mut self, _: &[u8]) {}
+    pub fn display(&mut self, _: &dyn fmt::Display) {}
+    pub fn thread(&mut self, _: Option<&Thread>) {}
+}
+
+#[derive(Debug)]
+pub struct Text(Infallible);
+
+impl Text {
+    #[inline(always)]
+    pub fn format(_: fmt::Arguments<'_>) -> Option<Self> {
+        None
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        match self.0 {}
+    }
+}
+
+pub(crate) fn event_types() -> Vec<&'static EventType> {
+    Vec::new()
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __list_no_type {
+    ($slot:ident) => {};
+}
+
+pub use __list_no_type as list_type;

@@ -1,0 +1,184 @@
+//! Events that last: one that waits for its end, and a clock for one that is not yet built.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::{fmt, mem};
+
+use crate::Event;
+use crate::runtime::{CallSite, Span, Ticks};
+
+/// An event whose clock is running, from [`Event::begin`]. It dereferences to the event.
+///
+/// It is recorded when it is committed or dropped, with the thread and stack of that moment, so it
+/// may cross threads and awaits. One begun while its type was disabled records nothing.
+///
+/// ```
+/// use jfr::Event;
+///
+/// #[derive(Event)]
+/// #[threshold("10 ms")]
+/// struct Query {
+///     plan: String,
+/// }
+///
+/// let mut query = Query { plan: String::new() }.begin();
+/// // Run the query.
+/// if query.should_commit() {
+///     query.plan = "costly to find out".to_owned();
+/// }
+/// query.commit();
+/// ```
+#[must_use = "dropping it ends the event at once; bind it to a name, or call `commit` on the event"]
+#[derive(Debug)]
+pub struct Timed<E: Event> {
+    event: E,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Stage {
+    Running(Ticks),
+    Ended(Span),
+    /// Ended, and judged worth recording.
+    Kept(Span),
+    /// There is nothing to record, or nothing more.
+    Over,
+}
+
+impl<E: Event> Timed<E> {
+    #[inline]
+    pub(crate) fn begin(event: E) -> Self {
+        Self { event, stage: E::__SLOT.begin().map_or(Stage::Over, Stage::Running) }
+    }
+
+    /// Stops the clock, unless it has been stopped before.
+    #[inline]
+    pub fn end(&mut self) {
+        if let Stage::Running(start) = self.stage {
+            self.stage = Stage::Ended(start.until_now());
+        }
+    }
+
+    /// Stops the clock, and decides whether the event will be recorded: whether its type is enabled
+    /// and it lasted as long as the threshold. Later calls, and the commit, keep to that answer.
+    #[inline]
+    pub fn should_commit(&mut self) -> bool {
+        let kept = Self::judge(self.stage);
+        self.stage = kept.map_or(Stage::Over, Stage::Kept);
+        kept.is_some()
+    }
+
+    /// Stops the clock, and records the event if it [should be](Self::should_commit).
+    #[inline(always)]
+    pub fn commit(mut self) {
+        self.finish();
+        self.discard();
+    }
+
+    /// Drops the event without recording it.
+    #[inline(always)]
+    pub fn discard(mut self) {
+        self.stage = Stage::Over;
+        if !mem::needs_drop::<E>() {
+            // Saves a call to drop glue that would find nothing to do.
+            mem::forget(self);
+        }
+    }
+
+    #[inline(always)]
+    fn judge(stage: Stage) -> Option<Span> {
+        let span = match stage {
+            Stage::Running(start) => start.until_now(),
+            Stage::Ended(span) => span,
+            Stage::Kept(span) => return Some(span),
+            Stage::Over => return None,
+        };
+        E::__SLOT.keeps(span).then_some(span)
+    }
+
+    #[inline(always)]
+    fn finish(&mut self) {
+        if let Some(span) = Self::judge(mem::replace(&mut self.stage, Stage::Over)) {
+            self.event.__write(span, &CallSite::here());
+        }
+    }
+}
+
+impl<E: Event> Drop for Timed<E> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.finish();
+    }
+}
+
+impl<E: Event> Deref for Timed<E> {
+    type Target = E;
+
+    #[inline]
+    fn deref(&self) -> &E {
+        &self.event
+    }
+}
+
+impl<E: Event> DerefMut for Timed<E> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut E {
+        &mut self.event
+    }
+}
+
+/// The start time of an event that is not yet built, from [`Event::timer`].
+///
+/// It is `Copy`, and may cross threads and awaits. Dropping it records nothing, and neither does
+/// one begun while its type was disabled.
+///
+/// ```
+/// use jfr::Event;
+///
+/// #[derive(Event)]
+/// #[threshold("10 ms")]
+/// struct Query<'a> {
+///     sql: &'a str,
+/// }
+///
+/// let timer = Query::timer();
+/// let sql = String::from("select 1");
+/// timer.commit_with(|| Query { sql: &sql });
+/// ```
+#[must_use = "it records nothing until `commit_with` is called"]
+pub struct Timer<E> {
+    start: Option<Ticks>,
+    event: PhantomData<fn() -> E>,
+}
+
+impl<E: Event> Timer<E> {
+    #[inline]
+    pub(crate) fn begin() -> Self {
+        Self { start: E::__SLOT.begin(), event: PhantomData }
+    }
+
+    /// Stops the clock. If the event is to be kept, builds it with `event` and records it.
+    #[inline(always)]
+    pub fn commit_with(self, event: impl FnOnce() -> E) {
+        if let Some(start) = self.start {
+            let span = start.until_now();
+            if E::__SLOT.keeps(span) {
+                event().__write(span, &CallSite::here());
+            }
+        }
+    }
+}
+
+impl<E> Clone for Timer<E> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<E> Copy for Timer<E> {}
+
+impl<E> fmt::Debug for Timer<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Timer").field("start", &self.start).finish()
+    }
+}
