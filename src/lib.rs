@@ -46,3 +46,7 @@ pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, 
 pub use jfr_derive::{Event, Field};
 pub use periodic::PeriodicHook;
 pub use timed::{Timed, Timer};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/events.md")]
+struct EventsPage;
