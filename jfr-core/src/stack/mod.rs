@@ -3,9 +3,15 @@
 //! A committing thread calls [`capture`]. The recorder thread turns ids back into addresses with
 //! [`lookup`], and keeps the table from filling with [`take_overflow`].
 
+mod buffer;
 mod hash;
 mod portable;
 mod table;
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64", target_pointer_width = "64")),
+    path = "untuned.rs"
+)]
+mod tuned;
 mod words;
 
 use std::io;
@@ -14,6 +20,7 @@ use std::num::NonZeroU64;
 use std::sync::OnceLock;
 
 use self::table::Table;
+use self::tuned::{Registers, Unwinder};
 
 /// The largest [`Options::depth`].
 pub const MAX_DEPTH: usize = 2048;
@@ -28,7 +35,7 @@ static WAKER: OnceLock<fn()> = OnceLock::new();
 /// also keeps a tail call from removing the function's frame.
 #[derive(Debug)]
 pub struct CallSite {
-    _occupies_the_frame: u8,
+    registers: Registers,
     not_send: PhantomData<*const ()>,
 }
 
@@ -37,7 +44,7 @@ impl CallSite {
     #[inline(always)]
     #[must_use]
     pub fn here() -> Self {
-        Self { _occupies_the_frame: 0, not_send: PhantomData }
+        Self { registers: Registers::here(), not_send: PhantomData }
     }
 }
 
@@ -118,7 +125,19 @@ impl Drop for Retired {
 
 struct Stacks {
     table: Table,
+    unwinder: Option<Unwinder>,
     depth: usize,
+}
+
+impl Stacks {
+    #[cold]
+    #[inline(never)]
+    fn walk(&self, site: &CallSite) -> Captured {
+        match &self.unwinder {
+            Some(unwinder) => unwinder.capture(site, &self.table),
+            None => portable::capture(site, &self.table, self.depth),
+        }
+    }
 }
 
 /// Sets capturing up. Only the first call that succeeds has an effect.
@@ -127,27 +146,30 @@ struct Stacks {
 ///
 /// If the depth is out of range, or memory cannot be mapped.
 pub fn init(options: Options) -> io::Result<()> {
-    let Options { depth, .. } = options;
+    let Options { depth, portable } = options;
     if !(1..=MAX_DEPTH).contains(&depth) {
         let message = format!("the stack depth must be from 1 to {MAX_DEPTH}, not {depth}");
         return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
     }
     if STACKS.get().is_none() {
-        let stacks = Stacks { table: Table::new(wake)?, depth };
+        let unwinder = if portable { None } else { Unwinder::new(depth)? };
+        let stacks = Stacks { table: Table::new(wake)?, unwinder, depth };
         STACKS.get_or_init(|| stacks);
     }
     Ok(())
 }
 
 /// Captures the calling thread's stack, from the function that made `site` outwards.
+///
+/// Once a thread has captured a stack, this neither allocates nor makes a system call.
+#[inline(never)]
 pub fn capture(site: &CallSite) -> Captured {
     let Some(stacks) = STACKS.get() else { return Captured::Nothing };
-    let mut buffer = [0; MAX_DEPTH];
-    let walked = portable::walk(site, &mut buffer[..stacks.depth]);
-    if walked.addresses.is_empty() {
-        return Captured::Nothing;
+    let unwinder = stacks.unwinder.as_ref();
+    match unwinder.and_then(|unwinder| unwinder.recall(&site.registers, &stacks.table)) {
+        Some(id) => Captured::Stack(id),
+        None => stacks.walk(site),
     }
-    stacks.table.intern(walked).map_or(Captured::TableFull, Captured::Stack)
 }
 
 /// The stack with this id, unless its generation's memory has been reused.

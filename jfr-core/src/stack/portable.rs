@@ -1,11 +1,15 @@
 //! Walks the stack with the platform's own unwinder: slow, but available everywhere.
 #![allow(unsafe_code)]
 
-use super::CallSite;
-use super::table::Walked;
+use super::table::{Table, Walked};
+use super::{CallSite, Captured, buffer};
+
+pub(super) fn capture(site: &CallSite, table: &Table, depth: usize) -> Captured {
+    buffer::intern(table, depth, |buffer| walk(site, buffer))
+}
 
 /// Fills `buffer` with the return addresses from the site's frame outwards.
-pub(super) fn walk<'a>(site: &CallSite, buffer: &'a mut [usize]) -> Walked<'a> {
+fn walk<'a>(site: &CallSite, buffer: &'a mut [usize]) -> Walked<'a> {
     // The site is a local of its frame, which is thus the last whose stack pointer is not above it.
     let site = std::ptr::from_ref(site).addr();
     let (mut len, mut truncated) = (0, false);

@@ -104,6 +104,13 @@ impl Table {
         self.still_holds(generation.number).then_some(Trace { addresses, truncated })
     }
 
+    /// Whether an id that `intern` gave is of the generation that it would use now.
+    #[inline]
+    #[allow(dead_code, reason = "only the tuned unwinder keeps ids")]
+    pub(super) fn is_current(&self, id: StackId) -> bool {
+        id.get() > self.words[CURRENT].load(Relaxed) * MAX_STACKS as u64
+    }
+
     pub(super) fn has_overflow(&self) -> bool {
         self.words[TAKEN].load(Acquire) < self.words[CURRENT].load(Acquire)
     }
@@ -257,3 +264,6 @@ impl Extent {
         (extent.len != 0 && extent.pack(generation) == word).then_some(extent)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,93 @@
+//! A walk's premises in the compact form that the memo stores and tests.
+
+use super::live_stack::LiveStack;
+use super::walker::Premise;
+
+/// A stack through more libraries than this, of those that can be unloaded, is walked each time.
+const MAX_LIBRARIES: usize = 8;
+
+/// Says what one slot of the stack holds: 16 bits of slot, and above them 48 of content.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Check(pub(super) u64);
+
+impl Check {
+    /// Marks content that is the number of another slot, which is the same on every thread.
+    const POINTS_TO_SLOT: u64 = 1 << 47;
+
+    fn new(slot: usize, content: usize, mark: u64) -> Option<Self> {
+        let (slot, content) = (u16::try_from(slot).ok()?, content as u64);
+        (content < Self::POINTS_TO_SLOT).then(|| Self((content | mark) << 16 | u64::from(slot)))
+    }
+
+    #[inline]
+    pub(super) fn slot(self) -> u16 {
+        self.0 as u16
+    }
+
+    #[inline]
+    pub(super) fn content(self) -> u64 {
+        self.0 >> 16
+    }
+
+    /// What a check on this slot must have as its content, to hold.
+    #[inline]
+    pub(super) fn content_of(stack: LiveStack, slot: u16) -> Option<u64> {
+        let word = stack.get(slot.into())?;
+        Some(stack.slot_at(word).map_or(word as u64, |slot| slot as u64 | Self::POINTS_TO_SLOT))
+    }
+
+    #[inline]
+    pub(super) fn holds(self, stack: LiveStack) -> bool {
+        // Most checks are on return addresses, which need no conversion.
+        stack.get(self.slot().into()).is_some_and(|word| word as u64 == self.content())
+            || Self::content_of(stack, self.slot()) == Some(self.content())
+    }
+}
+
+/// Gathers the premises of one walk, but for the checks themselves, which take too much room.
+#[derive(Default)]
+pub(super) struct Premises {
+    pub(super) checks: usize,
+    pub(super) is_unverifiable: bool,
+    libraries: [[u64; 2]; MAX_LIBRARIES],
+    library_count: usize,
+}
+
+impl Premises {
+    /// Notes a premise, and gives its check if it has one.
+    #[inline]
+    pub(super) fn add(&mut self, premise: Premise) -> Option<Check> {
+        let check = match premise {
+            Premise::ReturnAddress { slot, address } => Check::new(slot, address, 0),
+            Premise::FramePointer { slot, target } => {
+                Check::new(slot, target, Check::POINTS_TO_SLOT)
+            }
+            Premise::Library { address, fingerprint } => {
+                self.add_library(address, fingerprint);
+                return None;
+            }
+            Premise::Unverifiable => None,
+        };
+        self.checks += 1;
+        self.is_unverifiable |= check.is_none();
+        check
+    }
+
+    /// An address in each library, and its fingerprint, innermost first.
+    pub(super) fn libraries(&self) -> &[[u64; 2]] {
+        &self.libraries[..self.library_count]
+    }
+
+    fn add_library(&mut self, address: usize, fingerprint: u64) {
+        if self.libraries().iter().any(|&[_, known]| known == fingerprint) {
+            return;
+        }
+        match self.libraries.get_mut(self.library_count) {
+            Some(free) => {
+                *free = [address as u64, fingerprint];
+                self.library_count += 1;
+            }
+            None => self.is_unverifiable = true,
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The part of the thread's stack that is in use, and the only way to read it.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use super::arch;
+
+pub(super) const WORD: usize = size_of::<usize>();
+
+/// Without a limit on its size, the main thread's stack is said to reach down to the heap.
+const MAX_SIZE: usize = 1 << 30;
+
+thread_local! {
+    // With no destructor, it is there in other destructors, and leaves nothing to release.
+    static BOUNDS: Cell<Bounds> = const { Cell::new(Bounds::NOT_ASKED) };
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Bounds {
+    low: usize,
+    high: usize,
+}
+
+impl Bounds {
+    const NOT_ASKED: Self = Self { low: 0, high: 0 };
+    const UNKNOWN: Self = Self { low: 1, high: 1 };
+
+    fn ask() -> Self {
+        let mut attributes = MaybeUninit::uninit();
+        let (mut start, mut size) = (ptr::null_mut(), 0);
+        // SAFETY: The attributes are read and destroyed only once they have been initialised.
+        let status = unsafe {
+            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
+                return Self::UNKNOWN;
+            }
+            let status = libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+            status
+        };
+        let high = start.addr() + size;
+        if status == 0 { Self { low: high - size.min(MAX_SIZE), high } } else { Self::UNKNOWN }
+    }
+}
+
+/// The words from a stack pointer up to the end of this thread's stack. Its *slots* count from 0.
+#[derive(Clone, Copy)]
+pub(super) struct LiveStack {
+    sp: usize,
+    len: usize,
+}
+
+impl LiveStack {
+    /// Gives `None` unless `sp` is already known to be on the thread's stack.
+    #[inline]
+    pub(super) fn known(sp: usize) -> Option<Self> {
+        let Bounds { low, high } = BOUNDS.get();
+        (low <= sp && sp < high).then(|| Self { sp, len: (high - sp) / WORD })
+    }
+
+    /// Asks for the thread's bounds if need be, and gives `None` if the system does not tell.
+    ///
+    /// Nobody tells where a coroutine's or a signal handler's own stack ends, so that has no slots.
+    pub(super) fn find(sp: usize) -> Option<Self> {
+        // musl reports only as much of the main thread's stack as has been used so far.
+        let may_have_grown = cfg!(target_env = "musl") && Self::known(sp).is_none();
+        if BOUNDS.get() == Bounds::NOT_ASKED || may_have_grown {
+            BOUNDS.set(Bounds::ask());
+        }
+        (BOUNDS.get() != Bounds::UNKNOWN).then(|| Self::known(sp).unwrap_or(Self { sp, len: 0 }))
+    }
+
+    #[inline]
+    pub(super) fn len(self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub(super) fn get(self, slot: usize) -> Option<usize> {
+        // SAFETY: All between a stack pointer and the end of its stack is mapped.
+        (slot < self.len).then(|| unsafe { arch::load(self.sp, slot) })
+    }
+
+    /// The slot at this address, if there is one.
+    #[inline]
+    pub(super) fn slot_at(self, address: usize) -> Option<usize> {
+        let offset = address.wrapping_sub(self.sp);
+        (offset.is_multiple_of(WORD) && offset / WORD < self.len).then_some(offset / WORD)
+    }
+}

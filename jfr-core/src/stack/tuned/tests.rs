@@ -1,0 +1,75 @@
+//! That the memo spares walks, which cannot be seen from outside.
+
+use std::collections::HashSet;
+use std::hint::black_box;
+use std::thread;
+
+use super::*;
+
+struct Rig {
+    unwinder: Unwinder,
+    table: Table,
+}
+
+impl Rig {
+    fn new() -> Self {
+        Self { unwinder: Unwinder::new(128).unwrap().unwrap(), table: Table::new(|| {}).unwrap() }
+    }
+
+    /// Captures one of many stacks of one depth. Gives its id, and whether it was recalled.
+    fn visit(&self, path: u32, turns: u32) -> (StackId, bool) {
+        type Turn = fn(&Rig, u32, u32) -> (StackId, bool);
+        const TURNS: [Turn; 2] = [turn::<0>, turn::<1>];
+        if turns > 0 {
+            return black_box(black_box(TURNS)[path as usize % 2](self, path / 2, turns - 1));
+        }
+        let site = CallSite::here();
+        let recalled = self.unwinder.recall(&site.registers, &self.table);
+        let Captured::Stack(id) = self.unwinder.capture(&site, &self.table) else { panic!() };
+        (id, recalled.is_some())
+    }
+}
+
+fn turn<const WAY: u8>(rig: &Rig, path: u32, turns: u32) -> (StackId, bool) {
+    let found = rig.visit(path, turns);
+    black_box(WAY);
+    found
+}
+
+#[test]
+fn stacks_that_share_a_site_and_depth_are_walked_once_for_all_threads() {
+    let rig = Rig::new();
+    let round = || {
+        // The first capture only teaches the thread its bounds.
+        rig.visit(0, 0);
+        (0..256).map(|path| rig.visit(path * 77 % 256, 8)).collect::<Vec<_>>()
+    };
+    let [first, second] = [(); 2].map(|()| thread::scope(|s| s.spawn(round).join().unwrap()));
+    assert_eq!(first.iter().map(|&(id, _)| id).collect::<HashSet<_>>().len(), 256);
+    for (first, second) in first.into_iter().zip(second) {
+        assert_eq!((first.1, second), (false, (first.0, true)));
+    }
+}
+
+#[test]
+fn a_full_memo_starts_afresh_when_it_keeps_failing() {
+    let rig = Rig::new();
+    let paths = (0..13_000).chain(std::iter::repeat_n(13_000, 1 << 16));
+    let visits: Vec<_> = paths.map(|path| rig.visit(path, 14)).collect();
+    let (walked, last) = (visits[14_000], visits[visits.len() - 1]);
+    assert_eq!((walked.1, last), (false, (walked.0, true)));
+}
+
+#[test]
+fn a_remembered_id_is_renewed_with_the_generation() {
+    let rig = Rig::new();
+    let visit_then_fill = |round| {
+        let visit = rig.visit(0, 3);
+        for n in 0..black_box(if round == 1 { 512 } else { 0 }) {
+            rig.table.intern(Walked { addresses: &[n; 2048], truncated: false });
+        }
+        (visit.0.get(), visit.1)
+    };
+    let visits: Vec<_> = (0..black_box(4)).map(visit_then_fill).collect();
+    assert_eq!(visits, [(1, false), (1, true), (100_002, false), (100_002, true)]);
+}

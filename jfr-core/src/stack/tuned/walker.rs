@@ -1,0 +1,111 @@
+//! Walks the stack by cached rules, and tells what the result depends on.
+
+use std::io;
+
+use super::arch::Registers;
+use super::live_stack::LiveStack;
+use super::modules::{Modules, Tenure};
+use super::rule::Rule;
+use super::word_map::WordMap;
+use crate::stack::hash::mix;
+
+/// Past this many return addresses, the rules of further ones are read anew each time.
+const CACHED_RULES: usize = 1 << 16;
+
+/// Something that a walk relied on. Walks from one site that rely on the same find the same stack.
+#[derive(Clone, Copy)]
+pub(super) enum Premise {
+    /// The slot holds this return address.
+    ReturnAddress { slot: usize, address: usize },
+    /// The slot holds a pointer to the slot `target`.
+    FramePointer { slot: usize, target: usize },
+    /// The address is in a library, which could be unloaded, that has this fingerprint.
+    Library { address: usize, fingerprint: u64 },
+    /// Something that cannot be checked again.
+    Unverifiable,
+}
+
+pub(super) struct Walker {
+    pub(super) modules: Modules,
+    rules: WordMap<{ 2 * CACHED_RULES }>,
+}
+
+impl Walker {
+    pub(super) fn new() -> io::Result<Self> {
+        Ok(Self { modules: Modules::new(), rules: WordMap::new()? })
+    }
+
+    /// The return addresses from `start` outwards, for as long as they are certain.
+    #[inline]
+    pub(super) fn frames(
+        &self,
+        start: &Registers,
+        stack: LiveStack,
+        mut rely_on: impl FnMut(Premise),
+    ) -> impl Iterator<Item = usize> {
+        // The frame pointer is known by where it is kept, and read only if a rule needs it.
+        let mut fp = stack.slot_at((&raw const start.fp).expose_provenance());
+        let mut sp = 0;
+        let first_fp = start.fp;
+
+        let mut step = move |address: usize| {
+            let rule = match self.rules.get(address as u64) {
+                Some(rule) => Rule::unpack(rule),
+                None => self.uncached_rule(address, &mut rely_on),
+            };
+            if rule.frame_size == 0 {
+                return None;
+            }
+
+            let mut base = sp;
+            if rule.from_fp {
+                let target = stack.slot_at(fp.map_or(Some(first_fp), |slot| stack.get(slot))?);
+                rely_on(match (fp, target) {
+                    (Some(slot), Some(target)) => Premise::FramePointer { slot, target },
+                    _ => Premise::Unverifiable,
+                });
+                base = target.filter(|&target| target >= sp)?;
+            }
+            sp = base + rule.frame_size as usize;
+            if rule.saved_fp != 0 {
+                fp = Some(sp.checked_sub(rule.saved_fp.into())?);
+            }
+
+            let slot = sp.checked_sub(rule.return_address.into())?;
+            let address = stack.get(slot)?;
+            rely_on(Premise::ReturnAddress { slot, address });
+            (address != 0).then_some(address)
+        };
+
+        let (first, mut last) = (start.ip, None);
+        std::iter::from_fn(move || {
+            last = Some(last.map_or(Some(first), &mut step)?);
+            last
+        })
+    }
+
+    /// The rule for an address that is new, or in a library that could be unloaded.
+    #[cold]
+    fn uncached_rule(&self, return_address: usize, rely_on: &mut dyn FnMut(Premise)) -> Rule {
+        // A call that never returns may be the last instruction of its function.
+        let address = return_address - 1;
+        let Some((module, tenure)) = self.modules.find(address) else { return Rule::STOP };
+        let key = match tenure {
+            Tenure::Permanent => return_address as u64,
+            Tenure::While(fingerprint) => {
+                rely_on(Premise::Library { address, fingerprint });
+                // No code has an address with the top bit set.
+                mix(fingerprint, address as u64) | 1 << 63
+            }
+            Tenure::Unknown => {
+                rely_on(Premise::Unverifiable);
+                return Rule::read(&module, address);
+            }
+        };
+        self.rules.get(key).map(Rule::unpack).unwrap_or_else(|| {
+            let rule = Rule::read(&module, address);
+            self.rules.set(key, rule.pack());
+            rule
+        })
+    }
+}

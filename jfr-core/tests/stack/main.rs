@@ -1,0 +1,9 @@
+//! Stack capture, judged by the system's unwinder.
+#![cfg(target_os = "linux")]
+#![allow(unsafe_code)]
+
+mod allocation;
+mod builds;
+mod foreign;
+mod probe;
+mod rust_frames;
