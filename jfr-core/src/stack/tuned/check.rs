@@ -38,9 +38,15 @@ impl Check {
 
     #[inline]
     pub(super) fn holds(self, stack: LiveStack) -> bool {
-        // Most checks are on return addresses, which need no conversion.
-        stack.get(self.slot().into()).is_some_and(|word| word as u64 == self.content())
-            || Self::content_of(stack, self.slot()) == Some(self.content())
+        let Some(word) = stack.get(self.slot().into()) else { return false };
+        word as u64 == self.content() || self.is_pointer_to(word, stack)
+    }
+
+    #[cold]
+    #[inline]
+    fn is_pointer_to(self, address: usize, stack: LiveStack) -> bool {
+        let slot = self.content() ^ Self::POINTS_TO_SLOT;
+        slot < Self::POINTS_TO_SLOT && stack.address_of(slot as usize) == address
     }
 }
 

@@ -82,6 +82,11 @@ impl LiveStack {
         (slot < self.len).then(|| unsafe { arch::load(self.sp, slot) })
     }
 
+    #[inline]
+    pub(super) fn address_of(self, slot: usize) -> usize {
+        self.sp + slot * WORD
+    }
+
     /// The slot at this address, if there is one.
     #[inline]
     pub(super) fn slot_at(self, address: usize) -> Option<usize> {

@@ -88,7 +88,7 @@ impl Memo {
         }
 
         let record = self.record(node)?;
-        if record.ip != start.ip || !record.checks().all(|check| check.holds(stack)) {
+        if record.ip != start.ip || !record.holds(stack) {
             return None;
         }
         // Innermost first: each library that is unchanged proves that the next has a live frame.
@@ -217,6 +217,15 @@ impl Record<'_> {
     #[inline]
     fn checks(&self) -> impl Iterator<Item = Check> {
         self.checks.iter().map(|word| Check(word.load(Relaxed)))
+    }
+
+    /// This is most of what a capture costs, so it is unrolled.
+    #[inline]
+    fn holds(&self, stack: LiveStack) -> bool {
+        let holds = |word: &AtomicU64| Check(word.load(Relaxed)).holds(stack);
+        let (fours, rest) = self.checks.as_chunks();
+        fours.iter().all(|[a, b, c, d]| holds(a) && holds(b) && holds(c) && holds(d))
+            && rest.iter().all(holds)
     }
 }
 

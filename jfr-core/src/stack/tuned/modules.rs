@@ -141,6 +141,7 @@ impl Modules {
     }
 
     /// Whether the module around the frame at `address` is still the one with this fingerprint.
+    #[inline(never)]
     pub(super) fn still_has(&self, address: usize, fingerprint: u64) -> bool {
         self.ask_loader(address).and_then(|module| module.fingerprint()) == Some(fingerprint)
     }
