@@ -1,1 +1,63 @@
-//! Reads recordings.
+//! Reads `.jfr` files: those of the `jfr` crate, the JDK, async-profiler and any other producer of
+//! format 1.0, 2.0 or 2.1.
+//!
+//! A [`Reader`] is an iterator over a file's [`Event`]s.
+//!
+//! ```no_run
+//! use jfr_format::read::Reader;
+//!
+//! for event in Reader::open("app.jfr")?.only(["demo.RestCall"]) {
+//!     let event = event?;
+//!     let path: String = event.get("path")?;
+//!     let size: Option<u64> = event.get("data_size")?;
+//!     println!("{path} took {:?} for {size:?} bytes", event.duration());
+//!
+//!     for frame in event.stack_trace().iter().flat_map(|trace| trace.frames()) {
+//!         println!("    {}::{}", frame.class(), frame.method());
+//!     }
+//! }
+//! # Ok::<(), jfr_format::read::Error>(())
+//! ```
+//!
+//! [`FromField`] lists the types that a field can be read as. [`Reader::chunks`] gives the event
+//! types that a file declares, and parts that can be read on several threads.
+//!
+//! # Damaged and unfinished files
+//!
+//! A file that is cut short or damaged gives every event that can still be read. The last item is
+//! then an [`Error`] with the chunk and offset of the first fault. A chunk that is still being
+//! written is read up to its last flush, which is no error.
+//!
+//! # Limits
+//!
+//! A reader holds one chunk in memory, with its types and an index of 16 bytes for each of its
+//! constants (threads, stack traces, names). An event that you keep holds on to its chunk.
+//! Constants are looked up only when asked for, so they never multiply.
+//!
+//! | what | limit | past it |
+//! |---|---|---|
+//! | a chunk | 1 GiB, or [`Reader::max_chunk_size`] | an error ends the reading |
+//! | a chunk's types, unpacked | 256 times their size in the file, and 64 MiB | the chunk counts as damaged |
+//! | structs inside structs | 32 deep | the event counts as damaged |
+
+mod chunk;
+mod convert;
+mod error;
+mod event;
+mod reader;
+mod stack_trace;
+mod thread;
+mod value;
+
+#[doc(hidden)]
+pub mod raw;
+
+pub use chunk::{Chunk, Events};
+pub use convert::FromField;
+pub use error::{Error, ErrorKind};
+pub use event::Event;
+pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, Unit};
+pub use reader::{Chunks, Reader};
+pub use stack_trace::{Frame, StackTrace};
+pub use thread::Thread;
+pub use value::{Array, Struct, Value};

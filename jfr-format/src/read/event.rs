@@ -1,0 +1,160 @@
+//! One recorded event.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use super::raw::{self, Class, ClassIndex, Fault, Record, Slot};
+use super::{Error, EventType, FromField, StackTrace, Struct, Thread, Value, convert};
+
+/// One event of a recording. Its fields are decoded when they are asked for.
+///
+/// It is cheap to clone and can go to another thread. It keeps its whole chunk in memory, so to
+/// keep a few events of a large file, copy their values out.
+#[derive(Clone)]
+pub struct Event {
+    chunk: Arc<raw::Chunk>,
+    class: ClassIndex,
+    /// The offset of the first field.
+    payload: u32,
+    distances: Distances,
+}
+
+/// How far from the payload's start each of the last 16 fields begins, a byte for each.
+///
+/// They fall out of checking the event, and spare `get` from stepping over the fields again.
+#[derive(Clone, Copy)]
+struct Distances(u128);
+
+impl Distances {
+    const FAR: u8 = u8::MAX;
+
+    /// Shifts in the field that follows those noted so far.
+    #[inline]
+    fn push(&mut self, distance: usize) {
+        self.0 = self.0 << 8 | u128::from(u8::try_from(distance).unwrap_or(Self::FAR));
+    }
+
+    /// The distance of the field that has this many after it.
+    #[inline]
+    fn get(self, later: usize) -> Option<usize> {
+        let distance = *self.0.to_le_bytes().get(later)?;
+        (distance != Self::FAR).then_some(distance.into())
+    }
+}
+
+impl Event {
+    /// The event in this record, if the record holds all the fields of `class`, an event type.
+    #[inline]
+    pub(super) fn new(
+        chunk: &Arc<raw::Chunk>,
+        class: ClassIndex,
+        record: Record,
+    ) -> Result<Self, Fault> {
+        let metadata = chunk.metadata();
+        let mut cursor = record.cursor(chunk.bytes());
+        let mut distances = Distances(0);
+        for field in &metadata[class].fields {
+            distances.push(cursor.position() - record.payload);
+            metadata.skip_field(field, &mut cursor)?;
+        }
+        Ok(Self { chunk: Arc::clone(chunk), class, payload: record.payload as u32, distances })
+    }
+
+    /// The name of its type, such as `demo.RestCall`.
+    #[inline]
+    pub fn name(&self) -> &str {
+        &self.class().name
+    }
+
+    /// Its type, as its chunk declares it.
+    pub fn event_type(&self) -> &EventType {
+        self.class().event_type.as_ref().expect("events are made only for event types")
+    }
+
+    /// Reads a field as one of the types that [`FromField`] lists. Dots in the name lead into
+    /// structs.
+    ///
+    /// ```no_run
+    /// # use std::time::Duration;
+    /// # fn show(event: jfr_format::read::Event) -> Result<(), jfr_format::read::Error> {
+    /// let size = event.get::<u64>("size")?;
+    /// let timeout: Option<Duration> = event.get("timeout")?;
+    /// let group: Option<String> = event.get("eventThread.group.name")?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is no such field, or its value does not fit `T`.
+    #[inline]
+    pub fn get<'a, T: FromField<'a>>(&'a self, name: &str) -> Result<T, Error> {
+        match self.slot(name).and_then(T::from_slot) {
+            Some(value) => Ok(value),
+            None => self.as_struct().get(name),
+        }
+    }
+
+    /// The name and value of each field in recorded order, with `startTime` and the like.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
+        self.as_struct().fields()
+    }
+
+    /// When it began. If it does not say, this is the start of its chunk.
+    pub fn start_time(&self) -> SystemTime {
+        self.optional("startTime").unwrap_or_else(|| self.chunk.clock().start())
+    }
+
+    /// How long it took: zero for an instant.
+    pub fn duration(&self) -> Duration {
+        self.optional("duration").unwrap_or_default()
+    }
+
+    /// When it ended.
+    pub fn end_time(&self) -> SystemTime {
+        let start = self.start_time();
+        start.checked_add(self.duration()).unwrap_or(start)
+    }
+
+    /// The thread that committed it, or for a profiler's sample the one that was sampled.
+    pub fn thread(&self) -> Option<Thread<'_>> {
+        self.optional("sampledThread").or_else(|| self.optional("eventThread"))
+    }
+
+    /// Its stack trace, if one was recorded.
+    pub fn stack_trace(&self) -> Option<StackTrace<'_>> {
+        self.optional("stackTrace")
+    }
+
+    /// The event as a struct, for code that treats all values alike.
+    #[inline]
+    pub fn as_struct(&self) -> Struct<'_> {
+        Struct::new(&self.chunk, self.class(), self.payload as usize)
+    }
+
+    #[inline]
+    fn class(&self) -> &Class {
+        &self.chunk.metadata()[self.class]
+    }
+
+    fn optional<'a, T: FromField<'a>>(&'a self, name: &str) -> Option<T> {
+        convert::optional(self.slot(name)?)
+    }
+
+    #[inline]
+    fn slot(&self, name: &str) -> Option<Slot<'_>> {
+        let class = self.class();
+        let index = class.position(name)?;
+        let Some(distance) = self.distances.get(class.fields.len() - 1 - index) else {
+            return self.as_struct().slots().nth(index);
+        };
+        Some(Slot::new(&self.chunk, &class.fields[index], self.payload as usize + distance))
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ", self.name().escape_debug())?;
+        f.debug_map().entries(self.fields()).finish()
+    }
+}

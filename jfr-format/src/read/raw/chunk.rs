@@ -1,0 +1,150 @@
+//! A chunk in memory, with its types parsed and its constants indexed.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Checkpoint, Clock, Fault, Metadata, Pools, Record, Records};
+use crate::header::Header;
+use crate::read::{Error, ErrorKind};
+
+/// Where a chunk comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// The file, if there is one.
+    pub path: Option<Arc<Path>>,
+    /// The chunk's number in it, counted from 1.
+    pub number: u64,
+    /// The offset of the chunk in it.
+    pub offset: u64,
+}
+
+impl Origin {
+    /// Places an error at this offset in the chunk.
+    pub fn locate(&self, error: Error, offset: usize) -> Error {
+        error.at(self.number, self.offset + offset as u64).in_file(self.path.as_deref())
+    }
+
+    /// The error for a fault at this offset in the chunk.
+    #[cold]
+    pub fn damage(&self, fault: Fault, offset: usize) -> Error {
+        self.locate(Error::new(ErrorKind::Damaged, fault), offset)
+    }
+}
+
+/// All that could be made of a chunk's bytes. Many threads can read it at once.
+pub struct Chunk {
+    header: Header,
+    origin: Origin,
+    bytes: Vec<u8>,
+    metadata: Metadata,
+    checkpoints: Vec<Checkpoint>,
+    pools: Pools,
+    pub(super) damage: Option<Error>,
+}
+
+impl Chunk {
+    /// The most bytes that a chunk can have here, since the index keeps offsets in 32 bits.
+    pub const MAX_SIZE: u64 = u32::MAX as u64;
+
+    /// Parses a chunk's bytes, which begin with those of `header` and may be fewer than it says.
+    pub fn parse(header: Header, mut bytes: Vec<u8>, origin: Origin) -> Self {
+        bytes.truncate(header.size.clamp(Header::LEN as u64, Self::MAX_SIZE) as usize);
+        let mut damage = ((bytes.len() as u64) < header.size).then(|| {
+            let message = format!("the input ends inside a chunk of {} bytes", header.size);
+            origin.locate(Error::new(ErrorKind::Truncated, message), bytes.len())
+        });
+        let mut damaged = |offset, fault| {
+            damage.get_or_insert_with(|| origin.damage(fault, offset));
+        };
+        let of_type =
+            |id| Records::new(&bytes, Header::LEN).filter(move |record| record.type_id == id);
+
+        // Where the header misleads, stepping over the records finds what earlier flushes left.
+        let metadata = named_metadata(&header, &bytes).unwrap_or_else(|(offset, fault)| {
+            damaged(offset, fault);
+            let found = of_type(Record::METADATA).map(|record| Metadata::parse(&bytes, record));
+            found.flatten().last().unwrap_or_default()
+        });
+        let checkpoints = Checkpoint::chain(&bytes, header.checkpoint).unwrap_or_else(|offset| {
+            damaged(offset.min(bytes.len() as u64) as usize, Fault::BrokenChain);
+            let found = of_type(Record::CHECKPOINT);
+            found.filter_map(|record| Checkpoint::parse(&bytes, record).ok()).collect()
+        });
+        let pools = Pools::index(&bytes, &metadata, &checkpoints, damaged);
+        Self { header, origin, bytes, metadata, checkpoints, pools, damage }
+    }
+
+    /// Its header.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// Where it comes from.
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// Its bytes, from the first of the header.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Gives up its bytes, whose memory can serve the next chunk.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    /// Its clock.
+    pub fn clock(&self) -> Clock {
+        Clock::new(&self.header)
+    }
+
+    /// Its types; none if no metadata could be read.
+    #[inline]
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// The checkpoints whose constants are in the index, from the first.
+    pub fn checkpoints(&self) -> &[Checkpoint] {
+        &self.checkpoints
+    }
+
+    /// The index of its constants.
+    pub fn pools(&self) -> &Pools {
+        &self.pools
+    }
+
+    /// All its records, in file order.
+    pub fn records(&self) -> Records<'_> {
+        Records::new(&self.bytes, Header::LEN)
+    }
+
+    /// The first fault in its length, metadata or checkpoints. Events have not been looked at.
+    pub fn damage(&self) -> Option<&Error> {
+        self.damage.as_ref()
+    }
+}
+
+/// The metadata that the header points to.
+fn named_metadata(header: &Header, bytes: &[u8]) -> Result<Metadata, (usize, Fault)> {
+    if header.metadata == 0 && header.state != Header::FINISHED {
+        // A live chunk before its first flush.
+        return Ok(Metadata::default());
+    }
+    let offset = header.metadata.min(bytes.len() as u64) as usize;
+    let record = Record::at(bytes, offset).ok();
+    let record =
+        record.filter(|record| offset >= Header::LEN && record.type_id == Record::METADATA);
+    let record = record.ok_or((offset, Fault::NoMetadata))?;
+    Metadata::parse(bytes, record).map_err(|fault| (offset, fault))
+}
+
+impl fmt::Debug for Chunk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut chunk = f.debug_struct("Chunk");
+        chunk.field("origin", &self.origin).field("header", &self.header).finish_non_exhaustive()
+    }
+}

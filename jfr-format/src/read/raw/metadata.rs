@@ -1,0 +1,250 @@
+//! All the types of a chunk, and how to step over a value of any of them.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use super::element::Budget;
+use super::{
+    Annotation, Class, ClassIndex, Cursor, Element, Encoding, Fault, Field, MAX_DEPTH, Record,
+    Setting, descriptor,
+};
+
+/// What a metadata record says.
+#[derive(Clone, Debug, Default)]
+pub struct Metadata {
+    /// The id that changes when the content does.
+    pub id: u64,
+    /// The tree as it was recorded.
+    pub root: Element,
+    /// Where the producer ran, if it says.
+    pub region: Option<Region>,
+    classes: Vec<Class>,
+    /// Sorted by id.
+    by_id: Vec<(u64, ClassIndex)>,
+    strings: Option<ClassIndex>,
+}
+
+/// The producer's locale and time zone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Region {
+    /// Such as `en_US`.
+    pub locale: Option<Arc<str>>,
+    /// How far standard time is ahead of UTC, in milliseconds.
+    pub gmt_offset: i64,
+    /// What daylight saving adds to that, in milliseconds.
+    pub dst: i64,
+}
+
+impl Metadata {
+    /// Reads a metadata record of this chunk.
+    pub fn parse(chunk: &[u8], record: Record) -> Result<Self, Fault> {
+        let mut cursor = record.cursor(chunk);
+        let (_start, _duration, id) = (cursor.varint()?, cursor.varint()?, cursor.varint()?);
+        let mut budget = Budget::for_record(record.size);
+        let root = Element::parse_root(&mut cursor, &mut budget)?;
+        let region = root.children_named("region").next().map(|region| Region {
+            locale: region.attribute("locale").cloned(),
+            gmt_offset: number(region, "gmtOffset").unwrap_or(0),
+            dst: number(region, "dst").unwrap_or(0),
+        });
+        let mut metadata = Self { id, region, ..Self::default() };
+
+        // Classes refer to each other in any order, so all are named before any is filled in.
+        let elements = root.children_named("metadata").flat_map(|all| all.children_named("class"));
+        let elements: Vec<_> = elements.collect();
+        for element in &elements {
+            metadata.declare(element)?;
+        }
+        metadata.by_id.sort_unstable();
+        for (index, element) in elements.into_iter().enumerate() {
+            metadata.define(index, element, &mut budget)?;
+        }
+        Ok(Self { root, ..metadata })
+    }
+
+    /// Every class, in recorded order.
+    pub fn classes(&self) -> &[Class] {
+        &self.classes
+    }
+
+    /// The class with this id.
+    pub fn index_of(&self, id: u64) -> Option<ClassIndex> {
+        let found = self.by_id.binary_search_by_key(&id, |&(id, _)| id).ok()?;
+        Some(self.by_id[found].1)
+    }
+
+    /// The class with this name.
+    pub fn index_named(&self, name: &str) -> Option<ClassIndex> {
+        let position = self.classes.iter().position(|class| *class.name == *name)?;
+        Some(ClassIndex(position as u32))
+    }
+
+    /// The class in whose pool the keys of strings are looked up.
+    pub fn strings(&self) -> Option<ClassIndex> {
+        self.strings
+    }
+
+    /// Steps over the value of a field.
+    #[inline(always)]
+    pub fn skip_field(&self, field: &Field, cursor: &mut Cursor<'_>) -> Result<(), Fault> {
+        match field.encoding {
+            Encoding::Long | Encoding::Int | Encoding::Key(_) if !field.array => {
+                cursor.varint().map(drop)
+            }
+            Encoding::String if !field.array => cursor.skip_text(),
+            _ => {
+                // A copy goes to the call, so that the caller's cursor can stay in registers.
+                let mut copy = *cursor;
+                self.skip_nested(field, &mut copy, 0)?;
+                *cursor = copy;
+                Ok(())
+            }
+        }
+    }
+
+    /// Steps over one value: an element of an array, or an entry of a pool.
+    pub fn skip_value(&self, encoding: Encoding, cursor: &mut Cursor<'_>) -> Result<(), Fault> {
+        self.skip(encoding, cursor, 0)
+    }
+
+    fn skip_nested(&self, field: &Field, cursor: &mut Cursor<'_>, depth: u32) -> Result<(), Fault> {
+        let count = if field.array { cursor.count()? } else { 1 };
+        (0..count).try_for_each(|_| self.skip(field.encoding, cursor, depth))
+    }
+
+    // Every value takes a byte or fails, so the work is at most the bytes times the depth.
+    #[inline]
+    fn skip(&self, encoding: Encoding, cursor: &mut Cursor<'_>, depth: u32) -> Result<(), Fault> {
+        match encoding {
+            Encoding::Boolean | Encoding::Byte => cursor.byte().map(drop),
+            Encoding::Short | Encoding::Char | Encoding::Int | Encoding::Long => {
+                cursor.varint().map(drop)
+            }
+            Encoding::Key(_) => cursor.varint().map(drop),
+            Encoding::Float => cursor.take(4).map(drop),
+            Encoding::Double => cursor.take(8).map(drop),
+            Encoding::String => cursor.skip_text(),
+            Encoding::Struct(_) if depth == MAX_DEPTH => Err(Fault::TooDeep),
+            Encoding::Struct(class) => {
+                let mut fields = self[class].fields.iter();
+                fields.try_for_each(|field| self.skip_nested(field, cursor, depth + 1))
+            }
+            Encoding::Unknown => Err(Fault::UndeclaredType),
+        }
+    }
+
+    fn declare(&mut self, element: &Element) -> Result<(), Fault> {
+        let index = ClassIndex(self.classes.len() as u32);
+        let (id, name) = (type_id(element, "id")?, name(element)?);
+        let fields = element.children_named("field").count();
+        let composed = if fields == 0 { Encoding::Unknown } else { Encoding::Struct(index) };
+        let encoding = Encoding::primitive(&name).unwrap_or(composed);
+        if encoding == Encoding::String {
+            self.strings = Some(index);
+        }
+        self.by_id.push((id, index));
+        self.classes.push(Class {
+            id,
+            name,
+            super_type: element.attribute("superType").cloned(),
+            simple: fields == 1 && is_set(element, "simpleType"),
+            encoding,
+            fields: Vec::new(),
+            settings: Vec::new(),
+            annotations: Vec::new(),
+            event_type: None,
+        });
+        Ok(())
+    }
+
+    fn define(
+        &mut self,
+        index: usize,
+        element: &Element,
+        budget: &mut Budget,
+    ) -> Result<(), Fault> {
+        let fields = element.children_named("field").map(|field| self.field(field, budget));
+        let fields = fields.collect::<Result<_, _>>()?;
+        let settings = element.children_named("setting").map(|setting| self.setting(setting));
+        let settings = settings.collect::<Result<_, _>>()?;
+        let annotations = self.annotations(element)?;
+
+        let class = &mut self.classes[index];
+        (class.fields, class.settings, class.annotations) = (fields, settings, annotations);
+        if class.super_type.as_deref() == Some("jdk.jfr.Event") {
+            class.event_type = Some(descriptor::event_type(class));
+        }
+        Ok(())
+    }
+
+    fn field(&self, element: &Element, budget: &mut Budget) -> Result<Field, Fault> {
+        let type_id = type_id(element, "class")?;
+        let type_name = self.name_of(type_id);
+        budget.spend(&type_name)?;
+        let dimension = number(element, "dimension").unwrap_or(0);
+        let annotations = self.annotations(element)?;
+        Ok(Field {
+            name: name(element)?,
+            type_id,
+            type_name,
+            encoding: match self.index_of(type_id) {
+                Some(_) if dimension > 1 => Encoding::Unknown,
+                Some(class) if is_set(element, "constantPool") => Encoding::Key(class),
+                Some(class) => self[class].encoding,
+                None => Encoding::Unknown,
+            },
+            array: dimension > 0,
+            unit: descriptor::unit(&annotations),
+            unsigned: descriptor::has(&annotations, "jdk.jfr.Unsigned"),
+            annotations,
+        })
+    }
+
+    fn setting(&self, element: &Element) -> Result<Setting, Fault> {
+        Ok(Setting {
+            name: name(element)?,
+            type_id: type_id(element, "class")?,
+            default_value: element.attribute("defaultValue").cloned().unwrap_or_default(),
+            annotations: self.annotations(element)?,
+        })
+    }
+
+    fn annotations(&self, parent: &Element) -> Result<Vec<Annotation>, Fault> {
+        let annotations = parent.children_named("annotation").map(|element| {
+            let type_id = type_id(element, "class")?;
+            let values = element.attributes.iter().filter(|(key, _)| **key != *"class");
+            let type_name = self.name_of(type_id);
+            Ok(Annotation { type_id, type_name, values: values.cloned().collect() })
+        });
+        annotations.collect()
+    }
+
+    fn name_of(&self, id: u64) -> Arc<str> {
+        self.index_of(id).map(|class| Arc::clone(&self[class].name)).unwrap_or_default()
+    }
+}
+
+impl Index<ClassIndex> for Metadata {
+    type Output = Class;
+
+    #[inline]
+    fn index(&self, index: ClassIndex) -> &Class {
+        &self.classes[index.get()]
+    }
+}
+
+fn number(element: &Element, key: &str) -> Option<i64> {
+    element.attribute(key)?.parse().ok()
+}
+
+fn type_id(element: &Element, key: &str) -> Result<u64, Fault> {
+    number(element, key).map(i64::cast_unsigned).ok_or(Fault::BadClass)
+}
+
+fn name(element: &Element) -> Result<Arc<str>, Fault> {
+    element.attribute("name").cloned().ok_or(Fault::BadClass)
+}
+
+fn is_set(element: &Element, key: &str) -> bool {
+    element.attribute(key).is_some_and(|value| **value != *"false")
+}

@@ -1,0 +1,135 @@
+//! Cuts a stream of bytes into chunks.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::{Chunk, Origin};
+use crate::header::Header;
+use crate::read::{Error, ErrorKind};
+
+/// How much memory a header's word is good for. More is taken only as bytes arrive.
+const FIRST_ALLOCATION: u64 = 16 << 20;
+
+/// An iterator over the chunks of an input. An error is its last item.
+#[derive(Debug)]
+pub struct Source<R> {
+    /// `None` after the last item.
+    input: Option<R>,
+    next: Origin,
+    max_size: u64,
+    after_live_chunk: bool,
+    spare: Vec<u8>,
+}
+
+impl<R: Read> Source<R> {
+    /// Reads from `input`, which errors will call `path`.
+    pub fn new(input: R, path: Option<&Path>) -> Self {
+        Self {
+            input: Some(input),
+            next: Origin { path: path.map(Into::into), number: 1, offset: 0 },
+            max_size: 1 << 30,
+            after_live_chunk: false,
+            spare: Vec::new(),
+        }
+    }
+
+    /// Refuses chunks of more bytes than this.
+    pub fn set_max_size(&mut self, bytes: u64) {
+        self.max_size = bytes.min(Chunk::MAX_SIZE);
+    }
+
+    /// Uses the memory of a chunk that is done with for the next one.
+    pub fn recycle(&mut self, chunk: Chunk) {
+        self.spare = chunk.into_bytes();
+    }
+
+    /// The header in these bytes, or `None` at a proper end of the input.
+    fn header(&self, bytes: &[u8]) -> Result<Option<Header>, Error> {
+        let first = self.next.number == 1;
+        let refuse = |kind, message: &str| Err(self.next.locate(Error::new(kind, message), 0));
+        let has_magic = Header::MAGIC.starts_with(&bytes[..bytes.len().min(Header::MAGIC.len())]);
+        if first && (bytes.is_empty() || !has_magic) {
+            let error = Error::new(ErrorKind::Unsupported, foreign(bytes));
+            return Err(error.in_file(self.next.path.as_deref()));
+        }
+        // What follows a live chunk is a flush that its producer has not finished.
+        if bytes.is_empty() || (self.after_live_chunk && !bytes.starts_with(&Header::MAGIC)) {
+            return Ok(None);
+        }
+        if !has_magic {
+            return refuse(ErrorKind::Damaged, "no chunk begins where the last one ends");
+        }
+        let Some(header) = bytes.first_chunk().and_then(Header::from_bytes) else {
+            let error = Error::new(ErrorKind::Truncated, "the input ends inside a chunk's header");
+            return Err(self.next.locate(error, bytes.len()));
+        };
+        let Header { version: (major, minor), size, state, .. } = header;
+        if !matches!(major, 1 | 2) {
+            let known = if major == 0 { ", that of Oracle JDK 7 and 8," } else { "" };
+            let message = format!("format {major}.{minor}{known} cannot be read: only 1.x and 2.x");
+            return refuse(ErrorKind::Unsupported, &message);
+        }
+        if size < Header::LEN as u64 && state == Header::FINISHED {
+            return refuse(ErrorKind::Damaged, &format!("the chunk claims a size of {size} bytes"));
+        }
+        if size > self.max_size {
+            let message = format!("the chunk claims {size} bytes; the limit is {}", self.max_size);
+            return refuse(ErrorKind::TooLarge, &message);
+        }
+        Ok(Some(header))
+    }
+
+    fn read_chunk(&mut self, mut input: R) -> Result<Option<Chunk>, Error> {
+        let mut bytes = std::mem::take(&mut self.spare);
+        bytes.clear();
+        if let Err(cause) = fill(&mut input, &mut bytes, Header::LEN as u64) {
+            return Err(self.next.locate(Error::io(cause), bytes.len()));
+        }
+        let Some(header) = self.header(&bytes)? else { return Ok(None) };
+        let filled = fill(&mut input, &mut bytes, header.size);
+        let len = bytes.len();
+
+        let mut chunk = Chunk::parse(header, bytes, self.next.clone());
+        match filled {
+            Err(cause) => chunk.damage = Some(self.next.locate(Error::io(cause), len)),
+            Ok(()) if (len as u64) < header.size => {}
+            Ok(()) => self.input = Some(input),
+        }
+        self.next.number += 1;
+        self.next.offset += len as u64;
+        self.after_live_chunk = header.state != Header::FINISHED;
+        Ok(Some(chunk))
+    }
+}
+
+impl<R: Read> Iterator for Source<R> {
+    type Item = Result<Chunk, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let input = self.input.take()?;
+        self.read_chunk(input).transpose()
+    }
+}
+
+/// Reads until there are `size` bytes, or no more.
+fn fill(input: &mut impl Read, bytes: &mut Vec<u8>, size: u64) -> io::Result<()> {
+    loop {
+        let len = bytes.len() as u64;
+        let step = size.saturating_sub(len).min(len.max(FIRST_ALLOCATION));
+        bytes.try_reserve_exact(step as usize)?;
+        if step == 0 || (input.take(step).read_to_end(bytes)? as u64) < step {
+            return Ok(());
+        }
+    }
+}
+
+/// What to say of an input that begins with these bytes, which are not those of a chunk.
+fn foreign(bytes: &[u8]) -> &'static str {
+    match bytes {
+        [] => "the input is empty",
+        [0x1F, 0x8B, ..] => "the input is compressed with gzip: unpack it first",
+        [0x04, 0x22, 0x4D, 0x18, ..] => "the input is compressed with LZ4: unpack it first",
+        [b'P', b'K', 3, 4, ..] => "the input is a zip archive: unpack it first",
+        _ => "the input is not a flight recording",
+    }
+}

@@ -1,0 +1,190 @@
+//! Opens a recording, and goes through it chunk by chunk.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::iter::FusedIterator;
+use std::path::Path;
+
+use super::raw::Source;
+use super::{Chunk, Error, Event, EventType, Events};
+
+type Filter = Box<dyn FnMut(&EventType) -> bool + Send>;
+
+/// An iterator over the events of a recording, in file order.
+///
+/// That is not the order of their times: each thread's events come in batches. If anything could
+/// not be read, the last item is an error.
+///
+/// ```no_run
+/// use jfr_format::read::Reader;
+///
+/// let mut total = 0;
+/// for event in Reader::open("app.jfr")?.only(["jdk.SocketRead"]) {
+///     total += event?.get::<u64>("bytesRead")?;
+/// }
+/// # Ok::<(), jfr_format::read::Error>(())
+/// ```
+#[must_use = "a reader does nothing until it is iterated"]
+pub struct Reader<R = File> {
+    source: Source<R>,
+    filters: Vec<Filter>,
+    current: Option<Events>,
+    /// The first fault, kept until all that can be read has been given.
+    damage: Option<Error>,
+}
+
+impl Reader {
+    /// Opens the file at this path.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be opened. What is wrong with its content shows when it is read.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let file = File::open(path).map_err(|cause| Error::io(cause).in_file(Some(path)))?;
+        Ok(Self::from_source(Source::new(file, Some(path))))
+    }
+}
+
+impl<'a> Reader<&'a [u8]> {
+    /// Reads a recording that is in memory.
+    pub fn from_bytes(bytes: &'a [u8]) -> Self {
+        Self::new(bytes)
+    }
+}
+
+impl<R: Read> Reader<R> {
+    /// Reads from any input, such as a pipe. It needs no buffer of its own.
+    ///
+    /// ```
+    /// use jfr_format::read::Reader;
+    ///
+    /// let error = Reader::new("plain text".as_bytes()).next().unwrap().unwrap_err();
+    /// assert_eq!(error.to_string(), "the input is not a flight recording");
+    /// ```
+    pub fn new(input: R) -> Self {
+        Self::from_source(Source::new(input, None))
+    }
+
+    fn from_source(source: Source<R>) -> Self {
+        Self { source, filters: Vec::new(), current: None, damage: None }
+    }
+
+    /// Gives only events of the types with these full names, and steps over the rest undecoded.
+    pub fn only(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let names: HashSet<_> = names.into_iter().map(|name| name.as_ref().to_owned()).collect();
+        self.only_where(move |event_type| names.contains(event_type.name()))
+    }
+
+    /// Gives only events of the types that `wanted` accepts. It is asked once for each type in
+    /// each chunk. Each call of this or [`Self::only`] narrows the choice further.
+    pub fn only_where(mut self, wanted: impl FnMut(&EventType) -> bool + Send + 'static) -> Self {
+        let mut wanted = Box::new(wanted);
+        if let Some(events) = &mut self.current {
+            events.narrow(&mut wanted);
+        }
+        self.filters.push(wanted);
+        self
+    }
+
+    /// Sets the size of the largest chunk that is read, in place of 1 GiB. It cannot exceed 4 GiB.
+    pub fn max_chunk_size(mut self, bytes: u64) -> Self {
+        self.source.set_max_size(bytes);
+        self
+    }
+
+    /// Gives the chunks that have not been begun, each with all its types and events.
+    ///
+    /// ```no_run
+    /// use jfr_format::read::Reader;
+    ///
+    /// for chunk in Reader::open("app.jfr")?.chunks() {
+    ///     for event_type in chunk?.event_types() {
+    ///         println!("{event_type}");
+    ///     }
+    /// }
+    /// # Ok::<(), jfr_format::read::Error>(())
+    /// ```
+    pub fn chunks(self) -> Chunks<R> {
+        Chunks { source: self.source, damage: None }
+    }
+
+    /// Moves on to the next chunk, if there is one.
+    #[cold]
+    fn advance(&mut self) -> bool {
+        if let Some((damage, chunk)) = self.current.take().map(Events::finish) {
+            self.damage = self.damage.take().or(damage);
+            if let Some(chunk) = chunk {
+                self.source.recycle(chunk);
+            }
+        }
+        match self.source.next() {
+            Some(Ok(chunk)) => {
+                let wanted = |each: &_| self.filters.iter_mut().all(|filter| filter(each));
+                self.current = Some(Chunk::from(chunk).events_where(wanted));
+            }
+            Some(Err(error)) => _ = self.damage.get_or_insert(error),
+            None => {}
+        }
+        self.current.is_some()
+    }
+}
+
+impl<R: Read> Iterator for Reader<R> {
+    type Item = Result<Event, Error>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            if let Some(event) = self.current.as_mut().and_then(Events::next_event) {
+                return Some(Ok(event));
+            }
+            if !self.advance() {
+                return self.damage.take().map(Err);
+            }
+        }
+    }
+}
+
+impl<R: Read> FusedIterator for Reader<R> {}
+
+impl<R> fmt::Debug for Reader<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader").finish_non_exhaustive()
+    }
+}
+
+/// An iterator over the chunks of a recording.
+///
+/// A damaged chunk is given too, with what could be read of it. The last item is then an error,
+/// unless the damage is in events alone: [`Chunk::events`] finds that.
+#[must_use = "a reader does nothing until it is iterated"]
+pub struct Chunks<R = File> {
+    source: Source<R>,
+    damage: Option<Error>,
+}
+
+impl<R: Read> Iterator for Chunks<R> {
+    type Item = Result<Chunk, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        match self.source.next() {
+            Some(Ok(chunk)) => {
+                self.damage = self.damage.take().or_else(|| chunk.damage().cloned());
+                Some(Ok(chunk.into()))
+            }
+            Some(Err(error)) => Some(Err(self.damage.take().unwrap_or(error))),
+            None => self.damage.take().map(Err),
+        }
+    }
+}
+
+impl<R: Read> FusedIterator for Chunks<R> {}
+
+impl<R> fmt::Debug for Chunks<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Chunks").finish_non_exhaustive()
+    }
+}
