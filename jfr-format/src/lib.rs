@@ -8,6 +8,10 @@
 pub mod read;
 
 #[doc(hidden)]
+pub mod buffer;
+#[doc(hidden)]
 pub mod header;
+#[doc(hidden)]
+pub mod varint;
 #[doc(hidden)]
 pub mod write;

@@ -1,5 +1,20 @@
 //! Turns types, events and stacks into the records of a chunk.
 
+mod encoder;
 mod frame;
+mod keys;
+mod metadata;
+mod methods;
+mod pools;
+mod record;
+mod schema;
 
+pub use encoder::{Encoder, EventHead, NeedsRoom, STRING_LIMIT};
 pub use frame::{Frame, FrameKind};
+pub use keys::{ThreadKey, TypeId};
+pub use metadata::metadata_record;
+pub use methods::{FrameRef, Methods};
+pub use pools::Pools;
+pub use record::Payload;
+pub(crate) use record::StringTag;
+pub use schema::SOURCE_LOCATION;

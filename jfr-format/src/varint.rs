@@ -1,0 +1,139 @@
+//! The format's integers: 7 bits in each byte, lowest first, and 8 bits in a ninth.
+
+/// The most bytes that one takes.
+pub const MAX_LEN: usize = 9;
+
+const MORE: u64 = 0x8080_8080_8080_8080;
+
+/// Writes `value` in the fewest bytes, and returns how many.
+#[inline(always)]
+pub fn put(room: &mut [u8; MAX_LEN], value: u64) -> usize {
+    if value < 1 << 7 {
+        room[0] = value as u8;
+        1
+    } else if value < 1 << 14 {
+        room[0] = value as u8 | 0x80;
+        room[1] = (value >> 7) as u8;
+        2
+    } else {
+        put_long(room, value)
+    }
+}
+
+#[inline(never)]
+fn put_long(room: &mut [u8; MAX_LEN], value: u64) -> usize {
+    let len = (value.ilog2() as usize / 7 + 1).min(MAX_LEN);
+    let more = MORE >> (8 * (MAX_LEN - len));
+    room[..8].copy_from_slice(&(spread(value) | more).to_le_bytes());
+    room[8] = (value >> 56) as u8;
+    len
+}
+
+/// Writes `value` in 8 bytes, or 9 if it needs them: for one that is large anyway, that is the
+/// least work.
+#[inline(always)]
+pub fn put_padded(room: &mut [u8; MAX_LEN], value: u64) -> usize {
+    if value >> 56 != 0 {
+        return put_long(room, value);
+    }
+    room[..8].copy_from_slice(&(spread(value) | MORE >> 8).to_le_bytes());
+    8
+}
+
+/// Moves each 7 of the low 56 bits into a byte of their own.
+#[inline(always)]
+fn spread(value: u64) -> u64 {
+    let halves = (value & 0x0fff_ffff) | (value << 4 & 0x0fff_ffff_0000_0000);
+    let quarters = (halves & 0x0000_3fff_0000_3fff) | (halves << 2 & 0x3fff_0000_3fff_0000);
+    quarters + (quarters & 0x3f80_3f80_3f80_3f80)
+}
+
+/// The inverse of [`spread`], which ignores the top bit of each byte.
+#[inline(always)]
+fn gather(bytes: u64) -> u64 {
+    let quarters = (bytes & 0x007f_007f_007f_007f) | (bytes >> 1 & 0x3f80_3f80_3f80_3f80);
+    let halves = (quarters & 0x0000_3fff_0000_3fff) | (quarters >> 2 & 0x0fff_c000_0fff_c000);
+    (halves & 0x0fff_ffff) | (halves >> 4 & 0x00ff_ffff_f000_0000)
+}
+
+/// Takes a varint off the front of `bytes`, unless they end within it.
+#[inline(always)]
+pub fn take(bytes: &mut &[u8]) -> Option<u64> {
+    let (&first, rest) = bytes.split_first()?;
+    if first < 0x80 {
+        *bytes = rest;
+        return Some(first.into());
+    }
+    let word = bytes.first_chunk().map_or(MORE, |word| u64::from_le_bytes(*word));
+    let last = !word & MORE;
+    let (value, len) = match last {
+        0 => take_slowly(bytes)?,
+        _ => (gather(word & (last ^ (last - 1))), last.trailing_zeros() as usize / 8 + 1),
+    };
+    *bytes = bytes.get(len..)?;
+    Some(value)
+}
+
+/// For one of nine bytes, or near the end of `bytes`.
+fn take_slowly(bytes: &[u8]) -> Option<(u64, usize)> {
+    let mut value = 0;
+    for index in 0..MAX_LEN - 1 {
+        let byte = *bytes.get(index)?;
+        value |= u64::from(byte & 0x7f) << (7 * index);
+        if byte < 0x80 {
+            return Some((value, index + 1));
+        }
+    }
+    Some((value | u64::from(*bytes.get(MAX_LEN - 1)?) << 56, MAX_LEN))
+}
+
+/// The size of a record with this many bytes after its size, which counts its own bytes too.
+pub fn record_size(body: usize) -> usize {
+    (1..MAX_LEN)
+        .map(|len| (len, body + len))
+        .find(|(len, size)| (*size as u64) < 1 << (7 * len))
+        .map_or(body + MAX_LEN, |found| found.1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn bytes_of(value: u64) -> Vec<u8> {
+        let mut room = [0; MAX_LEN];
+        let len = put(&mut room, value);
+        room[..len].to_vec()
+    }
+
+    #[test]
+    fn known_values_have_their_known_bytes() {
+        assert_eq!(bytes_of(5), [0x05]);
+        assert_eq!(bytes_of(2000), [0xd0, 0x0f]);
+        assert_eq!(bytes_of(u32::MAX.into()), [0xff, 0xff, 0xff, 0xff, 0x0f]);
+        assert_eq!(
+            bytes_of(-100i64 as u64),
+            [0x9c, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff]
+        );
+    }
+
+    #[test]
+    fn values_of_every_length_read_back_whatever_follows() {
+        let around = |bit| [(1 << bit) - 1, 1 << bit, 0xa5c3_96e1_d2b4_87f9 >> bit];
+        for value in (0..64).flat_map(around) {
+            for write in [put, put_padded] {
+                let mut room = [0xff; MAX_LEN];
+                let len = write(&mut room, value);
+                for end in len..=MAX_LEN {
+                    let mut bytes = &room[..end];
+                    assert_eq!((take(&mut bytes), bytes.len()), (Some(value), end - len));
+                }
+                assert_eq!(take(&mut &room[..len - 1]), None);
+            }
+        }
+    }
+
+    #[test]
+    fn a_record_size_counts_its_own_bytes() {
+        assert_eq!([126, 127, 16_381, 16_382].map(record_size), [127, 129, 16_383, 16_385]);
+    }
+}

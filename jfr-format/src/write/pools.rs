@@ -1,0 +1,151 @@
+//! The constant pools of one chunk, and the checkpoint records that carry them.
+
+use std::collections::HashSet;
+
+use super::{FrameKind, FrameRef, Methods, Payload, ThreadKey, TypeId, schema};
+
+const CHECKPOINT: TypeId = TypeId(1);
+const ENDS_A_FLUSH: u8 = 1;
+
+/// The key of the descriptor `()V`, which all methods share. Classes' names have the even keys
+/// above it, and methods' names the odd ones.
+const DESCRIPTOR: u64 = 1;
+
+const FRAME_TYPES: [(FrameKind, &str); 3] =
+    [(FrameKind::Rust, "Rust"), (FrameKind::Inlined, "Inlined"), (FrameKind::Native, "Native")];
+
+/// Collects the entries that a chunk needs, each once, until a checkpoint takes them.
+#[derive(Debug, Default)]
+pub struct Pools {
+    has_thread: HashSet<ThreadKey>,
+    has_method: Vec<bool>,
+    has_class: Vec<bool>,
+    new: NewEntries,
+}
+
+#[derive(Debug, Default)]
+struct NewEntries {
+    threads: Pool,
+    stacks: Pool,
+    methods: Pool,
+    classes: Pool,
+    symbols: Pool,
+    frame_types: Pool,
+}
+
+#[derive(Debug, Default)]
+struct Pool {
+    count: u64,
+    entries: Payload,
+}
+
+impl Pool {
+    fn entry(&mut self, key: u64) -> &mut Payload {
+        self.count += 1;
+        self.entries.varint(key)
+    }
+}
+
+impl Pools {
+    /// Adds a thread, unless the chunk has it. One without a name is called `thread-N`.
+    pub fn add_thread(&mut self, key: ThreadKey, os_id: u64, name: &str) {
+        if !self.has_thread.insert(key) {
+            return;
+        }
+        let name = if name.is_empty() { &format!("thread-{}", key.number()) } else { name };
+        let entry = self.new.threads.entry(key.0);
+        entry.string(name).varint(os_id).string(name).varint(key.number()).varint(0);
+    }
+
+    /// Adds a thread that a field refers to, and returns the key to write in that field.
+    pub fn mention_thread(&mut self, key: ThreadKey, name: &str) -> ThreadKey {
+        if key == ThreadKey::NONE || self.has_thread.contains(&key) {
+            return key;
+        }
+        self.add_thread(key.mentioned(), 0, name);
+        key.mentioned()
+    }
+
+    /// Adds a stack trace, innermost frame first, with all that its frames refer to.
+    pub fn add_stack(&mut self, key: u64, truncated: bool, frames: &[FrameRef], names: &Methods) {
+        // A trace without frames crashes `jfr view`, while a key without an entry is just null.
+        if frames.is_empty() {
+            return;
+        }
+        frames.iter().for_each(|frame| self.add_method(frame.method as usize, names));
+        let entry = self.new.stacks.entry(key).boolean(truncated).varint(frames.len() as u64);
+        for frame in frames {
+            let line = frame.line.unwrap_or((-1i32).cast_unsigned());
+            entry.varint(u64::from(frame.method) + 1).varint(line.into());
+            entry.varint(0).varint(frame.kind as u64 + 1);
+        }
+    }
+
+    fn add_method(&mut self, index: usize, names: &Methods) {
+        if self.has_method.is_empty() {
+            self.new.symbols.entry(DESCRIPTOR).string("()V");
+            for (kind, name) in FRAME_TYPES {
+                self.new.frame_types.entry(kind as u64 + 1).string(name);
+            }
+        }
+        if !mark(&mut self.has_method, index) {
+            return;
+        }
+        let (class, name) = &names.methods[index];
+        let (key, class_key) = (index as u64 + 1, u64::from(*class) + 1);
+        self.new.symbols.entry(2 * key + 1).string(name);
+        let entry = self.new.methods.entry(key).varint(class_key).varint(2 * key + 1);
+        entry.varint(DESCRIPTOR).varint(0).boolean(false);
+        if mark(&mut self.has_class, *class as usize) {
+            self.new.symbols.entry(2 * class_key).string(&names.classes[*class as usize]);
+            let entry = self.new.classes.entry(class_key).varint(0).varint(2 * class_key);
+            entry.varint(0).varint(0).boolean(false);
+        }
+    }
+
+    /// The size of the entries that wait for a checkpoint.
+    pub fn waiting_bytes(&self) -> usize {
+        self.new.filled().map(|(_, pool)| pool.entries.as_bytes().len()).sum()
+    }
+
+    /// Encodes the checkpoint that ends a flush. `delta` leads from it to the one before, or is 0.
+    ///
+    /// The entries stay until [`clear_waiting`](Self::clear_waiting), since the write may fail.
+    pub fn checkpoint(&self, ticks: i64, delta: i64) -> Vec<u8> {
+        let mut record = Payload::begin(CHECKPOINT, ticks);
+        record.long(0).long(delta).raw(&[ENDS_A_FLUSH]).varint(self.new.filled().count() as u64);
+        for (type_name, pool) in self.new.filled() {
+            record.varint(schema::find(type_name).0.0.into()).varint(pool.count);
+            record.raw(pool.entries.as_bytes());
+        }
+        record.to_record()
+    }
+
+    /// Forgets the entries that a checkpoint has taken.
+    pub fn clear_waiting(&mut self) {
+        self.new = NewEntries::default();
+    }
+}
+
+impl NewEntries {
+    /// An empty pool would stop the JDK's reader.
+    fn filled(&self) -> impl Iterator<Item = (&'static str, &Pool)> {
+        let pools = [
+            (schema::THREAD, &self.threads),
+            (schema::STACK_TRACE, &self.stacks),
+            (schema::METHOD, &self.methods),
+            (schema::CLASS, &self.classes),
+            (schema::SYMBOL, &self.symbols),
+            (schema::FRAME_TYPE, &self.frame_types),
+        ];
+        pools.into_iter().filter(|(_, pool)| pool.count > 0)
+    }
+}
+
+/// Adds `index` to the set, and says whether it is new.
+fn mark(set: &mut Vec<bool>, index: usize) -> bool {
+    if set.len() <= index {
+        set.resize(index + 1, false);
+    }
+    !std::mem::replace(&mut set[index], true)
+}
