@@ -118,7 +118,7 @@ mod tests {
 
     #[test]
     fn values_of_every_length_read_back_whatever_follows() {
-        let around = |bit| [(1 << bit) - 1, 1 << bit, 0xa5c3_96e1_d2b4_87f9 >> bit];
+        let around = |bit: u32| [(1u64 << bit) - 1, 1 << bit, 0xa5c3_96e1_d2b4_87f9 >> bit];
         for value in (0..64).flat_map(around) {
             for write in [put, put_padded] {
                 let mut room = [0xff; MAX_LEN];
