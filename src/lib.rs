@@ -33,18 +33,26 @@ extern crate self as jfr;
 pub mod __private;
 mod event;
 mod field;
+#[cfg(not(feature = "recorder"))]
 mod inert;
 mod periodic;
+#[cfg(feature = "recorder")]
+mod recorder;
 mod timed;
 
 // The one seam between the marking API and the recorder.
+#[cfg(not(feature = "recorder"))]
 use inert as runtime;
+#[cfg(feature = "recorder")]
+use jfr_core as runtime;
 
 pub use event::{Event, event_types};
 pub use field::Field;
 pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, Unit};
 pub use jfr_derive::{Event, Field};
 pub use periodic::PeriodicHook;
+#[cfg(feature = "recorder")]
+pub use recorder::*;
 pub use timed::{Timed, Timer};
 
 #[cfg(doctest)]

@@ -13,6 +13,7 @@ mod listing;
 pub mod name;
 pub mod options;
 pub mod quantity;
+mod recording;
 #[cfg(feature = "serde")]
 mod serialize;
 pub mod settings;
@@ -22,4 +23,5 @@ pub use declaration::{Declaration, FieldDeclaration, FieldKind, TypeName};
 pub use event_type::{EventSpec, EventType, SourceLocation};
 pub use field::{FieldDescriptor, FieldSpec};
 pub use invalid::Invalid;
+pub use recording::{Overflow, RecordingOptions};
 pub use unit::{TimeUnit, Unit};

@@ -1,8 +1,48 @@
-//! The runtime of the [`jfr`] crate.
+//! The runtime of the [`jfr`] crate. Its `docs/architecture.md` says how the parts fit together.
 //!
 //! This crate is internal, and may change in any release.
 //!
 //! [`jfr`]: https://docs.rs/jfr
 
+mod buffer;
+mod builtin;
+mod clock;
+mod config;
+mod error;
+mod hooks;
+mod lock;
 pub mod names;
+mod os;
+mod recorder;
+mod recording;
+mod registry;
+mod slot;
 pub mod stack;
+mod store;
+mod text;
+
+pub use clock::{Span, Ticks};
+pub use config::Config;
+pub use error::Error;
+pub use hooks::HookId;
+pub use jfr_format::write::Encoder;
+#[doc(hidden)]
+pub use linkme;
+pub use names::FrameNames;
+pub use recording::Recording;
+pub use registry::event_types;
+pub use slot::TypeSlot;
+pub use stack::CallSite;
+pub use text::Text;
+
+jfr_derive::declare_type_list!();
+
+/// Adds a static [`TypeSlot`] to the list that the linker collects.
+#[macro_export]
+macro_rules! list_type {
+    ($slot:ident) => {
+        #[$crate::linkme::distributed_slice($crate::LISTED_TYPES)]
+        #[linkme(crate = $crate::linkme)]
+        static __JFR_LISTED: &'static $crate::TypeSlot = &$slot;
+    };
+}

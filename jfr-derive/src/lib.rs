@@ -14,6 +14,7 @@ mod generics;
 mod mistakes;
 mod model;
 mod rustdoc;
+mod type_list;
 
 use proc_macro::TokenStream;
 use syn::parse_macro_input;
@@ -52,4 +53,10 @@ pub fn derive_event(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Field, attributes(jfr))]
 pub fn derive_field(input: TokenStream) -> TokenStream {
     derive_field::expand(&parse_macro_input!(input)).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn declare_type_list(_: TokenStream) -> TokenStream {
+    type_list::expand().into()
 }

@@ -1,5 +1,31 @@
 //! The hash function for addresses, which come from the program and never from its input.
 
+use std::hash::{BuildHasherDefault, Hasher};
+
+/// For maps whose keys are addresses or stack ids.
+pub(crate) type AddressHash = BuildHasherDefault<AddressHasher>;
+
+#[derive(Debug, Default)]
+pub(crate) struct AddressHasher(u64);
+
+impl Hasher for AddressHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+    }
+
+    fn write_u64(&mut self, word: u64) {
+        self.0 = mix(self.0, word);
+    }
+
+    fn write_usize(&mut self, word: usize) {
+        self.write_u64(word as u64);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
 /// Folds `word` into `hash`, so that every bit of the result depends on both.
 #[inline]
 pub(super) fn mix(hash: u64, word: u64) -> u64 {

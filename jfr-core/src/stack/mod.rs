@@ -19,6 +19,7 @@ use std::marker::PhantomData;
 use std::num::NonZeroU64;
 use std::sync::OnceLock;
 
+pub(crate) use self::hash::AddressHash;
 use self::table::Table;
 use self::tuned::{Registers, Unwinder};
 

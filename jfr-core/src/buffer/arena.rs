@@ -1,0 +1,265 @@
+//! The memory that all blocks come from, and the hand-over of their bytes.
+//!
+//! A block is a [`Head`] followed by events. Its [`Block`] alone writes, and only past
+//! `Head::published`; the arena's one [`Drain`] reads only below it, and alone frees the block,
+//! once it is sealed.
+
+#![allow(unsafe_code)]
+
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::{io, slice};
+
+use jfr_format::write::ThreadKey;
+use memmap2::{MmapMut, MmapRaw};
+
+use super::pages::{PageMap, Run};
+
+pub(super) const PAGE: usize = 4096;
+pub(super) const HEAD: usize = size_of::<Head>();
+
+/// The most bytes of a thread's name that are recorded.
+const NAME_LIMIT: usize = 192;
+
+/// The thread that writes a block. Every block carries it, so nothing else must remember threads.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Owner {
+    pub(crate) key: ThreadKey,
+    pub(crate) os_id: u64,
+    name_len: u8,
+    name: [u8; NAME_LIMIT],
+}
+
+impl Owner {
+    pub(super) const NONE: Self =
+        Self { key: ThreadKey::NONE, os_id: 0, name_len: 0, name: [0; NAME_LIMIT] };
+
+    pub(super) fn new(key: ThreadKey, os_id: u64, name: &str) -> Self {
+        let len = name.floor_char_boundary(NAME_LIMIT);
+        let mut owner = Self { key, os_id, name_len: len as u8, ..Self::NONE };
+        owner.name[..len].copy_from_slice(&name.as_bytes()[..len]);
+        owner
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        str::from_utf8(&self.name[..self.name_len.into()]).unwrap_or_default()
+    }
+}
+
+#[repr(C, align(64))]
+struct Head {
+    /// Where the published events end, counted from the start of the block.
+    published: AtomicUsize,
+    /// How far the drain has read.
+    drained: AtomicUsize,
+    sealed: AtomicBool,
+    pages: usize,
+    /// Orders the blocks of one thread.
+    sequence: u64,
+    owner: Owner,
+}
+
+#[derive(Debug)]
+pub(super) struct Arena {
+    memory: MmapRaw,
+    pages: PageMap,
+    /// A bit for each page on which a complete [`Head`] stands.
+    heads: Box<[AtomicU64]>,
+    next_sequence: AtomicU64,
+}
+
+impl Arena {
+    /// Maps the memory, for good. A page costs nothing until it is first used.
+    pub(super) fn create(bytes: usize) -> io::Result<(&'static Self, Drain)> {
+        let memory = MmapRaw::from(MmapMut::map_anon(bytes)?);
+        let pages = PageMap::new(bytes / PAGE);
+        let heads = (0..pages.len() / 64).map(|_| AtomicU64::new(0)).collect();
+        let arena =
+            Box::leak(Box::new(Self { memory, pages, heads, next_sequence: AtomicU64::new(0) }));
+        Ok((arena, Drain { arena, order: Vec::new() }))
+    }
+
+    pub(super) fn page_count(&self) -> usize {
+        self.pages.len()
+    }
+
+    pub(super) fn taken_pages(&self) -> usize {
+        self.pages.taken()
+    }
+
+    /// Takes a block of at least this many pages.
+    pub(super) fn take(&'static self, pages: usize, owner: &Owner) -> Option<Block> {
+        let run = self.pages.claim(pages)?;
+        let start = self.page(run.first);
+        let head = Head {
+            published: AtomicUsize::new(HEAD),
+            drained: AtomicUsize::new(HEAD),
+            sealed: AtomicBool::new(false),
+            pages: run.count,
+            sequence: self.next_sequence.fetch_add(1, AcqRel),
+            owner: *owner,
+        };
+        // SAFETY: the claim gave us these pages alone, and a page is aligned for a head.
+        unsafe { start.cast().write(head) };
+        self.heads[run.first / 64].fetch_or(1 << (run.first % 64), Release);
+        Some(Block { start, used: HEAD, size: run.count * PAGE })
+    }
+
+    fn page(&self, index: usize) -> NonNull<u8> {
+        assert!(index < self.pages.len());
+        // SAFETY: the page lies within the mapping, which is not at address 0.
+        unsafe { NonNull::new_unchecked(self.memory.as_mut_ptr().add(index * PAGE)) }
+    }
+}
+
+/// The right to write into one block. It has no destructor, so that it can live in a thread-local
+/// which has none; one that is never sealed is never freed.
+#[derive(Debug)]
+pub(super) struct Block {
+    start: NonNull<u8>,
+    used: usize,
+    size: usize,
+}
+
+impl Block {
+    /// Lets `write` fill the start of the free room, and publishes as many bytes as it returns.
+    #[inline(always)]
+    pub(super) fn append<E>(
+        &mut self,
+        write: impl FnOnce(&mut [u8]) -> Result<usize, E>,
+    ) -> Result<(), E> {
+        let free = self.size - self.used;
+        // SAFETY: the range is mapped and lies past what is published, where the drain never looks.
+        let room = unsafe { slice::from_raw_parts_mut(self.start.as_ptr().add(self.used), free) };
+        self.used += write(room)?.min(free);
+        self.head().published.store(self.used, Release);
+        Ok(())
+    }
+
+    pub(super) fn pages(&self) -> usize {
+        self.size / PAGE
+    }
+
+    /// Gives the block up, to be freed once it has been drained.
+    pub(super) fn seal(self) {
+        // SAFETY: as in `head`, but of the flag alone: the rest may be reused as soon as it is set.
+        let sealed = unsafe { &(*self.start.cast::<Head>().as_ptr()).sealed };
+        sealed.store(true, Release);
+    }
+
+    #[inline(always)]
+    fn head(&self) -> &Head {
+        // SAFETY: `take` wrote the head, and it stays until this block is sealed.
+        unsafe { self.start.cast().as_ref() }
+    }
+}
+
+/// The right to read all blocks.
+#[derive(Debug)]
+pub(crate) struct Drain {
+    arena: &'static Arena,
+    /// Sequence numbers and first pages. Kept only for its allocation.
+    order: Vec<(u64, usize)>,
+}
+
+impl Drain {
+    /// Passes on all that was published before this call and has not been passed on yet, each
+    /// thread's events in their order.
+    pub(crate) fn run(&mut self, mut take: impl FnMut(&Owner, &[u8])) {
+        self.list_blocks();
+        for &(_, first) in &self.order {
+            let start = self.arena.page(first);
+            // SAFETY: the page's bit says that a head stands there, and only we clear that bit.
+            let head: &Head = unsafe { start.cast().as_ref() };
+            // In this order, so that nothing can be added to a sealed block after we have looked.
+            let sealed = head.sealed.load(Acquire);
+            let (from, to) = (head.drained.load(Relaxed), head.published.load(Acquire));
+            if from < to {
+                // SAFETY: the range is published, so it is within the block and no longer written.
+                take(&head.owner, unsafe {
+                    slice::from_raw_parts(start.as_ptr().add(from), to - from)
+                });
+                head.drained.store(to, Relaxed);
+            }
+            if sealed {
+                self.arena.heads[first / 64].fetch_and(!(1 << (first % 64)), Relaxed);
+                self.arena.pages.release(Run { first, count: head.pages });
+            }
+        }
+    }
+
+    fn list_blocks(&mut self) {
+        // A block taken during the search could be found while an earlier one of its thread is not.
+        let end = self.arena.next_sequence.load(Acquire);
+        self.order.clear();
+        for (index, word) in self.arena.heads.iter().enumerate() {
+            let mut bits = word.load(Acquire);
+            while bits != 0 {
+                let first = index * 64 + bits.trailing_zeros() as usize;
+                bits &= bits - 1;
+                // SAFETY: as in `run`.
+                let head: &Head = unsafe { self.arena.page(first).cast().as_ref() };
+                if head.sequence < end {
+                    self.order.push((head.sequence, first));
+                }
+            }
+        }
+        self.order.sort_unstable();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    fn append(block: &mut Block, bytes: &[u8]) -> Result<(), ()> {
+        block.append(|room| {
+            room.get_mut(..bytes.len()).ok_or(())?.copy_from_slice(bytes);
+            Ok(bytes.len())
+        })
+    }
+
+    #[test]
+    fn every_byte_is_drained_once_and_in_its_threads_order() {
+        const EACH: u32 = 100_000;
+        let (arena, mut drain) = Arena::create(64 * PAGE).unwrap();
+        let write = move |key| {
+            let owner = Owner::new(ThreadKey(key), 0, "");
+            let take = || loop {
+                match arena.take(1, &owner) {
+                    Some(block) => break block,
+                    None => thread::yield_now(),
+                }
+            };
+            let mut block = take();
+            for number in 0..EACH {
+                while append(&mut block, &number.to_le_bytes()).is_err() {
+                    block.seal();
+                    block = take();
+                }
+            }
+        };
+        let writers = [0, 1, 2].map(|key| thread::spawn(move || write(key)));
+        let mut next = [0; 3];
+        while next != [EACH; 3] {
+            drain.run(|owner, bytes| {
+                for number in bytes.as_chunks().0 {
+                    assert_eq!(u32::from_le_bytes(*number), next[owner.key.0 as usize]);
+                    next[owner.key.0 as usize] += 1;
+                }
+            });
+        }
+        writers.into_iter().for_each(|writer| writer.join().unwrap());
+        drain.run(|_, _| panic!("nothing is left"));
+    }
+
+    #[test]
+    fn a_long_name_is_cut_between_characters() {
+        let name = format!("x{}", "é".repeat(NAME_LIMIT));
+        assert_eq!(Owner::new(ThreadKey(1), 1, &name).name(), &name[..NAME_LIMIT - 1]);
+    }
+}

@@ -1,0 +1,50 @@
+//! Counts the events that were committed and will not be written.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use jfr_format::buffer::split_event;
+
+static EVENTS: AtomicU64 = AtomicU64::new(0);
+static BYTES: AtomicU64 = AtomicU64::new(0);
+
+/// Stands for the size of an event that was lost before it could be measured.
+const USUAL_SIZE: u64 = 32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Loss {
+    /// Exact.
+    pub(crate) events: u64,
+    /// An estimate.
+    pub(crate) bytes: u64,
+}
+
+impl std::ops::AddAssign for Loss {
+    fn add_assign(&mut self, other: Self) {
+        self.events += other.events;
+        self.bytes += other.bytes;
+    }
+}
+
+pub(crate) fn count(loss: Loss) {
+    BYTES.fetch_add(loss.bytes, Relaxed);
+    EVENTS.fetch_add(loss.events, Relaxed);
+}
+
+#[cold]
+pub(crate) fn count_one() {
+    count(Loss { events: 1, bytes: USUAL_SIZE });
+}
+
+/// Counts every event in `records`.
+pub(crate) fn count_records(mut records: &[u8]) {
+    let bytes = records.len() as u64;
+    let events = std::iter::from_fn(|| records.split_off(..split_event(records)?.0)).count() as u64;
+    count(Loss { events, bytes });
+}
+
+/// What has been lost since the last call.
+pub(crate) fn take() -> Option<Loss> {
+    let events = EVENTS.swap(0, Relaxed);
+    (events > 0).then(|| Loss { events, bytes: BYTES.swap(0, Relaxed) })
+}

@@ -1,0 +1,14 @@
+//! Where events wait between a commit and the recorder thread.
+//!
+//! Each thread encodes into a block of its own, taken from one arena. The recorder thread reads
+//! what has been published in every block, and frees those that their threads have sealed.
+
+mod arena;
+pub(crate) mod loss;
+mod pages;
+mod supply;
+mod writer;
+
+pub(crate) use arena::{Drain, Owner};
+pub(crate) use supply::{create_arena, set_blocking};
+pub(crate) use writer::commit;

@@ -1,0 +1,107 @@
+//! Who gets how large a block, when the recorder is woken, and when a commit waits.
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
+use std::{io, thread};
+
+use super::arena::{Arena, Block, Drain, HEAD, Owner, PAGE};
+use crate::lock;
+
+/// 64 KiB. Larger blocks save nothing that can be measured, and idle threads keep theirs.
+pub(super) const LARGEST_PAGES: usize = 16;
+
+/// 1 MiB: few enough wake-ups to cost nothing, and little enough data to stay in the caches.
+const WAKE_PAGES: usize = 256;
+
+static SUPPLY: OnceLock<Supply> = OnceLock::new();
+static BLOCKING: AtomicBool = AtomicBool::new(false);
+
+pub(super) struct Supply {
+    arena: &'static Arena,
+    wake_recorder: fn(),
+    /// The blocks that threads are writing to, and their pages.
+    open_blocks: AtomicUsize,
+    open_pages: AtomicUsize,
+    /// All that were ever sealed.
+    sealed_pages: AtomicUsize,
+}
+
+/// Maps the arena, before any type is enabled. `wake_recorder` must not block or allocate.
+pub(crate) fn create_arena(bytes: usize, wake_recorder: fn()) -> io::Result<Drain> {
+    let (arena, drain) = Arena::create(bytes)?;
+    let [open_blocks, open_pages, sealed_pages] = [0; 3].map(AtomicUsize::new);
+    let supply = Supply { arena, wake_recorder, open_blocks, open_pages, sealed_pages };
+    SUPPLY.set(supply).map_err(|_| io::Error::other("an earlier start failed halfway"))?;
+    Ok(drain)
+}
+
+/// Says whether a commit that finds no room waits for it.
+pub(crate) fn set_blocking(blocking: bool) {
+    BLOCKING.store(blocking, Relaxed);
+}
+
+impl Supply {
+    pub(super) fn get() -> Option<&'static Self> {
+        SUPPLY.get()
+    }
+
+    /// Takes a block with room for `bytes`, and of `wanted_pages` if that is fair to other threads.
+    pub(super) fn take(&self, bytes: usize, wanted_pages: usize, owner: &Owner) -> Option<Block> {
+        let least = (HEAD + bytes).div_ceil(PAGE);
+        if least > self.arena.page_count() / 4 {
+            return None;
+        }
+        let share = self.arena.page_count() / (8 * (self.open_blocks.load(Relaxed) + 1));
+        let pages = wanted_pages.min(1 << share.max(1).ilog2()).max(least);
+        let attempt = || self.arena.take(pages, owner).or_else(|| self.arena.take(least, owner));
+        let block = attempt().or_else(|| self.wait_for_room(attempt))?;
+        self.open_blocks.fetch_add(1, Relaxed);
+        self.open_pages.fetch_add(block.pages(), Relaxed);
+        Some(block)
+    }
+
+    /// Whether a thread may keep the block after its event. If idle threads held the whole arena,
+    /// the others could never commit again.
+    pub(super) fn may_keep(&self, block: &Block) -> bool {
+        block.pages() <= LARGEST_PAGES
+            && self.open_pages.load(Relaxed) <= self.arena.page_count() / 2
+    }
+
+    pub(super) fn seal(&self, block: Block) {
+        let pages = block.pages();
+        block.seal();
+        self.open_blocks.fetch_sub(1, Relaxed);
+        self.open_pages.fetch_sub(pages, Relaxed);
+        let step = WAKE_PAGES.min(self.arena.page_count() / 8);
+        if self.sealed_pages.fetch_add(pages, Relaxed) % step + pages >= step {
+            (self.wake_recorder)();
+        }
+    }
+
+    /// Under `overflow=block`, lets the recorder work until `attempt` gives a result.
+    #[cold]
+    pub(super) fn wait_for<T>(&self, mut attempt: impl FnMut(Duration) -> Option<T>) -> Option<T> {
+        let mut waited = Duration::ZERO;
+        while BLOCKING.load(Relaxed) && !lock::inside_recorder() {
+            (self.wake_recorder)();
+            let pause = (waited / 4).clamp(Duration::from_micros(50), Duration::from_millis(10));
+            thread::sleep(pause);
+            waited += pause;
+            if let Some(result) = attempt(waited) {
+                return Some(result);
+            }
+        }
+        None
+    }
+
+    fn wait_for_room(&self, attempt: impl Fn() -> Option<Block>) -> Option<Block> {
+        self.wait_for(|waited| {
+            // With nothing left to free, the gaps between open blocks may be too small for good.
+            let all_open = self.arena.taken_pages() <= self.open_pages.load(Relaxed);
+            let block = attempt();
+            (block.is_some() || (all_open && waited > Duration::from_secs(1))).then_some(block)
+        })?
+    }
+}

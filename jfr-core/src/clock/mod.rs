@@ -1,0 +1,146 @@
+//! Time: the CPU's counter where it can be trusted, and else the monotonic clock.
+//!
+//! Ticks keep one origin for the life of the process. Only their rate is an estimate.
+
+mod counter;
+mod rate;
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant, SystemTime};
+
+use self::rate::{NANOS_PER_SECOND, Rate, Sample};
+use crate::lock::Lock;
+
+/// The counter's value at tick 0, or 0 where the counter is not used.
+static COUNTER_ORIGIN: AtomicU64 = AtomicU64::new(0);
+static MONOTONIC_ORIGIN: OnceLock<Instant> = OnceLock::new();
+static TICKS_PER_SECOND: AtomicU64 = AtomicU64::new(NANOS_PER_SECOND);
+static RATE: Lock<Option<Rate>> = Lock::new(None);
+
+/// A point in time on the recorder's clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticks(pub(crate) i64);
+
+/// When an event began, and how long it took.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub(crate) start: Ticks,
+    /// In ticks, and never negative.
+    pub(crate) length: i64,
+}
+
+impl Ticks {
+    #[inline(always)]
+    pub(crate) fn now() -> Self {
+        match COUNTER_ORIGIN.load(Relaxed) {
+            0 => Self(monotonic_nanos()),
+            origin => Self(counter::read().wrapping_sub(origin).cast_signed()),
+        }
+    }
+
+    /// The time from this point to now. It is empty if this core's counter lags behind.
+    #[inline(always)]
+    pub fn until_now(self) -> Span {
+        Span { start: self, length: Self::now().0.wrapping_sub(self.0).max(0) }
+    }
+}
+
+impl Span {
+    /// The span of this length that ends now.
+    pub(crate) fn ending_now(length: Duration) -> Self {
+        let length = ticks_in(length);
+        Self { start: Ticks(Ticks::now().0 - length), length }
+    }
+}
+
+#[inline(never)]
+fn monotonic_nanos() -> i64 {
+    MONOTONIC_ORIGIN.get_or_init(Instant::now).elapsed().as_nanos() as i64
+}
+
+/// Chooses the clock, before any type is enabled. For the counter, this spins for a millisecond.
+pub(crate) fn start(portable: bool) {
+    if portable || !counter::is_trusted() {
+        return;
+    }
+    let first = sample();
+    while monotonic_nanos() - first.nanos < 1_000_000 {
+        std::hint::spin_loop();
+    }
+    if let Some(rate) = Rate::between(first, sample()) {
+        TICKS_PER_SECOND.store(rate.ticks_per_second(), Relaxed);
+        COUNTER_ORIGIN.store(first.counter, Relaxed);
+        *RATE.lock() = Some(rate);
+    }
+}
+
+/// Measures the counter's rate again, over a longer time.
+pub(crate) fn refine() {
+    if let Some(rate) = RATE.lock().as_mut() {
+        rate.refine(sample());
+        TICKS_PER_SECOND.store(rate.ticks_per_second(), Relaxed);
+    }
+}
+
+/// Reads both clocks at once: of several tries, the one that was least disturbed.
+fn sample() -> Sample {
+    let attempt = |_| {
+        let (before, nanos, after) = (counter::read(), monotonic_nanos(), counter::read());
+        let spread = after.wrapping_sub(before);
+        (spread, Sample { counter: before.wrapping_add(spread / 2), nanos })
+    };
+    (1..32).map(attempt).fold(attempt(0), |best, each| if each.0 < best.0 { each } else { best }).1
+}
+
+/// The best estimate so far.
+pub(crate) fn ticks_per_second() -> i64 {
+    TICKS_PER_SECOND.load(Relaxed).cast_signed()
+}
+
+/// At most a quarter of the range, which is decades, so that sums of ticks cannot overflow.
+pub(crate) fn ticks_in(duration: Duration) -> i64 {
+    let rate = TICKS_PER_SECOND.load(Relaxed);
+    let fraction = (u64::from(duration.subsec_nanos()) * rate).div_ceil(NANOS_PER_SECOND);
+    let ticks = duration.as_secs().saturating_mul(rate).saturating_add(fraction);
+    ticks.min(1 << 61).cast_signed()
+}
+
+/// One moment, on our clock and on the wall's.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moment {
+    pub(crate) ticks: Ticks,
+    pub(crate) epoch_nanos: i64,
+}
+
+impl Moment {
+    pub(crate) fn now() -> Self {
+        let attempt = |_| {
+            let (before, wall) = (Ticks::now(), SystemTime::UNIX_EPOCH.elapsed());
+            let spread = before.until_now().length;
+            let epoch_nanos = wall.map_or(0, |wall| wall.as_nanos() as i64);
+            (spread, Self { ticks: Ticks(before.0 + spread / 2), epoch_nanos })
+        };
+        [attempt(1), attempt(2)]
+            .into_iter()
+            .fold(attempt(0), |a, b| if b.0 < a.0 { b } else { a })
+            .1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_start_in_the_future_gives_no_negative_duration() {
+        assert_eq!(Ticks(i64::MAX / 2).until_now().length, 0);
+    }
+
+    #[test]
+    fn the_longest_duration_does_not_overflow() {
+        let span = Span::ending_now(Duration::MAX);
+        assert!(span.start.0 < 0 && span.length == 1 << 61);
+    }
+}

@@ -1,0 +1,186 @@
+//! What holds for the whole process, whichever recordings run.
+
+use std::env;
+use std::path::PathBuf;
+
+use jfr_annotations::quantity::{one_of, parse_size, parse_word};
+use jfr_annotations::{Invalid, options};
+
+use crate::names::FrameNames;
+use crate::{Error, recorder, stack};
+
+const KEYS: [&str; 7] = [
+    "repositorypath",
+    "memorysize",
+    "maxchunksize",
+    "stackdepth",
+    "framenames",
+    "clock",
+    "unwinder",
+];
+
+/// The recorder's limits and places, which all recordings share.
+///
+/// They are fixed when the first recording starts. The environment variables `JFR_CONFIGURE` and
+/// `JFR_REPOSITORY` are read then, and win over what the program has set.
+#[derive(Clone, Debug)]
+#[must_use = "it has no effect until `apply` is called"]
+pub struct Config {
+    pub(crate) repository: Option<PathBuf>,
+    pub(crate) memory_size: u64,
+    pub(crate) max_chunk_size: u64,
+    pub(crate) stacks: stack::Options,
+    pub(crate) frame_names: FrameNames,
+    pub(crate) portable_clock: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            repository: None,
+            memory_size: 64 << 20,
+            max_chunk_size: 12 << 20,
+            stacks: stack::Options::default(),
+            frame_names: FrameNames::default(),
+            portable_clock: false,
+        }
+    }
+}
+
+impl Config {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The folder in which the process makes its own folder of chunks. The default is the system's
+    /// temporary folder.
+    pub fn repository(self, folder: impl Into<PathBuf>) -> Self {
+        Self { repository: Some(folder.into()), ..self }
+    }
+
+    /// The most bytes of events that can wait to be written: from 1 MiB to 4 GiB, and 64 MiB by
+    /// default. Memory is taken only as it is needed.
+    pub fn memory_size(self, bytes: u64) -> Self {
+        Self { memory_size: bytes, ..self }
+    }
+
+    /// The size at which a new chunk begins: from 64 KiB to 256 MiB, and 12 MiB by default.
+    pub fn max_chunk_size(self, bytes: u64) -> Self {
+        Self { max_chunk_size: bytes, ..self }
+    }
+
+    /// The most frames in a stack trace, not counting inlined ones: from 1 to 2048, and 128 by
+    /// default.
+    pub fn stack_depth(mut self, frames: usize) -> Self {
+        self.stacks.depth = frames;
+        self
+    }
+
+    /// How much is found out about stack frames.
+    pub fn frame_names(self, frame_names: FrameNames) -> Self {
+        Self { frame_names, ..self }
+    }
+
+    /// Makes this the configuration of the process.
+    ///
+    /// # Errors
+    ///
+    /// If a value is out of range, or a recording has been started already.
+    pub fn apply(self) -> Result<(), Error> {
+        self.check()?;
+        recorder::configure(self)
+    }
+
+    /// Lets the environment have its say.
+    pub(crate) fn with_environment(mut self) -> Result<Self, Error> {
+        if let Some(folder) = env::var_os("JFR_REPOSITORY").filter(|folder| !folder.is_empty()) {
+            self.repository = Some(folder.into());
+        }
+        let text = env::var_os("JFR_CONFIGURE").unwrap_or_default();
+        self.set_all(&text.to_string_lossy())
+            .map_err(|error| Error::from(error).within("JFR_CONFIGURE"))?;
+        Ok(self)
+    }
+
+    fn set_all(&mut self, text: &str) -> Result<(), Invalid> {
+        for (key, value) in options::split(text)? {
+            self.set(key, value)?;
+        }
+        self.check()
+    }
+
+    fn set(&mut self, key: &str, value: &str) -> Result<(), Invalid> {
+        let within = |error: Invalid| error.within(key);
+        let is_portable = || parse_word(value, "choice", &[("auto", false), ("portable", true)]);
+        match options::plain_key(key).as_str() {
+            "repositorypath" => self.repository = Some(value.into()),
+            "memorysize" => self.memory_size = parse_size(value).map_err(within)?,
+            "maxchunksize" => self.max_chunk_size = parse_size(value).map_err(within)?,
+            "stackdepth" => {
+                let invalid =
+                    |_| within(Invalid::value(value, "depth", "write a number of frames"));
+                self.stacks.depth = value.parse().map_err(invalid)?;
+            }
+            "framenames" => {
+                let levels = [
+                    ("lines", FrameNames::Lines),
+                    ("symbols", FrameNames::Symbols),
+                    ("off", FrameNames::Off),
+                ];
+                self.frame_names = parse_word(value, "choice", &levels).map_err(within)?;
+            }
+            "clock" => self.portable_clock = is_portable().map_err(within)?,
+            "unwinder" => self.stacks.portable = is_portable().map_err(within)?,
+            _ => {
+                return Err(Invalid::value(key, "option", format_args!("write {}", one_of(&KEYS))));
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let ranges = [
+            ("memorysize", self.memory_size, 1 << 20..=4 << 30, "1m to 4g"),
+            ("maxchunksize", self.max_chunk_size, 64 << 10..=256 << 20, "64k to 256m"),
+            ("stackdepth", self.stacks.depth as u64, 1..=stack::MAX_DEPTH as u64, "1 to 2048"),
+        ];
+        match ranges.into_iter().find(|(_, value, range, _)| !range.contains(value)) {
+            Some((key, value, _, range)) => {
+                Err(Invalid::new(format!("`{key}` must be from {range}, not {value}")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(text: &str) -> Result<Config, String> {
+        let mut config = Config::new();
+        config.set_all(text).map(|()| config).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn limits_hold_at_their_edges() {
+        let config = parsed("MemorySize=1M, max_chunk_size=256mb, stackdepth=2048").unwrap();
+        assert_eq!((config.memory_size, config.max_chunk_size), (1 << 20, 256 << 20));
+        assert_eq!(
+            parsed("stackdepth=2049").unwrap_err(),
+            "`stackdepth` must be from 1 to 2048, not 2049"
+        );
+        for past in ["memorysize=1048575", "memorysize=4.1g", "maxchunksize=63k", "stackdepth=0"] {
+            assert!(parsed(past).unwrap_err().contains("must be from"), "{past}");
+        }
+    }
+
+    #[test]
+    fn a_wrong_choice_lists_the_right_ones() {
+        assert_eq!(
+            parsed("framenames=none").unwrap_err(),
+            "in `framenames`: \"none\" is not a valid choice: write lines, symbols or off"
+        );
+    }
+}

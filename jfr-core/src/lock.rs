@@ -1,0 +1,68 @@
+//! The recorder's mutex.
+//!
+//! A commit can come from anywhere, even from the global allocator while this thread holds one of
+//! our locks. So each thread knows whether it is inside the recorder, and such a commit never waits.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+thread_local! {
+    static INSIDE: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Whether waiting for the recorder would mean that this thread waits for itself.
+pub(crate) fn inside_recorder() -> bool {
+    INSIDE.get() > 0
+}
+
+/// While it lives, [`inside_recorder`] holds.
+#[derive(Debug)]
+pub(crate) struct Inside(());
+
+impl Inside {
+    pub(crate) fn enter() -> Self {
+        INSIDE.set(INSIDE.get() + 1);
+        Self(())
+    }
+}
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        INSIDE.set(INSIDE.get() - 1);
+    }
+}
+
+/// A mutex under which no user code runs, and which therefore ignores poisoning.
+#[derive(Debug)]
+pub(crate) struct Lock<T>(Mutex<T>);
+
+pub(crate) struct Guard<'a, T> {
+    guard: MutexGuard<'a, T>,
+    _inside: Inside,
+}
+
+impl<T> Lock<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub(crate) fn lock(&self) -> Guard<'_, T> {
+        let inside = Inside::enter();
+        Guard { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _inside: inside }
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.guard
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.guard
+    }
+}

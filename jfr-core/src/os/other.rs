@@ -1,0 +1,47 @@
+//! Windows, and any other system with a C runtime. See `unix.rs` for what each function is for.
+
+#![allow(unsafe_code)]
+
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::Path;
+
+#[cfg(windows)]
+pub(crate) fn thread_id() -> u64 {
+    // SAFETY: this is the documented signature, and the call has no precondition.
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        safe fn GetCurrentThreadId() -> u32;
+    }
+    GetCurrentThreadId().into()
+}
+
+#[cfg(not(windows))]
+pub(crate) fn thread_id() -> u64 {
+    jfr_format::write::ThreadKey::from(std::thread::current().id()).number()
+}
+
+pub(crate) fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: this is the signature in the C standard, and the handler is a safe function.
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    atexit(handler);
+}
+
+pub(crate) fn utc_offset() -> i32 {
+    0
+}
+
+pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {
+    File::create_new(path)
+}
+
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir(path)
+}
+
+pub(crate) fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.write_all(bytes)
+}

@@ -1,0 +1,109 @@
+//! The recorder thread: starting it, and asking things of it.
+//!
+//! It owns all state of the recordings, so that none of it needs a lock. Other threads send it
+//! requests, and do what is slow, such as copying a dump, themselves.
+
+mod naming;
+mod open_chunk;
+mod stream;
+mod worker;
+
+use std::sync::OnceLock;
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, Thread};
+use std::{panic, process};
+
+pub(crate) use self::worker::{Held, Worker};
+use crate::lock::{Inside, Lock};
+use crate::{Config, Error, buffer, clock, hooks, registry, stack};
+
+type Request = Box<dyn FnOnce(&mut Worker) + Send>;
+
+struct Recorder {
+    requests: Sender<Request>,
+    thread: Thread,
+    /// A child of `fork` has this struct, but not the thread.
+    process_id: u32,
+}
+
+static RECORDER: OnceLock<Recorder> = OnceLock::new();
+
+/// Also held while the recorder is started.
+static CONFIG: Lock<Option<Config>> = Lock::new(None);
+
+pub(crate) fn configure(config: Config) -> Result<(), Error> {
+    let mut stored = CONFIG.lock();
+    if RECORDER.get().is_some() {
+        return Err(Error::new(
+            "the configuration cannot change once a recording has been started",
+        ));
+    }
+    *stored = Some(config);
+    Ok(())
+}
+
+/// Starts the recorder, unless it runs. It then stays for the life of the process.
+pub(crate) fn start() -> Result<(), Error> {
+    if RECORDER.get().is_some() {
+        return Ok(());
+    }
+    // Here, and not on the recorder thread, since loading may log.
+    registry::event_types();
+    let stored = CONFIG.lock();
+    if RECORDER.get().is_some() {
+        return Ok(());
+    }
+    let config = stored.clone().unwrap_or_default().with_environment()?;
+    let no_memory = |cause| Error::os("map the recorder's memory", cause);
+    stack::init(config.stacks).map_err(no_memory)?;
+    stack::set_waker(wake);
+    let memory_size = usize::try_from(config.memory_size).unwrap_or(usize::MAX);
+    let (requests, inbox) = mpsc::channel();
+    // The thread comes first, as the one step that can fail and then succeed on another try.
+    let (send_worker, receive_worker) = mpsc::sync_channel::<Worker>(1);
+    let spawned = thread::Builder::new().name("jfr-recorder".to_owned()).spawn(move || {
+        let _inside = Inside::enter();
+        if let Ok(worker) = receive_worker.recv() {
+            // Only a bug gets past this. Requests then fail, and no commit may wait for us.
+            _ = panic::catch_unwind(panic::AssertUnwindSafe(|| worker.run(&inbox)));
+            buffer::set_blocking(false);
+            registry::configure(Vec::new());
+        }
+    });
+    let thread =
+        spawned.map_err(|cause| Error::os("start the recorder thread", cause))?.thread().clone();
+    let drain = buffer::create_arena(memory_size, wake).map_err(no_memory)?;
+    clock::start(config.portable_clock);
+    _ = send_worker.send(Worker::new(&config, drain));
+    RECORDER.get_or_init(|| Recorder { requests, thread, process_id: process::id() });
+    Ok(())
+}
+
+/// Makes the recorder look for work. It neither blocks nor allocates.
+pub(crate) fn wake() {
+    if let Some(recorder) = RECORDER.get() {
+        recorder.thread.unpark();
+    }
+}
+
+/// Whether this process has the recorder thread, and is not a child of the one that has.
+pub(crate) fn is_here() -> bool {
+    RECORDER.get().is_some_and(|recorder| recorder.process_id == process::id())
+}
+
+/// Runs `request` on the recorder thread, and waits for its result.
+pub(crate) fn ask<T: Send + 'static>(
+    request: impl FnOnce(&mut Worker) -> T + Send + 'static,
+) -> Result<T, Error> {
+    let Some(recorder) = RECORDER.get().filter(|_| is_here()) else {
+        return Err(Error::new(
+            "the recorder belongs to the process that this one was forked from",
+        ));
+    };
+    let (reply, result) = mpsc::sync_channel(1);
+    hooks::waiting_for_recorder(|| {
+        _ = recorder.requests.send(Box::new(move |worker| _ = reply.send(request(worker))));
+        recorder.thread.unpark();
+        result.recv().map_err(|_| Error::new("the recorder thread has panicked"))
+    })
+}

@@ -1,0 +1,124 @@
+//! Takes events into a chunk, and collects the threads and stacks that they refer to.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use jfr_format::buffer::{pool_threads, split_event};
+use jfr_format::write::{Pools, TypeId};
+
+use super::naming::Naming;
+use crate::Error;
+use crate::buffer::{Owner, loss};
+use crate::clock::Moment;
+use crate::registry::Entry;
+use crate::stack::{self, AddressHash, StackId, Trace};
+use crate::store::ChunkFile;
+
+/// About what a frame takes in a checkpoint.
+const FRAME_SIZE: usize = 6;
+
+pub(super) struct OpenChunk {
+    pub(super) file: ChunkFile,
+    pools: Pools,
+    stacks: HashSet<StackId, AddressHash>,
+    /// Stacks that wait for the names of their frames.
+    unnamed: Vec<(StackId, Trace)>,
+    /// The bytes of events and stacks so far.
+    filled: u64,
+}
+
+impl OpenChunk {
+    pub(super) fn new(file: ChunkFile) -> Self {
+        let (pools, stacks, unnamed) = Default::default();
+        Self { file, pools, stacks, unnamed, filled: 0 }
+    }
+
+    pub(super) fn filled(&self) -> u64 {
+        self.filled
+    }
+
+    /// Takes events off the front of `events` until the chunk holds `limit` bytes.
+    pub(super) fn take(
+        &mut self,
+        owner: &Owner,
+        events: &mut &[u8],
+        limit: u64,
+        types: &[&Entry],
+        naming: &mut Naming,
+    ) -> Result<(), Error> {
+        self.pools.add_thread(owner.key, owner.os_id, owner.name());
+        let (mut len, mut count) = (0, 0);
+        let (mut plain_type, mut known_stack) = (TypeId(0), 0);
+        while let Some((size, head, _)) = split_event(&events[len..]) {
+            if self.filled >= limit {
+                return self.append(events, len, count);
+            }
+            self.filled += size as u64;
+            if head.stack != known_stack {
+                known_stack = head.stack;
+                self.add_stack(head.stack, naming);
+            }
+            if head.type_id != plain_type {
+                let entry = types.get(head.type_id.event_index());
+                if let Some(fields) = entry.and_then(|entry| entry.fields_with_threads) {
+                    let record = pool_threads(&events[len..], fields, &mut self.pools);
+                    let before = self.append(events, len, count);
+                    *events = &events[size..];
+                    let Some(record) = record else {
+                        loss::count_one();
+                        return before;
+                    };
+                    return before.and(self.file.append(&record, 1));
+                }
+                plain_type = head.type_id;
+            }
+            (len, count) = (len + size, count + 1);
+        }
+        debug_assert_eq!(len, events.len(), "only whole events are published");
+        self.file.append(&std::mem::take(events)[..len], count)
+    }
+
+    fn append(&mut self, events: &mut &[u8], len: usize, count: u64) -> Result<(), Error> {
+        self.file.append(events.split_off(..len).unwrap_or_default(), count)
+    }
+
+    fn add_stack(&mut self, key: u64, naming: &mut Naming) {
+        let Some(id) = StackId::new(key).filter(|&id| self.stacks.insert(id)) else { return };
+        let Some(trace) = stack::lookup(id) else { return };
+        self.filled += (FRAME_SIZE * trace.addresses.len()) as u64;
+        self.add_or_keep(id, trace, naming);
+    }
+
+    fn add_or_keep(&mut self, id: StackId, trace: Trace, naming: &mut Naming) {
+        if naming.knows(&trace) {
+            naming.add_stack(id, &trace, &mut self.pools);
+        } else {
+            self.unnamed.push((id, trace));
+        }
+    }
+
+    /// How many stacks a flush now would have to write with addresses for names.
+    pub(super) fn unnamed_stacks(&self) -> usize {
+        self.unnamed.len()
+    }
+
+    /// Adds the waiting stacks whose names have arrived.
+    pub(super) fn take_names(&mut self, naming: &mut Naming) {
+        for (id, trace) in std::mem::take(&mut self.unnamed) {
+            self.add_or_keep(id, trace, naming);
+        }
+    }
+
+    /// Shows readers all that has been taken. Frames that still have no name stay addresses.
+    pub(super) fn flush(
+        &mut self,
+        naming: &mut Naming,
+        metadata: &Arc<[u8]>,
+        now: Moment,
+    ) -> Result<(), Error> {
+        for (id, trace) in std::mem::take(&mut self.unnamed) {
+            naming.add_stack(id, &trace, &mut self.pools);
+        }
+        self.file.flush(&mut self.pools, metadata, now)
+    }
+}

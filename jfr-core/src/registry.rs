@@ -1,0 +1,189 @@
+//! Every event type that is known, and the settings that hold for each.
+//!
+//! The link-time list is read when something first needs all types. Linkers can lose its entries,
+//! so a type also registers itself on first use.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use jfr_annotations::settings::{Period, Rule, Settings};
+use jfr_annotations::{EventSpec, EventType, FieldDeclaration, FieldKind};
+use jfr_format::write::TypeId;
+
+use crate::lock::{self, Lock};
+use crate::{LISTED_TYPES, TypeSlot, builtin};
+
+static REGISTRY: Lock<Registry> = Lock::new(Registry {
+    entries: Vec::new(),
+    names: BTreeSet::new(),
+    last_used: None,
+    recordings: Vec::new(),
+    warnings: Vec::new(),
+});
+static COUNT: AtomicUsize = AtomicUsize::new(0);
+
+/// A registered type. It stays for the life of the process.
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub(crate) id: TypeId,
+    pub(crate) event_type: EventType,
+    /// The type's own fields, if any of them holds a thread.
+    pub(crate) fields_with_threads: Option<&'static [FieldDeclaration]>,
+    /// The threshold that holds now, or `u64::MAX` if nothing is recorded.
+    pub(crate) least_nanos: AtomicU64,
+    /// The recorder's own types have none.
+    slot: Option<&'static TypeSlot>,
+}
+
+struct Registry {
+    /// In the order of their ids. Empty until the registry is loaded.
+    entries: Vec<&'static Entry>,
+    names: BTreeSet<String>,
+    last_used: Option<&'static TypeSlot>,
+    /// The rules of each running recording.
+    recordings: Vec<Arc<[Rule]>>,
+    /// To be logged once the lock is released, since a logger is user code.
+    warnings: Vec<String>,
+}
+
+/// Every type in the program, used yet or not.
+pub fn event_types() -> Vec<&'static EventType> {
+    with_loaded(|registry| registry.entries.iter().map(|entry| &entry.event_type).collect())
+}
+
+pub(crate) fn entry_of(slot: &'static TypeSlot) -> &'static Entry {
+    match slot.entry.get() {
+        Some(entry) => entry,
+        None => with_loaded(|registry| registry.register(slot)),
+    }
+}
+
+/// Registers a type. Before the first recording, that allocates nothing.
+pub(crate) fn note_first_use(slot: &'static TypeSlot) {
+    if lock::inside_recorder() {
+        return;
+    }
+    let mut registry = REGISTRY.lock();
+    if !registry.entries.is_empty() {
+        drop(registry);
+        with_loaded(|registry| registry.register(slot));
+    } else if slot.used_before.set(registry.last_used).is_ok() {
+        registry.last_used = Some(slot);
+        slot.set_waiting();
+    }
+}
+
+/// Adds to `known` the entries that have been registered since it was last brought up to date.
+pub(crate) fn catch_up(known: &mut Vec<&'static Entry>) {
+    if known.len() < COUNT.load(Acquire) {
+        known.extend(&REGISTRY.lock().entries[known.len()..]);
+    }
+}
+
+/// Makes every type follow the merged settings of these recordings.
+pub(crate) fn configure(recordings: Vec<Arc<[Rule]>>) {
+    let mut registry = REGISTRY.lock();
+    registry.recordings = recordings;
+    registry.entries.iter().for_each(|entry| registry.configure(entry));
+}
+
+/// When the type's hooks should run now.
+pub(crate) fn schedule_of(slot: &TypeSlot) -> Period {
+    let settings = slot.entry.get().map(|entry| REGISTRY.lock().settings_of(entry, slot));
+    settings
+        .filter(|settings| settings.enabled)
+        .map_or(Period::NEVER, |settings| settings.schedule())
+}
+
+fn with_loaded<T>(action: impl FnOnce(&mut Registry) -> T) -> T {
+    let mut registry = REGISTRY.lock();
+    if registry.entries.is_empty() {
+        registry.load();
+    }
+    let result = action(&mut registry);
+    let warnings = std::mem::take(&mut registry.warnings);
+    drop(registry);
+    warnings.iter().for_each(|warning| log::warn!(target: "jfr", "{warning}"));
+    result
+}
+
+impl Registry {
+    fn load(&mut self) {
+        for spec in builtin::types() {
+            self.add(spec, None);
+        }
+        let used = std::iter::successors(self.last_used, |slot| *slot.used_before.get()?);
+        let slots = LISTED_TYPES.iter().copied().chain(used);
+        let mut types: Vec<_> = slots.map(|slot| (slot.declaration.describe(), slot)).collect();
+        types.sort_by(|(a, _), (b, _)| (&a.name, &a.location).cmp(&(&b.name, &b.location)));
+        // Clashes come last, so that a suffix never takes a name that another type asks for.
+        for (spec, slot) in &types {
+            if !self.names.contains(&spec.name) {
+                self.add(spec.clone(), Some(slot));
+            }
+        }
+        types.iter().for_each(|(_, slot)| _ = self.register(slot));
+    }
+
+    fn register(&mut self, slot: &'static TypeSlot) -> &'static Entry {
+        slot.entry
+            .get()
+            .copied()
+            .unwrap_or_else(|| self.add(slot.declaration.describe(), Some(slot)))
+    }
+
+    fn add(&mut self, mut spec: EventSpec, slot: Option<&'static TypeSlot>) -> &'static Entry {
+        let wanted = spec.name.clone();
+        let mut number = 1;
+        while !self.names.insert(spec.name.clone()) {
+            number += 1;
+            spec.name = format!("{wanted}_{number}");
+        }
+        if let Some(location) = spec.location.as_ref().filter(|_| number > 1) {
+            self.warnings.push(format!(
+                "there is already an event type named {wanted}, so the one at {location} is {}",
+                spec.name
+            ));
+        }
+        let has_threads = |fields: &&[FieldDeclaration]| {
+            fields.iter().any(|field| field.kind == FieldKind::Thread)
+        };
+        let entry = &*Box::leak(Box::new(Entry {
+            id: TypeId::of_event(self.entries.len()),
+            event_type: spec.into(),
+            fields_with_threads: slot.map(|slot| slot.declaration.fields).filter(has_threads),
+            least_nanos: AtomicU64::new(u64::MAX),
+            slot,
+        }));
+        self.entries.push(entry);
+        // Before the type is enabled: the recorder must know it by the time it sees an event.
+        COUNT.store(self.entries.len(), Release);
+        if let Some(slot) = slot {
+            slot.entry.get_or_init(|| entry);
+        }
+        self.configure(entry);
+        entry
+    }
+
+    fn configure(&self, entry: &Entry) {
+        if let Some(slot) = entry.slot {
+            slot.configure(entry, self.settings_of(entry, slot));
+        }
+    }
+
+    /// Each recording resolves every setting by itself. Only then are they merged.
+    fn settings_of(&self, entry: &Entry, slot: &TypeSlot) -> Settings {
+        let defaults = slot.declaration.default_settings();
+        let resolve = |rules: &Arc<[Rule]>| {
+            let mut settings = defaults;
+            let matching =
+                rules.iter().filter_map(|rule| rule.setting_for(entry.event_type.name()));
+            matching.for_each(|setting| settings.apply(setting));
+            settings
+        };
+        let disabled = Settings { enabled: false, ..defaults };
+        self.recordings.iter().map(resolve).fold(disabled, Settings::merge)
+    }
+}

@@ -1,0 +1,119 @@
+//! The static that stands for one event type, and all that a commit reads of its settings.
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicI64, AtomicU32};
+use std::time::Duration;
+
+use jfr_annotations::settings::Settings;
+use jfr_annotations::{Declaration, EventType};
+use jfr_format::write::{Encoder, TypeId};
+
+use crate::clock::{self, Span, Ticks};
+use crate::hooks::{self, HookId};
+use crate::stack::CallSite;
+use crate::{buffer, registry};
+
+const ENABLED: u32 = 1;
+const UNREGISTERED: u32 = 2;
+const STACK_TRACE: u32 = 4;
+/// The type's id stands above the flags, so that whoever sees it enabled also sees its id.
+const ID_SHIFT: u32 = 3;
+
+/// One event type. All instantiations of a generic one share it.
+#[derive(Debug)]
+pub struct TypeSlot {
+    state: AtomicU32,
+    /// The threshold, in ticks.
+    least: AtomicI64,
+    pub(crate) declaration: &'static Declaration,
+    pub(crate) entry: OnceLock<&'static registry::Entry>,
+    /// Links the types that were used before the registry was loaded, without an allocation.
+    pub(crate) used_before: OnceLock<Option<&'static TypeSlot>>,
+}
+
+impl TypeSlot {
+    /// A type that registers itself on first use, if the link-time list has not done so.
+    pub const fn new(declaration: &'static Declaration) -> Self {
+        Self {
+            state: AtomicU32::new(UNREGISTERED),
+            least: AtomicI64::new(0),
+            declaration,
+            entry: OnceLock::new(),
+            used_before: OnceLock::new(),
+        }
+    }
+
+    /// The descriptor, with the name that the type has in recordings.
+    pub fn event_type(&'static self) -> &'static EventType {
+        &registry::entry_of(self).event_type
+    }
+
+    /// Whether any recording wants events of this type.
+    #[inline(always)]
+    pub fn is_enabled(&'static self) -> bool {
+        let state = self.state.load(Relaxed);
+        state & (ENABLED | UNREGISTERED) != 0 && (state & ENABLED != 0 || self.register())
+    }
+
+    #[cold]
+    fn register(&'static self) -> bool {
+        registry::note_first_use(self);
+        self.state.load(Relaxed) & ENABLED != 0
+    }
+
+    /// Now, if the type is enabled.
+    #[inline(always)]
+    pub fn begin(&'static self) -> Option<Ticks> {
+        if self.is_enabled() { Some(Ticks::now()) } else { None }
+    }
+
+    /// Whether an event that took this long is wanted. No event is while the type is disabled.
+    #[inline(always)]
+    pub fn keeps(&'static self, span: Span) -> bool {
+        span.length >= self.least.load(Relaxed)
+    }
+
+    /// Now, without length, if such an event is wanted. For a type that was seen to be enabled.
+    #[inline(always)]
+    pub fn instant(&'static self) -> Option<Span> {
+        let is_wanted = self.least.load(Relaxed) == 0;
+        if is_wanted { Some(Span { start: Ticks::now(), length: 0 }) } else { None }
+    }
+
+    /// The span of this length that ends now, if such an event is wanted.
+    pub fn span_of(&'static self, length: Duration) -> Option<Span> {
+        // In nanoseconds, so that exactly the threshold is enough whatever the clock's rate.
+        let least = self.entry.get()?.least_nanos.load(Relaxed);
+        (least != u64::MAX && length.as_nanos() >= least.into()).then(|| Span::ending_now(length))
+    }
+
+    /// Records an event. `fields` writes its own fields; it must run no user code, and may be
+    /// called twice.
+    #[inline(always)]
+    pub fn commit(&'static self, span: Span, site: &CallSite, fields: impl Fn(&mut Encoder<'_>)) {
+        let state = self.state.load(Acquire);
+        let site = (state & STACK_TRACE != 0).then_some(site);
+        buffer::commit(TypeId(state >> ID_SHIFT), span, site, fields);
+    }
+
+    /// Runs `hook` as the type's period says, until it returns `false` or is removed.
+    pub fn add_hook(&'static self, hook: Box<dyn FnMut() -> bool + Send>) -> HookId {
+        hooks::add(self, hook)
+    }
+
+    /// Marks the type as known to a registry that is not loaded yet, and so disabled.
+    pub(crate) fn set_waiting(&self) {
+        self.state.store(0, Relaxed);
+    }
+
+    /// Makes commits follow `settings`.
+    pub(crate) fn configure(&self, entry: &registry::Entry, settings: Settings) {
+        let least = settings.threshold.least().filter(|_| settings.enabled);
+        self.least.store(least.map_or(i64::MAX, clock::ticks_in), Relaxed);
+        entry.least_nanos.store(least.map_or(u64::MAX, |least| least.as_nanos() as u64), Relaxed);
+        let flag = |is_set, flag| if is_set { flag } else { 0 };
+        let flags = flag(settings.enabled, ENABLED) | flag(settings.stack_trace, STACK_TRACE);
+        self.state.store(entry.id.0 << ID_SHIFT | flags, Release);
+    }
+}

@@ -1,0 +1,77 @@
+//! A file that appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{self, Path, PathBuf};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::{Error, os};
+
+/// Where a recording goes. It stays the same if the program changes its working folder.
+#[derive(Debug)]
+pub(crate) struct Destination(PathBuf);
+
+impl Destination {
+    /// Makes sure that a file could be written at `path` now, and leaves nothing there.
+    pub(crate) fn checked(path: &Path) -> Result<Self, Error> {
+        let check = || {
+            let this = Self(path::absolute(path)?);
+            if let Some(target) = this.replaceable()? {
+                fs::remove_file(create_beside(&target)?.1)?;
+            }
+            Ok(this)
+        };
+        check().map_err(|cause| failure(path, cause))
+    }
+
+    pub(crate) fn write(
+        &self,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let write = || {
+            let Some(target) = self.replaceable()? else {
+                return fill(&mut File::options().write(true).open(&self.0)?);
+            };
+            let (mut file, part) = create_beside(&target)?;
+            let filled = fill(&mut file);
+            drop(file);
+            filled
+                .and_then(|()| fs::rename(&part, &target))
+                .inspect_err(|_| _ = fs::remove_file(&part))
+        };
+        write().map_err(|cause| failure(&self.0, cause))
+    }
+
+    /// The path to rename the finished file to, or `None` for a pipe or a device, which must be
+    /// written to and not replaced.
+    fn replaceable(&self) -> io::Result<Option<PathBuf>> {
+        let names_folder = self.0.as_os_str().to_string_lossy().ends_with(path::is_separator);
+        match fs::metadata(&self.0) {
+            Ok(found) if found.is_dir() => Err(ErrorKind::IsADirectory.into()),
+            Ok(found) if found.is_file() => fs::canonicalize(&self.0).map(Some),
+            Ok(_) => Ok(None),
+            Err(cause) if cause.kind() == ErrorKind::NotFound && !names_folder => {
+                Ok(Some(self.0.clone()))
+            }
+            Err(cause) => Err(cause),
+        }
+    }
+}
+
+/// Creates a file in the same folder as `target`, since a rename does not cross file systems.
+fn create_beside(target: &Path) -> io::Result<(File, PathBuf)> {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    loop {
+        let name = format!(".jfr-{}-{}.part", std::process::id(), COUNT.fetch_add(1, Relaxed));
+        let part = target.with_file_name(name);
+        match os::create_private_file(&part) {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
+            created => return created.map(|file| (file, part)),
+        }
+    }
+}
+
+fn failure(path: &Path, cause: io::Error) -> Error {
+    Error::file("write the recording to", path, cause)
+}

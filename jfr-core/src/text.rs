@@ -1,0 +1,68 @@
+//! Runs users' `Display` and `Debug` impls, before their event touches the thread's block.
+//!
+//! So such an impl may commit events of its own, and if it panics there is no half record.
+
+use std::cell::RefCell;
+use std::fmt::{self, Write};
+use std::ops::Deref;
+use std::panic::{self, AssertUnwindSafe};
+
+use jfr_format::write::STRING_LIMIT;
+
+use crate::buffer::loss;
+
+/// One character more than the encoder takes, so that it marks the cut.
+const LIMIT: usize = STRING_LIMIT + 4;
+
+/// How many buffers a thread keeps for later.
+const SPARES: usize = 32;
+
+thread_local! {
+    static SPARE: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+}
+
+/// A formatted value, in a buffer that the thread uses again.
+#[derive(Debug)]
+pub struct Text(String);
+
+impl Text {
+    /// Formats up to the limit for a string. If that panics, the event counts as lost.
+    pub fn format(arguments: fmt::Arguments<'_>) -> Option<Self> {
+        let spare = with_spares(Vec::pop).flatten();
+        let mut text = Self(spare.unwrap_or_else(|| String::with_capacity(256)));
+        let formatted = panic::catch_unwind(AssertUnwindSafe(|| text.write_fmt(arguments)));
+        formatted.inspect_err(|_| loss::count_one()).ok().map(|_| text)
+    }
+}
+
+/// Gives `None` while the thread exits, or if the allocator commits while we grow the list.
+fn with_spares<T>(action: impl FnOnce(&mut Vec<String>) -> T) -> Option<T> {
+    SPARE.try_with(|spares| Some(action(&mut *spares.try_borrow_mut().ok()?))).ok()?
+}
+
+impl Write for Text {
+    fn write_str(&mut self, more: &str) -> fmt::Result {
+        let fits = more.floor_char_boundary(LIMIT - self.0.len());
+        self.0.push_str(&more[..fits]);
+        if fits == more.len() { Ok(()) } else { Err(fmt::Error) }
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Drop for Text {
+    fn drop(&mut self) {
+        self.0.clear();
+        with_spares(|spares| {
+            if spares.len() < SPARES {
+                spares.push(std::mem::take(&mut self.0));
+            }
+        });
+    }
+}
