@@ -1,0 +1,25 @@
+//! Derived events, recorded and read back.
+
+mod allocation;
+mod commit;
+mod field_types;
+mod hooks;
+mod metadata;
+mod specimens;
+mod structs;
+#[path = "../support/mod.rs"]
+mod support;
+
+use jfr_format::read::Event;
+
+/// The events of type `E` that `work` commits under these recording options.
+fn recorded<E: jfr::Event>(options: &str, work: impl FnOnce()) -> Vec<Event> {
+    let mut events = support::record(options, work);
+    events.retain(|event| event.name() == E::event_type().name());
+    events
+}
+
+/// One field of each event, as text.
+fn texts(events: &[Event], field: &str) -> Vec<String> {
+    events.iter().map(|event| event.get(field).unwrap()).collect()
+}
