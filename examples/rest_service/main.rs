@@ -1,0 +1,58 @@
+//! A small HTTP service that records what it does.
+//!
+//! `cargo run --example rest_service [FILE]` starts it, sends it some requests, and shows a few
+//! events of the recording. `events.rs` declares the events, and `service.rs` commits them.
+
+mod client;
+mod events;
+mod service;
+
+use std::error::Error;
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+
+use jfr::Recording;
+use jfr_format::read::Reader;
+use tokio::net::TcpListener;
+
+#[tokio::main]
+async fn main() -> Result<(), Box<dyn Error>> {
+    let file = PathBuf::from(std::env::args_os().nth(1).unwrap_or("rest_service.jfr".into()));
+
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let address = listener.local_addr()?;
+    tokio::spawn(axum::serve(listener, service::router(address)).into_future());
+
+    let recording = Recording::builder()
+        .set("demo.CacheStats#period", "100 ms") // more often than declared, for so short a run
+        .destination(&file)
+        .start()?;
+    client::send_requests(address).await?;
+    recording.stop()?;
+
+    print_some_events(&file)?;
+    let file = file.display();
+    println!("\nWrote {file}. Open it in JDK Mission Control, or with the JDK's tool:");
+    println!("    jfr print --events 'demo.*' {file}");
+    Ok(())
+}
+
+fn print_some_events(file: &Path) -> Result<(), jfr_format::read::Error> {
+    for event in Reader::open(file)?.only(["demo.Configuration"]).take(1) {
+        println!("Configuration  listening on {}", event?.get::<String>("address")?);
+    }
+    for event in Reader::open(file)?.only(["demo.RestCall"]).take(3) {
+        let event = event?;
+        let (path, size): (String, u64) = (event.get("path")?, event.get("data_size")?);
+        println!("RestCall       {path}: {size} bytes in {:.1?}", event.duration());
+        if let Some(top) = event.stack_trace().and_then(|trace| trace.frames().next()) {
+            println!("                   at {}::{}", top.class(), top.method());
+        }
+    }
+    for event in Reader::open(file)?.only(["demo.CacheStats"]).take(3) {
+        let event = event?;
+        let (entries, hits): (u64, u64) = (event.get("entries")?, event.get("hits")?);
+        println!("CacheStats     {entries} entries, {hits} hits");
+    }
+    Ok(())
+}
