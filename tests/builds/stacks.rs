@@ -1,0 +1,154 @@
+//! Stack traces in every kind of build.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::run::{Event, Frame, output_of, record};
+use crate::workshop::{Build, scratch};
+
+const WAYS: &str = include_str!("../fixtures/builds/app/src/ways.rs");
+const TUNED_AND_PORTABLE: [&str; 2] = ["framenames=lines", "clock=portable,unwinder=portable"];
+
+/// The line of `ways.rs` that ends with a comment of this word.
+fn line_marked(mark: &str) -> u32 {
+    let mark = format!("// {mark}");
+    WAYS.lines().zip(1..).find(|(line, _)| line.ends_with(&mark)).unwrap().1
+}
+
+fn ways(program: &Path, configure: &str) -> Vec<Event> {
+    let events = record(program, configure, &["ways"]).events("demo.Probe");
+    let distinct: BTreeSet<String> = events.iter().map(|event| event.text("way")).collect();
+    assert_eq!((events.len(), distinct.len()), (20, 10));
+    events
+}
+
+fn witnesses(program: &Path, configure: &str) -> Vec<Event> {
+    let events = record(program, configure, &["callers"]).events("demo.Witness");
+    assert!(events.len() >= 11, "only {} events", events.len());
+    events
+}
+
+fn assert_committer_on_top(program: &Path, configure: &str, has_lines: bool) {
+    for event in ways(program, configure) {
+        let way = &event.text("way");
+        let context = format!("{way} with {configure}: {:#?}", event.stack);
+        let mut frames = event.stack.iter();
+        if way == "around_inlined" && has_lines {
+            let top = frames.next().unwrap();
+            let expected = ("inlined", Some(line_marked("inlined")), "Inlined");
+            assert_eq!((&*top.method, top.line, &*top.kind), expected, "{context}");
+        }
+        let top = frames.next().unwrap();
+        assert_eq!(top.path(), format!("jfr_demo::ways::{way}"), "{context}");
+        assert_eq!(top.line, has_lines.then(|| line_marked(way)), "{context}");
+        assert_eq!(top.kind, "Rust", "{context}");
+    }
+}
+
+fn assert_callers_as_backtrace_has_them(program: &Path, configure: &str) {
+    for event in witnesses(program, configure) {
+        let context = format!("{configure}: {event:#?}");
+        assert_eq!(event.stack[0].path(), "jfr_demo::callers::witness", "{context}");
+        let in_program = |frame: &&Frame| !frame.class.contains(".so");
+        let ours: Vec<&Frame> = event.stack[1..].iter().filter(in_program).collect();
+        assert_eq!(ours.len(), event.text("functions").lines().count(), "{context}");
+        for (frame, theirs) in ours.into_iter().zip(event.text("functions").lines()) {
+            let (line, name) = theirs.split_once(' ').unwrap();
+            assert_eq!(frame.line.unwrap_or(0).to_string(), line, "{name}, {context}");
+            // From line tables `backtrace` has a bare name, where we have the symbol's path.
+            let is_bare = !name.split('<').next().unwrap().contains("::") && !name.starts_with('<');
+            let same = match (is_bare, &*frame.kind) {
+                (true, "Rust") => frame.line.is_some() || frame.method == name,
+                (true, _) => frame.method == name,
+                // The optimizer's number for a copy of the function is left out.
+                (false, _) => frame.path() == name.split('.').next().unwrap(),
+            };
+            assert!(same, "{frame:?} is not {name}, {context}");
+        }
+    }
+}
+
+fn assert_offsets_as_backtrace_has_them(program: &Path, configure: &str) {
+    for event in witnesses(program, configure) {
+        let ours: Vec<&str> = event.stack[1..].iter().map(|frame| &*frame.method).collect();
+        assert_eq!(ours, Vec::from_iter(event.text("offsets").lines()), "{configure}");
+    }
+}
+
+fn assert_stacks_are_right(build: Build, has_lines: bool) {
+    let program = build.app();
+    for configure in TUNED_AND_PORTABLE {
+        assert_committer_on_top(&program, configure, has_lines);
+        assert_callers_as_backtrace_has_them(&program, configure);
+    }
+    assert_committer_on_top(&program, "framenames=symbols", false);
+    assert_offsets_as_backtrace_has_them(&program, "framenames=off");
+    assert_offsets_as_backtrace_has_them(&program, "framenames=off,unwinder=portable");
+}
+
+#[test]
+#[ignore = "builds a program"]
+fn stacks_are_right_in_a_debug_build() {
+    assert_stacks_are_right(Build::Debug, true);
+}
+
+#[test]
+#[ignore = "builds a program"]
+fn stacks_are_right_with_v0_mangling() {
+    assert_stacks_are_right(Build::DebugV0, true);
+}
+
+#[test]
+#[ignore = "builds a program"]
+fn stacks_are_right_in_a_release_build() {
+    assert_stacks_are_right(Build::Release, false);
+}
+
+#[test]
+#[ignore = "builds a program"]
+fn stacks_are_right_in_a_release_build_with_line_tables() {
+    assert_stacks_are_right(Build::LineTables, true);
+}
+
+#[test]
+#[ignore = "builds a program"]
+fn stacks_are_right_with_lto() {
+    assert_stacks_are_right(Build::LtoAbort, false);
+}
+
+fn objcopy(option: &str, program: &Path, folder: &Path) -> PathBuf {
+    let changed = folder.join("changed");
+    output_of(Command::new("objcopy").arg(option).arg(program).arg(&changed));
+    changed
+}
+
+#[test]
+#[ignore = "builds a program"]
+fn compressed_debug_info_gives_lines() {
+    let folder = scratch();
+    let program =
+        objcopy("--compress-debug-sections=zlib", &Build::LineTables.app(), folder.path());
+    assert_committer_on_top(&program, "framenames=lines", true);
+}
+
+#[test]
+#[ignore = "builds a program"]
+fn addr2line_names_the_frames_of_a_stripped_program() {
+    let (folder, original) = (scratch(), Build::LineTables.app());
+    let stripped = objcopy("--strip-all", &original, folder.path());
+    for configure in TUNED_AND_PORTABLE {
+        for event in ways(&stripped, configure) {
+            let top = &event.stack[0];
+            assert_eq!((&*top.class, top.line, &*top.kind), ("changed", None, "Native"));
+            let places =
+                output_of(Command::new("addr2line").arg("-ie").arg(&original).arg(&top.method));
+            let way = &event.text("way");
+            // Without names, drop glue that was not inlined cannot be told from the user's code.
+            if !places.contains("ways.rs") && way.starts_with("dropped") {
+                continue;
+            }
+            assert!(places.contains(&format!("ways.rs:{}", line_marked(way))), "{way}: {places}");
+        }
+    }
+}
