@@ -1,0 +1,12 @@
+//! Tells the benchmark which compiler built it.
+
+use std::env;
+use std::error::Error;
+use std::process::Command;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let version = Command::new(env::var("RUSTC")?).arg("--version").output()?.stdout;
+    println!("cargo::rustc-env=RUSTC_VERSION={}", String::from_utf8(version)?.trim());
+    println!("cargo::rerun-if-changed=build.rs");
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Runs each job in a process of its own, then counts what that process wrote.
+
+use std::cell::OnceCell;
+use std::env;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use crate::job::{Job, Load, Timing};
+use crate::output::Output;
+use crate::recorders::jdk::Jdk;
+use crate::recorders::{Contender, Launch};
+
+pub struct Harness {
+    program: PathBuf,
+    scratch: TempDir,
+    jdk: OnceCell<Jdk>,
+}
+
+/// The result of one job.
+pub struct Sample {
+    pub timing: Timing,
+    /// `None` for a recorder that keeps nothing by design.
+    pub output: Option<Output>,
+}
+
+impl Harness {
+    pub fn new() -> Result<Self> {
+        let program = env::current_exe()?;
+        // The system's temporary folder may be in memory, and too small. Here, `cargo clean` also
+        // removes whatever an interrupted run leaves.
+        let folder = program.parent().context("this program is in no folder")?;
+        let scratch = TempDir::with_prefix_in("scratch-", folder)?;
+        Ok(Self { program, scratch, jdk: OnceCell::new() })
+    }
+
+    /// The JDK, which is only looked for by a run that needs it.
+    pub fn jdk(&self) -> Result<&Jdk> {
+        if let Some(jdk) = self.jdk.get() {
+            return Ok(jdk);
+        }
+        let jdk = Jdk::prepare(self.scratch.path())?;
+        Ok(self.jdk.get_or_init(|| jdk))
+    }
+
+    pub fn run(&self, contender: &Contender, load: Load) -> Result<Sample> {
+        self.try_run(contender, load).with_context(|| {
+            format!("cannot measure {} in the case \"{}\"", contender.label, load.case.label())
+        })
+    }
+
+    fn try_run(&self, contender: &Contender, load: Load) -> Result<Sample> {
+        // Removed before the next job starts, so that no job pays for another's dirty pages.
+        let folder = TempDir::new_in(self.scratch.path())?;
+        let job = Job { recorder: contender.name.into(), load, folder: folder.path().into() };
+        let mut command = match contender.launch {
+            Launch::Rust(_) => self.rust_command(&job)?,
+            Launch::Java => self.jdk()?.command(&job),
+        };
+        let timing = serde_json::from_str(&stdout_of(&mut command)?)?;
+        let output = (contender.count)(folder.path())?;
+        Ok(Sample { timing, output })
+    }
+
+    fn rust_command(&self, job: &Job) -> Result<Command> {
+        let mut command = Command::new(&self.program);
+        command.arg("--child").arg(serde_json::to_string(job)?).env("JFR_REPOSITORY", &job.folder);
+        Ok(command)
+    }
+}
+
+impl Sample {
+    pub fn thread_ns_per_event(&self) -> f64 {
+        self.timing.thread_ns as f64 / self.timing.events as f64
+    }
+
+    pub fn cpu_ns_per_event(&self) -> f64 {
+        self.timing.cpu_ns as f64 / self.timing.events as f64
+    }
+
+    pub fn written(&self) -> u64 {
+        self.output.as_ref().map_or(0, |output| output.events)
+    }
+}
+
+/// Runs a program to its successful end, and gives what it printed.
+pub fn stdout_of(command: &mut Command) -> Result<String> {
+    let program = PathBuf::from(command.get_program());
+    let output = (command.stderr(Stdio::inherit()).output())
+        .with_context(|| format!("cannot run {}", program.display()))?;
+    ensure!(output.status.success(), "{} failed with {}", program.display(), output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}

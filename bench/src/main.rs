@@ -1,0 +1,48 @@
+//! Measures `jfr` beside the JDK and other Rust recorders, and prints Markdown tables. Linux only.
+//!
+//! A [table](tables) asks the [harness] to run [jobs](job). Each job runs in a [child] process, in
+//! which one of the [recorders] commits the [workload] of one [case].
+//!
+//! - To add a case, add it to [`case::Case`], then to the `CASES` of each recorder that can do it.
+//! - To add a recorder, implement [`recorders::Recorder`] and list it in [`recorders::all`].
+//! - To add a table, write a module in [`tables`] and list it in [`tables::Table`].
+
+mod case;
+mod child;
+mod harness;
+mod job;
+mod machine;
+mod markdown;
+mod options;
+mod output;
+mod recorders;
+mod tables;
+mod target;
+mod workload;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use crate::harness::Harness;
+use crate::options::Options;
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    if let Some(job) = &options.child {
+        return child::main(job);
+    }
+    ensure!(!cfg!(debug_assertions), "a debug build measures nothing of use: add --release");
+
+    let harness = Harness::new()?;
+    println!("{}", machine::describe()?);
+    if options.quick {
+        println!("\nThis is a smoke run: its figures mean little.");
+    }
+
+    let mut targets = Vec::new();
+    for table in options.tables() {
+        targets.extend(table.print(&harness, &options)?);
+    }
+    target::print(&targets);
+    Ok(())
+}

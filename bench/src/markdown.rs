@@ -1,0 +1,57 @@
+//! Markdown tables that also line up in a terminal, and the numbers in them.
+
+pub enum Column {
+    Text(&'static str),
+    Number(&'static str),
+}
+
+/// The cell of a figure that does not apply.
+pub const NONE: &str = "-";
+
+/// Prints a table under a heading, or nothing if it has no rows.
+pub fn print<const N: usize>(heading: &str, columns: [Column; N], rows: &[[String; N]]) {
+    if rows.is_empty() {
+        return;
+    }
+    let titles = columns.each_ref().map(|(Column::Text(title) | Column::Number(title))| *title);
+    let widths: [usize; N] = std::array::from_fn(|index| {
+        rows.iter().map(|row| row[index].chars().count()).fold(titles[index].len(), usize::max)
+    });
+    let print_row = |cells: [&str; N]| {
+        for ((cell, column), width) in cells.into_iter().zip(&columns).zip(widths) {
+            match column {
+                Column::Text(_) => print!("| {cell:<width$} "),
+                Column::Number(_) => print!("| {cell:>width$} "),
+            }
+        }
+        println!("|");
+    };
+
+    println!("\n## {heading}\n");
+    print_row(titles);
+    for (column, width) in columns.iter().zip(widths) {
+        let end = if matches!(column, Column::Number(_)) { ':' } else { '-' };
+        print!("|-{}{end}", "-".repeat(width));
+    }
+    println!("|");
+    for row in rows {
+        print_row(row.each_ref().map(String::as_str));
+    }
+}
+
+/// A count, in groups of three digits.
+pub fn count(value: u64) -> String {
+    match value {
+        0..1000 => value.to_string(),
+        _ => format!("{},{:03}", count(value / 1000), value % 1000),
+    }
+}
+
+/// A measured figure, with about three digits.
+pub fn figure(value: f64) -> String {
+    match value {
+        ..10.0 => format!("{value:.2}"),
+        ..100.0 => format!("{value:.1}"),
+        _ => count(value.round() as u64),
+    }
+}

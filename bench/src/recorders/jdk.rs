@@ -1,0 +1,80 @@
+//! The flight recorder of JDK 25, with its defaults, driven by `java/Commit.java`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Contender, Launch};
+use crate::case::Case;
+use crate::harness::stdout_of;
+use crate::job::Job;
+use crate::output::{JFR_FILE, Output};
+
+pub const NAME: &str = "jdk";
+
+const SOURCE: &str = include_str!("../../java/Commit.java");
+
+const ADVICE: &str = "set JDK25_HOME to the folder that holds JDK 25's `bin`, \
+                      or leave the JDK out with --recorder";
+
+pub fn contender() -> Contender {
+    use Case::*;
+    Contender {
+        name: NAME,
+        label: "JDK 25",
+        cases: vec![Disabled, Instant, BeginCommit, BelowThreshold, RepeatedStack, RandomStacks],
+        launch: Launch::Java,
+        count: |folder| Output::of_jfr_file(folder).map(Some),
+    }
+}
+
+pub struct Jdk {
+    java: PathBuf,
+    classes: PathBuf,
+    pub version: String,
+}
+
+impl Jdk {
+    /// Finds the JDK and compiles the driver, so that no measured JVM has `javac` to warm up too.
+    pub fn prepare(scratch: &Path) -> Result<Self> {
+        let home = env::var_os("JDK25_HOME").with_context(|| format!("no JDK: {ADVICE}"))?;
+        let bin = Path::new(&home).join("bin");
+        let java = bin.join("java");
+
+        let banner = stdout_of(Command::new(&java).arg("--version")).context(ADVICE)?;
+        let version = banner.lines().next().unwrap_or_default().to_owned();
+        let major = version.split([' ', '.', '-']).nth(1);
+        ensure!(major == Some("25"), "found {version}: {ADVICE}");
+
+        let source = scratch.join("Commit.java");
+        fs::write(&source, SOURCE)?;
+        stdout_of(Command::new(bin.join("javac")).arg(source))?;
+        Ok(Self { java, classes: scratch.into(), version })
+    }
+
+    pub fn command(&self, Job { load, folder, .. }: &Job) -> Command {
+        let time_limit = load.time_limit.map_or(i64::MAX as u128, |limit| limit.as_nanos());
+        let mut command = Command::new(&self.java);
+        command
+            .current_dir(folder)
+            .args([
+                "-XX:FlightRecorderOptions:repository=.",
+                "-Xlog:disable",
+                "-Xlog:all=warning:stderr",
+            ])
+            .arg(format!("-Dcase={:?}", load.case))
+            .arg(format!("-Dthreads={}", load.threads))
+            .arg(format!("-DeventsPerThread={}", load.events_per_thread))
+            .arg(format!("-Dbatch={}", load.case.batch()))
+            .arg(format!("-DtimeLimit={time_limit}"))
+            .arg(format!("-DwarmUp={}", load.warm_up))
+            .arg(format!("-Dfile={JFR_FILE}"))
+            .arg("-cp")
+            .arg(&self.classes)
+            .arg("Commit")
+            .args(load.case.settings().map(|(setting, value)| format!("{setting}={value}")));
+        command
+    }
+}

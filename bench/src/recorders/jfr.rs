@@ -1,0 +1,71 @@
+//! `jfr`, with its defaults, but no limit on the recording's size.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jfr::{Event, Recording, RecordingBuilder};
+
+use super::{Batch, Recorder};
+use crate::case::Case;
+use crate::output::{JFR_EVENT, JFR_FILE, Output};
+use crate::workload::{Request, on_one_stack, on_random_stacks, repeat};
+
+#[derive(Event)]
+#[name("bench.RestCall")]
+struct RestCall<'a> {
+    path: &'a str,
+    key: &'a str,
+    #[data_amount]
+    data_size: u64,
+}
+
+pub struct Jfr {
+    recording: Recording,
+    folder: PathBuf,
+}
+
+impl Recorder for Jfr {
+    const NAME: &str = "jfr";
+    const LABEL: &str = "**jfr**";
+    const CASES: &[(Case, Batch<Self>)] = &[
+        (Case::Disabled, |_, count| repeat(count, instant)),
+        (Case::Instant, |_, count| repeat(count, instant)),
+        (Case::BeginCommit, |_, count| repeat(count, timed)),
+        (Case::BelowThreshold, |_, count| repeat(count, timed)),
+        (Case::RepeatedStack, |_, count| on_one_stack(count, instant)),
+        (Case::RandomStacks, |_, count| on_random_stacks(count, instant)),
+    ];
+
+    fn start(case: Case, folder: &Path) -> Result<Self> {
+        let mut builder: RecordingBuilder = "maxsize=0".parse()?;
+        for (setting, value) in case.settings() {
+            builder = builder.set(format!("{JFR_EVENT}#{setting}"), value);
+        }
+        let recording = builder.destination(folder.join(JFR_FILE)).start()?;
+        Ok(Self { recording, folder: folder.into() })
+    }
+
+    fn settle(&self) -> Result<()> {
+        self.recording.dump(self.folder.join("warm-up.jfr"))?;
+        Ok(())
+    }
+
+    fn finish(self) -> Result<()> {
+        self.recording.stop()?;
+        Ok(())
+    }
+
+    fn count(folder: &Path) -> Result<Option<Output>> {
+        Output::of_jfr_file(folder).map(Some)
+    }
+}
+
+#[inline(always)]
+fn instant(&Request { path, key, data_size }: &Request) {
+    RestCall { path, key, data_size }.commit();
+}
+
+#[inline(always)]
+fn timed(&Request { path, key, data_size }: &Request) {
+    RestCall { path, key, data_size }.begin().commit();
+}

@@ -1,0 +1,179 @@
+//! What an event costs in each recorder, side by side.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::case::Case;
+use crate::harness::{Harness, Sample};
+use crate::job::Load;
+use crate::markdown::{self, Column, NONE, count, figure};
+use crate::options::Options;
+use crate::recorders::{self, Contender, Dial9, Jfr, Recorder, jdk};
+use crate::target::{Bound, Target};
+
+/// What the targets measure, on one thread.
+enum Metric {
+    Nanoseconds,
+    Bytes,
+    TimesFasterThan(&'static str),
+}
+
+const TARGETS: &[(Case, Metric, Bound)] = &[
+    (Case::Disabled, Metric::Nanoseconds, Bound::AtMost(1.0)),
+    (Case::Instant, Metric::TimesFasterThan(jdk::NAME), Bound::AtLeast(2.5)),
+    (Case::Instant, Metric::TimesFasterThan(Dial9::NAME), Bound::AtLeast(2.5)),
+    (Case::BeginCommit, Metric::TimesFasterThan(jdk::NAME), Bound::AtLeast(2.5)),
+    (Case::BeginCommit, Metric::TimesFasterThan(Dial9::NAME), Bound::AtLeast(2.5)),
+    (Case::RepeatedStack, Metric::TimesFasterThan(jdk::NAME), Bound::AtLeast(8.0)),
+    (Case::Instant, Metric::Bytes, Bound::AtMost(37.0)),
+    (Case::BeginCommit, Metric::Bytes, Bound::AtMost(37.0)),
+];
+
+const TIME_LIMIT: Duration = Duration::from_millis(500);
+
+pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
+    let contenders = recorders::all();
+    let mut rows = plan(&contenders, options);
+    if rows.iter().any(|row| row.contender.name == jdk::NAME) {
+        println!("\nThe JDK is {}.", harness.jdk()?.version);
+    }
+
+    // Each round visits every row, so that a noisy stretch cannot spoil all the runs of one.
+    let rounds = options.rounds();
+    for round in 1..=rounds {
+        for row in &mut rows {
+            let (case, name) = (row.load.case.label(), row.contender.name);
+            show_progress(&format!("round {round} of {rounds}: {case}, {name}"));
+            row.samples.push(harness.run(row.contender, row.load)?);
+        }
+    }
+    show_progress("");
+
+    for rows in rows.chunk_by(|a, b| a.load.threads == b.load.threads) {
+        print_rows(rows);
+    }
+    Ok(TARGETS
+        .iter()
+        .filter_map(|(case, metric, bound)| judge(&rows, *case, metric, *bound))
+        .collect())
+}
+
+fn plan<'a>(contenders: &'a [Contender], options: &Options) -> Vec<Row<'a>> {
+    let mut rows = Vec::new();
+    for threads in options.threads() {
+        for case in options.cases() {
+            let (events, time_limit) = match options.events {
+                Some(events) => (events.get(), None),
+                None if options.quick => (case.events() / 50, Some(TIME_LIMIT / 50)),
+                None => (case.events(), Some(TIME_LIMIT)),
+            };
+            let events_per_thread = events.div_ceil(threads.into());
+            let load = Load { case, threads, events_per_thread, time_limit, warm_up: true };
+            for contender in contenders {
+                if options.includes(contender) && contender.cases.contains(&case) {
+                    rows.push(Row { contender, load, samples: Vec::new() });
+                }
+            }
+        }
+    }
+    rows
+}
+
+fn show_progress(text: &str) {
+    if io::stderr().is_terminal() {
+        eprint!("\r\x1b[K{text}\r");
+    }
+}
+
+fn print_rows(rows: &[Row]) {
+    use Column::{Number, Text};
+    let heading = match rows[0].load.threads {
+        1 => "One event, on one thread".into(),
+        threads => format!("One event, on each of {threads} threads"),
+    };
+    let columns = [
+        Text("case"),
+        Text("recorder"),
+        Number("ns"),
+        Number("CPU ns"),
+        Number("bytes"),
+        Number("frames"),
+        Number("written"),
+        Number("committed"),
+    ];
+    let mut cells = Vec::new();
+    for rows in rows.chunk_by(|a, b| a.load.case == b.load.case) {
+        cells.extend(rows.iter().enumerate().map(|(index, row)| {
+            [
+                if index == 0 { row.load.case.label().into() } else { String::new() },
+                row.contender.label.into(),
+                figure(row.nanoseconds()),
+                figure(row.best(Sample::cpu_ns_per_event)),
+                row.bytes().map_or(NONE.into(), figure),
+                row.frames().map_or(NONE.into(), count),
+                row.written().map_or(NONE.into(), count),
+                count(row.committed()),
+            ]
+        }));
+    }
+    markdown::print(&heading, columns, &cells);
+}
+
+/// `None` if the filters left out a row that the target needs.
+fn judge(rows: &[Row], case: Case, metric: &Metric, bound: Bound) -> Option<Target> {
+    let row_of = |name| {
+        rows.iter()
+            .find(|row| (row.contender.name, row.load.case, row.load.threads) == (name, case, 1))
+    };
+    let ours = row_of(Jfr::NAME)?;
+    let (unit, measured) = match *metric {
+        Metric::Nanoseconds => ("ns".into(), ours.nanoseconds()),
+        Metric::Bytes => ("bytes".into(), ours.bytes()?),
+        Metric::TimesFasterThan(name) => {
+            let peer = row_of(name)?;
+            let unit = format!("times faster than {}", peer.contender.label);
+            (unit, peer.nanoseconds() / ours.nanoseconds())
+        }
+    };
+    let lossy = case.is_recorded() && ours.written() != Some(ours.committed());
+    Some(Target { what: format!("{}: {unit}", case.label()), bound, measured, lossy })
+}
+
+/// The runs of one recorder under one load. Times are the best run's; counts are sums over all.
+struct Row<'a> {
+    contender: &'a Contender,
+    load: Load,
+    samples: Vec<Sample>,
+}
+
+impl Row<'_> {
+    fn best(&self, figure: fn(&Sample) -> f64) -> f64 {
+        self.samples.iter().map(figure).fold(f64::INFINITY, f64::min)
+    }
+
+    fn nanoseconds(&self) -> f64 {
+        self.best(Sample::thread_ns_per_event)
+    }
+
+    fn committed(&self) -> u64 {
+        self.samples.iter().map(|sample| sample.timing.committed).sum()
+    }
+
+    fn written(&self) -> Option<u64> {
+        self.samples.iter().map(|sample| Some(sample.output.as_ref()?.events)).sum()
+    }
+
+    fn frames(&self) -> Option<u64> {
+        self.samples.first()?.output.as_ref()?.frames
+    }
+
+    /// The whole output, with its headers and metadata, divided among the events in it.
+    fn bytes(&self) -> Option<f64> {
+        let bytes: Option<u64> =
+            self.samples.iter().map(|sample| sample.output.as_ref()?.bytes).sum();
+        let written = self.written().filter(|&written| written > 0)?;
+        Some(bytes? as f64 / written as f64)
+    }
+}

@@ -1,0 +1,31 @@
+//! The tables. Each runs its jobs, prints its figures, and says how they meet its targets.
+
+mod commit;
+mod scale;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::harness::Harness;
+use crate::options::Options;
+use crate::target::Target;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Table {
+    /// What an event costs in each recorder
+    Commit,
+    /// Peak memory as the events grow
+    Memory,
+    /// Thousands of live threads
+    Threads,
+}
+
+impl Table {
+    pub fn print(self, harness: &Harness, options: &Options) -> Result<Vec<Target>> {
+        match self {
+            Self::Commit => commit::print(harness, options),
+            Self::Memory => scale::print_memory(harness, options),
+            Self::Threads => scale::print_threads(harness, options),
+        }
+    }
+}
