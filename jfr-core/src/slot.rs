@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jfr_annotations::settings::Settings;
 use jfr_annotations::{Declaration, EventType};
-use jfr_format::write::{Encoder, TypeId};
+use jfr_format::write::{Encoder, Fields, TypeId};
 
 use crate::clock::{self, Span, Ticks};
 use crate::hooks::{self, HookId};
@@ -92,6 +92,12 @@ impl TypeSlot {
     /// called twice.
     #[inline(always)]
     pub fn commit(&'static self, span: Span, site: &CallSite, fields: impl Fn(&mut Encoder<'_>)) {
+        self.write(span, site, &move |room| Encoder::run(room, &fields));
+    }
+
+    /// All types share this, so that each adds only the code for its own fields to the program.
+    #[inline(never)]
+    fn write(&self, span: Span, site: &CallSite, fields: Fields<'_>) {
         let state = self.state.load(Acquire);
         let site = (state & STACK_TRACE != 0).then_some(site);
         buffer::commit(TypeId(state >> ID_SHIFT), span, site, fields);

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::atomic::{Ordering, compiler_fence};
 use std::{panic, thread};
 
-use jfr_format::write::{Encoder, EventHead, NeedsRoom, ThreadKey, TypeId};
+use jfr_format::write::{EventHead, Fields, NeedsRoom, ThreadKey, TypeId, put_event};
 
 use super::arena::{Block, Owner};
 use super::loss;
@@ -23,8 +23,6 @@ thread_local! {
 #[repr(C)] // What every commit uses comes first, and shares a cache line.
 struct Writer {
     block: Option<Block>,
-    /// Whether the block must be sealed as soon as it has its event.
-    single_use: bool,
     owner: Owner,
     /// When the block was taken, and the size that was asked for.
     taken: Ticks,
@@ -33,22 +31,21 @@ struct Writer {
 
 /// Encodes one event into this thread's block and publishes it, or counts it as lost.
 #[inline(always)]
-pub(crate) fn commit(
-    type_id: TypeId,
-    span: Span,
-    site: Option<&CallSite>,
-    fields: impl Fn(&mut Encoder<'_>),
-) {
-    WRITER.with(
-        #[inline(always)]
-        |writer| {
-            let Ok(mut writer) = writer.try_borrow_mut() else { return loss::count_one() };
-            // A signal handler must see the borrow for as long as the block is being written.
-            compiler_fence(Ordering::SeqCst);
-            writer.write(type_id, span, site.map_or(0, stack_key), fields);
-            compiler_fence(Ordering::SeqCst);
-        },
-    );
+pub(crate) fn commit(type_id: TypeId, span: Span, site: Option<&CallSite>, fields: Fields<'_>) {
+    // Around a closure of this size the compiler does not inline `with`.
+    #[expect(unsafe_code)]
+    // SAFETY: a thread-local that has no destructor stays valid for as long as its thread runs.
+    let writer = unsafe { &*WRITER.with(std::ptr::from_ref) };
+    let Ok(mut writer) = writer.try_borrow_mut() else { return loss::count_one() };
+    // A signal handler must see the borrow for as long as the block is being written.
+    compiler_fence(Ordering::SeqCst);
+    let stack = site.map_or(0, stack_key);
+    let thread = writer.owner.key;
+    let head = EventHead { type_id, start: span.start.0, duration: span.length, thread, stack };
+    if let Err(needed) = writer.write(head, fields) {
+        writer.write_in_new_block(type_id, span, stack, fields, needed);
+    }
+    compiler_fence(Ordering::SeqCst);
 }
 
 #[inline(always)]
@@ -70,69 +67,55 @@ fn stack_key_once_there_is_room(site: &CallSite) -> u64 {
 }
 
 impl Writer {
-    const NEW: Self = Self {
-        block: None,
-        single_use: false,
-        owner: Owner::NONE,
-        taken: Ticks(0),
-        wanted_pages: 1,
-    };
+    const NEW: Self = Self { block: None, owner: Owner::NONE, taken: Ticks(0), wanted_pages: 1 };
 
     #[inline(always)]
-    fn write(
+    fn write(&mut self, head: EventHead, fields: Fields<'_>) -> Result<(), NeedsRoom> {
+        self.block.as_mut().ok_or(NeedsRoom(0))?.append(|room| put_event(room, head, fields))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn write_in_new_block(
         &mut self,
         type_id: TypeId,
         span: Span,
         stack: u64,
-        fields: impl Fn(&mut Encoder<'_>),
+        fields: Fields<'_>,
+        mut needed: NeedsRoom,
     ) {
-        loop {
-            let thread = self.owner.key;
-            let head =
-                EventHead { type_id, start: span.start.0, duration: span.length, thread, stack };
-            let written = match &mut self.block {
-                None => Err(NeedsRoom(0)),
-                Some(block) => block.append(
-                    #[inline(always)]
-                    |room| {
-                        let mut out = Encoder::event(room, head);
-                        fields(&mut out);
-                        out.finish()
-                    },
-                ),
-            };
-            match written {
-                Ok(()) if self.single_use => return self.seal(),
-                Ok(()) => return,
-                Err(NeedsRoom(bytes)) if self.take_block(bytes) => {}
-                Err(_) => return loss::count_one(),
-            }
-        }
-    }
-
-    /// Moves on to a new block with room for `bytes`, if there is one.
-    #[cold]
-    fn take_block(&mut self, bytes: usize) -> bool {
-        let Some(supply) = Supply::get() else { return false };
         if self.owner.key == ThreadKey::NONE {
             self.owner = this_thread();
         }
-        if self.block.is_some() {
-            let filled_quickly = self.taken.until_now().length < clock::ticks_per_second();
-            let pages = if filled_quickly { self.wanted_pages * 4 } else { self.wanted_pages / 4 };
-            self.wanted_pages = pages.clamp(1, LARGEST_PAGES);
+        let thread = self.owner.key;
+        let head = EventHead { type_id, start: span.start.0, duration: span.length, thread, stack };
+        // Twice if there was no block to measure the event in, and it is larger than the first.
+        while let Some(may_keep) = self.take_block(needed) {
+            match self.write(head, fields) {
+                Ok(()) if may_keep => return,
+                Ok(()) => return self.seal(),
+                Err(more) => needed = more,
+            }
         }
-        self.seal();
-        let is_exiting = SEAL_AT_EXIT.try_with(|_| ()).is_err();
-        let wanted_pages = if is_exiting || self.single_use { 1 } else { self.wanted_pages };
-        let Some(block) = supply.take(bytes, wanted_pages, &self.owner) else { return false };
-        self.single_use = is_exiting || !supply.may_keep(&block);
-        self.taken = Ticks::now();
-        self.block = Some(block);
-        true
+        loss::count_one();
     }
 
-    #[cold]
+    /// Moves on to a new block, if there is one, and says whether it may serve further events.
+    fn take_block(&mut self, NeedsRoom(bytes): NeedsRoom) -> Option<bool> {
+        let supply = Supply::get()?;
+        let filled_quickly = self.taken.until_now().length < clock::ticks_per_second();
+        self.wanted_pages = match self.block {
+            None => 1,
+            Some(_) if filled_quickly => (self.wanted_pages * 4).min(LARGEST_PAGES),
+            Some(_) => (self.wanted_pages / 4).max(1),
+        };
+        self.seal();
+        let block = self.block.insert(supply.take(bytes, self.wanted_pages, &self.owner)?);
+        self.taken = Ticks::now();
+        // Once the thread is exiting, nothing else would seal the block.
+        Some(supply.may_keep(block) && SEAL_AT_EXIT.try_with(|_| ()).is_ok())
+    }
+
     fn seal(&mut self) {
         if let Some((block, supply)) = self.block.take().zip(Supply::get()) {
             supply.seal(block);

@@ -15,6 +15,8 @@ const CUT_MARK: &str = "…";
 /// A tag, and a length of up to [`STRING_LIMIT`].
 const STRING_HEAD: usize = 4;
 
+const HEAD_ROOM: usize = 64 + MAX_LEN;
+
 /// A write may ask for this much more room than it uses.
 const SLACK: usize = 64;
 
@@ -33,50 +35,70 @@ pub struct EventHead {
     pub stack: u64,
 }
 
-/// Writes an event's fields, in their declared order.
+/// An event did not fit. It will in this many bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NeedsRoom(pub usize);
+
+/// Writes an event's own fields at the start of a slice, as [`Encoder::run`] does.
+pub type Fields<'a> = &'a dyn Fn(&mut [u8]) -> usize;
+
+/// Writes an event's record at the start of `room`, and returns its size.
+#[inline(always)]
+pub fn put_event(room: &mut [u8], head: EventHead, fields: Fields<'_>) -> Result<usize, NeedsRoom> {
+    let Some(head_room) = room.first_chunk_mut() else {
+        return Err(NeedsRoom(HEAD_ROOM + fields(&mut []) + SLACK));
+    };
+    let head_len = put_head(head_room, head);
+    let len = head_len + fields(&mut room[head_len..]);
+    match room.get_mut(..len) {
+        Some([size, ..]) if len < 0x80 => {
+            *size = len as u8;
+            Ok(len)
+        }
+        _ => finish_large(room, len),
+    }
+}
+
+/// Leaves the first byte for the size, which is all that it takes in most events.
+#[inline(always)]
+fn put_head(room: &mut [u8; HEAD_ROOM], head: EventHead) -> usize {
+    /// A head is shorter than 64 bytes. Saying so with a mask spares the bounds checks.
+    #[inline(always)]
+    fn at(room: &mut [u8; HEAD_ROOM], len: usize) -> &mut [u8; MAX_LEN] {
+        room[len & 63..].first_chunk_mut().expect("there is room after any masked length")
+    }
+    let mut len = 1;
+    len += varint::put(at(room, len), head.type_id.0.into());
+    len += varint::put_padded(at(room, len), head.start.cast_unsigned());
+    len += varint::put(at(room, len), head.duration.cast_unsigned());
+    len += varint::put(at(room, len), head.thread.0);
+    len += varint::put(at(room, len), head.stack);
+    len & 63
+}
+
+/// Writes an event's own fields, in their declared order.
 ///
-/// No write fails. Once the room is spent, the encoder only counts, and [`finish`](Self::finish)
-/// says how much room another try needs.
+/// No write fails. Once the room is spent, the encoder only counts.
 #[derive(Debug)]
 pub struct Encoder<'a> {
     room: &'a mut [u8],
     len: usize,
 }
 
-/// An event did not fit. It will in this many bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NeedsRoom(pub usize);
-
 impl<'a> Encoder<'a> {
-    /// Begins an event's record.
+    /// Lets `fields` write at the start of `room`, and returns how many bytes that took. If that is
+    /// more than there are, it is about how many another try needs.
     #[inline(always)]
-    pub fn event(room: &'a mut [u8], head: EventHead) -> Self {
-        // The first byte is left for the size, which is all that it takes in most events.
-        let mut this = Self { room, len: 1 };
-        this.varint(head.type_id.0.into());
-        this.put(|room| varint::put_padded(room, head.start.cast_unsigned()));
-        this.long(head.duration);
-        this.varint(head.thread.0);
-        this.varint(head.stack);
-        this
-    }
-
-    /// Completes the record, and returns its size.
-    #[inline(always)]
-    pub fn finish(self) -> Result<usize, NeedsRoom> {
-        match self.room.get_mut(..self.len) {
-            Some([size, ..]) if self.len < 0x80 => {
-                *size = self.len as u8;
-                Ok(self.len)
-            }
-            _ => finish_large(self.room, self.len),
-        }
+    pub fn run(room: &'a mut [u8], fields: impl FnOnce(&mut Self)) -> usize {
+        let mut this = Self { room, len: 0 };
+        fields(&mut this);
+        this.len
     }
 
     /// Writes a `boolean`.
     #[inline]
     pub fn boolean(&mut self, value: bool) {
-        self.raw(&[value.into()]);
+        self.raw([value.into()]);
     }
 
     /// Writes a `short` or an `int`.
@@ -94,13 +116,13 @@ impl<'a> Encoder<'a> {
     /// Writes a `float`.
     #[inline]
     pub fn float(&mut self, value: f32) {
-        self.raw(&value.to_be_bytes());
+        self.raw(value.to_be_bytes());
     }
 
     /// Writes a `double`.
     #[inline]
     pub fn double(&mut self, value: f64) {
-        self.raw(&value.to_be_bytes());
+        self.raw(value.to_be_bytes());
     }
 
     /// Writes a string.
@@ -112,7 +134,7 @@ impl<'a> Encoder<'a> {
     /// Writes the string that is null.
     #[inline]
     pub fn null(&mut self) {
-        self.raw(&[StringTag::NULL]);
+        self.raw([StringTag::NULL]);
     }
 
     /// Writes bytes as a string of hex digits.
@@ -136,23 +158,19 @@ impl<'a> Encoder<'a> {
     }
 
     #[inline(always)]
-    fn raw(&mut self, bytes: &[u8]) {
-        let end = self.len + bytes.len();
-        if let Some(room) = self.room.get_mut(self.len..end) {
-            room.copy_from_slice(bytes);
+    fn raw<const N: usize>(&mut self, bytes: [u8; N]) {
+        if let Some(room) = rest(self.room, self.len).first_chunk_mut() {
+            *room = bytes;
         }
-        self.len = end;
+        self.len += N;
     }
 
     #[inline(always)]
     fn varint(&mut self, value: u64) {
-        self.put(|room| varint::put(room, value));
-    }
-
-    #[inline(always)]
-    fn put(&mut self, write: impl FnOnce(&mut [u8; MAX_LEN]) -> usize) {
-        let room = self.room.get_mut(self.len..self.len + MAX_LEN);
-        self.len += room.and_then(|room| room.first_chunk_mut()).map_or(MAX_LEN, write);
+        self.len += match rest(self.room, self.len).first_chunk_mut() {
+            Some(room) => varint::put(room, value),
+            None => MAX_LEN,
+        };
     }
 }
 
@@ -266,7 +284,7 @@ impl fmt::Display for Hex<'_> {
 #[inline(never)]
 fn finish_large(room: &mut [u8], len: usize) -> Result<usize, NeedsRoom> {
     let size = varint::record_size(len - 1);
-    let room = room.get_mut(..size).ok_or(NeedsRoom(size + SLACK))?;
+    let room = room.get_mut(..size).ok_or(NeedsRoom(size + HEAD_ROOM + SLACK))?;
     let mut prefix = [0; MAX_LEN];
     let prefix_len = varint::put(&mut prefix, size as u64);
     room.copy_within(1..len, prefix_len);
@@ -290,9 +308,8 @@ mod tests {
     fn encode(room: usize, fields: impl Fn(&mut Encoder<'_>)) -> Vec<u8> {
         let attempt = |room| {
             let mut bytes = vec![0xee; room];
-            let mut out = Encoder::event(&mut bytes, HEAD);
-            fields(&mut out);
-            out.finish().map(|len| bytes[..len].to_vec())
+            let written = put_event(&mut bytes, HEAD, &|room| Encoder::run(room, &fields));
+            written.map(|len| bytes[..len].to_vec())
         };
         attempt(room).or_else(|NeedsRoom(room)| attempt(room)).unwrap()
     }
