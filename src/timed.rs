@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 use std::{fmt, mem};
 
 use crate::Event;
@@ -72,6 +73,19 @@ impl<E: Event> Timed<E> {
     #[inline(always)]
     pub fn commit(mut self) {
         self.finish();
+        self.discard();
+    }
+
+    /// Records the event as ending now, after a time that was measured elsewhere. That time takes
+    /// the place of the clock's, and is held against the threshold.
+    ///
+    /// An event that [`should_commit`](Self::should_commit) has turned down is not recorded.
+    // Without it, the call would reach the event through `Deref`, and the drop would record again.
+    #[inline(always)]
+    pub fn commit_with_duration(mut self, duration: Duration) {
+        if !matches!(mem::replace(&mut self.stage, Stage::Over), Stage::Over) {
+            Event::commit_with_duration(&self.event, duration);
+        }
         self.discard();
     }
 

@@ -42,6 +42,29 @@ fn every_way_records_one_event_with_the_caller_on_top() {
 }
 
 #[test]
+fn a_begun_event_that_is_given_a_duration_is_recorded_once() {
+    #[inline(never)]
+    fn measure(how: &str, duration: Duration) {
+        Step { how }.begin().commit_with_duration(duration);
+    }
+
+    let long = Duration::from_secs(7200);
+    let events = steps(ON, || measure("once", long));
+    assert_eq!(texts(&events, "how"), ["once"]);
+    assert!(events[0].duration().abs_diff(long) < long / 100, "{:?}", events[0].duration());
+    assert_eq!(events[0].stack_trace().unwrap().frames().next().unwrap().method(), "measure");
+
+    let events = steps(SLOW_ONLY, || {
+        measure("short", PAUSE);
+        measure("long", long);
+        let mut refused = Step { how: "refused" }.begin();
+        assert!(!refused.should_commit());
+        refused.commit_with_duration(long);
+    });
+    assert_eq!(texts(&events, "how"), ["long"]);
+}
+
+#[test]
 fn a_disabled_type_records_nothing() {
     let events = steps("", || {
         assert!(!Step::is_enabled());
