@@ -24,7 +24,7 @@ use crate::runtime::Encoder;
 /// | `i8`, `u8`, `i16` | `short`; in an `Option`, `int` | `i32::MIN` |
 /// | `u16`, `i32` | `int` | `i32::MIN` |
 /// | `u32`, `i64`, `isize` | `long` | `i64::MIN` |
-/// | `u64`, `usize` | unsigned `long` | `i64::MIN` |
+/// | `u64`, `usize` | unsigned `long`; in an `Option`, signed | `i64::MIN` |
 /// | `f32`, `f64` | `float`, `double` | NaN |
 /// | `Duration` | `long` nanoseconds, up to 292 years | `i64::MIN` |
 /// | `SystemTime` | `long` milliseconds since the Unix epoch | `i64::MIN` |

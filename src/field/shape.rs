@@ -33,6 +33,8 @@ impl Shape {
         let kind = match self.kind {
             FieldKind::Boolean => FieldKind::String,
             FieldKind::Short => FieldKind::Int,
+            // JDK 25 would show `None` as 9223372036854775808.
+            FieldKind::UnsignedLong => FieldKind::Long,
             kind => kind,
         };
         Self { kind, ..self }

@@ -44,7 +44,7 @@ impl<T: Field> Field for Option<T> {
         match (self, Self::__SHAPE.kind) {
             (Some(value), _) => value.__encode_some(out),
             (None, FieldKind::Int) => out.int(i32::MIN),
-            (None, FieldKind::Long | FieldKind::UnsignedLong) => out.long(i64::MIN),
+            (None, FieldKind::Long) => out.long(i64::MIN),
             (None, FieldKind::Float) => out.float(f32::NAN),
             (None, FieldKind::Double) => out.double(f64::NAN),
             (None, FieldKind::Thread) => out.thread(None),

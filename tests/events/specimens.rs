@@ -39,7 +39,6 @@ macro_rules! specimen {
         => $kind:ident, $stored:expr $(, $printed:literal)*;)+) => {{
         #[derive(Event)]
         #[name($name)]
-        #[label($name)]
         struct Fields { $($(#[$option])* $field: $ty),+ }
 
         let event = Fields { $($field: $value),+ };
@@ -160,10 +159,10 @@ fn times() -> Specimen {
     let second = Duration::from_secs(1);
     specimen! { "specimen.Times"
         span: Duration = Duration::from_micros(1500) => long, 1_500_000, "1.50 ms";
-        forever: Duration = Duration::MAX => long, i64::MAX, "106751 d 23 h", "Forever";
+        forever: Duration = Duration::MAX => long, i64::MAX, "106752 d 0 h", "Forever";
         #[timespan(ns)] ns: u8 = 250 => long, 250, "0.000250 ms";
         #[timespan(us)] us: u128 = 1500 => long, 1_500_000, "1.50 ms";
-        #[timespan(us)] too_long: u64 = u64::MAX => long, i64::MAX, "106751 d 23 h", "Forever";
+        #[timespan(us)] too_long: u64 = u64::MAX => long, i64::MAX, "106752 d 0 h", "Forever";
         #[timespan(ms)] ms: i32 = 20 => long, 20, "20.0 ms";
         #[jfr(timespan = "s")] s: NonZero<u8> = NonZero::<u8>::MIN => long, 1, "1.00 s";
         at: SystemTime = UNIX_EPOCH + Duration::from_millis(MILLIS) => long, MILLIS;
@@ -205,6 +204,7 @@ fn wrapped() -> Specimen {
         flag_inside: Option<&'static Wrapper<bool>> = Some(&Wrapper { _other: (), inner: false })
             => String, "false";
         small: Option<i16> = Some(i16::MIN) => int, -32768;
+        large: Option<u64> = Some(u64::MAX) => long, -1;
         text: Option<Box<String>> = Some(Box::new("a".into())) => String, "a";
         get: Method = Method::Get => String, "Get";
         put: Option<Method> = Some(Method::Put) => String, "Put";
