@@ -62,7 +62,10 @@ fn assert_callers_as_backtrace_has_them(program: &Path, configure: &str) {
                 (true, "Rust") => frame.line.is_some() || frame.method == name,
                 (true, _) => frame.method == name,
                 // The optimizer's number for a copy of the function is left out.
-                (false, _) => frame.path() == name.split('.').next().unwrap(),
+                (false, _) => {
+                    let number = name.strip_prefix(&frame.path());
+                    number.is_some_and(|it| it.chars().all(|it| it == '.' || it.is_ascii_digit()))
+                }
             };
             assert!(same, "{frame:?} is not {name}, {context}");
         }

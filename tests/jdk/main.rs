@@ -2,6 +2,8 @@
 //!
 //! `JDK17_HOME` and `JDK25_HOME` say where they are.
 
+#[path = "../support/late.rs"]
+mod late;
 mod sample;
 #[path = "../events/specimens.rs"]
 mod specimens;
@@ -199,6 +201,9 @@ fn json_holds_every_value() {
                     Some(Unit::Timespan(unit)) => {
                         *value == iso_timespan(stored.as_i64().unwrap(), unit, jdk.version)
                     }
+                    _ if field.is_unsigned() && jdk.version == 25 => {
+                        *value == stored.as_i64().unwrap().cast_unsigned()
+                    }
                     _ if kind == "Thread" => value["javaName"] == stored,
                     _ if stored == "NaN" || stored == "Infinity" => value.is_null(),
                     _ => *value == stored,
@@ -244,7 +249,10 @@ fn view_shows_tables() {
     }
 
     let counts = view("events-by-count");
-    assert_lines_start(&counts, &format!("Sample Job (Experimental) {JOBS}"), 1);
+    assert_lines_start(&counts, &format!("Sample Job {JOBS}"), 1);
+    assert_lines_start(&counts, &format!("{} 1", late::NAME), 1);
+    let late = view(late::NAME);
+    assert_eq!(late.matches("jdk::sample").count(), 1, "{late}");
     assert_lines_start(&view("recording"), "Event Count: ", 1);
     for specimen in specimens::all() {
         let name = specimen.event_type.name();

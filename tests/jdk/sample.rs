@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use jfr::{Event, Recording};
 
+use crate::late::Late;
 use crate::specimens;
 
 /// One job, größer als 世界.
@@ -77,6 +78,7 @@ pub(crate) static SAMPLE: LazyLock<Sample> = LazyLock::new(|| {
         });
         other.stop().unwrap();
     }
+    Late.commit();
     recording.stop().unwrap();
     Sample { file, start, end: SystemTime::now() }
 });

@@ -1,0 +1,27 @@
+//! An event type that is missing from the link-time list, as when a linker has lost its entry. It
+//! registers on first use.
+
+use jfr::__private::{CallSite, Declaration, Span, TypeName, TypeSlot};
+
+pub(crate) const NAME: &str = "sample.Late";
+
+pub(crate) struct Late;
+
+static SLOT: TypeSlot = TypeSlot::new(&Declaration {
+    name: TypeName::Given(NAME),
+    label: None,
+    description: None,
+    categories: &[],
+    experimental: false,
+    fields: &[],
+    settings: &[],
+    location: (file!(), line!(), column!()),
+});
+
+impl jfr::Event for Late {
+    const __SLOT: &'static TypeSlot = &SLOT;
+
+    fn __write(&self, span: Span, site: &CallSite) {
+        SLOT.commit(span, site, |_| {});
+    }
+}
