@@ -48,11 +48,15 @@ impl Pool {
 
 impl Pools {
     /// Adds a thread, unless the chunk has it. One without a name is called `thread-N`.
+    ///
+    /// An `os_id` of 0 says that it is not known.
     pub fn add_thread(&mut self, key: ThreadKey, os_id: u64, name: &str) {
         if !self.has_thread.insert(key) {
             return;
         }
         let name = if name.is_empty() { &format!("thread-{}", key.number()) } else { name };
+        // Mission Control takes threads with the same OS id for one. No real id is negative.
+        let os_id = if os_id == 0 { key.number().wrapping_neg() } else { os_id };
         let entry = self.new.threads.entry(key.0);
         entry.string(name).varint(os_id).string(name).varint(key.number()).varint(0);
     }
