@@ -58,3 +58,8 @@ pub use timed::{Timed, Timer};
 #[cfg(doctest)]
 #[doc = include_str!("../docs/events.md")]
 struct EventsPage;
+
+#[cfg(all(doctest, feature = "recorder"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/recordings.md")]
+struct RecorderPages;
