@@ -2,7 +2,7 @@
 //!
 //! So such an impl may commit events of its own, and if it panics there is no half record.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::{self, Write};
 use std::ops::Deref;
 use std::panic::{self, AssertUnwindSafe};
@@ -19,6 +19,8 @@ const SPARES: usize = 32;
 
 thread_local! {
     static SPARE: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+    /// Whether this thread is getting, growing or giving up a buffer, and so may be in the allocator.
+    static MAY_ALLOCATE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// A formatted value, in a buffer that the thread uses again.
@@ -28,22 +30,32 @@ pub struct Text(String);
 impl Text {
     /// Formats up to the limit for a string. If that panics, the event counts as lost.
     pub fn format(arguments: fmt::Arguments<'_>) -> Option<Self> {
-        let spare = with_spares(Vec::pop).flatten();
-        let mut text = Self(spare.unwrap_or_else(|| String::with_capacity(256)));
+        if MAY_ALLOCATE.get() {
+            // The allocator commits, and this event's buffer would call it again without end.
+            loss::count_one();
+            return None;
+        }
+        let mut text = Self(allocating(|| {
+            let spare = SPARE.try_with(|spares| spares.borrow_mut().pop());
+            spare.ok().flatten().unwrap_or_else(|| String::with_capacity(256))
+        }));
         let formatted = panic::catch_unwind(AssertUnwindSafe(|| text.write_fmt(arguments)));
         formatted.inspect_err(|_| loss::count_one()).ok().map(|_| text)
     }
 }
 
-/// Gives `None` while the thread exits, or if the allocator commits while we grow the list.
-fn with_spares<T>(action: impl FnOnce(&mut Vec<String>) -> T) -> Option<T> {
-    SPARE.try_with(|spares| Some(action(&mut *spares.try_borrow_mut().ok()?))).ok()?
+/// No text is formatted during `action`, which therefore has the spares to itself.
+fn allocating<T>(action: impl FnOnce() -> T) -> T {
+    MAY_ALLOCATE.set(true);
+    let result = action();
+    MAY_ALLOCATE.set(false);
+    result
 }
 
 impl Write for Text {
     fn write_str(&mut self, more: &str) -> fmt::Result {
         let fits = more.floor_char_boundary(LIMIT - self.0.len());
-        self.0.push_str(&more[..fits]);
+        allocating(|| self.0.push_str(&more[..fits]));
         if fits == more.len() { Ok(()) } else { Err(fmt::Error) }
     }
 }
@@ -58,11 +70,16 @@ impl Deref for Text {
 
 impl Drop for Text {
     fn drop(&mut self) {
-        self.0.clear();
-        with_spares(|spares| {
-            if spares.len() < SPARES {
-                spares.push(std::mem::take(&mut self.0));
-            }
+        let mut buffer = std::mem::take(&mut self.0);
+        buffer.clear();
+        // While the thread exits there are no spares, and the buffer is freed with the closure.
+        _ = allocating(|| {
+            SPARE.try_with(|spares| {
+                let mut spares = spares.borrow_mut();
+                if spares.len() < SPARES {
+                    spares.push(buffer);
+                }
+            })
         });
     }
 }

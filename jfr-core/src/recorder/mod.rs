@@ -15,6 +15,7 @@ use std::{panic, process};
 
 pub(crate) use self::worker::{Held, Worker};
 use crate::lock::{Inside, Lock};
+use crate::store::Repository;
 use crate::{Config, Error, buffer, clock, hooks, registry, stack};
 
 type Request = Box<dyn FnOnce(&mut Worker) + Send>;
@@ -54,6 +55,8 @@ pub(crate) fn start() -> Result<(), Error> {
         return Ok(());
     }
     let config = stored.clone().unwrap_or_default().with_environment()?;
+    // Before anything is fixed, so that the program can try another configuration.
+    let repository = Repository::checked(config.repository.as_deref())?;
     let no_memory = |cause| Error::os("map the recorder's memory", cause);
     stack::init(config.stacks).map_err(no_memory)?;
     stack::set_waker(wake);
@@ -74,7 +77,7 @@ pub(crate) fn start() -> Result<(), Error> {
         spawned.map_err(|cause| Error::os("start the recorder thread", cause))?.thread().clone();
     let drain = buffer::create_arena(memory_size, wake).map_err(no_memory)?;
     clock::start(config.portable_clock);
-    _ = send_worker.send(Worker::new(&config, drain));
+    _ = send_worker.send(Worker::new(&config, repository, drain));
     RECORDER.get_or_init(|| Recorder { requests, thread, process_id: process::id() });
     Ok(())
 }
@@ -100,6 +103,8 @@ pub(crate) fn ask<T: Send + 'static>(
             "the recorder belongs to the process that this one was forked from",
         ));
     };
+    // Channels allocate under locks that the recorder thread takes too.
+    let _inside = Inside::enter();
     let (reply, result) = mpsc::sync_channel(1);
     hooks::waiting_for_recorder(|| {
         _ = recorder.requests.send(Box::new(move |worker| _ = reply.send(request(worker))));

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::time::Duration;
 use std::{mem, thread};
 
 use jfr_format::write::{FrameRef, Methods, Pools};
 
+use crate::lock::Inside;
 use crate::names::{self, FrameNames, Named, Namer};
 use crate::stack::{AddressHash, StackId, Trace};
 
@@ -71,32 +72,41 @@ impl Naming {
         pools.add_stack(id.get(), trace.truncated, &self.stack, &self.methods);
     }
 
-    /// Sends new addresses to the namer, and says whether it has answered for earlier ones.
+    /// Sends new addresses to the namer, and says whether any earlier ones have got their frames.
     pub(super) fn exchange(&mut self) -> bool {
         if !self.to_ask.is_empty() {
-            if self.namer.is_none() {
-                self.namer = spawn_namer(self.detail);
-            }
-            // Without a namer, chunks give up waiting and take addresses.
-            if let Some((questions, _)) = &self.namer {
-                _ = questions.send(mem::take(&mut self.to_ask));
-            }
+            let (questions, _) = self.namer.get_or_insert_with(|| spawn_namer(self.detail));
+            _ = questions.send(mem::take(&mut self.to_ask));
         }
         let mut any = false;
-        for (address, named) in
-            self.namer.iter().flat_map(|(_, answers)| answers.try_iter().flatten())
-        {
-            if named.may_change {
-                self.changeable.push(address);
+        while let Some((_, answers)) = &self.namer {
+            match answers.try_recv() {
+                Ok(answers) => answers.into_iter().for_each(|(at, named)| self.learn(at, named)),
+                Err(TryRecvError::Empty) => break,
+                Err(TryRecvError::Disconnected) => self.give_up(),
             }
-            let frames = named
-                .frames
-                .into_iter()
-                .map(|each| (self.methods.intern(each.frame), each.recorder));
-            self.frames.insert(address, Some(frames.collect()));
             any = true;
         }
         any
+    }
+
+    fn learn(&mut self, address: usize, named: Named) {
+        if named.may_change {
+            self.changeable.push(address);
+        }
+        let frames =
+            named.frames.into_iter().map(|each| (self.methods.intern(each.frame), each.recorder));
+        self.frames.insert(address, Some(frames.collect()));
+    }
+
+    /// The namer has panicked or could not be started. No dump or exit may wait for its answers, so
+    /// those frames stay addresses, until they are forgotten and a new namer is asked.
+    fn give_up(&mut self) {
+        self.namer = None;
+        for (&address, frames) in self.frames.iter_mut().filter(|(_, frames)| frames.is_none()) {
+            *frames = Some([(self.methods.intern(names::unnamed(address)), false)].into());
+            self.changeable.push(address);
+        }
     }
 
     /// Forgets the names in code that may have been replaced since.
@@ -105,10 +115,12 @@ impl Naming {
     }
 }
 
-fn spawn_namer(detail: FrameNames) -> Option<(Sender<Vec<usize>>, Receiver<Answers>)> {
+/// If there is no thread to be had, the channels are disconnected.
+fn spawn_namer(detail: FrameNames) -> (Sender<Vec<usize>>, Receiver<Answers>) {
     let (ask, questions) = mpsc::channel::<Vec<usize>>();
     let (answer, answers) = mpsc::channel();
     let serve = move || {
+        let _inside = Inside::enter();
         let mut namer = Namer::new(detail);
         loop {
             let addresses = match questions.recv_timeout(IDLE) {
@@ -123,5 +135,21 @@ fn spawn_namer(detail: FrameNames) -> Option<(Sender<Vec<usize>>, Receiver<Answe
             super::wake();
         }
     };
-    thread::Builder::new().name("jfr-names".to_owned()).spawn(serve).ok().map(|_| (ask, answers))
+    _ = thread::Builder::new().name("jfr-names".to_owned()).spawn(serve);
+    (ask, answers)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_waits_for_a_namer_that_is_gone() {
+        let mut naming = Naming::new(FrameNames::Off);
+        naming.namer = Some((mpsc::channel().0, mpsc::channel().1));
+        let trace = Trace { addresses: vec![0x1000, 0x2000], truncated: false };
+        assert!(!naming.knows(&trace));
+        assert!(naming.exchange());
+        assert!(naming.knows(&trace) && naming.namer.is_none());
+    }
 }

@@ -15,7 +15,7 @@ use crate::buffer::{Owner, loss};
 use crate::clock::Moment;
 use crate::registry::{self, Entry};
 use crate::store::{Chunk, ChunkFile, Repository};
-use crate::{Config, Error, builtin};
+use crate::{Error, FrameNames, builtin};
 
 /// A flush waits this long for names. Past that, frames are written as addresses.
 const NAMING_TIME: Duration = Duration::from_secs(20);
@@ -48,12 +48,12 @@ struct Ended {
 }
 
 impl Stream {
-    pub(super) fn new(config: &Config) -> Self {
+    pub(super) fn new(repository: Repository, frame_names: FrameNames) -> Self {
         Self {
-            repository: Repository::new(config.repository.as_deref()),
+            repository,
             types: Vec::new(),
             metadata: (Arc::from([]), 0),
-            naming: Naming::new(config.frame_names),
+            naming: Naming::new(frame_names),
             open: None,
             flush_wanted: None,
             ended: VecDeque::new(),

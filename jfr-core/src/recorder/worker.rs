@@ -12,7 +12,7 @@ use jfr_annotations::settings::Rule;
 use super::Request;
 use super::stream::Stream;
 use crate::buffer::{self, Drain, loss};
-use crate::store::{Chunk, Snapshot};
+use crate::store::{Chunk, Repository, Snapshot};
 use crate::{Config, Error, clock, hooks, registry, stack};
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
@@ -58,10 +58,10 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub(super) fn new(config: &Config, drain: Drain) -> Self {
+    pub(super) fn new(config: &Config, repository: Repository, drain: Drain) -> Self {
         Self {
             drain,
-            stream: Stream::new(config),
+            stream: Stream::new(repository, config.frame_names),
             max_chunk_size: config.max_chunk_size,
             recordings: BTreeMap::new(),
             last_id: 0,
@@ -108,6 +108,9 @@ impl Worker {
 
     /// Starts a recording, and returns its id.
     pub(crate) fn start(&mut self, recording: Held) -> Result<u64, Error> {
+        if self.is_exiting {
+            return Err(Error::new("cannot start a recording: the program is exiting"));
+        }
         if self.is_recording() {
             self.run_end_hooks();
         } else {
@@ -173,7 +176,10 @@ impl Worker {
         self.stream.report_shutdown(reason);
     }
 
-    pub(crate) fn remove_repository(&self) {
+    /// Also stops any recording whose start was under way, since it would make the folder again.
+    pub(crate) fn remove_repository(&mut self) {
+        let ids: Vec<_> = self.recordings.keys().copied().collect();
+        ids.into_iter().for_each(|id| self.stop(id));
         self.stream.repository.remove();
     }
 

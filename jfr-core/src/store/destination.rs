@@ -17,8 +17,10 @@ impl Destination {
     pub(crate) fn checked(path: &Path) -> Result<Self, Error> {
         let check = || {
             let this = Self(path::absolute(path)?);
-            if let Some(target) = this.replaceable()? {
-                fs::remove_file(create_beside(&target)?.1)?;
+            match this.replaceable()? {
+                Some(target) => fs::remove_file(create_beside(&target)?.1)?,
+                None if may_be_pipe(&this.0)? => {}
+                None => drop(File::options().write(true).open(&this.0)?),
             }
             Ok(this)
         };
@@ -57,6 +59,17 @@ impl Destination {
             Err(cause) => Err(cause),
         }
     }
+}
+
+/// A pipe cannot be tried out: opening it waits for a reader, and closing it ends that one's input.
+#[cfg(unix)]
+fn may_be_pipe(path: &Path) -> io::Result<bool> {
+    Ok(std::os::unix::fs::FileTypeExt::is_fifo(&fs::metadata(path)?.file_type()))
+}
+
+#[cfg(not(unix))]
+fn may_be_pipe(_: &Path) -> io::Result<bool> {
+    Ok(true)
 }
 
 /// Creates a file in the same folder as `target`, since a rename does not cross file systems.

@@ -30,15 +30,18 @@ impl Drop for Folder {
 }
 
 impl Repository {
-    pub(crate) fn new(base: Option<&Path>) -> Self {
+    /// Makes sure that a folder could be created in `base` now, and leaves none there.
+    pub(crate) fn checked(base: Option<&Path>) -> Result<Self, Error> {
         let base = base.map_or_else(env::temp_dir, Path::to_owned);
         let base = std::path::absolute(&base).unwrap_or(base);
-        Self {
+        let this = Self {
             base,
             folder: std::sync::Weak::new(),
             utc_offset: os::utc_offset(),
             last_name: (0, 0),
-        }
+        };
+        this.create_folder(0)?;
+        Ok(this)
     }
 
     /// Creates the file of a chunk. It gets a name that readers look for only once `fill` has made
