@@ -104,15 +104,15 @@ pub struct Events {
 
 impl Events {
     /// The next event that can be read. Faults are only noted.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_event(&mut self) -> Option<Event> {
         while !self.offsets.is_empty() {
             let record = match Record::at(self.chunk.bytes(), self.offsets.start) {
                 Ok(record) => record,
                 Err(fault) => {
                     self.note(fault, self.offsets.start);
-                    self.offsets.start = self.offsets.end;
-                    break;
+                    self.resume_at_checkpoint();
+                    continue;
                 }
             };
             self.offsets.start = record.end();
@@ -147,6 +147,15 @@ impl Events {
             *recent = (type_id, class.filter(|class| is_event && self.wanted[class.get()]));
         }
         recent.1
+    }
+
+    /// After a record with an impossible size, a checkpoint is the next place known to begin one.
+    #[cold]
+    fn resume_at_checkpoint(&mut self) {
+        let (checkpoints, lost) = (self.chunk.checkpoints(), self.offsets.start);
+        let later = checkpoints.partition_point(|each| each.record.offset <= lost);
+        let next = checkpoints.get(later).map(|each| each.record.offset);
+        self.offsets.start = next.filter(|&next| next > lost).unwrap_or(self.offsets.end);
     }
 
     #[cold]

@@ -113,6 +113,7 @@ impl<'a, T: FromField<'a>> FromField<'a> for Option<T> {}
 impl<'a, T: FromField<'a>> Convert<'a> for Option<T> {
     const NAME: &'static str = T::NAME;
 
+    #[inline]
     fn from_slot(slot: Slot<'a>) -> Option<Self> {
         if slot.is_absent(&slot.recorded()) { Some(None) } else { T::from_slot(slot).map(Some) }
     }

@@ -20,32 +20,33 @@ pub struct Event {
     distances: Distances,
 }
 
-/// How far from the payload's start each of the last 16 fields begins, a byte for each.
+/// How far from the payload's start each of the last 8 fields begins, a byte for each.
 ///
 /// They fall out of checking the event, and spare `get` from stepping over the fields again.
 #[derive(Clone, Copy)]
-struct Distances(u128);
+struct Distances(u64);
 
 impl Distances {
-    const FAR: u8 = u8::MAX;
+    /// For a record too long for them. Only the first field has 0, and that is quick to find.
+    const UNKNOWN: Self = Self(0);
 
     /// Shifts in the field that follows those noted so far.
     #[inline]
     fn push(&mut self, distance: usize) {
-        self.0 = self.0 << 8 | u128::from(u8::try_from(distance).unwrap_or(Self::FAR));
+        self.0 = self.0 << 8 | distance as u64;
     }
 
     /// The distance of the field that has this many after it.
     #[inline]
     fn get(self, later: usize) -> Option<usize> {
-        let distance = *self.0.to_le_bytes().get(later)?;
-        (distance != Self::FAR).then_some(distance.into())
+        let distance = if later < 8 { (self.0 >> (8 * later)) as u8 } else { 0 };
+        (distance != 0).then_some(distance.into())
     }
 }
 
 impl Event {
     /// The event in this record, if the record holds all the fields of `class`, an event type.
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(
         chunk: &Arc<raw::Chunk>,
         class: ClassIndex,
@@ -53,10 +54,13 @@ impl Event {
     ) -> Result<Self, Fault> {
         let metadata = chunk.metadata();
         let mut cursor = record.cursor(chunk.bytes());
-        let mut distances = Distances(0);
+        let mut distances = Distances::UNKNOWN;
         for field in &metadata[class].fields {
             distances.push(cursor.position() - record.payload);
             metadata.skip_field(field, &mut cursor)?;
+        }
+        if record.size > u8::MAX.into() {
+            distances = Distances::UNKNOWN;
         }
         Ok(Self { chunk: Arc::clone(chunk), class, payload: record.payload as u32, distances })
     }
@@ -148,7 +152,8 @@ impl Event {
         let Some(distance) = self.distances.get(class.fields.len() - 1 - index) else {
             return self.as_struct().slots().nth(index);
         };
-        Some(Slot::new(&self.chunk, &class.fields[index], self.payload as usize + distance))
+        let offset = self.payload as usize + distance;
+        Some(Slot::new(&self.chunk, &class.fields[index], offset))
     }
 }
 

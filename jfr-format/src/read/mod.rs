@@ -25,8 +25,9 @@
 //! # Damaged and unfinished files
 //!
 //! A file that is cut short or damaged gives every event that can still be read. The last item is
-//! then an [`Error`] with the chunk and offset of the first fault. A chunk that is still being
-//! written is read up to its last flush, which is no error.
+//! then an [`Error`] with the chunk and offset of the first fault that was found. Events can be
+//! read only if their chunk's types are left, and a thread or stack trace that was lost reads as
+//! null. A chunk that is still being written is read up to its last flush, which is no error.
 //!
 //! # Limits
 //!

@@ -9,7 +9,10 @@ pub(crate) struct StringTag;
 impl StringTag {
     pub(crate) const NULL: u8 = 0;
     pub(crate) const EMPTY: u8 = 1;
+    pub(crate) const KEY: u8 = 2;
     pub(crate) const UTF8: u8 = 3;
+    pub(crate) const UTF16: u8 = 4;
+    pub(crate) const LATIN1: u8 = 5;
 }
 
 /// Encoded values: a record without its size, or a part of one.

@@ -48,7 +48,17 @@ impl Chunk {
     pub const MAX_SIZE: u64 = u32::MAX as u64;
 
     /// Parses a chunk's bytes, which begin with those of `header` and may be fewer than it says.
-    pub fn parse(header: Header, mut bytes: Vec<u8>, origin: Origin) -> Self {
+    pub fn parse(header: Header, bytes: Vec<u8>, origin: Origin) -> Self {
+        Self::parse_after(Metadata::default(), header, bytes, origin)
+    }
+
+    /// The same, given the types of an earlier chunk, which most chunks repeat.
+    pub(super) fn parse_after(
+        earlier: Metadata,
+        header: Header,
+        mut bytes: Vec<u8>,
+        origin: Origin,
+    ) -> Self {
         bytes.truncate(header.size.clamp(Header::LEN as u64, Self::MAX_SIZE) as usize);
         let mut damage = ((bytes.len() as u64) < header.size).then(|| {
             let message = format!("the input ends inside a chunk of {} bytes", header.size);
@@ -61,11 +71,12 @@ impl Chunk {
             |id| Records::new(&bytes, Header::LEN).filter(move |record| record.type_id == id);
 
         // Where the header misleads, stepping over the records finds what earlier flushes left.
-        let metadata = named_metadata(&header, &bytes).unwrap_or_else(|(offset, fault)| {
-            damaged(offset, fault);
-            let found = of_type(Record::METADATA).map(|record| Metadata::parse(&bytes, record));
-            found.flatten().last().unwrap_or_default()
-        });
+        let metadata =
+            named_metadata(&header, &bytes, earlier).unwrap_or_else(|(offset, fault)| {
+                damaged(offset, fault);
+                let found = of_type(Record::METADATA).map(|record| Metadata::parse(&bytes, record));
+                found.flatten().last().unwrap_or_default()
+            });
         let checkpoints = Checkpoint::chain(&bytes, header.checkpoint).unwrap_or_else(|offset| {
             damaged(offset.min(bytes.len() as u64) as usize, Fault::BrokenChain);
             let found = of_type(Record::CHECKPOINT);
@@ -91,9 +102,9 @@ impl Chunk {
         &self.bytes
     }
 
-    /// Gives up its bytes, whose memory can serve the next chunk.
-    pub fn into_bytes(self) -> Vec<u8> {
-        self.bytes
+    /// Gives up its bytes and types, which can serve the next chunk.
+    pub fn into_parts(self) -> (Vec<u8>, Metadata) {
+        (self.bytes, self.metadata)
     }
 
     /// Its clock.
@@ -129,7 +140,11 @@ impl Chunk {
 }
 
 /// The metadata that the header points to.
-fn named_metadata(header: &Header, bytes: &[u8]) -> Result<Metadata, (usize, Fault)> {
+fn named_metadata(
+    header: &Header,
+    bytes: &[u8],
+    earlier: Metadata,
+) -> Result<Metadata, (usize, Fault)> {
     if header.metadata == 0 && header.state != Header::FINISHED {
         // A live chunk before its first flush.
         return Ok(Metadata::default());
@@ -139,7 +154,7 @@ fn named_metadata(header: &Header, bytes: &[u8]) -> Result<Metadata, (usize, Fau
     let record =
         record.filter(|record| offset >= Header::LEN && record.type_id == Record::METADATA);
     let record = record.ok_or((offset, Fault::NoMetadata))?;
-    Metadata::parse(bytes, record).map_err(|fault| (offset, fault))
+    earlier.update(bytes, record).map_err(|fault| (offset, fault))
 }
 
 impl fmt::Debug for Chunk {

@@ -54,6 +54,25 @@ impl Encoding {
     }
 }
 
+/// All that stepping over a field needs to know of it, in most cases.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Shape {
+    Varint,
+    Text,
+    Other,
+}
+
+impl Shape {
+    pub(super) fn of(encoding: Encoding, array: bool) -> Self {
+        use Encoding::{Char, Int, Key, Long, Short};
+        match encoding {
+            Short | Char | Int | Long | Key(_) if !array => Self::Varint,
+            Encoding::String if !array => Self::Text,
+            _ => Self::Other,
+        }
+    }
+}
+
 /// A declared type.
 #[derive(Clone, Debug)]
 pub struct Class {
@@ -96,6 +115,7 @@ pub struct Field {
     pub type_name: Arc<str>,
     /// How its value, or each of its elements, is laid out.
     pub encoding: Encoding,
+    pub(super) shape: Shape,
     /// Whether it holds a count and that many elements.
     pub array: bool,
     /// What its annotations say that it measures.

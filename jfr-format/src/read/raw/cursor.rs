@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use crate::varint;
+use crate::write::StringTag;
+
 /// How some bytes contradict the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "`Display` describes each")]
@@ -50,36 +53,35 @@ pub enum Text<'a> {
 /// A position in bytes that end where the current record does.
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
-    bytes: &'a [u8],
-    at: usize,
+    rest: &'a [u8],
+    /// The offset at which `rest` ends.
+    end: usize,
 }
 
 impl<'a> Cursor<'a> {
-    /// Starts at `at`, which may lie past the end.
+    /// Starts at `at`, or at the end if that comes first.
     #[inline]
     pub fn new(bytes: &'a [u8], at: usize) -> Self {
-        Self { bytes, at }
+        Self { rest: bytes.get(at..).unwrap_or_default(), end: bytes.len() }
     }
 
     /// The offset of the next byte.
     #[inline]
     pub fn position(&self) -> usize {
-        self.at
+        self.end - self.rest.len()
     }
 
     /// One raw byte.
     #[inline]
     pub fn byte(&mut self) -> Result<u8, Fault> {
-        let byte = *self.bytes.get(self.at).ok_or(Fault::Overrun)?;
-        self.at += 1;
-        Ok(byte)
+        self.rest.split_off_first().copied().ok_or(Fault::Overrun)
     }
 
     /// `len` raw bytes.
     #[inline]
     pub fn take(&mut self, len: usize) -> Result<&'a [u8], Fault> {
-        let taken = self.rest().get(..len).ok_or(Fault::Overrun)?;
-        self.at += len;
+        let (taken, rest) = self.rest.split_at_checked(len).ok_or(Fault::Overrun)?;
+        self.rest = rest;
         Ok(taken)
     }
 
@@ -89,40 +91,36 @@ impl<'a> Cursor<'a> {
         self.take(N)?.try_into().map_err(|_| Fault::Overrun)
     }
 
-    /// An integer: up to eight groups of 7 bits, and then one of 8.
-    #[inline]
+    /// An integer.
+    #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, Fault> {
-        let mut value = 0;
-        for group in 0..8 {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7F) << (7 * group);
-            if byte < 0x80 {
-                return Ok(value);
-            }
-        }
-        Ok(value | u64::from(self.byte()?) << 56)
+        varint::take(&mut self.rest).ok_or(Fault::Overrun)
     }
 
     /// The number of things that follow, each of which takes at least a byte.
     #[inline]
     pub fn count(&mut self) -> Result<usize, Fault> {
         let count = usize::try_from(self.varint()?).ok();
-        count.filter(|&count| count <= self.rest().len()).ok_or(Fault::Overrun)
+        count.filter(|&count| count <= self.rest.len()).ok_or(Fault::Overrun)
     }
 
     /// A string in any of its encodings.
     pub fn text(&mut self) -> Result<Text<'a>, Fault> {
         Ok(Text::Inline(match self.byte()? {
-            0 => return Ok(Text::Null),
-            1 => Cow::Borrowed(""),
-            2 => return self.varint().map(Text::Key),
-            3 => String::from_utf8_lossy(self.counted_bytes()?),
-            4 => {
-                let units = (0..self.count()?).map(|_| self.varint().map(|unit| unit as u16));
+            StringTag::NULL => return Ok(Text::Null),
+            StringTag::EMPTY => Cow::Borrowed(""),
+            StringTag::KEY => return self.varint().map(Text::Key),
+            StringTag::UTF8 => lossy(self.counted_bytes()?),
+            StringTag::UTF16 => {
+                let count = self.count()?;
+                if let Some(ascii) = self.take_ascii(count) {
+                    return Ok(Text::Inline(lossy(ascii)));
+                }
+                let units = (0..count).map(|_| self.varint().map(|unit| unit as u16));
                 Cow::Owned(String::from_utf16_lossy(&units.collect::<Result<Vec<_>, _>>()?))
             }
-            5 => match self.counted_bytes()? {
-                ascii if ascii.is_ascii() => String::from_utf8_lossy(ascii),
+            StringTag::LATIN1 => match self.counted_bytes()? {
+                ascii if ascii.is_ascii() => lossy(ascii),
                 latin1 => latin1.iter().copied().map(char::from).collect(),
             },
             _ => return Err(Fault::BadStringTag),
@@ -130,15 +128,46 @@ impl<'a> Cursor<'a> {
     }
 
     /// Steps over what [`Self::text`] would decode.
-    #[inline]
+    #[inline(always)]
     pub fn skip_text(&mut self) -> Result<(), Fault> {
-        match self.byte()? {
-            0 | 1 => Ok(()),
-            2 => self.varint().map(drop),
-            3 | 5 => self.counted_bytes().map(drop),
-            4 => (0..self.count()?).try_for_each(|_| self.varint().map(drop)),
-            _ => Err(Fault::BadStringTag),
+        let tag = self.byte()?;
+        if matches!(tag, StringTag::NULL | StringTag::EMPTY) {
+            return Ok(());
         }
+        let number = self.varint()?;
+        let len = usize::try_from(number).unwrap_or(usize::MAX);
+        // Not a `match`, whose jump through a table costs more than the rest.
+        if tag == StringTag::UTF16 && self.take_ascii(len).is_none() {
+            (0..len).try_for_each(|_| self.skip_varint())?;
+        } else if tag == StringTag::UTF8 || tag == StringTag::LATIN1 {
+            self.take(len)?;
+        } else if tag > StringTag::LATIN1 {
+            return Err(Fault::BadStringTag);
+        }
+        Ok(())
+    }
+
+    /// Steps over an integer. Branches on its bytes, which the processor guesses, let the next
+    /// value begin sooner than a computed length does.
+    #[inline(always)]
+    pub fn skip_varint(&mut self) -> Result<(), Fault> {
+        for _ in 1..varint::MAX_LEN {
+            if self.byte()? < 0x80 {
+                return Ok(());
+            }
+        }
+        self.byte().map(drop)
+    }
+
+    /// The JDK writes strings as UTF-16, of which ASCII takes a byte for each unit.
+    #[inline(always)]
+    fn take_ascii(&mut self, len: usize) -> Option<&'a [u8]> {
+        let (taken, rest) = self.rest.split_at_checked(len)?;
+        if !is_ascii(taken) {
+            return None;
+        }
+        self.rest = rest;
+        Some(taken)
     }
 
     #[inline]
@@ -146,15 +175,32 @@ impl<'a> Cursor<'a> {
         let len = self.count()?;
         self.take(len)
     }
+}
 
-    #[inline]
-    fn rest(&self) -> &'a [u8] {
-        self.bytes.get(self.at..).unwrap_or_default()
+/// The same as the slice's own method, which takes short text a byte at a time.
+#[inline(always)]
+fn is_ascii(bytes: &[u8]) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> Option<[[u8; N]; 2]> {
+        Some([*bytes.first_chunk()?, *bytes.last_chunk()?])
     }
+    if bytes.len() > 16 {
+        bytes.is_ascii()
+    } else if let Some([first, last]) = ends(bytes) {
+        (u64::from_ne_bytes(first) | u64::from_ne_bytes(last)) & 0x8080_8080_8080_8080 == 0
+    } else if let Some([first, last]) = ends(bytes) {
+        (u32::from_ne_bytes(first) | u32::from_ne_bytes(last)) & 0x8080_8080 == 0
+    } else {
+        bytes.iter().all(u8::is_ascii)
+    }
+}
+
+/// The strict check is much the quicker one, and nearly all text passes it.
+fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 impl fmt::Debug for Cursor<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Cursor({} of {})", self.at, self.bytes.len())
+        write!(f, "Cursor({} of {})", self.position(), self.end)
     }
 }

@@ -5,6 +5,7 @@ use jfr_annotations::{
 };
 
 use super::{Annotation, Class, Field};
+use crate::write::SOURCE_LOCATION;
 
 pub(super) fn event_type(class: &Class) -> EventType {
     let annotations = &class.annotations;
@@ -24,7 +25,7 @@ pub(super) fn event_type(class: &Class) -> EventType {
         default_settings: settings
             .map(|setting| (setting.name.to_string(), setting.default_value.to_string()))
             .collect(),
-        location: text(annotations, "rust.types.SourceLocation").and_then(SourceLocation::parse),
+        location: text(annotations, SOURCE_LOCATION).and_then(SourceLocation::parse),
     })
 }
 

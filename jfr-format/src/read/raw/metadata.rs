@@ -3,6 +3,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
+use super::class::Shape;
 use super::element::Budget;
 use super::{
     Annotation, Class, ClassIndex, Cursor, Element, Encoding, Fault, Field, MAX_DEPTH, Record,
@@ -22,6 +23,8 @@ pub struct Metadata {
     /// Sorted by id.
     by_id: Vec<(u64, ClassIndex)>,
     strings: Option<ClassIndex>,
+    /// The record that it was read from, without its times.
+    recorded: Box<[u8]>,
 }
 
 /// The producer's locale and time zone.
@@ -38,8 +41,19 @@ pub struct Region {
 impl Metadata {
     /// Reads a metadata record of this chunk.
     pub fn parse(chunk: &[u8], record: Record) -> Result<Self, Fault> {
+        Self::default().update(chunk, record)
+    }
+
+    /// The same as [`Self::parse`], which takes no work if the record says what `self` does.
+    pub(super) fn update(self, chunk: &[u8], record: Record) -> Result<Self, Fault> {
         let mut cursor = record.cursor(chunk);
-        let (_start, _duration, id) = (cursor.varint()?, cursor.varint()?, cursor.varint()?);
+        let (_start, _duration) = (cursor.varint()?, cursor.varint()?);
+        let recorded = &chunk[cursor.position()..record.end()];
+        let id = cursor.varint()?;
+        // Some producers keep the id when the content changes.
+        if *recorded == *self.recorded {
+            return Ok(self);
+        }
         let mut budget = Budget::for_record(record.size);
         let root = Element::parse_root(&mut cursor, &mut budget)?;
         let region = root.children_named("region").next().map(|region| Region {
@@ -47,7 +61,7 @@ impl Metadata {
             gmt_offset: number(region, "gmtOffset").unwrap_or(0),
             dst: number(region, "dst").unwrap_or(0),
         });
-        let mut metadata = Self { id, region, ..Self::default() };
+        let mut metadata = Self { id, region, recorded: recorded.into(), ..Self::default() };
 
         // Classes refer to each other in any order, so all are named before any is filled in.
         let elements = root.children_named("metadata").flat_map(|all| all.children_named("class"));
@@ -87,12 +101,10 @@ impl Metadata {
     /// Steps over the value of a field.
     #[inline(always)]
     pub fn skip_field(&self, field: &Field, cursor: &mut Cursor<'_>) -> Result<(), Fault> {
-        match field.encoding {
-            Encoding::Long | Encoding::Int | Encoding::Key(_) if !field.array => {
-                cursor.varint().map(drop)
-            }
-            Encoding::String if !field.array => cursor.skip_text(),
-            _ => {
+        match field.shape {
+            Shape::Varint => cursor.skip_varint(),
+            Shape::Text => cursor.skip_text(),
+            Shape::Other => {
                 // A copy goes to the call, so that the caller's cursor can stay in registers.
                 let mut copy = *cursor;
                 self.skip_nested(field, &mut copy, 0)?;
@@ -118,9 +130,9 @@ impl Metadata {
         match encoding {
             Encoding::Boolean | Encoding::Byte => cursor.byte().map(drop),
             Encoding::Short | Encoding::Char | Encoding::Int | Encoding::Long => {
-                cursor.varint().map(drop)
+                cursor.skip_varint()
             }
-            Encoding::Key(_) => cursor.varint().map(drop),
+            Encoding::Key(_) => cursor.skip_varint(),
             Encoding::Float => cursor.take(4).map(drop),
             Encoding::Double => cursor.take(8).map(drop),
             Encoding::String => cursor.skip_text(),
@@ -183,16 +195,18 @@ impl Metadata {
         budget.spend(&type_name)?;
         let dimension = number(element, "dimension").unwrap_or(0);
         let annotations = self.annotations(element)?;
+        let encoding = match self.index_of(type_id) {
+            Some(_) if dimension > 1 => Encoding::Unknown,
+            Some(class) if is_set(element, "constantPool") => Encoding::Key(class),
+            Some(class) => self[class].encoding,
+            None => Encoding::Unknown,
+        };
         Ok(Field {
             name: name(element)?,
             type_id,
             type_name,
-            encoding: match self.index_of(type_id) {
-                Some(_) if dimension > 1 => Encoding::Unknown,
-                Some(class) if is_set(element, "constantPool") => Encoding::Key(class),
-                Some(class) => self[class].encoding,
-                None => Encoding::Unknown,
-            },
+            encoding,
+            shape: Shape::of(encoding, dimension > 0),
             array: dimension > 0,
             unit: descriptor::unit(&annotations),
             unsigned: descriptor::has(&annotations, "jdk.jfr.Unsigned"),

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::{Chunk, Origin};
+use super::{Chunk, Metadata, Origin};
 use crate::header::Header;
 use crate::read::{Error, ErrorKind};
 
@@ -18,7 +18,7 @@ pub struct Source<R> {
     next: Origin,
     max_size: u64,
     after_live_chunk: bool,
-    spare: Vec<u8>,
+    spare: (Vec<u8>, Metadata),
 }
 
 impl<R: Read> Source<R> {
@@ -29,7 +29,7 @@ impl<R: Read> Source<R> {
             next: Origin { path: path.map(Into::into), number: 1, offset: 0 },
             max_size: 1 << 30,
             after_live_chunk: false,
-            spare: Vec::new(),
+            spare: Default::default(),
         }
     }
 
@@ -38,9 +38,9 @@ impl<R: Read> Source<R> {
         self.max_size = bytes.min(Chunk::MAX_SIZE);
     }
 
-    /// Uses the memory of a chunk that is done with for the next one.
+    /// Uses the memory and the types of a chunk that is done with for the next one.
     pub fn recycle(&mut self, chunk: Chunk) {
-        self.spare = chunk.into_bytes();
+        self.spare = chunk.into_parts();
     }
 
     /// The header in these bytes, or `None` at a proper end of the input.
@@ -52,8 +52,7 @@ impl<R: Read> Source<R> {
             let error = Error::new(ErrorKind::Unsupported, foreign(bytes));
             return Err(error.in_file(self.next.path.as_deref()));
         }
-        // What follows a live chunk is a flush that its producer has not finished.
-        if bytes.is_empty() || (self.after_live_chunk && !bytes.starts_with(&Header::MAGIC)) {
+        if bytes.is_empty() {
             return Ok(None);
         }
         if !has_magic {
@@ -80,21 +79,34 @@ impl<R: Read> Source<R> {
     }
 
     fn read_chunk(&mut self, mut input: R) -> Result<Option<Chunk>, Error> {
-        let mut bytes = std::mem::take(&mut self.spare);
+        let (mut bytes, earlier) = std::mem::take(&mut self.spare);
         bytes.clear();
         if let Err(cause) = fill(&mut input, &mut bytes, Header::LEN as u64) {
             return Err(self.next.locate(Error::io(cause), bytes.len()));
         }
-        let Some(header) = self.header(&bytes)? else { return Ok(None) };
+        let mut header = self.header(&bytes);
+        let mut gap = None;
+        if self.next.number > 1 && !bytes.starts_with(&Header::MAGIC) {
+            // What follows a live chunk is a flush that its producer has not finished.
+            gap = header.err().filter(|_| !self.after_live_chunk);
+            match seek_header(&mut input, &mut bytes) {
+                Ok(Some(skipped)) => self.next.offset += skipped,
+                Ok(None) => return gap.map_or(Ok(None), Err),
+                Err(cause) => return Err(self.next.locate(Error::io(cause), 0)),
+            }
+            header = self.header(&bytes);
+        }
+        let Some(header) = header? else { return Ok(None) };
         let filled = fill(&mut input, &mut bytes, header.size);
         let len = bytes.len();
 
-        let mut chunk = Chunk::parse(header, bytes, self.next.clone());
+        let mut chunk = Chunk::parse_after(earlier, header, bytes, self.next.clone());
         match filled {
             Err(cause) => chunk.damage = Some(self.next.locate(Error::io(cause), len)),
             Ok(()) if (len as u64) < header.size => {}
             Ok(()) => self.input = Some(input),
         }
+        chunk.damage = gap.or(chunk.damage.take());
         self.next.number += 1;
         self.next.offset += len as u64;
         self.after_live_chunk = header.state != Header::FINISHED;
@@ -121,6 +133,26 @@ fn fill(input: &mut impl Read, bytes: &mut Vec<u8>, size: u64) -> io::Result<()>
             return Ok(());
         }
     }
+}
+
+/// Drops input until `bytes` hold the header of a chunk, and says how much, unless none comes.
+fn seek_header(input: &mut impl Read, bytes: &mut Vec<u8>) -> io::Result<Option<u64>> {
+    let begins_chunk =
+        |bytes: &[u8]| matches!(bytes.strip_prefix(&Header::MAGIC), Some([0, 1 | 2, 0, _]));
+    const SIGNATURE: usize = Header::MAGIC.len() + 4;
+    let mut skipped = 0;
+    while bytes.len() >= SIGNATURE {
+        let found = bytes.windows(SIGNATURE).position(begins_chunk);
+        let dropped = found.unwrap_or(bytes.len() + 1 - SIGNATURE);
+        bytes.drain(..dropped);
+        skipped += dropped as u64;
+        // Never more than a header is read, so nothing has to be put back.
+        fill(input, bytes, Header::LEN as u64)?;
+        if found.is_some() {
+            return Ok(Some(skipped));
+        }
+    }
+    Ok(None)
 }
 
 /// What to say of an input that begins with these bytes, which are not those of a chunk.
