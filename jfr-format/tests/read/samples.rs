@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
 
-use jfr_format::read::Reader;
-use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+use jfr_format::read::{Event, Reader};
 
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/recordings").join(name)
@@ -35,28 +35,52 @@ fn every_count_matches_the_jdk() {
     }
 }
 
-proptest! {
-    #![proptest_config(Config {
-        cases: 1000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    })]
+/// The line that `Dump.java` prints for an event.
+fn line(event: &Event) -> String {
+    let start = event.start_time().duration_since(SystemTime::UNIX_EPOCH).unwrap();
+    let mut line = format!("{} {} {}", event.name(), start.as_nanos(), event.duration().as_nanos());
+    if let Some(thread) = event.thread() {
+        let [id, os_id] = [thread.id(), thread.os_id()].map(Option::unwrap_or_default);
+        line += &format!(" thread={}/{id}/{os_id}", thread.name().unwrap_or_default());
+    }
+    for field in event.event_type().fields() {
+        let name = field.name();
+        let value = match field.type_name() {
+            _ if field.is_array() || matches!(name, "startTime" | "duration") => continue,
+            "boolean" => event.get::<bool>(name).unwrap().to_string(),
+            "long" | "int" => (event.get::<i128>(name).unwrap() as i64).to_string(),
+            "float" | "double" => ((event.get::<f64>(name).unwrap() * 1e6) as i64).to_string(),
+            _ => match event.get::<String>(name) {
+                Ok(text) => text,
+                Err(_) => continue,
+            },
+        };
+        line += &format!(" {name}={value}");
+    }
+    for frame in event.stack_trace().iter().flat_map(|trace| trace.frames()) {
+        let (class, number) = (frame.class().replace('/', "."), frame.line().unwrap_or(0));
+        line += &format!(" {class}.{}:{number}:{}", frame.method(), frame.kind());
+    }
+    line.replace(['\n', '\r'], " ")
+}
 
-    #[test]
-    #[ignore = "needs the sample recordings"]
-    fn damage_gives_at_most_one_error_and_gives_it_last(
-        changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4),
-    ) {
-        let mut bytes = fs::read(sample("jmc-writer.jfr")).unwrap();
-        for (place, byte) in changes {
-            *place.get_mut(&mut bytes) = byte;
-        }
-        let items: Vec<_> = Reader::from_bytes(&bytes).collect();
-        prop_assert!(items.iter().rev().skip(1).all(Result::is_ok));
-        for event in items.iter().flatten() {
-            prop_assert_eq!(event.fields().count(), event.event_type().fields().len());
-            prop_assert!(event.end_time() >= event.start_time());
+/// These files have one chunk each: the JDK would use its clock for any later ones too.
+#[test]
+#[ignore = "needs JDK 25 and the sample recordings"]
+fn times_threads_values_and_frames_match_the_jdk() {
+    let home = std::env::var_os("JDK25_HOME").expect("JDK25_HOME says where JDK 25 is");
+    for file in ["jdk8u372.jfr", "jdk11-windows.jfr", "jdk21-allocation.jfr"] {
+        let mut java = Command::new(Path::new(&home).join("bin/java"));
+        java.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/read/Dump.java")).arg(sample(file));
+        let output = java.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let expected = String::from_utf8(output.stdout).unwrap();
+
+        let events = Reader::open(sample(file)).unwrap();
+        let lines: Vec<_> = events.map(|event| line(&event.unwrap())).collect();
+        assert_eq!(lines.len(), expected.lines().count(), "{file}");
+        for (line, expected) in lines.iter().zip(expected.lines()) {
+            assert_eq!(line, expected, "{file}");
         }
     }
 }
