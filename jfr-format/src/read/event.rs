@@ -27,13 +27,12 @@ pub struct Event {
 struct Distances(u64);
 
 impl Distances {
-    /// For a record too long for them. Only the first field has 0, and that is quick to find.
-    const UNKNOWN: Self = Self(0);
-
-    /// Shifts in the field that follows those noted so far.
+    /// From what was left of a payload of `len` bytes before each field, which is less work to note.
+    ///
+    /// If it is too long they are 0, for unknown. The first field's is too, but that is soon found.
     #[inline]
-    fn push(&mut self, distance: usize) {
-        self.0 = self.0 << 8 | distance as u64;
+    fn from_remaining(remaining: u64, len: usize) -> Self {
+        Self(u8::try_from(len).map_or(0, |len| u64::from_ne_bytes([len; 8]) - remaining))
     }
 
     /// The distance of the field that has this many after it.
@@ -54,14 +53,12 @@ impl Event {
     ) -> Result<Self, Fault> {
         let metadata = chunk.metadata();
         let mut cursor = record.cursor(chunk.bytes());
-        let mut distances = Distances::UNKNOWN;
+        let mut remaining = 0;
         for field in &metadata[class].fields {
-            distances.push(cursor.position() - record.payload);
+            remaining = remaining << 8 | cursor.remaining() as u64;
             metadata.skip_field(field, &mut cursor)?;
         }
-        if record.size > u8::MAX.into() {
-            distances = Distances::UNKNOWN;
-        }
+        let distances = Distances::from_remaining(remaining, record.end() - record.payload);
         Ok(Self { chunk: Arc::clone(chunk), class, payload: record.payload as u32, distances })
     }
 
@@ -93,7 +90,9 @@ impl Event {
     /// If there is no such field, or its value does not fit `T`.
     #[inline]
     pub fn get<'a, T: FromField<'a>>(&'a self, name: &str) -> Result<T, Error> {
-        match self.slot(name).and_then(T::from_slot) {
+        // From the end, since the fields that come first have methods of their own.
+        let index = self.class().fields.iter().rposition(|field| *field.name == *name);
+        match index.and_then(|index| self.slot(index)).and_then(T::from_slot) {
             Some(value) => Ok(value),
             None => self.as_struct().get(name),
         }
@@ -142,13 +141,12 @@ impl Event {
     }
 
     fn optional<'a, T: FromField<'a>>(&'a self, name: &str) -> Option<T> {
-        convert::optional(self.slot(name)?)
+        convert::optional(self.slot(self.class().position(name)?)?)
     }
 
     #[inline]
-    fn slot(&self, name: &str) -> Option<Slot<'_>> {
+    fn slot(&self, index: usize) -> Option<Slot<'_>> {
         let class = self.class();
-        let index = class.position(name)?;
         let Some(distance) = self.distances.get(class.fields.len() - 1 - index) else {
             return self.as_struct().slots().nth(index);
         };

@@ -71,6 +71,12 @@ impl<'a> Cursor<'a> {
         self.end - self.rest.len()
     }
 
+    /// How many bytes are left.
+    #[inline]
+    pub fn remaining(&self) -> usize {
+        self.rest.len()
+    }
+
     /// One raw byte.
     #[inline]
     pub fn byte(&mut self) -> Result<u8, Fault> {
@@ -95,6 +101,16 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, Fault> {
         varint::take(&mut self.rest).ok_or(Fault::Overrun)
+    }
+
+    /// An integer that seldom takes more than two bytes, such as a type id.
+    #[inline(always)]
+    pub fn small_varint(&mut self) -> Result<u64, Fault> {
+        let [low @ 0x80..=0xff, high @ 0..=0x7f, ref rest @ ..] = *self.rest else {
+            return self.varint();
+        };
+        self.rest = rest;
+        Ok(u64::from(low & 0x7f) | u64::from(high) << 7)
     }
 
     /// The number of things that follow, each of which takes at least a byte.

@@ -26,7 +26,7 @@ impl Record {
     pub fn at(chunk: &[u8], offset: usize) -> Result<Self, Fault> {
         let mut cursor = Cursor::new(chunk, offset);
         let size = usize::try_from(cursor.varint()?).map_err(|_| Fault::BadSize)?;
-        let type_id = cursor.varint()?;
+        let type_id = cursor.small_varint()?;
         let payload = cursor.position();
         if size < payload - offset || size > chunk.len() - offset {
             return Err(Fault::BadSize);
