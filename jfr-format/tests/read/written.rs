@@ -8,6 +8,7 @@ use jfr_format::read::{
 };
 use jfr_format::write::{
     Encoder, EventHead, Frame, FrameKind, Methods, Pools, ThreadKey, TypeId, metadata_record,
+    put_event,
 };
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -91,18 +92,19 @@ impl Call {
         let head =
             EventHead { type_id, start: 3000, duration: 500, thread: ThreadKey(7), stack: 9 };
         let mut room = vec![0; 2000];
-        let mut out = Encoder::event(&mut room, head);
-        match &self.path {
-            Some(path) => out.string(path),
-            None => out.null(),
-        }
-        out.long(self.size.cast_signed());
-        out.int(self.status);
-        out.double(self.ratio);
-        out.boolean(self.cached);
-        out.long(self.timeout);
-        out.long(self.due);
-        let len = out.finish().unwrap();
+        let fields = |out: &mut Encoder<'_>| {
+            match &self.path {
+                Some(path) => out.string(path),
+                None => out.null(),
+            }
+            out.long(self.size.cast_signed());
+            out.int(self.status);
+            out.double(self.ratio);
+            out.boolean(self.cached);
+            out.long(self.timeout);
+            out.long(self.due);
+        };
+        let len = put_event(&mut room, head, &|room| Encoder::run(room, fields)).unwrap();
         room[..len].to_vec()
     }
 }
