@@ -7,6 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Error, Fields, Generics, Member, Meta, Result};
 
 use crate::attribute::{self, Bare, EventOptions, Form};
+use crate::emit::Capture;
 use crate::mistakes::Mistakes;
 use crate::model::{Event, Field};
 use crate::{emit, generics, rustdoc};
@@ -19,7 +20,11 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
     let generics = with_format_bounds(&input.generics, &event);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let slot = emit::slot(&event, &generics);
-    let write = emit::write(&event, &generics);
+    // If only copies leave the user's function, the struct is never built while it is disabled.
+    let is_plain = event.fields.iter().all(|field| field.plain().is_some());
+    let (capture, inline) =
+        if is_plain { (Capture::Copy, quote!(always)) } else { (Capture::Borrow, quote!(never)) };
+    let (values, encode) = emit::encoder(&event, &generics, capture, &quote!(return));
     let table = rustdoc::table(&event);
     let items = quote! {
         #slot
@@ -29,9 +34,10 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
         impl #parameters __jfr::Event for #name #arguments #bounds {
             const __SLOT: &'static __jfr::TypeSlot = &__SLOT;
 
-            #[inline(never)]
+            #[inline(#inline)]
             fn __write(&self, __span: __jfr::Span, __site: &__jfr::CallSite) {
-                #write
+                #values
+                __SLOT.commit(__span, __site, #encode);
             }
         }
     };

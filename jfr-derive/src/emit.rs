@@ -5,6 +5,7 @@
 use jfr_annotations::Unit;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Generics, Path};
 
 use crate::attribute::{Form, Measure};
@@ -73,12 +74,35 @@ fn declaration(field: &Field, generics: &Generics) -> TokenStream {
     quote!(#shape.field(#name, #label, #description, #contextual))
 }
 
-/// Statements that commit the event, given `__span` and `__site`.
-pub(crate) fn write(event: &Event, generics: &Generics) -> TokenStream {
-    let mut formats = TokenStream::new();
+/// How the fields' values get into the closure that encodes them.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Capture {
+    /// The closure borrows them.
+    Borrow,
+    /// It holds copies. Every field must be [plain](Field::plain).
+    Copy,
+}
+
+/// Statements that get the fields' values, and a closure that encodes them. If a value's formatting
+/// panics, the statements do as `give_up` says.
+pub(crate) fn encoder(
+    event: &Event,
+    generics: &Generics,
+    capture: Capture,
+    give_up: &TokenStream,
+) -> (TokenStream, TokenStream) {
+    let mut statements = TokenStream::new();
     let mut encodes = TokenStream::new();
     for (index, Field { ty, value, options, .. }) in event.fields.iter().enumerate() {
+        let local = format_ident!("__field{index}");
         let field = as_field(&generics::elided(ty, generics));
+        let value = match capture {
+            Capture::Borrow => value.clone(),
+            Capture::Copy => {
+                statements.extend(quote!(let #local = *#value;));
+                quote_spanned!(Span::call_site().located_at(ty.span())=> &#local)
+            }
+        };
         let format = match &options.form {
             Form::Display => quote!(<#ty as __jfr::DisplayField>),
             Form::Debug => quote!(<#ty as __jfr::DebugField>),
@@ -96,14 +120,12 @@ pub(crate) fn write(event: &Event, generics: &Generics) -> TokenStream {
             }
         };
         // The user's own code runs before the commit, never inside it.
-        let text = format_ident!("__text{index}");
-        formats.extend(quote!(let __jfr::Some(#text) = #format::text(#value) else { return };));
-        encodes.extend(quote!(__out.string(&#text);));
+        statements
+            .extend(quote!(let __jfr::Some(#local) = #format::text(#value) else { #give_up };));
+        encodes.extend(quote!(__out.string(&#local);));
     }
-    quote! {
-        #formats
-        __SLOT.commit(__span, __site, |__out| { #encodes });
-    }
+    let mode = (capture == Capture::Copy).then(|| quote!(move));
+    (statements, quote!(#mode |__out: &mut __jfr::Encoder<'_>| { #encodes }))
 }
 
 /// Every use of a field's type is spelled like this, so that the errors for one that cannot be

@@ -13,6 +13,7 @@ mod emit;
 mod generics;
 mod mistakes;
 mod model;
+mod plain;
 mod rustdoc;
 mod type_list;
 

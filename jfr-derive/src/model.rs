@@ -4,8 +4,9 @@ use jfr_annotations::name::check_field_name;
 use proc_macro2::{Span, TokenStream};
 use syn::{Attribute, Error, Result, Type};
 
-use crate::attribute::{self, Bare, EventOptions, FieldOptions};
+use crate::attribute::{self, Bare, EventOptions, FieldOptions, Form};
 use crate::mistakes::Mistakes;
+use crate::plain::{self, Plain};
 
 pub(crate) struct Event {
     /// The path below the module, from which the default name is made.
@@ -79,5 +80,11 @@ impl Field {
         let (name, span) =
             options.name.as_ref().map_or((name, span), |name| (name.value(), name.span()));
         Some(Self { name, span, options, ty, value })
+    }
+
+    /// Whether a copy of the value is all that it takes to record it later.
+    pub(crate) fn plain(&self) -> Option<Plain> {
+        plain::classify(&self.ty)
+            .filter(|_| !matches!(self.options.form, Form::Display | Form::Debug))
     }
 }
