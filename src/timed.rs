@@ -1,6 +1,7 @@
 //! Events that last: one that waits for its end, and a clock for one that is not yet built.
 
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 use std::{fmt, mem};
@@ -72,8 +73,12 @@ impl<E: Event> Timed<E> {
     /// Stops the clock, and records the event if it [should be](Self::should_commit).
     #[inline(always)]
     pub fn commit(mut self) {
-        self.finish();
-        self.discard();
+        if mem::needs_drop::<E>() {
+            self.finish();
+        } else {
+            // With no drop glue to call on any path, the event need not be stored at all.
+            ManuallyDrop::new(self).finish();
+        }
     }
 
     /// Records the event as ending now, after a time that was measured elsewhere. That time takes

@@ -2,28 +2,30 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicI64, AtomicU32};
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use jfr_annotations::settings::Settings;
 use jfr_annotations::{Declaration, EventType};
-use jfr_format::write::{Encoder, Fields, TypeId};
+use jfr_format::varint::Packed;
+use jfr_format::write::Encoder;
 
+use crate::buffer::Commit;
 use crate::clock::{self, Span, Ticks};
 use crate::hooks::{self, HookId};
+use crate::registry;
 use crate::stack::CallSite;
-use crate::{buffer, registry};
 
 const ENABLED: u32 = 1;
 const UNREGISTERED: u32 = 2;
 const STACK_TRACE: u32 = 4;
-/// The type's id stands above the flags, so that whoever sees it enabled also sees its id.
-const ID_SHIFT: u32 = 3;
 
 /// One event type. All instantiations of a generic one share it.
 #[derive(Debug)]
 pub struct TypeSlot {
     state: AtomicU32,
+    /// A [`Packed`] type id.
+    id: AtomicU64,
     /// The threshold, in ticks.
     least: AtomicI64,
     pub(crate) declaration: &'static Declaration,
@@ -37,6 +39,7 @@ impl TypeSlot {
     pub const fn new(declaration: &'static Declaration) -> Self {
         Self {
             state: AtomicU32::new(UNREGISTERED),
+            id: AtomicU64::new(0),
             least: AtomicI64::new(0),
             declaration,
             entry: OnceLock::new(),
@@ -92,15 +95,10 @@ impl TypeSlot {
     /// called twice.
     #[inline(always)]
     pub fn commit(&'static self, span: Span, site: &CallSite, fields: impl Fn(&mut Encoder<'_>)) {
-        self.write(span, site, &move |room| Encoder::run(room, &fields));
-    }
-
-    /// All types share this, so that each adds only the code for its own fields to the program.
-    #[inline(never)]
-    fn write(&self, span: Span, site: &CallSite, fields: Fields<'_>) {
-        let state = self.state.load(Acquire);
-        let site = (state & STACK_TRACE != 0).then_some(site);
-        buffer::commit(TypeId(state >> ID_SHIFT), span, site, fields);
+        // Acquire, so that whoever has seen the type enabled also sees its id.
+        let has_stack = self.state.load(Acquire) & STACK_TRACE != 0;
+        let commit = Commit { type_id: Packed(self.id.load(Relaxed)), span, fields: &fields };
+        if has_stack { commit.write_with_stack(site) } else { commit.write(Packed::ZERO) }
     }
 
     /// Runs `hook` as the type's period says, until it returns `false` or is removed.
@@ -120,6 +118,7 @@ impl TypeSlot {
         entry.least_nanos.store(least.map_or(u64::MAX, |least| least.as_nanos() as u64), Relaxed);
         let flag = |is_set, flag| if is_set { flag } else { 0 };
         let flags = flag(settings.enabled, ENABLED) | flag(settings.stack_trace, STACK_TRACE);
-        self.state.store(entry.id.0 << ID_SHIFT | flags, Release);
+        self.id.store(Packed::new(entry.id.0.into()).0, Relaxed);
+        self.state.store(flags, Release);
     }
 }

@@ -6,21 +6,29 @@
 use jfr_annotations::{FieldDeclaration, FieldKind};
 
 use crate::varint::take;
-use crate::write::{EventHead, Payload, Pools, StringTag, ThreadKey, TypeId};
+use crate::write::{Payload, Pools, StringTag, ThreadKey, TypeId};
 
-/// Reads the event with which `bytes` begin: its size, its head, and the bytes of its own fields.
+/// What an event needs its chunk to declare.
+#[derive(Clone, Copy, Debug)]
+pub struct References {
+    /// Its type.
+    pub type_id: TypeId,
+    /// The key of its stack trace, or 0.
+    pub stack: u64,
+}
+
+/// Reads the event with which `bytes` begin: its size, what its head refers to, and the bytes of its
+/// own fields.
 #[inline(always)]
-pub fn split_event(bytes: &[u8]) -> Option<(usize, EventHead, &[u8])> {
+pub fn split_event(bytes: &[u8]) -> Option<(usize, References, &[u8])> {
     let mut rest = bytes;
     let size = usize::try_from(take(&mut rest)?).ok()?;
-    let head = EventHead {
-        type_id: TypeId(take(&mut rest)? as u32),
-        start: take(&mut rest)?.cast_signed(),
-        duration: take(&mut rest)?.cast_signed(),
-        thread: ThreadKey(take(&mut rest)?),
-        stack: take(&mut rest)?,
-    };
-    Some((size, head, bytes.get(bytes.len() - rest.len()..size)?))
+    let type_id = TypeId(take(&mut rest)? as u32);
+    // The start is padded to 8 bytes, so only its last says whether there is a ninth.
+    let start = 8 + usize::from(*rest.get(7)? >> 7);
+    rest = rest.get(start..)?;
+    let (_duration, _thread, stack) = (take(&mut rest)?, take(&mut rest)?, take(&mut rest)?);
+    Some((size, References { type_id, stack }, bytes.get(bytes.len() - rest.len()..size)?))
 }
 
 /// Makes a finished record of an event that has fields of the kind [`FieldKind::Thread`].

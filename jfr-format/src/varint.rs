@@ -20,7 +20,7 @@ pub fn put(room: &mut [u8; MAX_LEN], value: u64) -> usize {
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn put_long(room: &mut [u8; MAX_LEN], value: u64) -> usize {
     let len = (value.ilog2() as usize / 7 + 1).min(MAX_LEN);
     let more = MORE >> (8 * (MAX_LEN - len));
@@ -38,6 +38,34 @@ pub fn put_padded(room: &mut [u8; MAX_LEN], value: u64) -> usize {
     }
     room[..8].copy_from_slice(&(spread(value) | MORE >> 8).to_le_bytes());
     8
+}
+
+/// A varint of up to 49 bits that is encoded ahead of time, so that writing it takes one store. Its
+/// length is in the top byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Packed(pub u64);
+
+impl Packed {
+    /// The number 0.
+    pub const ZERO: Self = Self(1 << 56);
+
+    /// Encodes the low 49 bits of `value`.
+    #[inline]
+    pub fn new(value: u64) -> Self {
+        if value < 1 << 7 {
+            return Self(Self::ZERO.0 | value);
+        }
+        let value = value & ((1 << 49) - 1);
+        let len = u64::from((value | 1).ilog2() / 7 + 1);
+        Self(len << 56 | spread(value) | MORE & ((1 << (8 * (len - 1))) - 1))
+    }
+
+    /// Writes it, and returns its length.
+    #[inline(always)]
+    pub fn put(self, room: &mut [u8; MAX_LEN]) -> usize {
+        room[..8].copy_from_slice(&self.0.to_le_bytes());
+        (self.0 >> 56) as usize & 7
+    }
 }
 
 /// Moves each 7 of the low 56 bits into a byte of their own.
@@ -129,6 +157,15 @@ mod tests {
                 }
                 assert_eq!(take(&mut &room[..len - 1]), None);
             }
+        }
+    }
+
+    #[test]
+    fn a_packed_value_has_the_same_bytes() {
+        for value in (0..49).flat_map(|bit| [1 << bit, (2 << bit) - 1]) {
+            let mut room = [0; MAX_LEN];
+            let len = Packed::new(value).put(&mut room);
+            assert_eq!(room[..len], bytes_of(value));
         }
     }
 

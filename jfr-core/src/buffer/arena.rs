@@ -19,6 +19,8 @@ use super::pages::{PageMap, Run};
 pub(super) const PAGE: usize = 4096;
 pub(super) const HEAD: usize = size_of::<Head>();
 
+const PREFETCH_AHEAD: usize = 512;
+
 /// The most bytes of a thread's name that are recorded.
 const NAME_LIMIT: usize = 192;
 
@@ -131,6 +133,7 @@ impl Block {
         write: impl FnOnce(&mut [u8]) -> Result<usize, E>,
     ) -> Result<(), E> {
         let free = self.size - self.used;
+        prefetch_for_writing(self.start.as_ptr().wrapping_add(self.used + PREFETCH_AHEAD));
         // SAFETY: the range is mapped and lies past what is published, where the drain never looks.
         let room = unsafe { slice::from_raw_parts_mut(self.start.as_ptr().add(self.used), free) };
         self.used += write(room)?.min(free);
@@ -154,6 +157,17 @@ impl Block {
         // SAFETY: `take` wrote the head, and it stays until this block is sealed.
         unsafe { self.start.cast().as_ref() }
     }
+}
+
+/// The recorder has read a block before it is used again, so its lines are in another core's cache.
+#[inline(always)]
+fn prefetch_for_writing(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint. It changes nothing, and faults at no address.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    _ = address;
 }
 
 /// The right to read all blocks.

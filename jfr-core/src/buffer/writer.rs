@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::sync::atomic::{Ordering, compiler_fence};
 use std::{panic, thread};
 
-use jfr_format::write::{EventHead, Fields, NeedsRoom, ThreadKey, TypeId, put_event};
+use jfr_format::varint::Packed;
+use jfr_format::write::{EventHead, Fields, NeedsRoom, ThreadKey, put_event};
 
 use super::arena::{Block, Owner};
 use super::loss;
@@ -23,37 +24,73 @@ thread_local! {
 #[repr(C)] // What every commit uses comes first, and shares a cache line.
 struct Writer {
     block: Option<Block>,
+    /// The owner's key.
+    thread: Packed,
     owner: Owner,
     /// When the block was taken, and the size that was asked for.
     taken: Ticks,
     wanted_pages: usize,
 }
 
-/// Encodes one event into this thread's block and publishes it, or counts it as lost.
+/// Runs `action` on this thread's writer, unless a commit on this thread is using it.
 #[inline(always)]
-pub(crate) fn commit(type_id: TypeId, span: Span, site: Option<&CallSite>, fields: Fields<'_>) {
-    // Around a closure of this size the compiler does not inline `with`.
+fn with_writer<T>(action: impl FnOnce(&mut Writer) -> T) -> Option<T> {
+    // Around a large closure, the compiler would not inline `with`.
     #[expect(unsafe_code)]
     // SAFETY: a thread-local that has no destructor stays valid for as long as its thread runs.
     let writer = unsafe { &*WRITER.with(std::ptr::from_ref) };
-    let Ok(mut writer) = writer.try_borrow_mut() else { return loss::count_one() };
-    // A signal handler must see the borrow for as long as the block is being written.
+    let mut writer = writer.try_borrow_mut().ok()?;
+    // A signal handler must see the borrow for as long as the writer is in use.
     compiler_fence(Ordering::SeqCst);
-    let stack = site.map_or(0, stack_key);
-    let thread = writer.owner.key;
-    let head = EventHead { type_id, start: span.start.0, duration: span.length, thread, stack };
-    if let Err(needed) = writer.write(head, fields) {
-        writer.write_in_new_block(type_id, span, stack, fields, needed);
-    }
+    let result = action(&mut writer);
     compiler_fence(Ordering::SeqCst);
+    Some(result)
 }
 
-#[inline(always)]
-fn stack_key(site: &CallSite) -> u64 {
-    match stack::capture(site) {
-        Captured::Stack(id) => id.get(),
-        Captured::Nothing => 0,
-        Captured::TableFull => stack_key_once_there_is_room(site),
+/// An event on its way into a block.
+#[derive(Clone, Copy)]
+pub(crate) struct Commit<'a> {
+    pub(crate) type_id: Packed,
+    pub(crate) span: Span,
+    pub(crate) fields: Fields<'a>,
+}
+
+impl Commit<'_> {
+    /// Encodes the event into this thread's block and publishes it, or counts it as lost.
+    ///
+    /// All types share this, so that each adds only the code for its own fields to the program.
+    #[inline(never)]
+    pub(crate) fn write(&self, stack: Packed) {
+        if with_writer(
+            #[inline(always)]
+            |writer| writer.write(self, stack).is_ok(),
+        ) != Some(true)
+        {
+            self.write_in_new_block(stack);
+        }
+    }
+
+    /// The same, with the stack above `site`.
+    #[inline(never)]
+    pub(crate) fn write_with_stack(&self, site: &CallSite) {
+        // Capturing must not be re-entered either.
+        let key = with_writer(
+            #[inline(always)]
+            |_| match stack::capture(site) {
+                Captured::Stack(id) => id.get(),
+                Captured::Nothing => 0,
+                Captured::TableFull => stack_key_once_there_is_room(site),
+            },
+        );
+        self.write(Packed::new(key.unwrap_or(0)));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn write_in_new_block(&self, stack: Packed) {
+        if with_writer(|writer| writer.write_in_new_block(self, stack)).flatten().is_none() {
+            loss::count_one();
+        }
     }
 }
 
@@ -67,37 +104,44 @@ fn stack_key_once_there_is_room(site: &CallSite) -> u64 {
 }
 
 impl Writer {
-    const NEW: Self = Self { block: None, owner: Owner::NONE, taken: Ticks(0), wanted_pages: 1 };
+    const NEW: Self = Self {
+        block: None,
+        thread: Packed::ZERO,
+        owner: Owner::NONE,
+        taken: Ticks(0),
+        wanted_pages: 1,
+    };
 
     #[inline(always)]
-    fn write(&mut self, head: EventHead, fields: Fields<'_>) -> Result<(), NeedsRoom> {
-        self.block.as_mut().ok_or(NeedsRoom(0))?.append(|room| put_event(room, head, fields))
+    fn write(&mut self, event: &Commit<'_>, stack: Packed) -> Result<(), NeedsRoom> {
+        let Commit { type_id, span, fields } = *event;
+        let head = EventHead {
+            type_id,
+            start: span.start.0,
+            duration: span.length,
+            thread: self.thread,
+            stack,
+        };
+        self.block.as_mut().ok_or(NeedsRoom(0))?.append(
+            #[inline(always)]
+            |room| put_event(room, head, fields),
+        )
     }
 
-    #[cold]
-    #[inline(never)]
-    fn write_in_new_block(
-        &mut self,
-        type_id: TypeId,
-        span: Span,
-        stack: u64,
-        fields: Fields<'_>,
-        mut needed: NeedsRoom,
-    ) {
+    fn write_in_new_block(&mut self, event: &Commit<'_>, stack: Packed) -> Option<()> {
         if self.owner.key == ThreadKey::NONE {
             self.owner = this_thread();
+            self.thread = Packed::new(self.owner.key.0);
         }
-        let thread = self.owner.key;
-        let head = EventHead { type_id, start: span.start.0, duration: span.length, thread, stack };
-        // Twice if there was no block to measure the event in, and it is larger than the first.
-        while let Some(may_keep) = self.take_block(needed) {
-            match self.write(head, fields) {
-                Ok(()) if may_keep => return,
-                Ok(()) => return self.seal(),
-                Err(more) => needed = more,
-            }
+        let mut may_keep = true;
+        // At most three times: to learn the event's size, where there was no room to, and to write it.
+        while let Err(needed) = self.write(event, stack) {
+            may_keep = self.take_block(needed)?;
         }
-        loss::count_one();
+        if !may_keep {
+            self.seal();
+        }
+        Some(())
     }
 
     /// Moves on to a new block, if there is one, and says whether it may serve further events.
@@ -137,6 +181,6 @@ struct SealAtExit;
 impl Drop for SealAtExit {
     fn drop(&mut self) {
         // It is borrowed if a signal handler calls `exit` during a commit.
-        WRITER.with(|writer| writer.try_borrow_mut().map(|mut writer| writer.seal()).ok());
+        with_writer(Writer::seal);
     }
 }

@@ -1,11 +1,12 @@
 //! Encodes one event into a slice, on the committing thread.
 
 use std::fmt::{self, Write};
+use std::mem;
 use std::thread::Thread;
 
+use super::ThreadKey;
 use super::record::StringTag;
-use super::{ThreadKey, TypeId};
-use crate::varint::{self, MAX_LEN};
+use crate::varint::{self, MAX_LEN, Packed};
 
 /// The most bytes of one string. A longer one is cut, and ends in `…`.
 pub const STRING_LIMIT: usize = 64 * 1024;
@@ -15,84 +16,86 @@ const CUT_MARK: &str = "…";
 /// A tag, and a length of up to [`STRING_LIMIT`].
 const STRING_HEAD: usize = 4;
 
-const HEAD_ROOM: usize = 64 + MAX_LEN;
+/// The longest string that is copied without a call.
+const SHORT: usize = 32;
+
+/// More than the longest [`EventHead`].
+const HEAD_ROOM: usize = 64;
 
 /// A write may ask for this much more room than it uses.
 const SLACK: usize = 64;
 
 /// The fields that every event begins with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct EventHead {
-    /// The event's type.
-    pub type_id: TypeId,
+    /// The event's [`TypeId`](super::TypeId).
+    pub type_id: Packed,
     /// Its start, in ticks.
     pub start: i64,
     /// Its length, in ticks.
     pub duration: i64,
-    /// The committing thread.
-    pub thread: ThreadKey,
+    /// The committing thread's [`ThreadKey`].
+    pub thread: Packed,
     /// The key of its stack trace, or 0.
-    pub stack: u64,
+    pub stack: Packed,
 }
 
 /// An event did not fit. It will in this many bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NeedsRoom(pub usize);
 
-/// Writes an event's own fields at the start of a slice, as [`Encoder::run`] does.
-pub type Fields<'a> = &'a dyn Fn(&mut [u8]) -> usize;
+/// Writes an event's own fields.
+pub type Fields<'a> = &'a dyn Fn(&mut Encoder<'_>);
 
 /// Writes an event's record at the start of `room`, and returns its size.
 #[inline(always)]
 pub fn put_event(room: &mut [u8], head: EventHead, fields: Fields<'_>) -> Result<usize, NeedsRoom> {
-    let Some(head_room) = room.first_chunk_mut() else {
-        return Err(NeedsRoom(HEAD_ROOM + fields(&mut []) + SLACK));
-    };
+    let Some(head_room) = room.first_chunk_mut() else { return Err(NeedsRoom(HEAD_ROOM)) };
     let head_len = put_head(head_room, head);
-    let len = head_len + fields(&mut room[head_len..]);
-    match room.get_mut(..len) {
-        Some([size, ..]) if len < 0x80 => {
-            *size = len as u8;
-            Ok(len)
-        }
-        _ => finish_large(room, len),
+    let len = Encoder::run(room, head_len, fields)?;
+    if len >= 0x80 {
+        return finish_large(room, len);
     }
+    room[0] = len as u8;
+    Ok(len)
 }
 
 /// Leaves the first byte for the size, which is all that it takes in most events.
 #[inline(always)]
 fn put_head(room: &mut [u8; HEAD_ROOM], head: EventHead) -> usize {
-    /// A head is shorter than 64 bytes. Saying so with a mask spares the bounds checks.
     #[inline(always)]
     fn at(room: &mut [u8; HEAD_ROOM], len: usize) -> &mut [u8; MAX_LEN] {
-        room[len & 63..].first_chunk_mut().expect("there is room after any masked length")
+        room[len..].first_chunk_mut().expect("the compiler can tell that the longest head fits")
     }
     let mut len = 1;
-    len += varint::put(at(room, len), head.type_id.0.into());
+    len += head.type_id.put(at(room, len));
     len += varint::put_padded(at(room, len), head.start.cast_unsigned());
     len += varint::put(at(room, len), head.duration.cast_unsigned());
-    len += varint::put(at(room, len), head.thread.0);
-    len += varint::put(at(room, len), head.stack);
-    len & 63
+    len += head.thread.put(at(room, len));
+    len += head.stack.put(at(room, len));
+    len
 }
 
 /// Writes an event's own fields, in their declared order.
 ///
-/// No write fails. Once the room is spent, the encoder only counts.
+/// No write fails. What does not fit is only counted.
 #[derive(Debug)]
 pub struct Encoder<'a> {
-    room: &'a mut [u8],
-    len: usize,
+    rest: &'a mut [u8],
+    missing: usize,
 }
 
-impl<'a> Encoder<'a> {
-    /// Lets `fields` write at the start of `room`, and returns how many bytes that took. If that is
-    /// more than there are, it is about how many another try needs.
+impl Encoder<'_> {
+    /// Lets `fields` write into `room` after `start` bytes, and returns where they end.
     #[inline(always)]
-    pub fn run(room: &'a mut [u8], fields: impl FnOnce(&mut Self)) -> usize {
-        let mut this = Self { room, len: 0 };
+    pub fn run(room: &mut [u8], start: usize, fields: Fields<'_>) -> Result<usize, NeedsRoom> {
+        let size = room.len();
+        let mut this = Encoder { rest: &mut room[start..], missing: 0 };
         fields(&mut this);
-        this.len
+        match (size - this.rest.len(), this.missing) {
+            (end, 0) => Ok(end),
+            (end, missing) => Err(NeedsRoom(end + missing + SLACK)),
+        }
     }
 
     /// Writes a `boolean`.
@@ -126,9 +129,21 @@ impl<'a> Encoder<'a> {
     }
 
     /// Writes a string.
-    #[inline]
+    #[inline(never)]
     pub fn string(&mut self, value: &str) {
-        self.len += put_string(rest(self.room, self.len), value);
+        match (value.len(), self.rest.first_chunk_mut()) {
+            (len @ 1..=SHORT, Some(room)) => {
+                put_short_string(room, value.as_bytes());
+                self.advance(2 + len);
+            }
+            _ => self.other_string(value),
+        }
+    }
+
+    #[inline(never)]
+    fn other_string(&mut self, value: &str) {
+        let len = put_string(self.rest, value);
+        self.advance(len);
     }
 
     /// Writes the string that is null.
@@ -145,9 +160,9 @@ impl<'a> Encoder<'a> {
 
     /// Writes a value as a string. It may be formatted more than once, so this is not for users'
     /// `Display` impls.
-    #[inline]
     pub fn display(&mut self, value: &dyn fmt::Display) {
-        self.len += put_display(rest(self.room, self.len), value);
+        let len = put_display(self.rest, value);
+        self.advance(len);
     }
 
     /// Writes a thread, with its name, which [`buffer`](crate::buffer) later moves to the pool.
@@ -159,35 +174,38 @@ impl<'a> Encoder<'a> {
 
     #[inline(always)]
     fn raw<const N: usize>(&mut self, bytes: [u8; N]) {
-        if let Some(room) = rest(self.room, self.len).first_chunk_mut() {
+        if let Some(room) = self.rest.first_chunk_mut() {
             *room = bytes;
         }
-        self.len += N;
+        self.advance(N);
     }
 
-    #[inline(always)]
+    /// Out of line, like `string`, so that a field adds no more than a call to its type's code.
+    #[inline(never)]
     fn varint(&mut self, value: u64) {
-        self.len += match rest(self.room, self.len).first_chunk_mut() {
-            Some(room) => varint::put(room, value),
-            None => MAX_LEN,
-        };
+        match self.rest.first_chunk_mut() {
+            Some(room) => {
+                let len = varint::put(room, value);
+                self.advance(len);
+            }
+            None => self.missing += MAX_LEN,
+        }
+    }
+
+    /// Moves past a value, which has been written if there was room for it.
+    #[inline(always)]
+    fn advance(&mut self, len: usize) {
+        if len <= self.rest.len() {
+            self.rest = &mut mem::take(&mut self.rest)[len..];
+        } else {
+            self.missing += len;
+        }
     }
 }
-
-// What is out of line takes a slice and returns a length, so that the encoder stays in registers.
-// Each returns more than the slice's length if it could not write.
 
 #[inline(always)]
-fn rest(room: &mut [u8], used: usize) -> &mut [u8] {
-    room.get_mut(used..).unwrap_or_default()
-}
-
-#[inline(never)]
-fn put_string(room: &mut [u8], value: &str) -> usize {
-    let (bytes, len) = (value.as_bytes(), value.len());
-    let (1..=32, Some([tag, size, text @ ..])) = (len, room.first_chunk_mut::<34>()) else {
-        return put_other_string(room, value);
-    };
+fn put_short_string([tag, size, text @ ..]: &mut [u8; 2 + SHORT], bytes: &[u8]) {
+    let len = bytes.len();
     (*tag, *size) = (StringTag::UTF8, len as u8);
     // Two copies of a fixed size, which may overlap, are quicker than a call to `memcpy`.
     let mut copy_ends = |size: usize| {
@@ -201,11 +219,10 @@ fn put_string(room: &mut [u8], value: &str) -> usize {
         2.. => copy_ends(2),
         _ => copy_ends(1),
     }
-    2 + len
 }
 
-#[inline(never)]
-fn put_other_string(room: &mut [u8], value: &str) -> usize {
+/// Returns the string's size. If that is more than the room, nothing was written.
+fn put_string(room: &mut [u8], value: &str) -> usize {
     if value.len() > STRING_LIMIT {
         return put_display(room, &value);
     }
@@ -229,9 +246,9 @@ fn string_head(len: usize) -> ([u8; 1 + MAX_LEN], usize) {
     (head, head_len)
 }
 
-#[inline(never)]
+/// Returns a size as [`put_string`] does.
 fn put_display(room: &mut [u8], value: &dyn fmt::Display) -> usize {
-    let mut text = Capped { room: rest(room, STRING_HEAD), len: 0 };
+    let mut text = Capped { room: room.get_mut(STRING_HEAD..).unwrap_or_default(), len: 0 };
     let is_cut = write!(text, "{value}").is_err();
     let mut len = text.len;
     if STRING_HEAD + len > room.len() {
@@ -284,7 +301,7 @@ impl fmt::Display for Hex<'_> {
 #[inline(never)]
 fn finish_large(room: &mut [u8], len: usize) -> Result<usize, NeedsRoom> {
     let size = varint::record_size(len - 1);
-    let room = room.get_mut(..size).ok_or(NeedsRoom(size + HEAD_ROOM + SLACK))?;
+    let room = room.get_mut(..size).ok_or(NeedsRoom(size + SLACK))?;
     let mut prefix = [0; MAX_LEN];
     let prefix_len = varint::put(&mut prefix, size as u64);
     room.copy_within(1..len, prefix_len);
@@ -296,22 +313,18 @@ fn finish_large(room: &mut [u8], len: usize) -> Result<usize, NeedsRoom> {
 mod tests {
     use super::*;
 
-    const HEAD: EventHead = EventHead {
-        type_id: TypeId(40),
-        start: 2000,
-        duration: 500,
-        thread: ThreadKey(2),
-        stack: 0,
-    };
-
     /// Tries in `room` bytes, and again in as many as the encoder asks for.
-    fn encode(room: usize, fields: impl Fn(&mut Encoder<'_>)) -> Vec<u8> {
-        let attempt = |room| {
+    fn encode(mut room: usize, fields: impl Fn(&mut Encoder<'_>)) -> Vec<u8> {
+        let [type_id, thread, stack] = [40, 2, 0].map(Packed::new);
+        let head = EventHead { type_id, start: 2000, duration: 500, thread, stack };
+        for _ in ["the head", "the fields", "all"] {
             let mut bytes = vec![0xee; room];
-            let written = put_event(&mut bytes, HEAD, &|room| Encoder::run(room, &fields));
-            written.map(|len| bytes[..len].to_vec())
-        };
-        attempt(room).or_else(|NeedsRoom(room)| attempt(room)).unwrap()
+            match put_event(&mut bytes, head, &fields) {
+                Ok(len) => return bytes[..len].to_vec(),
+                Err(NeedsRoom(needed)) => room = needed,
+            }
+        }
+        panic!("{room} bytes were asked for in vain");
     }
 
     fn last_string(record: &[u8]) -> &str {
