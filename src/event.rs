@@ -71,7 +71,7 @@ pub trait Event {
 
     /// Encodes and commits the event. It is the one part of a commit that is not inlined.
     #[doc(hidden)]
-    fn __write(&self, span: Span, site: &CallSite);
+    fn __write(&self, span: Option<&Span>, site: &CallSite);
 
     /// Records the event as happening now, with no duration.
     ///
@@ -79,10 +79,8 @@ pub trait Event {
     // Whatever leads to `CallSite::here` is always inlined, so that it sees the user's frame.
     #[inline(always)]
     fn commit(&self) {
-        if Self::__SLOT.is_enabled()
-            && let Some(span) = Self::__SLOT.instant()
-        {
-            self.__write(span, &CallSite::here());
+        if Self::__SLOT.keeps_instants() {
+            self.__write(None, &CallSite::here());
         }
     }
 
@@ -92,7 +90,7 @@ pub trait Event {
         if Self::__SLOT.is_enabled()
             && let Some(span) = Self::__SLOT.span_of(duration)
         {
-            self.__write(span, &CallSite::here());
+            self.__write(Some(&span), &CallSite::here());
         }
     }
 

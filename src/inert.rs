@@ -36,7 +36,7 @@ impl TypeSlot {
     }
 
     #[inline(always)]
-    pub fn begin(&'static self) -> Option<Ticks> {
+    pub fn begin(&'static self) -> Option<Start> {
         None
     }
 
@@ -51,12 +51,12 @@ impl TypeSlot {
     }
 
     #[inline(always)]
-    pub fn instant(&'static self) -> Option<Span> {
-        None
+    pub fn keeps_instants(&'static self) -> bool {
+        false
     }
 
     #[inline(always)]
-    pub fn commit(&'static self, _: Span, _: &CallSite, _: impl Fn(&mut Encoder<'_>)) {}
+    pub fn commit(&self, _: Option<&Span>, _: &CallSite, _: &dyn Fn(&mut Encoder<'_>)) {}
 
     #[inline]
     pub fn add_hook(&'static self, _: Box<dyn FnMut() -> bool + Send>) -> HookId {
@@ -73,17 +73,75 @@ impl HookId {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Ticks(Infallible);
+pub struct Start(Infallible);
 
-impl Ticks {
+impl Start {
+    pub fn again(self) -> Self {
+        self
+    }
+
     #[inline(always)]
     pub fn until_now(self) -> Span {
         Span(self.0)
+    }
+
+    pub fn until_end_of(self, other: Span) -> Span {
+        other
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Span(Infallible);
+
+impl Span {
+    pub fn start(self) -> Start {
+        Start(self.0)
+    }
+
+    pub fn ticks(self) -> i64 {
+        match self.0 {}
+    }
+
+    pub fn in_scope_of(self, _: Start) -> Self {
+        self
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ScopeId;
+
+impl ScopeId {
+    #[inline(always)]
+    pub(crate) fn unused() -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub(crate) fn current() -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub(crate) fn enter(self) -> Self {
+        Self
+    }
+
+    pub(crate) fn get(self) -> u64 {
+        0
+    }
+}
+
+#[derive(Debug)]
+pub struct Encoded(Infallible);
+
+impl Encoded {
+    #[inline(always)]
+    pub fn new(_: &dyn Fn(&mut Encoder<'_>)) -> Option<Self> {
+        None
+    }
+
+    pub fn write(&self, _: &mut Encoder<'_>) {}
+}
 
 #[derive(Debug)]
 pub struct CallSite;

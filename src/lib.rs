@@ -31,6 +31,7 @@ extern crate self as jfr;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod call;
 mod event;
 mod field;
 #[cfg(not(feature = "recorder"))]
@@ -38,6 +39,7 @@ mod inert;
 mod periodic;
 #[cfg(feature = "recorder")]
 mod recorder;
+mod scope;
 mod timed;
 
 // The one seam between the marking API and the recorder.
@@ -49,10 +51,11 @@ use jfr_core as runtime;
 pub use event::{Event, event_types};
 pub use field::Field;
 pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, Unit};
-pub use jfr_derive::{Event, Field};
+pub use jfr_derive::{Event, Field, instrument};
 pub use periodic::PeriodicHook;
 #[cfg(feature = "recorder")]
 pub use recorder::*;
+pub use scope::{Scope, Scoped};
 pub use timed::{Timed, Timer};
 
 #[cfg(doctest)]

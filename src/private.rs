@@ -1,12 +1,18 @@
 //! What generated code needs. Nothing here is public API: it may change in any release.
 
-pub use std::option::Option::{None, Some};
+pub use std::any::type_name_of_val;
+pub use std::option::Option::{self, None, Some};
+pub use std::result::Result::{Err, Ok};
 
 pub use jfr_annotations::{Declaration, TimeUnit, TypeName, Unit};
 
+pub use crate::call::ending::{Ending, Failure, Fallible, Returned, Texts, own_fields};
+pub use crate::call::future::watch;
+pub use crate::call::{Call, Entry, ReturnType};
 pub use crate::event::Event;
 pub use crate::field::Field;
 pub use crate::field::shape::{Shape, measured};
 pub use crate::field::text::{DebugField, DisplayField};
 pub use crate::field::time::time;
-pub use crate::runtime::{CallSite, Encoder, Span, TypeSlot, list_type};
+pub use crate::runtime::{CallSite, Encoded, Encoder, Span, TypeSlot, list_type};
+pub use crate::scope::{Entered, Scope};

@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{fmt, mem};
 
 use crate::Event;
-use crate::runtime::{CallSite, Span, Ticks};
+use crate::runtime::{CallSite, Span, Start};
 
 /// An event whose clock is running, from [`Event::begin`]. It dereferences to the event.
 ///
@@ -39,7 +39,7 @@ pub struct Timed<E: Event> {
 
 #[derive(Clone, Copy, Debug)]
 enum Stage {
-    Running(Ticks),
+    Running(Start),
     Ended(Span),
     /// Ended, and judged worth recording.
     Kept(Span),
@@ -88,8 +88,15 @@ impl<E: Event> Timed<E> {
     // Without it, the call would reach the event through `Deref`, and the drop would record again.
     #[inline(always)]
     pub fn commit_with_duration(mut self, duration: Duration) {
-        if !matches!(mem::replace(&mut self.stage, Stage::Over), Stage::Over) {
-            Event::commit_with_duration(&self.event, duration);
+        let start = match mem::replace(&mut self.stage, Stage::Over) {
+            Stage::Running(start) => Some(start),
+            Stage::Ended(span) | Stage::Kept(span) => Some(span.start()),
+            Stage::Over => None,
+        };
+        if let Some(start) = start
+            && let Some(span) = E::__SLOT.span_of(duration)
+        {
+            self.event.__write(Some(&span.in_scope_of(start)), &CallSite::here());
         }
         self.discard();
     }
@@ -118,7 +125,7 @@ impl<E: Event> Timed<E> {
     #[inline(always)]
     fn finish(&mut self) {
         if let Some(span) = Self::judge(mem::replace(&mut self.stage, Stage::Over)) {
-            self.event.__write(span, &CallSite::here());
+            self.event.__write(Some(&span), &CallSite::here());
         }
     }
 }
@@ -166,7 +173,7 @@ impl<E: Event> DerefMut for Timed<E> {
 /// ```
 #[must_use = "it records nothing until `commit_with` is called"]
 pub struct Timer<E> {
-    start: Option<Ticks>,
+    start: Option<Start>,
     event: PhantomData<fn() -> E>,
 }
 
@@ -182,7 +189,7 @@ impl<E: Event> Timer<E> {
         if let Some(start) = self.start {
             let span = start.until_now();
             if E::__SLOT.keeps(span) {
-                event().__write(span, &CallSite::here());
+                event().__write(Some(&span), &CallSite::here());
             }
         }
     }

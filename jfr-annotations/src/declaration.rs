@@ -1,5 +1,6 @@
 //! An event type as constant data, which is what the macros emit.
 
+use crate::function_path::function_path;
 use crate::settings::Settings;
 use crate::{EventSpec, FieldDescriptor, FieldSpec, SourceLocation, TimeUnit, Unit, name};
 
@@ -27,6 +28,13 @@ pub enum TypeName {
     Given(&'static str),
     /// A Rust path, to be made valid by [`name::from_rust_path`].
     Path(&'static str),
+    /// The path of a function, which only the compiler knows.
+    Function {
+        /// The module that the function is in.
+        module: &'static str,
+        /// Gives the `type_name` of an item inside the function.
+        inner_item: fn() -> &'static str,
+    },
 }
 
 /// A field as constant data. [`FieldDescriptor`] describes the parts.
@@ -83,6 +91,7 @@ impl FieldDeclaration {
             .measuring(Unit::Timespan(TimeUnit::Ticks)),
         Self::labelled("eventThread", "Event Thread", FieldKind::Thread),
         Self::labelled("stackTrace", "Stack Trace", FieldKind::StackTrace),
+        Self::labelled("scopeId", "Scope Id", FieldKind::Long),
     ];
 
     /// A field with a label and nothing else.
@@ -130,6 +139,9 @@ impl Declaration {
             name: match self.name {
                 TypeName::Given(name) => name.to_owned(),
                 TypeName::Path(path) => name::from_rust_path(path),
+                TypeName::Function { module, inner_item } => {
+                    name::from_rust_path(&function_path(module, inner_item()))
+                }
             },
             label: self.label.map(str::to_owned),
             description: self.description.map(str::to_owned),

@@ -8,6 +8,7 @@
 mod declaration;
 mod event_type;
 mod field;
+mod function_path;
 mod invalid;
 mod listing;
 pub mod name;

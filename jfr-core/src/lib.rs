@@ -16,12 +16,13 @@ mod os;
 mod recorder;
 mod recording;
 mod registry;
+mod scope;
+mod scratch;
 mod slot;
+mod span;
 pub mod stack;
 mod store;
-mod text;
 
-pub use clock::{Span, Ticks};
 pub use config::Config;
 pub use error::Error;
 pub use hooks::HookId;
@@ -31,9 +32,11 @@ pub use linkme;
 pub use names::FrameNames;
 pub use recording::Recording;
 pub use registry::event_types;
+pub use scope::ScopeId;
+pub use scratch::{Encoded, Text};
 pub use slot::TypeSlot;
+pub use span::{Span, Start};
 pub use stack::CallSite;
-pub use text::Text;
 
 jfr_derive::declare_type_list!();
 

@@ -8,17 +8,20 @@ use std::time::Duration;
 use jfr_annotations::settings::Settings;
 use jfr_annotations::{Declaration, EventType};
 use jfr_format::varint::Packed;
-use jfr_format::write::Encoder;
+use jfr_format::write::Fields;
 
-use crate::buffer::Commit;
-use crate::clock::{self, Span, Ticks};
+use crate::buffer::{self, Commit};
+use crate::clock;
 use crate::hooks::{self, HookId};
 use crate::registry;
+use crate::span::{Span, Start};
 use crate::stack::CallSite;
 
 const ENABLED: u32 = 1;
 const UNREGISTERED: u32 = 2;
 const STACK_TRACE: u32 = 4;
+/// Enabled, with no threshold.
+const INSTANTS: u32 = 8;
 
 /// One event type. All instantiations of a generic one share it.
 #[derive(Debug)]
@@ -55,33 +58,38 @@ impl TypeSlot {
     /// Whether any recording wants events of this type.
     #[inline(always)]
     pub fn is_enabled(&'static self) -> bool {
-        let state = self.state.load(Relaxed);
-        state & (ENABLED | UNREGISTERED) != 0 && (state & ENABLED != 0 || self.register())
+        self.has(ENABLED)
     }
 
+    /// Whether any recording wants events of this type that have no length.
+    #[inline(always)]
+    pub fn keeps_instants(&'static self) -> bool {
+        self.has(INSTANTS)
+    }
+
+    #[inline(always)]
+    fn has(&'static self, flag: u32) -> bool {
+        let state = self.state.load(Relaxed);
+        state & (flag | UNREGISTERED) != 0 && (state & flag != 0 || self.register() & flag != 0)
+    }
+
+    /// Returns the new state.
     #[cold]
-    fn register(&'static self) -> bool {
+    fn register(&'static self) -> u32 {
         registry::note_first_use(self);
-        self.state.load(Relaxed) & ENABLED != 0
+        self.state.load(Relaxed)
     }
 
     /// Now, if the type is enabled.
     #[inline(always)]
-    pub fn begin(&'static self) -> Option<Ticks> {
-        if self.is_enabled() { Some(Ticks::now()) } else { None }
+    pub fn begin(&'static self) -> Option<Start> {
+        if self.is_enabled() { Some(Start::now()) } else { None }
     }
 
     /// Whether an event that took this long is wanted. No event is while the type is disabled.
     #[inline(always)]
     pub fn keeps(&'static self, span: Span) -> bool {
         span.length >= self.least.load(Relaxed)
-    }
-
-    /// Now, without length, if such an event is wanted. For a type that was seen to be enabled.
-    #[inline(always)]
-    pub fn instant(&'static self) -> Option<Span> {
-        let is_wanted = self.least.load(Relaxed) == 0;
-        if is_wanted { Some(Span { start: Ticks::now(), length: 0 }) } else { None }
     }
 
     /// The span of this length that ends now, if such an event is wanted.
@@ -91,14 +99,17 @@ impl TypeSlot {
         (least != u64::MAX && length.as_nanos() >= least.into()).then(|| Span::ending_now(length))
     }
 
-    /// Records an event. `fields` writes its own fields; it must run no user code, and may be
-    /// called twice.
-    #[inline(always)]
-    pub fn commit(&'static self, span: Span, site: &CallSite, fields: impl Fn(&mut Encoder<'_>)) {
+    /// Records an event: without a span, an instant. `fields` writes its own fields; it must run no
+    /// user code, and may be called more than once.
+    ///
+    /// All types share this, so that each adds only the code for its own fields to the program.
+    #[inline(never)]
+    pub fn commit(&self, span: Option<&Span>, site: &CallSite, fields: Fields<'_>) {
         // Acquire, so that whoever has seen the type enabled also sees its id.
         let has_stack = self.state.load(Acquire) & STACK_TRACE != 0;
-        let commit = Commit { type_id: Packed(self.id.load(Relaxed)), span, fields: &fields };
-        if has_stack { commit.write_with_stack(site) } else { commit.write(Packed::ZERO) }
+        let span = span.copied().unwrap_or_else(|| Span { start: Start::now(), length: 0 });
+        let stack = if has_stack { buffer::stack_key(site) } else { Packed::ZERO };
+        Commit { type_id: Packed(self.id.load(Relaxed)), span, stack, fields }.write();
     }
 
     /// Runs `hook` as the type's period says, until it returns `false` or is removed.
@@ -117,7 +128,9 @@ impl TypeSlot {
         self.least.store(least.map_or(i64::MAX, clock::ticks_in), Relaxed);
         entry.least_nanos.store(least.map_or(u64::MAX, |least| least.as_nanos() as u64), Relaxed);
         let flag = |is_set, flag| if is_set { flag } else { 0 };
-        let flags = flag(settings.enabled, ENABLED) | flag(settings.stack_trace, STACK_TRACE);
+        let flags = flag(settings.enabled, ENABLED)
+            | flag(settings.stack_trace, STACK_TRACE)
+            | flag(least == Some(Duration::ZERO), INSTANTS);
         self.id.store(Packed::new(entry.id.0.into()).0, Relaxed);
         self.state.store(flags, Release);
     }

@@ -35,9 +35,9 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
             const __SLOT: &'static __jfr::TypeSlot = &__SLOT;
 
             #[inline(#inline)]
-            fn __write(&self, __span: __jfr::Span, __site: &__jfr::CallSite) {
+            fn __write(&self, __span: __jfr::Option<&__jfr::Span>, __site: &__jfr::CallSite) {
                 #values
-                __SLOT.commit(__span, __site, #encode);
+                __SLOT.commit(__span, __site, &#encode);
             }
         }
     };

@@ -1,6 +1,6 @@
 //! The code for an event type. It is little: constant data, and one call for each field.
 //!
-//! Everything here goes inside a [`block`], where `__jfr` names the runtime.
+//! Everything here goes after an [`import`].
 
 use jfr_annotations::Unit;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -14,22 +14,35 @@ use crate::model::{Event, Field};
 
 /// Hides generated items from the user's module.
 pub(crate) fn block(krate: Option<&Path>, items: &TokenStream) -> TokenStream {
-    let krate = krate.map_or_else(|| quote!(::jfr), |path| quote!(#path));
+    let import = import(krate);
     quote! {
         #[allow(deprecated)]
         const _: () = {
-            use #krate::__private as __jfr;
+            #import
             #items
         };
     }
+}
+
+/// Makes `__jfr` name the runtime.
+pub(crate) fn import(krate: Option<&Path>) -> TokenStream {
+    let krate = krate.map_or_else(|| quote!(::jfr), |path| quote!(#path));
+    quote!(use #krate::__private as __jfr;)
 }
 
 /// Declares `static __SLOT`, which holds the type's description and its state.
 pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
     let options = &event.options;
     let path = format!("::{}", event.path);
+    let mut inner_item = TokenStream::new();
     let name = match &options.name {
         Some(name) => quote!(Given(#name)),
+        None if event.own_fields.is_some() => {
+            inner_item = quote! {
+                fn __inner() -> &'static ::core::primitive::str { __jfr::type_name_of_val(&__inner) }
+            };
+            quote!(Function { module: ::core::module_path!(), inner_item: __inner })
+        }
         None => quote!(Path(::core::concat!(::core::module_path!(), #path))),
     };
     let label = optional(options.label.as_deref());
@@ -37,16 +50,19 @@ pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
     let categories = &options.categories;
     let experimental = options.experimental;
     let fields = event.fields.iter().map(|field| declaration(field, generics));
+    let own_fields =
+        event.own_fields.iter().flatten().map(|name| format_ident!("{}", name.to_uppercase()));
     let settings = options.settings.iter().map(|(name, value)| quote!((#name, #value)));
     let location = quote_spanned!(event.span=> ::core::file!(), ::core::line!(), ::core::column!());
     quote! {
+        #inner_item
         static __DECLARATION: __jfr::Declaration = __jfr::Declaration {
             name: __jfr::TypeName::#name,
             label: #label,
             description: #description,
             categories: &[#(#categories),*],
             experimental: #experimental,
-            fields: &[#(#fields),*],
+            fields: &[#(#fields,)* #(__jfr::own_fields::#own_fields),*],
             settings: &[#(#settings),*],
             location: (#location),
         };

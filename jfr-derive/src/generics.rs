@@ -13,11 +13,20 @@ pub(crate) fn erased(ty: &Type, generics: &Generics) -> TokenStream {
 
 /// The type with `'_` for each lifetime parameter.
 pub(crate) fn elided(ty: &Type, generics: &Generics) -> TokenStream {
+    elide(ty, &|name| generics.lifetimes().any(|each| each.lifetime.ident == *name))
+}
+
+/// The type with `'_` for every lifetime, where it is not known which are parameters.
+pub(crate) fn without_lifetimes(ty: &Type) -> TokenStream {
+    elide(ty, &|_| true)
+}
+
+fn elide(ty: &Type, is_elided: &dyn Fn(&Ident) -> bool) -> TokenStream {
     rewrite(ty.to_token_stream(), &|tokens, _| {
         for index in 1..tokens.len() {
             if let [before, TokenTree::Ident(name)] = &mut tokens[index - 1..=index]
                 && is_punct(before, '\'')
-                && generics.lifetimes().any(|each| each.lifetime.ident == *name)
+                && is_elided(name)
             {
                 *name = Ident::new("_", name.span());
             }

@@ -11,6 +11,7 @@ mod derive_event;
 mod derive_field;
 mod emit;
 mod generics;
+mod instrument;
 mod mistakes;
 mod model;
 mod plain;
@@ -54,6 +55,12 @@ pub fn derive_event(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Field, attributes(jfr))]
 pub fn derive_field(input: TokenStream) -> TokenStream {
     derive_field::expand(&parse_macro_input!(input)).into()
+}
+
+/// Records an event for each call of a function, or of each method in an `impl` block.
+#[proc_macro_attribute]
+pub fn instrument(options: TokenStream, item: TokenStream) -> TokenStream {
+    instrument::expand(options.into(), item.into()).into()
 }
 
 #[doc(hidden)]

@@ -15,6 +15,8 @@ pub(crate) struct Event {
     pub(crate) span: Span,
     pub(crate) options: EventOptions,
     pub(crate) fields: Vec<Field>,
+    /// For a function: the names of the fields that follow the user's.
+    pub(crate) own_fields: Option<Vec<&'static str>>,
 }
 
 pub(crate) struct Field {
@@ -38,7 +40,11 @@ impl Event {
     ) -> Self {
         options.description =
             options.description.or_else(|| attribute::first_paragraph(attributes));
-        Self { path, span, options, fields: Vec::new() }
+        Self { path, span, options, fields: Vec::new(), own_fields: None }
+    }
+
+    pub(crate) fn has_own_field(&self, name: &str) -> bool {
+        self.own_fields.as_ref().is_some_and(|names| names.contains(&name))
     }
 
     /// Adds a field, unless its name is taken.
@@ -46,6 +52,8 @@ impl Event {
         let name = &field.name;
         let problem = if check_field_name(name).is_err() {
             format!("every event has a field `{name}` already")
+        } else if self.has_own_field(name) {
+            format!("this event has a field `{name}` already")
         } else if self.fields.iter().any(|earlier| earlier.name == *name) {
             format!("an earlier field is recorded as `{name}`")
         } else {

@@ -28,6 +28,7 @@ pub fn split_event(bytes: &[u8]) -> Option<(usize, References, &[u8])> {
     let start = 8 + usize::from(*rest.get(7)? >> 7);
     rest = rest.get(start..)?;
     let (_duration, _thread, stack) = (take(&mut rest)?, take(&mut rest)?, take(&mut rest)?);
+    let _scope = take(&mut rest)?;
     Some((size, References { type_id, stack }, bytes.get(bytes.len() - rest.len()..size)?))
 }
 

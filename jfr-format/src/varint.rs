@@ -42,7 +42,7 @@ pub fn put_padded(room: &mut [u8; MAX_LEN], value: u64) -> usize {
 
 /// A varint of up to 49 bits that is encoded ahead of time, so that writing it takes one store. Its
 /// length is in the top byte.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Packed(pub u64);
 
 impl Packed {
@@ -58,6 +58,11 @@ impl Packed {
         let value = value & ((1 << 49) - 1);
         let len = u64::from((value | 1).ilog2() / 7 + 1);
         Self(len << 56 | spread(value) | MORE & ((1 << (8 * (len - 1))) - 1))
+    }
+
+    /// The number.
+    pub fn get(self) -> u64 {
+        gather(self.0 << 8 >> 8)
     }
 
     /// Writes it, and returns its length.
@@ -166,6 +171,7 @@ mod tests {
             let mut room = [0; MAX_LEN];
             let len = Packed::new(value).put(&mut room);
             assert_eq!(room[..len], bytes_of(value));
+            assert_eq!(Packed::new(value).get(), value);
         }
     }
 

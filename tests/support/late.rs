@@ -21,7 +21,7 @@ static SLOT: TypeSlot = TypeSlot::new(&Declaration {
 impl jfr::Event for Late {
     const __SLOT: &'static TypeSlot = &SLOT;
 
-    fn __write(&self, span: Span, site: &CallSite) {
-        SLOT.commit(span, site, |_| {});
+    fn __write(&self, span: Option<&Span>, site: &CallSite) {
+        SLOT.commit(span, site, &|_| {});
     }
 }

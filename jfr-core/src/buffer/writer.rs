@@ -10,8 +10,9 @@ use jfr_format::write::{EventHead, Fields, NeedsRoom, ThreadKey, put_event};
 use super::arena::{Block, Owner};
 use super::loss;
 use super::supply::{LARGEST_PAGES, Supply};
-use crate::clock::{self, Span, Ticks};
+use crate::clock::{self, Ticks};
 use crate::os;
+use crate::span::Span;
 use crate::stack::{self, CallSite, Captured};
 
 thread_local! {
@@ -52,46 +53,46 @@ fn with_writer<T>(action: impl FnOnce(&mut Writer) -> T) -> Option<T> {
 pub(crate) struct Commit<'a> {
     pub(crate) type_id: Packed,
     pub(crate) span: Span,
+    pub(crate) stack: Packed,
     pub(crate) fields: Fields<'a>,
 }
 
 impl Commit<'_> {
     /// Encodes the event into this thread's block and publishes it, or counts it as lost.
-    ///
-    /// All types share this, so that each adds only the code for its own fields to the program.
-    #[inline(never)]
-    pub(crate) fn write(&self, stack: Packed) {
+    #[inline(always)]
+    pub(crate) fn write(self) {
         if with_writer(
             #[inline(always)]
-            |writer| writer.write(self, stack).is_ok(),
+            |writer| writer.write(&self).is_ok(),
         ) != Some(true)
         {
-            self.write_in_new_block(stack);
+            // A copy, so that `self` can stay in registers on the usual path.
+            Self { ..self }.write_in_new_block();
         }
-    }
-
-    /// The same, with the stack above `site`.
-    #[inline(never)]
-    pub(crate) fn write_with_stack(&self, site: &CallSite) {
-        // Capturing must not be re-entered either.
-        let key = with_writer(
-            #[inline(always)]
-            |_| match stack::capture(site) {
-                Captured::Stack(id) => id.get(),
-                Captured::Nothing => 0,
-                Captured::TableFull => stack_key_once_there_is_room(site),
-            },
-        );
-        self.write(Packed::new(key.unwrap_or(0)));
     }
 
     #[cold]
     #[inline(never)]
-    fn write_in_new_block(&self, stack: Packed) {
-        if with_writer(|writer| writer.write_in_new_block(self, stack)).flatten().is_none() {
+    fn write_in_new_block(&self) {
+        if with_writer(|writer| writer.write_in_new_block(self)).flatten().is_none() {
             loss::count_one();
         }
     }
+}
+
+/// The key of the stack above `site`, or 0.
+#[inline(never)]
+pub(crate) fn stack_key(site: &CallSite) -> Packed {
+    // Capturing must not be re-entered either.
+    let key = with_writer(
+        #[inline(always)]
+        |_| match stack::capture(site) {
+            Captured::Stack(id) => id.get(),
+            Captured::Nothing => 0,
+            Captured::TableFull => stack_key_once_there_is_room(site),
+        },
+    );
+    Packed::new(key.unwrap_or(0))
 }
 
 #[cold]
@@ -113,11 +114,12 @@ impl Writer {
     };
 
     #[inline(always)]
-    fn write(&mut self, event: &Commit<'_>, stack: Packed) -> Result<(), NeedsRoom> {
-        let Commit { type_id, span, fields } = *event;
+    fn write(&mut self, event: &Commit<'_>) -> Result<(), NeedsRoom> {
+        let Commit { type_id, span, stack, fields } = *event;
         let head = EventHead {
             type_id,
-            start: span.start.0,
+            start: span.start.time.0,
+            scope: span.start.scope.0,
             duration: span.length,
             thread: self.thread,
             stack,
@@ -128,14 +130,14 @@ impl Writer {
         )
     }
 
-    fn write_in_new_block(&mut self, event: &Commit<'_>, stack: Packed) -> Option<()> {
+    fn write_in_new_block(&mut self, event: &Commit<'_>) -> Option<()> {
         if self.owner.key == ThreadKey::NONE {
             self.owner = this_thread();
             self.thread = Packed::new(self.owner.key.0);
         }
         let mut may_keep = true;
         // At most three times: to learn the event's size, where there was no room to, and to write it.
-        while let Err(needed) = self.write(event, stack) {
+        while let Err(needed) = self.write(event) {
             may_keep = self.take_block(needed)?;
         }
         if !may_keep {
@@ -147,7 +149,7 @@ impl Writer {
     /// Moves on to a new block, if there is one, and says whether it may serve further events.
     fn take_block(&mut self, NeedsRoom(bytes): NeedsRoom) -> Option<bool> {
         let supply = Supply::get()?;
-        let filled_quickly = self.taken.until_now().length < clock::ticks_per_second();
+        let filled_quickly = self.taken.until(Ticks::now()) < clock::ticks_per_second();
         self.wanted_pages = match self.block {
             None => 1,
             Some(_) if filled_quickly => (self.wanted_pages * 4).min(LARGEST_PAGES),

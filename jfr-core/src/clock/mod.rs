@@ -21,15 +21,7 @@ static RATE: Lock<Option<Rate>> = Lock::new(None);
 
 /// A point in time on the recorder's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticks(pub(crate) i64);
-
-/// When an event began, and how long it took.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span {
-    pub(crate) start: Ticks,
-    /// In ticks, and never negative.
-    pub(crate) length: i64,
-}
+pub(crate) struct Ticks(pub(crate) i64);
 
 impl Ticks {
     #[inline(always)]
@@ -40,18 +32,10 @@ impl Ticks {
         }
     }
 
-    /// The time from this point to now. It is empty if this core's counter lags behind.
+    /// The ticks from this point to `end`: none if that was read on a core whose counter lags.
     #[inline(always)]
-    pub fn until_now(self) -> Span {
-        Span { start: self, length: Self::now().0.wrapping_sub(self.0).max(0) }
-    }
-}
-
-impl Span {
-    /// The span of this length that ends now.
-    pub(crate) fn ending_now(length: Duration) -> Self {
-        let length = ticks_in(length);
-        Self { start: Ticks(Ticks::now().0 - length), length }
+    pub(crate) fn until(self, end: Self) -> i64 {
+        end.0.wrapping_sub(self.0).max(0)
     }
 }
 
@@ -118,7 +102,7 @@ impl Moment {
     pub(crate) fn now() -> Self {
         let attempt = |_| {
             let (before, wall) = (Ticks::now(), SystemTime::UNIX_EPOCH.elapsed());
-            let spread = before.until_now().length;
+            let spread = before.until(Ticks::now());
             let epoch_nanos = wall.map_or(0, |wall| wall.as_nanos() as i64);
             (spread, Self { ticks: Ticks(before.0 + spread / 2), epoch_nanos })
         };
@@ -135,12 +119,6 @@ mod tests {
 
     #[test]
     fn a_start_in_the_future_gives_no_negative_duration() {
-        assert_eq!(Ticks(i64::MAX / 2).until_now().length, 0);
-    }
-
-    #[test]
-    fn the_longest_duration_does_not_overflow() {
-        let span = Span::ending_now(Duration::MAX);
-        assert!(span.start.0 < 0 && span.length == 1 << 61);
+        assert_eq!(Ticks(i64::MAX / 2).until(Ticks::now()), 0);
     }
 }

@@ -154,7 +154,7 @@ fn time_unit(entry: &Entry) -> Result<TimeUnit> {
 }
 
 /// One of these words, in any letter case, with or without quotes.
-fn word<T: Copy>(input: ParseStream<'_>, words: &[(&str, T)]) -> Result<T> {
+pub(crate) fn word<T: Copy>(input: ParseStream<'_>, words: &[(&str, T)]) -> Result<T> {
     let text = match input.parse::<Option<LitStr>>()? {
         Some(text) => text.value(),
         None => input.parse::<Ident>()?.to_string(),

@@ -7,7 +7,7 @@ mod field;
 
 pub(crate) use doc::first_paragraph;
 pub(crate) use event::EventOptions;
-pub(crate) use field::{FieldOptions, Form, Measure};
+pub(crate) use field::{FieldOptions, Form, Measure, word};
 
 use std::fmt::Display;
 
@@ -88,6 +88,11 @@ impl Entry {
         }
     }
 
+    /// The value, if there is one, for the caller to parse.
+    pub(crate) fn tokens(&self) -> Option<TokenStream> {
+        self.value.clone()
+    }
+
     /// The value as one string, such as `example`.
     fn string(&self, example: &str) -> Result<LitStr> {
         self.value(<LitStr as Parse>::parse, "one string", &format!("{example:?}"))
@@ -102,7 +107,7 @@ impl Entry {
     }
 
     /// Parses the value, which may end in a comma. If that fails, says `what` it has to be.
-    fn value<T>(
+    pub(crate) fn value<T>(
         &self,
         parse: impl FnOnce(ParseStream<'_>) -> Result<T>,
         what: &str,

@@ -38,6 +38,8 @@ pub struct EventHead {
     pub thread: Packed,
     /// The key of its stack trace, or 0.
     pub stack: Packed,
+    /// The id of the scope in which it began, or 0.
+    pub scope: Packed,
 }
 
 /// An event did not fit. It will in this many bytes.
@@ -73,6 +75,7 @@ fn put_head(room: &mut [u8; HEAD_ROOM], head: EventHead) -> usize {
     len += varint::put(at(room, len), head.duration.cast_unsigned());
     len += head.thread.put(at(room, len));
     len += head.stack.put(at(room, len));
+    len += head.scope.put(at(room, len));
     len
 }
 
@@ -170,6 +173,14 @@ impl Encoder<'_> {
     pub fn thread(&mut self, thread: Option<&Thread>) {
         self.varint(thread.map_or(ThreadKey::NONE, |thread| thread.id().into()).0);
         self.string(thread.and_then(Thread::name).unwrap_or_default());
+    }
+
+    /// Writes fields that another encoder has written.
+    pub fn encoded(&mut self, fields: &[u8]) {
+        if let Some(room) = self.rest.get_mut(..fields.len()) {
+            room.copy_from_slice(fields);
+        }
+        self.advance(fields.len());
     }
 
     #[inline(always)]
@@ -315,8 +326,8 @@ mod tests {
 
     /// Tries in `room` bytes, and again in as many as the encoder asks for.
     fn encode(mut room: usize, fields: impl Fn(&mut Encoder<'_>)) -> Vec<u8> {
-        let [type_id, thread, stack] = [40, 2, 0].map(Packed::new);
-        let head = EventHead { type_id, start: 2000, duration: 500, thread, stack };
+        let [type_id, thread, stack, scope] = [40, 2, 0, 7].map(Packed::new);
+        let head = EventHead { type_id, start: 2000, duration: 500, thread, stack, scope };
         for _ in ["the head", "the fields", "all"] {
             let mut bytes = vec![0xee; room];
             match put_event(&mut bytes, head, &fields) {
@@ -337,7 +348,7 @@ mod tests {
     #[test]
     fn an_event_has_its_known_bytes() {
         let start = [0xd0, 0x8f, 0x80, 0x80, 0x80, 0x80, 0x80, 0];
-        let expected = [&[18, 40][..], &start, &[0xf4, 3, 2, 0, 3, 2, b'h', b'i']].concat();
+        let expected = [&[19, 40][..], &start, &[0xf4, 3, 2, 0, 7, 3, 2, b'h', b'i']].concat();
         assert_eq!(encode(100, |out| out.string("hi")), expected);
     }
 

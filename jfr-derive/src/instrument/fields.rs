@@ -1,0 +1,183 @@
+//! What `fields(…)` lists: `key`, `%peer`, `?mode` or `size: usize = value.len()`.
+
+use jfr_annotations::name::RESERVED_FIELDS;
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{Attribute, Error, Expr, Generics, Result, Signature, Token, Type, parse_quote};
+
+use super::arguments::{self, Argument};
+use crate::attribute::{Bare, Form};
+use crate::generics;
+use crate::mistakes::Mistakes;
+use crate::model::{Event, Field};
+use crate::plain::Plain;
+
+pub(super) struct FieldOption {
+    /// With `#[jfr(display)]` for a `%`, and `#[jfr(debug)]` for a `?`.
+    attributes: Vec<Attribute>,
+    name: Ident,
+    ty: Option<Type>,
+    value: Option<Expr>,
+}
+
+impl Parse for FieldOption {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let mut attributes = input.call(Attribute::parse_outer)?;
+        attributes.extend(sigil(input)?);
+        let forms = "write `name`, `%name`, `?name` or `name: Type = value`";
+        let name = Ident::parse_any(input).map_err(|error| Error::new(error.span(), forms))?;
+        let ty = input.parse::<Option<Token![:]>>()?.map(|_| input.parse()).transpose()?;
+        let mut value = None;
+        if input.parse::<Option<Token![=]>>()?.is_some() {
+            attributes.extend(sigil(input)?);
+            value = Some(input.parse()?);
+        }
+        if !input.is_empty() && !input.peek(Token![,]) {
+            return Err(input.error(format!("a field is not any expression: {forms}")));
+        }
+        Ok(Self { attributes, name, ty, value })
+    }
+}
+
+fn sigil(input: ParseStream<'_>) -> Result<Option<Attribute>> {
+    let form = if input.peek(Token![%]) {
+        "display"
+    } else if input.peek(Token![?]) {
+        "debug"
+    } else {
+        return Ok(None);
+    };
+    let form = Ident::new(form, input.parse::<TokenTree>()?.span());
+    Ok(Some(parse_quote!(#[jfr(#form)])))
+}
+
+/// How the fields get their values at entry.
+#[derive(Default)]
+pub(super) struct Values {
+    /// They evaluate the fields' expressions, in order.
+    pub(super) statements: TokenStream,
+    /// All that the user wrote for the values.
+    pub(super) mentions: TokenStream,
+    /// Whether a value has to be encoded at once, since the body could move or change it.
+    pub(super) any_fleeting: bool,
+    /// Whether a value borrows from the caller.
+    pub(super) any_borrowed: bool,
+}
+
+/// Adds the listed fields to the event.
+pub(super) fn add_to(
+    event: &mut Event,
+    listed: &[FieldOption],
+    signature: &Signature,
+    generics: &Generics,
+    mistakes: &mut Mistakes,
+) -> Values {
+    let mut values = Values::default();
+    for (index, option) in listed.iter().enumerate() {
+        let mut name = option.name.unraw().to_string();
+        if RESERVED_FIELDS.contains(&name.as_str()) || event.has_own_field(&name) {
+            name.push('_');
+        }
+        let at = option.name.span();
+        let local = format_ident!("__value{index}", span = Span::call_site().located_at(at));
+        let unknown = parse_quote!(_);
+        let Some(mut field) = Field::new(
+            (name, at),
+            unknown,
+            local.to_token_stream(),
+            &option.attributes,
+            Bare::Read,
+            mistakes,
+        ) else {
+            continue;
+        };
+        let is_text = matches!(field.options.form, Form::Display | Form::Debug);
+        let Some(ty) = mistakes.check(option.recorded_type(is_text, signature, generics)) else {
+            continue;
+        };
+        field.ty = ty;
+        values.statements.extend(option.statement(&local));
+        values.mentions.extend(
+            option.value.as_ref().map_or(option.name.to_token_stream(), Expr::to_token_stream),
+        );
+        match field.plain() {
+            Some(Plain::Value) => {}
+            // What an expression borrows may be changed by the body. What an argument does may not.
+            Some(Plain::Reference) if option.value.is_none() && option.ty.is_none() => {
+                values.any_borrowed = true
+            }
+            _ => values.any_fleeting = true,
+        }
+        mistakes.check(event.add(field));
+    }
+    values
+}
+
+impl FieldOption {
+    fn recorded_type(
+        &self,
+        is_text: bool,
+        signature: &Signature,
+        generics: &Generics,
+    ) -> Result<Type> {
+        let name = &self.name;
+        let refuse = |problem: String| {
+            let value = if self.value.is_some() { " = …" } else { "" };
+            let advice = format!("write `%{name}{value}`, `?{name}{value}` or `{name}: Type = …`");
+            Err(Error::new(name.span(), format!("{problem}: {advice}")))
+        };
+        let argument = arguments::find(signature, name);
+        if self.value.is_none() && argument.is_none() {
+            let advice = format!("name one, or give a value: `{name}: Type = …`");
+            return Err(Error::new(
+                name.span(),
+                format!("this function has no argument `{name}`: {advice}"),
+            ));
+        }
+        let ty = match (&self.ty, argument) {
+            _ if is_text => return Ok(parse_quote!(_)),
+            (Some(ty), _) => ty,
+            (None, Some(Argument::Typed(ty))) if self.value.is_none() => ty,
+            _ => return refuse(format!("the type of `{name}` is not written here")),
+        };
+        let ty = generics::without_lifetimes(ty);
+        let erased = generics::erased(&parse_quote!(#ty), generics);
+        // The parameters of an `impl` around the function cannot be seen, only guessed.
+        let guessed = || {
+            first_word(erased.clone(), &|word| word.len() == 1 && word != "_" && self.ty.is_none())
+        };
+        let open = generics::parameter_in(erased.clone(), generics)
+            .or_else(|| first_word(erased.clone(), &|word| word == "Self" || word == "impl"))
+            .or_else(|| guessed().filter(|word| word.to_string().starts_with(char::is_uppercase)));
+        match open {
+            Some(word) if word == "impl" => {
+                refuse("an event has one layout, whatever type is passed".to_owned())
+            }
+            Some(word) => refuse(format!("an event has one layout, whatever `{word}` is")),
+            None => syn::parse2(ty),
+        }
+    }
+
+    /// Declares `local` as a reference to the value.
+    fn statement(&self, local: &Ident) -> TokenStream {
+        let name = &self.name;
+        let span = local.span();
+        match (&self.ty, &self.value) {
+            (None, None) => quote_spanned!(span=> let #local = &#name;),
+            (None, Some(value)) => quote_spanned!(span=> let #local = &(#value);),
+            (Some(ty), None) => quote!(let #local: &#ty = &#name;),
+            (Some(ty), Some(value)) => quote!(let #local: #ty = #value; let #local = &#local;),
+        }
+    }
+}
+
+/// The first identifier in these tokens, at any depth, that `is_wanted`.
+pub(super) fn first_word(tokens: TokenStream, is_wanted: &dyn Fn(&str) -> bool) -> Option<Ident> {
+    tokens.into_iter().find_map(|token| match token {
+        TokenTree::Group(group) => first_word(group.stream(), is_wanted),
+        TokenTree::Ident(word) => is_wanted(&word.unraw().to_string()).then_some(word),
+        _ => None,
+    })
+}

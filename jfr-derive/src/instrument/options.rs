@@ -1,0 +1,90 @@
+//! The options in the attribute's parentheses.
+
+use jfr_annotations::quantity::one_of;
+use proc_macro2::{Ident, TokenStream};
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{Result, Token};
+
+use super::fields::FieldOption;
+use crate::attribute::{self, Entry, EventOptions, word};
+use crate::mistakes::Mistakes;
+
+const OWN_KEYS: [&str; 4] = ["fields", "ret", "err", "scope"];
+
+/// The derive's options that mean something for a function.
+const SHARED_KEYS: [&str; 9] = [
+    "name",
+    "label",
+    "description",
+    "category",
+    "threshold",
+    "enabled",
+    "stack_trace",
+    "experimental",
+    "crate",
+];
+
+#[derive(Default)]
+pub(super) struct Options {
+    pub(super) event: EventOptions,
+    pub(super) name_key: Option<Ident>,
+    pub(super) fields: Vec<FieldOption>,
+    pub(super) ret: Option<Ident>,
+    pub(super) err: Option<ErrOption>,
+    pub(super) scope: bool,
+}
+
+pub(super) struct ErrOption {
+    pub(super) key: Ident,
+    pub(super) uses_debug: bool,
+}
+
+impl Options {
+    /// Gives nothing if there is a mistake.
+    pub(super) fn parse(tokens: &TokenStream, mistakes: &mut Mistakes) -> Option<Self> {
+        let before = mistakes.count();
+        let entries = mistakes.check(Entry::parse_list.parse2(tokens.clone()))?;
+        let mut options = Self::default();
+        attribute::apply_each(&entries, mistakes, |entry| options.apply(entry));
+        (mistakes.count() == before).then_some(options)
+    }
+
+    fn apply(&mut self, entry: &Entry) -> Result<()> {
+        match entry.key.to_string().as_str() {
+            "fields" => {
+                let list = Punctuated::<FieldOption, Token![,]>::parse_terminated;
+                let advice = "`fields` takes a list: write `fields(key, %peer)`";
+                let tokens = entry.tokens().ok_or_else(|| entry.at_key(advice))?;
+                self.fields = list.parse2(tokens)?.into_iter().collect();
+            }
+            "ret" => self.ret = Some(entry.flag().map(|()| entry.key.clone())?),
+            "err" => {
+                let format =
+                    |input: ParseStream<'_>| word(input, &[("Display", false), ("Debug", true)]);
+                let uses_debug = entry.tokens().is_some()
+                    && entry.value(format, "`Display` or `Debug`", "Debug")?;
+                self.err = Some(ErrOption { key: entry.key.clone(), uses_debug });
+            }
+            "scope" => self.scope = entry.flag().map(|()| true)?,
+            key if SHARED_KEYS.contains(&key) => {
+                self.event.apply(entry)?;
+                if key == "name" {
+                    self.name_key = Some(entry.key.clone());
+                }
+            }
+            "skip" | "skip_all" => {
+                let advice =
+                    "no argument is recorded unless `fields(…)` names it: remove this option";
+                return Err(entry.at_key(advice));
+            }
+            key => {
+                let keys = one_of(&[&OWN_KEYS[..], &SHARED_KEYS].concat());
+                return Err(
+                    entry.at_key(format!("`#[instrument]` has no option `{key}`: write {keys}"))
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! The code that goes around a function's body.
+
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Generics;
+
+use super::arguments::{self, Handover};
+use super::fields::Values;
+use super::item::{Function, refilled};
+use super::options::Options;
+use crate::emit::{self, Capture};
+use crate::model::Event;
+
+/// The names of the fields that follow the user's.
+pub(super) fn own_fields(function: &Function, options: &Options) -> Vec<&'static str> {
+    let mut names = vec!["outcome"];
+    names.extend(options.ret.as_ref().map(|_| "result"));
+    names.extend(options.err.as_ref().map(|_| "error"));
+    if function.signature.asyncness.is_some() || returns_async_block(function) {
+        names.extend(["busy", "polls", "longest_poll"]);
+    }
+    names
+}
+
+fn returns_async_block(function: &Function) -> bool {
+    function.signature.asyncness.is_none()
+        && wrap_last_async_block(&function.body, &|block| block).is_some()
+}
+
+pub(super) fn function(
+    mut function: Function,
+    options: &Options,
+    event: &Event,
+    values: &Values,
+) -> TokenStream {
+    let is_async = function.signature.asyncness.is_some();
+    let returns_block = returns_async_block(&function);
+    // A future that is returned may outlive what the arguments borrow.
+    let entry =
+        entry(options, event, values, values.any_fleeting || returns_block && values.any_borrowed);
+    let describe = describe(options);
+    let watch = |future: TokenStream| {
+        let watched = quote!(__jfr::watch(__entry, #future, #describe));
+        if options.scope { quote!(__jfr::Scope::new().wrap(#watched)) } else { watched }
+    };
+    let enter_scope =
+        options.scope.then(|| quote!(let __scope = __jfr::Entered::new(__jfr::Scope::new());));
+    let return_type = quote! {
+        let __returns = __jfr::ReturnType::INFERRED;
+        if false { return __returns.value(); }
+    };
+    let body = function.body.clone();
+    let statements = if returns_block {
+        let body = wrap_last_async_block(&body, &watch);
+        quote!(let __entry = #entry; #[allow(unused_braces)] #body)
+    } else if is_async {
+        let Handover { for_fields, for_body } =
+            arguments::hand_over(&mut function.signature, &values.mentions);
+        let run = run(&for_body, &body);
+        let watched = watch(quote!(async move { if false { return __returns.value(); } #run }));
+        quote! {
+            #return_type
+            let __future = { #for_fields let __entry = #entry; #watched };
+            __future.await
+        }
+    } else if options.ret.is_some() || options.err.is_some() {
+        let Handover { for_body, .. } =
+            arguments::hand_over(&mut function.signature, &values.mentions);
+        let run = run(&for_body, &body);
+        quote! {
+            #return_type
+            #enter_scope
+            let __call = __jfr::Call::begin(#entry);
+            let __value = __returns.once(move || { #run })();
+            __call.returned(&__value, #describe);
+            __value
+        }
+    } else {
+        quote!(#enter_scope let __call = __jfr::Call::begin(#entry); #[allow(unused_braces)] #body)
+    };
+    let import = emit::import(event.options.krate.as_ref());
+    function.body = refilled(&body, quote!(#import #statements));
+    function.into_token_stream()
+}
+
+/// With `return`, the temporaries of the body's last expression are dropped before the arguments,
+/// in every edition.
+fn run(arguments: &TokenStream, body: &Group) -> TokenStream {
+    quote! {
+        #arguments
+        #[allow(unused_braces, unreachable_code, clippy::diverging_sub_expression)]
+        return #body;
+    }
+}
+
+/// An expression that declares the event type, and evaluates the fields if it is enabled.
+fn entry(options: &Options, event: &Event, values: &Values, encode_now: bool) -> TokenStream {
+    let generics = Generics::default();
+    let slot = emit::slot(event, &generics);
+    let give_up = quote!(break '__entry __jfr::None);
+    let capture = if encode_now { Capture::Borrow } else { Capture::Copy };
+    let (statements, encode) = emit::encoder(event, &generics, capture, &give_up);
+    let fields = match capture {
+        Capture::Copy => encode,
+        Capture::Borrow => quote!({
+            let __jfr::Some(__encoded) = __jfr::Encoded::new(&#encode) else { #give_up };
+            move |__out: &mut __jfr::Encoder<'_>| __encoded.write(__out)
+        }),
+    };
+    let evaluate = &values.statements;
+    let (result, error) = (options.ret.is_some(), options.err.is_some());
+    quote!('__entry: {
+        #slot
+        if !__SLOT.is_enabled() { #give_up }
+        #evaluate
+        #statements
+        let __texts = __jfr::Texts { result: #result, error: #error };
+        __jfr::Some(__jfr::Entry { slot: &__SLOT, texts: __texts, fields: #fields })
+    })
+}
+
+/// A closure that says how a call ended, given what it returned. Its spans put the error for a type
+/// that does not suit an option on that option.
+fn describe(options: &Options) -> TokenStream {
+    let at = |span: Span| Span::call_site().located_at(span);
+    let success = match &options.ret {
+        Some(key) => {
+            quote_spanned!(at(key.span())=> __jfr::Ending::result(__jfr::Returned::text(__value)))
+        }
+        None => quote!(__jfr::Ending::ok()),
+    };
+    let Some(err) = &options.err else { return quote!(|__value| #success) };
+    let span = at(err.key.span());
+    let format = if err.uses_debug {
+        quote_spanned!(span=> Returned)
+    } else {
+        quote_spanned!(span=> Failure)
+    };
+    quote_spanned! {span=>
+        |__value| match __jfr::Fallible::parts(__value) {
+            __jfr::Ok(__value) => #success,
+            __jfr::Err(__error) => __jfr::Ending::error(__jfr::#format::text(__error)),
+        }
+    }
+}
+
+/// Replaces the async block with which a body ends: bare, or in the `Box::pin` that `async-trait`
+/// and hand-written futures put around it.
+fn wrap_last_async_block(body: &Group, wrap: &dyn Fn(TokenStream) -> TokenStream) -> Option<Group> {
+    let mut tokens: Vec<_> = body.stream().into_iter().collect();
+    let is_word =
+        |token: &TokenTree, word: &str| matches!(token, TokenTree::Ident(ident) if ident == word);
+    let TokenTree::Group(last) = tokens.pop()? else { return None };
+    let wrapped = match (last.delimiter(), tokens.as_slice()) {
+        (Delimiter::None, _) => wrap_last_async_block(&last, wrap)?.into_token_stream(),
+        (Delimiter::Parenthesis, [.., boxed, _, _, pin])
+            if is_word(boxed, "Box") && is_word(pin, "pin") =>
+        {
+            let mut argument: Vec<_> = last.stream().into_iter().collect();
+            argument
+                .pop_if(|token| matches!(token, TokenTree::Punct(comma) if comma.as_char() == ','));
+            wrap_last_async_block(&refilled(&last, argument.into_iter().collect()), wrap)?
+                .into_token_stream()
+        }
+        (Delimiter::Brace, _) => {
+            let mode = tokens.pop_if(|token| is_word(token, "move"));
+            let keyword = tokens.pop_if(|token| is_word(token, "async"))?;
+            let begins_expression = match tokens.last() {
+                Some(TokenTree::Punct(punct)) => punct.as_char() == ';',
+                Some(TokenTree::Group(group)) => {
+                    matches!(group.delimiter(), Delimiter::Brace | Delimiter::None)
+                }
+                Some(_) => false,
+                None => true,
+            };
+            begins_expression.then(|| wrap(quote!(#keyword #mode #last)))?
+        }
+        _ => return None,
+    };
+    Some(refilled(body, quote!(#(#tokens)* #wrapped)))
+}

@@ -1,0 +1,187 @@
+//! How a call ended, and the fields that say so.
+
+use std::fmt::{Debug, Display};
+
+use jfr_annotations::{FieldDeclaration, FieldKind, TimeUnit, Unit};
+
+use super::AnyEntry;
+use super::future::Polls;
+use crate::field::text::{DebugField, DisplayField};
+use crate::runtime::{CallSite, Span, Text};
+
+const fn field(
+    name: &'static str,
+    label: &'static str,
+    kind: FieldKind,
+    description: &'static str,
+) -> FieldDeclaration {
+    FieldDeclaration {
+        description: Some(description),
+        ..FieldDeclaration::labelled(name, label, kind)
+    }
+}
+
+/// The fields that follow the user's, in the order in which they are written.
+#[expect(missing_docs, reason = "each has its description")]
+pub mod own_fields {
+    use super::{FieldDeclaration, FieldKind, TimeUnit, Unit, field};
+
+    const TICKS: Unit = Unit::Timespan(TimeUnit::Ticks);
+
+    pub const OUTCOME: FieldDeclaration =
+        field("outcome", "Outcome", FieldKind::String, "ok, error, panic or cancelled");
+    pub const RESULT: FieldDeclaration =
+        field("result", "Result", FieldKind::String, "What the function returned");
+    pub const ERROR: FieldDeclaration =
+        field("error", "Error", FieldKind::String, "The error that the function returned");
+    pub const BUSY: FieldDeclaration =
+        field("busy", "Busy", FieldKind::Long, "The time inside polls").measuring(TICKS);
+    pub const POLLS: FieldDeclaration =
+        field("polls", "Polls", FieldKind::Long, "How often the future was polled");
+    pub const LONGEST_POLL: FieldDeclaration =
+        field("longest_poll", "Longest Poll", FieldKind::Long, "The longest time without an await")
+            .measuring(TICKS);
+}
+
+/// Which of the fields that hold the returned value a type has.
+#[derive(Clone, Copy, Debug)]
+pub struct Texts {
+    /// With `ret`.
+    pub result: bool,
+    /// With `err`.
+    pub error: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Outcome {
+    Ok,
+    Error,
+    Panic,
+    Cancelled,
+}
+
+/// How a call ended.
+#[derive(Debug)]
+pub struct Ending {
+    outcome: Outcome,
+    /// The result or the error, as the outcome says.
+    text: Option<Text>,
+}
+
+impl Ending {
+    #[inline]
+    pub(super) fn bare(outcome: Outcome) -> Self {
+        Self { outcome, text: None }
+    }
+
+    /// A return whose value is not recorded.
+    #[inline]
+    pub fn ok() -> Option<Self> {
+        Some(Self::bare(Outcome::Ok))
+    }
+
+    /// A return of this value. Without text, its formatting has panicked and the event is lost.
+    #[inline]
+    pub fn result(text: Option<Text>) -> Option<Self> {
+        Some(Self { outcome: Outcome::Ok, text: Some(text?) })
+    }
+
+    /// The same for an error.
+    #[inline]
+    pub fn error(text: Option<Text>) -> Option<Self> {
+        Some(Self { outcome: Outcome::Error, text: Some(text?) })
+    }
+
+    #[inline]
+    pub(super) fn commit(
+        &self,
+        entry: AnyEntry<'_>,
+        span: Span,
+        polls: Option<&Polls>,
+        site: &CallSite,
+    ) {
+        let text = self.text.as_deref();
+        let (outcome, result, error) = match self.outcome {
+            Outcome::Ok => ("ok", text, None),
+            Outcome::Error => ("error", None, text),
+            Outcome::Panic => ("panic", None, None),
+            Outcome::Cancelled => ("cancelled", None, None),
+        };
+        entry.slot.commit(Some(&span), site, &|out| {
+            (entry.fields)(out);
+            out.string(outcome);
+            for (is_declared, text) in [(entry.texts.result, result), (entry.texts.error, error)] {
+                match text {
+                    _ if !is_declared => {}
+                    Some(text) => out.string(text),
+                    None => out.null(),
+                }
+            }
+            if let Some(polls) = polls {
+                out.long(polls.busy);
+                out.long(polls.count);
+                out.long(polls.longest);
+            }
+        });
+    }
+}
+
+/// What a function with `err` can return.
+#[diagnostic::on_unimplemented(
+    message = "`err` needs a function that returns a `Result`, but this one returns `{Self}`",
+    label = "remove this option, or write `ret` to record the value"
+)]
+pub trait Fallible {
+    /// The type of a success.
+    type Value;
+    /// The type of a failure.
+    type Error;
+
+    /// Borrows what is inside.
+    fn parts(&self) -> Result<&Self::Value, &Self::Error>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, E> Fallible for Result<T, E> {
+    type Value = T;
+    type Error = E;
+
+    #[inline]
+    fn parts(&self) -> Result<&T, &E> {
+        self.as_ref()
+    }
+}
+
+/// What `ret` and `err(Debug)` can record.
+#[diagnostic::on_unimplemented(
+    message = "this option records a value with `Debug`, which `{Self}` does not implement",
+    label = "derive `Debug`, or remove this option"
+)]
+pub trait Returned {
+    /// The value's text, or `None` if its impl panicked and the event is lost.
+    fn text(&self) -> Option<Text>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Debug> Returned for T {
+    fn text(&self) -> Option<Text> {
+        DebugField::text(self)
+    }
+}
+
+/// What `err` can record.
+#[diagnostic::on_unimplemented(
+    message = "`err` records an error with `Display`, which `{Self}` does not implement",
+    label = "implement it, or write `err(Debug)`"
+)]
+pub trait Failure {
+    /// The error's text, or `None` if its impl panicked and the event is lost.
+    fn text(&self) -> Option<Text>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Display> Failure for T {
+    fn text(&self) -> Option<Text> {
+        DisplayField::text(self)
+    }
+}

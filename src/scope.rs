@@ -1,0 +1,120 @@
+//! Scopes, which tie events to the request that they belong to.
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use crate::runtime::ScopeId;
+
+/// One request or job, whichever threads it runs on.
+///
+/// Every event has the field `scopeId`: the [`id`](Self::id) of the scope in which it began, or 0.
+/// `#[jfr::instrument(scope)]` opens a new scope for each call.
+///
+/// ```
+/// # async fn send_mail() {}
+/// # tokio::runtime::Runtime::new().unwrap().block_on(async {
+/// let scope = jfr::Scope::new();
+/// scope.run(|| assert_eq!(jfr::Scope::current(), scope));
+///
+/// // A spawned task is in no scope, unless it is given one.
+/// tokio::spawn(scope.wrap(send_mail()));
+/// # });
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Scope(ScopeId);
+
+impl Scope {
+    /// A scope whose id no other in this process has.
+    #[inline]
+    #[must_use]
+    #[expect(clippy::new_without_default, reason = "a default could as well be no scope")]
+    pub fn new() -> Self {
+        Self(ScopeId::unused())
+    }
+
+    /// The scope that the calling code is in. Outside of all, that is one with the id 0.
+    #[inline]
+    #[must_use]
+    pub fn current() -> Self {
+        Self(ScopeId::current())
+    }
+
+    /// What events in this scope have as their `scopeId`. It is always 0 without the feature
+    /// `recorder`.
+    #[must_use]
+    pub fn id(self) -> u64 {
+        self.0.get()
+    }
+
+    /// Calls `work` in this scope.
+    #[inline]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        let _entered = Entered::new(self);
+        work()
+    }
+
+    /// Puts a future in this scope: each time it is polled, and when it is dropped.
+    #[inline]
+    pub fn wrap<F: IntoFuture>(self, future: F) -> Scoped<F::IntoFuture> {
+        Scoped { future: Some(future.into_future()), scope: self }
+    }
+}
+
+impl fmt::Debug for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Scope").field(&self.id()).finish()
+    }
+}
+
+/// Keeps the thread in a scope until it is dropped. It must not be held across an `await`.
+#[derive(Debug)]
+pub struct Entered {
+    outer: ScopeId,
+}
+
+impl Entered {
+    /// Enters the scope.
+    #[inline]
+    pub fn new(scope: Scope) -> Self {
+        Self { outer: scope.0.enter() }
+    }
+}
+
+impl Drop for Entered {
+    #[inline]
+    fn drop(&mut self) {
+        self.outer.enter();
+    }
+}
+
+pin_project_lite::pin_project! {
+    /// A future that runs in a [`Scope`], made by [`Scope::wrap`].
+    #[derive(Debug)]
+    #[must_use = "a future does nothing unless it is awaited"]
+    pub struct Scoped<F> {
+        // An option only so that it can be dropped inside the scope.
+        #[pin]
+        future: Option<F>,
+        scope: Scope,
+    }
+
+    impl<F> PinnedDrop for Scoped<F> {
+        fn drop(this: Pin<&mut Self>) {
+            let mut this = this.project();
+            let _entered = Entered::new(*this.scope);
+            this.future.set(None);
+        }
+    }
+}
+
+impl<F: Future> Future for Scoped<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        let _entered = Entered::new(*this.scope);
+        this.future.as_pin_mut().map_or(Poll::Pending, |future| future.poll(context))
+    }
+}
