@@ -11,6 +11,8 @@ pub enum Case {
     BelowThreshold,
     RepeatedStack,
     RandomStacks,
+    FunctionDisabled,
+    Function,
 }
 
 impl Case {
@@ -22,18 +24,24 @@ impl Case {
             Self::BelowThreshold => "below the threshold",
             Self::RepeatedStack => "a repeated 20-frame stack",
             Self::RandomStacks => "64 20-frame stacks at random",
+            Self::FunctionDisabled => "a function, disabled",
+            Self::Function => "a function with two fields",
         }
+    }
+
+    pub fn is_disabled(self) -> bool {
+        matches!(self, Self::Disabled | Self::FunctionDisabled)
     }
 
     /// Whether the events should reach the output.
     pub fn is_recorded(self) -> bool {
-        !matches!(self, Self::Disabled | Self::BelowThreshold)
+        !self.is_disabled() && self != Self::BelowThreshold
     }
 
     /// How many events one run commits, unless its time is up first.
     pub fn events(self) -> u64 {
         match self {
-            Self::Disabled => 200_000_000,
+            _ if self.is_disabled() => 200_000_000,
             // More than any recorder's buffers hold, so the writer has to keep up.
             _ => 5_000_000,
         }
@@ -41,17 +49,14 @@ impl Case {
 
     /// How many events lie between two looks at the time: enough that looking costs nothing.
     pub fn batch(self) -> u64 {
-        match self {
-            Self::Disabled => 100_000,
-            _ => 5_000,
-        }
+        if self.is_disabled() { 100_000 } else { 5_000 }
     }
 
     /// The event type's settings, which `jfr` and the JDK spell alike.
     pub fn settings(self) -> [(&'static str, &'static str); 3] {
         let flag = |on| if on { "true" } else { "false" };
         [
-            ("enabled", flag(self != Self::Disabled)),
+            ("enabled", flag(!self.is_disabled())),
             ("threshold", if self == Self::BelowThreshold { "10 s" } else { "0 ns" }),
             ("stackTrace", flag(matches!(self, Self::RepeatedStack | Self::RandomStacks))),
         ]

@@ -95,6 +95,9 @@ fn in_batches(load: Load, commit: &dyn Fn(u64)) -> Work {
         let count = load.case.batch().min(load.events_per_thread - work.events);
         commit(count);
         work = Work { events: work.events + count, time: start.elapsed() };
+        if let Some(pace) = load.pace {
+            thread::sleep(pace.mul_f64(work.events as f64).saturating_sub(work.time));
+        }
     }
     work
 }

@@ -24,6 +24,8 @@ pub struct Load {
     pub events_per_thread: u64,
     /// Ends the run early, so that a slow recorder does not hold up the benchmark.
     pub time_limit: Option<Duration>,
+    /// The least time for each event, on average. Without it, threads commit as fast as they can.
+    pub pace: Option<Duration>,
     /// Whether an untimed run comes first.
     pub warm_up: bool,
 }

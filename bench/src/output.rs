@@ -25,7 +25,7 @@ impl Output {
     pub fn of_jfr_file(folder: &Path) -> Result<Self> {
         let path = folder.join(JFR_FILE);
         let mut output = Self { events: 0, bytes: Some(fs::metadata(&path)?.len()), frames: None };
-        for event in Reader::open(&path)?.only([JFR_EVENT]) {
+        for event in Reader::open(&path)?.only_where(|of| of.name().starts_with(JFR_EVENT)) {
             let event = event?;
             if output.events == 0 {
                 output.frames = event.stack_trace().map(|trace| trace.frames().count() as u64);

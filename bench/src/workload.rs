@@ -14,7 +14,7 @@ pub struct Request {
 static REQUEST: Request = Request { path: "get", key: "ABC-123456", data_size: 4096 };
 
 /// The calls that, with the thread's own frames and the committing function, make 20 frames.
-const DESCENT: u32 = 12;
+const DESCENT: u32 = 11;
 
 /// Calls its argument from the bottom of a deep stack.
 type Stack = fn(&dyn Fn());
@@ -36,6 +36,18 @@ pub fn repeat(count: u64, commit: impl Fn(&Request)) {
     for _ in 0..count {
         commit(black_box(&REQUEST));
     }
+}
+
+/// Calls a function `count` times, with two of the fields as its arguments.
+#[inline(always)]
+pub fn call(count: u64, function: impl Fn(&str, u64) -> u64) {
+    repeat(count, |request| _ = black_box(function(request.key, request.data_size)));
+}
+
+/// The body of that function.
+#[inline(always)]
+pub fn little_work(key: &str, data_size: u64) -> u64 {
+    data_size ^ key.len() as u64
 }
 
 /// Commits `count` events from one deep stack.

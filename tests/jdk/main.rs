@@ -243,7 +243,7 @@ fn view_shows_tables() {
     assert_lines_start(&jobs, "Sample Job", 1);
     for worker in WORKERS {
         for round in 0..ROUNDS {
-            let row = format!("250 ms {worker} jdk::sample.work() {worker} {round} 2.0 kB");
+            let row = format!("250 ms {worker} jdk::sample.work() 0 {worker} {round} 2.0 kB");
             assert!(lines(&jobs).iter().any(|line| line.ends_with(&row)), "no {row} in {jobs}");
         }
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::{Batch, Recorder};
 use crate::case::Case;
-use crate::workload::{Request, on_one_stack, on_random_stacks, repeat};
+use crate::workload::{Request, call, little_work, on_one_stack, on_random_stacks, repeat};
 
 pub struct Floor;
 
@@ -23,6 +23,7 @@ impl Recorder for Floor {
         (Case::BelowThreshold, |_, count| repeat(count, two_reads)),
         (Case::RepeatedStack, |_, count| on_one_stack(count, one_read)),
         (Case::RandomStacks, |_, count| on_random_stacks(count, one_read)),
+        (Case::FunctionDisabled, |_, count| call(count, bare)),
     ];
 
     fn start(_: Case, _: &Path) -> Result<Self> {
@@ -49,4 +50,9 @@ fn now() -> u64 {
 #[cfg(not(target_arch = "x86_64"))]
 fn now() -> std::time::Instant {
     std::time::Instant::now()
+}
+
+#[inline(never)]
+fn bare(key: &str, data_size: u64) -> u64 {
+    little_work(key, data_size)
 }

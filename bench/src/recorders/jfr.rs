@@ -8,7 +8,7 @@ use jfr::{Event, Recording, RecordingBuilder};
 use super::{Batch, Recorder};
 use crate::case::Case;
 use crate::output::{JFR_EVENT, JFR_FILE, Output};
-use crate::workload::{Request, on_one_stack, on_random_stacks, repeat};
+use crate::workload::{Request, call, little_work, on_one_stack, on_random_stacks, repeat};
 
 #[derive(Event)]
 #[name("bench.RestCall")]
@@ -34,12 +34,14 @@ impl Recorder for Jfr {
         (Case::BelowThreshold, |_, count| repeat(count, timed)),
         (Case::RepeatedStack, |_, count| on_one_stack(count, instant)),
         (Case::RandomStacks, |_, count| on_random_stacks(count, instant)),
+        (Case::FunctionDisabled, |_, count| call(count, instrumented)),
+        (Case::Function, |_, count| call(count, instrumented)),
     ];
 
     fn start(case: Case, folder: &Path) -> Result<Self> {
         let mut builder: RecordingBuilder = "maxsize=0".parse()?;
         for (setting, value) in case.settings() {
-            builder = builder.set(format!("{JFR_EVENT}#{setting}"), value);
+            builder = builder.set(format!("{JFR_EVENT}*#{setting}"), value);
         }
         let recording = builder.destination(folder.join(JFR_FILE)).start()?;
         Ok(Self { recording, folder: folder.into() })
@@ -68,4 +70,10 @@ fn instant(&Request { path, key, data_size }: &Request) {
 #[inline(always)]
 fn timed(&Request { path, key, data_size }: &Request) {
     RestCall { path, key, data_size }.begin().commit();
+}
+
+#[jfr::instrument(name = "bench.RestCallFunction", fields(key, data_size))]
+#[inline(never)]
+fn instrumented(key: &str, data_size: u64) -> u64 {
+    little_work(key, data_size)
 }

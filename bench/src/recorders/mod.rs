@@ -12,7 +12,9 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use self::dial9::Dial9;
+pub use self::floor::Floor;
 pub use self::jfr::Jfr;
+pub use self::tracing::Silent;
 use crate::case::Case;
 use crate::child;
 use crate::job::{Job, Timing};
@@ -21,12 +23,12 @@ use crate::output::Output;
 /// Every recorder, in the order of the tables.
 pub fn all() -> Vec<Contender> {
     vec![
-        Contender::of::<floor::Floor>(),
+        Contender::of::<Floor>(),
         Contender::of::<Jfr>(),
         jdk::contender(),
         Contender::of::<Dial9>(),
         Contender::of::<fastrace::Fastrace>(),
-        Contender::of::<tracing::Silent>(),
+        Contender::of::<Silent>(),
         Contender::of::<tracing::Json>(),
     ]
 }

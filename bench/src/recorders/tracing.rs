@@ -16,7 +16,7 @@ use tracing_subscriber::{Layer, Registry};
 use super::{Batch, Recorder};
 use crate::case::Case;
 use crate::output::Output;
-use crate::workload::{Request, repeat};
+use crate::workload::{Request, call, little_work, repeat};
 
 const LOG_FILE: &str = "log.json";
 
@@ -31,10 +31,12 @@ impl Recorder for Silent {
         (Case::Disabled, |_, count| repeat(count, event)),
         (Case::Instant, |_, count| repeat(count, event)),
         (Case::BeginCommit, |_, count| repeat(count, span)),
+        (Case::FunctionDisabled, |_, count| call(count, instrumented)),
+        (Case::Function, |_, count| call(count, instrumented)),
     ];
 
     fn start(case: Case, _: &Path) -> Result<Self> {
-        let level = if case == Case::Disabled { LevelFilter::WARN } else { LevelFilter::INFO };
+        let level = if case.is_disabled() { LevelFilter::WARN } else { LevelFilter::INFO };
         set_global_default(Registry::default().with(Silent).with(level))?;
         Ok(Self)
     }
@@ -88,4 +90,10 @@ fn event(&Request { path, key, data_size }: &Request) {
 #[inline(always)]
 fn span(&Request { path, key, data_size }: &Request) {
     drop(tracing::info_span!("RestCall", path, key, data_size).entered());
+}
+
+#[tracing::instrument]
+#[inline(never)]
+fn instrumented(key: &str, data_size: u64) -> u64 {
+    little_work(key, data_size)
 }

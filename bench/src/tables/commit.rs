@@ -10,7 +10,7 @@ use crate::harness::{Harness, Sample};
 use crate::job::Load;
 use crate::markdown::{self, Column, NONE, count, figure};
 use crate::options::Options;
-use crate::recorders::{self, Contender, Dial9, Jfr, Recorder, jdk};
+use crate::recorders::{self, Contender, Dial9, Floor, Jfr, Recorder, Silent, jdk};
 use crate::target::{Bound, Target};
 
 /// What the targets measure, on one thread.
@@ -18,6 +18,9 @@ enum Metric {
     Nanoseconds,
     Bytes,
     TimesFasterThan(&'static str),
+    NanosecondsOverFloor,
+    /// Against our own time in another case.
+    TimesThatOf(Case),
 }
 
 const TARGETS: &[(Case, Metric, Bound)] = &[
@@ -29,6 +32,9 @@ const TARGETS: &[(Case, Metric, Bound)] = &[
     (Case::RepeatedStack, Metric::TimesFasterThan(jdk::NAME), Bound::AtLeast(8.0)),
     (Case::Instant, Metric::Bytes, Bound::AtMost(37.0)),
     (Case::BeginCommit, Metric::Bytes, Bound::AtMost(37.0)),
+    (Case::FunctionDisabled, Metric::NanosecondsOverFloor, Bound::AtMost(2.0)),
+    (Case::Function, Metric::TimesThatOf(Case::BeginCommit), Bound::AtMost(1.4)),
+    (Case::Function, Metric::TimesFasterThan(Silent::NAME), Bound::AtLeast(2.0)),
 ];
 
 const TIME_LIMIT: Duration = Duration::from_millis(500);
@@ -70,7 +76,8 @@ fn plan<'a>(contenders: &'a [Contender], options: &Options) -> Vec<Row<'a>> {
                 None => (case.events(), Some(TIME_LIMIT)),
             };
             let events_per_thread = events.div_ceil(threads.into());
-            let load = Load { case, threads, events_per_thread, time_limit, warm_up: true };
+            let load =
+                Load { case, threads, events_per_thread, time_limit, pace: None, warm_up: true };
             for contender in contenders {
                 if options.includes(contender) && contender.cases.contains(&case) {
                     rows.push(Row { contender, load, samples: Vec::new() });
@@ -123,16 +130,24 @@ fn print_rows(rows: &[Row]) {
 
 /// `None` if the filters left out a row that the target needs.
 fn judge(rows: &[Row], case: Case, metric: &Metric, bound: Bound) -> Option<Target> {
-    let row_of = |name| {
+    let row_of = |name, case| {
         rows.iter()
             .find(|row| (row.contender.name, row.load.case, row.load.threads) == (name, case, 1))
     };
-    let ours = row_of(Jfr::NAME)?;
+    let ours = row_of(Jfr::NAME, case)?;
     let (unit, measured) = match *metric {
         Metric::Nanoseconds => ("ns".into(), ours.nanoseconds()),
+        Metric::NanosecondsOverFloor => (
+            "ns over the floor".into(),
+            ours.nanoseconds() - row_of(Floor::NAME, case)?.nanoseconds(),
+        ),
+        Metric::TimesThatOf(other) => (
+            format!("times {}", other.label()),
+            ours.nanoseconds() / row_of(Jfr::NAME, other)?.nanoseconds(),
+        ),
         Metric::Bytes => ("bytes".into(), ours.bytes()?),
         Metric::TimesFasterThan(name) => {
-            let peer = row_of(name)?;
+            let peer = row_of(name, case)?;
             let unit = format!("times faster than {}", peer.contender.label);
             (unit, peer.nanoseconds() / ours.nanoseconds())
         }

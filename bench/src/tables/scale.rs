@@ -1,5 +1,7 @@
 //! `jfr` alone, with very many events and very many threads.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 use crate::case::Case;
@@ -13,10 +15,14 @@ use crate::target::{Bound, Target};
 /// Buffers are taken as needed, so the peak moves a little with the writer's worst delay.
 const FLAT: Bound = Bound::AtMost(1.25);
 
+/// At full speed a thread makes a gigabyte a second, and a long run would measure the disk.
+const PACE: Duration = Duration::from_nanos(200);
+
 pub fn print_memory(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
     let least = if options.quick { 10_000 } else { 1_000_000 };
-    let loads = [least, 10 * least, 100 * least].map(|events| load(Case::Instant, 1, events));
-    let runs = print("Memory as the events grow", &loads, harness, options)?;
+    let loads = [least, 10 * least, 100 * least]
+        .map(|events| Load { pace: Some(PACE), ..load(Case::Instant, 1, events) });
+    let runs = print("Memory as the events grow, at 5 million a second", &loads, harness, options)?;
     let [.., fewer, most] = runs.as_slice() else { return Ok(Vec::new()) };
     Ok(vec![Target {
         what: format!(
@@ -43,7 +49,7 @@ pub fn print_threads(harness: &Harness, options: &Options) -> Result<Vec<Target>
 }
 
 fn load(case: Case, threads: u32, events_per_thread: u64) -> Load {
-    Load { case, threads, events_per_thread, time_limit: None, warm_up: false }
+    Load { case, threads, events_per_thread, time_limit: None, pace: None, warm_up: false }
 }
 
 /// Runs once each load that the filters let through.
