@@ -163,6 +163,7 @@ impl Encoder<'_> {
     pub fn float(&mut self, _: f32) {}
     pub fn double(&mut self, _: f64) {}
     pub fn string(&mut self, _: &str) {}
+    pub fn literal<const N: usize>(&mut self, _: &[u8; N]) {}
     pub fn null(&mut self) {}
     pub fn hex(&mut self, _: &[u8]) {}
     pub fn display(&mut self, _: &dyn fmt::Display) {}

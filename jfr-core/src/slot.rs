@@ -10,7 +10,7 @@ use jfr_annotations::{Declaration, EventType};
 use jfr_format::varint::Packed;
 use jfr_format::write::Fields;
 
-use crate::buffer::{self, Commit};
+use crate::buffer;
 use crate::clock;
 use crate::hooks::{self, HookId};
 use crate::registry;
@@ -101,15 +101,29 @@ impl TypeSlot {
 
     /// Records an event: without a span, an instant. `fields` writes its own fields; it must run no
     /// user code, and may be called more than once.
-    ///
-    /// All types share this, so that each adds only the code for its own fields to the program.
-    #[inline(never)]
+    #[inline(always)]
     pub fn commit(&self, span: Option<&Span>, site: &CallSite, fields: Fields<'_>) {
+        match span {
+            Some(span) => self.commit_span(span, site, fields),
+            None => self.commit_instant(site, fields),
+        }
+    }
+
+    #[inline(never)]
+    fn commit_instant(&self, site: &CallSite, fields: Fields<'_>) {
+        self.commit_span(&Span { start: Start::now(), length: 0 }, site, fields);
+    }
+
+    #[inline(never)]
+    fn commit_span(&self, span: &Span, site: &CallSite, fields: Fields<'_>) {
         // Acquire, so that whoever has seen the type enabled also sees its id.
         let has_stack = self.state.load(Acquire) & STACK_TRACE != 0;
-        let span = span.copied().unwrap_or_else(|| Span { start: Start::now(), length: 0 });
-        let stack = if has_stack { buffer::stack_key(site) } else { Packed::ZERO };
-        Commit { type_id: Packed(self.id.load(Relaxed)), span, stack, fields }.write();
+        let type_id = Packed(self.id.load(Relaxed));
+        if has_stack {
+            buffer::commit_with_stack(type_id, span, site, fields);
+        } else {
+            buffer::commit(type_id, span, Packed::ZERO, fields);
+        }
     }
 
     /// Runs `hook` as the type's period says, until it returns `false` or is removed.

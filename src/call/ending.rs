@@ -92,7 +92,6 @@ impl Ending {
         Some(Self { outcome: Outcome::Error, text: Some(text?) })
     }
 
-    #[inline]
     pub(super) fn commit(
         &self,
         entry: AnyEntry<'_>,

@@ -89,8 +89,22 @@ impl<F: Fn(&mut Encoder<'_>)> Call<F> {
 impl<F: Fn(&mut Encoder<'_>)> Drop for Call<F> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(Running { entry, start, was_panicking }) = &self.0 {
-            end(entry.erased(), *start, *was_panicking, &CallSite::here());
+        // Taken, so that the guard itself is never borrowed, and need not be stored while disabled.
+        let Some(Running { entry, start, was_panicking }) = self.0.take() else { return };
+        let span = start.until_now();
+        if !entry.slot.keeps(span) {
+            return;
+        }
+        let site = CallSite::here();
+        // With `ret` or `err`, a call that returns does not get here.
+        if entry.texts.result || entry.texts.error || (thread::panicking() && !was_panicking) {
+            Ending::bare(Outcome::Panic).commit(entry.erased(), span, None, &site);
+        } else {
+            let fields = entry.fields;
+            entry.slot.commit(Some(&span), &site, &move |out| {
+                fields(out);
+                out.literal(b"ok");
+            });
         }
     }
 }
@@ -102,14 +116,5 @@ impl<F: Fn(&mut Encoder<'_>)> Entry<F> {
     #[inline(always)]
     fn erased(&self) -> AnyEntry<'_> {
         Entry { slot: self.slot, texts: self.texts, fields: &self.fields }
-    }
-}
-
-fn end(entry: AnyEntry<'_>, start: Start, was_panicking: bool, site: &CallSite) {
-    let span = start.until_now();
-    if entry.slot.keeps(span) {
-        let outcome =
-            if thread::panicking() && !was_panicking { Outcome::Panic } else { Outcome::Ok };
-        Ending::bare(outcome).commit(entry, span, None, site);
     }
 }

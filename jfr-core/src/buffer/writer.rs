@@ -48,41 +48,32 @@ fn with_writer<T>(action: impl FnOnce(&mut Writer) -> T) -> Option<T> {
     Some(result)
 }
 
-/// An event on its way into a block.
-#[derive(Clone, Copy)]
-pub(crate) struct Commit<'a> {
-    pub(crate) type_id: Packed,
-    pub(crate) span: Span,
-    pub(crate) stack: Packed,
-    pub(crate) fields: Fields<'a>,
-}
-
-impl Commit<'_> {
-    /// Encodes the event into this thread's block and publishes it, or counts it as lost.
-    #[inline(always)]
-    pub(crate) fn write(self) {
-        if with_writer(
-            #[inline(always)]
-            |writer| writer.write(&self).is_ok(),
-        ) != Some(true)
-        {
-            // A copy, so that `self` can stay in registers on the usual path.
-            Self { ..self }.write_in_new_block();
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn write_in_new_block(&self) {
-        if with_writer(|writer| writer.write_in_new_block(self)).flatten().is_none() {
-            loss::count_one();
-        }
-    }
-}
-
-/// The key of the stack above `site`, or 0.
+/// Encodes an event into this thread's block and publishes it, or counts it as lost.
+///
+/// All types share this, so that each adds only the code for its own fields to the program.
 #[inline(never)]
-pub(crate) fn stack_key(site: &CallSite) -> Packed {
+pub(crate) fn commit(type_id: Packed, span: &Span, stack: Packed, fields: Fields<'_>) {
+    let written = with_writer(
+        #[inline(always)]
+        |writer| writer.write(type_id, span, stack, fields).is_ok(),
+    );
+    if written != Some(true) {
+        commit_in_new_block(type_id, span, stack, fields);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn commit_in_new_block(type_id: Packed, span: &Span, stack: Packed, fields: Fields<'_>) {
+    let write = |writer: &mut Writer| writer.write(type_id, span, stack, fields);
+    if with_writer(|writer| writer.in_new_block(write)).flatten().is_none() {
+        loss::count_one();
+    }
+}
+
+/// Commits with the stack above `site`.
+#[inline(never)]
+pub(crate) fn commit_with_stack(type_id: Packed, span: &Span, site: &CallSite, fields: Fields<'_>) {
     // Capturing must not be re-entered either.
     let key = with_writer(
         #[inline(always)]
@@ -92,7 +83,7 @@ pub(crate) fn stack_key(site: &CallSite) -> Packed {
             Captured::TableFull => stack_key_once_there_is_room(site),
         },
     );
-    Packed::new(key.unwrap_or(0))
+    commit(type_id, span, Packed::new(key.unwrap_or(0)), fields);
 }
 
 #[cold]
@@ -114,8 +105,13 @@ impl Writer {
     };
 
     #[inline(always)]
-    fn write(&mut self, event: &Commit<'_>) -> Result<(), NeedsRoom> {
-        let Commit { type_id, span, stack, fields } = *event;
+    fn write(
+        &mut self,
+        type_id: Packed,
+        span: &Span,
+        stack: Packed,
+        fields: Fields<'_>,
+    ) -> Result<(), NeedsRoom> {
         let head = EventHead {
             type_id,
             start: span.start.time.0,
@@ -130,14 +126,14 @@ impl Writer {
         )
     }
 
-    fn write_in_new_block(&mut self, event: &Commit<'_>) -> Option<()> {
+    fn in_new_block(&mut self, write: impl Fn(&mut Self) -> Result<(), NeedsRoom>) -> Option<()> {
         if self.owner.key == ThreadKey::NONE {
             self.owner = this_thread();
             self.thread = Packed::new(self.owner.key.0);
         }
         let mut may_keep = true;
         // At most three times: to learn the event's size, where there was no room to, and to write it.
-        while let Err(needed) = self.write(event) {
+        while let Err(needed) = write(self) {
             may_keep = self.take_block(needed)?;
         }
         if !may_keep {

@@ -149,6 +149,17 @@ impl Encoder<'_> {
         self.advance(len);
     }
 
+    /// Writes a string of a few bytes that is known at compile time.
+    #[inline(always)]
+    pub fn literal<const N: usize>(&mut self, text: &[u8; N]) {
+        const { assert!(0 < N && N < 0x80) };
+        if let Some([tag, size, room @ ..]) = self.rest.get_mut(..2 + N) {
+            (*tag, *size) = (StringTag::UTF8, N as u8);
+            room.copy_from_slice(text);
+        }
+        self.advance(2 + N);
+    }
+
     /// Writes the string that is null.
     #[inline]
     pub fn null(&mut self) {
