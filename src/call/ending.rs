@@ -161,7 +161,6 @@ pub trait Returned {
     fn text(&self) -> Option<Text>;
 }
 
-#[diagnostic::do_not_recommend]
 impl<T: Debug> Returned for T {
     fn text(&self) -> Option<Text> {
         DebugField::text(self)
@@ -178,7 +177,6 @@ pub trait Failure {
     fn text(&self) -> Option<Text>;
 }
 
-#[diagnostic::do_not_recommend]
 impl<T: Display> Failure for T {
     fn text(&self) -> Option<Text> {
         DisplayField::text(self)

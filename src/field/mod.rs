@@ -61,7 +61,8 @@ use crate::runtime::Encoder;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be recorded as a field of an event",
     label = "not a number, a string or another type that implements `jfr::Field`",
-    note = "mark the event's field `#[jfr(display)]` or `#[jfr(debug)]` to record it as text, or `#[jfr(skip)]`",
+    note = "in a struct, mark the field `#[jfr(display)]` or `#[jfr(debug)]` to record it as text, or `#[jfr(skip)]`",
+    note = "in `#[instrument(fields(…))]`, write `%name` or `?name` to record it as text",
     note = "a newtype, or an enum without fields, can `#[derive(jfr::Field)]`"
 )]
 pub trait Field {

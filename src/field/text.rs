@@ -74,14 +74,13 @@ impl Display for Lossy<'_> {
 /// What a `display` field can hold.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not implement `Display`",
-    note = "implement it, or write `#[jfr(debug)]` on the field"
+    note = "implement it, or write `#[jfr(debug)]` on a struct's field, or `?name` in `fields(…)`"
 )]
 pub trait DisplayField {
     /// The value's text, or `None` if its impl panicked and the event is lost.
     fn text(&self) -> Option<Text>;
 }
 
-#[diagnostic::do_not_recommend]
 impl<T: Display + ?Sized> DisplayField for T {
     #[inline]
     fn text(&self) -> Option<Text> {
@@ -92,14 +91,13 @@ impl<T: Display + ?Sized> DisplayField for T {
 /// What a `debug` field can hold.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not implement `Debug`",
-    note = "derive it, or write `#[jfr(display)]` or `#[jfr(skip)]` on the field"
+    note = "derive it, or write `#[jfr(display)]` or `#[jfr(skip)]` on a struct's field, or `%name` in `fields(…)`"
 )]
 pub trait DebugField {
     /// The value's text, or `None` if its impl panicked and the event is lost.
     fn text(&self) -> Option<Text>;
 }
 
-#[diagnostic::do_not_recommend]
 impl<T: Debug + ?Sized> DebugField for T {
     #[inline]
     fn text(&self) -> Option<Text> {

@@ -1,11 +1,9 @@
 //! A function's arguments: finding one, and handing all of them to a closure or an async block.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{FnArg, Pat, PatIdent, ReceiverKind, Signature, Type, parse_quote};
-
-use super::fields::first_word;
+use syn::{FnArg, Pat, PatIdent, ReceiverKind, Signature, Token, Type, parse_quote};
 
 pub(super) enum Argument<'a> {
     Typed(&'a Type),
@@ -23,7 +21,7 @@ pub(super) fn find<'a>(signature: &'a Signature, name: &Ident) -> Option<Argumen
             pattern => {
                 let binds = bindings(&mut pattern.clone())
                     .iter()
-                    .any(|each| each.ident.unraw() == name.unraw());
+                    .any(|each| each.name.unraw() == name.unraw());
                 binds.then_some(Argument::Untyped)
             }
         },
@@ -42,8 +40,7 @@ pub(super) struct Handover {
 
 /// Changes the patterns in `signature` to suit the statements. `mentions` is what the fields use.
 pub(super) fn hand_over(signature: &mut Signature, mentions: &TokenStream) -> Handover {
-    let is_mentioned =
-        |name: &Ident| first_word(mentions.clone(), &|word| name.unraw() == word).is_some();
+    let is_mentioned = |name: &Ident| uses(mentions.clone(), &name.unraw().to_string());
     let mut handover = Handover::default();
     for (index, input) in signature.inputs.iter_mut().enumerate() {
         let typed = match input {
@@ -68,16 +65,17 @@ pub(super) fn hand_over(signature: &mut Signature, mentions: &TokenStream) -> Ha
         let lints = quote!(#(#lints)*);
         let is_one_name =
             matches!(&*typed.pat, Pat::Ident(PatIdent { by_ref: None, subpat: None, .. }));
-        let mut bound = bindings(&mut typed.pat);
-        if is_one_name && bound.len() == 1 || bound.iter().any(|each| is_mentioned(&each.ident)) {
-            for binding in &mut bound {
-                let mutability =
-                    if binding.by_ref.is_none() { binding.mutability.take() } else { None };
-                let name = &binding.ident;
+        let mut immutable = (*typed.pat).clone();
+        let bound = bindings(&mut immutable);
+        if is_one_name && bound.len() == 1 || bound.iter().any(|each| is_mentioned(&each.name)) {
+            *typed.pat = immutable;
+            for Binding { mutability, name } in &bound {
+                handover.for_body.extend(quote!(#lints #again #mutability #name = #name;));
                 if is_mentioned(name) {
                     handover.for_fields.extend(quote!(#again #name = #name;));
+                    // To be recorded is a use, even if the body has none.
+                    handover.for_body.extend(quote!(#again _ = #name;));
                 }
-                handover.for_body.extend(quote!(#lints #again #mutability #name = #name;));
             }
         } else {
             let whole = format_ident!("__argument{index}");
@@ -92,16 +90,43 @@ pub(super) fn hand_over(signature: &mut Signature, mentions: &TokenStream) -> Ha
     handover
 }
 
-fn bindings(pattern: &mut Pat) -> Vec<&mut PatIdent> {
+/// Whether the name is among the tokens, or a format string captures it.
+fn uses(tokens: TokenStream, name: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => uses(group.stream(), name),
+        TokenTree::Ident(word) => word.unraw() == name,
+        TokenTree::Literal(literal) => {
+            let text = literal.to_string();
+            text.split('{').skip(1).any(|rest| rest.split(['}', ':']).next() == Some(name))
+        }
+        TokenTree::Punct(_) => false,
+    })
+}
+
+struct Binding {
+    mutability: Option<Token![mut]>,
+    name: Ident,
+}
+
+/// The variables that a pattern declares. Each one's `mut` is taken out of the pattern.
+fn bindings(pattern: &mut Pat) -> Vec<Binding> {
+    let mut found = Vec::new();
     let parts: Vec<&mut Pat> = match pattern {
-        // By convention, a name with a capital is a unit struct.
-        Pat::Ident(binding)
-            if binding.ident.unraw().to_string().starts_with(char::is_uppercase) =>
-        {
+        Pat::Ident(PatIdent { by_ref, mutability, ident, subpat, .. }) => {
+            // By convention, a name with a capital is a unit struct.
+            if !ident.unraw().to_string().starts_with(char::is_uppercase) {
+                let mutability = mutability.take_if(|_| by_ref.is_none());
+                found.push(Binding { mutability, name: ident.clone() });
+            }
+            subpat.iter_mut().map(|(_, inner)| &mut **inner).collect()
+        }
+        Pat::Or(or) => {
+            // Every case declares the same ones, and each must lose its `mut`.
+            for case in &mut or.cases {
+                found = bindings(case);
+            }
             vec![]
         }
-        Pat::Ident(binding) => return vec![binding],
-        Pat::Or(or) => or.cases.iter_mut().take(1).collect(),
         Pat::Paren(inner) => vec![&mut inner.pat],
         Pat::Reference(inner) => vec![&mut inner.pat],
         Pat::Slice(slice) => slice.elems.iter_mut().collect(),
@@ -110,5 +135,6 @@ fn bindings(pattern: &mut Pat) -> Vec<&mut PatIdent> {
         Pat::TupleStruct(tuple) => tuple.elems.iter_mut().collect(),
         _ => vec![],
     };
-    parts.into_iter().flat_map(bindings).collect()
+    found.extend(parts.into_iter().flat_map(bindings));
+    found
 }

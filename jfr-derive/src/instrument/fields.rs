@@ -5,7 +5,8 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, Expr, Generics, Result, Signature, Token, Type, parse_quote};
+use syn::{Attribute, Error, Expr, Generics, Result, Signature, Token, Type};
+use syn::{parse_quote, parse_quote_spanned};
 
 use super::arguments::{self, Argument};
 use crate::attribute::{Bare, Form};
@@ -35,7 +36,7 @@ impl Parse for FieldOption {
             value = Some(input.parse()?);
         }
         if !input.is_empty() && !input.peek(Token![,]) {
-            return Err(input.error(format!("a field is not any expression: {forms}")));
+            return Err(input.error(format!("a field needs a name: {forms}")));
         }
         Ok(Self { attributes, name, ty, value })
     }
@@ -137,7 +138,10 @@ impl FieldOption {
             ));
         }
         let ty = match (&self.ty, argument) {
-            _ if is_text => return Ok(parse_quote!(_)),
+            // The span puts the error for a type without `Display` or `Debug` on the name.
+            _ if is_text => {
+                return Ok(parse_quote_spanned!(Span::call_site().located_at(name.span())=> _));
+            }
             (Some(ty), _) => ty,
             (None, Some(Argument::Typed(ty))) if self.value.is_none() => ty,
             _ => return refuse(format!("the type of `{name}` is not written here")),
@@ -174,7 +178,7 @@ impl FieldOption {
 }
 
 /// The first identifier in these tokens, at any depth, that `is_wanted`.
-pub(super) fn first_word(tokens: TokenStream, is_wanted: &dyn Fn(&str) -> bool) -> Option<Ident> {
+fn first_word(tokens: TokenStream, is_wanted: &dyn Fn(&str) -> bool) -> Option<Ident> {
     tokens.into_iter().find_map(|token| match token {
         TokenTree::Group(group) => first_word(group.stream(), is_wanted),
         TokenTree::Ident(word) => is_wanted(&word.unraw().to_string()).then_some(word),

@@ -107,3 +107,24 @@ fn check(function: &Function, options: &Options) -> syn::Result<()> {
         _ => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_that_does_not_parse_is_kept() {
+        let body = quote!({ let size = key.; if });
+        for (options, item) in [
+            (quote!(), quote!(fn load(key: &str) #body)),
+            (quote!(ret), quote!(fn load(key: &str) #body)),
+            (quote!(fields(key)), quote!(async fn load(key: &str) #body)),
+            (quote!(), quote!(impl Store { fn load(key: &str) #body })),
+        ] {
+            let expanded = expand(options, item).to_string();
+            assert!(expanded.contains("__SLOT"), "{expanded}");
+            assert!(expanded.contains(&body.to_string()), "{expanded}");
+            assert!(!expanded.contains("compile_error"), "{expanded}");
+        }
+    }
+}

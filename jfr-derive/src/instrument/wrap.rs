@@ -2,7 +2,8 @@
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::Generics;
+use syn::spanned::Spanned;
+use syn::{Generics, ReturnType};
 
 use super::arguments::{self, Handover};
 use super::fields::Values;
@@ -45,10 +46,10 @@ pub(super) fn function(
     };
     let enter_scope =
         options.scope.then(|| quote!(let __scope = __jfr::Entered::new(__jfr::Scope::new());));
-    let return_type = quote! {
-        let __returns = __jfr::ReturnType::INFERRED;
-        if false { return __returns.value(); }
-    };
+    // For a function that returns `!`.
+    let may_diverge = quote!(#[allow(unreachable_code, clippy::diverging_sub_expression)]);
+    let infer = quote!(#may_diverge if false { return __returns.value(); });
+    let return_type = quote!(let __returns = __jfr::ReturnType::INFERRED; #infer);
     let body = function.body.clone();
     let statements = if returns_block {
         let body = wrap_last_async_block(&body, &watch);
@@ -57,7 +58,7 @@ pub(super) fn function(
         let Handover { for_fields, for_body } =
             arguments::hand_over(&mut function.signature, &values.mentions);
         let run = run(&for_body, &body);
-        let watched = watch(quote!(async move { if false { return __returns.value(); } #run }));
+        let watched = watch(quote!(async move { #infer #run }));
         quote! {
             #return_type
             let __future = { #for_fields let __entry = #entry; #watched };
@@ -67,13 +68,22 @@ pub(super) fn function(
         let Handover { for_body, .. } =
             arguments::hand_over(&mut function.signature, &values.mentions);
         let run = run(&for_body, &body);
+        // A body that gives no value is reported at the closure's return type.
+        let written = match &function.signature.output {
+            ReturnType::Type(_, ty) => ty.span(),
+            ReturnType::Default => function.signature.ident.span(),
+        };
+        let inferred = quote_spanned!(written=> _);
         quote! {
             #return_type
             #enter_scope
             let __call = __jfr::Call::begin(#entry);
-            let __value = __returns.once(move || { #run })();
-            __call.returned(&__value, #describe);
-            __value
+            let __value = __returns.once(move || -> #inferred { #run })();
+            #may_diverge
+            {
+                __call.returned(&__value, #describe);
+                __value
+            }
         }
     } else {
         quote!(#enter_scope let __call = __jfr::Call::begin(#entry); #[allow(unused_braces)] #body)
@@ -83,14 +93,10 @@ pub(super) fn function(
     function.into_token_stream()
 }
 
-/// With `return`, the temporaries of the body's last expression are dropped before the arguments,
-/// in every edition.
+/// In a match arm, the temporaries of the body's last expression are dropped before the arguments,
+/// in every edition. It also needs no `allow`, which would silence the body's own warnings.
 fn run(arguments: &TokenStream, body: &Group) -> TokenStream {
-    quote! {
-        #arguments
-        #[allow(unused_braces, unreachable_code, clippy::diverging_sub_expression)]
-        return #body;
-    }
+    quote!(#arguments match () { () => #body })
 }
 
 /// An expression that declares the event type, and evaluates the fields if it is enabled.
