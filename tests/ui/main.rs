@@ -26,13 +26,17 @@ fn a_strict_crate_gets_no_warning_in_any_edition() {
             edition = "{edition}"
             [lib]
             path = {source:?}
+            [[bin]]
+            name = "unsafe_functions"
+            path = {program:?}
             [dependencies]
             jfr = {{ path = {root:?}, default-features = {recorder} }}
             "#,
-            source = root.join("tests/ui/strict.rs"),
+            source = root.join("tests/ui/strict/lib.rs"),
+            program = root.join("tests/ui/strict/unsafe_functions.rs"),
         );
         fs::write(folder.join("Cargo.toml"), manifest).unwrap();
-        for command in [&["clippy"][..], &["doc", "--no-deps"]] {
+        for command in [&["clippy", "--keep-going"][..], &["doc", "--no-deps"]] {
             let output = Command::new(env!("CARGO"))
                 .args(command)
                 .args(["--offline", "--target-dir", "target"])

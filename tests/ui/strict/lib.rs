@@ -4,6 +4,11 @@
 #![deny(warnings, missing_docs, clippy::pedantic, clippy::nursery, rust_2018_idioms)]
 #![deny(unused_qualifications, unused_results, unreachable_pub, single_use_lifetimes)]
 
+pub mod futures;
+pub mod methods;
+pub mod plain;
+pub mod returning;
+
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
