@@ -57,7 +57,7 @@ impl Scope {
     /// Puts a future in this scope: each time it is polled, and when it is dropped.
     #[inline]
     pub fn wrap<F: IntoFuture>(self, future: F) -> Scoped<F::IntoFuture> {
-        Scoped { future: Some(future.into_future()), scope: self }
+        Scoped { future: future.into_future(), scope: self, dropping: None }
     }
 }
 
@@ -93,17 +93,17 @@ pin_project_lite::pin_project! {
     #[derive(Debug)]
     #[must_use = "a future does nothing unless it is awaited"]
     pub struct Scoped<F> {
-        // An option only so that it can be dropped inside the scope.
         #[pin]
-        future: Option<F>,
+        future: F,
         scope: Scope,
+        // It comes last, so that the scope is left only once the future has been dropped.
+        dropping: Option<Entered>,
     }
 
     impl<F> PinnedDrop for Scoped<F> {
         fn drop(this: Pin<&mut Self>) {
-            let mut this = this.project();
-            let _entered = Entered::new(*this.scope);
-            this.future.set(None);
+            let this = this.project();
+            *this.dropping = Some(Entered::new(*this.scope));
         }
     }
 }
@@ -115,6 +115,6 @@ impl<F: Future> Future for Scoped<F> {
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
         let _entered = Entered::new(*this.scope);
-        this.future.as_pin_mut().map_or(Poll::Pending, |future| future.poll(context))
+        this.future.poll(context)
     }
 }
