@@ -74,6 +74,20 @@ fn commit_shown(size: usize) {
     Shown { size, text: size }.commit();
 }
 
+#[jfr::instrument(name = "test.Call", scope, fields(size, word: &str = "word"))]
+fn call_plain(size: usize) {}
+
+#[jfr::instrument(name = "test.ShownCall", fields(%size), ret, err)]
+fn call_shown(size: usize) -> Result<usize, usize> {
+    if size.is_multiple_of(2) { Ok(size) } else { Err(size) }
+}
+
+/// Gives the text back, so that the caller need not allocate another.
+#[jfr::instrument(name = "test.OwningCall", fields(text))]
+fn call_owning(text: String) -> String {
+    text
+}
+
 /// The events fill the arena more than once, so blocks change, and commits may wait for room.
 fn check_that_nothing_allocates(options: &str, commit: fn(usize)) {
     const EVENTS: usize = 80_000;
@@ -105,11 +119,31 @@ fn a_warm_commit_of_a_display_field_allocates_nothing() {
 }
 
 #[test]
+fn a_warm_call_allocates_nothing() {
+    check_that_nothing_allocates("*#stackTrace=true", call_plain);
+}
+
+#[test]
+fn a_warm_call_that_formats_its_values_allocates_nothing() {
+    check_that_nothing_allocates("*#stackTrace=false", |size| _ = call_shown(size));
+}
+
+#[test]
+fn a_warm_call_with_an_owned_field_allocates_nothing() {
+    thread_local! {
+        static TEXT: Cell<String> = Cell::new("long ".repeat(40));
+    }
+    check_that_nothing_allocates("*#stackTrace=false", |_| TEXT.set(call_owning(TEXT.take())));
+}
+
+#[test]
 fn a_commit_before_any_recording_allocates_nothing() {
     isolated("", || {
         let before = CALLS.get();
         commit_plain(1);
         commit_shown(1);
+        call_plain(1);
+        _ = call_shown(1);
         assert_eq!(CALLS.get(), before);
     });
 }

@@ -1,0 +1,57 @@
+//! The instrumented function is on top of its event's stack trace.
+
+use jfr::instrument;
+use jfr_format::read::Event;
+
+use crate::{assert_panics, cancel, finish, pause, recorded};
+
+fn assert_on_top(events: &[Event], function: &str) {
+    let [event] = events else { panic!("{events:?}") };
+    let frames = event.stack_trace().unwrap().frames();
+    let frames: Vec<_> =
+        frames.map(|each| format!("{}::{}", each.class(), each.method())).collect();
+    assert!(frames[0].starts_with(&format!("instrument::stacks::{function}")), "{frames:#?}");
+}
+
+#[instrument]
+#[inline(never)]
+fn plain(panics: bool) {
+    assert!(!panics);
+}
+
+#[instrument(ret, scope)]
+#[inline(never)]
+fn returning(panics: bool) {
+    assert!(!panics);
+}
+
+#[instrument(scope)]
+async fn waiting() {
+    pause().await;
+}
+
+#[test]
+fn a_sync_function_is_on_top() {
+    assert_on_top(&recorded("", || plain(false)), "plain");
+    assert_on_top(&recorded("", || returning(false)), "returning");
+}
+
+#[test]
+fn a_sync_function_that_panics_is_on_top() {
+    assert_on_top(&recorded("", || assert_panics(|| plain(true))), "plain");
+    assert_on_top(&recorded("", || assert_panics(|| returning(true))), "returning");
+}
+
+#[test]
+fn an_async_function_is_on_top() {
+    assert_on_top(&recorded("", || finish(waiting())), "waiting");
+}
+
+#[test]
+fn a_cancelled_future_has_the_stack_that_dropped_it() {
+    let events = recorded("", || cancel(waiting()));
+    let frames: Vec<_> = events[0].stack_trace().unwrap().frames().collect();
+    assert!(format!("{:?}", frames[0]).contains("waiting"), "{frames:#?}");
+    assert!(!format!("{:?}", frames[0]).contains("jfr::"), "{frames:#?}");
+    assert!(frames.iter().any(|frame| frame.method().starts_with("cancel")), "{frames:#?}");
+}
