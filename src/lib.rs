@@ -20,6 +20,8 @@
 //! call.commit();
 //! ```
 //!
+//! [`instrument`] records the calls of a function, and a [`Scope`] ties events to their request.
+//!
 //! # In a library
 //!
 //! Depend on this crate with `default-features = false`. Events then compile to nothing, until the
@@ -51,7 +53,37 @@ use jfr_core as runtime;
 pub use event::{Event, event_types};
 pub use field::Field;
 pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, Unit};
-pub use jfr_derive::{Event, Field, instrument};
+/// Gives a function an event type of its own, named after its path.
+///
+/// ```
+/// /// Reads a port number.
+/// #[jfr::instrument(name = "app.Parse", threshold = "1 ms", fields(text), ret, err)]
+/// fn parse(text: &str) -> Result<u16, std::num::ParseIntError> {
+///     text.parse()
+/// }
+///
+/// assert_eq!(parse("80"), Ok(80));
+/// ```
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `fields(key, %peer, ?mode, size: usize = value.len())` | values to record at entry: as they are, with `Display`, with `Debug`, or from an expression |
+/// | `ret` | records the returned value as `result`, with `Debug` |
+/// | `err`, `err(Debug)` | records an `Err` as `error`, with `Display` or `Debug` |
+/// | `scope` | each call opens a new [`Scope`] |
+/// | `name`, `label`, `description`, `category`, `experimental`, `enabled`, `threshold`, `stack_trace`, `crate` | as in the `#[jfr(…)]` of a derived [`Event`](trait@Event) |
+///
+/// No argument is recorded unless `fields` names it, and no field is evaluated while the type is
+/// disabled. Every event has an `outcome`: `ok`, `error` (only with `err`), `panic` or `cancelled`.
+///
+/// The event of an async function runs from its first poll to its end. It adds `busy` (the time
+/// inside polls), `polls` and `longest_poll`.
+///
+/// In an `impl` block, `const` methods are left alone, and a method's own attribute replaces the
+/// block's.
+///
+pub use jfr_derive::instrument;
+pub use jfr_derive::{Event, Field};
 pub use periodic::PeriodicHook;
 #[cfg(feature = "recorder")]
 pub use recorder::*;
@@ -61,6 +93,10 @@ pub use timed::{Timed, Timer};
 #[cfg(doctest)]
 #[doc = include_str!("../docs/events.md")]
 struct EventsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/functions.md")]
+struct FunctionsPage;
 
 #[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../README.md")]

@@ -1,7 +1,8 @@
 //! A small HTTP service that records what it does.
 //!
 //! `cargo run --example rest_service [FILE]` starts it, sends it some requests, and shows a few
-//! events of the recording. `events.rs` declares the events, and `service.rs` commits them.
+//! events of the recording. `events.rs` declares the events, and `service.rs` commits them and
+//! instruments its handlers.
 
 mod client;
 mod events;
@@ -44,10 +45,18 @@ fn print_some_events(file: &Path) -> Result<(), jfr_format::read::Error> {
     for event in Reader::open(file)?.only(["demo.RestCall"]).take(3) {
         let event = event?;
         let (path, size): (String, u64) = (event.get("path")?, event.get("data_size")?);
-        println!("RestCall       {path}: {size} bytes in {:.1?}", event.duration());
+        let (time, scope) = (event.duration(), event.get::<u64>("scopeId")?);
+        println!("RestCall       {path}: {size} bytes in {time:.1?}, in scope {scope}");
         if let Some(top) = event.stack_trace().and_then(|trace| trace.frames().next()) {
             println!("                   at {}::{}", top.class(), top.method());
         }
+    }
+    for event in Reader::open(file)?.only(["demo.Store", "demo.Load"]).take(3) {
+        let event = event?;
+        let (key, outcome): (String, String) = (event.get("key")?, event.get("outcome")?);
+        let (name, scope) =
+            (event.name().trim_start_matches("demo."), event.get::<u64>("scopeId")?);
+        println!("{name:14} {key}: {outcome}, in scope {scope}");
     }
     for event in Reader::open(file)?.only(["demo.CacheStats"]).take(3) {
         let event = event?;

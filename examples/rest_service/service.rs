@@ -42,12 +42,16 @@ pub(crate) fn router(address: SocketAddr) -> Router {
         .with_state(cache)
 }
 
+/// Answers a `PUT`.
+#[jfr::instrument(scope, name = "demo.Store", category("Demo", "HTTP"), fields(%key))]
 async fn store(State(cache): State<Shared>, Path(key): Path<String>, uri: Uri, value: Bytes) {
     let call = RestCall { path: uri.path(), key: &key, data_size: value.len() }.begin();
     cache.lock().unwrap().values.insert(key.clone(), value);
     call.commit();
 }
 
+/// Answers a `GET`.
+#[jfr::instrument(scope, name = "demo.Load", category("Demo", "HTTP"), fields(%key), err)]
 async fn load(
     State(cache): State<Shared>,
     Path(key): Path<String>,
