@@ -81,7 +81,8 @@ fn instrument(
     generics.params.extend(function.signature.generics.params.iter().cloned());
     let values =
         fields::add_to(&mut event, &options.fields, &function.signature, &generics, mistakes);
-    (mistakes.count() == before).then(|| wrap::function(function, &options, &event, &values))
+    (mistakes.count() == before)
+        .then(|| wrap::function(function, &options, &event, &values, &generics))
 }
 
 fn check(function: &Function, options: &Options) -> syn::Result<()> {

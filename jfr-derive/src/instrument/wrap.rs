@@ -33,12 +33,13 @@ pub(super) fn function(
     options: &Options,
     event: &Event,
     values: &Values,
+    generics: &Generics,
 ) -> TokenStream {
     let is_async = function.signature.asyncness.is_some();
     let returns_block = returns_async_block(&function);
     // A future that is returned may outlive what the arguments borrow.
-    let entry =
-        entry(options, event, values, values.any_fleeting || returns_block && values.any_borrowed);
+    let encode_now = values.any_fleeting || returns_block && values.any_borrowed;
+    let entry = entry(options, event, values, generics, encode_now);
     let describe = describe(options);
     let watch = |future: TokenStream| {
         let watched = quote!(__jfr::watch(__entry, #future, #describe));
@@ -100,12 +101,17 @@ fn run(arguments: &TokenStream, body: &Group) -> TokenStream {
 }
 
 /// An expression that declares the event type, and evaluates the fields if it is enabled.
-fn entry(options: &Options, event: &Event, values: &Values, encode_now: bool) -> TokenStream {
-    let generics = Generics::default();
-    let slot = emit::slot(event, &generics);
+fn entry(
+    options: &Options,
+    event: &Event,
+    values: &Values,
+    generics: &Generics,
+    encode_now: bool,
+) -> TokenStream {
+    let slot = emit::slot(event, generics);
     let give_up = quote!(break '__entry __jfr::None);
     let capture = if encode_now { Capture::Borrow } else { Capture::Copy };
-    let (statements, encode) = emit::encoder(event, &generics, capture, &give_up);
+    let (statements, encode) = emit::encoder(event, generics, capture, &give_up);
     let fields = match capture {
         Capture::Copy => encode,
         Capture::Borrow => quote!({

@@ -77,6 +77,13 @@ impl<T> Default for Store<T> {
     }
 }
 
+/// Records an array of any length.
+#[jfr::instrument(fields(digest, previous))]
+#[must_use]
+pub fn repeats<const N: usize>(digest: [u8; N], previous: &[u8; N]) -> bool {
+    digest == *previous
+}
+
 macro_rules! define {
     ($name:ident($argument:ident: $ty:ty) $body:block, $($option:ident)? $(+ $mode:ident)?) => {
         /// Made by a macro.
