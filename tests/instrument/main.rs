@@ -21,7 +21,7 @@ use std::task::{Context, Poll, Waker};
 
 use jfr_format::read::Event;
 
-/// The events of this program's own types that `work` commits, in the order in which they ended.
+/// The events of this program's own types that `work` commits. Each thread's are in order.
 fn recorded(options: &str, work: impl FnOnce()) -> Vec<Event> {
     let mut events = support::record(options, work);
     events.retain(|event| event.name().starts_with("instrument."));

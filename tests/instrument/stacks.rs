@@ -1,7 +1,7 @@
 //! The instrumented function is on top of its event's stack trace.
 
 use jfr::instrument;
-use jfr_format::read::Event;
+use jfr_format::read::{Event, Frame};
 
 use crate::{assert_panics, cancel, finish, pause, recorded};
 
@@ -51,7 +51,8 @@ fn an_async_function_is_on_top() {
 fn a_cancelled_future_has_the_stack_that_dropped_it() {
     let events = recorded("", || cancel(waiting()));
     let frames: Vec<_> = events[0].stack_trace().unwrap().frames().collect();
-    assert!(format!("{:?}", frames[0]).contains("waiting"), "{frames:#?}");
-    assert!(!format!("{:?}", frames[0]).contains("jfr::"), "{frames:#?}");
-    assert!(frames.iter().any(|frame| frame.method().starts_with("cancel")), "{frames:#?}");
+    // Above it is the future's drop glue, unless that is inlined.
+    let dropper = frames.iter().position(|frame| frame.method().starts_with("cancel")).unwrap();
+    let is_glue = |frame: &Frame<'_>| frame.method().starts_with("drop_");
+    assert!(frames[..dropper].iter().all(is_glue), "{frames:#?}");
 }
