@@ -107,12 +107,12 @@ impl Span {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ScopeId;
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Context;
 
-impl ScopeId {
+impl Context {
     #[inline(always)]
-    pub(crate) fn unused() -> Self {
+    pub(crate) fn with_new_scope() -> Self {
         Self
     }
 
@@ -126,7 +126,10 @@ impl ScopeId {
         Self
     }
 
-    pub(crate) fn get(self) -> u64 {
+    #[inline(always)]
+    pub(crate) fn restore(self) {}
+
+    pub(crate) fn scope_id(self) -> u64 {
         0
     }
 }

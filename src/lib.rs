@@ -102,3 +102,7 @@ struct FunctionsPage;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/recordings.md")]
 struct RecorderPages;
+
+#[cfg(all(doctest, feature = "recorder"))]
+#[doc = include_str!("../docs/testing.md")]
+struct TestingPage;

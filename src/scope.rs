@@ -1,10 +1,11 @@
 //! Scopes, which tie events to the request that they belong to.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::runtime::ScopeId;
+use crate::runtime;
 
 /// One request or job, whichever threads it runs on.
 ///
@@ -21,8 +22,8 @@ use crate::runtime::ScopeId;
 /// tokio::spawn(scope.wrap(send_mail()));
 /// # });
 /// ```
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Scope(ScopeId);
+#[derive(Clone, Copy)]
+pub struct Scope(pub(crate) runtime::Context);
 
 impl Scope {
     /// A scope whose id no other in this process has.
@@ -30,21 +31,21 @@ impl Scope {
     #[must_use]
     #[expect(clippy::new_without_default, reason = "a default could as well be no scope")]
     pub fn new() -> Self {
-        Self(ScopeId::unused())
+        Self(runtime::Context::with_new_scope())
     }
 
     /// The scope that the calling code is in. Outside of all, that is one with the id 0.
     #[inline]
     #[must_use]
     pub fn current() -> Self {
-        Self(ScopeId::current())
+        Self(runtime::Context::current())
     }
 
     /// What events in this scope have as their `scopeId`. It is always 0 without the feature
     /// `recorder`.
     #[must_use]
     pub fn id(self) -> u64 {
-        self.0.get()
+        self.0.scope_id()
     }
 
     /// Calls `work` in this scope.
@@ -61,6 +62,20 @@ impl Scope {
     }
 }
 
+impl PartialEq for Scope {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl Eq for Scope {}
+
+impl Hash for Scope {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id().hash(state);
+    }
+}
+
 impl fmt::Debug for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Scope").field(&self.id()).finish()
@@ -70,7 +85,7 @@ impl fmt::Debug for Scope {
 /// Keeps the thread in a scope until it is dropped. It must not be held across an `await`.
 #[derive(Debug)]
 pub struct Entered {
-    outer: ScopeId,
+    outer: runtime::Context,
 }
 
 impl Entered {
@@ -84,7 +99,7 @@ impl Entered {
 impl Drop for Entered {
     #[inline]
     fn drop(&mut self) {
-        self.outer.enter();
+        self.outer.restore();
     }
 }
 

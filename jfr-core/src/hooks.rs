@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use jfr_annotations::settings::Period;
 
+use crate::capture::CaptureId;
 use crate::lock::Lock;
 use crate::{TypeSlot, recorder, registry};
 
@@ -50,6 +51,8 @@ struct Hooks {
 
 struct Hook {
     slot: &'static TypeSlot,
+    /// The capture in which it was added.
+    capture: Option<CaptureId>,
     state: State,
     schedule: Period,
     /// When the interval is next over.
@@ -78,8 +81,14 @@ impl HookId {
 
 pub(crate) fn add(slot: &'static TypeSlot, body: Body) -> HookId {
     slot.is_enabled();
-    let mut hook =
-        Hook { slot, state: State::Idle(body), schedule: Period::NEVER, due: None, owed: 0 };
+    let mut hook = Hook {
+        slot,
+        capture: CaptureId::current(),
+        state: State::Idle(body),
+        schedule: Period::NEVER,
+        due: None,
+        owed: 0,
+    };
     let mut hooks = HOOKS.lock();
     hook.reschedule();
     // The chunk has begun already, and should not lack its event.
@@ -169,19 +178,24 @@ impl Hook {
         self.schedule.begin_chunk || self.schedule.end_chunk
     }
 
+    /// Takes the body, unless it is running.
+    fn take_body(&mut self, now: Instant) -> Option<Body> {
+        match std::mem::replace(&mut self.state, State::RunningSince(now)) {
+            State::Idle(body) => Some(body),
+            running => {
+                self.state = running;
+                None
+            }
+        }
+    }
+
     /// Takes the body, if it is time to run it.
     fn start(&mut self, now: Instant) -> Option<Body> {
         let due = self.due.filter(|&due| due <= now);
         if self.owed == 0 && due.is_none() {
             return None;
         }
-        let body = match std::mem::replace(&mut self.state, State::RunningSince(now)) {
-            State::Idle(body) => body,
-            running => {
-                self.state = running;
-                return None;
-            }
-        };
+        let body = self.take_body(now)?;
         self.owed = self.owed.saturating_sub(1);
         if let Some((due, interval)) = due.zip(self.schedule.interval) {
             // Keeps the beat, but does not make up for runs that were missed.
@@ -271,8 +285,41 @@ fn run() {
     }
 }
 
-fn run_hook(id: u64, slot: &'static TypeSlot, mut body: Body) {
-    let outcome = panic::catch_unwind(AssertUnwindSafe(|| !slot.is_enabled() || body()));
+fn run_hook(id: u64, slot: &'static TypeSlot, body: Body) {
+    if call(id, body, |body| !slot.is_enabled() || body()).is_err() {
+        log::warn!(target: "jfr", "a periodic hook of {} panicked", slot.event_type().name());
+    }
+}
+
+/// Runs the hooks of a type on this thread, for a test, which also gets their panics.
+pub(crate) fn run_now(slot: &'static TypeSlot) {
+    let is_wanted = |hook: &Hook| {
+        std::ptr::eq(hook.slot, slot)
+            && hook.capture.is_none_or(|own| Some(own) == CaptureId::current())
+    };
+    let ids: Vec<_> =
+        HOOKS.lock().all.iter().filter(|(_, hook)| is_wanted(hook)).map(|(&id, _)| id).collect();
+    for id in ids {
+        // Another thread may be running it.
+        let take = || HOOKS.lock().all.get_mut(&id).map(|hook| hook.take_body(Instant::now()));
+        let body = std::iter::from_fn(take).find_map(|body| {
+            body.or_else(|| {
+                thread::sleep(Duration::from_millis(1));
+                None
+            })
+        });
+        let outcome = body.map(|body| call(id, body, |body| body()));
+        // It may have become due meanwhile.
+        HOOKS.lock().runner.iter().for_each(Thread::unpark);
+        if let Some(Err(panic)) = outcome {
+            panic::resume_unwind(panic);
+        }
+    }
+}
+
+/// Lets `run` call a hook's body, and puts that back unless `run` returns `false`.
+fn call(id: u64, mut body: Body, run: impl FnOnce(&mut Body) -> bool) -> thread::Result<bool> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(&mut body)));
     let mut hooks = HOOKS.lock();
     let serves_chunks = hooks.all.get(&id).is_none_or(Hook::serves_chunks);
     // A body that is not put back is dropped after the lock, as the last thing here.
@@ -285,9 +332,7 @@ fn run_hook(id: u64, slot: &'static TypeSlot, mut body: Body) {
     if serves_chunks {
         recorder::wake();
     }
-    if outcome.is_err() {
-        log::warn!(target: "jfr", "a periodic hook of {} panicked", slot.event_type().name());
-    }
+    outcome
 }
 
 /// The panic hook has reported a panic by the time it gets here.

@@ -6,6 +6,7 @@
 
 mod buffer;
 mod builtin;
+mod capture;
 mod clock;
 mod config;
 mod error;
@@ -23,6 +24,7 @@ mod span;
 pub mod stack;
 mod store;
 
+pub use capture::Capture;
 pub use config::Config;
 pub use error::Error;
 pub use hooks::HookId;
@@ -32,7 +34,7 @@ pub use linkme;
 pub use names::FrameNames;
 pub use recording::Recording;
 pub use registry::event_types;
-pub use scope::ScopeId;
+pub use scope::Context;
 pub use scratch::{Encoded, Text};
 pub use slot::TypeSlot;
 pub use span::{Span, Start};

@@ -20,6 +20,7 @@ static REGISTRY: Lock<Registry> = Lock::new(Registry {
     names: BTreeSet::new(),
     last_used: None,
     recordings: Vec::new(),
+    captures: 0,
     warnings: Vec::new(),
 });
 static COUNT: AtomicUsize = AtomicUsize::new(0);
@@ -44,6 +45,7 @@ struct Registry {
     last_used: Option<&'static TypeSlot>,
     /// The rules of each running recording.
     recordings: Vec<Arc<[Rule]>>,
+    captures: isize,
     /// To be logged once the lock is released, since a logger is user code.
     warnings: Vec<String>,
 }
@@ -87,6 +89,16 @@ pub(crate) fn configure(recordings: Vec<Arc<[Rule]>>) {
     let mut registry = REGISTRY.lock();
     registry.recordings = recordings;
     registry.entries.iter().for_each(|entry| registry.configure(entry));
+}
+
+/// Marks every type for as long as there is any capture.
+pub(crate) fn count_captures(change: isize) {
+    with_loaded(|registry| {
+        registry.captures += change;
+        if registry.captures == 0 || registry.captures == change {
+            registry.entries.iter().for_each(|entry| registry.configure(entry));
+        }
+    });
 }
 
 /// When the type's hooks should run now.
@@ -169,7 +181,7 @@ impl Registry {
 
     fn configure(&self, entry: &Entry) {
         if let Some(slot) = entry.slot {
-            slot.configure(entry, self.settings_of(entry, slot));
+            slot.configure(entry, self.settings_of(entry, slot), self.captures > 0);
         }
     }
 

@@ -1,4 +1,4 @@
-//! The scope that each thread is in.
+//! What a thread works for: its scope and, in a test, its capture.
 
 use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
@@ -6,46 +6,71 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use jfr_format::varint::Packed;
 
+use crate::capture::CaptureId;
+
 /// A thread takes this many ids at a time, so that threads rarely share a cache line over them.
 const BATCH: u64 = 64;
 
 static NEXT_BATCH: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    static CURRENT: Cell<ScopeId> = const { Cell::new(ScopeId(Packed::ZERO)) };
+    static SCOPE: Cell<Packed> = const { Cell::new(Packed::ZERO) };
     static LAST_ID: Cell<u64> = const { Cell::new(0) };
 }
 
-/// A scope's number, or 0 for none. It is kept as events carry it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ScopeId(pub(crate) Packed);
+/// The id of the scope that this thread is in, as events carry it.
+#[inline(always)]
+pub(crate) fn current_id() -> Packed {
+    SCOPE.get()
+}
 
-impl ScopeId {
-    /// One that has not been used in this process.
+/// A scope, and the capture in which it was found, which it carries to other threads.
+#[derive(Clone, Copy, Debug)]
+pub struct Context {
+    scope: Packed,
+    capture: Option<CaptureId>,
+}
+
+impl Context {
+    /// With a scope id that has not been used in this process.
     #[inline]
-    pub fn unused() -> Self {
+    pub fn with_new_scope() -> Self {
         let last = match LAST_ID.get() {
             last if last % BATCH == 0 => NEXT_BATCH.fetch_add(BATCH, Relaxed),
             last => last,
         };
         LAST_ID.set(last + 1);
-        Self(Packed::new(last + 1))
+        Self { scope: Packed::new(last + 1), capture: CaptureId::current() }
     }
 
-    /// The one that this thread is in.
-    #[inline(always)]
+    /// That of this thread.
+    #[inline]
     pub fn current() -> Self {
-        CURRENT.get()
+        Self { scope: SCOPE.get(), capture: CaptureId::current() }
     }
 
-    /// Puts this thread in the scope, and returns the one that it was in.
+    pub(crate) fn in_capture(self, capture: CaptureId) -> Self {
+        Self { capture: Some(capture), ..self }
+    }
+
+    /// Puts this thread in the context, and returns the one to [`restore`](Self::restore). A scope
+    /// from outside any capture does not take the thread out of one.
     #[inline]
     pub fn enter(self) -> Self {
-        CURRENT.replace(self)
+        let outer = Self::current();
+        Self { capture: self.capture.or(outer.capture), ..self }.restore();
+        outer
     }
 
-    /// The number.
-    pub fn get(self) -> u64 {
-        self.0.get()
+    /// Makes it that of this thread again.
+    #[inline]
+    pub fn restore(self) {
+        SCOPE.set(self.scope);
+        CaptureId::set_current(self.capture);
+    }
+
+    /// The scope's number, or 0 for none.
+    pub fn scope_id(self) -> u64 {
+        self.scope.get()
     }
 }

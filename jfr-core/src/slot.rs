@@ -11,6 +11,7 @@ use jfr_format::varint::Packed;
 use jfr_format::write::Fields;
 
 use crate::buffer;
+use crate::capture;
 use crate::clock;
 use crate::hooks::{self, HookId};
 use crate::registry;
@@ -22,6 +23,8 @@ const UNREGISTERED: u32 = 2;
 const STACK_TRACE: u32 = 4;
 /// Enabled, with no threshold.
 const INSTANTS: u32 = 8;
+/// Some test is capturing events, so the other flags are not all that counts.
+const CAPTURING: u32 = 16;
 
 /// One event type. All instantiations of a generic one share it.
 #[derive(Debug)]
@@ -70,14 +73,21 @@ impl TypeSlot {
     #[inline(always)]
     fn has(&'static self, flag: u32) -> bool {
         let state = self.state.load(Relaxed);
-        state & (flag | UNREGISTERED) != 0 && (state & flag != 0 || self.register() & flag != 0)
+        state & (flag | UNREGISTERED | CAPTURING) != 0
+            && (state & flag != 0 || self.has_after_all(flag))
     }
 
-    /// Returns the new state.
     #[cold]
-    fn register(&'static self) -> u32 {
-        registry::note_first_use(self);
-        self.state.load(Relaxed)
+    fn has_after_all(&'static self, flag: u32) -> bool {
+        if self.state.load(Relaxed) & UNREGISTERED != 0 {
+            registry::note_first_use(self);
+        }
+        self.state.load(Relaxed) & flag != 0 || self.is_captured()
+    }
+
+    #[inline(always)]
+    fn is_captured(&self) -> bool {
+        self.state.load(Relaxed) & CAPTURING != 0 && capture::is_wanted()
     }
 
     /// Now, if the type is enabled.
@@ -89,14 +99,15 @@ impl TypeSlot {
     /// Whether an event that took this long is wanted. No event is while the type is disabled.
     #[inline(always)]
     pub fn keeps(&'static self, span: Span) -> bool {
-        span.length >= self.least.load(Relaxed)
+        span.length >= self.least.load(Relaxed) || self.is_captured()
     }
 
     /// The span of this length that ends now, if such an event is wanted.
     pub fn span_of(&'static self, length: Duration) -> Option<Span> {
         // In nanoseconds, so that exactly the threshold is enough whatever the clock's rate.
         let least = self.entry.get()?.least_nanos.load(Relaxed);
-        (least != u64::MAX && length.as_nanos() >= least.into()).then(|| Span::ending_now(length))
+        let is_wanted = least != u64::MAX && length.as_nanos() >= least.into();
+        (is_wanted || self.is_captured()).then(|| Span::ending_now(length))
     }
 
     /// Records an event: without a span, an instant. `fields` writes its own fields; it must run no
@@ -117,13 +128,38 @@ impl TypeSlot {
     #[inline(never)]
     fn commit_span(&self, span: &Span, site: &CallSite, fields: Fields<'_>) {
         // Acquire, so that whoever has seen the type enabled also sees its id.
-        let has_stack = self.state.load(Acquire) & STACK_TRACE != 0;
+        let state = self.state.load(Acquire);
+        if state & CAPTURING == 0 {
+            self.record(state, span, site, fields);
+        } else {
+            self.capture_and_record(state, span, site, fields);
+        }
+    }
+
+    #[inline(always)]
+    fn record(&self, state: u32, span: &Span, site: &CallSite, fields: Fields<'_>) {
         let type_id = Packed(self.id.load(Relaxed));
-        if has_stack {
+        if state & STACK_TRACE != 0 {
             buffer::commit_with_stack(type_id, span, site, fields);
         } else {
             buffer::commit(type_id, span, Packed::ZERO, fields);
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn capture_and_record(&self, state: u32, span: &Span, site: &CallSite, fields: Fields<'_>) {
+        let entry = self.entry.get().filter(|_| capture::is_wanted());
+        entry.inspect(|entry| capture::commit(entry, span, fields));
+        // The event may have come this far only for the capture's sake.
+        if entry.is_none() || span.length >= self.least.load(Relaxed) {
+            self.record(state, span, site, fields);
+        }
+    }
+
+    /// Runs the type's hooks once on this thread, but for those that another capture has added.
+    pub fn run_hooks(&'static self) {
+        hooks::run_now(self);
     }
 
     /// Runs `hook` as the type's period says, until it returns `false` or is removed.
@@ -137,14 +173,20 @@ impl TypeSlot {
     }
 
     /// Makes commits follow `settings`.
-    pub(crate) fn configure(&self, entry: &registry::Entry, settings: Settings) {
+    pub(crate) fn configure(
+        &self,
+        entry: &registry::Entry,
+        settings: Settings,
+        is_capturing: bool,
+    ) {
         let least = settings.threshold.least().filter(|_| settings.enabled);
         self.least.store(least.map_or(i64::MAX, clock::ticks_in), Relaxed);
         entry.least_nanos.store(least.map_or(u64::MAX, |least| least.as_nanos() as u64), Relaxed);
         let flag = |is_set, flag| if is_set { flag } else { 0 };
         let flags = flag(settings.enabled, ENABLED)
             | flag(settings.stack_trace, STACK_TRACE)
-            | flag(least == Some(Duration::ZERO), INSTANTS);
+            | flag(least == Some(Duration::ZERO), INSTANTS)
+            | flag(is_capturing, CAPTURING);
         self.id.store(Packed::new(entry.id.0.into()).0, Relaxed);
         self.state.store(flags, Release);
     }

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
+use jfr_format::varint::Packed;
+
 use crate::clock::{self, Ticks};
-use crate::scope::ScopeId;
+use crate::scope;
 
 /// The time and the scope in which something began.
 #[derive(Clone, Copy, Debug)]
 pub struct Start {
     pub(crate) time: Ticks,
-    pub(crate) scope: ScopeId,
+    pub(crate) scope: Packed,
 }
 
 /// A [`Start`] and a length.
@@ -23,7 +25,7 @@ pub struct Span {
 impl Start {
     #[inline(always)]
     pub(crate) fn now() -> Self {
-        Self { time: Ticks::now(), scope: ScopeId::current() }
+        Self { time: Ticks::now(), scope: scope::current_id() }
     }
 
     /// The same scope, at the present time.

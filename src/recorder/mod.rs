@@ -1,6 +1,7 @@
 //! All that the feature `recorder` adds to the public API.
 
 mod recording;
+pub mod test;
 
 pub use jfr_annotations::Overflow;
 /// ```
@@ -10,4 +11,6 @@ pub use jfr_annotations::Overflow;
 ///
 pub use jfr_core::Config;
 pub use jfr_core::{Error, FrameNames};
+#[doc(inline)]
+pub use jfr_format::read;
 pub use recording::{Recording, RecordingBuilder};

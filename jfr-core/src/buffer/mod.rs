@@ -11,4 +11,4 @@ mod writer;
 
 pub(crate) use arena::{Drain, Owner};
 pub(crate) use supply::{create_arena, set_blocking};
-pub(crate) use writer::{commit, commit_with_stack};
+pub(crate) use writer::{commit, commit_with_stack, this_thread};

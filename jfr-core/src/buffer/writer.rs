@@ -115,7 +115,7 @@ impl Writer {
         let head = EventHead {
             type_id,
             start: span.start.time.0,
-            scope: span.start.scope.0,
+            scope: span.start.scope,
             duration: span.length,
             thread: self.thread,
             stack,
@@ -165,7 +165,7 @@ impl Writer {
     }
 }
 
-fn this_thread() -> Owner {
+pub(crate) fn this_thread() -> Owner {
     let os_id = os::thread_id();
     // `current` panics in the last moments of a thread, which only C code's destructors see.
     match panic::catch_unwind(thread::current) {

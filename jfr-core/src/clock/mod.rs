@@ -5,10 +5,12 @@
 mod counter;
 mod rate;
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
+
+use jfr_format::header::Header;
 
 use self::rate::{NANOS_PER_SECOND, Rate, Sample};
 use crate::lock::Lock;
@@ -44,11 +46,18 @@ fn monotonic_nanos() -> i64 {
     MONOTONIC_ORIGIN.get_or_init(Instant::now).elapsed().as_nanos() as i64
 }
 
-/// Chooses the clock, before any type is enabled. For the counter, this spins for a millisecond.
+/// Chooses the clock, once, and before any type is enabled.
 pub(crate) fn start(portable: bool) {
-    if portable || !counter::is_trusted() {
-        return;
-    }
+    static CHOSEN: Once = Once::new();
+    CHOSEN.call_once(|| {
+        if !portable && counter::is_trusted() {
+            start_counter();
+        }
+    });
+}
+
+/// Spins for a millisecond.
+fn start_counter() {
     let first = sample();
     while monotonic_nanos() - first.nanos < 1_000_000 {
         std::hint::spin_loop();
@@ -99,6 +108,22 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
+    /// The header of a chunk that begins at this moment, and holds nothing.
+    pub(crate) fn empty_chunk(self) -> Header {
+        Header {
+            version: Header::VERSION,
+            size: Header::LEN as u64,
+            checkpoint: 0,
+            metadata: 0,
+            start_nanos: self.epoch_nanos,
+            duration_nanos: 0,
+            start_ticks: self.ticks.0,
+            ticks_per_second: ticks_per_second(),
+            state: Header::FINISHED,
+            flags: Header::VARINTS,
+        }
+    }
+
     pub(crate) fn now() -> Self {
         let attempt = |_| {
             let (before, wall) = (Ticks::now(), SystemTime::UNIX_EPOCH.elapsed());

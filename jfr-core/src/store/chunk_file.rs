@@ -45,16 +45,11 @@ impl ChunkFile {
         let checkpoint = Pools::default().checkpoint(start.ticks.0, 0);
         let checkpoint_at = (Header::LEN + metadata.len()) as u64;
         let header = Header {
-            version: Header::VERSION,
             size: checkpoint_at + checkpoint.len() as u64,
             checkpoint: checkpoint_at,
             metadata: Header::LEN as u64,
-            start_nanos: start.epoch_nanos,
-            duration_nanos: 0,
-            start_ticks: start.ticks.0,
-            ticks_per_second: clock::ticks_per_second(),
             state: 1,
-            flags: Header::VARINTS,
+            ..start.empty_chunk()
         };
         let bytes = [&header.to_bytes()[..], &metadata, &checkpoint].concat();
         let (file, path, folder) =

@@ -1,0 +1,65 @@
+//! Tests of your own events.
+//!
+//! A capture needs no recording and no file. It takes every event that its code commits, whatever
+//! the type's settings, and none from the tests that run beside it.
+//!
+//! ```
+//! #[jfr::instrument(name = "shop.Checkout", threshold = "1 s", fields(items))]
+//! fn checkout(items: u32) {}
+//!
+//! let events = jfr::test::capture(|| checkout(3));
+//!
+//! assert_eq!(events.len(), 1);
+//! assert_eq!(events[0].name(), "shop.Checkout");
+//! assert_eq!(events[0].get::<u32>("items")?, 3);
+//! # Ok::<(), jfr::read::Error>(())
+//! ```
+
+use jfr_core::Capture;
+
+use crate::read::{self, Reader};
+use crate::{Event, Scope};
+
+/// Runs `code`, and returns the events that it committed, in that order and without stack traces.
+///
+/// Work on another thread or task is included if it runs in a [`Scope`] from inside `code`, such as
+/// [`Scope::current`].
+pub fn capture(code: impl FnOnce()) -> Vec<read::Event> {
+    let capture = Capture::start();
+    Scope(capture.context()).run(code);
+    events_of(capture)
+}
+
+/// The same as [`capture`] for a future, on any executor and whichever threads poll it.
+pub async fn capture_async(code: impl IntoFuture<Output = ()>) -> Vec<read::Event> {
+    let capture = Capture::start();
+    Scope(capture.context()).wrap(code).await;
+    events_of(capture)
+}
+
+/// Runs each periodic hook of `E` once, on this thread. Call it inside a [`capture`].
+///
+/// Hooks that were added inside another capture are left out, so add yours inside this one.
+///
+/// ```
+/// use jfr::Event;
+///
+/// #[derive(Event)]
+/// #[period("1 h")]
+/// struct QueueLength(usize);
+///
+/// let events = jfr::test::capture(|| {
+///     let _hook = QueueLength::periodic(|| QueueLength(7).commit());
+///     jfr::test::run_hooks::<QueueLength>();
+/// });
+/// assert_eq!(events.len(), 1);
+/// ```
+pub fn run_hooks<E: Event>() {
+    E::__SLOT.run_hooks();
+}
+
+fn events_of(capture: Capture) -> Vec<read::Event> {
+    let recording = capture.finish();
+    let events = Reader::from_bytes(&recording).max_chunk_size(u64::MAX).collect::<Result<_, _>>();
+    events.expect("a capture of less than 4 GiB is a readable recording")
+}
