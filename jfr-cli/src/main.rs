@@ -1,0 +1,53 @@
+//! `rjfr`: reads JDK Flight Recorder files, with the commands and flags of the JDK's `jfr` and more.
+//!
+//! Each command is a module in [`commands`]. It takes its chunks from an [`input::Input`].
+
+mod commands;
+mod input;
+mod terminal;
+mod type_filter;
+
+use std::io;
+use std::process::ExitCode;
+
+use anstyle::AnsiColor;
+use clap::Parser;
+
+use self::commands::Command;
+use self::terminal::Escaped;
+
+/// Prints, summarizes and cuts flight recordings (.jfr), from Rust programs or JVMs.
+#[derive(Debug, Parser)]
+#[command(name = "rjfr", version, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  rjfr summary app.jfr
+  rjfr view latencies-by-type app.jfr
+  rjfr print --events RestCall --where 'duration > 5ms' app.jfr
+
+Exit codes:
+  0  success, also if nothing matched or the output's reader went away
+  1  the input is missing, cut or damaged (all that could be read was shown), or writing failed
+  2  the command line is wrong";
+
+fn main() -> ExitCode {
+    match Arguments::parse().command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            let style = AnsiColor::Red.on_default().bold();
+            anstream::eprintln!("{style}error:{style:#} {}", Escaped(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

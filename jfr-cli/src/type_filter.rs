@@ -1,0 +1,93 @@
+//! Chooses event types as the JDK's `--events` and `--categories` do.
+
+use std::convert::Infallible;
+use std::str::FromStr;
+
+use clap::Args;
+use jfr_format::read::EventType;
+
+#[derive(Args, Debug)]
+pub(crate) struct TypeFilter {
+    /// Only these event types: full or simple names, or patterns with * and ?, with commas between
+    #[arg(long, value_name = "FILTER")]
+    events: Vec<Patterns>,
+
+    /// Only event types in these categories: names, acronyms or patterns, with commas between
+    #[arg(long, value_name = "FILTER")]
+    categories: Vec<Patterns>,
+}
+
+impl TypeFilter {
+    /// With both flags, a type that either of them names is wanted.
+    pub(crate) fn wants(&self, event_type: &EventType) -> bool {
+        self.events.is_empty() && self.categories.is_empty()
+            || self.events.iter().any(|patterns| patterns.match_event(event_type))
+            || self.categories.iter().any(|patterns| patterns.match_category(event_type))
+    }
+}
+
+/// Patterns with commas between them.
+#[derive(Clone, Debug)]
+pub(crate) struct Patterns(Vec<Vec<char>>);
+
+impl FromStr for Patterns {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(Self(text.split(',').map(|pattern| pattern.trim().chars().collect()).collect()))
+    }
+}
+
+impl Patterns {
+    pub(crate) fn match_event(&self, event_type: &EventType) -> bool {
+        let name = event_type.name();
+        self.match_text(name)
+            || name.rsplit_once('.').is_some_and(|(_, simple)| self.match_text(simple))
+    }
+
+    pub(crate) fn match_category(&self, event_type: &EventType) -> bool {
+        event_type.categories().iter().any(|category| {
+            let acronym: String =
+                category.split(' ').filter_map(|word| word.chars().next()).collect();
+            self.match_text(category) || category.contains(' ') && self.match_text(&acronym)
+        })
+    }
+
+    pub(crate) fn match_text(&self, text: &str) -> bool {
+        let text: Vec<_> = text.chars().collect();
+        self.0.iter().any(|pattern| matches(pattern, &text))
+    }
+}
+
+/// After a mismatch, only the last `*` needs to take more, so no pattern takes exponential time.
+fn matches(pattern: &[char], text: &[char]) -> bool {
+    let (mut in_pattern, mut in_text, mut last_star) = (0, 0, None);
+    while in_text < text.len() {
+        match (pattern.get(in_pattern), last_star) {
+            (Some('*'), _) => {
+                (in_pattern, last_star) = (in_pattern + 1, Some((in_pattern + 1, in_text)))
+            }
+            (Some(&c), _) if c == '?' || c == text[in_text] => {
+                (in_pattern, in_text) = (in_pattern + 1, in_text + 1)
+            }
+            (_, Some((after, from))) => {
+                (in_pattern, in_text, last_star) = (after, from + 1, Some((after, from + 1)))
+            }
+            (_, None) => return false,
+        }
+    }
+    pattern[in_pattern..].iter().all(|&c| c == '*')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_of_the_patterns_may_match() {
+        let matches =
+            |patterns: &str| patterns.parse::<Patterns>().unwrap().match_text("jdk.CPULoad");
+        assert!(["*", "x, jdk.*", "*CPU?oad", "*d*d", "jdk.CPULoad**"].into_iter().all(matches));
+        assert!(!["", "jdk", "*CPU", "?jdk*"].into_iter().any(matches));
+    }
+}
