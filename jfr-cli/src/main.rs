@@ -3,6 +3,7 @@
 //! Each command is a module in [`commands`]. It takes its chunks from an [`input::Input`].
 
 mod commands;
+mod event_filter;
 mod input;
 mod terminal;
 mod type_filter;

@@ -60,7 +60,7 @@ impl Patterns {
 }
 
 /// After a mismatch, only the last `*` needs to take more, so no pattern takes exponential time.
-fn matches(pattern: &[char], text: &[char]) -> bool {
+pub(crate) fn matches(pattern: &[char], text: &[char]) -> bool {
     let (mut in_pattern, mut in_text, mut last_star) = (0, 0, None);
     while in_text < text.len() {
         match (pattern.get(in_pattern), last_star) {

@@ -1,0 +1,213 @@
+//! Chooses events by type, time and content: the flags that `print`, `tail` and `view` share.
+//!
+//! A command flattens an [`EventFilter`] into its arguments, and calls:
+//!
+//! 1. [`prepare`](EventFilter::prepare) once, before it reads. (A command that follows a live
+//!    recording calls [`prepare_live`](EventFilter::prepare_live).)
+//! 2. [`enter`](EventFilter::enter) for each chunk, before it asks about that chunk's events.
+//! 3. [`wants_type`](EventFilter::wants_type) for each type, and [`wants`](EventFilter::wants) for
+//!    each event of a wanted type, from any thread.
+//! 4. [`check`](EventFilter::check) at the end. Only then is a field known to be misspelt, since
+//!    any chunk may bring new types.
+
+mod comparison;
+mod condition;
+mod field_path;
+mod literal;
+mod moment;
+
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::SystemTime;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use jfr_format::read::{Chunk, Event, EventType};
+
+use self::comparison::{Comparison, Fit};
+use self::condition::Condition;
+pub(crate) use self::field_path::{FieldPath, FieldSearch, name_of};
+use self::moment::{Calendar, Moment, epoch_nanos};
+use crate::input::Input;
+use crate::type_filter::TypeFilter;
+
+#[derive(Args, Debug)]
+pub(crate) struct EventFilter {
+    #[command(flatten)]
+    types: TypeFilter,
+
+    /// Only events that reach this time: 2025-03-01T14:00:00Z, '2025-03-01 15:00' or 15:00 in the
+    /// recording's local time, or -15m from its end
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    begin: Option<Moment>,
+
+    /// Only events that have begun by this time, written as for --begin
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    end: Option<Moment>,
+
+    /// Only events for which this holds, such as 'duration > 5ms and path ~ /api/*'
+    ///
+    /// Compare a field with = != < <= > >=, or with ~ to a pattern with * and ?. Dots lead into
+    /// nested fields. A value is a number, 5ms, 2MB, 50%, a time, true, false, null, or text with or
+    /// without quotes; threads and classes go by name. `and` binds tighter than `or`. If the flag
+    /// is repeated, all must hold.
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<Condition>,
+
+    /// The recording's end, if it was needed and could be known ahead.
+    #[arg(skip)]
+    known_end: Option<i128>,
+
+    #[arg(skip)]
+    calendar: OnceLock<Calendar>,
+
+    #[arg(skip)]
+    seen: Mutex<Seen>,
+}
+
+/// What the chunks so far have shown.
+#[derive(Debug, Default)]
+struct Seen {
+    /// For each comparison, how it suits the chosen types.
+    fits: Vec<Fit>,
+    /// The first chunk's offset from UTC.
+    utc_offset: i128,
+    end: Option<i128>,
+}
+
+impl EventFilter {
+    /// Goes through the input once to find its end, if a time depends on that.
+    pub(crate) fn prepare(&mut self, input: &Input) -> Result<()> {
+        if !self.moments().any(Moment::depends_on_end) {
+            return Ok(());
+        }
+        // A pipe gives its bytes only once. A missing file is the reader's to report.
+        let is_pipe = input.path.as_os_str() == "-"
+            || input.path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
+        if !is_pipe {
+            // The second pass meets the same damage, and reports it.
+            let _damage = input.read(|chunk, _| {
+                self.known_end = self.known_end.max(Some(end_of(&chunk)));
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// For a recording that is still being written: offsets count back from now.
+    pub(crate) fn prepare_live(&mut self) {
+        self.known_end = Some(epoch_nanos(SystemTime::now()));
+    }
+
+    /// Takes note of a chunk's times and types. Fails if the window of time is impossible.
+    pub(crate) fn enter(&self, chunk: &Chunk) -> Result<()> {
+        self.enter_for(chunk, |_| true)
+    }
+
+    /// The same as [`Self::enter`], for a command that narrows the choice of types itself.
+    pub(crate) fn enter_for(
+        &self,
+        chunk: &Chunk,
+        chosen: impl Fn(&EventType) -> bool,
+    ) -> Result<()> {
+        let mut seen = self.seen();
+        if self.calendar.get().is_none() {
+            seen.utc_offset = moment::utc_offset(chunk.raw());
+            let calendar = Calendar { start: epoch_nanos(chunk.start_time()), end: self.known_end };
+            self.check_window(self.calendar.get_or_init(|| calendar), seen.utc_offset)?;
+        }
+        seen.end = seen.end.max(Some(end_of(chunk)));
+
+        seen.fits.resize_with(self.comparisons().count(), Fit::default);
+        let metadata = chunk.raw().metadata();
+        for (comparison, fit) in self.comparisons().zip(&mut seen.fits) {
+            for class in metadata.classes() {
+                let event_type = class.event_type.as_ref();
+                if event_type.is_some_and(|each| self.types.wants(each) && chosen(each)) {
+                    comparison.try_on(metadata, class, fit);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `--events` and `--categories` choose this type.
+    pub(crate) fn wants_type(&self, event_type: &EventType) -> bool {
+        self.types.wants(event_type)
+    }
+
+    /// Whether the event touches the window of time and meets every condition.
+    #[inline]
+    pub(crate) fn wants(&self, event: &Event) -> bool {
+        self.begin.is_none() && self.end.is_none() && self.conditions.is_empty()
+            || self.examine(event)
+    }
+
+    /// Fails if a condition suited none of the chosen types so far, or a time was misread.
+    pub(crate) fn check(&self) -> Result<()> {
+        let seen = self.seen();
+        for (comparison, fit) in self.comparisons().zip(&seen.fits) {
+            comparison.judge(fit)?;
+        }
+        if let Some(assumed) = self.calendar.get().filter(|calendar| calendar.end.is_none()) {
+            let actual = Calendar { end: seen.end, ..*assumed };
+            let on = |moment: &Moment, calendar| moment.resolve(calendar, seen.utc_offset);
+            if let Some(moment) = self.moments().find(|each| on(each, assumed) != on(each, &actual))
+            {
+                bail!(
+                    "`{moment}` was taken on the first day, but the recording passes midnight: add a date"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn examine(&self, event: &Event) -> bool {
+        let calendar = self.calendar.get().expect("a chunk is entered before its events are read");
+        if self.begin.is_some() || self.end.is_some() {
+            let first_field = event.as_struct().slots().next();
+            let utc_offset = first_field.map_or(0, |slot| moment::utc_offset(slot.chunk));
+            let at = |moment: &Option<Moment>| Some(moment.as_ref()?.resolve(calendar, utc_offset));
+            let start = epoch_nanos(event.start_time());
+            let end = || start + event.duration().as_nanos().cast_signed();
+            if at(&self.end).is_some_and(|limit| start > limit)
+                || at(&self.begin).is_some_and(|limit| end() < limit)
+            {
+                return false;
+            }
+        }
+        self.conditions.iter().all(|condition| condition.holds(event, calendar))
+    }
+
+    fn check_window(&self, calendar: &Calendar, utc_offset: i128) -> Result<()> {
+        if calendar.end.is_none()
+            && let Some(offset) = self.begin.iter().chain(&self.end).find(|each| each.is_offset())
+        {
+            bail!(
+                "`{offset}` counts back from the recording's end, which takes a second pass over \
+                 the input, and a pipe allows only one: give a file, or a time such as 15:00"
+            );
+        }
+        if let Some((begin, end)) = self.begin.as_ref().zip(self.end.as_ref())
+            && begin.resolve(calendar, utc_offset) > end.resolve(calendar, utc_offset)
+        {
+            bail!("--begin {begin} is after --end {end}");
+        }
+        Ok(())
+    }
+
+    fn comparisons(&self) -> impl Iterator<Item = &Comparison> {
+        self.conditions.iter().flat_map(Condition::comparisons)
+    }
+
+    fn moments(&self) -> impl Iterator<Item = &Moment> {
+        self.begin.iter().chain(&self.end).chain(self.comparisons().filter_map(Comparison::moment))
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn end_of(chunk: &Chunk) -> i128 {
+    epoch_nanos(chunk.start_time()) + chunk.duration().as_nanos().cast_signed()
+}
