@@ -2,21 +2,22 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::time::Duration;
-use std::{io, thread};
+use std::{io, process, thread};
 
 use super::arena::{Arena, Block, Drain, HEAD, Owner, PAGE};
 use crate::lock;
 
-/// 64 KiB. Larger blocks save nothing that can be measured, and idle threads keep theirs.
+/// 64 KiB: some 2,000 events share the cost of taking it, and an idle thread keeps no more.
 pub(super) const LARGEST_PAGES: usize = 16;
 
 /// 1 MiB: few enough wake-ups to cost nothing, and little enough data to stay in the caches.
 const WAKE_PAGES: usize = 256;
 
 static SUPPLY: OnceLock<Supply> = OnceLock::new();
-static BLOCKING: AtomicBool = AtomicBool::new(false);
+/// The process whose commits wait for room, or 0. A child of `fork` has no recorder to wait for.
+static BLOCKING: AtomicU32 = AtomicU32::new(0);
 
 pub(super) struct Supply {
     arena: &'static Arena,
@@ -39,7 +40,7 @@ pub(crate) fn create_arena(bytes: usize, wake_recorder: fn()) -> io::Result<Drai
 
 /// Says whether a commit that finds no room waits for it.
 pub(crate) fn set_blocking(blocking: bool) {
-    BLOCKING.store(blocking, Relaxed);
+    BLOCKING.store(if blocking { process::id() } else { 0 }, Relaxed);
 }
 
 impl Supply {
@@ -84,7 +85,8 @@ impl Supply {
     #[cold]
     pub(super) fn wait_for<T>(&self, mut attempt: impl FnMut(Duration) -> Option<T>) -> Option<T> {
         let mut waited = Duration::ZERO;
-        while BLOCKING.load(Relaxed) && !lock::inside_recorder() {
+        let is_blocking = || matches!(BLOCKING.load(Relaxed), id @ 1.. if id == process::id());
+        while is_blocking() && !lock::inside_recorder() {
             (self.wake_recorder)();
             let pause = (waited / 4).clamp(Duration::from_micros(50), Duration::from_millis(10));
             thread::sleep(pause);
