@@ -51,8 +51,8 @@ pub fn little_work(key: &str, data_size: u64) -> u64 {
 }
 
 /// Commits `count` events from one deep stack.
-pub fn on_one_stack(count: u64, commit: impl Fn(&Request)) {
-    STACKS[0][0](&|| repeat(count, &commit));
+pub fn on_one_stack(count: u64, commit: impl Fn(&Request) + Copy) {
+    STACKS[0][0](&|| repeat(count, commit));
 }
 
 /// Commits each of `count` events from one of 64 deep stacks, chosen at random.

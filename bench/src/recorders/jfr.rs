@@ -28,12 +28,12 @@ impl Recorder for Jfr {
     const NAME: &str = "jfr";
     const LABEL: &str = "**jfr**";
     const CASES: &[(Case, Batch<Self>)] = &[
-        (Case::Disabled, |_, count| repeat(count, instant)),
-        (Case::Instant, |_, count| repeat(count, instant)),
-        (Case::BeginCommit, |_, count| repeat(count, timed)),
-        (Case::BelowThreshold, |_, count| repeat(count, timed)),
-        (Case::RepeatedStack, |_, count| on_one_stack(count, instant)),
-        (Case::RandomStacks, |_, count| on_random_stacks(count, instant)),
+        (Case::Disabled, |_, count| repeat(count, |request| event(request).commit())),
+        (Case::Instant, |_, count| repeat(count, |request| event(request).commit())),
+        (Case::BeginCommit, |_, count| repeat(count, |request| event(request).begin().commit())),
+        (Case::BelowThreshold, |_, count| repeat(count, |request| event(request).begin().commit())),
+        (Case::RepeatedStack, |_, count| on_one_stack(count, |request| event(request).commit())),
+        (Case::RandomStacks, |_, count| on_random_stacks(count, |request| event(request).commit())),
         (Case::FunctionDisabled, |_, count| call(count, instrumented)),
         (Case::Function, |_, count| call(count, instrumented)),
     ];
@@ -63,13 +63,8 @@ impl Recorder for Jfr {
 }
 
 #[inline(always)]
-fn instant(&Request { path, key, data_size }: &Request) {
-    RestCall { path, key, data_size }.commit();
-}
-
-#[inline(always)]
-fn timed(&Request { path, key, data_size }: &Request) {
-    RestCall { path, key, data_size }.begin().commit();
+fn event(&Request { path, key, data_size }: &Request) -> RestCall<'static> {
+    RestCall { path, key, data_size }
 }
 
 #[jfr::instrument(name = "bench.RestCallFunction", fields(key, data_size))]

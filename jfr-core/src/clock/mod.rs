@@ -41,6 +41,8 @@ impl Ticks {
     }
 }
 
+/// Cold only so that the path through the counter is laid out straight.
+#[cold]
 #[inline(never)]
 fn monotonic_nanos() -> i64 {
     MONOTONIC_ORIGIN.get_or_init(Instant::now).elapsed().as_nanos() as i64

@@ -134,15 +134,15 @@ impl Encoder<'_> {
     /// Writes a string.
     #[inline(never)]
     pub fn string(&mut self, value: &str) {
-        match (value.len(), self.rest.first_chunk_mut()) {
-            (len @ 1..=SHORT, Some(room)) => {
-                put_short_string(room, value.as_bytes());
-                self.advance(2 + len);
-            }
-            _ => self.other_string(value),
+        if !(1..=SHORT).contains(&value.len()) {
+            return self.other_string(value);
         }
+        let Some(room) = self.rest.first_chunk_mut() else { return self.other_string(value) };
+        put_short_string(room, value.as_bytes());
+        self.advance(2 + value.len());
     }
 
+    #[cold]
     #[inline(never)]
     fn other_string(&mut self, value: &str) {
         let len = put_string(self.rest, value);
@@ -320,6 +320,7 @@ impl fmt::Display for Hex<'_> {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn finish_large(room: &mut [u8], len: usize) -> Result<usize, NeedsRoom> {
     let size = varint::record_size(len - 1);
