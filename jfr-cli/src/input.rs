@@ -1,11 +1,13 @@
 //! Where a command's recording comes from.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use jfr_format::read::{Chunk, Error, Reader};
+use jfr_format::read::{Chunk, Chunks, Error, Reader};
+
+use crate::progress::Progress;
 
 #[derive(Args, Debug)]
 pub(crate) struct Input {
@@ -21,27 +23,32 @@ impl Input {
     /// caller shows what it has found, and only then calls [`Damage::into_result`].
     pub(crate) fn read(
         &self,
-        mut each: impl FnMut(Chunk, &mut Damage) -> Result<()>,
+        each: impl FnMut(Chunk, &mut Damage) -> Result<()>,
     ) -> Result<Damage> {
-        let mut damage = Damage::default();
-        let mut is_empty = true;
-        for chunk in self.chunks()? {
-            match chunk {
-                Ok(chunk) => each(chunk, &mut damage)?,
-                Err(error) if is_empty => return Err(error.into()),
-                Err(error) => damage.note(error),
-            }
-            is_empty = false;
+        match self.path.to_str() {
+            Some("-") => read_chunks(Reader::new(io::stdin()).chunks(), each),
+            _ => read_chunks(Reader::open(&self.path)?.chunks(), each),
         }
-        Ok(damage)
     }
+}
 
-    fn chunks(&self) -> Result<Box<dyn Iterator<Item = Result<Chunk, Error>>>> {
-        Ok(match self.path.to_str() {
-            Some("-") => Box::new(Reader::new(io::stdin()).chunks()),
-            _ => Box::new(Reader::open(&self.path)?.chunks()),
-        })
+fn read_chunks(
+    mut chunks: Chunks<impl Read>,
+    mut each: impl FnMut(Chunk, &mut Damage) -> Result<()>,
+) -> Result<Damage> {
+    let progress = Progress::begin(chunks.progress().1);
+    let mut damage = Damage::default();
+    let mut is_empty = true;
+    while let Some(chunk) = chunks.next() {
+        match chunk {
+            Ok(chunk) => each(chunk, &mut damage)?,
+            Err(error) if is_empty => return Err(error.into()),
+            Err(error) => damage.note(error),
+        }
+        is_empty = false;
+        progress.advance_to(chunks.progress().0);
     }
+    Ok(damage)
 }
 
 /// The first fault in an input that could still be read in part.

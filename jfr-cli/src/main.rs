@@ -5,6 +5,7 @@
 mod commands;
 mod event_filter;
 mod input;
+mod progress;
 mod terminal;
 mod type_filter;
 

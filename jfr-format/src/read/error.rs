@@ -46,6 +46,11 @@ impl Error {
     }
 
     pub(super) fn io(cause: io::Error) -> Self {
+        // Unpacking can report its faults only through `Read`.
+        let cause = match cause.downcast::<Self>() {
+            Ok(error) => return error,
+            Err(cause) => cause,
+        };
         let mut error = Self::new(ErrorKind::Io, &cause);
         error.0.cause = Some(Arc::new(cause));
         error
@@ -71,7 +76,7 @@ impl Error {
         self.0.place.map(|(chunk, _)| chunk)
     }
 
-    /// Where the fault is, in bytes from the start of the input.
+    /// Where the fault is, in bytes from the start of the file or, if that is packed, of its content.
     pub fn offset(&self) -> Option<u64> {
         self.0.place.map(|(_, offset)| offset)
     }

@@ -45,9 +45,12 @@ mod chunk;
 mod convert;
 mod error;
 mod event;
+mod files;
 mod reader;
+mod repository;
 mod stack_trace;
 mod thread;
+mod unpack;
 mod value;
 
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use std::io::Read;
 use std::iter::FusedIterator;
 use std::path::Path;
 
-use super::raw::Source;
+use super::files::Files;
 use super::{Chunk, Error, Event, EventType, Events};
 
 type Filter = Box<dyn FnMut(&EventType) -> bool + Send>;
@@ -27,8 +27,8 @@ type Filter = Box<dyn FnMut(&EventType) -> bool + Send>;
 /// # Ok::<(), jfr_format::read::Error>(())
 /// ```
 #[must_use = "a reader does nothing until it is iterated"]
-pub struct Reader<R = File> {
-    source: Source<R>,
+pub struct Reader<R: Read = File> {
+    source: Files<R>,
     filters: Vec<Filter>,
     current: Option<Events>,
     /// The first fault, kept until all that can be read has been given.
@@ -36,15 +36,18 @@ pub struct Reader<R = File> {
 }
 
 impl Reader {
-    /// Opens the file at this path.
+    /// Opens a recording, or a repository: a folder with one `*.jfr` file for each chunk.
+    ///
+    /// A repository gives the chunks that it holds now, in the order of their start, and leaves out
+    /// any that its producer deletes before their turn. The folder above it will do as well, if
+    /// that holds the repository of just one process.
     ///
     /// # Errors
     ///
-    /// If the file cannot be opened. What is wrong with its content shows when it is read.
+    /// If the file cannot be opened, or the folder is no repository. What is wrong with the content
+    /// shows when it is read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let file = File::open(path).map_err(|cause| Error::io(cause).in_file(Some(path)))?;
-        Ok(Self::from_source(Source::new(file, Some(path))))
+        Files::open(path.as_ref()).map(Self::from_source)
     }
 }
 
@@ -65,10 +68,10 @@ impl<R: Read> Reader<R> {
     /// assert_eq!(error.to_string(), "the input is not a flight recording");
     /// ```
     pub fn new(input: R) -> Self {
-        Self::from_source(Source::new(input, None))
+        Self::from_source(Files::from_input(input))
     }
 
-    fn from_source(source: Source<R>) -> Self {
+    fn from_source(source: Files<R>) -> Self {
         Self { source, filters: Vec::new(), current: None, damage: None }
     }
 
@@ -150,7 +153,7 @@ impl<R: Read> Iterator for Reader<R> {
 
 impl<R: Read> FusedIterator for Reader<R> {}
 
-impl<R> fmt::Debug for Reader<R> {
+impl<R: Read> fmt::Debug for Reader<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reader").finish_non_exhaustive()
     }
@@ -161,9 +164,17 @@ impl<R> fmt::Debug for Reader<R> {
 /// A damaged chunk is given too, with what could be read of it. The last item is then an error,
 /// unless the damage is in events alone: [`Chunk::events`] finds that.
 #[must_use = "a reader does nothing until it is iterated"]
-pub struct Chunks<R = File> {
-    source: Source<R>,
+pub struct Chunks<R: Read = File> {
+    source: Files<R>,
     damage: Option<Error>,
+}
+
+impl<R: Read> Chunks<R> {
+    /// How many bytes of the input have been read, and how many it has if that is known.
+    #[doc(hidden)]
+    pub fn progress(&self) -> (u64, Option<u64>) {
+        self.source.progress()
+    }
 }
 
 impl<R: Read> Iterator for Chunks<R> {
@@ -183,7 +194,7 @@ impl<R: Read> Iterator for Chunks<R> {
 
 impl<R: Read> FusedIterator for Chunks<R> {}
 
-impl<R> fmt::Debug for Chunks<R> {
+impl<R: Read> fmt::Debug for Chunks<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Chunks").finish_non_exhaustive()
     }

@@ -107,7 +107,6 @@ fn what_is_no_recording_is_named() {
     for (bytes, expected) in [
         (&old[..], "format 0.9, that of Oracle JDK 7 and 8, cannot be read"),
         (b"", "the input is empty"),
-        (b"\x1f\x8b\x08", "compressed with gzip"),
         (b"<html>", "not a flight recording"),
     ] {
         let error = read(bytes).1.unwrap();

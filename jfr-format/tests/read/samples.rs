@@ -1,7 +1,5 @@
 //! Public recordings of other producers, against what JDK 25 makes of them.
 
-use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
@@ -13,19 +11,27 @@ fn sample(name: &str) -> PathBuf {
 }
 
 #[test]
+#[cfg(feature = "decompress")]
 #[ignore = "needs the sample recordings"]
 fn every_count_matches_the_jdk() {
-    let table = fs::read_to_string(sample("counts.tsv")).unwrap();
+    use std::collections::BTreeMap;
+
+    let table = std::fs::read_to_string(sample("counts.tsv")).unwrap();
     let mut files: BTreeMap<&str, BTreeMap<String, u64>> = BTreeMap::new();
+    let mut refused = 0;
     for line in table.lines().skip(1) {
         let [file, name, count] = line.split('\t').collect::<Vec<_>>()[..] else {
             panic!("{line}")
         };
-        if file.ends_with(".jfr") && name != "REFUSED" {
+        if name == "REFUSED" {
+            let error = Reader::open(sample(file)).unwrap().next().unwrap().unwrap_err();
+            assert!(error.to_string().contains("format 0.9, that of Oracle JDK"), "{error}");
+            refused += 1;
+        } else {
             files.entry(file).or_default().insert(name.to_owned(), count.parse().unwrap());
         }
     }
-    assert_eq!(files.len(), 9);
+    assert_eq!((files.len(), refused), (11, 1));
     for (file, expected) in files {
         let mut counts = BTreeMap::new();
         for event in Reader::open(sample(file)).unwrap() {

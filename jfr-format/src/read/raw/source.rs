@@ -1,20 +1,22 @@
 //! Cuts a stream of bytes into chunks.
 
+use std::fmt;
 use std::io::{self, Read};
 use std::path::Path;
 
 use super::{Chunk, Metadata, Origin};
 use crate::header::Header;
+use crate::read::unpack::Stream;
 use crate::read::{Error, ErrorKind};
 
 /// How much memory a header's word is good for. More is taken only as bytes arrive.
 const FIRST_ALLOCATION: u64 = 16 << 20;
 
 /// An iterator over the chunks of an input. An error is its last item.
-#[derive(Debug)]
-pub struct Source<R> {
+pub struct Source<R: Read> {
     /// `None` after the last item.
-    input: Option<R>,
+    input: Option<Stream<R>>,
+    consumed: u64,
     next: Origin,
     max_size: u64,
     after_live_chunk: bool,
@@ -24,13 +26,29 @@ pub struct Source<R> {
 impl<R: Read> Source<R> {
     /// Reads from `input`, which errors will call `path`.
     pub fn new(input: R, path: Option<&Path>) -> Self {
+        Self::unpacking(Stream::new(Vec::new(), input), path)
+    }
+
+    pub(in crate::read) fn unpacking(input: Stream<R>, path: Option<&Path>) -> Self {
         Self {
             input: Some(input),
+            consumed: 0,
             next: Origin { path: path.map(Into::into), number: 1, offset: 0 },
             max_size: 1 << 30,
             after_live_chunk: false,
             spare: Default::default(),
         }
+    }
+
+    /// Goes on with another file, under the same limit and with the same memory.
+    pub(in crate::read) fn switch_to(&mut self, input: Stream<R>, path: &Path) {
+        let spare = std::mem::take(&mut self.spare);
+        *self = Self { max_size: self.max_size, spare, ..Self::unpacking(input, Some(path)) };
+    }
+
+    /// How many bytes it has taken from the input, as that stands: packed or not.
+    pub(in crate::read) fn consumed(&self) -> u64 {
+        self.consumed
     }
 
     /// Refuses chunks of more bytes than this.
@@ -49,7 +67,8 @@ impl<R: Read> Source<R> {
         let refuse = |kind, message: &str| Err(self.next.locate(Error::new(kind, message), 0));
         let has_magic = Header::MAGIC.starts_with(&bytes[..bytes.len().min(Header::MAGIC.len())]);
         if first && (bytes.is_empty() || !has_magic) {
-            let error = Error::new(ErrorKind::Unsupported, foreign(bytes));
+            let what = if bytes.is_empty() { "empty" } else { "not a flight recording" };
+            let error = Error::new(ErrorKind::Unsupported, format!("the input is {what}"));
             return Err(error.in_file(self.next.path.as_deref()));
         }
         if bytes.is_empty() {
@@ -78,9 +97,10 @@ impl<R: Read> Source<R> {
         Ok(Some(header))
     }
 
-    fn read_chunk(&mut self, mut input: R) -> Result<Option<Chunk>, Error> {
+    fn read_chunk(&mut self, mut input: Stream<R>) -> Result<Option<Chunk>, Error> {
         let (mut bytes, earlier) = std::mem::take(&mut self.spare);
         bytes.clear();
+        input = input.recognize().map_err(|error| error.in_file(self.next.path.as_deref()))?;
         if let Err(cause) = fill(&mut input, &mut bytes, Header::LEN as u64) {
             return Err(self.next.locate(Error::io(cause), bytes.len()));
         }
@@ -99,6 +119,7 @@ impl<R: Read> Source<R> {
         let Some(header) = header? else { return Ok(None) };
         let filled = fill(&mut input, &mut bytes, header.size);
         let len = bytes.len();
+        self.consumed = input.consumed();
 
         let mut chunk = Chunk::parse_after(earlier, header, bytes, self.next.clone());
         match filled {
@@ -123,20 +144,26 @@ impl<R: Read> Iterator for Source<R> {
     }
 }
 
+impl<R: Read> fmt::Debug for Source<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("next", &self.next).finish_non_exhaustive()
+    }
+}
+
 /// Reads until there are `size` bytes, or no more.
-fn fill(input: &mut impl Read, bytes: &mut Vec<u8>, size: u64) -> io::Result<()> {
+fn fill(input: &mut Stream<impl Read>, bytes: &mut Vec<u8>, size: u64) -> io::Result<()> {
     loop {
         let len = bytes.len() as u64;
         let step = size.saturating_sub(len).min(len.max(FIRST_ALLOCATION));
         bytes.try_reserve_exact(step as usize)?;
-        if step == 0 || (input.take(step).read_to_end(bytes)? as u64) < step {
+        if step == 0 || input.append(step, bytes)? < step {
             return Ok(());
         }
     }
 }
 
 /// Drops input until `bytes` hold the header of a chunk, and says how much, unless none comes.
-fn seek_header(input: &mut impl Read, bytes: &mut Vec<u8>) -> io::Result<Option<u64>> {
+fn seek_header(input: &mut Stream<impl Read>, bytes: &mut Vec<u8>) -> io::Result<Option<u64>> {
     let begins_chunk =
         |bytes: &[u8]| matches!(bytes.strip_prefix(&Header::MAGIC), Some([0, 1 | 2, 0, _]));
     const SIGNATURE: usize = Header::MAGIC.len() + 4;
@@ -153,15 +180,4 @@ fn seek_header(input: &mut impl Read, bytes: &mut Vec<u8>) -> io::Result<Option<
         }
     }
     Ok(None)
-}
-
-/// What to say of an input that begins with these bytes, which are not those of a chunk.
-fn foreign(bytes: &[u8]) -> &'static str {
-    match bytes {
-        [] => "the input is empty",
-        [0x1F, 0x8B, ..] => "the input is compressed with gzip: unpack it first",
-        [0x04, 0x22, 0x4D, 0x18, ..] => "the input is compressed with LZ4: unpack it first",
-        [b'P', b'K', 3, 4, ..] => "the input is a zip archive: unpack it first",
-        _ => "the input is not a flight recording",
-    }
 }

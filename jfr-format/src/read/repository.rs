@@ -1,0 +1,70 @@
+//! Finds the chunk files of a repository folder.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::unpack::Stream;
+use super::{Error, ErrorKind};
+use crate::header::Header;
+
+/// A file in a repository. They sort by their start, and then by name.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ChunkFile {
+    start_nanos: i64,
+    pub(super) path: PathBuf,
+    pub(super) size: u64,
+}
+
+/// The files of this repository, or of the only one in this folder, from the earliest.
+pub(super) fn chunk_files(folder: &Path) -> Result<Vec<ChunkFile>, Error> {
+    let refuse = |message| Err(Error::new(ErrorKind::Unsupported, message).in_file(Some(folder)));
+    let entries = entries(folder).map_err(|cause| Error::io(cause).in_file(Some(folder)))?;
+    if entries.iter().any(|path| is_chunk(path)) {
+        let mut files: Vec<_> = entries.into_iter().filter_map(chunk_file).collect();
+        files.sort_unstable();
+        return Ok(files);
+    }
+    let processes: Vec<_> = entries.iter().filter(|path| is_process_folder(path)).collect();
+    match processes[..] {
+        [] => refuse("the folder holds no .jfr files".to_owned()),
+        [only] => chunk_files(only),
+        _ => {
+            let names = processes.iter().filter_map(|path| path.file_name()?.to_str());
+            let names = names.collect::<Vec<_>>().join(", ");
+            refuse(format!("the folder holds the repositories of several processes: {names}"))
+        }
+    }
+}
+
+fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let mut paths = paths.collect::<io::Result<Vec<_>>>()?;
+    paths.sort_unstable();
+    Ok(paths)
+}
+
+fn is_chunk(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("jfr")) && path.is_file()
+}
+
+/// Whether it is named `yyyy_MM_dd_HH_mm_ss_PID`, perhaps with a number behind to make it unique.
+fn is_process_folder(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+    matches!(name.split('_').count(), 7 | 8) && name.split('_').all(is_number) && path.is_dir()
+}
+
+/// `None` for a file that is gone, or so new that it is still empty.
+fn chunk_file(path: PathBuf) -> Option<ChunkFile> {
+    let size = is_chunk(&path).then(|| fs::metadata(&path))?.ok()?.len();
+    // One without a header comes last, and what is wrong with it shows when it is read.
+    (size > 0).then(|| ChunkFile { start_nanos: start(&path).unwrap_or(i64::MAX), path, size })
+}
+
+fn start(path: &Path) -> Option<i64> {
+    let mut content = Stream::new(Vec::new(), File::open(path).ok()?).recognize().ok()?;
+    let mut first = Vec::new();
+    content.append(Header::LEN as u64, &mut first).ok()?;
+    Some(Header::from_bytes(first.first_chunk()?)?.start_nanos)
+}
