@@ -6,8 +6,10 @@ mod commands;
 mod event_filter;
 mod input;
 mod progress;
+mod render;
 mod terminal;
 mod type_filter;
+mod units;
 
 use std::io;
 use std::process::ExitCode;

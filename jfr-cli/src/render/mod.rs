@@ -1,0 +1,3 @@
+//! The formats in which events are printed.
+
+pub(crate) mod text;

@@ -1,0 +1,57 @@
+//! Events as text for people, in the layout of the JDK's `jfr print`.
+
+mod context;
+mod iso;
+mod names;
+mod printer;
+
+use jfr_format::read::{Event, EventType};
+
+use self::context::Contexts;
+use self::printer::Printer;
+use crate::units::Precision;
+
+/// Writes events as text.
+///
+/// An event shows as `Context:` the contextual fields of the events of its thread during which it
+/// ended. Those end after it, so the caller must look ahead: before it writes a batch of events, in
+/// the order of their ends, it gives [`Self::add_context`] each event of the batch whose type
+/// [`Self::gives_context`], even those that are filtered out. Without that there are no such lines.
+#[derive(Debug)]
+pub(crate) struct Text {
+    style: Style,
+    contexts: Contexts,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Style {
+    stack_depth: usize,
+    precision: Precision,
+}
+
+impl Text {
+    /// Shows at most `stack_depth` frames of a stack trace, and all digits if `exact`.
+    pub(crate) fn new(stack_depth: usize, exact: bool) -> Self {
+        let precision = if exact { Precision::Exact } else { Precision::Rounded };
+        Self { style: Style { stack_depth, precision }, contexts: Contexts::default() }
+    }
+
+    /// Whether this type has contextual fields.
+    pub(crate) fn gives_context(event_type: &EventType) -> bool {
+        event_type.fields().iter().any(|field| field.is_contextual())
+    }
+
+    /// Notes the contextual fields of an event, if it has any, until one that ends later is written.
+    pub(crate) fn add_context(&mut self, event: &Event) {
+        if Self::gives_context(event.event_type()) {
+            let mut lines = Vec::new();
+            Printer::new(self.style, &mut lines).contextual_fields(event);
+            self.contexts.add(event, lines);
+        }
+    }
+
+    /// Appends an event, and an empty line.
+    pub(crate) fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
+        Printer::new(self.style, out).event(event, self.contexts.around(event));
+    }
+}

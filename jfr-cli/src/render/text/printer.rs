@@ -1,0 +1,254 @@
+//! Lays out the fields of one event, within limits on depth and size.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use jfr_format::read::raw::{Annotation, MAX_DEPTH, Slot};
+use jfr_format::read::{Array, Event, Struct, Unit, Value};
+
+use super::names::{self, Kind};
+use super::{Style, iso};
+use crate::terminal::Escaped;
+use crate::units::{self, ABSENT};
+
+/// Constants can refer to each other so that a few bytes expand without end. No further line of an
+/// event is begun once it has this many bytes.
+const MAX_EVENT_SIZE: usize = 16 << 20;
+/// Stands for what is left out.
+const MORE: &str = "...";
+
+pub(super) struct Printer<'o> {
+    style: Style,
+    out: &'o mut Vec<u8>,
+    /// The length of `out` at which the event is cut short.
+    limit: usize,
+    indent: usize,
+    /// The offsets of the structs that are being written, with the ids of their types.
+    open: Vec<(usize, u64)>,
+}
+
+impl<'o> Printer<'o> {
+    pub(super) fn new(style: Style, out: &'o mut Vec<u8>) -> Self {
+        Self { style, limit: out.len() + MAX_EVENT_SIZE, out, indent: 0, open: Vec::new() }
+    }
+
+    pub(super) fn event<'c>(&mut self, event: &Event, contexts: impl Iterator<Item = &'c [u8]>) {
+        self.text(event.name());
+        self.block(" {", "}\n\n", |printer| {
+            for lines in contexts {
+                if printer.is_full() {
+                    break;
+                }
+                printer.out.extend_from_slice(lines);
+            }
+            let fields = event.as_struct();
+            let (mut thread, mut stack_trace) = (None, None);
+            let own = fields.slots().filter(|&slot| match &*slot.field.name {
+                "eventThread" => thread.replace(slot).is_some(),
+                "stackTrace" => stack_trace.replace(slot).is_some(),
+                "duration" => units::nanos(slot) != Some(0),
+                _ => true,
+            });
+            printer.fields(fields, own);
+            let last = thread.into_iter().chain(stack_trace);
+            printer.fields(fields, last.filter(|slot| !matches!(slot.recorded(), Value::Null)));
+        });
+    }
+
+    /// The `Context:` lines that this event gives to others.
+    pub(super) fn contextual_fields(&mut self, event: &Event) {
+        let (fields, name) = (event.as_struct(), event.name());
+        let owner = name.rsplit_once('.').map_or(name, |(_, simple)| simple);
+        let described = fields.slots().zip(event.event_type().fields());
+        self.indent = 1;
+        self.lines(described.filter(|(_, field)| field.is_contextual()), |printer, (slot, _)| {
+            printer.text(&format!("Context: {owner}.{} = ", slot.field.name));
+            printer.value(fields, slot);
+        });
+    }
+
+    fn fields<'a>(&mut self, parent: Struct<'a>, slots: impl Iterator<Item = Slot<'a>>) {
+        self.lines(slots, |printer, slot| {
+            printer.text(&slot.field.name);
+            printer.put(" = ");
+            printer.value(parent, slot);
+        });
+    }
+
+    fn value(&mut self, parent: Struct<'_>, slot: Slot<'_>) {
+        let value = slot.recorded();
+        if slot.is_absent(&value) {
+            return self.put(ABSENT);
+        }
+        if let Some(text) = self.with_unit(slot) {
+            return self.put(&text);
+        }
+        match value {
+            Value::Bool(value) => self.show(value),
+            Value::Int(value) => self.put(itoa::Buffer::new().format(value)),
+            Value::Unsigned(value) => self.put(itoa::Buffer::new().format(value)),
+            Value::Float(f32::NEG_INFINITY) | Value::Double(f64::NEG_INFINITY) => self.put(ABSENT),
+            Value::Float(value) => self.put(&units::float(value)),
+            Value::Double(value) => self.put(&units::float(value)),
+            Value::Char(value) => self.text(value.encode_utf8(&mut [0; 4])),
+            Value::String(text) => self.show(format_args!("\"{}\"", Escaped(&text))),
+            Value::Array(_) | Value::Struct(_) if self.indent > MAX_DEPTH as usize => {
+                self.put(MORE);
+            }
+            Value::Array(array) => self.array(parent, array),
+            Value::Struct(value) => match Kind::of(value) {
+                Some(Kind::Thread) => self.text(&names::thread(value)),
+                Some(Kind::Class) => self.text(&names::class(value)),
+                Some(Kind::ClassLoader) => self.text(&names::class_loader(value, slot)),
+                Some(Kind::Method) => self.text(&names::method(value)),
+                Some(Kind::StackFrame) => self.text(&names::frame(value)),
+                Some(Kind::StackTrace) => self.stack_trace(value),
+                Some(Kind::OldObject) => self.old_object(parent, value),
+                None => self.nested(value),
+            },
+            _ => self.put(ABSENT),
+        }
+    }
+
+    /// The JDK heeds a unit only if the file declares one of the annotations a content type.
+    fn with_unit(&self, slot: Slot<'_>) -> Option<String> {
+        let (unit, metadata) = (slot.field.unit?, slot.chunk.metadata());
+        let mut types = slot.field.annotations.iter().filter_map(|a| metadata.index_of(a.type_id));
+        let is_heeded = types.any(|index| {
+            Annotation::find(&metadata[index].annotations, "jdk.jfr.ContentType").is_some()
+        });
+        match (unit, slot.recorded()) {
+            (_, Value::Float(f32::NEG_INFINITY) | Value::Double(f64::NEG_INFINITY)) => None,
+            _ if is_heeded => units::measure(slot, self.style.precision),
+            (Unit::Timespan(_), _) => units::nanos(slot).map(iso::length),
+            (Unit::Timestamp(_), _) => units::nanos(slot).map(iso::moment),
+            _ => None,
+        }
+    }
+
+    fn nested(&mut self, value: Struct<'_>) {
+        let identity = (value.offset(), value.class().id);
+        if self.open.contains(&identity) {
+            return self.put(MORE);
+        }
+        self.open.push(identity);
+        self.block("{", "}", |printer| printer.fields(value, value.slots()));
+        self.open.pop();
+    }
+
+    fn array(&mut self, parent: Struct<'_>, array: Array<'_>) {
+        self.block("[", "]", |printer| {
+            printer.lines(array.slots().zip(1..), |printer, (slot, number)| {
+                printer.value(parent, slot);
+                printer.put(if number < array.len() { "," } else { "" });
+            });
+        });
+    }
+
+    fn stack_trace(&mut self, trace: Struct<'_>) {
+        let frames = match names::field(trace, "frames") {
+            Value::Array(frames) => Some(frames.slots().map(Slot::recorded)),
+            _ => None,
+        };
+        let (depth, mut passed) = (self.style.stack_depth, 0);
+        let shown = frames.into_iter().flatten().filter_map(|frame| {
+            passed += 1;
+            let Value::Struct(frame) = frame else { return None };
+            let method = names::child(frame, "method");
+            (!method.is_some_and(|method| names::is_set(method, "hidden"))).then_some(frame)
+        });
+        self.put("[\n");
+        self.indent += 1;
+        self.lines(shown.take(depth), |printer, frame| printer.text(&names::frame(frame)));
+        // Hidden frames take time too.
+        self.limit = self.limit.saturating_sub(passed);
+        if passed == depth || names::is_set(trace, "truncated") {
+            self.lines([MORE], Self::put);
+        }
+        self.close("]");
+    }
+
+    /// An object that may have leaked, and the chain of those that keep it alive.
+    fn old_object(&mut self, event: Struct<'_>, object: Struct<'_>) {
+        let first = names::old_object(object, names::integer(event, "arrayElements"));
+        let holder = |referrer: &_| names::child(*referrer, "object");
+        let next = |referrer: &_| names::child(holder(referrer)?, "referrer");
+        let mut seen = std::collections::HashSet::new();
+        let referrers = std::iter::successors(names::child(object, "referrer"), next);
+        let referrers = referrers.take_while(|referrer| seen.insert(referrer.offset()));
+        self.block(" [", "]", |printer| {
+            printer.lines([first.as_str()], Self::text);
+            printer.lines(referrers, |printer, referrer| {
+                if names::integer(referrer, "skip").is_some_and(|skipped| skipped > 0) {
+                    printer.put(MORE);
+                    printer.put("\n");
+                    printer.begin_line();
+                }
+                let array = names::child(referrer, "array");
+                let index = array.and_then(|array| names::integer(array, "index"));
+                let field = names::child(referrer, "field");
+                match (field.and_then(|field| names::text(field, "name")), index) {
+                    (Some(name), _) => printer.text(&name),
+                    (None, Some(index)) => printer.show(format_args!("[{index}]")),
+                    (None, None) => {}
+                }
+                printer.put(" : ");
+                let length = array.and_then(|array| names::integer(array, "size"));
+                let holder = holder(&referrer).map(|holder| names::old_object(holder, length));
+                printer.text(holder.as_deref().unwrap_or(ABSENT));
+            });
+        });
+    }
+
+    /// Gives each item a line, as long as there is room.
+    fn lines<T>(&mut self, items: impl IntoIterator<Item = T>, mut each: impl FnMut(&mut Self, T)) {
+        for item in items {
+            self.begin_line();
+            if self.is_full() {
+                return self.show(format_args!("{MORE}\n"));
+            }
+            each(self, item);
+            self.put("\n");
+        }
+    }
+
+    fn block(&mut self, open: &str, close: &str, inside: impl FnOnce(&mut Self)) {
+        self.put(open);
+        self.put("\n");
+        self.indent += 1;
+        inside(self);
+        self.close(close);
+    }
+
+    fn close(&mut self, bracket: &str) {
+        self.indent -= 1;
+        self.begin_line();
+        self.put(bracket);
+    }
+
+    fn is_full(&self) -> bool {
+        self.out.len() >= self.limit
+    }
+
+    fn begin_line(&mut self) {
+        self.out.resize(self.out.len() + 2 * self.indent, b' ');
+    }
+
+    /// Text that comes from the recording.
+    fn text(&mut self, text: &str) {
+        if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            self.put(text);
+        } else {
+            self.show(Escaped(text));
+        }
+    }
+
+    fn show(&mut self, value: impl Display) {
+        // Writing to a vector cannot fail.
+        _ = write!(self.out, "{value}");
+    }
+
+    fn put(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+}
