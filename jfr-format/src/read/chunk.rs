@@ -86,6 +86,12 @@ impl Chunk {
     pub fn raw(&self) -> &raw::Chunk {
         &self.0
     }
+
+    /// Its bytes and types, which are copied only if something else still holds it.
+    pub(super) fn into_parts(self) -> (Vec<u8>, raw::Metadata) {
+        let copy = |shared: Arc<raw::Chunk>| (shared.bytes().to_vec(), shared.metadata().clone());
+        Arc::try_unwrap(self.0).map_or_else(copy, raw::Chunk::into_parts)
+    }
 }
 
 const RECENT: usize = 256;

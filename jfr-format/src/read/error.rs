@@ -32,6 +32,8 @@ pub enum ErrorKind {
     Damaged,
     /// A chunk is larger than [`Reader::max_chunk_size`](super::Reader::max_chunk_size).
     TooLarge,
+    /// Chunks were deleted before a [`Follower`](super::Follower) could read them.
+    Missed,
     /// The event or struct has no field of that name.
     NoSuchField,
     /// The field's value does not fit the Rust type that was asked for.

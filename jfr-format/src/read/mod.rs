@@ -46,6 +46,7 @@ mod convert;
 mod error;
 mod event;
 mod files;
+mod follow;
 mod reader;
 mod repository;
 mod stack_trace;
@@ -60,6 +61,9 @@ pub use chunk::{Chunk, Events};
 pub use convert::FromField;
 pub use error::{Error, ErrorKind};
 pub use event::Event;
+pub use follow::Follower;
+#[doc(hidden)]
+pub use follow::{GrowingChunk, Part};
 pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, Unit};
 pub use reader::{Chunks, Reader};
 pub use stack_trace::{Frame, StackTrace};

@@ -37,19 +37,19 @@ pub(super) fn chunk_files(folder: &Path) -> Result<Vec<ChunkFile>, Error> {
     }
 }
 
-fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+pub(super) fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
     let mut paths = paths.collect::<io::Result<Vec<_>>>()?;
     paths.sort_unstable();
     Ok(paths)
 }
 
-fn is_chunk(path: &Path) -> bool {
+pub(super) fn is_chunk(path: &Path) -> bool {
     path.extension().is_some_and(|end| end.eq_ignore_ascii_case("jfr")) && path.is_file()
 }
 
 /// Whether it is named `yyyy_MM_dd_HH_mm_ss_PID`, perhaps with a number behind to make it unique.
-fn is_process_folder(path: &Path) -> bool {
+pub(super) fn is_process_folder(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
     matches!(name.split('_').count(), 7 | 8) && name.split('_').all(is_number) && path.is_dir()

@@ -53,7 +53,7 @@ impl Chunk {
     }
 
     /// The same, given the types of an earlier chunk, which most chunks repeat.
-    pub(super) fn parse_after(
+    pub(crate) fn parse_after(
         earlier: Metadata,
         header: Header,
         mut bytes: Vec<u8>,
