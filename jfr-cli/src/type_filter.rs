@@ -18,9 +18,14 @@ pub(crate) struct TypeFilter {
 }
 
 impl TypeFilter {
+    /// Whether neither flag was given.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.events.is_empty() && self.categories.is_empty()
+    }
+
     /// With both flags, a type that either of them names is wanted.
     pub(crate) fn wants(&self, event_type: &EventType) -> bool {
-        self.events.is_empty() && self.categories.is_empty()
+        self.is_empty()
             || self.events.iter().any(|patterns| patterns.match_event(event_type))
             || self.categories.iter().any(|patterns| patterns.match_category(event_type))
     }
