@@ -110,7 +110,7 @@ struct Declaration<'a> {
 impl Display for Declaration<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Class { name, super_type, annotations, fields, .. } = self.class;
-        if name.contains('.') && Annotation::find(annotations, "jdk.jfr.Name").is_none() {
+        if name.contains('.') {
             writeln!(f, "@Name(\"{}\")", Escaped(name))?;
         }
         self.annotations(f, "", annotations)?;
@@ -136,7 +136,7 @@ impl Declaration<'_> {
         indent: &str,
         annotations: &[Annotation],
     ) -> fmt::Result {
-        for annotation in annotations {
+        for annotation in annotations.iter().filter(|each| *each.type_name != *"jdk.jfr.Name") {
             write!(f, "{indent}@{}", simple_name(&annotation.type_name))?;
             let values = annotation.values.iter().map(|(key, value)| (&**key, &**value)).collect();
             let fields = self.class_with_id(annotation.type_id).map_or(&[][..], |it| &it.fields);
