@@ -1,0 +1,144 @@
+//! The JDK's JSON, and the same values with one event on each line.
+
+use std::io::Write;
+
+use super::tree::{Kind, Place, Syntax, escape_with, indent};
+
+/// One indented document, laid out as the JDK does it.
+pub(super) struct Json;
+
+impl Json {
+    pub(super) const HEAD: &str = "{\n  \"recording\": {\n    \"events\": [";
+    pub(super) const FOOT: &str = "]\n  }\n}";
+    /// The level of an event's fields.
+    const LEVEL: usize = 4;
+}
+
+impl Syntax for Json {
+    const HAS_NAN: bool = false;
+    const ARRAY_DEPTH: usize = 0;
+
+    fn escape(text: &str, out: &mut Vec<u8>) {
+        escape_with(text, out, |byte| is_plain(byte) && byte != b'/', escape);
+    }
+
+    fn open_event(name: &[u8], is_first: bool, out: &mut Vec<u8>) {
+        if !is_first {
+            out.extend_from_slice(b", ");
+        }
+        out.extend_from_slice(b"{\n      \"type\": \"");
+        out.extend_from_slice(name);
+        out.extend_from_slice(b"\", \n      \"values\": {");
+    }
+
+    fn close_event(out: &mut Vec<u8>) {
+        out.extend_from_slice(b"\n      }\n    }");
+    }
+
+    #[inline(always)]
+    fn open(place: Place<'_>, kind: Kind, depth: usize, out: &mut Vec<u8>) {
+        if place.index > 0 {
+            out.extend_from_slice(b", ");
+        }
+        if let Some(name) = place.name {
+            out.push(b'\n');
+            indent(Self::LEVEL + depth, out);
+            out.push(b'"');
+            out.extend_from_slice(name);
+            out.extend_from_slice(b"\": ");
+        }
+        open(kind, out);
+    }
+
+    #[inline(always)]
+    fn close(kind: Kind, depth: usize, out: &mut Vec<u8>) {
+        if let Kind::Struct = kind {
+            out.push(b'\n');
+            indent(Self::LEVEL + depth, out);
+        }
+        close(kind, out);
+    }
+}
+
+/// One object on each line, without spaces.
+pub(super) struct JsonLines;
+
+impl Syntax for JsonLines {
+    const HAS_NAN: bool = false;
+    const ARRAY_DEPTH: usize = 0;
+
+    fn escape(text: &str, out: &mut Vec<u8>) {
+        escape_with(text, out, is_plain, escape);
+    }
+
+    fn open_event(name: &[u8], _: bool, out: &mut Vec<u8>) {
+        out.extend_from_slice(b"{\"type\":\"");
+        out.extend_from_slice(name);
+        out.extend_from_slice(b"\",\"values\":{");
+    }
+
+    fn close_event(out: &mut Vec<u8>) {
+        out.extend_from_slice(b"}}\n");
+    }
+
+    #[inline(always)]
+    fn open(place: Place<'_>, kind: Kind, _: usize, out: &mut Vec<u8>) {
+        if place.index > 0 {
+            out.push(b',');
+        }
+        if let Some(name) = place.name {
+            out.push(b'"');
+            out.extend_from_slice(name);
+            out.extend_from_slice(b"\":");
+        }
+        open(kind, out);
+    }
+
+    #[inline(always)]
+    fn close(kind: Kind, _: usize, out: &mut Vec<u8>) {
+        close(kind, out);
+    }
+}
+
+#[inline(always)]
+fn open(kind: Kind, out: &mut Vec<u8>) {
+    match kind {
+        Kind::Null { .. } => out.extend_from_slice(b"null"),
+        Kind::Literal => {}
+        Kind::Text => out.push(b'"'),
+        Kind::Struct => out.push(b'{'),
+        Kind::Array { .. } => out.push(b'['),
+    }
+}
+
+#[inline(always)]
+fn close(kind: Kind, out: &mut Vec<u8>) {
+    match kind {
+        Kind::Null { .. } | Kind::Literal => {}
+        Kind::Text => out.push(b'"'),
+        Kind::Struct => out.push(b'}'),
+        Kind::Array { .. } => out.push(b']'),
+    }
+}
+
+fn is_plain(byte: u8) -> bool {
+    !byte.is_ascii_control() && byte != b'"' && byte != b'\\'
+}
+
+fn escape(special: char, out: &mut Vec<u8>) {
+    let letter = match special {
+        '"' | '\\' | '/' => special as u8,
+        '\u{8}' => b'b',
+        '\u{c}' => b'f',
+        '\n' => b'n',
+        '\r' => b'r',
+        '\t' => b't',
+        _ => {
+            for unit in special.encode_utf16(&mut [0; 2]) {
+                _ = write!(out, "\\u{unit:04x}");
+            }
+            return;
+        }
+    };
+    out.extend_from_slice(&[b'\\', letter]);
+}

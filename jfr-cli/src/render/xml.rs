@@ -1,0 +1,89 @@
+//! The JDK's XML, but well-formed whatever the recorded text is.
+
+use std::io::Write;
+
+use super::tree::{Kind, Place, Syntax, escape_with, indent};
+
+pub(super) struct Xml;
+
+impl Xml {
+    pub(super) const HEAD: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
+        <recording xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\">\n  <events>\n";
+    pub(super) const FOOT: &str = "  </events>\n</recording>\n";
+    /// The level of an event's fields.
+    const LEVEL: usize = 3;
+}
+
+impl Syntax for Xml {
+    const HAS_NAN: bool = true;
+    const ARRAY_DEPTH: usize = 1;
+
+    fn escape(text: &str, out: &mut Vec<u8>) {
+        let is_plain = |byte| match byte {
+            b'"' | b'&' | b'\'' | b'<' | b'>' => false,
+            _ => matches!(byte, b' '..=b'~' | b'\t' | b'\n'),
+        };
+        escape_with(text, out, is_plain, |special, out| {
+            _ = match special {
+                '"' => write!(out, "&quot;"),
+                '&' => write!(out, "&amp;"),
+                '\'' => write!(out, "&apos;"),
+                '<' => write!(out, "&lt;"),
+                '>' => write!(out, "&gt;"),
+                '\r' | ' '..='\u{fffd}' | '\u{10000}'.. => write!(out, "&#{};", u32::from(special)),
+                // XML has no way to write the rest, not even by number.
+                _ => write!(out, "{}", special.escape_unicode()),
+            };
+        });
+    }
+
+    fn open_event(name: &[u8], _: bool, out: &mut Vec<u8>) {
+        out.extend_from_slice(b"    <event type=\"");
+        out.extend_from_slice(name);
+        out.extend_from_slice(b"\">\n");
+    }
+
+    fn close_event(out: &mut Vec<u8>) {
+        out.extend_from_slice(b"    </event>\n\n");
+    }
+
+    #[inline]
+    fn open(place: Place<'_>, kind: Kind, depth: usize, out: &mut Vec<u8>) {
+        indent(Self::LEVEL + depth, out);
+        out.push(b'<');
+        out.extend_from_slice(element(kind));
+        match place.name {
+            Some(name) => {
+                out.extend_from_slice(b" name=\"");
+                out.extend_from_slice(name);
+            }
+            None => _ = write!(out, " index=\"{}", place.index),
+        }
+        match kind {
+            Kind::Null { .. } => out.extend_from_slice(b"\" xsi:nil=\"true\"/>\n"),
+            Kind::Literal | Kind::Text => out.extend_from_slice(b"\">"),
+            Kind::Struct => out.extend_from_slice(b"\">\n"),
+            Kind::Array { len } => _ = writeln!(out, "\" size=\"{len}\">"),
+        }
+    }
+
+    #[inline]
+    fn close(kind: Kind, depth: usize, out: &mut Vec<u8>) {
+        match kind {
+            Kind::Null { .. } => return,
+            Kind::Literal | Kind::Text => {}
+            Kind::Struct | Kind::Array { .. } => indent(Self::LEVEL + depth, out),
+        }
+        out.extend_from_slice(b"</");
+        out.extend_from_slice(element(kind));
+        out.extend_from_slice(b">\n");
+    }
+}
+
+fn element(kind: Kind) -> &'static [u8] {
+    match kind {
+        Kind::Struct | Kind::Null { is_struct: true } => b"struct",
+        Kind::Array { .. } => b"array",
+        _ => b"value",
+    }
+}
