@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use clap::Args;
+use jfr_format::header::Header;
 
+use crate::event_filter::EventFilter;
 use crate::input::Input;
 use crate::render::{Format, Printer};
-use crate::type_filter::TypeFilter;
 
 /// Print a recording's events as text, JSON or XML
 #[derive(Args, Debug)]
@@ -23,8 +24,12 @@ pub(crate) struct Print {
     #[arg(long, group = "format")]
     xml: bool,
 
+    /// Print text with numbers and times at full precision
+    #[arg(long, group = "format")]
+    exact: bool,
+
     #[command(flatten)]
-    filter: TypeFilter,
+    filter: EventFilter,
 
     /// The number of frames to show of each stack trace
     #[arg(long, value_name = "DEPTH", default_value_t = 5)]
@@ -42,22 +47,24 @@ Examples:
   rjfr print --jsonl --where 'duration > 5ms' app.jfr";
 
 impl Print {
-    pub(super) fn run(self) -> Result<()> {
+    pub(super) fn run(mut self) -> Result<()> {
+        self.filter.prepare(&self.input)?;
         let damage = Printer::run(self.format(), self.stack_depth, |printer| {
             self.input.read(|chunk, damage| {
-                let events = chunk.events_where(|event_type| self.filter.wants(event_type));
-                let events = events.filter_map(|event| event.map_err(|it| damage.note(it)).ok());
-                printer.batch(&chunk, events)
+                let records = Header::LEN..chunk.raw().bytes().len();
+                printer.batch(&chunk, records, &self.filter, |error| damage.note(error))
             })
         })?;
-        damage.into_result()
+        damage.into_result()?;
+        self.filter.check()
     }
 
     fn format(&self) -> Format {
         match self {
+            Self { json: true, .. } => Format::Json,
             Self { jsonl: true, .. } => Format::JsonLines,
             Self { xml: true, .. } => Format::Xml,
-            _ => Format::Json,
+            _ => Format::Text { exact: self.exact },
         }
     }
 }

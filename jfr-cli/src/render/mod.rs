@@ -4,25 +4,30 @@ mod float;
 mod iso;
 mod json;
 mod order;
+mod text;
 mod tree;
 mod xml;
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::{panic, thread};
 
 use anyhow::Result;
-use jfr_format::read::{Chunk, Event};
+use jfr_format::read::{Chunk, Error, Event};
 
 use self::json::{Json, JsonLines};
 use self::order::ByEnd;
+use self::text::Text;
 use self::tree::{Syntax, Tree};
 use self::xml::Xml;
+use crate::event_filter::EventFilter;
 
 /// How much is gathered for one write: little enough to stay in the processor's cache.
 const BUFFER: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Format {
+    Text { exact: bool },
     Json,
     JsonLines,
     Xml,
@@ -61,19 +66,34 @@ impl Printer {
         };
         // The deepest values need more stack than a main thread has on Windows.
         thread::scope(|scope| {
-            let printing = thread::Builder::new().stack_size(32 << 20).spawn_scoped(scope, print)?;
+            let printing =
+                thread::Builder::new().stack_size(32 << 20).spawn_scoped(scope, print)?;
             printing.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
         })
     }
 
-    /// Writes these events of `chunk` in the order in which they ended, and flushes.
-    pub(crate) fn batch(&mut self, chunk: &Chunk, events: impl Iterator<Item = Event>) -> Result<()> {
+    /// Writes the wanted events among these offsets in the order in which they ended, and flushes.
+    pub(crate) fn batch(
+        &mut self,
+        chunk: &Chunk,
+        offsets: Range<usize>,
+        filter: &EventFilter,
+        mut damaged: impl FnMut(Error),
+    ) -> Result<()> {
+        filter.enter(chunk)?;
         if !self.has_begun {
             self.has_begun = true;
             self.buffer.extend_from_slice(self.format.head_and_foot().0.as_bytes());
         }
-        events.for_each(|event| self.order.push(event));
+        for event in chunk.events_in(offsets.clone(), |event_type| filter.wants_type(event_type)) {
+            match event {
+                Ok(event) if filter.wants(&event) => self.order.push(event),
+                Ok(_) => {}
+                Err(error) => damaged(error),
+            }
+        }
         match self.format {
+            Format::Text { exact } => self.texts(chunk, offsets, exact)?,
             Format::Json => self.trees::<Json>(chunk)?,
             Format::JsonLines => self.trees::<JsonLines>(chunk)?,
             Format::Xml => self.trees::<Xml>(chunk)?,
@@ -81,10 +101,29 @@ impl Printer {
         Ok(flush(&mut self.buffer)?)
     }
 
+    fn texts(&mut self, chunk: &Chunk, offsets: Range<usize>, exact: bool) -> Result<()> {
+        let mut text = Text::new(self.stack_depth, exact);
+        if chunk.event_types().any(Text::gives_context) {
+            let contexts = chunk.events_in(offsets, Text::gives_context).flatten();
+            contexts.for_each(|event| text.add_context(&event));
+        }
+        self.write_each(|event, _, out| {
+            text.event(event, out);
+            Ok(())
+        })
+    }
+
     fn trees<S: Syntax>(&mut self, chunk: &Chunk) -> Result<()> {
         let mut tree = Tree::<S>::new(chunk.raw(), chunk.raw().clock(), self.stack_depth);
+        self.write_each(|event, is_first, out| tree.event(event, is_first, out))
+    }
+
+    fn write_each(
+        &mut self,
+        mut write: impl FnMut(&Event, bool, &mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
         for event in self.order.drain() {
-            tree.event(&event, !self.has_events, &mut self.buffer)?;
+            write(&event, !self.has_events, &mut self.buffer)?;
             self.has_events = true;
             if self.buffer.len() >= BUFFER {
                 flush(&mut self.buffer)?;
@@ -106,7 +145,7 @@ impl Format {
         match self {
             Self::Json => (Json::HEAD, Json::FOOT),
             Self::Xml => (Xml::HEAD, Xml::FOOT),
-            Self::JsonLines => ("", ""),
+            Self::Text { .. } | Self::JsonLines => ("", ""),
         }
     }
 }
