@@ -10,6 +10,8 @@ pub mod read;
 #[doc(hidden)]
 pub mod buffer;
 #[doc(hidden)]
+pub mod cut;
+#[doc(hidden)]
 pub mod header;
 #[doc(hidden)]
 pub mod varint;

@@ -1,6 +1,7 @@
 //! Tests of the reader, through its public API.
 
 mod by_hand;
+mod cut;
 mod damage;
 mod fields;
 mod filters;

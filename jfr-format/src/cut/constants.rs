@@ -1,0 +1,97 @@
+//! Finds the constants that some events reach, and makes a checkpoint of just those.
+
+use crate::read::Struct;
+use crate::read::raw::{Chunk, ClassIndex, Cursor, Encoding, Entry, Fault, Field, Record};
+use crate::write::{Payload, StringTag};
+
+const ENDS_A_FLUSH: u8 = 1;
+
+/// The reader has stepped over every event and constant that it gives out. That also bounds how
+/// deep they nest.
+const CHECKED: &str = "the reader gives only whole values";
+
+/// The constants of a chunk that have been reached so far.
+pub(super) struct Constants<'a> {
+    chunk: &'a Chunk,
+    /// For each class, a mark for each entry of its pool. Empty until one is reached.
+    marks: Vec<Vec<bool>>,
+    /// In the order of their finding. It is also the queue of the search, since a chain of
+    /// constants may be longer than any stack.
+    reached: Vec<(ClassIndex, Entry)>,
+}
+
+impl<'a> Constants<'a> {
+    pub(super) fn new(chunk: &'a Chunk) -> Self {
+        let marks = vec![Vec::new(); chunk.metadata().classes().len()];
+        Self { chunk, marks, reached: Vec::new() }
+    }
+
+    /// Marks what this event refers to, and gives the bytes of its fields.
+    pub(super) fn reach_from(&mut self, event: Struct<'_>) -> &'a [u8] {
+        let bytes = self.chunk.bytes();
+        let mut cursor = Cursor::new(bytes, event.offset());
+        self.fields(&event.class().fields, &mut cursor).expect(CHECKED);
+        &bytes[event.offset()..cursor.position()]
+    }
+
+    /// The first and only checkpoint of a chunk, with what was marked and all that it leads to.
+    pub(super) fn into_checkpoint(mut self) -> Vec<u8> {
+        let (bytes, metadata) = (self.chunk.bytes(), self.chunk.metadata());
+        let mut followed = 0;
+        while let Some(&(class, entry)) = self.reached.get(followed) {
+            let mut cursor = Cursor::new(bytes, entry.value().start);
+            self.value(metadata[class].encoding, &mut cursor).expect(CHECKED);
+            followed += 1;
+        }
+
+        self.reached.sort_unstable();
+        let pools = self.reached.chunk_by(|(one, _), (other, _)| one == other);
+        let (duration, delta) = (0, 0);
+        let mut record = Payload::default();
+        record.varint(Record::CHECKPOINT).long(self.chunk.header().start_ticks);
+        record.long(duration).long(delta).raw(&[ENDS_A_FLUSH]).varint(pools.clone().count() as u64);
+        for pool in pools {
+            record.varint(metadata[pool[0].0].id).varint(pool.len() as u64);
+            for (_, entry) in pool {
+                record.varint(entry.key).raw(&bytes[entry.value()]);
+            }
+        }
+        record.to_record()
+    }
+
+    fn fields(&mut self, fields: &[Field], cursor: &mut Cursor<'_>) -> Result<(), Fault> {
+        for field in fields {
+            let count = if field.array { cursor.count()? } else { 1 };
+            (0..count).try_for_each(|_| self.value(field.encoding, cursor))?;
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, encoding: Encoding, cursor: &mut Cursor<'_>) -> Result<(), Fault> {
+        let metadata = self.chunk.metadata();
+        match encoding {
+            Encoding::Struct(class) => self.fields(&metadata[class].fields, cursor)?,
+            Encoding::Key(class) => self.mark(class, cursor.varint()?),
+            Encoding::String if { *cursor }.byte()? == StringTag::KEY => {
+                let (_tag, key) = (cursor.byte()?, cursor.varint()?);
+                if let Some(strings) = metadata.strings() {
+                    self.mark(strings, key);
+                }
+            }
+            _ => metadata.skip_value(encoding, cursor)?,
+        }
+        Ok(())
+    }
+
+    /// Of several entries with this key, readers see only the first.
+    fn mark(&mut self, class: ClassIndex, key: u64) {
+        let entries = self.chunk.pools().entries(class);
+        let first = entries.partition_point(|entry| entry.key < key);
+        let Some(&entry) = entries.get(first).filter(|entry| entry.key == key) else { return };
+        let marks = &mut self.marks[class.get()];
+        marks.resize(entries.len(), false);
+        if !std::mem::replace(&mut marks[first], true) {
+            self.reached.push((class, entry));
+        }
+    }
+}
