@@ -5,6 +5,7 @@
 mod commands;
 mod event_filter;
 mod input;
+mod output_file;
 mod progress;
 mod render;
 mod terminal;

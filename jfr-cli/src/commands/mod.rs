@@ -1,8 +1,11 @@
 //! The commands, one module each.
 
+mod assemble;
 mod completions;
+mod disassemble;
 mod metadata;
 mod print;
+mod scrub;
 mod summary;
 mod tail;
 
@@ -15,6 +18,9 @@ pub(crate) enum Command {
     Summary(summary::Summary),
     Metadata(metadata::ListTypes),
     Tail(tail::Tail),
+    Scrub(scrub::Scrub),
+    Assemble(assemble::Assemble),
+    Disassemble(disassemble::Disassemble),
     Completions(completions::Completions),
 }
 
@@ -25,6 +31,9 @@ impl Command {
             Self::Summary(command) => command.run(),
             Self::Metadata(command) => command.run(),
             Self::Tail(command) => command.run(),
+            Self::Scrub(command) => command.run(),
+            Self::Assemble(command) => command.run(),
+            Self::Disassemble(command) => command.run(),
             Self::Completions(command) => command.run(),
         }
     }

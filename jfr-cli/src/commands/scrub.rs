@@ -1,0 +1,212 @@
+//! `rjfr scrub`: copies a recording without some events, and without all that only they used.
+
+use std::collections::{BTreeMap, HashMap};
+use std::convert::Infallible;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use jfr_format::cut::Cut;
+use jfr_format::read::{Chunk, Event, EventType};
+
+use crate::input::Input;
+use crate::output_file::{Destination, OutputFile, named_after};
+use crate::terminal::Escaped;
+use crate::type_filter::Patterns;
+
+/// Copies a recording without some events, and leaves no trace of them
+#[derive(Args, Debug)]
+#[command(after_help = AFTER_HELP)]
+pub(crate) struct Scrub {
+    #[command(flatten)]
+    filters: Filters,
+
+    #[command(flatten)]
+    input: Input,
+
+    /// The file to write or replace [default: the input's name with -scrubbed]
+    #[arg(required_if_eq("path", "-"))]
+    output: Option<PathBuf>,
+}
+
+const AFTER_HELP: &str = "\
+A filter is names or patterns with * and ?, with commas between. An event stays if it passes all
+filters.
+
+Examples:
+  rjfr scrub --exclude-events InitialEnvironmentVariable app.jfr public.jfr
+  rjfr scrub --include-categories 'My App' app.jfr
+  rjfr scrub --exclude-threads 'tokio-*' app.jfr";
+
+impl Scrub {
+    pub(crate) fn run(mut self) -> Result<()> {
+        let path = self.output.map_or_else(|| named_after(&self.input.path, "-scrubbed"), Ok)?;
+        let destination = Destination::apart_from(&self.input.path, &path)?;
+        let mut file = OutputFile::beside(&destination)?;
+        let mut tallies = BTreeMap::new();
+        let mut is_empty = true;
+        let damage = self.input.read(|chunk, damage| {
+            let Some(cut) = self.filters.cut(&chunk, &mut tallies) else { return Ok(()) };
+            cut.write_to(&mut file)?;
+            cut.damage.into_iter().for_each(|error| damage.note(error));
+            is_empty = false;
+            Ok(())
+        })?;
+        if is_empty {
+            damage.into_result()?;
+            bail!("{}: nothing has been flushed yet", self.input.path.display());
+        }
+        file.close()?.publish(&destination)?;
+        let reported = report(&self.filters, destination.path(), &tallies);
+        damage.into_result()?;
+        Ok(reported?)
+    }
+}
+
+#[derive(Args, Debug)]
+struct Filters {
+    /// Keep only these event types: full or simple names
+    #[arg(long, value_name = "FILTER")]
+    include_events: Vec<Filter>,
+
+    /// Remove these event types
+    #[arg(long, value_name = "FILTER")]
+    exclude_events: Vec<Filter>,
+
+    /// Keep only event types in these categories
+    #[arg(long, value_name = "FILTER")]
+    include_categories: Vec<Filter>,
+
+    /// Remove event types in these categories
+    #[arg(long, value_name = "FILTER")]
+    exclude_categories: Vec<Filter>,
+
+    /// Keep only the events and samples of threads with these names
+    #[arg(long, value_name = "FILTER")]
+    include_threads: Vec<Filter>,
+
+    /// Remove the events and samples of threads with these names
+    #[arg(long, value_name = "FILTER")]
+    exclude_threads: Vec<Filter>,
+}
+
+impl Filters {
+    /// Cuts a chunk, and adds its events to the tallies of their types.
+    fn cut(&mut self, chunk: &Chunk, tallies: &mut BTreeMap<Arc<str>, Tally>) -> Option<Cut> {
+        // Patterns are matched once for each type and thread, not for each event.
+        let metadata = chunk.raw().metadata();
+        let types = metadata.classes().iter().map(|class| class.event_type.as_ref());
+        let kept_types: Vec<_> =
+            types.map(|each| each.is_some_and(|e| self.keep_type(e))).collect();
+        let mut kept_threads = HashMap::new();
+        let mut counted = vec![Tally::default(); kept_types.len()];
+
+        let cut = Cut::new(chunk, |event| {
+            let Some(class) = metadata.index_of(event.as_struct().class().id) else { return false };
+            let keep = kept_types[class.get()] && self.keep_thread(event, &mut kept_threads);
+            counted[class.get()].add(Tally { removed: (!keep).into(), total: 1 });
+            keep
+        });
+        for (class, tally) in metadata.classes().iter().zip(counted) {
+            if tally.total > 0 {
+                tallies.entry(Arc::clone(&class.name)).or_default().add(tally);
+            }
+        }
+        cut
+    }
+
+    fn keep_type(&mut self, event_type: &EventType) -> bool {
+        let by_name = |patterns: &Patterns| patterns.match_event(event_type);
+        let by_category = |patterns: &Patterns| patterns.match_category(event_type);
+        passes(&mut self.include_events, &mut self.exclude_events, by_name)
+            & passes(&mut self.include_categories, &mut self.exclude_categories, by_category)
+    }
+
+    /// `known` has the answers so far, by where the thread lies in the event's chunk.
+    fn keep_thread(&mut self, event: &Event, known: &mut HashMap<usize, bool>) -> bool {
+        if self.include_threads.is_empty() && self.exclude_threads.is_empty() {
+            return true;
+        }
+        let Some(thread) = event.thread() else { return self.include_threads.is_empty() };
+        *known.entry(thread.as_struct().offset()).or_insert_with(|| {
+            let name = thread.name();
+            passes(&mut self.include_threads, &mut self.exclude_threads, |patterns| {
+                name.as_ref().is_some_and(|name| patterns.match_text(name))
+            })
+        })
+    }
+}
+
+/// The value of one flag.
+#[derive(Clone, Debug)]
+struct Filter {
+    text: String,
+    patterns: Patterns,
+    has_matched: bool,
+}
+
+impl FromStr for Filter {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(Self { text: text.to_owned(), patterns: text.parse()?, has_matched: false })
+    }
+}
+
+/// Asks every filter, even once the answer is known, so that each learns whether it matches.
+fn passes(
+    include: &mut [Filter],
+    exclude: &mut [Filter],
+    test: impl Fn(&Patterns) -> bool,
+) -> bool {
+    let mut passes = true;
+    for (filters, wanted) in [(include, true), (exclude, false)] {
+        for filter in filters {
+            let matches = test(&filter.patterns);
+            filter.has_matched |= matches;
+            passes &= matches == wanted;
+        }
+    }
+    passes
+}
+
+/// The events of one type.
+#[derive(Clone, Copy, Debug, Default)]
+struct Tally {
+    removed: u64,
+    total: u64,
+}
+
+impl Tally {
+    fn add(&mut self, other: Self) {
+        self.removed += other.removed;
+        self.total += other.total;
+    }
+}
+
+fn report(filters: &Filters, path: &Path, tallies: &BTreeMap<Arc<str>, Tally>) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    for (kind, include, exclude) in [
+        ("category filter", &filters.include_categories, &filters.exclude_categories),
+        ("filter", &filters.include_events, &filters.exclude_events),
+    ] {
+        for filter in include.iter().chain(exclude).filter(|filter| !filter.has_matched) {
+            writeln!(out, "Warning, no event type matched {kind}: {}", Escaped(&filter.text))?;
+        }
+    }
+    writeln!(out, "Scrubbed recording file written to:\n{}", Escaped(&path.to_string_lossy()))?;
+
+    let rows = tallies.iter().filter(|(_, tally)| tally.removed > 0).map(|(name, tally)| {
+        (Escaped(name).to_string(), format!("{}/{}", tally.removed, tally.total))
+    });
+    let rows: Vec<_> = rows.collect();
+    // A longer name sticks out, rather than making every line as long.
+    let widths = rows.iter().map(|(name, _)| name.chars().count()).filter(|&width| width <= 256);
+    let names = widths.max().unwrap_or(0);
+    let counts = rows.iter().map(|(_, count)| count.len()).max().unwrap_or(0);
+    writeln!(out, "{}", if rows.is_empty() { "No events removed." } else { "Removed events:" })?;
+    rows.iter().try_for_each(|(name, count)| writeln!(out, "{name:names$} {count:>counts$}"))
+}
