@@ -104,5 +104,9 @@ struct FunctionsPage;
 struct RecorderPages;
 
 #[cfg(all(doctest, feature = "recorder"))]
+#[doc = include_str!("../docs/reading.md")]
+struct ReadingPage;
+
+#[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../docs/testing.md")]
 struct TestingPage;

@@ -13,7 +13,7 @@ use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
 use jfr::Recording;
-use jfr_format::read::Reader;
+use jfr::read::Reader;
 use tokio::net::TcpListener;
 
 #[tokio::main]
@@ -38,7 +38,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn print_some_events(file: &Path) -> Result<(), jfr_format::read::Error> {
+fn print_some_events(file: &Path) -> Result<(), jfr::read::Error> {
     for event in Reader::open(file)?.only(["demo.Configuration"]).take(1) {
         println!("Configuration  listening on {}", event?.get::<String>("address")?);
     }

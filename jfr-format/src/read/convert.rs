@@ -12,7 +12,7 @@ use super::{Array, Error, ErrorKind, StackTrace, Struct, Thread, Value};
 /// |---|---|
 /// | any integer type | an integer that fits; for a time, the recorded number in the field's unit |
 /// | `f64`, `f32` | a float; an integer, rounded if need be |
-/// | `bool` | a boolean |
+/// | `bool` | a boolean, or the string `true` or `false`, which is how an `Option<bool>` is recorded |
 /// | `String`, `Cow<str>` | a string |
 /// | `char` | a Java `char`, or a string of one character |
 /// | [`Duration`] | a length of time that is not negative |
@@ -82,7 +82,7 @@ conversions! {
     "isize" isize: |slot| slot.integer()?.try_into().ok();
     "f32" f32: |slot| float(slot).map(|value| value as f32);
     "f64" f64: |slot| float(slot);
-    "bool" bool: |slot| variant!(Bool, slot.recorded());
+    "bool" bool: |slot| variant!(Bool, slot.recorded()).or_else(|| parsed(slot));
     "char" char: |slot| variant!(Char, slot.recorded()).or_else(|| parsed(slot));
     "String" String: |slot| variant!(String, slot.recorded()).map(Cow::into_owned);
     "Cow<str>" Cow<'a, str>: |slot| variant!(String, slot.recorded());

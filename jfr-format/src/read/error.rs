@@ -30,7 +30,8 @@ pub enum ErrorKind {
     Truncated,
     /// The bytes contradict the format.
     Damaged,
-    /// A chunk is larger than [`Reader::max_chunk_size`](super::Reader::max_chunk_size).
+    /// A chunk is larger than [`Reader::max_chunk_size`](super::Reader::max_chunk_size), or an
+    /// event unfolds to more than [`Event::deserialize`](super::Event::deserialize) takes.
     TooLarge,
     /// Chunks were deleted before a [`Follower`](super::Follower) could read them.
     Missed,

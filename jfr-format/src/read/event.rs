@@ -4,8 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use serde_core::Deserialize;
+
 use super::raw::{self, Class, ClassIndex, Fault, Record, Slot};
-use super::{Error, EventType, FromField, StackTrace, Struct, Thread, Value, convert};
+use super::{Error, EventType, FromField, StackTrace, Struct, Thread, Value, convert, deserialize};
 
 /// One event of a recording. Its fields are decoded when they are asked for.
 ///
@@ -18,6 +20,13 @@ pub struct Event {
     /// The offset of the first field.
     payload: u32,
     distances: Distances,
+}
+
+/// Where an event is in its chunk. Places sort in file order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place {
+    payload: u32,
+    class: ClassIndex,
 }
 
 /// How far from the payload's start each of the last 8 fields begins, a byte for each.
@@ -98,6 +107,39 @@ impl Event {
         }
     }
 
+    /// Fills a type of your own, through serde.
+    ///
+    /// Fields are matched by their recorded names, and those that you leave out are not decoded.
+    /// Numbers, times and `Option` read as in [`Self::get`]. A struct or a map takes a struct, a
+    /// `Vec` an array, and an enum without fields the name of its variant. A type that takes
+    /// anything, such as `serde_json::Value`, gets times in serde's form of `Duration` and
+    /// `SystemTime`. A `&str` fails on text that is not stored as UTF-8, as the JDK's is not once
+    /// it goes beyond ASCII: a `Cow<str>` with `#[serde(borrow)]` borrows where it can.
+    ///
+    /// ```no_run
+    /// # use std::time::Duration;
+    /// #[derive(serde::Deserialize)]
+    /// #[serde(rename_all = "camelCase")]
+    /// struct SocketRead {
+    ///     host: Option<String>,
+    ///     bytes_read: u64,
+    ///     duration: Duration,
+    /// }
+    ///
+    /// # fn show(event: jfr_format::read::Event) -> Result<(), jfr_format::read::Error> {
+    /// let read: SocketRead = event.deserialize()?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a field is missing or does not fit; the error names it. Constants can refer to each other
+    /// without end, so it is also an error if `T` follows them more than 64 deep, or through more
+    /// than 64 MiB, where each value counts 32 bytes on top of its text.
+    pub fn deserialize<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
+        deserialize::from_struct(self.as_struct())
+    }
+
     /// The name and value of each field in recorded order, with `startTime` and the like.
     pub fn fields(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
         self.as_struct().fields()
@@ -133,6 +175,15 @@ impl Event {
     #[inline]
     pub fn as_struct(&self) -> Struct<'_> {
         Struct::new(&self.chunk, self.class(), self.payload as usize)
+    }
+
+    /// Its chunk and its place there, from which [`Self::at`] makes it again.
+    pub(super) fn into_place(self) -> (Arc<raw::Chunk>, Place) {
+        (self.chunk, Place { payload: self.payload, class: self.class })
+    }
+
+    pub(super) fn at(chunk: &Arc<raw::Chunk>, Place { payload, class }: Place) -> Self {
+        Self { chunk: Arc::clone(chunk), class, payload, distances: Distances(0) }
     }
 
     #[inline]

@@ -19,8 +19,12 @@
 //! # Ok::<(), jfr_format::read::Error>(())
 //! ```
 //!
-//! [`FromField`] lists the types that a field can be read as. [`Reader::chunks`] gives the event
-//! types that a file declares, and parts that can be read on several threads.
+//! [`FromField`] lists the types that a field can be read as, and [`Event::deserialize`] fills a
+//! struct of your own. [`Reader::in_time_order`] sorts the events. [`Reader::chunks`] gives the
+//! event types that a file declares, and parts that can be read on several threads.
+//!
+//! With the Cargo feature `decompress`, an input may be packed with gzip, zip or LZ4, whatever its
+//! name. Of a zip archive, every file that is a recording is read.
 //!
 //! # Damaged and unfinished files
 //!
@@ -37,12 +41,14 @@
 //!
 //! | what | limit | past it |
 //! |---|---|---|
-//! | a chunk | 1 GiB, or [`Reader::max_chunk_size`] | an error ends the reading |
+//! | a chunk, unpacked | 1 GiB, or [`Reader::max_chunk_size`] | an error ends the reading |
 //! | a chunk's types, unpacked | 256 times their size in the file, and 64 MiB | the chunk counts as damaged |
 //! | structs inside structs | 32 deep | the event counts as damaged |
+//! | what [`Event::deserialize`] visits | 64 deep, and 64 MiB with 32 bytes for each value | an error for that event |
 
 mod chunk;
 mod convert;
+mod deserialize;
 mod error;
 mod event;
 mod files;
@@ -51,6 +57,7 @@ mod reader;
 mod repository;
 mod stack_trace;
 mod thread;
+mod time_order;
 mod unpack;
 mod value;
 
@@ -68,4 +75,5 @@ pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, 
 pub use reader::{Chunks, Reader};
 pub use stack_trace::{Frame, StackTrace};
 pub use thread::Thread;
+pub use time_order::InTimeOrder;
 pub use value::{Array, Struct, Value};

@@ -8,14 +8,14 @@ use std::iter::FusedIterator;
 use std::path::Path;
 
 use super::files::Files;
-use super::{Chunk, Error, Event, EventType, Events};
+use super::{Chunk, Error, Event, EventType, Events, InTimeOrder};
 
 type Filter = Box<dyn FnMut(&EventType) -> bool + Send>;
 
 /// An iterator over the events of a recording, in file order.
 ///
-/// That is not the order of their times: each thread's events come in batches. If anything could
-/// not be read, the last item is an error.
+/// That is not the order of their times: each thread's events come in batches, which
+/// [`Self::in_time_order`] sorts. If anything could not be read, the last item is an error.
 ///
 /// ```no_run
 /// use jfr_format::read::Reader;
@@ -98,6 +98,26 @@ impl<R: Read> Reader<R> {
         self
     }
 
+    /// Gives the events in the order of their [end times](Event::end_time), and those that ended
+    /// together in file order. A long event lies in the chunk where it ended, so sorting by start
+    /// would take the whole file.
+    ///
+    /// Two chunks are merged at a time, with an index of 16 bytes for each of their events. So the
+    /// order is exact unless an event ended before one that lies two or more chunks earlier, as
+    /// when recordings are joined in the wrong order. Such an event comes late, but is not lost.
+    ///
+    /// ```no_run
+    /// use jfr_format::read::Reader;
+    ///
+    /// for event in Reader::open("app.jfr")?.only(["demo.RestCall"]).in_time_order() {
+    ///     println!("{:?}", event?.end_time());
+    /// }
+    /// # Ok::<(), jfr_format::read::Error>(())
+    /// ```
+    pub fn in_time_order(self) -> InTimeOrder<R> {
+        InTimeOrder::new(self)
+    }
+
     /// Gives the chunks that have not been begun, each with all its types and events.
     ///
     /// ```no_run
@@ -114,9 +134,15 @@ impl<R: Read> Reader<R> {
         Chunks { source: self.source, damage: None }
     }
 
+    /// The next event, unless the current chunk has no more.
+    #[inline(always)]
+    pub(super) fn next_in_chunk(&mut self) -> Option<Event> {
+        self.current.as_mut().and_then(Events::next_event)
+    }
+
     /// Moves on to the next chunk, if there is one.
     #[cold]
-    fn advance(&mut self) -> bool {
+    pub(super) fn advance(&mut self) -> bool {
         if let Some((damage, chunk)) = self.current.take().map(Events::finish) {
             self.damage = self.damage.take().or(damage);
             if let Some(chunk) = chunk {
@@ -141,7 +167,7 @@ impl<R: Read> Iterator for Reader<R> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            if let Some(event) = self.current.as_mut().and_then(Events::next_event) {
+            if let Some(event) = self.next_in_chunk() {
                 return Some(Ok(event));
             }
             if !self.advance() {

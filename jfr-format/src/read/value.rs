@@ -171,10 +171,11 @@ impl<'a> Array<'a> {
     pub fn slots(&self) -> impl Iterator<Item = Slot<'a>> + use<'a> {
         let first = self.first;
         let mut cursor = Cursor::new(first.chunk.bytes(), first.offset);
-        (0..self.len).map_while(move |_| {
-            let offset = cursor.position();
-            first.chunk.metadata().skip_value(first.field.encoding, &mut cursor).ok()?;
-            Some(Slot { offset, ..first })
+        (0..self.len).map_while(move |index| {
+            if index > 0 {
+                first.chunk.metadata().skip_value(first.field.encoding, &mut cursor).ok()?;
+            }
+            Some(Slot { offset: cursor.position(), ..first })
         })
     }
 }

@@ -25,7 +25,7 @@ fn records_of_no_event_type_are_stepped_over() {
 #[test]
 fn types_are_chosen_by_name_in_each_chunk() {
     assert_eq!(numbers(Reader::from_bytes(&recording()).only(["A"])), [1, 3, 5]);
-    assert_eq!(numbers(Reader::from_bytes(&recording()).only(["C"])), []);
+    assert_eq!(numbers(Reader::from_bytes(&recording()).only(["C"])), [0; 0]);
 }
 
 #[test]

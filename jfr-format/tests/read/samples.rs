@@ -1,5 +1,7 @@
 //! Public recordings of other producers, against what JDK 25 makes of them.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
@@ -11,12 +13,9 @@ fn sample(name: &str) -> PathBuf {
 }
 
 #[test]
-#[cfg(feature = "decompress")]
-#[ignore = "needs the sample recordings"]
+#[ignore = "needs the sample recordings, and the feature `decompress`"]
 fn every_count_matches_the_jdk() {
-    use std::collections::BTreeMap;
-
-    let table = std::fs::read_to_string(sample("counts.tsv")).unwrap();
+    let table = fs::read_to_string(sample("counts.tsv")).unwrap();
     let mut files: BTreeMap<&str, BTreeMap<String, u64>> = BTreeMap::new();
     let mut refused = 0;
     for line in table.lines().skip(1) {

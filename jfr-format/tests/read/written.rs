@@ -6,6 +6,7 @@ use jfr_annotations::{EventSpec, FieldSpec};
 use jfr_format::read::{
     ErrorKind, Event, EventType, Reader, SourceLocation, StackTrace, Thread, TimeUnit, Unit, Value,
 };
+use jfr_format::varint::Packed;
 use jfr_format::write::{
     Encoder, EventHead, Frame, FrameKind, Methods, Pools, ThreadKey, TypeId, metadata_record,
     put_event,
@@ -28,6 +29,7 @@ fn call_type() -> EventType {
         field("duration", "long", Some(Unit::Timespan(TimeUnit::Ticks))),
         field("eventThread", "java.lang.Thread", None),
         field("stackTrace", "jdk.types.StackTrace", None),
+        field("scopeId", "long", None),
         FieldSpec { label: Some("Path".into()), ..field("path", "java.lang.String", None) },
         FieldSpec { unsigned: true, ..field("size", "long", Some(Unit::Bytes)) },
         field("status", "int", None),
@@ -48,14 +50,14 @@ fn call_type() -> EventType {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Call {
-    path: Option<String>,
-    size: u64,
-    status: i32,
-    ratio: f64,
-    cached: bool,
-    timeout: i64,
-    due: i64,
+pub(crate) struct Call {
+    pub(crate) path: Option<String>,
+    pub(crate) size: u64,
+    pub(crate) status: i32,
+    pub(crate) ratio: f64,
+    pub(crate) cached: bool,
+    pub(crate) timeout: i64,
+    pub(crate) due: i64,
 }
 
 impl Call {
@@ -88,9 +90,9 @@ impl Call {
     }
 
     fn to_record(&self) -> Vec<u8> {
-        let type_id = TypeId::of_event(0);
-        let head =
-            EventHead { type_id, start: 3000, duration: 500, thread: ThreadKey(7), stack: 9 };
+        let [type_id, thread, stack, scope] =
+            [TypeId::of_event(0).0.into(), 7, 9, 0].map(Packed::new);
+        let head = EventHead { type_id, start: 3000, duration: 500, thread, stack, scope };
         let mut room = vec![0; 2000];
         let fields = |out: &mut Encoder<'_>| {
             match &self.path {
@@ -104,13 +106,13 @@ impl Call {
             out.long(self.timeout);
             out.long(self.due);
         };
-        let len = put_event(&mut room, head, &|room| Encoder::run(room, fields)).unwrap();
+        let len = put_event(&mut room, head, &fields).unwrap();
         room[..len].to_vec()
     }
 }
 
 /// A chunk of these calls, and the offset at which each ends.
-fn chunk_of(calls: &[Call]) -> (Chunk, Vec<usize>) {
+pub(crate) fn chunk_of(calls: &[Call]) -> (Chunk, Vec<usize>) {
     let mut chunk = Chunk::new(&metadata_record([call_type()].iter(), 0));
     let ends = calls.iter().map(|call| chunk.add(&call.to_record()).len()).collect();
 
@@ -125,7 +127,7 @@ fn chunk_of(calls: &[Call]) -> (Chunk, Vec<usize>) {
     (chunk, ends)
 }
 
-fn event_of(call: Call) -> Event {
+pub(crate) fn event_of(call: Call) -> Event {
     events(&chunk_of(&[call]).0.bytes()).remove(0)
 }
 
