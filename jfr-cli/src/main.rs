@@ -5,7 +5,11 @@
 mod commands;
 mod event_filter;
 mod input;
+<<<<<<< HEAD
 mod output_file;
+=======
+mod misuse;
+>>>>>>> 7d117fa (Show events, counts and latencies as tables)
 mod progress;
 mod render;
 mod terminal;
@@ -19,6 +23,7 @@ use anstyle::AnsiColor;
 use clap::Parser;
 
 use self::commands::Command;
+use self::misuse::Misuse;
 use self::terminal::Escaped;
 
 /// Prints, summarizes and cuts flight recordings (.jfr), from Rust programs or JVMs.
@@ -47,7 +52,7 @@ fn main() -> ExitCode {
         Err(error) => {
             let style = AnsiColor::Red.on_default().bold();
             anstream::eprintln!("{style}error:{style:#} {}", Escaped(&format!("{error:#}")));
-            ExitCode::FAILURE
+            if error.is::<Misuse>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     }
 }

@@ -8,6 +8,7 @@ mod print;
 mod scrub;
 mod summary;
 mod tail;
+mod view;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -16,6 +17,7 @@ use clap::Subcommand;
 pub(crate) enum Command {
     Print(print::Print),
     Summary(summary::Summary),
+    View(view::View),
     Metadata(metadata::ListTypes),
     Tail(tail::Tail),
     Scrub(scrub::Scrub),
@@ -29,6 +31,7 @@ impl Command {
         match self {
             Self::Print(command) => command.run(),
             Self::Summary(command) => command.run(),
+            Self::View(command) => command.run(),
             Self::Metadata(command) => command.run(),
             Self::Tail(command) => command.run(),
             Self::Scrub(command) => command.run(),

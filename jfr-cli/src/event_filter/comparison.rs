@@ -9,6 +9,7 @@ use jfr_format::read::{Event, Unit, Value};
 use super::field_path::{Declared, FieldPath, FieldSearch, has_name, name_of};
 use super::literal::{Literal, Number};
 use super::moment::{Calendar, Moment, epoch_nanos, utc_offset};
+use crate::misuse::Misuse;
 use crate::type_filter::matches;
 
 #[derive(Clone, Debug)]
@@ -141,7 +142,10 @@ impl Comparison {
 
     pub(super) fn judge(&self, fit: &Fit) -> Result<()> {
         if let Some(objection) = fit.objection.as_ref().filter(|_| !fit.suits_any) {
-            bail!("`{}` cannot be compared with `{}`: {objection}", self.path, self.literal.text);
+            bail!(Misuse(format!(
+                "`{}` cannot be compared with `{}`: {objection}",
+                self.path, self.literal.text
+            )));
         }
         fit.search.judge(&self.path)
     }

@@ -8,6 +8,8 @@ use anyhow::{Result, bail};
 use jfr_format::read::raw::{Class, Encoding, Field, MAX_DEPTH, Metadata, Slot};
 use jfr_format::read::{Struct, Value};
 
+use crate::misuse::Misuse;
+
 /// Names with dots between them: `eventThread.group.name`.
 #[derive(Clone, Debug)]
 pub(crate) struct FieldPath(String);
@@ -144,7 +146,9 @@ impl FieldSearch {
     pub(crate) fn judge(&self, path: &FieldPath) -> Result<()> {
         match &self.nearest {
             Some((.., nearest)) if !self.is_found => {
-                bail!("no chosen event type has a field `{path}`; the nearest is `{nearest}`")
+                bail!(Misuse(format!(
+                    "no chosen event type has a field `{path}`; the nearest is `{nearest}`"
+                )))
             }
             _ => Ok(()),
         }

@@ -28,6 +28,7 @@ use self::condition::Condition;
 pub(crate) use self::field_path::{FieldPath, FieldSearch, name_of};
 use self::moment::{Calendar, Moment, epoch_nanos};
 use crate::input::Input;
+use crate::misuse::Misuse;
 use crate::type_filter::TypeFilter;
 
 #[derive(Args, Debug)]
@@ -153,9 +154,9 @@ impl EventFilter {
             let on = |moment: &Moment, calendar| moment.resolve(calendar, seen.utc_offset);
             if let Some(moment) = self.moments().find(|each| on(each, assumed) != on(each, &actual))
             {
-                bail!(
+                bail!(Misuse(format!(
                     "`{moment}` was taken on the first day, but the recording passes midnight: add a date"
-                );
+                )));
             }
         }
         Ok(())
@@ -182,15 +183,15 @@ impl EventFilter {
         if calendar.end.is_none()
             && let Some(offset) = self.begin.iter().chain(&self.end).find(|each| each.is_offset())
         {
-            bail!(
+            bail!(Misuse(format!(
                 "`{offset}` counts back from the recording's end, which takes a second pass over \
                  the input, and a pipe allows only one: give a file, or a time such as 15:00"
-            );
+            )));
         }
         if let Some((begin, end)) = self.begin.as_ref().zip(self.end.as_ref())
             && begin.resolve(calendar, utc_offset) > end.resolve(calendar, utc_offset)
         {
-            bail!("--begin {begin} is after --end {end}");
+            bail!(Misuse(format!("--begin {begin} is after --end {end}")));
         }
         Ok(())
     }

@@ -9,6 +9,8 @@ use jfr_format::read::raw;
 use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
 
+use crate::units;
+
 const DAY: i128 = 86_400_000_000_000;
 
 /// A time, which may have its meaning only beside a recording.
@@ -107,10 +109,9 @@ pub(super) fn epoch_nanos(time: SystemTime) -> i128 {
     }
 }
 
-/// How far the producer's local time was ahead of UTC.
+/// How far the producer's local time was ahead of UTC, as times are shown.
 pub(super) fn utc_offset(chunk: &raw::Chunk) -> i128 {
-    let region = chunk.metadata().region.as_ref();
-    region.map_or(0, |region| (i128::from(region.gmt_offset) + i128::from(region.dst)) * 1_000_000)
+    i128::from(units::zone(chunk)) * 1_000_000_000
 }
 
 #[cfg(test)]

@@ -1,0 +1,136 @@
+//! Counts and latencies, for each type and each value of a field.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use anyhow::{Result, ensure};
+use jfr_format::read::{Event, Value};
+
+use super::cell;
+use super::latencies::Latencies;
+use super::table::{Column, Content, Table};
+use crate::event_filter::FieldPath;
+use crate::units::{self, ABSENT, Precision};
+
+const MAX_GROUPS: usize = 100_000;
+const MAX_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Figures {
+    Counts,
+    Latencies,
+}
+
+pub(super) struct Groups<'a> {
+    figures: Figures,
+    shows_types: bool,
+    field: Option<&'a FieldPath>,
+    /// By type, and then by value. The value is `None` for null, and if there is no field to go by.
+    types: HashMap<String, HashMap<Option<String>, Group>>,
+    len: usize,
+    /// What the names and latencies take.
+    bytes: usize,
+}
+
+#[derive(Default)]
+struct Group {
+    count: u64,
+    latencies: Latencies,
+}
+
+impl<'a> Groups<'a> {
+    pub(super) fn new(figures: Figures, shows_types: bool, field: Option<&'a FieldPath>) -> Self {
+        Self { figures, shows_types, field, types: HashMap::new(), len: 0, bytes: 0 }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub(super) fn add(&mut self, event: &Event) -> Result<()> {
+        let is_timed = self.figures == Figures::Latencies
+            && event.as_struct().class().position("duration").is_some();
+        if self.figures == Figures::Latencies && self.shows_types && !is_timed {
+            return Ok(());
+        }
+        let values = match self.types.get_mut(event.name()) {
+            Some(values) => values,
+            None => {
+                self.bytes += event.name().len();
+                self.types.entry(event.name().to_owned()).or_default()
+            }
+        };
+        let value = self.field.and_then(|field| value_of(field, event));
+        let group = values.entry(value).or_insert_with_key(|value| {
+            self.len += 1;
+            self.bytes += value.as_ref().map_or(0, String::len);
+            Group::default()
+        });
+        group.count += 1;
+        if is_timed {
+            self.bytes -= group.latencies.size();
+            group.latencies.add(event.duration().as_nanos());
+            self.bytes += group.latencies.size();
+        }
+        ensure!(
+            self.len <= MAX_GROUPS && self.bytes <= MAX_BYTES,
+            "the table would pass its limit of {} groups or {} MiB: group by another field, or \
+             choose fewer events with --where, --begin or --end",
+            grouped(MAX_GROUPS as u64),
+            MAX_BYTES >> 20
+        );
+        Ok(())
+    }
+
+    /// Writes the table, with the most time or else the most events first.
+    pub(super) fn write(mut self, output: &mut impl Write, width: Option<usize>) -> io::Result<()> {
+        let mut rows = Vec::with_capacity(self.len);
+        for (name, values) in &mut self.types {
+            rows.extend(values.drain().map(|(value, group)| (name, value, group)));
+        }
+        let weight = |group: &Group| Reverse((group.latencies.total(), group.count));
+        rows.sort_by(|a, b| (weight(&a.2), a.0, &a.1).cmp(&(weight(&b.2), b.0, &b.1)));
+
+        let mut columns = Vec::new();
+        columns.extend(self.shows_types.then(|| Column::new("type", Content::Text)));
+        columns.extend(self.field.map(|field| Column::new(&field.to_string(), Content::Text)));
+        let figures = ["count", "mean", "p50", "p99", "max", "total"];
+        let shown = if self.figures == Figures::Latencies { figures.len() } else { 1 };
+        columns.extend(figures[..shown].iter().map(|title| Column::new(title, Content::Number)));
+
+        let mut table = Table::new(columns, width);
+        for (name, value, Group { count, latencies }) in rows {
+            let mut cells = Vec::new();
+            cells.extend(self.shows_types.then(|| name.clone()));
+            cells.extend(self.field.map(|_| value.unwrap_or_else(|| ABSENT.to_owned())));
+            cells.push(grouped(count));
+            if self.figures == Figures::Latencies {
+                let text = |nanos: u128| units::timespan(nanos.cast_signed(), Precision::Rounded);
+                let absent = || [ABSENT; 5].map(String::from);
+                cells.extend(latencies.figures().map_or_else(absent, |all| all.map(text)));
+            }
+            table.push(cells.into_iter(), output)?;
+        }
+        table.finish(output)
+    }
+}
+
+/// With all its digits, or values that round alike would become one group.
+fn value_of(field: &FieldPath, event: &Event) -> Option<String> {
+    let mut text = None;
+    field.any(event.as_struct(), |slot, value| {
+        let slot = slot.filter(|_| !matches!(value, Value::Null));
+        text = slot.map(|slot| cell::text(slot, Precision::Exact));
+        true
+    });
+    text
+}
+
+/// A count, in groups of three digits.
+fn grouped(count: u64) -> String {
+    match count {
+        0..1000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
+    }
+}

@@ -1,0 +1,146 @@
+//! `rjfr view`: events, or figures about them, as a table.
+
+mod cell;
+mod choice;
+mod groups;
+mod latencies;
+mod rows;
+mod table;
+
+use std::collections::HashSet;
+use std::io::{BufWriter, Write};
+
+use anyhow::Result;
+use clap::Args;
+use jfr_format::read::raw::Class;
+use jfr_format::read::{Chunk, Event, EventType};
+
+use self::choice::TypeChoice;
+use self::groups::{Figures, Groups};
+use self::rows::Rows;
+use crate::event_filter::{EventFilter, FieldPath, FieldSearch};
+use crate::input::{Damage, Input};
+
+const EVENTS_BY_COUNT: &str = "events-by-count";
+const LATENCIES_BY_TYPE: &str = "latencies-by-type";
+
+const AFTER_HELP: &str = "\
+Examples:
+  rjfr view events-by-count app.jfr
+  rjfr view latencies-by-type --begin -15m app.jfr
+  rjfr view RestCall --where 'duration > 5ms' app.jfr
+  rjfr view RestCall --group-by path app.jfr
+
+Percentiles are exact for up to 4,096 events in a row, and beyond that less than 1% too high.
+A table can have 100,000 groups, in 256 MiB. Text is cut after 1,000 characters.";
+
+/// Shows the events of one type, or the counts or latencies of all types, as a table
+#[derive(Args, Debug)]
+#[command(after_help = AFTER_HELP)]
+pub(crate) struct View {
+    /// events-by-count, latencies-by-type, or the full or simple name of an event type
+    view: String,
+
+    #[command(flatten)]
+    input: Input,
+
+    /// A row for each value of this field, or of its first element; types without it are left out
+    #[arg(long, value_name = "FIELD")]
+    group_by: Option<FieldPath>,
+
+    /// Fit the table into this many columns [default: the terminal's, or else no limit]
+    #[arg(long, value_name = "COLUMNS", value_parser = clap::value_parser!(u16).range(20..))]
+    width: Option<u16>,
+
+    #[command(flatten)]
+    filter: EventFilter,
+}
+
+impl View {
+    pub(crate) fn run(mut self) -> Result<()> {
+        self.filter.prepare(&self.input)?;
+        let terminal = || terminal_size::terminal_size_of(std::io::stdout()).map(|size| size.0.0);
+        let width = self.width.or_else(terminal).map(usize::from);
+        let mut output = BufWriter::new(anstream::stdout().lock());
+
+        let name = self.view.trim();
+        let (choice, figures) = match name.to_ascii_lowercase().as_str() {
+            EVENTS_BY_COUNT => (None, Some(Figures::Counts)),
+            LATENCIES_BY_TYPE => (None, Some(Figures::Latencies)),
+            _ => (Some(TypeChoice::new(name)), self.group_by.as_ref().map(|_| Figures::Latencies)),
+        };
+        let mut scan = Scan { view: &self, choice, group_field: FieldSearch::default() };
+        let (outcome, is_empty) = if let Some(figures) = figures {
+            let mut groups = Groups::new(figures, scan.choice.is_none(), self.group_by.as_ref());
+            let damage = scan.run(|event| groups.add(event))?;
+            let (verdict, is_empty) = (scan.check(), groups.is_empty());
+            if verdict.is_ok() {
+                groups.write(&mut output, width)?;
+            }
+            (damage.into_result().and(verdict), is_empty)
+        } else {
+            let mut rows = Rows::new(width);
+            let damage = scan.run(|event| Ok(rows.add(event, &mut output)?));
+            let is_empty = rows.is_empty();
+            rows.finish(&mut output)?;
+            (damage?.into_result().and_then(|()| scan.check()), is_empty)
+        };
+        output.flush()?;
+        if is_empty && outcome.is_ok() {
+            anstream::eprintln!("No events match.");
+        }
+        outcome
+    }
+}
+
+/// One pass over the events that a view shows.
+struct Scan<'a> {
+    view: &'a View,
+    /// `None` for a view of all types.
+    choice: Option<TypeChoice>,
+    group_field: FieldSearch,
+}
+
+impl Scan<'_> {
+    fn run(&mut self, mut each: impl FnMut(&Event) -> Result<()>) -> Result<Damage> {
+        let View { input, filter, .. } = self.view;
+        input.read(|chunk, damage| {
+            if let Some(choice) = &mut self.choice {
+                choice.enter(&chunk)?;
+            }
+            filter.enter_for(&chunk, |event_type| self.is_chosen(event_type))?;
+            let shown = self.shown(&chunk);
+            for event in chunk.events_where(|event_type| shown.contains(event_type.name())) {
+                match event {
+                    Ok(event) if filter.wants(&event) => each(&event)?,
+                    Ok(_) => {}
+                    Err(error) => damage.note(error),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Fails if the command line names a type or a field that the recording lacks.
+    fn check(&self) -> Result<()> {
+        self.choice.as_ref().map_or(Ok(()), TypeChoice::check)?;
+        self.view.filter.check()?;
+        self.view.group_by.as_ref().map_or(Ok(()), |path| self.group_field.judge(path))
+    }
+
+    fn is_chosen(&self, event_type: &EventType) -> bool {
+        self.choice.as_ref().is_none_or(|choice| choice.is(event_type))
+    }
+
+    /// The names of the types in this chunk whose events are shown.
+    fn shown<'c>(&mut self, chunk: &'c Chunk) -> HashSet<&'c str> {
+        let (View { filter, group_by, .. }, metadata) = (self.view, chunk.raw().metadata());
+        let is_shown = |class: &&Class| {
+            let event_type = class.event_type.as_ref();
+            event_type.is_some_and(|each| self.is_chosen(each) && filter.wants_type(each))
+                && (group_by.as_ref())
+                    .is_none_or(|path| self.group_field.look_in(path, metadata, class).is_some())
+        };
+        metadata.classes().iter().filter(is_shown).map(|class| &*class.name).collect()
+    }
+}
