@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 use crate::job::{Job, Load, Timing};
 use crate::output::Output;
+use crate::readers::{Reading, Task};
 use crate::recorders::jdk::Jdk;
 use crate::recorders::{Contender, Launch};
 
@@ -51,9 +52,20 @@ impl Harness {
         })
     }
 
+    pub fn read(&self, task: &Task) -> Result<Reading> {
+        let mut command = Command::new(&self.program);
+        command.arg("--reader").arg(serde_json::to_string(task)?);
+        Ok(serde_json::from_str(&stdout_of(&mut command)?)?)
+    }
+
+    /// An empty folder, which is removed when it is dropped.
+    pub fn folder(&self) -> Result<TempDir> {
+        Ok(TempDir::new_in(self.scratch.path())?)
+    }
+
     fn try_run(&self, contender: &Contender, load: Load) -> Result<Sample> {
         // Removed before the next job starts, so that no job pays for another's dirty pages.
-        let folder = TempDir::new_in(self.scratch.path())?;
+        let folder = self.folder()?;
         let job = Job { recorder: contender.name.into(), load, folder: folder.path().into() };
         let mut command = match contender.launch {
             Launch::Rust(_) => self.rust_command(&job)?,

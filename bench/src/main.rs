@@ -1,7 +1,8 @@
 //! Measures `jfr` beside the JDK and other Rust recorders, and prints Markdown tables. Linux only.
 //!
 //! A [table](tables) asks the [harness] to run [jobs](job). Each job runs in a [child] process, in
-//! which one of the [recorders] commits the [workload] of one [case].
+//! which one of the [recorders] commits the [workload] of one [case]. The reading table runs [readers]
+//! in the same way.
 //!
 //! - To add a case, add it to [`case::Case`], then to the `CASES` of each recorder that can do it.
 //! - To add a recorder, implement [`recorders::Recorder`] and list it in [`recorders::all`].
@@ -15,6 +16,7 @@ mod machine;
 mod markdown;
 mod options;
 mod output;
+mod readers;
 mod recorders;
 mod tables;
 mod target;
@@ -30,6 +32,9 @@ fn main() -> Result<()> {
     let options = Options::parse();
     if let Some(job) = &options.child {
         return child::main(job);
+    }
+    if let Some(task) = &options.reader {
+        return readers::main(task);
     }
     ensure!(!cfg!(debug_assertions), "a debug build measures nothing of use: add --release");
 

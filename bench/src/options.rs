@@ -43,7 +43,7 @@ pub struct Options {
     threads: Vec<NonZeroU32>,
 
     /// Runs of each measurement, of which the best counts [default: 3, or 1 with --quick]
-    #[arg(long, help_heading = "The commit table")]
+    #[arg(long, help_heading = "The commit and read tables")]
     rounds: Option<NonZeroU32>,
 
     /// Events in each run, however long they take
@@ -53,6 +53,10 @@ pub struct Options {
     /// The job, as JSON, when this process is the child that runs it.
     #[arg(long, hide = true)]
     pub child: Option<String>,
+
+    /// The task, as JSON, when this process is the child that reads a file.
+    #[arg(long, hide = true)]
+    pub reader: Option<String>,
 }
 
 impl Options {

@@ -1,4 +1,4 @@
-//! The flight recorder of JDK 25, with its defaults, driven by `java/Commit.java`.
+//! The flight recorder of JDK 25, with its defaults, driven by `java/Commit.java`; and its readers.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,7 +14,10 @@ use crate::output::{JFR_FILE, Output};
 
 pub const NAME: &str = "jdk";
 
-const SOURCE: &str = include_str!("../../java/Commit.java");
+const SOURCES: [(&str, &str); 2] = [
+    ("Commit.java", include_str!("../../java/Commit.java")),
+    ("Sum.java", include_str!("../../java/Sum.java")),
+];
 
 const ADVICE: &str = "set JDK25_HOME to the folder that holds JDK 25's `bin`, \
                       or leave the JDK out with --recorder";
@@ -37,7 +40,7 @@ pub struct Jdk {
 }
 
 impl Jdk {
-    /// Finds the JDK and compiles the driver, so that no measured JVM has `javac` to warm up too.
+    /// Finds the JDK and compiles the drivers, so that no measured JVM has `javac` to warm up too.
     pub fn prepare(scratch: &Path) -> Result<Self> {
         let home = env::var_os("JDK25_HOME").with_context(|| format!("no JDK: {ADVICE}"))?;
         let bin = Path::new(&home).join("bin");
@@ -48,10 +51,25 @@ impl Jdk {
         let major = version.split([' ', '.', '-']).nth(1);
         ensure!(major == Some("25"), "found {version}: {ADVICE}");
 
-        let source = scratch.join("Commit.java");
-        fs::write(&source, SOURCE)?;
-        stdout_of(Command::new(bin.join("javac")).arg(source))?;
+        let mut javac = Command::new(bin.join("javac"));
+        for (name, source) in SOURCES {
+            fs::write(scratch.join(name), source)?;
+            javac.arg(scratch.join(name));
+        }
+        stdout_of(&mut javac)?;
         Ok(Self { java, classes: scratch.into(), version })
+    }
+
+    /// The JDK's `jfr` command.
+    pub fn tool(&self) -> PathBuf {
+        self.java.with_file_name("jfr")
+    }
+
+    /// Sums a field of this file with `EventStream`, and prints a [`crate::readers::Reading`].
+    pub fn sum_command(&self, file: &Path, rounds: u32) -> Command {
+        let mut command = Command::new(&self.java);
+        command.arg("-cp").arg(&self.classes).arg("Sum").arg(file).arg(rounds.to_string());
+        command
     }
 
     pub fn command(&self, Job { load, folder, .. }: &Job) -> Command {

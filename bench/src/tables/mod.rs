@@ -1,6 +1,7 @@
 //! The tables. Each runs its jobs, prints its figures, and says how they meet its targets.
 
 mod commit;
+mod read;
 mod scale;
 
 use anyhow::Result;
@@ -18,6 +19,8 @@ pub enum Table {
     Memory,
     /// Thousands of live threads
     Threads,
+    /// Reading a file that the JDK wrote
+    Read,
 }
 
 impl Table {
@@ -26,6 +29,7 @@ impl Table {
             Self::Commit => commit::print(harness, options),
             Self::Memory => scale::print_memory(harness, options),
             Self::Threads => scale::print_threads(harness, options),
+            Self::Read => read::print(harness, options),
         }
     }
 }
