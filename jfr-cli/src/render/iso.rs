@@ -1,16 +1,43 @@
 //! Moments and lengths of time in ISO 8601, with the digits that `java.time` gives them.
 
 use jfr_format::read::TimeUnit;
-use jfr_format::read::raw::{Clock, Region};
+use jfr_format::read::raw::{self, Clock};
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 const SECONDS_PER_DAY: i64 = 86_400;
 
-/// Spells the times of one chunk.
-pub(super) struct Times {
+/// What turns ticks into local times.
+#[derive(Clone, Copy)]
+pub(super) struct TimeBase {
     clock: Clock,
     /// Seconds ahead of UTC.
     zone: i64,
+}
+
+impl TimeBase {
+    /// The base for this chunk, given that of the one before.
+    ///
+    /// The JDK reads a whole file by its first chunk's clock, and the digits agree with it only if
+    /// we do too. But that is years off in files that were joined, so a clock is kept only while it
+    /// is within a second of the chunk's own, and runs as fast to a thousandth.
+    pub(super) fn after(earlier: Option<Self>, chunk: &raw::Chunk) -> Self {
+        let (header, clock) = (chunk.header(), chunk.clock());
+        let agrees = |earlier: &Self| {
+            let start = earlier.clock.epoch_nanos(header.start_ticks);
+            let second = earlier.clock.span_nanos(header.ticks_per_second);
+            start.abs_diff(header.start_nanos) < 1_000_000_000
+                && second.abs_diff(NANOS_PER_SECOND) < 1_000_000
+        };
+        let region = chunk.metadata().region.as_ref();
+        let zone = region.map_or(0, |region| region.gmt_offset.saturating_add(region.dst) / 1000);
+        let zone = if zone.abs() > 18 * 3600 { 0 } else { zone };
+        earlier.filter(agrees).unwrap_or(Self { clock, zone })
+    }
+}
+
+/// Spells the times of one chunk.
+pub(super) struct Times {
+    base: TimeBase,
     zone_text: String,
     /// The latest minute that was spelled, since the next event mostly has the same.
     minute: Option<i64>,
@@ -18,20 +45,18 @@ pub(super) struct Times {
 }
 
 impl Times {
-    pub(super) fn new(clock: Clock, region: Option<&Region>) -> Self {
-        let zone = region.map_or(0, |region| region.gmt_offset.saturating_add(region.dst) / 1000);
-        let zone = if zone.abs() > 18 * 3600 { 0 } else { zone };
-        Self { clock, zone, zone_text: zone_text(zone), minute: None, minute_text: String::new() }
+    pub(super) fn new(base: TimeBase) -> Self {
+        Self { base, zone_text: zone_text(base.zone), minute: None, minute_text: String::new() }
     }
 
     /// The smallest count stands for N/A, which is the earliest moment that Java has.
     pub(super) fn timestamp(&mut self, count: i64, unit: TimeUnit, out: &mut Vec<u8>) {
         let (seconds, nanos) = match (count, unit) {
             (i64::MIN, _) => return out.extend_from_slice(b"-999999999-01-01T00:00+18:00"),
-            (_, TimeUnit::Ticks) => split(self.clock.epoch_nanos(count), unit),
+            (_, TimeUnit::Ticks) => split(self.base.clock.epoch_nanos(count), unit),
             _ => split(count, unit),
         };
-        let local = seconds.saturating_add(self.zone);
+        let local = seconds.saturating_add(self.base.zone);
         let (minute, second) = (local.div_euclid(60), local.rem_euclid(60) as u8);
         if self.minute != Some(minute) {
             (self.minute, self.minute_text) = (Some(minute), minute_text(local));
@@ -49,7 +74,7 @@ impl Times {
         let (seconds, nanos) = match (count, unit) {
             (i64::MIN, _) => (i64::MIN, 0),
             (i64::MAX, _) => (i64::MAX, 999_999_999),
-            (_, TimeUnit::Ticks) => split(self.clock.span_nanos(count), unit),
+            (_, TimeUnit::Ticks) => split(self.base.clock.span_nanos(count), unit),
             _ => split(count, unit),
         };
         // Each part of a negative length has its own sign.

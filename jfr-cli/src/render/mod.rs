@@ -15,6 +15,7 @@ use std::{panic, thread};
 use anyhow::Result;
 use jfr_format::read::{Chunk, Error, Event};
 
+use self::iso::TimeBase;
 use self::json::{Json, JsonLines};
 use self::order::ByEnd;
 use self::text::Text;
@@ -38,6 +39,7 @@ pub(crate) struct Printer {
     format: Format,
     stack_depth: usize,
     order: ByEnd,
+    time_base: Option<TimeBase>,
     buffer: Vec<u8>,
     /// Nothing is written before the first batch, so that a missing file gives only the error.
     has_begun: bool,
@@ -56,6 +58,7 @@ impl Printer {
                 format,
                 stack_depth,
                 order: ByEnd::default(),
+                time_base: None,
                 buffer: Vec::new(),
                 has_begun: false,
                 has_events: false,
@@ -114,7 +117,8 @@ impl Printer {
     }
 
     fn trees<S: Syntax>(&mut self, chunk: &Chunk) -> Result<()> {
-        let mut tree = Tree::<S>::new(chunk.raw(), chunk.raw().clock(), self.stack_depth);
+        let base = *self.time_base.insert(TimeBase::after(self.time_base, chunk.raw()));
+        let mut tree = Tree::<S>::new(base, self.stack_depth);
         self.write_each(|event, is_first, out| tree.event(event, is_first, out))
     }
 

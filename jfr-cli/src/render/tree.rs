@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 use foldhash::HashMap;
-use jfr_format::read::raw::{self, Class, Clock, Encoding, Slot};
+use jfr_format::read::raw::{Class, Encoding, Slot};
 use jfr_format::read::{Event, Struct, Unit, Value};
 
 use super::float;
-use super::iso::Times;
+use super::iso::{TimeBase, Times};
 
 /// Deeper values are shown as null. The JVM's longest paths to a leaked object take half of this.
 const MAX_DEPTH: usize = 1024;
@@ -89,10 +89,10 @@ struct Names {
 struct TooLarge;
 
 impl<S: Syntax> Tree<S> {
-    pub(super) fn new(chunk: &raw::Chunk, clock: Clock, stack_depth: usize) -> Self {
+    pub(super) fn new(base: TimeBase, stack_depth: usize) -> Self {
         Self {
             stack_depth,
-            times: Times::new(clock, chunk.metadata().region.as_ref()),
+            times: Times::new(base),
             names: HashMap::default(),
             kept: HashMap::default(),
             kept_text: Vec::new(),
