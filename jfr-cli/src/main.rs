@@ -5,11 +5,8 @@
 mod commands;
 mod event_filter;
 mod input;
-<<<<<<< HEAD
-mod output_file;
-=======
 mod misuse;
->>>>>>> 7d117fa (Show events, counts and latencies as tables)
+mod output_file;
 mod progress;
 mod render;
 mod terminal;
