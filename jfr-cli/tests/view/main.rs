@@ -1,0 +1,7 @@
+//! `rjfr view`, and through it the filters that it shares with `print` and `tail`.
+
+mod conditions;
+mod fixture;
+mod samples;
+mod tables;
+mod times;
