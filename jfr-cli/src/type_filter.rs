@@ -23,11 +23,13 @@ impl TypeFilter {
         self.events.is_empty() && self.categories.is_empty()
     }
 
-    /// With both flags, a type that either of them names is wanted.
+    /// With both flags, a type must pass both. A repeated flag, which the JDK refuses, adds names.
     pub(crate) fn wants(&self, event_type: &EventType) -> bool {
-        self.is_empty()
-            || self.events.iter().any(|patterns| patterns.match_event(event_type))
-            || self.categories.iter().any(|patterns| patterns.match_category(event_type))
+        let passes = |flag: &[Patterns], test: fn(&Patterns, &EventType) -> bool| {
+            flag.is_empty() || flag.iter().any(|patterns| test(patterns, event_type))
+        };
+        passes(&self.events, Patterns::match_event)
+            && passes(&self.categories, Patterns::match_category)
     }
 }
 
@@ -52,9 +54,9 @@ impl Patterns {
 
     pub(crate) fn match_category(&self, event_type: &EventType) -> bool {
         event_type.categories().iter().any(|category| {
-            let acronym: String =
-                category.split(' ').filter_map(|word| word.chars().next()).collect();
-            self.match_text(category) || category.contains(' ') && self.match_text(&acronym)
+            // An acronym must be given exactly: `J?M` does not find Java Virtual Machine by it.
+            let acronym: Vec<_> = category.split(' ').filter_map(|word| word.chars().next()).collect();
+            self.match_text(category) || category.contains(' ') && self.0.contains(&acronym)
         })
     }
 
