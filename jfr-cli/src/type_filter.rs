@@ -55,7 +55,8 @@ impl Patterns {
     pub(crate) fn match_category(&self, event_type: &EventType) -> bool {
         event_type.categories().iter().any(|category| {
             // An acronym must be given exactly: `J?M` does not find Java Virtual Machine by it.
-            let acronym: Vec<_> = category.split(' ').filter_map(|word| word.chars().next()).collect();
+            let acronym: Vec<_> =
+                category.split(' ').filter_map(|word| word.chars().next()).collect();
             self.match_text(category) || category.contains(' ') && self.0.contains(&acronym)
         })
     }

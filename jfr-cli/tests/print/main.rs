@@ -1,0 +1,138 @@
+//! `rjfr print`: its JSON and XML, its order and its filters.
+
+#[expect(dead_code, reason = "the reader's tests use the rest")]
+#[path = "../../../jfr-format/tests/read/by_hand.rs"]
+mod by_hand;
+mod hostile;
+mod jdk;
+#[path = "../support/workplace.rs"]
+mod workplace;
+
+use std::time::Duration;
+
+use jfr::Event;
+use serde_json::{Value, json};
+
+use self::by_hand::Chunk;
+use self::workplace::{Outcome, Workplace, record};
+
+#[derive(Event)]
+#[name = "shop.Order"]
+#[category("Web Shop")]
+struct Order {
+    item: String,
+    count: u64,
+    price: f64,
+    wait: Duration,
+    note: Option<String>,
+}
+
+#[derive(Event)]
+#[name = "shop.Backup"]
+#[category("Chores")]
+struct Backup {}
+
+const ITEM: &str = "a/\"b\" <é😀>\n\u{1b}[2J\u{7f}";
+
+fn shop() -> Vec<u8> {
+    record(|| {
+        let wait = Duration::from_millis(3_661_500);
+        Order { item: ITEM.into(), count: u64::MAX, price: 1e-4, wait, note: None }.commit();
+        Backup {}.commit();
+    })
+}
+
+fn print(flags: &str, bytes: &[u8]) -> Outcome {
+    Workplace::new().write("a.jfr", bytes).rjfr(&format!("print {flags} a.jfr"))
+}
+
+fn events(json: &str) -> Vec<Value> {
+    let document: Value = serde_json::from_str(json).unwrap();
+    document["recording"]["events"].as_array().unwrap().clone()
+}
+
+#[test]
+fn json_has_every_value_and_only_printable_ascii() {
+    let json = print("--json --events Order", &shop()).succeeds();
+    assert!(json.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n')));
+    assert!(json.contains("\"price\": 1.0E-4, \n"), "{json}");
+    let [order] = &events(&json)[..] else { panic!("{json}") };
+    let values = ["item", "count", "wait", "note"].map(|name| order["values"][name].clone());
+    assert_eq!(values, [json!(ITEM), json!(u64::MAX), json!("PT1H1M1.5S"), json!(null)]);
+}
+
+#[test]
+fn json_lines_are_the_events_of_the_document() {
+    let shop = shop();
+    let lines = print("--jsonl", &shop).succeeds();
+    let lines: Vec<Value> = lines.lines().map(|line| line.parse().unwrap()).collect();
+    assert!(lines.len() >= 2);
+    assert_eq!(lines, events(&print("--json", &shop).succeeds()));
+}
+
+#[test]
+fn xml_is_well_formed_whatever_the_text() {
+    let xml = print("--xml --events Order", &shop()).succeeds();
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let item = document.descendants().find(|node| node.attribute("name") == Some("item"));
+    assert_eq!(item.unwrap().text().unwrap(), ITEM.replace('\u{1b}', "\\u{1b}"));
+}
+
+#[test]
+fn a_type_must_pass_each_flag() {
+    let shop = shop();
+    for (flags, expected) in [
+        ("--events Order,shop.B*", &["shop.Order", "shop.Backup"][..]),
+        ("--events Order --events Backup", &["shop.Order", "shop.Backup"]),
+        ("--categories WS", &["shop.Order"]),
+        ("--categories W?", &[]),
+        ("--events shop.* --categories Cho*", &["shop.Backup"]),
+        ("--events shop.* --where wait>1h", &["shop.Order"]),
+    ] {
+        let events = events(&print(&format!("--json {flags}"), &shop).succeeds());
+        assert_eq!(events.iter().map(|event| &event["type"]).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn events_come_in_the_order_of_their_ends() {
+    let mut chunk = Chunk::declaring(&["10 !a.B startTime:3 duration:3 n:3"]);
+    chunk.event(10, &[1, 9, 3]).event(10, &[5, 0, 1]).event(10, &[4, 1, 2]).event(10, &[2, 0, 0]);
+    let events = events(&print("--json", &chunk.bytes()).succeeds());
+    assert_eq!(events.iter().map(|event| &event["values"]["n"]).collect::<Vec<_>>(), [0, 1, 2, 3]);
+}
+
+#[test]
+fn a_later_chunk_has_its_own_clock_only_if_that_is_far_off() {
+    let first = shop();
+    let times_with_later_start = |by: i64| {
+        let mut second = first.clone();
+        let start = i64::from_be_bytes(first[32..40].try_into().unwrap());
+        second[32..40].copy_from_slice(&(start + by).to_be_bytes());
+        let json = print("--json --events Backup", &[&first[..], &second].concat()).succeeds();
+        let time = |event: &Value| event["values"]["startTime"].as_str().unwrap().parse().unwrap();
+        let times: Vec<jiff::Timestamp> = events(&json).iter().map(time).collect();
+        times[1].as_nanosecond() - times[0].as_nanosecond()
+    };
+    assert_eq!([5_000_000, 5_000_000_000].map(times_with_later_start), [0, 5_000_000_000]);
+}
+
+#[test]
+fn a_cut_file_gives_a_whole_document_and_then_fails() {
+    let shop = shop();
+    let outcome = print("--json --events Order", &[&shop[..], &shop[..100]].concat());
+    assert_eq!(events(&outcome.stdout).len(), 1);
+    outcome.fails(1, "chunk 2, offset ");
+}
+
+#[test]
+fn what_is_no_recording_gives_only_an_error() {
+    let outcome = print("--xml", b"plain text");
+    assert_eq!(outcome.stdout, "");
+    outcome.fails(1, "not a flight recording");
+}
+
+#[test]
+fn two_formats_are_refused() {
+    print("--xml --json", b"").fails(2, "cannot be used with");
+}
