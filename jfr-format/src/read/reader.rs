@@ -104,7 +104,7 @@ impl<R: Read> Reader<R> {
     ///
     /// Two chunks are merged at a time, with an index of 16 bytes for each of their events. So the
     /// order is exact unless an event ended before one that lies two or more chunks earlier, as
-    /// when recordings are joined in the wrong order. Such an event comes late, but is not lost.
+    /// when a file joins two recordings of the same time. Such an event comes late, but is not lost.
     ///
     /// ```no_run
     /// use jfr_format::read::Reader;

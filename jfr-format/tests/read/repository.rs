@@ -86,3 +86,20 @@ fn the_base_folder_leads_to_its_only_process_and_lists_several() {
     let error = Reader::open(&base).unwrap_err().to_string();
     assert!(error.ends_with(": 2026_01_02_03_04_05_77, 2026_01_02_03_04_06_8"), "{error}");
 }
+
+#[test]
+fn the_copy_of_its_header_in_a_later_flush_begins_no_chunk() {
+    let mut live = numbered([1]);
+    let flushed = Header { state: 7, ..live.header };
+    let checkpoint = live.event(20, &[2]).len() as u64;
+    let copy = Header { checkpoint, size: checkpoint + 70, ..flushed };
+    live.event(1, &copy.to_bytes()).header = flushed;
+    let bytes = live.bytes();
+
+    for len in flushed.size as usize..=bytes.len() {
+        let (found, error) = numbers(Reader::from_bytes(&bytes[..len]));
+        assert!(found == [1] && error.is_none(), "{len}: {found:?}, {error:?}");
+    }
+    let (found, error) = numbers(Reader::from_bytes(&[bytes, numbered([3]).bytes()].concat()));
+    assert!(found == [1, 3] && error.is_none(), "{found:?}, {error:?}");
+}

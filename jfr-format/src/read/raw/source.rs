@@ -19,7 +19,8 @@ pub struct Source<R: Read> {
     consumed: u64,
     next: Origin,
     max_size: u64,
-    after_live_chunk: bool,
+    /// The last chunk's offset and header.
+    previous: Option<(u64, Header)>,
     spare: (Vec<u8>, Metadata),
 }
 
@@ -35,7 +36,7 @@ impl<R: Read> Source<R> {
             consumed: 0,
             next: Origin { path: path.map(Into::into), number: 1, offset: 0 },
             max_size: 1 << 30,
-            after_live_chunk: false,
+            previous: None,
             spare: Default::default(),
         }
     }
@@ -97,6 +98,26 @@ impl<R: Read> Source<R> {
         Ok(Some(header))
     }
 
+    /// Drops input until `bytes` hold the whole header of another chunk, and says if one came.
+    fn seek_chunk(&mut self, input: &mut Stream<R>, bytes: &mut Vec<u8>) -> io::Result<bool> {
+        while let Some(skipped) = seek_header(input, bytes)? {
+            self.next.offset += skipped;
+            let Some(found) = bytes.first_chunk().and_then(Header::from_bytes) else { break };
+            // A JVM ends each flush with a checkpoint that holds a copy of the chunk's header.
+            let is_copy = self.previous.is_some_and(|(offset, last)| {
+                found.start_nanos == last.start_nanos
+                    && (found.checkpoint..found.size).contains(&(self.next.offset - offset))
+            });
+            if !is_copy {
+                return Ok(true);
+            }
+            bytes.clear();
+            self.next.offset += Header::LEN as u64;
+            fill(input, bytes, Header::LEN as u64)?;
+        }
+        Ok(false)
+    }
+
     fn read_chunk(&mut self, mut input: Stream<R>) -> Result<Option<Chunk>, Error> {
         let (mut bytes, earlier) = std::mem::take(&mut self.spare);
         bytes.clear();
@@ -108,10 +129,11 @@ impl<R: Read> Source<R> {
         let mut gap = None;
         if self.next.number > 1 && !bytes.starts_with(&Header::MAGIC) {
             // What follows a live chunk is a flush that its producer has not finished.
-            gap = header.err().filter(|_| !self.after_live_chunk);
-            match seek_header(&mut input, &mut bytes) {
-                Ok(Some(skipped)) => self.next.offset += skipped,
-                Ok(None) => return gap.map_or(Ok(None), Err),
+            let is_live = self.previous.is_some_and(|(_, last)| last.state != Header::FINISHED);
+            gap = header.err().filter(|_| !is_live);
+            match self.seek_chunk(&mut input, &mut bytes) {
+                Ok(true) => {}
+                Ok(false) => return gap.map_or(Ok(None), Err),
                 Err(cause) => return Err(self.next.locate(Error::io(cause), 0)),
             }
             header = self.header(&bytes);
@@ -128,9 +150,9 @@ impl<R: Read> Source<R> {
             Ok(()) => self.input = Some(input),
         }
         chunk.damage = gap.or(chunk.damage.take());
+        self.previous = Some((self.next.offset, header));
         self.next.number += 1;
         self.next.offset += len as u64;
-        self.after_live_chunk = header.state != Header::FINISHED;
         Ok(Some(chunk))
     }
 }
