@@ -4,9 +4,11 @@
 
 use std::fmt::{Display, LowerExp};
 
-use jfr_format::read::raw::{Chunk, Slot};
+use jfr_format::read::raw::{Chunk, Clock, Slot};
 use jfr_format::read::{TimeUnit, Unit, Value};
 use jiff::civil::{self, DateTime};
+
+use crate::render::float::spell;
 
 /// What stands for a missing value.
 pub(crate) const ABSENT: &str = "N/A";
@@ -30,18 +32,30 @@ pub(crate) enum Precision {
 
 /// The number in `slot` with its field's unit, unless it is no number or has no unit.
 pub(crate) fn measure(slot: Slot<'_>, precision: Precision) -> Option<String> {
+    measure_by(slot, slot.chunk.clock(), zone(slot.chunk), precision)
+}
+
+/// The same as [`measure`], by another clock and zone than those of the slot's chunk.
+pub(crate) fn measure_by(
+    slot: Slot<'_>,
+    clock: Clock,
+    zone: i32,
+    precision: Precision,
+) -> Option<String> {
     let (unit, value) = (slot.field.unit?, slot.recorded());
     let (whole, real) = match value {
         _ if slot.is_absent(&value) => return Some(ABSENT.to_owned()),
         Value::Int(value) => (value.into(), value as f64),
+        // The JVM writes -1 for "no limit", in unsigned fields too.
+        Value::Unsigned(u64::MAX) => (-1, -1.0),
         Value::Unsigned(value) => (value.into(), value as f64),
         Value::Float(value) => (i128::from(value as i64), value.into()),
         Value::Double(value) => (i128::from(value as i64), value),
         _ => return None,
     };
     Some(match (unit, value) {
-        (Unit::Timespan(_), _) => timespan(nanos(slot)?, precision),
-        (Unit::Timestamp(_), _) => timestamp(nanos(slot)?, zone(slot.chunk), precision),
+        (Unit::Timespan(_), _) => timespan(nanos(slot, clock)?, precision),
+        (Unit::Timestamp(_), _) => timestamp(nanos(slot, clock)?, zone, precision),
         (Unit::Percentage, _) => percentage(real, precision),
         (Unit::MemoryAddress, _) => address(whole as u64),
         (Unit::Hertz, Value::Float(value)) => frequency(float(value)),
@@ -56,15 +70,15 @@ pub(crate) fn measure(slot: Slot<'_>, precision: Precision) -> Option<String> {
 }
 
 /// The time in `slot`, if it is one: a length, which may be [`FOREVER`], or a moment since 1970.
-pub(crate) fn nanos(slot: Slot<'_>) -> Option<i128> {
+pub(crate) fn nanos(slot: Slot<'_>, clock: Clock) -> Option<i128> {
     let count = slot.integer()? as i64;
     let step = match slot.field.unit? {
         Unit::Timespan(_) if count == i64::MAX => return Some(FOREVER),
         Unit::Timespan(TimeUnit::Ticks) => {
-            return Some(slot.chunk.clock().span_nanos(count).into());
+            return Some(clock.span_nanos(count).into());
         }
         Unit::Timestamp(TimeUnit::Ticks) => {
-            return Some(slot.chunk.clock().epoch_nanos(count).into());
+            return Some(clock.epoch_nanos(count).into());
         }
         Unit::Timespan(step) | Unit::Timestamp(step) => step,
         _ => return None,
@@ -187,17 +201,10 @@ pub(crate) fn address(address: u64) -> String {
 }
 
 /// A float in Java's spelling: `1.0`, `1.5E-4` or `Infinity`.
-pub(crate) fn float(value: impl Copy + Display + LowerExp + Into<f64>) -> String {
-    let with_point = |digits: &str| [digits, if digits.contains('.') { "" } else { ".0" }].concat();
-    let size = value.into().abs();
-    if size == 0.0 || (1e-3..1e7).contains(&size) {
-        return with_point(&value.to_string());
-    }
-    let text = format!("{value:e}");
-    match text.split_once('e') {
-        Some((digits, exponent)) => format!("{}E{exponent}", with_point(digits)),
-        None => text.replace("inf", "Infinity"),
-    }
+pub(crate) fn float(value: impl zmij::Float + LowerExp + Into<f64>) -> String {
+    let mut text = Vec::new();
+    spell(value, &mut text);
+    String::from_utf8_lossy(&text).into_owned()
 }
 
 /// Rounds as Java does: the shortest decimal that stands for `value`, with halves away from zero.

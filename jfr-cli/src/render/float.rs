@@ -4,7 +4,7 @@ use std::fmt::LowerExp;
 use std::io::Write;
 
 /// Plain from 0.001 up to 10 million and like `1.0E-4` elsewhere, always with a digit after the point.
-pub(super) fn spell<F: zmij::Float + LowerExp + Into<f64>>(number: F, out: &mut Vec<u8>) {
+pub(crate) fn spell<F: zmij::Float + LowerExp + Into<f64>>(number: F, out: &mut Vec<u8>) {
     let wide: f64 = number.into();
     if wide.is_nan() {
         return out.extend_from_slice(b"NaN");

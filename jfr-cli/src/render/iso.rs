@@ -9,9 +9,9 @@ const SECONDS_PER_DAY: i64 = 86_400;
 /// What turns ticks into local times.
 #[derive(Clone, Copy)]
 pub(super) struct TimeBase {
-    clock: Clock,
+    pub(super) clock: Clock,
     /// Seconds ahead of UTC.
-    zone: i64,
+    pub(super) zone: i64,
 }
 
 impl TimeBase {

@@ -1,6 +1,6 @@
 //! Turns events into text, JSON or XML.
 
-mod float;
+pub(crate) mod float;
 mod iso;
 mod json;
 mod order;
@@ -105,15 +105,13 @@ impl Printer {
     }
 
     fn texts(&mut self, chunk: &Chunk, offsets: Range<usize>, exact: bool) -> Result<()> {
-        let mut text = Text::new(self.stack_depth, exact);
+        let base = *self.time_base.insert(TimeBase::after(self.time_base, chunk.raw()));
+        let mut text = Text::new(base, self.stack_depth, exact);
         if chunk.event_types().any(Text::gives_context) {
             let contexts = chunk.events_in(offsets, Text::gives_context).flatten();
             contexts.for_each(|event| text.add_context(&event));
         }
-        self.write_each(|event, _, out| {
-            text.event(event, out);
-            Ok(())
-        })
+        self.write_each(|event, _, out| text.event(event, out))
     }
 
     fn trees<S: Syntax>(&mut self, chunk: &Chunk) -> Result<()> {

@@ -1,14 +1,15 @@
 //! Events as text for people, in the layout of the JDK's `jfr print`.
 
 mod context;
-mod iso;
 mod names;
 mod printer;
 
+use anyhow::{Result, ensure};
 use jfr_format::read::{Event, EventType};
 
 use self::context::Contexts;
-use self::printer::Printer;
+use self::printer::{MAX_EVENT_SIZE, Printer};
+use super::iso::TimeBase;
 use crate::units::Precision;
 
 /// Writes events as text.
@@ -17,32 +18,32 @@ use crate::units::Precision;
 /// ended. Those end after it, so the caller must look ahead: before it writes a batch of events, in
 /// the order of their ends, it gives [`Self::add_context`] each event of the batch whose type
 /// [`Self::gives_context`], even those that are filtered out. Without that there are no such lines.
-#[derive(Debug)]
-pub(crate) struct Text {
+pub(super) struct Text {
     style: Style,
     contexts: Contexts,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 struct Style {
+    base: TimeBase,
     stack_depth: usize,
     precision: Precision,
 }
 
 impl Text {
     /// Shows at most `stack_depth` frames of a stack trace, and all digits if `exact`.
-    pub(crate) fn new(stack_depth: usize, exact: bool) -> Self {
+    pub(super) fn new(base: TimeBase, stack_depth: usize, exact: bool) -> Self {
         let precision = if exact { Precision::Exact } else { Precision::Rounded };
-        Self { style: Style { stack_depth, precision }, contexts: Contexts::default() }
+        Self { style: Style { base, stack_depth, precision }, contexts: Contexts::default() }
     }
 
     /// Whether this type has contextual fields.
-    pub(crate) fn gives_context(event_type: &EventType) -> bool {
+    pub(super) fn gives_context(event_type: &EventType) -> bool {
         event_type.fields().iter().any(|field| field.is_contextual())
     }
 
     /// Notes the contextual fields of an event, if it has any, until one that ends later is written.
-    pub(crate) fn add_context(&mut self, event: &Event) {
+    pub(super) fn add_context(&mut self, event: &Event) {
         if Self::gives_context(event.event_type()) {
             let mut lines = Vec::new();
             Printer::new(self.style, &mut lines).contextual_fields(event);
@@ -50,8 +51,15 @@ impl Text {
         }
     }
 
-    /// Appends an event, and an empty line.
-    pub(crate) fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
-        Printer::new(self.style, out).event(event, self.contexts.around(event));
+    /// Appends an event, and an empty line. One that is too large is cut short, and is an error.
+    pub(super) fn event(&mut self, event: &Event, out: &mut Vec<u8>) -> Result<()> {
+        let mut printer = Printer::new(self.style, out);
+        printer.event(event, self.contexts.around(event));
+        let (name, limit) = (event.name(), MAX_EVENT_SIZE >> 20);
+        ensure!(
+            !printer.is_full(),
+            "an event of type {name} expands to more than {limit} MiB of text"
+        );
+        Ok(())
     }
 }

@@ -6,14 +6,15 @@ use std::io::Write;
 use jfr_format::read::raw::{Annotation, MAX_DEPTH, Slot};
 use jfr_format::read::{Array, Event, Struct, Unit, Value};
 
+use super::Style;
 use super::names::{self, Kind};
-use super::{Style, iso};
+use crate::render::iso::Times;
 use crate::terminal::Escaped;
 use crate::units::{self, ABSENT};
 
 /// Constants can refer to each other so that a few bytes expand without end. No further line of an
 /// event is begun once it has this many bytes.
-const MAX_EVENT_SIZE: usize = 16 << 20;
+pub(super) const MAX_EVENT_SIZE: usize = 16 << 20;
 /// Stands for what is left out.
 const MORE: &str = "...";
 
@@ -46,7 +47,9 @@ impl<'o> Printer<'o> {
             let own = fields.slots().filter(|&slot| match &*slot.field.name {
                 "eventThread" => thread.replace(slot).is_some(),
                 "stackTrace" => stack_trace.replace(slot).is_some(),
-                "duration" => units::nanos(slot) != Some(0),
+                "duration" => {
+                    slot.integer() != Some(0) || !matches!(slot.field.unit, Some(Unit::Timespan(_)))
+                }
                 _ => true,
             });
             printer.fields(fields, own);
@@ -111,17 +114,23 @@ impl<'o> Printer<'o> {
     }
 
     /// The JDK heeds a unit only if the file declares one of the annotations a content type.
+    /// Otherwise numbers are bare, and times are in ISO 8601.
     fn with_unit(&self, slot: Slot<'_>) -> Option<String> {
         let (unit, metadata) = (slot.field.unit?, slot.chunk.metadata());
         let mut types = slot.field.annotations.iter().filter_map(|a| metadata.index_of(a.type_id));
         let is_heeded = types.any(|index| {
             Annotation::find(&metadata[index].annotations, "jdk.jfr.ContentType").is_some()
         });
+        let Style { base, precision, .. } = self.style;
         match (unit, slot.recorded()) {
             (_, Value::Float(f32::NEG_INFINITY) | Value::Double(f64::NEG_INFINITY)) => None,
-            _ if is_heeded => units::measure(slot, self.style.precision),
-            (Unit::Timespan(_), _) => units::nanos(slot).map(iso::length),
-            (Unit::Timestamp(_), _) => units::nanos(slot).map(iso::moment),
+            _ if is_heeded => units::measure_by(slot, base.clock, base.zone as i32, precision),
+            (Unit::Timespan(step), _) => {
+                let mut text = Vec::new();
+                Times::new(base).timespan(slot.integer()? as i64, step, &mut text);
+                String::from_utf8(text).ok()
+            }
+            (Unit::Timestamp(_), _) => units::nanos(slot, base.clock).map(in_utc),
             _ => None,
         }
     }
@@ -226,7 +235,7 @@ impl<'o> Printer<'o> {
         self.put(bracket);
     }
 
-    fn is_full(&self) -> bool {
+    pub(super) fn is_full(&self) -> bool {
         self.out.len() >= self.limit
     }
 
@@ -251,4 +260,14 @@ impl<'o> Printer<'o> {
     fn put(&mut self, text: &str) {
         self.out.extend_from_slice(text.as_bytes());
     }
+}
+
+/// `2022-08-27T10:13:43.225100Z`.
+fn in_utc(epoch_nanos: i128) -> String {
+    let (date, time, nanos) = units::calendar(epoch_nanos);
+    let mut fraction = format!(".{nanos:09}");
+    while fraction.ends_with("000") {
+        fraction.truncate(fraction.len() - 3);
+    }
+    format!("{date}T{time}{}Z", fraction.trim_end_matches('.'))
 }
