@@ -39,6 +39,7 @@ fn conditions_and_groups_count_what_the_jdk_prints() {
     let flags = ["ObjectAllocationSample", "--where", "weight > 1kB", "--group-by", "objectClass"];
     let outcome = view(&fs::read(file).unwrap(), &flags);
     let cells = outcome.cells();
+    assert_eq!(cells[0], ["objectClass", "count"], "a type without a duration has no latencies");
     let count = |row: &Vec<&str>| (row[0].to_owned(), row[1].replace(',', "").parse().unwrap());
     assert_eq!(cells[1..].iter().map(count).collect::<BTreeMap<_, _>>(), expected);
 }

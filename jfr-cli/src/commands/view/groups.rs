@@ -29,6 +29,8 @@ pub(super) struct Groups<'a> {
     /// By type, and then by value. The value is `None` for null, and if there is no field to go by.
     types: HashMap<String, HashMap<Option<String>, Group>>,
     len: usize,
+    /// The JDK has types without a duration.
+    has_latencies: bool,
     /// What the names and latencies take.
     bytes: usize,
 }
@@ -41,7 +43,15 @@ struct Group {
 
 impl<'a> Groups<'a> {
     pub(super) fn new(figures: Figures, shows_types: bool, field: Option<&'a FieldPath>) -> Self {
-        Self { figures, shows_types, field, types: HashMap::new(), len: 0, bytes: 0 }
+        Self {
+            figures,
+            shows_types,
+            field,
+            types: HashMap::new(),
+            len: 0,
+            has_latencies: false,
+            bytes: 0,
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -69,6 +79,7 @@ impl<'a> Groups<'a> {
         });
         group.count += 1;
         if is_timed {
+            self.has_latencies = true;
             self.bytes -= group.latencies.size();
             group.latencies.add(event.duration().as_nanos());
             self.bytes += group.latencies.size();
@@ -96,7 +107,7 @@ impl<'a> Groups<'a> {
         columns.extend(self.shows_types.then(|| Column::new("type", Content::Text)));
         columns.extend(self.field.map(|field| Column::new(&field.to_string(), Content::Text)));
         let figures = ["count", "mean", "p50", "p99", "max", "total"];
-        let shown = if self.figures == Figures::Latencies { figures.len() } else { 1 };
+        let shown = if self.has_latencies { figures.len() } else { 1 };
         columns.extend(figures[..shown].iter().map(|title| Column::new(title, Content::Number)));
 
         let mut table = Table::new(columns, width);
@@ -105,7 +116,7 @@ impl<'a> Groups<'a> {
             cells.extend(self.shows_types.then(|| name.clone()));
             cells.extend(self.field.map(|_| value.unwrap_or_else(|| ABSENT.to_owned())));
             cells.push(grouped(count));
-            if self.figures == Figures::Latencies {
+            if self.has_latencies {
                 let text = |nanos: u128| units::timespan(nanos.cast_signed(), Precision::Rounded);
                 let absent = || [ABSENT; 5].map(String::from);
                 cells.extend(latencies.figures().map_or_else(absent, |all| all.map(text)));
