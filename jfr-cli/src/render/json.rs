@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::tree::{Kind, Place, Syntax, escape_with, indent};
+use super::syntax::{Kind, Place, Syntax, escape_with, indent};
 
 /// One indented document, laid out as the JDK does it.
 pub(super) struct Json;

@@ -3,7 +3,9 @@
 pub(crate) mod float;
 mod iso;
 mod json;
+mod kept;
 mod order;
+mod syntax;
 mod text;
 mod tree;
 mod xml;
@@ -18,8 +20,9 @@ use jfr_format::read::{Chunk, Error, Event};
 use self::iso::TimeBase;
 use self::json::{Json, JsonLines};
 use self::order::ByEnd;
+use self::syntax::Syntax;
 use self::text::Text;
-use self::tree::{Syntax, Tree};
+use self::tree::Tree;
 use self::xml::Xml;
 use crate::event_filter::EventFilter;
 
@@ -90,7 +93,7 @@ impl Printer {
         }
         for event in chunk.events_in(offsets.clone(), |event_type| filter.wants_type(event_type)) {
             match event {
-                Ok(event) if filter.wants(&event) => self.order.push(event),
+                Ok(event) if filter.wants(&event) => self.order.push(chunk.raw(), event),
                 Ok(_) => {}
                 Err(error) => damaged(error),
             }
@@ -116,7 +119,7 @@ impl Printer {
 
     fn trees<S: Syntax>(&mut self, chunk: &Chunk) -> Result<()> {
         let base = *self.time_base.insert(TimeBase::after(self.time_base, chunk.raw()));
-        let mut tree = Tree::<S>::new(base, self.stack_depth);
+        let mut tree = Tree::<S>::new(chunk.raw(), base, self.stack_depth);
         self.write_each(|event, is_first, out| tree.event(event, is_first, out))
     }
 

@@ -1,47 +1,41 @@
 //! The order in which a chunk's events are shown: by their end, and else as in the file.
 
-use std::ptr;
-
-use jfr_format::read::raw::Class;
-use jfr_format::read::{Event, Struct};
+use jfr_format::read::Event;
+use jfr_format::read::raw::{Chunk, Cursor, Encoding};
 
 /// Collects events of one chunk, and gives them back in order.
 #[derive(Default)]
-pub(crate) struct ByEnd {
-    /// With the tick at which each ended.
-    events: Vec<(i64, Event)>,
-    /// The latest event's class, which the next one often shares.
-    latest: Option<(*const Class, TimeFields)>,
-}
-
-/// The positions of `startTime` and `duration`.
-#[derive(Clone, Copy)]
-struct TimeFields([Option<usize>; 2]);
+pub(super) struct ByEnd(Vec<(i64, Event)>);
 
 impl ByEnd {
-    pub(crate) fn push(&mut self, event: Event) {
-        let fields = event.as_struct();
-        let class = fields.class();
-        let times = match self.latest {
-            Some((latest, times)) if ptr::eq(latest, class) => times,
-            _ => TimeFields([class.position("startTime"), class.position("duration")]),
-        };
-        self.latest = Some((class, times));
-        self.events.push((times.end(fields), event));
+    #[inline]
+    pub(super) fn push(&mut self, chunk: &Chunk, event: Event) {
+        self.0.push((end_ticks(chunk, &event), event));
     }
 
     /// Leaves it empty, with its memory for the next chunk.
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = Event> {
-        self.latest = None;
-        self.events.sort_by_key(|&(end, _)| end);
-        self.events.drain(..).map(|(_, event)| event)
+    pub(super) fn drain(&mut self) -> impl Iterator<Item = Event> {
+        self.0.sort_by_key(|&(end, _)| end);
+        self.0.drain(..).map(|(_, event)| event)
     }
 }
 
-impl TimeFields {
-    fn end(self, fields: Struct<'_>) -> i64 {
-        let ticks = |index: Option<usize>| fields.slots().nth(index?)?.integer();
-        let [start, duration] = self.0.map(|index| ticks(index).unwrap_or(0) as i64);
-        start.wrapping_add(duration)
+/// In ticks, since times that differ can round to the same nanosecond.
+fn end_ticks(chunk: &Chunk, event: &Event) -> i64 {
+    let fields = event.as_struct();
+    let mut cursor = Cursor::new(chunk.bytes(), fields.offset());
+    let (mut end, mut missing) = (0_i64, 2);
+    for field in &fields.class().fields {
+        let is_long = field.encoding == Encoding::Long && !field.array;
+        if is_long && matches!(&*field.name, "startTime" | "duration") {
+            end = end.wrapping_add(cursor.varint().unwrap_or(0).cast_signed());
+            missing -= 1;
+        } else {
+            _ = chunk.metadata().skip_field(field, &mut cursor);
+        }
+        if missing == 0 {
+            break;
+        }
     }
+    end
 }

@@ -1,16 +1,17 @@
 //! Walks an event's values for the formats that show all of them: JSON and XML.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use foldhash::HashMap;
-use jfr_format::read::raw::{Class, Encoding, Slot};
+use jfr_format::read::raw::{Chunk, Class, Cursor, Encoding, Field, Slot, Text};
 use jfr_format::read::{Event, Struct, Unit, Value};
 
 use super::float;
 use super::iso::{TimeBase, Times};
+use super::kept::{Kept, Reference};
+use super::syntax::{Kind, Place, Syntax};
 
 /// Deeper values are shown as null. The JVM's longest paths to a leaked object take half of this.
 const MAX_DEPTH: usize = 1024;
@@ -18,55 +19,14 @@ const MAX_DEPTH: usize = 1024;
 /// Constants that refer to each other can make a few bytes into any amount of text.
 const MAX_EVENT_SIZE: usize = 256 << 20;
 
-/// How much text of constants is kept for their next use.
-const MAX_KEPT: usize = 16 << 20;
-
-/// The punctuation of a format. `depth` counts the structs and arrays around a value.
-pub(super) trait Syntax {
-    /// Whether NaN and the infinities can be written.
-    const HAS_NAN: bool;
-    /// What an array adds to the depth.
-    const ARRAY_DEPTH: usize;
-
-    fn escape(text: &str, out: &mut Vec<u8>);
-    fn open_event(name: &[u8], is_first: bool, out: &mut Vec<u8>);
-    fn close_event(out: &mut Vec<u8>);
-    /// All that comes before the value's text, fields or elements.
-    fn open(place: Place<'_>, kind: Kind, depth: usize, out: &mut Vec<u8>);
-    fn close(kind: Kind, depth: usize, out: &mut Vec<u8>);
-}
-
-/// Where a value stands in its struct or array.
-#[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
-    pub(super) index: usize,
-    /// The field's name, escaped. An element has none.
-    pub(super) name: Option<&'a [u8]>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Kind {
-    Null {
-        is_struct: bool,
-    },
-    /// A number or a boolean.
-    Literal,
-    Text,
-    Struct,
-    Array {
-        len: usize,
-    },
-}
-
 /// Writes the events of one chunk.
-pub(super) struct Tree<S> {
+pub(super) struct Tree<'a, S> {
+    chunk: &'a Chunk,
     stack_depth: usize,
     times: Times,
     /// By the address of the class, which stays while the chunk does.
     names: HashMap<*const Class, Rc<Names>>,
-    /// The text of the threads, stack traces and the like that were written, by depth.
-    kept: HashMap<(Constant, usize), Range<usize>>,
-    kept_text: Vec<u8>,
+    kept: Kept,
     /// The constants that are being written, each inside the one before.
     path: Vec<Constant>,
     /// How often a constant was met inside itself.
@@ -83,19 +43,25 @@ struct Constant(usize);
 /// The names of a class and its fields, escaped.
 struct Names {
     class: Vec<u8>,
-    fields: Vec<Vec<u8>>,
+    fields: Vec<Name>,
+}
+
+struct Name {
+    escaped: Vec<u8>,
+    /// What opens the field in an event if it holds a literal, and if it holds text.
+    openings: [Vec<u8>; 2],
 }
 
 struct TooLarge;
 
-impl<S: Syntax> Tree<S> {
-    pub(super) fn new(base: TimeBase, stack_depth: usize) -> Self {
+impl<'a, S: Syntax> Tree<'a, S> {
+    pub(super) fn new(chunk: &'a Chunk, base: TimeBase, stack_depth: usize) -> Self {
         Self {
+            chunk,
             stack_depth,
             times: Times::new(base),
             names: HashMap::default(),
-            kept: HashMap::default(),
-            kept_text: Vec::new(),
+            kept: Kept::default(),
             path: Vec::new(),
             circles: 0,
             limit: 0,
@@ -113,14 +79,11 @@ impl<S: Syntax> Tree<S> {
             out.truncate(start);
             self.path.clear();
             let (name, limit) = (event.name(), MAX_EVENT_SIZE >> 20);
-            let error = anyhow!("an event of type {name} expands to more than {limit} MiB of text");
-            return Err(match fields.slots().next().map(|slot| slot.chunk.origin()) {
-                Some(origin) => {
-                    let offset = origin.offset + fields.offset() as u64;
-                    error.context(format!("chunk {}, offset {offset}", origin.number))
-                }
-                None => error,
-            });
+            let origin = self.chunk.origin();
+            let (chunk, offset) = (origin.number, origin.offset + fields.offset() as u64);
+            bail!(
+                "chunk {chunk}, offset {offset}: an event of type {name} expands to more than {limit} MiB"
+            );
         }
         S::close_event(out);
         Ok(())
@@ -133,7 +96,16 @@ impl<S: Syntax> Tree<S> {
             out
         };
         Rc::clone(self.names.entry(class).or_insert_with(|| {
-            let fields = class.fields.iter().map(|field| escaped(&field.name)).collect();
+            let fields = class.fields.iter().enumerate().map(|(index, field)| {
+                let escaped = escaped(&field.name);
+                let openings = [Kind::Literal, Kind::Text].map(|kind| {
+                    let mut out = Vec::new();
+                    S::open(Place { index, name: Some(&escaped) }, kind, 0, &mut out);
+                    out
+                });
+                Name { escaped, openings }
+            });
+            let fields = fields.collect();
             Rc::new(Names { class: escaped(&class.name), fields })
         }))
     }
@@ -145,8 +117,89 @@ impl<S: Syntax> Tree<S> {
         depth: usize,
         out: &mut Vec<u8>,
     ) -> Result<(), TooLarge> {
-        for (index, (slot, name)) in fields.slots().zip(&names.fields).enumerate() {
-            self.value(slot, Place { index, name: Some(name) }, depth, out)?;
+        let mut cursor = Cursor::new(self.chunk.bytes(), fields.offset());
+        for (index, (field, name)) in fields.class().fields.iter().zip(&names.fields).enumerate() {
+            if out.len() > self.limit {
+                return Err(TooLarge);
+            }
+            let slot = Slot::new(self.chunk, field, cursor.position());
+            let place = Place { index, name: Some(&name.escaped) };
+            if let (Encoding::Key(_), false) = (field.encoding, field.array) {
+                let Ok(key) = cursor.varint() else { break };
+                self.reference(slot, key, place, depth, out)?;
+            } else if let Some(after) =
+                (depth == 0).then(|| self.plain(field, name, cursor, out)).flatten()
+            {
+                cursor = after;
+            } else {
+                self.value(slot, place, depth, out)?;
+                // The last may be a long array.
+                if index + 1 < names.fields.len() {
+                    _ = self.chunk.metadata().skip_field(field, &mut cursor);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A short cut for an event's integers, times and strings. Gives the cursor after the field.
+    #[inline(always)]
+    fn plain(
+        &mut self,
+        field: &Field,
+        Name { openings: [literal, text], .. }: &Name,
+        mut cursor: Cursor<'a>,
+        out: &mut Vec<u8>,
+    ) -> Option<Cursor<'a>> {
+        let number = match field.encoding {
+            _ if field.array || field.unsigned => return None,
+            Encoding::Long => cursor.varint().ok()?.cast_signed(),
+            Encoding::Int => (cursor.varint().ok()? as i32).into(),
+            Encoding::String => {
+                let Ok(Text::Inline(string)) = cursor.text() else { return None };
+                out.extend_from_slice(text);
+                S::escape(&string, out);
+                S::close(Kind::Text, 0, out);
+                return Some(cursor);
+            }
+            _ => return None,
+        };
+        let kind = if is_time(field) { Kind::Text } else { Kind::Literal };
+        out.extend_from_slice(if is_time(field) { text } else { literal });
+        self.integer(field, number, out);
+        S::close(kind, 0, out);
+        Some(cursor)
+    }
+
+    #[inline(always)]
+    fn integer(&mut self, field: &Field, number: i64, out: &mut Vec<u8>) {
+        match field.unit {
+            Some(Unit::Timestamp(unit)) => self.times.timestamp(number, unit, out),
+            Some(Unit::Timespan(unit)) => self.times.timespan(number, unit, out),
+            _ => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+        }
+    }
+
+    /// A field that holds a key. Its text is copied if it was written before.
+    #[inline(always)]
+    fn reference(
+        &mut self,
+        slot: Slot<'_>,
+        key: u64,
+        place: Place<'_>,
+        depth: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<(), TooLarge> {
+        let reference = Reference { field: slot.field, key, depth };
+        if let Some(text) = self.kept.get(reference) {
+            out.extend_from_slice(text);
+            return Ok(());
+        }
+        let (start, circles) = (out.len(), self.circles);
+        self.value(slot, place, depth, out)?;
+        // Where a circle is cut depends on where it was entered.
+        if circles == self.circles {
+            self.kept.insert(reference, &out[start..]);
         }
         Ok(())
     }
@@ -176,41 +229,38 @@ impl<S: Syntax> Tree<S> {
             Kind::Text
         };
         let value = match slot.recorded() {
-            Value::Unsigned(count) if is_time(slot) => Value::Int(count.cast_signed()),
+            Value::Unsigned(count) if is_time(slot.field) => Value::Int(count.cast_signed()),
             value => value,
         };
-        let kind = match (value, slot.field.unit) {
-            (Value::Int(count), Some(Unit::Timestamp(unit))) => {
-                open(Kind::Text, out);
-                self.times.timestamp(count, unit, out);
-                Kind::Text
+        let kind = match value {
+            Value::Int(number) => {
+                let kind = open(if is_time(slot.field) { Kind::Text } else { Kind::Literal }, out);
+                self.integer(slot.field, number, out);
+                kind
             }
-            (Value::Int(count), Some(Unit::Timespan(unit))) => {
-                open(Kind::Text, out);
-                self.times.timespan(count, unit, out);
-                Kind::Text
-            }
-            (Value::Int(number), _) => literal(itoa::Buffer::new().format(number), out),
-            (Value::Unsigned(number), _) => literal(itoa::Buffer::new().format(number), out),
-            (Value::Bool(is_set), _) => literal(if is_set { "true" } else { "false" }, out),
-            (Value::Float(number), _) if S::HAS_NAN || number.is_finite() => {
+            Value::Unsigned(number) => literal(itoa::Buffer::new().format(number), out),
+            Value::Bool(is_set) => literal(if is_set { "true" } else { "false" }, out),
+            Value::Float(number) if S::HAS_NAN || number.is_finite() => {
                 open(Kind::Literal, out);
                 float::spell(number, out);
                 Kind::Literal
             }
-            (Value::Double(number), _) if S::HAS_NAN || number.is_finite() => {
+            Value::Double(number) if S::HAS_NAN || number.is_finite() => {
                 open(Kind::Literal, out);
                 float::spell(number, out);
                 Kind::Literal
             }
-            (Value::Char(letter), _) => text(letter.encode_utf8(&mut [0; 4]), out),
-            (Value::String(string), _) => text(&string, out),
-            (Value::Struct(fields), _) if self.may_enter(slot, fields, depth) => {
+            Value::Char(letter) => text(letter.encode_utf8(&mut [0; 4]), out),
+            Value::String(string) => text(&string, out),
+            Value::Struct(fields) if self.may_enter(slot, fields, depth) => {
                 open(Kind::Struct, out);
-                self.nested(slot, fields, depth + 1, out)?;
+                let (names, outside) = (self.names(fields.class()), self.path.len());
+                self.path.extend(constant(slot, fields));
+                self.fields(fields, &names, depth + 1, out)?;
+                self.path.truncate(outside);
                 Kind::Struct
             }
-            (Value::Array(array), _) if self.path.len().max(depth) < MAX_DEPTH => {
+            Value::Array(array) if self.path.len().max(depth) < MAX_DEPTH => {
                 let kind = open(Kind::Array { len: array.len() }, out);
                 let shown = if is_frame(&slot.field.type_name) { self.stack_depth } else { !0 };
                 // An element can be an array again, with no struct between to add to the depth.
@@ -232,45 +282,6 @@ impl<S: Syntax> Tree<S> {
         self.circles += u64::from(is_circle);
         !is_circle && depth < MAX_DEPTH
     }
-
-    /// The fields of a struct. Those of a constant are copied if it was written before.
-    fn nested(
-        &mut self,
-        slot: Slot<'_>,
-        fields: Struct<'_>,
-        depth: usize,
-        out: &mut Vec<u8>,
-    ) -> Result<(), TooLarge> {
-        let constant = constant(slot, fields);
-        if let Some(kept) = constant.and_then(|constant| self.kept.get(&(constant, depth))) {
-            out.extend_from_slice(&self.kept_text[kept.clone()]);
-            return Ok(());
-        }
-        let (names, start, circles) = (self.names(fields.class()), out.len(), self.circles);
-        self.path.extend(constant);
-        self.fields(fields, &names, depth, out)?;
-        if let Some(constant) = constant {
-            self.path.pop();
-            // Where a circle is cut depends on where it was entered.
-            if circles == self.circles {
-                self.keep(constant, depth, &out[start..]);
-            }
-        }
-        Ok(())
-    }
-
-    fn keep(&mut self, constant: Constant, depth: usize, text: &[u8]) {
-        if text.len() > MAX_KEPT / 16 {
-            return;
-        }
-        if self.kept_text.len() + text.len() > MAX_KEPT || self.kept.len() > MAX_KEPT / 64 {
-            self.kept.clear();
-            self.kept_text.clear();
-        }
-        let start = self.kept_text.len();
-        self.kept_text.extend_from_slice(text);
-        self.kept.insert((constant, depth), start..self.kept_text.len());
-    }
 }
 
 /// Which constant the struct in this slot is, unless it lies in the slot itself.
@@ -278,8 +289,8 @@ fn constant(slot: Slot<'_>, fields: Struct<'_>) -> Option<Constant> {
     (fields.offset() != slot.offset).then_some(Constant(fields.offset()))
 }
 
-fn is_time(slot: Slot<'_>) -> bool {
-    matches!(slot.field.unit, Some(Unit::Timestamp(_) | Unit::Timespan(_)))
+fn is_time(field: &Field) -> bool {
+    matches!(field.unit, Some(Unit::Timestamp(_) | Unit::Timespan(_)))
 }
 
 fn is_frame(type_name: &str) -> bool {
@@ -293,29 +304,4 @@ fn is_struct(slot: Slot<'_>) -> bool {
     };
     let class = &slot.chunk.metadata()[class];
     !class.simple && !class.fields.is_empty()
-}
-
-/// Appends two spaces for each level.
-#[inline]
-pub(super) fn indent(levels: usize, out: &mut Vec<u8>) {
-    out.resize(out.len() + 2 * levels, b' ');
-}
-
-/// Appends text, in which `escape` writes each character that has a byte which is not plain.
-#[inline]
-pub(super) fn escape_with(
-    mut text: &str,
-    out: &mut Vec<u8>,
-    is_plain: impl Fn(u8) -> bool,
-    escape: impl Fn(char, &mut Vec<u8>),
-) {
-    loop {
-        let plain = text.bytes().position(|byte| !byte.is_ascii() || !is_plain(byte));
-        let (plain, rest) = text.split_at(plain.unwrap_or(text.len()));
-        out.extend_from_slice(plain.as_bytes());
-        let mut rest = rest.chars();
-        let Some(special) = rest.next() else { return };
-        escape(special, out);
-        text = rest.as_str();
-    }
 }

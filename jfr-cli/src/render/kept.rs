@@ -1,0 +1,44 @@
+//! Keeps the text of threads, stack traces and other constants, which most events repeat.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use jfr_format::read::raw::Field;
+
+/// When it holds this much text, it starts afresh.
+const CAPACITY: usize = 16 << 20;
+
+/// All that a constant's text depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Reference {
+    /// Known by its address, which stays while the chunk does.
+    pub(super) field: *const Field,
+    pub(super) key: u64,
+    pub(super) depth: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Kept {
+    ranges: HashMap<Reference, Range<usize>>,
+    text: Vec<u8>,
+}
+
+impl Kept {
+    #[inline]
+    pub(super) fn get(&self, reference: Reference) -> Option<&[u8]> {
+        self.ranges.get(&reference).map(|range| &self.text[range.clone()])
+    }
+
+    pub(super) fn insert(&mut self, reference: Reference, text: &[u8]) {
+        if text.len() > CAPACITY / 16 {
+            return;
+        }
+        if self.text.len() + text.len() > CAPACITY || self.ranges.len() > CAPACITY / 128 {
+            self.ranges.clear();
+            self.text.clear();
+        }
+        let start = self.text.len();
+        self.text.extend_from_slice(text);
+        self.ranges.insert(reference, start..self.text.len());
+    }
+}
