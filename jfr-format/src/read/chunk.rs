@@ -87,6 +87,11 @@ impl Chunk {
         &self.0
     }
 
+    /// The same, if nobody else holds it.
+    pub(super) fn into_raw(self) -> Option<raw::Chunk> {
+        Arc::into_inner(self.0)
+    }
+
     /// Its bytes and types, which are copied only if something else still holds it.
     pub(super) fn into_parts(self) -> (Vec<u8>, raw::Metadata) {
         let copy = |shared: Arc<raw::Chunk>| (shared.bytes().to_vec(), shared.metadata().clone());

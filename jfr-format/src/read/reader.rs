@@ -131,7 +131,7 @@ impl<R: Read> Reader<R> {
     /// # Ok::<(), jfr_format::read::Error>(())
     /// ```
     pub fn chunks(self) -> Chunks<R> {
-        Chunks { source: self.source, damage: None }
+        Chunks { source: self.source, latest: None, damage: None }
     }
 
     /// The next event, unless the current chunk has no more.
@@ -192,6 +192,8 @@ impl<R: Read> fmt::Debug for Reader<R> {
 #[must_use = "a reader does nothing until it is iterated"]
 pub struct Chunks<R: Read = File> {
     source: Files<R>,
+    /// If the caller is done with it by the next call, its memory and types serve the next chunk.
+    latest: Option<Chunk>,
     damage: Option<Error>,
 }
 
@@ -207,10 +209,13 @@ impl<R: Read> Iterator for Chunks<R> {
     type Item = Result<Chunk, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        if let Some(chunk) = self.latest.take().and_then(Chunk::into_raw) {
+            self.source.recycle(chunk);
+        }
         match self.source.next() {
             Some(Ok(chunk)) => {
                 self.damage = self.damage.take().or_else(|| chunk.damage().cloned());
-                Some(Ok(chunk.into()))
+                Some(Ok(self.latest.insert(chunk.into()).clone()))
             }
             Some(Err(error)) => Some(Err(self.damage.take().unwrap_or(error))),
             None => self.damage.take().map(Err),
