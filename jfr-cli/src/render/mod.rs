@@ -5,17 +5,16 @@ mod iso;
 mod json;
 mod kept;
 mod order;
+mod relay;
 mod syntax;
 mod text;
 mod tree;
 mod xml;
 
-use std::io::{self, Write};
 use std::ops::Range;
-use std::{panic, thread};
 
 use anyhow::Result;
-use jfr_format::read::{Chunk, Error, Event};
+use jfr_format::read::{Chunk, Error};
 
 use self::iso::TimeBase;
 use self::json::{Json, JsonLines};
@@ -25,9 +24,6 @@ use self::text::Text;
 use self::tree::Tree;
 use self::xml::Xml;
 use crate::event_filter::EventFilter;
-
-/// How much is gathered for one write: little enough to stay in the processor's cache.
-const BUFFER: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Format {
@@ -43,7 +39,6 @@ pub(crate) struct Printer {
     stack_depth: usize,
     order: ByEnd,
     time_base: Option<TimeBase>,
-    buffer: Vec<u8>,
     /// Nothing is written before the first batch, so that a missing file gives only the error.
     has_begun: bool,
     has_events: bool,
@@ -51,31 +46,23 @@ pub(crate) struct Printer {
 
 impl Printer {
     /// Lends `work` a printer, and completes the document even if `work` fails.
-    pub(crate) fn run<T: Send>(
+    pub(crate) fn run<T>(
         format: Format,
         stack_depth: usize,
-        work: impl FnOnce(&mut Self) -> Result<T> + Send,
+        work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let print = || {
-            let mut printer = Self {
-                format,
-                stack_depth,
-                order: ByEnd::default(),
-                time_base: None,
-                buffer: Vec::new(),
-                has_begun: false,
-                has_events: false,
-            };
-            let outcome = work(&mut printer);
-            let finished = printer.finish();
-            outcome.and_then(|value| finished.map(|()| value))
+        let mut printer = Self {
+            format,
+            stack_depth,
+            order: ByEnd::default(),
+            time_base: None,
+            has_begun: false,
+            has_events: false,
         };
-        // The deepest values need more stack than a main thread has on Windows.
-        thread::scope(|scope| {
-            let printing =
-                thread::Builder::new().stack_size(32 << 20).spawn_scoped(scope, print)?;
-            printing.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-        })
+        let outcome = work(&mut printer);
+        let foot = if printer.has_begun { format.head_and_foot().1 } else { "" };
+        let finished = relay::put(foot.as_bytes());
+        outcome.and_then(|value| Ok(finished.map(|()| value)?))
     }
 
     /// Writes the wanted events among these offsets in the order in which they ended, and flushes.
@@ -89,7 +76,7 @@ impl Printer {
         filter.enter(chunk)?;
         if !self.has_begun {
             self.has_begun = true;
-            self.buffer.extend_from_slice(self.format.head_and_foot().0.as_bytes());
+            relay::put(self.format.head_and_foot().0.as_bytes())?;
         }
         for event in chunk.events_in(offsets.clone(), |event_type| filter.wants_type(event_type)) {
             match event {
@@ -98,50 +85,42 @@ impl Printer {
                 Err(error) => damaged(error),
             }
         }
-        match self.format {
-            Format::Text { exact } => self.texts(chunk, offsets, exact)?,
-            Format::Json => self.trees::<Json>(chunk)?,
-            Format::JsonLines => self.trees::<JsonLines>(chunk)?,
-            Format::Xml => self.trees::<Xml>(chunk)?,
-        }
-        Ok(flush(&mut self.buffer)?)
-    }
-
-    fn texts(&mut self, chunk: &Chunk, offsets: Range<usize>, exact: bool) -> Result<()> {
+        self.order.sort();
         let base = *self.time_base.insert(TimeBase::after(self.time_base, chunk.raw()));
-        let mut text = Text::new(base, self.stack_depth, exact);
-        if chunk.event_types().any(Text::gives_context) {
-            let contexts = chunk.events_in(offsets, Text::gives_context).flatten();
-            contexts.for_each(|event| text.add_context(&event));
-        }
-        self.write_each(|event, _, out| text.event(event, out))
+        let written = match self.format {
+            Format::Text { exact } => self.texts(chunk, base, offsets, exact),
+            Format::Json => self.trees::<Json>(chunk, base),
+            Format::JsonLines => self.trees::<JsonLines>(chunk, base),
+            Format::Xml => self.trees::<Xml>(chunk, base),
+        };
+        self.has_events |= self.order.len() > 0;
+        self.order.clear();
+        written
     }
 
-    fn trees<S: Syntax>(&mut self, chunk: &Chunk) -> Result<()> {
-        let base = *self.time_base.insert(TimeBase::after(self.time_base, chunk.raw()));
-        let mut tree = Tree::<S>::new(chunk.raw(), base, self.stack_depth);
-        self.write_each(|event, is_first, out| tree.event(event, is_first, out))
-    }
-
-    fn write_each(
-        &mut self,
-        mut write: impl FnMut(&Event, bool, &mut Vec<u8>) -> Result<()>,
+    fn texts(
+        &self,
+        chunk: &Chunk,
+        base: TimeBase,
+        offsets: Range<usize>,
+        exact: bool,
     ) -> Result<()> {
-        for event in self.order.drain() {
-            write(&event, !self.has_events, &mut self.buffer)?;
-            self.has_events = true;
-            if self.buffer.len() >= BUFFER {
-                flush(&mut self.buffer)?;
+        relay::write(self.order.len(), || {
+            let mut text = Text::new(base, self.stack_depth, exact);
+            if chunk.event_types().any(Text::gives_context) {
+                let contexts = chunk.events_in(offsets.clone(), Text::gives_context).flatten();
+                contexts.for_each(|event| text.add_context(&event));
             }
-        }
-        Ok(())
+            move |index, out: &mut _| text.event(self.order.get(index), out)
+        })
     }
 
-    fn finish(mut self) -> Result<()> {
-        if self.has_begun {
-            self.buffer.extend_from_slice(self.format.head_and_foot().1.as_bytes());
-        }
-        Ok(flush(&mut self.buffer)?)
+    fn trees<S: Syntax>(&self, chunk: &Chunk, base: TimeBase) -> Result<()> {
+        let Self { ref order, stack_depth, has_events, .. } = *self;
+        relay::write(order.len(), || {
+            let mut tree = Tree::<S>::new(chunk.raw(), base, stack_depth);
+            move |index, out: &mut _| tree.event(order.get(index), index == 0 && !has_events, out)
+        })
     }
 }
 
@@ -153,11 +132,4 @@ impl Format {
             Self::Text { .. } | Self::JsonLines => ("", ""),
         }
     }
-}
-
-fn flush(buffer: &mut Vec<u8>) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    let written = out.write_all(buffer).and_then(|()| out.flush());
-    buffer.clear();
-    written
 }

@@ -13,10 +13,21 @@ impl ByEnd {
         self.0.push((end_ticks(chunk, &event), event));
     }
 
-    /// Leaves it empty, with its memory for the next chunk.
-    pub(super) fn drain(&mut self) -> impl Iterator<Item = Event> {
+    pub(super) fn sort(&mut self) {
         self.0.sort_by_key(|&(end, _)| end);
-        self.0.drain(..).map(|(_, event)| event)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn get(&self, index: usize) -> &Event {
+        &self.0[index].1
+    }
+
+    /// Lets go of the chunk, and keeps the memory for the next.
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
     }
 }
 

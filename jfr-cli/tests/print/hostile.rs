@@ -7,7 +7,7 @@ use crate::by_hand::Chunk;
 use crate::{events, print};
 
 /// One event, which refers to the first of `count` constants. Each refers to the next in each field.
-fn chain(fields: &[&str], count: u64) -> Vec<u8> {
+fn chain(fields: &[&str], count: u64) -> Chunk {
     let node: String = fields.iter().map(|name| format!(" {name}:*20")).collect();
     let mut chunk = Chunk::declaring(&["10 !a.B root:*20", &format!("20 a.Node{node}")]);
     for key in 1..=count {
@@ -17,7 +17,8 @@ fn chain(fields: &[&str], count: u64) -> Vec<u8> {
             &Payload::default().varint(key + 1).as_bytes().repeat(fields.len()),
         );
     }
-    chunk.event(10, &[1]).bytes()
+    chunk.event(10, &[1]);
+    chunk
 }
 
 #[test]
@@ -33,7 +34,10 @@ fn a_circle_ends_in_null_wherever_it_is_entered() {
 
 #[test]
 fn a_long_chain_is_cut_at_the_limit() {
-    assert_eq!(print("--jsonl", &chain(&["next"], 5000)).succeeds().matches("next").count(), 1024);
+    assert_eq!(
+        print("--jsonl", &chain(&["next"], 5000).bytes()).succeeds().matches("next").count(),
+        1024
+    );
 }
 
 #[test]
@@ -44,8 +48,11 @@ fn an_array_that_holds_itself_is_cut_at_the_limit() {
 }
 
 #[test]
-fn an_event_that_doubles_at_each_level_is_refused() {
-    let outcome = print("--json", &chain(&["left", "right"], 60));
+fn an_event_that_doubles_at_each_level_ends_the_output() {
+    let mut chunk = chain(&["left", "right"], 60);
+    // These refer to no constant, and are more than one thread takes at once.
+    (0..5000).for_each(|_| _ = chunk.event(10, &[0]));
+    let outcome = print("--json", &chunk.bytes());
     assert!(events(&outcome.stdout).is_empty());
     outcome.fails(1, "a.B expands to more than 256 MiB");
 }

@@ -11,6 +11,7 @@ mod workplace;
 use std::time::Duration;
 
 use jfr::Event;
+use jfr_format::write::Payload;
 use serde_json::{Value, json};
 
 use self::by_hand::Chunk;
@@ -100,6 +101,17 @@ fn events_come_in_the_order_of_their_ends() {
     chunk.event(10, &[1, 9, 3]).event(10, &[5, 0, 1]).event(10, &[4, 1, 2]).event(10, &[2, 0, 0]);
     let events = events(&print("--json", &chunk.bytes()).succeeds());
     assert_eq!(events.iter().map(|event| &event["values"]["n"]).collect::<Vec<_>>(), [0, 1, 2, 3]);
+}
+
+#[test]
+fn many_events_keep_their_order_across_threads_and_chunks() {
+    let mut chunk = Chunk::declaring(&["10 !a.B startTime:3"]);
+    for tick in (0..9000).rev() {
+        chunk.event(10, Payload::default().varint(tick).as_bytes());
+    }
+    let events = events(&print("--json", &chunk.bytes().repeat(2)).succeeds());
+    let ticks = events.iter().map(|event| event["values"]["startTime"].as_u64().unwrap());
+    assert!(ticks.eq((0..9000).chain(0..9000)));
 }
 
 #[test]
