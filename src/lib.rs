@@ -108,5 +108,9 @@ struct RecorderPages;
 struct ReadingPage;
 
 #[cfg(all(doctest, feature = "recorder"))]
+#[doc = include_str!("../docs/streaming.md")]
+struct StreamingPage;
+
+#[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../docs/testing.md")]
 struct TestingPage;

@@ -7,6 +7,8 @@ use jfr_format::write::{Payload, TypeId};
 use crate::buffer::loss::Loss;
 use crate::clock::Ticks;
 
+pub(crate) const EVENTS_LOST: &str = "rust.EventsLost";
+
 /// In the order of [`types`], which the registry takes first.
 #[derive(Clone, Copy)]
 enum Builtin {
@@ -21,7 +23,7 @@ pub(crate) fn types() -> [EventSpec; 3] {
     let lost = "Events that were committed but could not be written";
     let data_loss = "An estimate of the size of the lost events";
     [
-        spec("rust.EventsLost", "Events Lost", lost, &[field("count", "Count", FieldKind::Long)]),
+        spec(EVENTS_LOST, "Events Lost", lost, &[field("count", "Count", FieldKind::Long)]),
         spec(
             "jdk.DataLoss",
             "Data Loss",

@@ -23,6 +23,7 @@ mod slot;
 mod span;
 pub mod stack;
 mod store;
+mod subscription;
 
 pub use capture::Capture;
 pub use config::Config;
@@ -39,6 +40,7 @@ pub use scratch::{Encoded, Text};
 pub use slot::TypeSlot;
 pub use span::{Span, Start};
 pub use stack::CallSite;
+pub use subscription::{Missed, Subscriber, Subscription};
 
 jfr_derive::declare_type_list!();
 

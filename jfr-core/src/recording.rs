@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::time::Instant;
 use std::{panic, thread};
 
 use jfr_annotations::RecordingOptions;
@@ -9,6 +10,7 @@ use jfr_annotations::RecordingOptions;
 use crate::lock::{self, Lock};
 use crate::recorder::{self, Held};
 use crate::store::Destination;
+use crate::subscription::{self, Feeder};
 use crate::{Error, os};
 
 const DEFAULT_MAX_SIZE: u64 = 250 << 20;
@@ -29,15 +31,7 @@ impl Recording {
     /// Starts recording, or fails without any effect on the recordings that run.
     pub fn start(options: &RecordingOptions) -> Result<Arc<Self>, Error> {
         let destination = options.destination.as_deref().map(Destination::checked).transpose()?;
-        let max_size = match options.max_size {
-            None => DEFAULT_MAX_SIZE,
-            Some(0) => u64::MAX,
-            Some(bytes) => bytes,
-        };
-        recorder::start()?;
-        watch_for_exit();
-        let held = Held::new(options.rules().cloned().collect(), max_size, options.overflow);
-        let id = recorder::ask(move |worker| worker.start(held))??;
+        let id = hold(options, None)?;
         let name = options.name.clone().unwrap_or_else(|| id.to_string());
         let recording = Arc::new(Self { id, name, destination: Mutex::new(destination) });
         OPEN.lock().push(recording.clone());
@@ -97,6 +91,19 @@ impl Recording {
     }
 }
 
+/// Has the recorder keep what `options` ask for, or pass it to `feeder`. Returns the id.
+pub(crate) fn hold(options: &RecordingOptions, feeder: Option<Feeder>) -> Result<u64, Error> {
+    let max_size = match options.max_size {
+        None => DEFAULT_MAX_SIZE,
+        Some(0) => u64::MAX,
+        Some(bytes) => bytes,
+    };
+    recorder::start()?;
+    watch_for_exit();
+    let held = Held::new(options.rules().cloned().collect(), max_size, options.overflow, feeder);
+    recorder::ask(move |worker| worker.start(held))?
+}
+
 fn incomplete(trouble: Option<Error>) -> Result<(), Error> {
     trouble.map_or(Ok(()), |error| Err(error.within("the recording lacks some events")))
 }
@@ -127,5 +134,10 @@ fn stop_all(reason: &'static str) {
     _ = recorder::ask(move |worker| worker.announce_exit(reason));
     let open = OPEN.lock().clone();
     open.iter().for_each(|recording| recording.stop_or_log());
+    let followed_until = recorder::ask(|worker| worker.stop_the_rest());
+    subscription::wait_at_exit();
+    if let Ok(Some(end)) = followed_until {
+        thread::sleep(end.saturating_duration_since(Instant::now()));
+    }
     _ = recorder::ask(|worker| worker.remove_repository());
 }

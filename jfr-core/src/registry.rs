@@ -38,6 +38,17 @@ pub(crate) struct Entry {
     slot: Option<&'static TypeSlot>,
 }
 
+impl Entry {
+    /// What one recording with these rules asks of the type.
+    pub(crate) fn settings_under(&self, rules: &[Rule]) -> Settings {
+        let declared = self.slot.map(|slot| slot.declaration.default_settings());
+        let mut settings = declared.unwrap_or_default();
+        let matching = rules.iter().filter_map(|rule| rule.setting_for(self.event_type.name()));
+        matching.for_each(|setting| settings.apply(setting));
+        settings
+    }
+}
+
 struct Registry {
     /// In the order of their ids. Empty until the registry is loaded.
     entries: Vec<&'static Entry>,
@@ -188,13 +199,7 @@ impl Registry {
     /// Each recording resolves every setting by itself. Only then are they merged.
     fn settings_of(&self, entry: &Entry, slot: &TypeSlot) -> Settings {
         let defaults = slot.declaration.default_settings();
-        let resolve = |rules: &Arc<[Rule]>| {
-            let mut settings = defaults;
-            let matching =
-                rules.iter().filter_map(|rule| rule.setting_for(entry.event_type.name()));
-            matching.for_each(|setting| settings.apply(setting));
-            settings
-        };
+        let resolve = |rules: &Arc<[Rule]>| entry.settings_under(rules);
         let disabled = Settings { enabled: false, ..defaults };
         self.recordings.iter().map(resolve).fold(disabled, Settings::merge)
     }

@@ -1,6 +1,7 @@
 //! All that the feature `recorder` adds to the public API.
 
 mod recording;
+mod subscription;
 pub mod test;
 
 pub use jfr_annotations::Overflow;
@@ -10,7 +11,8 @@ pub use jfr_annotations::Overflow;
 /// ```
 ///
 pub use jfr_core::Config;
-pub use jfr_core::{Error, FrameNames};
+pub use jfr_core::{Error, FrameNames, Missed};
 #[doc(inline)]
 pub use jfr_format::read;
 pub use recording::{Recording, RecordingBuilder};
+pub use subscription::{Subscription, SubscriptionBuilder};

@@ -3,6 +3,7 @@
 //! It owns all state of the recordings, so that none of it needs a lock. Other threads send it
 //! requests, and do what is slow, such as copying a dump, themselves.
 
+mod grace;
 mod naming;
 mod open_chunk;
 mod stream;

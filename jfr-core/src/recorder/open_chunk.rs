@@ -47,6 +47,7 @@ impl OpenChunk {
         naming: &mut Naming,
     ) -> Result<(), Error> {
         self.pools.add_thread(owner.key, owner.os_id, owner.name());
+        self.file.tally.by_type.resize(types.len(), 0);
         let (mut len, mut count) = (0, 0);
         let (mut plain_type, mut known_stack) = (TypeId(0), 0);
         while let Some((size, head, _)) = split_event(&events[len..]) {
@@ -54,6 +55,9 @@ impl OpenChunk {
                 return self.append(events, len, count);
             }
             self.filled += size as u64;
+            if let Some(count) = self.file.tally.by_type.get_mut(head.type_id.event_index()) {
+                *count += 1;
+            }
             if head.stack != known_stack {
                 known_stack = head.stack;
                 self.add_stack(head.stack, naming);

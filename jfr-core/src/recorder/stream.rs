@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use jfr_format::write::metadata_record;
 
+use super::grace::Grace;
 use super::naming::Naming;
 use super::open_chunk::OpenChunk;
 use crate::buffer::{Owner, loss};
@@ -23,6 +24,9 @@ const NAMING_TIME: Duration = Duration::from_secs(20);
 /// The most stacks that ended chunks may hold while they wait for names.
 const WAITING_STACKS: usize = 200_000;
 
+/// Somebody who has read an open chunk counts as a follower for this long.
+const FOLLOWER_MEMORY: Duration = Duration::from_secs(60);
+
 pub(super) struct Stream {
     pub(super) repository: Repository,
     types: Vec<&'static Entry>,
@@ -36,8 +40,13 @@ pub(super) struct Stream {
     /// Where the last chunk ended, and so the earliest start of the next.
     last_end: Option<Moment>,
     lost_bytes: u64,
-    /// For the worker to collect: the chunks that have begun, and what went wrong.
+    /// When an open chunk was last found to have been read: the only sign of a JDK that follows.
+    last_read: Option<Instant>,
+    pub(super) grace: Grace,
+    /// For the worker to collect: the chunks that have begun, whether one was flushed, and what
+    /// went wrong.
     pub(super) begun: Vec<Arc<Chunk>>,
+    pub(super) has_flushed: bool,
     pub(super) trouble: Option<Error>,
 }
 
@@ -59,7 +68,10 @@ impl Stream {
             ended: VecDeque::new(),
             last_end: None,
             lost_bytes: 0,
+            last_read: None,
+            grace: Grace::default(),
             begun: Vec::new(),
+            has_flushed: false,
             trouble: None,
         }
     }
@@ -88,6 +100,10 @@ impl Stream {
         let metadata = self.metadata();
         let file = ChunkFile::create(&mut self.repository, start, metadata);
         let file = file.inspect_err(|error| self.trouble = Some(error.clone()))?;
+        let is_read = self.last_read.is_some_and(|read| read.elapsed() < FOLLOWER_MEMORY);
+        if is_read || self.repository.is_watched() {
+            self.grace.keep(file.chunk().clone());
+        }
         self.begun.push(file.chunk().clone());
         self.open = Some(OpenChunk::new(file));
         Ok(())
@@ -97,6 +113,9 @@ impl Stream {
     pub(super) fn end_chunk(&mut self) -> Option<Moment> {
         self.report_loss();
         let chunk = self.open.take()?;
+        if chunk.file.was_read() {
+            self.last_read = Some(Instant::now());
+        }
         let end = chunk.file.end_now();
         self.ended.push_back(Ended { chunk, end, waiting_since: Instant::now() });
         (self.last_end, self.flush_wanted) = (Some(end), None);
@@ -134,6 +153,7 @@ impl Stream {
         self.lost_bytes += loss.bytes;
         // If this is not written either, the count goes back to be reported later.
         let written = open.file.append(&builtin::loss_records(loss, self.lost_bytes), loss.events);
+        open.file.tally.lost += if written.is_ok() { loss.events } else { 0 };
         self.note(written);
     }
 
@@ -179,6 +199,7 @@ impl Stream {
     fn flush(&mut self, chunk: &mut OpenChunk, now: Moment) {
         let metadata = self.metadata();
         let flushed = chunk.flush(&mut self.naming, &metadata, now);
+        self.has_flushed = true;
         self.note(flushed);
     }
 

@@ -13,6 +13,7 @@ use super::Request;
 use super::stream::Stream;
 use crate::buffer::{self, Drain, loss};
 use crate::store::{Chunk, Repository, Snapshot};
+use crate::subscription::Feeder;
 use crate::{Config, Error, clock, hooks, registry, stack};
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
@@ -27,13 +28,36 @@ pub(crate) struct Held {
     overflow: Overflow,
     is_running: bool,
     chunks: VecDeque<Arc<Chunk>>,
+    /// Takes the chunks of a subscription, while that runs.
+    feeder: Option<Feeder>,
     /// The first thing that went wrong while it ran.
     trouble: Option<Error>,
 }
 
 impl Held {
-    pub(crate) fn new(rules: Arc<[Rule]>, max_size: u64, overflow: Overflow) -> Self {
-        Self { rules, max_size, overflow, is_running: true, chunks: VecDeque::new(), trouble: None }
+    pub(crate) fn new(
+        rules: Arc<[Rule]>,
+        max_size: u64,
+        overflow: Overflow,
+        feeder: Option<Feeder>,
+    ) -> Self {
+        Self {
+            rules,
+            max_size,
+            overflow,
+            is_running: true,
+            chunks: VecDeque::new(),
+            feeder,
+            trouble: None,
+        }
+    }
+
+    fn add(&mut self, chunks: &[Arc<Chunk>]) {
+        match &self.feeder {
+            Some(feeder) => feeder.add(chunks, self.max_size),
+            None => self.chunks.extend(chunks.iter().cloned()),
+        }
+        self.evict();
     }
 
     /// Lets go of the oldest chunks, but never of the last that has ended.
@@ -78,7 +102,10 @@ impl Worker {
             if served {
                 continue;
             }
-            if self.is_recording() || self.stream.is_finishing() {
+            if self.is_recording()
+                || self.stream.is_finishing()
+                || self.stream.grace.end().is_some()
+            {
                 thread::park_timeout(self.next_flush.saturating_duration_since(Instant::now()));
             } else {
                 thread::park();
@@ -101,7 +128,8 @@ impl Worker {
                 _ = self.stream.begin_chunk();
             }
             self.stream.want_flush();
-            self.recordings.values_mut().for_each(Held::evict);
+            self.stream.grace.expire();
+            self.recordings.values_mut().for_each(|recording| recording.add(&[]));
         }
         self.settle();
     }
@@ -145,7 +173,9 @@ impl Worker {
         }
         let next = self.stream.begun.pop();
         self.settle();
-        self.recordings.entry(id).and_modify(|recording| recording.is_running = false);
+        self.recordings
+            .entry(id)
+            .and_modify(|recording| (recording.is_running, recording.feeder) = (false, None));
         self.apply_settings();
         self.stream.begun.extend(next);
         self.settle();
@@ -176,10 +206,15 @@ impl Worker {
         self.stream.report_shutdown(reason);
     }
 
-    /// Also stops any recording whose start was under way, since it would make the folder again.
-    pub(crate) fn remove_repository(&mut self) {
+    /// Stops the subscriptions, and any recording whose start was under way. Returns until when a
+    /// follower needs the repository.
+    pub(crate) fn stop_the_rest(&mut self) -> Option<Instant> {
         let ids: Vec<_> = self.recordings.keys().copied().collect();
         ids.into_iter().for_each(|id| self.stop(id));
+        self.stream.grace.end()
+    }
+
+    pub(crate) fn remove_repository(&self) {
         self.stream.repository.remove();
     }
 
@@ -242,11 +277,12 @@ impl Worker {
     fn settle(&mut self) {
         self.stream.advance();
         let (begun, trouble) = (std::mem::take(&mut self.stream.begun), self.stream.trouble.take());
+        let has_news = std::mem::take(&mut self.stream.has_flushed) || !begun.is_empty();
         for recording in self.recordings.values_mut().filter(|recording| recording.is_running) {
             if !begun.is_empty() {
-                recording.chunks.extend(begun.iter().cloned());
-                recording.evict();
+                recording.add(&begun);
             }
+            recording.feeder.iter().filter(|_| has_news).for_each(Feeder::wake);
             if recording.trouble.is_none() {
                 recording.trouble.clone_from(&trouble);
             }

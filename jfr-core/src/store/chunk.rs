@@ -1,13 +1,14 @@
 //! A chunk as recordings hold it.
 
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use jfr_format::header::Header;
 
+use super::Tally;
 use super::repository::Folder;
 use crate::Error;
 
@@ -28,12 +29,42 @@ pub(super) struct Finished {
     pub(super) metadata: Arc<[u8]>,
     /// The first write that failed. The last may come after a recording has stopped.
     pub(super) failure: Option<Error>,
+    pub(super) tally: Tally,
 }
 
 impl Chunk {
     /// The size of the file so far.
     pub(crate) fn size(&self) -> u64 {
         self.size.load(Relaxed)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Opens the file so that reading it is not taken for the work of a follower.
+    pub(crate) fn open(&self) -> Result<File, Error> {
+        let mut options = File::options();
+        #[cfg(target_os = "linux")]
+        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOATIME);
+        // The flag is refused if the process has become another user.
+        let file = options.read(true).open(&self.path).or_else(|_| File::open(&self.path));
+        file.map_err(|cause| Error::file("open the chunk", &self.path, cause))
+    }
+
+    /// Its header, once it is finished.
+    pub(crate) fn final_header(&self) -> Option<Header> {
+        self.finished.get().map(|finished| finished.header)
+    }
+
+    /// What it holds, once it is finished.
+    pub(crate) fn tally(&self) -> Option<&Tally> {
+        self.finished.get().map(|finished| &finished.tally)
+    }
+
+    /// Waits until it is finished.
+    pub(crate) fn wait(&self) -> &Tally {
+        &self.finished.wait().tally
     }
 }
 

@@ -4,11 +4,13 @@ use std::fs::File;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 use std::{io, mem};
 
 use jfr_format::header::Header;
 use jfr_format::write::Pools;
 
+use super::Tally;
 use super::chunk::{Chunk, Finished};
 use super::repository::Repository;
 use crate::buffer::loss::{self, Loss};
@@ -34,6 +36,9 @@ pub(crate) struct ChunkFile {
     in_collected: Loss,
     unflushed: Loss,
     failure: Option<Error>,
+    pub(crate) tally: Tally,
+    /// The time of access that the file had before anybody could read it.
+    untouched: Option<SystemTime>,
 }
 
 impl ChunkFile {
@@ -52,8 +57,11 @@ impl ChunkFile {
             ..start.empty_chunk()
         };
         let bytes = [&header.to_bytes()[..], &metadata, &checkpoint].concat();
-        let (file, path, folder) =
-            repository.create_file(start.epoch_nanos, |file| os::write_at(file, 0, &bytes))?;
+        let mut untouched = None;
+        let (file, path, folder) = repository.create_file(start.epoch_nanos, |file| {
+            untouched = accessed(file);
+            os::write_at(file, 0, &bytes)
+        })?;
         let size = AtomicU64::new(header.size);
         let chunk = Arc::new(Chunk { path, size, finished: OnceLock::new(), _folder: folder });
         let (in_collected, unflushed) = Default::default();
@@ -67,11 +75,18 @@ impl ChunkFile {
             in_collected,
             unflushed,
             failure: None,
+            tally: Tally::default(),
+            untouched,
         })
     }
 
     pub(crate) fn chunk(&self) -> &Arc<Chunk> {
         &self.chunk
+    }
+
+    /// Whether another program has read it, as far as the file system keeps track.
+    pub(crate) fn was_read(&self) -> bool {
+        accessed(&self.file) != self.untouched
     }
 
     /// Whether anything was appended since the last flush.
@@ -164,6 +179,11 @@ impl ChunkFile {
     }
 }
 
+/// Elsewhere than on Linux, our own reads would count too.
+fn accessed(file: &File) -> Option<SystemTime> {
+    cfg!(target_os = "linux").then(|| file.metadata().ok()?.accessed().ok())?
+}
+
 impl Drop for ChunkFile {
     fn drop(&mut self) {
         loss::count(self.in_collected);
@@ -177,6 +197,7 @@ impl Drop for ChunkFile {
             header: self.header,
             metadata: self.metadata.clone(),
             failure: self.failure.take(),
+            tally: mem::take(&mut self.tally),
         });
     }
 }

@@ -5,9 +5,11 @@ mod chunk_file;
 mod destination;
 mod dump;
 mod repository;
+mod tally;
 
 pub(crate) use chunk::Chunk;
 pub(crate) use chunk_file::ChunkFile;
 pub(crate) use destination::Destination;
 pub(crate) use dump::Snapshot;
 pub(crate) use repository::Repository;
+pub(crate) use tally::Tally;

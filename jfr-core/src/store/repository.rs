@@ -1,6 +1,6 @@
 //! The folder in which this process keeps its chunks, laid out as the JDK lays out its own.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -83,6 +83,19 @@ impl Repository {
             }
         }
         Err(failed(ErrorKind::AlreadyExists.into()))
+    }
+
+    /// Whether one of our followers waits in the base or reads the folder: it locks what it watches.
+    pub(crate) fn is_watched(&self) -> bool {
+        let is_locked = |path: &Path| {
+            let Ok(folder) = File::open(path) else { return false };
+            let outcome = folder.try_lock();
+            // A child that is being spawned may share the descriptor, and would keep the lock.
+            _ = folder.unlock();
+            matches!(outcome, Err(TryLockError::WouldBlock))
+        };
+        // In this order, since a follower locks the folder before it lets go of the base.
+        is_locked(&self.base) || self.folder.upgrade().is_some_and(|folder| is_locked(&folder.0))
     }
 
     /// Removes the folder although chunks are still held, because the process is ending.
