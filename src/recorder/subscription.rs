@@ -13,7 +13,9 @@ use crate::{Error, Missed, read};
 /// as [`stop`](Self::stop) does; [`detach`](Self::detach) leaves it running.
 ///
 /// ```
-/// #[derive(jfr::Event)]
+/// use jfr::Event;
+///
+/// #[derive(Event)]
 /// #[name("demo.Login")]
 /// struct Login<'a> {
 ///     user: &'a str,
@@ -24,7 +26,7 @@ use crate::{Error, Missed, read};
 ///     .subscribe("demo.*")
 ///     .start(move |event| sender.send(event.get::<String>("user")).unwrap())?;
 ///
-/// jfr::Event::commit(Login { user: "ada" });
+/// Login { user: "ada" }.commit();
 /// subscription.stop();
 /// assert_eq!(logins.recv()??, "ada");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
