@@ -33,8 +33,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
 
     print_some_events(&file)?;
     let file = file.display();
-    println!("\nWrote {file}. Open it in JDK Mission Control, or with the JDK's tool:");
+    println!("\nWrote {file}. Open it in JDK Mission Control, or with the JDK's tool or ours:");
     println!("    jfr print --events 'demo.*' {file}");
+    println!("    cargo run -p jfr-cli -- view latencies-by-type {file}");
     Ok(())
 }
 
