@@ -23,7 +23,7 @@ use self::commands::Command;
 use self::misuse::Misuse;
 use self::terminal::Escaped;
 
-/// Prints, summarizes and cuts flight recordings (.jfr), from Rust programs or JVMs.
+/// Print, summarize and cut flight recordings (.jfr), from Rust programs or JVMs.
 #[derive(Debug, Parser)]
 #[command(name = "rjfr", version, after_help = AFTER_HELP)]
 struct Arguments {

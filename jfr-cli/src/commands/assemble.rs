@@ -14,7 +14,7 @@ use crate::input::Input;
 use crate::output_file::{Destination, OutputFile, has_extension};
 use crate::terminal::Escaped;
 
-/// Joins the chunks of a repository into a recording, even if its process runs or was killed
+/// Join the chunks of a repository into a recording, even if its process runs or was killed
 #[derive(Args, Debug)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Assemble {

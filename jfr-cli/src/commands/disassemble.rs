@@ -12,7 +12,7 @@ use crate::input::Input;
 use crate::output_file::{Destination, OutputFile, WrittenFile, named_after};
 use crate::terminal::Escaped;
 
-/// Splits a recording into smaller ones, between its chunks
+/// Split a recording into smaller ones, between its chunks
 #[derive(Args, Debug)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Disassemble {

@@ -17,7 +17,7 @@ use crate::output_file::{Destination, OutputFile, named_after};
 use crate::terminal::Escaped;
 use crate::type_filter::Patterns;
 
-/// Copies a recording without some events, and leaves no trace of them
+/// Copy a recording without some events, and leave no trace of them
 #[derive(Args, Debug)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Scrub {

@@ -34,7 +34,7 @@ Examples:
 Percentiles are exact for up to 4,096 events in a row, and beyond that less than 1% too high.
 A table can have 100,000 groups, in 256 MiB. Text is cut after 1,000 characters.";
 
-/// Shows the events of one type, or the counts or latencies of all types, as a table
+/// Show the events of one type, or the counts or latencies of all types, as a table
 #[derive(Args, Debug)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct View {
