@@ -134,3 +134,11 @@ fn hooks_run_on_demand_but_not_those_of_another_capture() {
     });
     assert_eq!(numbers(&events), [1, 3, 1, 3]);
 }
+
+#[test]
+fn a_scope_that_outlived_its_capture_does_not_take_events_from_another() {
+    let mut kept = None;
+    capture(|| kept = Some(Scope::current()));
+    let events = capture(|| kept.unwrap().run(|| Step(1).commit()));
+    assert_eq!(numbers(&events), [1]);
+}

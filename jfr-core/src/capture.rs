@@ -39,6 +39,11 @@ impl CaptureId {
     pub(crate) fn set_current(capture: Option<Self>) {
         CURRENT.set(capture);
     }
+
+    #[cold]
+    pub(crate) fn is_over(self) -> bool {
+        !lock::inside_recorder() && !CAPTURES.lock().contains_key(&self)
+    }
 }
 
 #[derive(Default)]

@@ -54,11 +54,15 @@ impl Context {
     }
 
     /// Puts this thread in the context, and returns the one to [`restore`](Self::restore). A scope
-    /// from outside any capture does not take the thread out of one.
+    /// from outside any capture, or from one that is over, does not take the thread out of one.
     #[inline]
     pub fn enter(self) -> Self {
         let outer = Self::current();
-        Self { capture: self.capture.or(outer.capture), ..self }.restore();
+        let capture = match (self.capture, outer.capture) {
+            (Some(own), Some(other)) if own != other && own.is_over() => Some(other),
+            (own, other) => own.or(other),
+        };
+        Self { capture, ..self }.restore();
         outer
     }
 
