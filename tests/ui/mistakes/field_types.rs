@@ -9,7 +9,7 @@ struct Plain {
 
 #[derive(Event)]
 struct Borrowed<'a> {
-    names: Option<&'a [String]>,
+    names: Option<&'a [Opaque]>,
 }
 
 #[derive(Event)]
