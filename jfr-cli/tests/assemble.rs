@@ -41,6 +41,16 @@ fn chunks_are_joined_by_name_and_end_at_their_last_flush() {
 }
 
 #[test]
+fn the_only_repository_in_a_folder_is_found() {
+    let (place, chunk) = (Workplace::new(), chunk(1));
+    place.write("in/2026_03_14_09_26_53_42/a.jfr", killed(&chunk, 7));
+    place.rjfr("assemble in out.jfr").succeeds();
+    assert_eq!(place.read("out.jfr"), chunk);
+    place.write("in/2026_03_14_09_26_53_43/a.jfr", &chunk);
+    place.rjfr("assemble in two.jfr").fails(1, "several processes");
+}
+
+#[test]
 fn a_chunk_that_was_never_flushed_is_left_out() {
     let (place, chunk) = (Workplace::new(), chunk(1));
     let header = Header::from_bytes(chunk.first_chunk().unwrap()).unwrap();

@@ -71,7 +71,12 @@ fn files_in(repository: &Path) -> Result<Vec<PathBuf>> {
     let entries = path::absolute(repository).and_then(fs::read_dir);
     let paths = entries.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<_> = paths.with_context(|| repository.display().to_string())?;
+    let has_folders = paths.iter().any(|path| path.is_dir());
     paths.retain(|path| has_extension(path, "jfr") && path.is_file());
+    // The reader finds a process's repository inside, as it does for the other commands.
+    if paths.is_empty() && has_folders {
+        return Ok(vec![repository.to_owned()]);
+    }
     ensure!(!paths.is_empty(), "no *.jfr files found at {}", repository.display());
     paths.sort_unstable();
     Ok(paths)
