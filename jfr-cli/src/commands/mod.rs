@@ -10,6 +10,8 @@ mod summary;
 mod tail;
 mod view;
 
+use std::io::{self, Write};
+
 use anyhow::Result;
 use clap::Subcommand;
 
@@ -24,6 +26,8 @@ pub(crate) enum Command {
     Assemble(assemble::Assemble),
     Disassemble(disassemble::Disassemble),
     Completions(completions::Completions),
+    /// Print the version number
+    Version,
 }
 
 impl Command {
@@ -38,6 +42,7 @@ impl Command {
             Self::Assemble(command) => command.run(),
             Self::Disassemble(command) => command.run(),
             Self::Completions(command) => command.run(),
+            Self::Version => Ok(writeln!(io::stdout(), env!("CARGO_PKG_VERSION"))?),
         }
     }
 }
