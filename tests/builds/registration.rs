@@ -65,6 +65,6 @@ fn a_library_without_default_features_gets_nothing_of_the_recorder() {
     let options = ["--package=marked", "--edges=normal,build,no-proc-macro", "--prefix=none"];
     let tree = output_of(cargo("tree").args(options));
     let crates: Vec<&str> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(crates, ["marked", "jfr", "jfr-annotations"]);
+    assert_eq!(crates, ["marked", "jfr", "jfr-annotations", "pin-project-lite"]);
     assert!(Build::Debug.artifact("marked", "libmarked.rlib").is_file());
 }

@@ -148,7 +148,8 @@ fn addr2line_names_the_frames_of_a_stripped_program() {
                 output_of(Command::new("addr2line").arg("-ie").arg(&original).arg(&top.method));
             let way = &event.text("way");
             // Without names, drop glue that was not inlined cannot be told from the user's code.
-            if !places.contains("ways.rs") && way.starts_with("dropped") {
+            let is_a_drop = way.starts_with("dropped") || *way == "out_of_scope";
+            if is_a_drop && !places.contains("ways.rs") {
                 continue;
             }
             assert!(places.contains(&format!("ways.rs:{}", line_marked(way))), "{way}: {places}");

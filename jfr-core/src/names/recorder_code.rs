@@ -42,6 +42,8 @@ impl RecorderCode {
     /// Whether the function with this demangled name, running in `file`, is the recorder's.
     pub(super) fn contains(&self, name: &str, file: Option<&str>) -> bool {
         match (Frame::split_path(name), file) {
+            (Some((_, function)), _) if is_generated(function) => true,
+            (None, _) if is_generated(name) => true,
             (Some((owner, function)), _) => is_our_item(owner) || drops_ours(owner, function),
             (None, Some(file)) if file.ends_with("core/src/ptr/mod.rs") => {
                 drops_ours("core::ptr", name)
@@ -53,6 +55,11 @@ impl RecorderCode {
             (None, None) => false,
         }
     }
+}
+
+/// The one function that the derive puts between the user's and ours. Its path and file are the user's.
+fn is_generated(function: &str) -> bool {
+    function.split(['<', ':']).next() == Some("__write")
 }
 
 fn crate_of(path: &str) -> &str {
@@ -118,6 +125,7 @@ mod tests {
     fn our_functions_and_their_drop_glue_are_known_by_path() {
         for name in [
             "jfr::event::Event::commit",
+            "app::_::<impl jfr::event::Event for app::Call>::__write",
             "jfr::timed::Timed<E>::commit::{{closure}}",
             "jfr_core::stack::CallSite::here",
             "<jfr::timed::Timed<E> as core::ops::drop::Drop>::drop",
