@@ -149,7 +149,8 @@ fn addr2line_names_the_frames_of_a_stripped_program() {
             let way = &event.text("way");
             // Without names, drop glue that was not inlined cannot be told from the user's code.
             let is_a_drop = way.starts_with("dropped") || *way == "out_of_scope";
-            if is_a_drop && !places.contains("ways.rs") {
+            let outermost = places.lines().last().unwrap();
+            if is_a_drop && !outermost.contains("ways.rs") {
                 continue;
             }
             assert!(places.contains(&format!("ways.rs:{}", line_marked(way))), "{way}: {places}");
