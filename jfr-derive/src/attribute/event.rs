@@ -8,7 +8,7 @@ use syn::{LitBool, LitStr, Path, Result, Token};
 
 use super::{Entry, field};
 
-pub(super) const KEYS: [&str; 11] = [
+pub(crate) const KEYS: [&str; 11] = [
     "name",
     "label",
     "description",

@@ -13,17 +13,9 @@ use crate::mistakes::Mistakes;
 const OWN_KEYS: [&str; 4] = ["fields", "ret", "err", "scope"];
 
 /// The derive's options that mean something for a function.
-const SHARED_KEYS: [&str; 9] = [
-    "name",
-    "label",
-    "description",
-    "category",
-    "threshold",
-    "enabled",
-    "stack_trace",
-    "experimental",
-    "crate",
-];
+fn shared_keys() -> impl Iterator<Item = &'static str> {
+    attribute::EVENT_KEYS.into_iter().filter(|key| !matches!(*key, "period" | "prefixed"))
+}
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -67,7 +59,7 @@ impl Options {
                 self.err = Some(ErrOption { key: entry.key.clone(), uses_debug });
             }
             "scope" => self.scope = entry.flag().map(|()| true)?,
-            key if SHARED_KEYS.contains(&key) => {
+            key if shared_keys().any(|shared| shared == key) => {
                 self.event.apply(entry)?;
                 if key == "name" {
                     self.name_key = Some(entry.key.clone());
@@ -79,7 +71,7 @@ impl Options {
                 return Err(entry.at_key(advice));
             }
             key => {
-                let keys = one_of(&[&OWN_KEYS[..], &SHARED_KEYS].concat());
+                let keys = one_of(&OWN_KEYS.into_iter().chain(shared_keys()).collect::<Vec<_>>());
                 return Err(
                     entry.at_key(format!("`#[instrument]` has no option `{key}`: write {keys}"))
                 );
