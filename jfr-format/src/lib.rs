@@ -8,6 +8,8 @@
 pub mod read;
 
 #[doc(hidden)]
+pub mod attach;
+#[doc(hidden)]
 pub mod buffer;
 #[doc(hidden)]
 pub mod cut;
