@@ -3,10 +3,12 @@
 mod period;
 mod rule;
 mod threshold;
+mod throttle;
 
 pub use period::Period;
-pub use rule::Rule;
+pub use rule::{Rule, matches};
 pub use threshold::Threshold;
+pub use throttle::Throttle;
 
 use crate::Invalid;
 use crate::quantity::{parse_flag, parse_word};
@@ -22,25 +24,47 @@ pub enum Setting {
     Threshold(Threshold),
     /// When the type's hooks run.
     Period(Period),
+    /// The highest rate at which events are recorded.
+    Throttle(Throttle),
+}
+
+impl Setting {
+    /// The name of every setting, as the JDK spells it.
+    pub const NAMES: [&str; 5] = ["enabled", "stackTrace", "threshold", "period", "throttle"];
+
+    /// The JDK's spelling of a name, which may be in any letter case, and `stack_trace` for
+    /// `stackTrace`.
+    pub fn parse_name(name: &str) -> Result<&'static str, Invalid> {
+        let names = Self::NAMES.map(|name| (name, name));
+        parse_word(&name.replace(['_', '-'], ""), "setting", &names)
+            .or_else(|_| parse_word(name, "setting", &names))
+    }
+
+    /// The name and the value, spelled as the JDK spells them.
+    pub fn to_pair(self) -> (String, String) {
+        let (name, value) = match self {
+            Self::Enabled(enabled) => ("enabled", enabled.to_string()),
+            Self::StackTrace(stack_trace) => ("stackTrace", stack_trace.to_string()),
+            Self::Threshold(threshold) => ("threshold", threshold.to_string()),
+            Self::Period(period) => ("period", period.to_string()),
+            Self::Throttle(throttle) => ("throttle", throttle.to_string()),
+        };
+        (name.to_owned(), value)
+    }
 }
 
 impl TryFrom<(&str, &str)> for Setting {
     type Error = Invalid;
 
-    /// Parses a name and a value. The name may be in any letter case, and `stack_trace` for
-    /// `stackTrace`.
+    /// Parses a [name](Self::parse_name) and a value.
     fn try_from((name, value): (&str, &str)) -> Result<Self, Invalid> {
-        type Parser = fn(&str) -> Result<Setting, Invalid>;
-        let parsers: [(&str, Parser); 4] = [
-            ("enabled", |value| parse_flag(value).map(Self::Enabled)),
-            ("stackTrace", |value| parse_flag(value).map(Self::StackTrace)),
-            ("threshold", |value| value.parse().map(Self::Threshold)),
-            ("period", |value| value.parse().map(Self::Period)),
-        ];
-        let parser = parse_word(name, "setting", &parsers).or_else(|error| {
-            parse_word(&name.replace(['_', '-'], ""), "setting", &parsers).map_err(|_| error)
-        })?;
-        parser(value)
+        match Self::parse_name(name)? {
+            "enabled" => parse_flag(value).map(Self::Enabled),
+            "stackTrace" => parse_flag(value).map(Self::StackTrace),
+            "threshold" => value.parse().map(Self::Threshold),
+            "period" => value.parse().map(Self::Period),
+            _ => value.parse().map(Self::Throttle),
+        }
     }
 }
 
@@ -55,11 +79,19 @@ pub struct Settings {
     pub threshold: Threshold,
     /// See [`Setting::Period`]. Without one, hooks run as for `everyChunk`.
     pub period: Option<Period>,
+    /// See [`Setting::Throttle`].
+    pub throttle: Throttle,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { enabled: true, stack_trace: true, threshold: Threshold::ZERO, period: None }
+        Self {
+            enabled: true,
+            stack_trace: true,
+            threshold: Threshold::ZERO,
+            period: None,
+            throttle: Throttle::OFF,
+        }
     }
 }
 
@@ -71,6 +103,7 @@ impl Settings {
             Setting::StackTrace(stack_trace) => self.stack_trace = stack_trace,
             Setting::Threshold(threshold) => self.threshold = threshold,
             Setting::Period(period) => self.period = Some(period),
+            Setting::Throttle(throttle) => self.throttle = throttle,
         }
     }
 
@@ -94,19 +127,22 @@ impl Settings {
                     .period
                     .or(other.period)
                     .map(|_| self.schedule().merge(other.schedule())),
+                throttle: self.throttle.merge(other.throttle),
             },
         }
     }
 
-    /// Each setting's name and value, spelled as the JDK spells them.
+    /// Each setting's name and value, spelled as the JDK spells them. A throttle that is off is
+    /// left out.
     pub fn to_pairs(self) -> Vec<(String, String)> {
-        let mut pairs = vec![
-            ("enabled".to_owned(), self.enabled.to_string()),
-            ("threshold".to_owned(), self.threshold.to_string()),
-            ("stackTrace".to_owned(), self.stack_trace.to_string()),
+        let always = [
+            Setting::Enabled(self.enabled),
+            Setting::Threshold(self.threshold),
+            Setting::StackTrace(self.stack_trace),
         ];
-        pairs.extend(self.period.map(|period| ("period".to_owned(), period.to_string())));
-        pairs
+        let period = self.period.map(Setting::Period);
+        let throttle = (self.throttle != Throttle::OFF).then_some(Setting::Throttle(self.throttle));
+        always.into_iter().chain(period).chain(throttle).map(Setting::to_pair).collect()
     }
 }
 
@@ -136,10 +172,18 @@ mod tests {
     }
 
     #[test]
+    fn a_throttle_is_listed_only_while_it_holds() {
+        let throttled = settings(&[("throttle", "5 / s")]);
+        assert_eq!(throttled.to_pairs()[3], ("throttle".to_owned(), "5/s".to_owned()));
+        assert_eq!(throttled.merge(Settings::default()).to_pairs().len(), 3);
+    }
+
+    #[test]
     fn an_unknown_setting_lists_the_known_ones() {
         assert_eq!(
             Setting::try_from(("tresh_hold", "1 s")).unwrap_err().to_string(),
-            "\"tresh_hold\" is not a valid setting: write enabled, stackTrace, threshold or period"
+            "\"tresh_hold\" is not a valid setting: write enabled, stackTrace, threshold, period or \
+             throttle"
         );
     }
 }

@@ -20,7 +20,17 @@ impl Rule {
             return Err(Invalid::value(key, "setting key", advice));
         };
         let setting = Setting::try_from((name, value)).map_err(|error| error.within(key))?;
-        Ok(Self { pattern: pattern.trim().to_owned(), setting })
+        Ok(Self::new(pattern, setting))
+    }
+
+    /// A rule for the types whose names match `pattern`.
+    pub fn new(pattern: &str, setting: Setting) -> Self {
+        Self { pattern: pattern.trim().to_owned(), setting }
+    }
+
+    /// What the rule sets.
+    pub fn setting(&self) -> Setting {
+        self.setting
     }
 
     /// The names that the rule is for. `*` stands for any run of characters.
@@ -34,7 +44,8 @@ impl Rule {
     }
 }
 
-fn matches(pattern: &str, name: &str) -> bool {
+/// Whether `name` fits `pattern`, in which `*` stands for any run of characters.
+pub fn matches(pattern: &str, name: &str) -> bool {
     let Some((head, pattern)) = pattern.split_once('*') else { return pattern == name };
     let (middle, tail) = pattern.rsplit_once('*').unwrap_or(("", pattern));
     let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));

@@ -107,6 +107,7 @@ pub(super) const CLASSES: &[Class] = &[
     class("jdk.jfr.StackTrace", Role::Annotation, FLAG),
     class("jdk.jfr.Threshold", Role::Annotation, TEXT),
     class("jdk.jfr.Period", Role::Annotation, TEXT),
+    class("jdk.jfr.Throttle", Role::Annotation, TEXT),
     class(SOURCE_LOCATION, Role::Annotation, TEXT),
     class("jdk.jfr.DataAmount", Role::ContentType, TEXT),
     class("jdk.jfr.Timespan", Role::ContentType, TEXT),
@@ -120,6 +121,7 @@ pub(super) const CLASSES: &[Class] = &[
     class("jdk.settings.StackTrace", Role::Setting, &[]),
     class("jdk.settings.Threshold", Role::Setting, &[]),
     class("jdk.settings.Period", Role::Setting, &[]),
+    class("jdk.settings.Throttle", Role::Setting, &[]),
 ];
 
 /// Finds a class by its name.
