@@ -108,6 +108,10 @@ struct RecorderPages;
 struct ReadingPage;
 
 #[cfg(all(doctest, feature = "recorder"))]
+#[doc = include_str!("../docs/settings.md")]
+struct SettingsPage;
+
+#[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../docs/streaming.md")]
 struct StreamingPage;
 

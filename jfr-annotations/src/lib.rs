@@ -10,8 +10,12 @@ mod event_type;
 mod field;
 mod function_path;
 mod invalid;
+#[cfg(feature = "jfc")]
+pub mod jfc;
 mod listing;
 pub mod name;
+#[cfg(feature = "jfc")]
+pub mod nearest;
 pub mod options;
 pub mod quantity;
 mod recording;

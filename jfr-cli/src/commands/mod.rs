@@ -2,6 +2,7 @@
 
 mod assemble;
 mod completions;
+mod configure;
 mod disassemble;
 mod metadata;
 mod print;
@@ -22,6 +23,7 @@ pub(crate) enum Command {
     View(view::View),
     Metadata(metadata::ListTypes),
     Tail(tail::Tail),
+    Configure(configure::Configure),
     Scrub(scrub::Scrub),
     Assemble(assemble::Assemble),
     Disassemble(disassemble::Disassemble),
@@ -38,6 +40,7 @@ impl Command {
             Self::View(command) => command.run(),
             Self::Metadata(command) => command.run(),
             Self::Tail(command) => command.run(),
+            Self::Configure(command) => command.run(),
             Self::Scrub(command) => command.run(),
             Self::Assemble(command) => command.run(),
             Self::Disassemble(command) => command.run(),

@@ -1,0 +1,23 @@
+//! Reads a file that somebody named, without waiting on a pipe or reading a device for ever.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+/// The file's bytes. Of one with more than `limit`, it gives one byte more, which the caller's
+/// parser refuses.
+pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    // Asked before opening, which for a pipe waits for a writer.
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        let kind = if metadata.is_dir() { "a folder" } else { "a pipe, socket or device" };
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            format!("it is {kind}, not a file"),
+        ));
+    }
+    // Files in `/proc` have no length, and reading some of them waits.
+    let mut bytes = Vec::new();
+    File::open(path)?.take(metadata.len().min(limit as u64 + 1)).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
