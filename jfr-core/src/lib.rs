@@ -25,6 +25,7 @@ pub mod stack;
 mod store;
 mod subscription;
 
+pub use buffer::OtherThread;
 pub use capture::Capture;
 pub use config::Config;
 pub use error::Error;

@@ -9,12 +9,13 @@
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::{io, slice};
+use std::{io, iter, slice};
 
 use jfr_format::write::ThreadKey;
 use memmap2::{MmapMut, MmapRaw};
 
 use super::pages::{PageMap, Run};
+use crate::lock::Lock;
 
 pub(super) const PAGE: usize = 4096;
 pub(super) const HEAD: usize = size_of::<Head>();
@@ -69,6 +70,8 @@ pub(super) struct Arena {
     pages: PageMap,
     /// A bit for each page on which a complete [`Head`] stands.
     heads: Box<[AtomicU64]>,
+    /// Held to clear one of those bits, and to read heads without being the drain.
+    freeing: Lock<()>,
     next_sequence: AtomicU64,
 }
 
@@ -78,8 +81,8 @@ impl Arena {
         let memory = MmapRaw::from(MmapMut::map_anon(bytes)?);
         let pages = PageMap::new(bytes / PAGE);
         let heads = (0..pages.len() / 64).map(|_| AtomicU64::new(0)).collect();
-        let arena =
-            Box::leak(Box::new(Self { memory, pages, heads, next_sequence: AtomicU64::new(0) }));
+        let (freeing, next_sequence) = (Lock::new(()), AtomicU64::new(0));
+        let arena = Box::leak(Box::new(Self { memory, pages, heads, freeing, next_sequence }));
         Ok((arena, Drain { arena, order: Vec::new() }))
     }
 
@@ -107,6 +110,22 @@ impl Arena {
         unsafe { start.cast().write(head) };
         self.heads[run.first / 64].fetch_or(1 << (run.first % 64), Release);
         Some(Block { start, used: HEAD, size: run.count * PAGE })
+    }
+
+    /// The owners of the blocks that have not been freed.
+    pub(super) fn owners(&self) -> Vec<Owner> {
+        let _freeing = self.freeing.lock();
+        // SAFETY: the page's bit says that a head stands there, and the lock keeps it there.
+        let owner = |first| unsafe { self.page(first).cast::<Head>().as_ref().owner };
+        self.pages_with_heads().map(owner).collect()
+    }
+
+    fn pages_with_heads(&self) -> impl Iterator<Item = usize> {
+        self.heads.iter().enumerate().flat_map(|(index, word)| {
+            let some = |bits: u64| (bits != 0).then_some(bits);
+            iter::successors(some(word.load(Acquire)), move |bits| some(bits & (bits - 1)))
+                .map(move |bits| index * 64 + bits.trailing_zeros() as usize)
+        })
     }
 
     fn page(&self, index: usize) -> NonNull<u8> {
@@ -198,6 +217,7 @@ impl Drain {
                 head.drained.store(to, Relaxed);
             }
             if sealed {
+                let _freeing = self.arena.freeing.lock();
                 self.arena.heads[first / 64].fetch_and(!(1 << (first % 64)), Relaxed);
                 self.arena.pages.release(Run { first, count: head.pages });
             }
@@ -208,16 +228,11 @@ impl Drain {
         // A block taken during the search could be found while an earlier one of its thread is not.
         let end = self.arena.next_sequence.load(Acquire);
         self.order.clear();
-        for (index, word) in self.arena.heads.iter().enumerate() {
-            let mut bits = word.load(Acquire);
-            while bits != 0 {
-                let first = index * 64 + bits.trailing_zeros() as usize;
-                bits &= bits - 1;
-                // SAFETY: as in `run`.
-                let head: &Head = unsafe { self.arena.page(first).cast().as_ref() };
-                if head.sequence < end {
-                    self.order.push((head.sequence, first));
-                }
+        for first in self.arena.pages_with_heads() {
+            // SAFETY: as in `run`.
+            let head: &Head = unsafe { self.arena.page(first).cast().as_ref() };
+            if head.sequence < end {
+                self.order.push((head.sequence, first));
             }
         }
         self.order.sort_unstable();

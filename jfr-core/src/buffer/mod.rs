@@ -5,10 +5,12 @@
 
 mod arena;
 pub(crate) mod loss;
+mod other_thread;
 mod pages;
 mod supply;
 mod writer;
 
 pub(crate) use arena::{Drain, Owner};
+pub use other_thread::OtherThread;
 pub(crate) use supply::{create_arena, set_blocking};
 pub(crate) use writer::{commit, commit_with_stack, this_thread};

@@ -48,6 +48,10 @@ impl Supply {
         SUPPLY.get()
     }
 
+    pub(super) fn owners(&self) -> Vec<Owner> {
+        self.arena.owners()
+    }
+
     /// Takes a block with room for `bytes`, and of `wanted_pages` if that is fair to other threads.
     pub(super) fn take(&self, bytes: usize, wanted_pages: usize, owner: &Owner) -> Option<Block> {
         let least = (HEAD + bytes).div_ceil(PAGE);

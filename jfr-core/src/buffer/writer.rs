@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::atomic::{Ordering, compiler_fence};
-use std::{panic, thread};
+use std::{mem, panic, thread};
 
 use jfr_format::varint::Packed;
 use jfr_format::write::{EventHead, Fields, NeedsRoom, ThreadKey, put_event};
@@ -162,6 +162,23 @@ impl Writer {
         if let Some((block, supply)) = self.block.take().zip(Supply::get()) {
             supply.seal(block);
         }
+    }
+}
+
+/// Runs `action` with a writer that stands for `owner` in place of this thread's own.
+pub(super) fn write_as(owner: Owner, action: impl FnOnce()) {
+    struct Restore(Writer);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            with_writer(|writer| mem::swap(writer, &mut self.0));
+            self.0.seal();
+        }
+    }
+
+    let stand_in = Writer { owner, thread: Packed::new(owner.key.0), ..Writer::NEW };
+    if let Some(_own) = with_writer(|writer| Restore(mem::replace(writer, stand_in))) {
+        action();
     }
 }
 
