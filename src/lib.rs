@@ -40,6 +40,8 @@ mod field;
 mod inert;
 mod periodic;
 #[cfg(feature = "recorder")]
+mod process;
+#[cfg(feature = "recorder")]
 mod recorder;
 mod scope;
 mod timed;

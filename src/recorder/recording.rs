@@ -147,6 +147,7 @@ impl RecordingBuilder {
     ///
     /// If a value was bad, or the destination or the repository cannot be written.
     pub fn start(self) -> Result<Recording, Error> {
+        crate::process::install();
         match self.mistake {
             Some(mistake) => Err(mistake.into()),
             None => Ok(Recording {

@@ -110,6 +110,7 @@ impl SubscriptionBuilder {
         callback: impl FnMut(read::Event) + Send + 'static,
     ) -> Result<Subscription, Error> {
         let options = self.options()?;
+        crate::process::install();
         let subscriber = Subscriber { on_event: Box::new(callback), on_missed: self.on_missed };
         Ok(Subscription(Some(jfr_core::Subscription::start(&options, subscriber)?)))
     }

@@ -2,12 +2,17 @@
 //!
 //! `JDK17_HOME` and `JDK25_HOME` say where they are.
 
+#[cfg(target_os = "linux")]
+#[path = "../support/isolated.rs"]
+mod isolated;
 #[path = "../support/late.rs"]
 mod late;
 mod sample;
 #[path = "../events/specimens.rs"]
 mod specimens;
 mod tools;
+#[cfg(target_os = "linux")]
+mod views;
 
 use std::collections::BTreeSet;
 use std::time::{SystemTime, UNIX_EPOCH};

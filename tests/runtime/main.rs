@@ -8,6 +8,8 @@ mod files;
 mod isolated;
 mod limits;
 mod nesting;
+#[cfg(target_os = "linux")]
+mod process;
 mod recordings;
 #[path = "../support/mod.rs"]
 mod support;

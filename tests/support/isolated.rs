@@ -24,7 +24,7 @@ pub(crate) fn isolated(configuration: &str, body: impl FnOnce()) {
     fs::create_dir(&work).unwrap();
     fs::create_dir(&repository).unwrap();
     let output = Command::new(env::current_exe().unwrap())
-        .args(["--exact", "--nocapture", thread::current().name().unwrap()])
+        .args(["--include-ignored", "--exact", "--nocapture", thread::current().name().unwrap()])
         .current_dir(work)
         .env(MARK, "1")
         .env("RUST_BACKTRACE", "0")

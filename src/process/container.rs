@@ -1,0 +1,114 @@
+//! The limits of the process's container, and its use of them. A limit that is not set is missing.
+
+use std::thread;
+use std::time::Duration;
+
+use super::cgroup::{Cpu, Memory, Usage};
+use super::{cgroup, each_period, procfs};
+use crate::Event;
+
+/// The limits of the control group that the process runs in
+#[derive(Event)]
+#[jfr(name = "jdk.ContainerConfiguration", label = "Container Configuration")]
+#[jfr(category("Operating System"), period = "beginChunk", stack_trace = false)]
+struct Configuration {
+    #[jfr(name = "containerType", label = "Container Type")]
+    kind: &'static str,
+    #[jfr(name = "cpuSlicePeriod", label = "CPU Slice Period")]
+    slice: Option<Duration>,
+    /// The CPU time that the container may use in each slice
+    #[jfr(name = "cpuQuota", label = "CPU Quota")]
+    quota: Option<Duration>,
+    /// Its weight against other containers, where 1024 is the default
+    #[jfr(name = "cpuShares", label = "CPU Shares")]
+    shares: Option<u64>,
+    #[jfr(name = "effectiveCpuCount", label = "Effective CPU Count")]
+    cpus: Option<usize>,
+    #[jfr(name = "memorySoftLimit", label = "Memory Soft Limit", data_amount)]
+    soft_limit: Option<u64>,
+    #[jfr(name = "memoryLimit", label = "Memory Limit", data_amount)]
+    limit: Option<u64>,
+    #[jfr(name = "swapMemoryLimit", label = "Memory and Swap Limit", data_amount)]
+    limit_with_swap: Option<u64>,
+    #[jfr(name = "hostTotalMemory", label = "Container Host Total Memory", data_amount)]
+    host_memory: Option<u64>,
+    #[jfr(name = "hostTotalSwapMemory", label = "Container Host Total Swap Memory", data_amount)]
+    host_swap: Option<u64>,
+}
+
+/// The CPU time that all processes in the container have used so far
+#[derive(Event)]
+#[jfr(name = "jdk.ContainerCPUUsage", label = "CPU Usage")]
+#[jfr(category("Operating System", "Processor"), period = "30 s", stack_trace = false)]
+struct CpuUsage {
+    #[jfr(name = "cpuTime", label = "CPU Time")]
+    total: Duration,
+    #[jfr(name = "cpuUserTime", label = "CPU User Time")]
+    user: Option<Duration>,
+    #[jfr(name = "cpuSystemTime", label = "CPU System Time")]
+    system: Option<Duration>,
+}
+
+/// How often and how long the container has had to wait so far, because its quota was spent
+#[derive(Event)]
+#[jfr(name = "jdk.ContainerCPUThrottling", label = "CPU Throttling")]
+#[jfr(category("Operating System", "Processor"), period = "30 s", stack_trace = false)]
+struct CpuThrottling {
+    #[jfr(name = "cpuElapsedSlices", label = "CPU Elapsed Slices")]
+    slices: i64,
+    #[jfr(name = "cpuThrottledSlices", label = "CPU Throttled Slices")]
+    throttled: Option<u64>,
+    #[jfr(name = "cpuThrottledTime", label = "CPU Throttled Time")]
+    time: Option<Duration>,
+}
+
+/// The memory that is charged to the container, with its caches of files
+#[derive(Event)]
+#[jfr(name = "jdk.ContainerMemoryUsage", label = "Container Memory Usage")]
+#[jfr(category("Operating System", "Memory"), period = "30 s", stack_trace = false)]
+struct MemoryUsage {
+    /// How often it has reached its limit
+    #[jfr(name = "memoryFailCount", label = "Memory Fail Count")]
+    failures: Option<u64>,
+    #[jfr(name = "memoryUsage", label = "Memory Usage", data_amount)]
+    used: i64,
+    #[jfr(name = "swapMemoryUsage", label = "Memory and Swap Usage", data_amount)]
+    used_with_swap: Option<u64>,
+}
+
+pub(super) fn install() {
+    each_period(configuration);
+    each_period(|| {
+        let (total, [user, system]) = Usage::new(cgroup::of("cpuacct")?).times()?;
+        Some(CpuUsage { total, user, system })
+    });
+    each_period(|| {
+        let (slices, throttled, time) = Cpu::limiting(cgroup::of("cpu")?).throttling()?;
+        Some(CpuThrottling { slices: slices as i64, throttled, time })
+    });
+    each_period(|| {
+        let memory = Memory::limiting(cgroup::of("memory")?);
+        let (used, used_with_swap) = (memory.used()? as i64, memory.used_with_swap());
+        Some(MemoryUsage { failures: memory.failures(), used, used_with_swap })
+    });
+}
+
+fn configuration() -> Option<Configuration> {
+    let (cpu, memory) = (cgroup::of("cpu"), cgroup::of("memory"));
+    let kind = memory.as_ref().or(cpu.as_ref())?.version().name();
+    let (cpu, memory) = (cpu.map(Cpu::limiting), memory.map(Memory::limiting));
+    let (cpu, memory) = (cpu.as_ref(), memory.as_ref());
+    let host = procfs::read("/proc/meminfo").unwrap_or_default();
+    Some(Configuration {
+        kind,
+        slice: cpu.and_then(Cpu::slice),
+        quota: cpu.and_then(Cpu::quota),
+        shares: cpu.and_then(Cpu::shares),
+        cpus: thread::available_parallelism().ok().map(usize::from),
+        soft_limit: memory.and_then(Memory::soft_limit),
+        limit: memory.and_then(Memory::limit),
+        limit_with_swap: memory.and_then(Memory::limit_with_swap),
+        host_memory: procfs::number(&host, "MemTotal"),
+        host_swap: procfs::number(&host, "SwapTotal"),
+    })
+}

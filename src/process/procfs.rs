@@ -1,0 +1,147 @@
+//! Reading and parsing the text files in which Linux describes itself. Other systems have none.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::path::Path;
+
+use super::os;
+
+const EXISTS: bool = cfg!(target_os = "linux");
+
+pub(super) fn read(path: impl AsRef<Path>) -> Option<String> {
+    let bytes = EXISTS.then(|| fs::read(path).ok())??;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The ids of this process's threads.
+pub(super) fn thread_ids() -> impl Iterator<Item = u32> {
+    let entries = EXISTS.then(|| fs::read_dir("/proc/self/task").ok()).flatten();
+    entries.into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+/// A file that is read each second, and so stays open.
+pub(super) struct KeptFile {
+    path: &'static str,
+    file: Option<File>,
+    buffer: Vec<u8>,
+}
+
+impl KeptFile {
+    pub(super) fn new(path: &'static str) -> Self {
+        Self { path, file: None, buffer: Vec::new() }
+    }
+
+    pub(super) fn open(&mut self) -> Option<&File> {
+        if EXISTS && self.file.is_none() {
+            self.file = File::open(self.path).ok();
+        }
+        self.file.as_ref()
+    }
+
+    /// What it says now, up to `limit` bytes.
+    pub(super) fn read(&mut self, limit: usize) -> Option<Cow<'_, str>> {
+        self.open()?;
+        self.buffer.resize(limit, 0);
+        let len = os::read_start(self.file.as_ref()?, &mut self.buffer)?;
+        let bytes = &self.buffer[..len];
+        // The strict check is several times faster.
+        Some(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from))
+    }
+}
+
+/// The values of the lines `key value`, `key: value` or `key=value`.
+pub(super) fn values<'a>(text: &'a str, key: &str) -> impl Iterator<Item = &'a str> {
+    text.lines().filter_map(move |line| {
+        let rest = line.strip_prefix(key)?;
+        let value = rest.trim_start_matches([' ', '\t', ':', '=']);
+        (value.len() < rest.len()).then(|| value.trim_end())
+    })
+}
+
+/// The number after `key`. One in `kB` is given in bytes.
+pub(super) fn number(text: &str, key: &str) -> Option<u64> {
+    let value = values(text, key).next()?;
+    match value.strip_suffix(" kB") {
+        Some(kibibytes) => kibibytes.parse::<u64>().ok()?.checked_mul(1024),
+        None => value.parse().ok(),
+    }
+}
+
+/// A part of the `stat` of a process or thread. Times are in clock ticks.
+#[derive(Debug, PartialEq)]
+pub(super) struct Stat {
+    pub(super) name: String,
+    /// In user mode, and in the kernel.
+    pub(super) times: [u64; 2],
+    /// Counted from the boot.
+    pub(super) start: u64,
+}
+
+impl Stat {
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        // The name is not escaped, but nothing after it has a parenthesis.
+        let (name, rest) = text.split_once('(')?.1.rsplit_once(')')?;
+        let mut fields = rest.split_ascii_whitespace();
+        let mut after = |skipped| fields.nth(skipped)?.parse().ok();
+        Some(Self { name: name.to_owned(), times: [after(11)?, after(0)?], start: after(6)? })
+    }
+}
+
+/// The ticks of all CPUs, from the first line of `/proc/stat`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct MachineTicks {
+    pub(super) busy: u64,
+    pub(super) all: u64,
+}
+
+impl MachineTicks {
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        const IDLE_IOWAIT_STEAL: [usize; 3] = [3, 4, 7];
+        let mut ticks = Self { busy: 0, all: 0 };
+        // The columns after these count guests, whose time is part of the first two.
+        for (column, word) in values(text, "cpu").next()?.split(' ').take(8).enumerate() {
+            let count: u64 = word.parse().ok()?;
+            ticks.all = ticks.all.checked_add(count)?;
+            ticks.busy += if IDLE_IOWAIT_STEAL.contains(&column) { 0 } else { count };
+        }
+        Some(ticks)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_threads_name_may_hold_spaces_parentheses_and_line_breaks() {
+        for name in ["worker", "a b", "x) S 1 (y", "((", ")", "two\nlines", ""] {
+            let text = format!(
+                "71 ({name}) R 17 17 12 0 -1 4194304 98 0 0 0 250 31 5 6 20 0 1 0 53861 3133440 390\n"
+            );
+            let expected = Stat { name: name.to_owned(), times: [250, 31], start: 53861 };
+            assert_eq!(Stat::parse(&text), Some(expected));
+        }
+    }
+
+    #[test]
+    fn a_cut_stat_gives_nothing() {
+        for text in ["", "71 (a", "71 (a) R 17 17 12 0 -1 4194304 98 0 0 0 250 31"] {
+            assert_eq!(Stat::parse(text), None);
+        }
+    }
+
+    #[test]
+    fn a_number_is_found_by_its_whole_key() {
+        let text = "Name:\tVmRSS: 1 kB\nVmRSS:\t    2048 kB\nusage_usec 5\nusage 7\nmax max\n";
+        assert_eq!(number(text, "VmRSS"), Some(2 << 20));
+        assert_eq!(number(text, "usage"), Some(7));
+        assert_eq!([number(text, "Vm"), number(text, "max")], [None, None]);
+    }
+
+    #[test]
+    fn waiting_and_stolen_time_is_not_busy() {
+        let text = "cpu  100 1 20 500 40 3 6 30 70 0\ncpu0 1 1 1 1 1 1 1 1 0 0\nintr 12";
+        assert_eq!(MachineTicks::parse(text), Some(MachineTicks { busy: 130, all: 700 }));
+        assert_eq!(MachineTicks::parse("cpu0 1 2 3 4"), None);
+    }
+}

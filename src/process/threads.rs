@@ -1,0 +1,177 @@
+//! How many threads there are, and which of them are busy.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+use std::{mem, process, thread};
+
+use jfr_core::OtherThread;
+
+use super::load::{SHORTEST, shares};
+use super::procfs::{self, KeptFile, Stat};
+use super::{each_period, os};
+use crate::Event;
+
+/// A thread that has used less in a period counts as idle, and its `stat` is not read.
+const LEAST_USE: Duration = Duration::from_millis(1);
+
+/// The number of the process's threads
+#[derive(Event)]
+#[jfr(name = "jdk.JavaThreadStatistics", label = "Java Thread Statistics")]
+#[jfr(category("Java Application", "Statistics"), period = "1 s", stack_trace = false)]
+struct ThreadStatistics {
+    #[jfr(name = "activeCount", label = "Active Threads")]
+    active: i64,
+    /// Always missing: Rust has no such kind of thread
+    #[jfr(name = "daemonCount", label = "Daemon Threads")]
+    daemons: Option<i64>,
+    /// Always missing: the system does not count them
+    #[jfr(name = "accumulatedCount", label = "Accumulated Threads")]
+    accumulated: Option<i64>,
+    /// The most that any of these events has counted
+    #[jfr(name = "peakCount", label = "Peak Threads")]
+    peak: i64,
+}
+
+/// A thread's share of the CPUs that the process may use, over the last period
+#[derive(Event)]
+#[jfr(name = "jdk.ThreadCPULoad", label = "Thread CPU Load")]
+#[jfr(category("Operating System", "Processor"), period = "10 s", stack_trace = false)]
+struct ThreadCpuLoad {
+    #[jfr(label = "User Mode CPU Load", percentage)]
+    user: f32,
+    #[jfr(label = "System Mode CPU Load", percentage)]
+    system: f32,
+}
+
+pub(super) fn install() {
+    let (mut folder, mut peak) = (KeptFile::new("/proc/self/task"), 0);
+    each_period(move || {
+        // A folder has two links, and one more for each folder in it.
+        let active = os::link_count(folder.open()?)?.checked_sub(2)? as i64;
+        peak = active.max(peak);
+        Some(ThreadStatistics { active, daemons: None, accumulated: None, peak })
+    });
+    let mut threads = Threads::default();
+    ThreadCpuLoad::periodic(move || threads.measure()).detach();
+}
+
+#[derive(Default)]
+struct Threads {
+    measured: Option<Instant>,
+    by_id: HashMap<u32, Watched>,
+}
+
+#[derive(Default)]
+struct Watched {
+    cpu_time: Duration,
+    /// From when it was last busy.
+    stat: Option<Stat>,
+    identity: Option<Box<OtherThread>>,
+}
+
+impl Threads {
+    fn measure(&mut self) {
+        let now = Instant::now();
+        let elapsed = self.measured.map(|then| now - then);
+        if elapsed.is_some_and(|elapsed| elapsed < SHORTEST) {
+            return;
+        }
+        let mut before = mem::take(&mut self.by_id);
+        self.by_id.reserve(before.len());
+        let mut busy = Vec::new();
+        for id in procfs::thread_ids() {
+            let Some(cpu_time) = os::thread_cpu_time(id) else { continue };
+            let mut watched = before.remove(&id).unwrap_or_default();
+            let read = || Stat::parse(&procfs::read(format!("/proc/self/task/{id}/stat"))?);
+            busy.extend(watched.advance(cpu_time, read).map(|used| (id, used)));
+            self.by_id.insert(id, watched);
+        }
+        // With no file descriptor to spare, the next run must not take all threads for new.
+        self.measured = Some(now).filter(|_| !self.by_id.is_empty());
+        if let Some(elapsed) = elapsed.filter(|_| !busy.is_empty()) {
+            self.commit(&busy, elapsed);
+        }
+    }
+
+    fn commit(&mut self, busy: &[(u32, [f32; 2])], elapsed: Duration) {
+        for own in OtherThread::committing() {
+            if let Some(watched) = self.by_id.get_mut(&(own.os_id() as u32))
+                && watched.stat.is_some()
+            {
+                watched.identity = Some(Box::new(own));
+            }
+        }
+        let cpus = thread::available_parallelism().map_or(1, usize::from);
+        for &(id, used) in busy {
+            let Some(watched) = self.by_id.get_mut(&id) else { continue };
+            let [user, system] = shares(used, elapsed, cpus);
+            watched.identity(id).attribute(|| ThreadCpuLoad { user, system }.commit());
+        }
+    }
+}
+
+impl Watched {
+    /// The seconds in user mode and in the kernel since the last call, unless the thread was idle.
+    fn advance(
+        &mut self,
+        cpu_time: Duration,
+        read_stat: impl FnOnce() -> Option<Stat>,
+    ) -> Option<[f32; 2]> {
+        if cpu_time < self.cpu_time {
+            // The id has gone to a new thread.
+            *self = Self::default();
+        }
+        let mut used = cpu_time - mem::replace(&mut self.cpu_time, cpu_time);
+        let stat = (used >= LEAST_USE).then(read_stat)??;
+        if self.stat.take_if(|last| last.start != stat.start).is_some() {
+            (used, self.identity) = (cpu_time, None);
+        }
+        // The clock is exact. The ticks only say how to divide it.
+        let before = self.stat.as_ref().map_or([0; 2], |last| last.times);
+        let recent = [0, 1].map(|mode| stat.times[mode].saturating_sub(before[mode]));
+        let ticks = [recent, stat.times].into_iter().find(|&ticks| ticks != [0; 2]);
+        let [user, system] = ticks.unwrap_or([1, 0]).map(|ticks| ticks as f32);
+        self.stat = Some(stat);
+        Some([user, system].map(|part| used.as_secs_f32() * part / (user + system)))
+    }
+
+    fn identity(&mut self, id: u32) -> &OtherThread {
+        let name = self.stat.as_ref().map_or("", |stat| &stat.name);
+        // The kernel names the first thread after the program.
+        let name = if id == process::id() { "main" } else { name };
+        self.identity.take_if(|known| known.is_silent() && known.name() != name);
+        self.identity.get_or_insert_with(|| Box::new(OtherThread::silent(id.into(), name)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn advance(watched: &mut Watched, secs: u64, times: [u64; 2], start: u64) -> Option<[f32; 2]> {
+        let stat = Stat { name: "worker".to_owned(), times, start };
+        watched.advance(Duration::from_secs(secs), || Some(stat))
+    }
+
+    #[test]
+    fn time_is_divided_as_the_periods_ticks_are() {
+        let watched = &mut Watched::default();
+        assert_eq!(advance(watched, 1, [100, 0], 7), Some([1.0, 0.0]));
+        assert_eq!(advance(watched, 5, [200, 300], 7), Some([1.0, 3.0]));
+    }
+
+    #[test]
+    fn an_idle_threads_stat_is_not_read() {
+        let watched = &mut Watched::default();
+        advance(watched, 1, [100, 0], 7);
+        assert_eq!(watched.advance(Duration::from_micros(1_000_900), || unreachable!()), None);
+    }
+
+    #[test]
+    fn a_new_thread_with_an_old_id_starts_from_nothing() {
+        let watched = &mut Watched::default();
+        advance(watched, 4, [400, 0], 7);
+        assert_eq!(advance(watched, 1, [0, 100], 8), Some([0.0, 1.0]));
+        assert_eq!(advance(watched, 2, [200, 0], 9), Some([2.0, 0.0]));
+    }
+}

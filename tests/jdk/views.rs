@@ -1,0 +1,123 @@
+//! The built-in types are the JDK's own, and its views show them.
+
+use std::hint::black_box;
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use jfr_format::read::Reader;
+
+use crate::isolated::isolated;
+use crate::tools::Jdk;
+use crate::{assert_lines_start, lines};
+
+const TYPES: [&str; 12] = [
+    "jdk.CPULoad",
+    "jdk.ThreadCPULoad",
+    "jdk.ResidentSetSize",
+    "jdk.PhysicalMemory",
+    "jdk.JavaThreadStatistics",
+    "jdk.ContainerConfiguration",
+    "jdk.ContainerCPUUsage",
+    "jdk.ContainerCPUThrottling",
+    "jdk.ContainerMemoryUsage",
+    "jdk.OSInformation",
+    "jdk.CPUInformation",
+    "jdk.VirtualizationInformation",
+];
+
+/// Keeps this thread busy until the file has all types, and two loads of this thread.
+fn record(file: &Path) {
+    let options = "settings=none,jdk.*#enabled=true,jdk.*#period=100 ms";
+    let recording = options.parse::<jfr::RecordingBuilder>().unwrap().start().unwrap();
+    let begun = Instant::now();
+    loop {
+        (0..10_000_000).for_each(|each| _ = black_box(each));
+        recording.dump(file).unwrap();
+        let events: Vec<_> = Reader::open(file).unwrap().map(Result::unwrap).collect();
+        let threads = events.iter().filter_map(|event| event.thread()?.name());
+        let missing = TYPES.iter().find(|&&name| events.iter().all(|event| event.name() != name));
+        if missing.is_none() && threads.filter(|name| name == "busy (1)").count() >= 2 {
+            return;
+        }
+        assert!(begun.elapsed() < Duration::from_secs(120), "no {missing:?}, or no load");
+    }
+}
+
+/// A declaration that `jfr metadata` prints, without the descriptions, which are our own, and the
+/// fields that all our types begin with.
+fn layout(metadata: &str, name: &str) -> Vec<String> {
+    let class = metadata.split(&format!("@Name(\"{name}\")")).nth(1).expect(name);
+    let (head, body) = class.split_once("\n}").unwrap().0.split_once(" {\n").unwrap();
+    let common = ["long duration;", "Thread eventThread;", "StackTrace stackTrace;", "scopeId;"];
+    let own = body.split("\n\n").filter(|field| !common.iter().any(|each| field.contains(each)));
+    let describe = |text: &str| {
+        // Mission Control knows no microseconds, and the mark changes nothing on a small count.
+        let text = text.replace("MICROSECONDS", "NANOSECONDS").replace("@Unsigned", "");
+        let mut parts = lines(&text);
+        let ours = [
+            "@Description",
+            "@Enabled",
+            "@Period",
+            "@StackTrace",
+            "@Threshold",
+            "@SourceLocation",
+            "class ",
+        ];
+        parts.retain(|part| !part.is_empty() && !ours.iter().any(|each| part.starts_with(each)));
+        parts.sort();
+        parts.join(" ")
+    };
+    [head].into_iter().chain(own).map(describe).collect()
+}
+
+#[test]
+#[ignore = "needs JDK 17 and 25, and control groups for memory and CPU"]
+fn the_built_in_types_have_the_jdks_layout_and_fill_its_views() {
+    // The other tests' recording must not get these events.
+    isolated("", || {
+        let file = Path::new("views.jfr");
+        let busy = thread::Builder::new().name("busy (1)".to_owned());
+        busy.spawn(|| record(file)).unwrap().join().unwrap();
+        judge(file);
+    });
+}
+
+fn judge(file: &Path) {
+    let jdk = Jdk::new(25);
+
+    // With no file after its options, the tool prints the JDK's own types.
+    let theirs = jdk.jfr("metadata --events", Path::new(&TYPES.join(",")));
+    let ours = jdk.jfr("metadata", file);
+    TYPES.iter().for_each(|name| assert_eq!(layout(&ours, name), layout(&theirs, name), "{name}"));
+
+    let cpus = thread::available_parallelism().unwrap();
+    let views: [(&str, &[&str]); 8] = [
+        ("cpu-load", &["JVM User (Maximum): ", "Machine Total (Average): "]),
+        ("thread-cpu-load", &["busy (1) "]),
+        (
+            "container-configuration",
+            &["Container Type: cgroupv", &format!("Effective CPU Count: {cpus}")],
+        ),
+        ("container-cpu-usage", &["CPU Time: ", "CPU User Time: "]),
+        ("container-memory-usage", &["Memory Usage: "]),
+        ("container-cpu-throttling", &["CPU Throttled Slices: "]),
+        (
+            "system-information",
+            &["Total Physical Memory Size: ", "OS Version: ", "Virtualization: "],
+        ),
+        ("cpu-information", &[&format!("Type: {}", env::consts::ARCH), "Hardware Threads: "]),
+    ];
+    for (view, starts) in views {
+        let text = jdk.jfr(&format!("view --width 200 {view}"), file);
+        for start in starts {
+            assert_lines_start(&text, start, 1);
+            assert_lines_start(&text, &format!("{start}N/A"), 0);
+        }
+    }
+    let text = jdk.jfr("view --width 200 thread-count", file);
+    assert!(text.contains("Active Threads") && text.contains("jfr-hooks"), "{text}");
+
+    let printed = Jdk::new(17).jfr("print", file);
+    TYPES.iter().for_each(|name| assert!(printed.contains(&format!("{name} {{")), "{name}"));
+}
