@@ -8,6 +8,9 @@ use super::os;
 
 const EXISTS: bool = cfg!(target_os = "linux");
 
+/// Holds a folder for each thread of this process.
+pub(super) const THREADS: &str = "/proc/self/task";
+
 pub(super) fn read(path: impl AsRef<Path>) -> Option<String> {
     let bytes = EXISTS.then(|| fs::read(path).ok())??;
     Some(String::from_utf8_lossy(&bytes).into_owned())
@@ -15,7 +18,7 @@ pub(super) fn read(path: impl AsRef<Path>) -> Option<String> {
 
 /// The ids of this process's threads.
 pub(super) fn thread_ids() -> impl Iterator<Item = u32> {
-    let entries = EXISTS.then(|| fs::read_dir("/proc/self/task").ok()).flatten();
+    let entries = EXISTS.then(|| fs::read_dir(THREADS).ok()).flatten();
     entries.into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 

@@ -1,13 +1,14 @@
 //! How many threads there are, and which of them are busy.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::time::{Duration, Instant};
 use std::{mem, process, thread};
 
 use jfr_core::OtherThread;
 
 use super::load::{SHORTEST, shares};
-use super::procfs::{self, KeptFile, Stat};
+use super::procfs::{self, KeptFile, Stat, THREADS};
 use super::{each_period, os};
 use crate::Event;
 
@@ -44,10 +45,9 @@ struct ThreadCpuLoad {
 }
 
 pub(super) fn install() {
-    let (mut folder, mut peak) = (KeptFile::new("/proc/self/task"), 0);
+    let (mut folder, mut peak) = (KeptFile::new(THREADS), 0);
     each_period(move || {
-        // A folder has two links, and one more for each folder in it.
-        let active = os::link_count(folder.open()?)?.checked_sub(2)? as i64;
+        let active = count(&mut folder)? as i64;
         peak = active.max(peak);
         Some(ThreadStatistics { active, daemons: None, accumulated: None, peak })
     });
@@ -55,10 +55,15 @@ pub(super) fn install() {
     ThreadCpuLoad::periodic(move || threads.measure()).detach();
 }
 
+fn count(folder: &mut KeptFile) -> Option<usize> {
+    // A folder has two links, and one more for each folder in it.
+    Some(os::link_count(folder.open()?)?.checked_sub(2)? as usize)
+}
+
 #[derive(Default)]
 struct Threads {
     measured: Option<Instant>,
-    by_id: HashMap<u32, Watched>,
+    by_id: BTreeMap<u32, Watched>,
 }
 
 #[derive(Default)]
@@ -76,15 +81,22 @@ impl Threads {
         if elapsed.is_some_and(|elapsed| elapsed < SHORTEST) {
             return;
         }
-        let mut before = mem::take(&mut self.by_id);
-        self.by_id.reserve(before.len());
         let mut busy = Vec::new();
-        for id in procfs::thread_ids() {
-            let Some(cpu_time) = os::thread_cpu_time(id) else { continue };
-            let mut watched = before.remove(&id).unwrap_or_default();
-            let read = || Stat::parse(&procfs::read(format!("/proc/self/task/{id}/stat"))?);
+        let mut is_alive = |id, watched: &mut Watched| {
+            let Some(cpu_time) = os::thread_cpu_time(id) else { return false };
+            let read = || Stat::parse(&procfs::read(format!("{THREADS}/{id}/stat"))?);
             busy.extend(watched.advance(cpu_time, read).map(|used| (id, used)));
-            self.by_id.insert(id, watched);
+            true
+        };
+        let alive = count(&mut KeptFile::new(THREADS));
+        self.by_id.retain(|&id, watched| is_alive(id, watched));
+        // Listing the threads costs several times more than asking each for its time.
+        if alive != Some(self.by_id.len()) {
+            for id in procfs::thread_ids() {
+                if let Entry::Vacant(entry) = self.by_id.entry(id) {
+                    is_alive(id, entry.insert(Watched::default()));
+                }
+            }
         }
         // With no file descriptor to spare, the next run must not take all threads for new.
         self.measured = Some(now).filter(|_| !self.by_id.is_empty());
