@@ -35,6 +35,8 @@ extern crate self as jfr;
 pub mod __private;
 mod call;
 mod event;
+#[cfg(feature = "recorder")]
+mod features;
 mod field;
 #[cfg(not(feature = "recorder"))]
 mod inert;

@@ -5,7 +5,9 @@
 //!
 //! [`jfr`]: https://docs.rs/jfr
 
+mod calendar;
 mod declaration;
+mod dump;
 mod event_type;
 mod field;
 mod function_path;
@@ -23,10 +25,14 @@ mod recording;
 mod serialize;
 pub mod settings;
 mod unit;
+mod when;
 
+pub use calendar::DateTime;
 pub use declaration::{Declaration, FieldDeclaration, FieldKind, TypeName};
+pub use dump::DumpOptions;
 pub use event_type::{EventSpec, EventType, SourceLocation};
 pub use field::{FieldDescriptor, FieldSpec};
 pub use invalid::Invalid;
-pub use recording::{Overflow, RecordingOptions};
+pub use recording::{Overflow, RecordingOptions, SettingsSource};
 pub use unit::{TimeUnit, Unit};
+pub use when::When;

@@ -1,13 +1,28 @@
 //! The options of a recording.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::time::Duration;
 
-use crate::quantity::{one_of, parse_size, parse_word};
+use crate::quantity::{parse_flag, parse_size, parse_timespan, parse_word};
 use crate::settings::Rule;
-use crate::{Invalid, options};
+use crate::{Invalid, When, options};
 
-const KEYS: [&str; 6] = ["name", "filename", "maxsize", "overflow", "settings", "Type#setting"];
+const KEYS: [&str; 13] = [
+    "name",
+    "settings",
+    "filename",
+    "delay",
+    "starttime",
+    "duration",
+    "disk",
+    "maxage",
+    "maxsize",
+    "dumponexit",
+    "dumponpanic",
+    "overflow",
+    "Type#setting",
+];
 
 /// What a commit does when the recorder's memory is full.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,40 +36,90 @@ pub enum Overflow {
     Block,
 }
 
+/// What the option `settings` names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SettingsSource {
+    /// What each type declares.
+    Default,
+    /// The same, with more detail from the built-in events.
+    Profile,
+    /// Every type is enabled.
+    All,
+    /// No type is.
+    None,
+    /// A `.jfc` file.
+    File(PathBuf),
+}
+
+impl From<&Path> for SettingsSource {
+    fn from(name: &Path) -> Self {
+        match name.to_string_lossy().trim().to_ascii_lowercase().as_str() {
+            "default" => Self::Default,
+            "profile" => Self::Profile,
+            "all" => Self::All,
+            "none" => Self::None,
+            _ => Self::File(name.to_owned()),
+        }
+    }
+}
+
 /// All that can be said about a recording before it starts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RecordingOptions {
     /// The name to know it by.
     pub name: Option<String>,
-    /// The file that is written when it stops.
+    /// The file that is written when it stops, or the folder for one with the default name.
     pub destination: Option<PathBuf>,
+    /// When it starts, if not at once.
+    pub start: Option<When>,
+    /// How long it runs, where 0 is no limit.
+    pub duration: Option<Duration>,
+    /// How long events are kept, where 0 is no limit.
+    pub max_age: Option<Duration>,
     /// The most bytes to keep, where 0 is no limit.
     pub max_size: Option<u64>,
+    /// Whether its data lies in the repository, and not in memory.
+    pub disk: Option<bool>,
+    /// Whether it is written when the program exits.
+    pub dump_on_exit: Option<bool>,
+    /// Whether it is written at a panic.
+    pub dump_on_panic: bool,
     /// What a commit does when the recorder's memory is full.
     pub overflow: Overflow,
-    /// The rules of the named sets of settings.
-    base_rules: Vec<Rule>,
+    /// The sets of settings, of which a later one wins.
+    pub settings: Vec<SettingsSource>,
     /// The rules that were given one by one, and which win over those sets.
-    own_rules: Vec<Rule>,
+    pub rules: Vec<Rule>,
 }
 
 impl RecordingOptions {
     /// Takes one `key=value`.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), Invalid> {
         let within = |error: Invalid| error.within(key);
+        let timespan = || parse_timespan(value).map_err(within);
+        let flag = || parse_flag(value).map_err(within);
+        let path = || options::path(value).map_err(within);
         match options::plain_key(key).as_str() {
             _ if key.contains('#') => self.add_rule(key, value)?,
             "name" => self.set_name(value)?,
-            "filename" => self.destination = Some(value.into()),
+            "settings" => self.settings.push(path()?.as_path().into()),
+            "filename" => self.destination = Some(path()?),
+            "delay" => self.start = Some(When::In(timespan()?)),
+            "starttime" => self.start = Some(value.parse().map_err(within)?),
+            "duration" => self.duration = Some(timespan()?),
+            "disk" => self.disk = Some(flag()?),
+            "maxage" => self.max_age = Some(timespan()?),
             "maxsize" => self.max_size = Some(parse_size(value).map_err(within)?),
+            "dumponexit" => self.dump_on_exit = Some(flag()?),
+            "dumponpanic" => self.dump_on_panic = flag()?,
             "overflow" => {
                 let choices = [("drop", Overflow::Drop), ("block", Overflow::Block)];
                 self.overflow = parse_word(value, "choice", &choices).map_err(within)?;
             }
-            "settings" => self.add_settings(value)?,
-            _ => {
-                return Err(Invalid::value(key, "option", format_args!("write {}", one_of(&KEYS))));
-            }
+            // Scripts for the JDK pass these.
+            "pathtogcroots" => _ = flag()?,
+            "flushinterval" => _ = timespan()?,
+            _ => return Err(options::unknown(key, &KEYS)),
         }
         Ok(())
     }
@@ -70,23 +135,18 @@ impl RecordingOptions {
 
     /// Takes one `Type#setting=value`.
     pub fn add_rule(&mut self, key: &str, value: &str) -> Result<(), Invalid> {
-        self.own_rules.push(Rule::parse(key, value)?);
+        self.rules.push(Rule::parse(key, value)?);
         Ok(())
     }
 
-    /// Takes a named set of settings.
-    pub fn add_settings(&mut self, name: &str) -> Result<(), Invalid> {
-        let sets =
-            [("default", None), ("profile", None), ("all", Some("true")), ("none", Some("false"))];
-        if let Some(enabled) = parse_word(name, "set of settings", &sets)? {
-            self.base_rules.push(Rule::parse("*#enabled", enabled)?);
+    /// Refuses all but what can change while a recording runs.
+    pub fn check_changeable(&self) -> Result<(), Invalid> {
+        let Self { max_age, max_size, settings, rules, .. } = self.clone();
+        if *self != (Self { max_age, max_size, settings, rules, ..Self::default() }) {
+            let changeable = "only settings, Type#setting, maxage and maxsize can be changed";
+            return Err(Invalid::new(changeable));
         }
         Ok(())
-    }
-
-    /// The rules, in the order in which they apply.
-    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
-        self.base_rules.iter().chain(&self.own_rules)
     }
 }
 
@@ -112,8 +172,10 @@ mod tests {
     }
 
     #[test]
-    fn a_single_setting_wins_over_a_named_set_wherever_it_stands() {
-        let options: RecordingOptions = "a.B#enabled=true,settings=none".parse().unwrap();
-        assert_eq!(options.rules().map(Rule::pattern).collect::<Vec<_>>(), ["*", "a.B"]);
+    fn a_negative_limit_is_refused_as_such() {
+        for text in ["maxage=-1m", "maxsize=-1", "delay=-1s", "duration=-1s"] {
+            let message = text.parse::<RecordingOptions>().unwrap_err().to_string();
+            assert!(message.ends_with("it is negative"), "{message}");
+        }
     }
 }

@@ -1,13 +1,18 @@
 //! The events that the recorder writes about itself. They have no settings: every recording has
 //! them.
 
-use jfr_annotations::{EventSpec, FieldDeclaration, FieldKind, Unit};
+use std::time::Duration;
+
+use jfr_annotations::{EventSpec, FieldDeclaration, FieldKind, TimeUnit, Unit};
 use jfr_format::write::{Payload, TypeId};
 
 use crate::buffer::loss::Loss;
-use crate::clock::Ticks;
+use crate::clock::{Moment, Ticks};
+use crate::recorder::{FLUSH_INTERVAL, Terms};
+use crate::store::Tally;
 
 pub(crate) const EVENTS_LOST: &str = "rust.EventsLost";
+pub(crate) const COUNT: usize = 5;
 
 /// In the order of [`types`], which the registry takes first.
 #[derive(Clone, Copy)]
@@ -15,28 +20,49 @@ enum Builtin {
     EventsLost,
     DataLoss,
     Shutdown,
+    ActiveRecording,
+    ActiveSetting,
 }
 
-pub(crate) fn types() -> [EventSpec; 3] {
+/// A running recording, and its start.
+pub(crate) struct ActiveRecording(pub(crate) Terms, pub(crate) Moment);
+
+/// The id of a type, the name of a setting, and the value that all recordings have merged to.
+pub(crate) type ActiveSetting = (TypeId, String, String);
+
+pub(crate) fn types() -> [EventSpec; COUNT] {
     let field = FieldDeclaration::labelled;
+    let long = |name, label| field(name, label, FieldKind::Long);
+    let text = |name, label| field(name, label, FieldKind::String);
     let bytes = |name, label| field(name, label, FieldKind::UnsignedLong).measuring(Unit::Bytes);
+    let span = |name, label| long(name, label).measuring(Unit::Timespan(TimeUnit::Milliseconds));
     let lost = "Events that were committed but could not be written";
-    let data_loss = "An estimate of the size of the lost events";
+    let data_loss = [bytes("amount", "Amount"), bytes("total", "Total")];
+    let recording = [
+        long("id", "Id"),
+        text("name", "Name"),
+        text("destination", "Destination"),
+        field("disk", "To Disk", FieldKind::Boolean),
+        span("maxAge", "Max Age"),
+        span("flushInterval", "Flush Interval"),
+        long("maxSize", "Max Size").measuring(Unit::Bytes),
+        long("recordingStart", "Start Time").measuring(Unit::Timestamp(TimeUnit::Milliseconds)),
+        span("recordingDuration", "Recording Duration"),
+    ];
+    let setting =
+        [long("id", "Event Id"), text("name", "Setting Name"), text("value", "Setting Value")];
     [
-        spec(EVENTS_LOST, "Events Lost", lost, &[field("count", "Count", FieldKind::Long)]),
-        spec(
-            "jdk.DataLoss",
-            "Data Loss",
-            data_loss,
-            &[bytes("amount", "Amount"), bytes("total", "Total")],
-        ),
-        spec(
-            "jdk.Shutdown",
-            "Shutdown",
-            "The program is ending",
-            &[field("reason", "Reason", FieldKind::String)],
-        ),
+        spec(EVENTS_LOST, "Events Lost", lost, &[long("count", "Count")]),
+        spec("jdk.DataLoss", "Data Loss", "An estimate of the size of the lost events", &data_loss),
+        spec("jdk.Shutdown", "Shutdown", "The program is ending", &[text("reason", "Reason")]),
+        spec("jdk.ActiveRecording", "Flight Recording", "A recording that runs", &recording),
+        spec("jdk.ActiveSetting", "Recording Setting", "A setting that is in force", &setting),
     ]
+}
+
+/// Whether the type at this place in the registry describes a whole chunk.
+pub(crate) fn is_context(index: usize) -> bool {
+    [Builtin::ActiveRecording, Builtin::ActiveSetting].map(|event| event as usize).contains(&index)
 }
 
 fn spec(name: &str, label: &str, description: &str, fields: &[FieldDeclaration]) -> EventSpec {
@@ -51,17 +77,67 @@ fn spec(name: &str, label: &str, description: &str, fields: &[FieldDeclaration])
     }
 }
 
-fn begin(event: Builtin) -> Payload {
-    Payload::begin(TypeId::of_event(event as usize), Ticks::now().0)
+/// Some of these events, all with one time.
+pub(crate) struct Batch {
+    time: Ticks,
+    pub(crate) records: Vec<u8>,
+    pub(crate) tally: Tally,
 }
 
-/// The records that report `loss`, which has brought the lost bytes to `total_bytes`.
-pub(crate) fn loss_records(loss: Loss, total_bytes: u64) -> Vec<u8> {
-    let exact = begin(Builtin::EventsLost).varint(loss.events).to_record();
-    let for_jdk = begin(Builtin::DataLoss).varint(loss.bytes).varint(total_bytes).to_record();
-    [exact, for_jdk].concat()
-}
+impl Batch {
+    /// Reports `loss`, which has brought the lost bytes to `total_bytes`.
+    pub(crate) fn of_loss(loss: Loss, total_bytes: u64) -> Self {
+        let mut batch = Self::at(Ticks::now());
+        batch.add(Builtin::EventsLost, |it| it.varint(loss.events));
+        batch.add(Builtin::DataLoss, |it| it.varint(loss.bytes).varint(total_bytes));
+        batch.tally.lost = loss.events;
+        batch
+    }
 
-pub(crate) fn shutdown_record(reason: &str) -> Vec<u8> {
-    begin(Builtin::Shutdown).string(reason).to_record()
+    pub(crate) fn of_shutdown(reason: &str) -> Self {
+        let mut batch = Self::at(Ticks::now());
+        batch.add(Builtin::Shutdown, |it| it.string(reason));
+        batch
+    }
+
+    /// What a chunk begins with. `jfr view` shows only the settings that have the latest time.
+    pub(crate) fn of_context(
+        time: Ticks,
+        recordings: &[ActiveRecording],
+        settings: &[ActiveSetting],
+    ) -> Self {
+        let mut batch = Self::at(time);
+        let millis = |span: Option<Duration>| span.map_or(i64::MAX, |it| it.as_millis() as i64);
+        for ActiveRecording(terms, start) in recordings {
+            batch.add(Builtin::ActiveRecording, |it| {
+                it.varint(terms.id).string(&terms.name);
+                match &terms.destination {
+                    Some(path) => it.string(&path.to_string_lossy()),
+                    None => it.null(),
+                };
+                it.boolean(terms.is_on_disk).long(millis(terms.max_age));
+                it.long(millis(Some(FLUSH_INTERVAL))).long(terms.max_size.try_into().unwrap_or(0));
+                it.long(start.epoch_nanos / 1_000_000).long(millis(terms.duration))
+            });
+        }
+        for (id, name, value) in settings {
+            batch.add(Builtin::ActiveSetting, |it| {
+                it.varint(id.0.into()).string(name).string(value)
+            });
+        }
+        batch
+    }
+
+    fn at(time: Ticks) -> Self {
+        let mut tally = Tally::default();
+        tally.make_room(COUNT);
+        Self { time, records: Vec::new(), tally }
+    }
+
+    fn add(&mut self, event: Builtin, fields: impl FnOnce(&mut Payload) -> &mut Payload) {
+        let type_id = TypeId::of_event(event as usize);
+        let record = fields(&mut Payload::begin(type_id, self.time.0)).to_record();
+        self.tally.count(type_id, record.len(), self.time.0, 0);
+        self.records.extend(record);
+    }
 }

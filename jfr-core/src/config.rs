@@ -2,15 +2,25 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
-use jfr_annotations::quantity::{one_of, parse_size, parse_word};
+use jfr_annotations::quantity::{parse_size, parse_word};
 use jfr_annotations::{Invalid, options};
 
+use crate::dump::file_name;
+use crate::lock::Lock;
 use crate::names::FrameNames;
 use crate::{Error, recorder, stack};
 
-const KEYS: [&str; 7] = [
+/// Also held while the recorder is started.
+pub(crate) static STORED: Lock<Option<Config>> = Lock::new(None);
+
+/// What can still change from outside once a recording has been started.
+const CHANGEABLE: [&str; 3] = ["repositorypath", "dumppath", "maxchunksize"];
+
+const KEYS: [&str; 8] = [
     "repositorypath",
+    "dumppath",
     "memorysize",
     "maxchunksize",
     "stackdepth",
@@ -27,22 +37,26 @@ const KEYS: [&str; 7] = [
 #[must_use = "it has no effect until `apply` is called"]
 pub struct Config {
     pub(crate) repository: Option<PathBuf>,
+    dump_folder: Option<PathBuf>,
     pub(crate) memory_size: u64,
     pub(crate) max_chunk_size: u64,
     pub(crate) stacks: stack::Options,
     pub(crate) frame_names: FrameNames,
     pub(crate) portable_clock: bool,
+    has_environment: bool,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
             repository: None,
+            dump_folder: None,
             memory_size: 64 << 20,
             max_chunk_size: 12 << 20,
             stacks: stack::Options::default(),
             frame_names: FrameNames::default(),
             portable_clock: false,
+            has_environment: false,
         }
     }
 }
@@ -57,6 +71,12 @@ impl Config {
     /// temporary folder.
     pub fn repository(self, folder: impl Into<PathBuf>) -> Self {
         Self { repository: Some(folder.into()), ..self }
+    }
+
+    /// The folder for dumps that are given no file name. The default is the working folder, as it
+    /// was at `init` or the first recording.
+    pub fn dump_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { dump_folder: Some(folder.into()), ..self }
     }
 
     /// The most bytes of events that can wait to be written: from 1 MiB to 4 GiB, and 64 MiB by
@@ -89,11 +109,75 @@ impl Config {
     /// If a value is out of range, or a recording has been started already.
     pub fn apply(self) -> Result<(), Error> {
         self.check()?;
-        recorder::configure(self)
+        let mut stored = STORED.lock();
+        if recorder::is_started() {
+            return Err(Error::new(
+                "the configuration cannot change once a recording has been started",
+            ));
+        }
+        *stored = Some(self);
+        Ok(())
     }
 
-    /// Lets the environment have its say.
+    /// The one that holds, or would if a recording started now.
+    #[doc(hidden)]
+    pub fn current() -> Result<Self, Error> {
+        let stored = STORED.lock().clone();
+        stored.unwrap_or_default().with_environment()
+    }
+
+    /// Takes options from an operator, who wins over the environment: all or none of them.
+    #[doc(hidden)]
+    pub fn change(pairs: &[(&str, &str)]) -> Result<(), Error> {
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock();
+        let mut config = Self::current()?;
+        pairs.iter().try_for_each(|(key, value)| config.set(key, value))?;
+        config.check()?;
+        if let Some(folder) = config.dump_folder.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Invalid::new(format!("in `dumppath`: {folder:?} is not a folder")).into());
+        }
+        if config.clone().apply().is_ok() {
+            return Ok(());
+        }
+        let is_fixed = |key: &&str| !CHANGEABLE.contains(&options::plain_key(key).as_str());
+        if let Some(key) = pairs.iter().map(|pair| pair.0).find(is_fixed) {
+            let message = format!("`{key}` cannot change once a recording has been started");
+            return Err(Invalid::new(message).into());
+        }
+        let config = recorder::ask(|worker| worker.reconfigure(&config).map(|()| config))??;
+        *STORED.lock() = Some(config);
+        Ok(())
+    }
+
+    /// Each key, with its value as it could be given. Sizes are in bytes.
+    #[doc(hidden)]
+    pub fn to_pairs(&self) -> Vec<(&'static str, String)> {
+        let choice = |is_portable| if is_portable { "portable" } else { "auto" }.to_owned();
+        let values = [
+            self.repository.clone().unwrap_or_else(env::temp_dir).display().to_string(),
+            self.folder_for_dumps().display().to_string(),
+            self.memory_size.to_string(),
+            self.max_chunk_size.to_string(),
+            self.stacks.depth.to_string(),
+            format!("{:?}", self.frame_names).to_lowercase(),
+            choice(self.portable_clock),
+            choice(self.stacks.portable),
+        ];
+        KEYS.into_iter().zip(values).collect()
+    }
+
+    /// A relative one is within the folder where the process started.
+    pub(crate) fn folder_for_dumps(&self) -> PathBuf {
+        let start = file_name::note_start_folder();
+        self.dump_folder.as_ref().map_or_else(|| start.to_owned(), |folder| start.join(folder))
+    }
+
+    /// Lets the environment have its say, unless it has had it.
     pub(crate) fn with_environment(mut self) -> Result<Self, Error> {
+        if std::mem::replace(&mut self.has_environment, true) {
+            return Ok(self);
+        }
         if let Some(folder) = env::var_os("JFR_REPOSITORY").filter(|folder| !folder.is_empty()) {
             self.repository = Some(folder.into());
         }
@@ -115,6 +199,7 @@ impl Config {
         let is_portable = || parse_word(value, "choice", &[("auto", false), ("portable", true)]);
         match options::plain_key(key).as_str() {
             "repositorypath" => self.repository = Some(value.into()),
+            "dumppath" => self.dump_folder = Some(value.into()),
             "memorysize" => self.memory_size = parse_size(value).map_err(within)?,
             "maxchunksize" => self.max_chunk_size = parse_size(value).map_err(within)?,
             "stackdepth" => {
@@ -132,9 +217,7 @@ impl Config {
             }
             "clock" => self.portable_clock = is_portable().map_err(within)?,
             "unwinder" => self.stacks.portable = is_portable().map_err(within)?,
-            _ => {
-                return Err(Invalid::value(key, "option", format_args!("write {}", one_of(&KEYS))));
-            }
+            _ => return Err(options::unknown(key, &KEYS)),
         }
         Ok(())
     }

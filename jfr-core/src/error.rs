@@ -11,16 +11,33 @@ use jfr_annotations::Invalid;
 pub struct Error {
     message: String,
     cause: Option<Arc<io::Error>>,
+    kind: ErrorKind,
+}
+
+/// What a caller within the project may have to tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// An option or a value is wrong.
+    Invalid,
+    /// There is no such recording.
+    NotFound,
+    /// A dump would be empty.
+    NoData,
+    /// The repository cannot be written.
+    Repository,
+    /// Anything else.
+    Other,
 }
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), cause: None }
+        Self { message: message.into(), cause: None, kind: ErrorKind::Other }
     }
 
     /// `action` completes the sentence "cannot …".
     pub(crate) fn os(action: impl fmt::Display, cause: io::Error) -> Self {
-        Self { message: format!("cannot {action}: {cause}"), cause: Some(Arc::new(cause)) }
+        let plain = Self::new(format!("cannot {action}: {cause}"));
+        Self { cause: Some(Arc::new(cause)), ..plain }
     }
 
     pub(crate) fn file(action: &str, path: &Path, cause: io::Error) -> Self {
@@ -28,8 +45,30 @@ impl Error {
     }
 
     /// Puts `context` in front of the message.
-    pub(crate) fn within(self, context: impl fmt::Display) -> Self {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn within(self, context: impl fmt::Display) -> Self {
         Self { message: format!("{context}: {}", self.message), ..self }
+    }
+
+    pub(crate) fn of_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Says what background trouble has meant for a recording.
+    pub(crate) fn for_recording(self) -> Self {
+        self.within("the recording lacks some events")
+    }
+
+    #[doc(hidden)]
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Whether a dump failed only because there is no data in the time that it asked for.
+    #[must_use]
+    pub fn is_no_data(&self) -> bool {
+        self.kind == ErrorKind::NoData
     }
 
     /// The operating system's error, if that was the cause. Its text is part of the message.
@@ -41,7 +80,7 @@ impl Error {
 #[doc(hidden)]
 impl From<Invalid> for Error {
     fn from(invalid: Invalid) -> Self {
-        Self::new(invalid.to_string())
+        Self::new(invalid.to_string()).of_kind(ErrorKind::Invalid)
     }
 }
 

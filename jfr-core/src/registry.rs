@@ -7,13 +7,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::Duration;
 
 use jfr_annotations::settings::{Period, Rule, Settings};
 use jfr_annotations::{EventSpec, EventType, FieldDeclaration, FieldKind};
 use jfr_format::write::TypeId;
 
+use crate::builtin::{self, ActiveSetting};
+use crate::dump::Want;
 use crate::lock::{self, Lock};
-use crate::{LISTED_TYPES, TypeSlot, builtin};
+use crate::{LISTED_TYPES, TypeSlot, clock};
 
 static REGISTRY: Lock<Registry> = Lock::new(Registry {
     entries: Vec::new(),
@@ -46,6 +49,32 @@ impl Entry {
         let matching = rules.iter().filter_map(|rule| rule.setting_for(self.event_type.name()));
         matching.for_each(|setting| settings.apply(setting));
         settings
+    }
+
+    pub(crate) fn has_settings(&self) -> bool {
+        self.slot.is_some()
+    }
+
+    /// The least duration of the recorded events that one with these rules wants, if it wants any.
+    pub(crate) fn least_under(&self, rules: &[Rule]) -> Option<Duration> {
+        let settings = self.settings_under(rules);
+        // The clock's rate is refined after a commit, and that must not cost an event that lasted
+        // exactly the threshold.
+        settings.threshold.least().filter(|_| settings.enabled).map(|least| least - least / 1000)
+    }
+
+    /// What the dumps of a recording with these rules hold of the type.
+    pub(crate) fn want_under(&self, rules: &[Rule]) -> Want {
+        let Some(slot) = self.slot else {
+            let is_context = builtin::is_context(self.id.event_index());
+            return if is_context { Want::Context } else { Want::Lasting(0) };
+        };
+        let Some(least) = self.least_under(rules) else { return Want::Nothing };
+        let is_periodic = slot.declaration.default_settings().period.is_some();
+        if is_periodic && self.settings_under(rules).schedule().interval.is_none() {
+            return Want::Context;
+        }
+        Want::Lasting(clock::ticks_in(least))
     }
 }
 
@@ -100,6 +129,19 @@ pub(crate) fn configure(recordings: Vec<Arc<[Rule]>>) {
     let mut registry = REGISTRY.lock();
     registry.recordings = recordings;
     registry.entries.iter().for_each(|entry| registry.configure(entry));
+}
+
+/// The settings that these types follow now.
+pub(crate) fn active_settings(types: &[&Entry]) -> Vec<ActiveSetting> {
+    let registry = REGISTRY.lock();
+    let of_type = |entry: &&Entry| {
+        // Without this, `jfr view` would not show the type's name.
+        let always = || vec![("enabled".to_owned(), "true".to_owned())];
+        let merged = entry.slot.map(|slot| registry.settings_of(entry, slot).to_pairs());
+        let id = entry.id;
+        merged.unwrap_or_else(always).into_iter().map(move |(name, value)| (id, name, value))
+    };
+    types.iter().flat_map(of_type).collect()
 }
 
 /// Marks every type for as long as there is any capture.

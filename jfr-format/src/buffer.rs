@@ -8,28 +8,44 @@ use jfr_annotations::{FieldDeclaration, FieldKind};
 use crate::varint::take;
 use crate::write::{Payload, Pools, StringTag, ThreadKey, TypeId};
 
-/// What an event needs its chunk to declare.
+/// What the recorder reads of every event.
 #[derive(Clone, Copy, Debug)]
-pub struct References {
+pub struct Head {
     /// Its type.
     pub type_id: TypeId,
+    /// When it began, in ticks.
+    pub start: i64,
+    /// How many ticks it took.
+    pub duration: i64,
     /// The key of its stack trace, or 0.
     pub stack: u64,
 }
 
-/// Reads the event with which `bytes` begin: its size, what its head refers to, and the bytes of its
-/// own fields.
+/// Reads the event with which `bytes` begin: its size, its head, and the bytes of its own fields.
 #[inline(always)]
-pub fn split_event(bytes: &[u8]) -> Option<(usize, References, &[u8])> {
+pub fn split_event(bytes: &[u8]) -> Option<(usize, Head, &[u8])> {
     let mut rest = bytes;
     let size = usize::try_from(take(&mut rest)?).ok()?;
     let type_id = TypeId(take(&mut rest)? as u32);
-    // The start is padded to 8 bytes, so only its last says whether there is a ninth.
-    let start = 8 + usize::from(*rest.get(7)? >> 7);
-    rest = rest.get(start..)?;
-    let (_duration, _thread, stack) = (take(&mut rest)?, take(&mut rest)?, take(&mut rest)?);
-    let _scope = take(&mut rest)?;
-    Some((size, References { type_id, stack }, bytes.get(bytes.len() - rest.len()..size)?))
+    let start = take_padded(&mut rest)?.cast_signed();
+    let (duration, _thread) = (take(&mut rest)?.cast_signed(), take(&mut rest)?);
+    let (stack, _scope) = (take(&mut rest)?, take(&mut rest)?);
+    let head = Head { type_id, start, duration, stack };
+    Some((size, head, bytes.get(bytes.len() - rest.len()..size)?))
+}
+
+/// Takes a varint that is padded to 8 bytes, without a branch for each.
+#[inline(always)]
+fn take_padded(bytes: &mut &[u8]) -> Option<u64> {
+    let (word, rest) = bytes.split_first_chunk()?;
+    let word = u64::from_le_bytes(*word);
+    if word >> 63 != 0 {
+        return take(bytes);
+    }
+    *bytes = rest;
+    let pairs = word & 0x007f_007f_007f_007f | (word & 0x7f00_7f00_7f00_7f00) >> 1;
+    let halves = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
+    Some(halves & 0x0fff_ffff | (halves & 0x0fff_ffff_0000_0000) >> 4)
 }
 
 /// Makes a finished record of an event that has fields of the kind [`FieldKind::Thread`].

@@ -13,30 +13,31 @@ mod procfs;
 mod program;
 mod threads;
 
-use std::sync::Once;
+use jfr_core::Feature;
 
 use crate::Event;
 
-/// What `settings=profile` changes.
-#[allow(dead_code)]
-pub(crate) const PROFILE: &[(&str, &str)] = &[
-    ("jdk.ThreadCPULoad#period", "1 s"),
-    ("jdk.ContainerCPUUsage#period", "1 s"),
-    ("jdk.ContainerCPUThrottling#period", "1 s"),
-    ("jdk.ContainerMemoryUsage#period", "1 s"),
-];
+pub(crate) struct ProcessEvents;
 
-/// Adds the hooks, once. They open no file before they first run.
-pub(crate) fn install() {
-    static INSTALLED: Once = Once::new();
-    INSTALLED.call_once(|| {
+impl Feature for ProcessEvents {
+    /// Adds the hooks. They open no file before they first run.
+    fn install(&self) {
         program::install();
         machine::install();
         container::install();
         load::install();
         memory::install();
         threads::install();
-    });
+    }
+
+    fn profile(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("jdk.ThreadCPULoad#period", "1 s"),
+            ("jdk.ContainerCPUUsage#period", "1 s"),
+            ("jdk.ContainerCPUThrottling#period", "1 s"),
+            ("jdk.ContainerMemoryUsage#period", "1 s"),
+        ]
+    }
 }
 
 /// Commits what `measure` gives at each of the type's periods.

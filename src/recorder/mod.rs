@@ -1,9 +1,14 @@
 //! All that the feature `recorder` adds to the public API.
 
+mod builder;
+mod dump;
 mod recording;
 mod subscription;
 pub mod test;
+mod trigger;
 
+pub use builder::RecordingBuilder;
+pub use dump::Dump;
 pub use jfr_annotations::Overflow;
 /// ```
 /// jfr::Config::new().frame_names(jfr::FrameNames::Symbols).stack_depth(32).apply()?;
@@ -11,8 +16,9 @@ pub use jfr_annotations::Overflow;
 /// ```
 ///
 pub use jfr_core::Config;
-pub use jfr_core::{Error, FrameNames, Missed};
+pub use jfr_core::{Dumped, Error, FrameNames, Missed, RecordingInfo, RecordingState, TypeUsage};
 #[doc(inline)]
 pub use jfr_format::read;
-pub use recording::{Recording, RecordingBuilder};
+pub use recording::{Recording, recordings};
 pub use subscription::{Subscription, SubscriptionBuilder};
+pub use trigger::trigger;

@@ -1,12 +1,11 @@
-//! Starting, dumping and stopping recordings.
+//! Dumping, changing, stopping and listing recordings.
 
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::path::Path;
 use std::sync::Arc;
 
-use jfr_annotations::{Invalid, RecordingOptions};
+use jfr_annotations::RecordingOptions;
 
-use crate::{Error, Overflow};
+use crate::{Dump, Dumped, Error, RecordingBuilder, RecordingInfo};
 
 /// Collects events from the moment it starts, and writes them as a `.jfr` file when asked.
 ///
@@ -34,6 +33,11 @@ pub struct Recording {
 }
 
 impl Recording {
+    pub(super) fn new(inner: Arc<jfr_core::Recording>) -> Self {
+        log_all(inner.warnings());
+        Self { inner, is_detached: false }
+    }
+
     /// Begins to describe a recording. As it is, that records every type with its default settings.
     pub fn builder() -> RecordingBuilder {
         RecordingBuilder::default()
@@ -51,6 +55,41 @@ impl Recording {
         self.inner.name()
     }
 
+    /// How it stands now.
+    ///
+    /// # Errors
+    ///
+    /// If an operator has stopped it from outside, which also closes it.
+    pub fn info(&self) -> Result<RecordingInfo, Error> {
+        self.inner.info()
+    }
+
+    /// Changes one setting from now on, as [`RecordingBuilder::set`] does before the start.
+    ///
+    /// # Errors
+    ///
+    /// If the key or the value is bad, or the recording has stopped.
+    pub fn set(&self, key: impl AsRef<str>, value: impl AsRef<str>) -> Result<(), Error> {
+        let mut options = RecordingOptions::default();
+        options.add_rule(key.as_ref(), value.as_ref())?;
+        self.inner.change(&options).map(|warnings| log_all(&warnings))
+    }
+
+    /// Changes several things at once: `"demo.*#threshold=0,maxage=1h"`. The options are `maxage`,
+    /// `maxsize`, `Type#setting`, and `settings`, which replaces all settings that it had.
+    ///
+    /// # Errors
+    ///
+    /// If an option is bad, or the recording has stopped. Nothing has changed then.
+    pub fn change(&self, options: &str) -> Result<(), Error> {
+        self.inner.change(&options.parse()?).map(|warnings| log_all(&warnings))
+    }
+
+    /// Begins to describe a dump of a part of it, or one to a writer.
+    pub fn window(&self) -> Dump {
+        Dump::new().recording(self.id().to_string())
+    }
+
     /// Writes all that has been recorded so far to a file, which appears whole or not at all.
     ///
     /// A running recording goes on. A stopped one can be dumped until it is dropped.
@@ -60,7 +99,7 @@ impl Recording {
     /// If the file cannot be written. Also if the repository has failed while the recording ran;
     /// the file then holds what could be saved.
     pub fn dump(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        self.inner.dump(path.as_ref())
+        complete(Some(self.window().destination(path.as_ref()).write()?))
     }
 
     /// Stops recording, and writes the [destination](RecordingBuilder::destination) if there is one.
@@ -70,12 +109,14 @@ impl Recording {
     /// As for [`dump`](Self::dump). The recording has stopped all the same, and keeps its data: dump
     /// it elsewhere, or call `stop` again.
     pub fn stop(&self) -> Result<(), Error> {
-        self.inner.stop()
+        complete(self.inner.stop(None)?)
     }
 
-    /// Leaves the recording running until the program exits, when its destination is written.
+    /// Leaves the recording running until its duration is over or the program exits, when its
+    /// destination is written.
     pub fn detach(mut self) {
         self.is_detached = true;
+        self.inner.detach();
     }
 }
 
@@ -87,89 +128,25 @@ impl Drop for Recording {
     }
 }
 
-/// Describes a [`Recording`], through methods or as an option string.
-///
-/// A method that is given a bad value makes [`start`](Self::start) fail.
+/// Every recording of the process that has not been dropped or closed, oldest first. That includes
+/// detached ones, and those that were started from outside.
 ///
 /// ```
-/// let builder: jfr::RecordingBuilder = "maxsize=20m,*#stackTrace=false".parse()?;
-/// let recording = builder.name("always-on").start()?;
+/// let recording = jfr::Recording::builder().name("always-on").disk(false).start()?;
+/// for each in jfr::recordings() {
+///     println!("{} is {}, and holds {} bytes", each.name(), each.state(), each.size());
+/// }
 /// # Ok::<(), jfr::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
-#[must_use = "it records nothing until `start` is called"]
-pub struct RecordingBuilder {
-    options: RecordingOptions,
-    mistake: Option<Invalid>,
+#[must_use]
+pub fn recordings() -> Vec<RecordingInfo> {
+    jfr_core::Recording::all().iter().filter_map(|recording| recording.info().ok()).collect()
 }
 
-impl RecordingBuilder {
-    /// Names the recording: the option `name`. A name must not be a number.
-    pub fn name(self, name: impl AsRef<str>) -> Self {
-        self.checked(|options| options.set_name(name.as_ref()))
-    }
-
-    /// The file to write when the recording is stopped or dropped, or the program exits: the option
-    /// `filename`.
-    pub fn destination(mut self, path: impl Into<PathBuf>) -> Self {
-        self.options.destination = Some(path.into());
-        self
-    }
-
-    /// How many bytes to keep, after which the oldest go: the option `maxsize`. The default is
-    /// 250 MiB, and 0 is no limit.
-    pub fn max_size(mut self, bytes: u64) -> Self {
-        self.options.max_size = Some(bytes);
-        self
-    }
-
-    /// What a commit does when the recorder's memory is full: the option `overflow`.
-    pub fn overflow(mut self, overflow: Overflow) -> Self {
-        self.options.overflow = overflow;
-        self
-    }
-
-    /// Starts from a named set of settings: the option `settings`. `"default"` is what each type
-    /// declares, `"all"` enables every type, and `"none"` none.
-    pub fn settings(self, name: impl AsRef<str>) -> Self {
-        self.checked(|options| options.add_settings(name.as_ref()))
-    }
-
-    /// Changes one setting. The key is `Type#setting`, where `*` matches any run of characters in
-    /// the type's name. Of two that match a type, the later wins.
-    pub fn set(self, key: impl AsRef<str>, value: impl AsRef<str>) -> Self {
-        self.checked(|options| options.add_rule(key.as_ref(), value.as_ref()))
-    }
-
-    /// Starts recording.
-    ///
-    /// # Errors
-    ///
-    /// If a value was bad, or the destination or the repository cannot be written.
-    pub fn start(self) -> Result<Recording, Error> {
-        crate::process::install();
-        match self.mistake {
-            Some(mistake) => Err(mistake.into()),
-            None => Ok(Recording {
-                inner: jfr_core::Recording::start(&self.options)?,
-                is_detached: false,
-            }),
-        }
-    }
-
-    fn checked(
-        mut self,
-        change: impl FnOnce(&mut RecordingOptions) -> Result<(), Invalid>,
-    ) -> Self {
-        self.mistake = self.mistake.or(change(&mut self.options).err());
-        self
-    }
+fn complete(dumped: Option<Dumped>) -> Result<(), Error> {
+    dumped.and_then(|dumped| dumped.trouble().cloned()).map_or(Ok(()), Err)
 }
 
-impl FromStr for RecordingBuilder {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        Ok(Self { options: text.parse()?, mistake: None })
-    }
+fn log_all(warnings: &[String]) {
+    warnings.iter().for_each(|warning| log::warn!(target: "jfr", "{warning}"));
 }

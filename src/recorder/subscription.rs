@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use jfr_annotations::{Invalid, RecordingOptions};
+use jfr_annotations::{Invalid, RecordingOptions, SettingsSource};
 use jfr_core::Subscriber;
 
 use crate::{Error, Missed, read};
@@ -110,7 +110,7 @@ impl SubscriptionBuilder {
         callback: impl FnMut(read::Event) + Send + 'static,
     ) -> Result<Subscription, Error> {
         let options = self.options()?;
-        crate::process::install();
+        crate::features::install();
         let subscriber = Subscriber { on_event: Box::new(callback), on_missed: self.on_missed };
         Ok(Subscription(Some(jfr_core::Subscription::start(&options, subscriber)?)))
     }
@@ -123,9 +123,9 @@ impl SubscriptionBuilder {
         if self.patterns.is_empty() {
             return refuse("");
         }
-        let mut options = RecordingOptions::default();
-        options.max_size = self.max_size;
-        options.add_settings("none")?;
+        let settings = vec![SettingsSource::None];
+        let mut options =
+            RecordingOptions { max_size: self.max_size, settings, ..RecordingOptions::default() };
         for pattern in &self.patterns {
             if pattern.trim().is_empty() || pattern.contains(['#', ',']) {
                 return refuse(pattern);

@@ -208,16 +208,12 @@ fn each_chunk_describes_the_program_and_the_machine() {
 }
 
 #[test]
-fn the_command_line_is_recorded_only_when_asked_for() {
+fn the_command_line_is_never_recorded() {
     isolated("", || {
-        let recording = start("");
+        let recording = start("settings=all");
         fresh(&recording, "rust.Process");
         recording.dump("plain.jfr").unwrap();
         assert!(!String::from_utf8_lossy(&fs::read("plain.jfr").unwrap()).contains("--nocapture"));
-
-        let events = fresh(&start("rust.CommandLine#enabled=true"), "rust.CommandLine");
-        let arguments: String = last(&events, "rust.CommandLine").get("arguments").unwrap();
-        assert!(arguments.contains(" --exact --nocapture process::"), "{arguments}");
     });
 }
 

@@ -38,6 +38,12 @@ impl Rule {
         &self.pattern
     }
 
+    /// Whether `earlier` has no effect any more once this follows it.
+    pub fn replaces(&self, earlier: &Self) -> bool {
+        let kind = |rule: &Self| std::mem::discriminant(&rule.setting);
+        kind(self) == kind(earlier) && (self.pattern == earlier.pattern || self.pattern == "*")
+    }
+
     /// The setting, if the rule is for a type of this name.
     pub fn setting_for(&self, type_name: &str) -> Option<Setting> {
         matches(&self.pattern, type_name).then_some(self.setting)

@@ -12,7 +12,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use jfr_format::header::Header;
 
-use self::rate::{NANOS_PER_SECOND, Rate, Sample};
+pub(crate) use self::rate::NANOS_PER_SECOND;
+use self::rate::{Rate, Sample};
 use crate::lock::Lock;
 
 /// The counter's value at tick 0, or 0 where the counter is not used.
@@ -32,6 +33,10 @@ impl Ticks {
             0 => Self(monotonic_nanos()),
             origin => Self(counter::read().wrapping_sub(origin).cast_signed()),
         }
+    }
+
+    pub(crate) fn before(self, span: Duration) -> Self {
+        Self(self.0 - ticks_in(span))
     }
 
     /// The ticks from this point to `end`: none if that was read on a core whose counter lags.
@@ -102,6 +107,17 @@ pub(crate) fn ticks_in(duration: Duration) -> i64 {
     ticks.min(1 << 61).cast_signed()
 }
 
+/// Nanoseconds since the Unix epoch, as far as they fit.
+pub(crate) fn epoch_nanos(time: SystemTime) -> i64 {
+    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    since.as_nanos().try_into().unwrap_or(i64::MAX)
+}
+
+/// The inverse of [`epoch_nanos`].
+pub(crate) fn time_at(epoch_nanos: i64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_nanos(epoch_nanos.try_into().unwrap_or(0))
+}
+
 /// One moment, on our clock and on the wall's.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Moment {
@@ -124,6 +140,15 @@ impl Moment {
             state: Header::FINISHED,
             flags: Header::VARINTS,
         }
+    }
+
+    pub(crate) fn time(self) -> SystemTime {
+        time_at(self.epoch_nanos)
+    }
+
+    pub(crate) fn before(self, span: Duration) -> Self {
+        let nanos = span.as_nanos().try_into().unwrap_or(i64::MAX);
+        Self { ticks: self.ticks.before(span), epoch_nanos: self.epoch_nanos - nanos }
     }
 
     pub(crate) fn now() -> Self {

@@ -1,6 +1,6 @@
 //! Estimates how fast the counter runs, against the monotonic clock.
 
-pub(super) const NANOS_PER_SECOND: u64 = 1_000_000_000;
+pub(crate) const NANOS_PER_SECOND: u64 = 1_000_000_000;
 
 /// Both clocks at one moment.
 #[derive(Clone, Copy, Debug)]

@@ -9,3 +9,9 @@ mod unix;
 pub(crate) use other::*;
 #[cfg(unix)]
 pub(crate) use unix::*;
+
+/// How many seconds local time is ahead of UTC now. Where that is not known, times are in UTC.
+pub(crate) fn utc_offset() -> i32 {
+    let now = crate::clock::epoch_nanos(std::time::SystemTime::now());
+    utc_offset_at(now / 1_000_000_000).unwrap_or(0)
+}

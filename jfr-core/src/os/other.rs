@@ -29,8 +29,8 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
     atexit(handler);
 }
 
-pub(crate) fn utc_offset() -> i32 {
-    0
+pub(crate) fn utc_offset_at(_: i64) -> Option<i32> {
+    None
 }
 
 pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {

@@ -32,14 +32,12 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
     unsafe { libc::atexit(handler) };
 }
 
-/// How many seconds local time is ahead of UTC now.
-pub(crate) fn utc_offset() -> i32 {
+/// How many seconds local time is ahead of UTC, this many seconds after the Unix epoch.
+pub(crate) fn utc_offset_at(second: i64) -> Option<i32> {
     let mut local = MaybeUninit::uninit();
     // SAFETY: both pointers are valid. The result is null, or points to `local`, filled in.
-    let local = unsafe {
-        libc::localtime_r(&libc::time(std::ptr::null_mut()), local.as_mut_ptr()).as_ref()
-    };
-    local.map_or(0, |local| local.tm_gmtoff as i32)
+    let local = unsafe { libc::localtime_r(&(second as _), local.as_mut_ptr()).as_ref() };
+    local.map(|local| local.tm_gmtoff as i32)
 }
 
 /// Creates a file that only its owner can open. Fails if anything has that name.

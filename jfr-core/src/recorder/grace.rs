@@ -11,7 +11,6 @@ use crate::store::Chunk;
 /// The JDK looks for news once a second, and reads a chunk to its end before it opens the next.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// These chunks do not count toward any recording's limit.
 const MOST_CHUNKS: usize = 8;
 
 #[derive(Default)]
@@ -23,6 +22,15 @@ impl Grace {
             self.0.pop_front();
         }
         self.0.push_back((Instant::now() + GRACE, chunk));
+    }
+
+    /// Lets go of the oldest while all are larger than `size`, so that they are among those that
+    /// a recording of that size could hold.
+    pub(super) fn keep_within(&mut self, size: Option<u64>) {
+        let held = |grace: &Self| grace.0.iter().map(|(_, chunk)| chunk.size()).sum::<u64>();
+        while self.0.len() > 1 && size.is_some_and(|size| held(self) > size) {
+            self.0.pop_front();
+        }
     }
 
     pub(super) fn expire(&mut self) {

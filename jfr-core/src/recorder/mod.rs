@@ -4,20 +4,27 @@
 //! requests, and do what is slow, such as copying a dump, themselves.
 
 mod grace;
+mod held;
 mod naming;
 mod open_chunk;
+mod queries;
+mod recordings;
+mod requests;
 mod stream;
 mod worker;
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, Thread};
 use std::{panic, process};
 
-pub(crate) use self::worker::{Held, Worker};
-use crate::lock::{Inside, Lock};
+pub(crate) use self::held::{Held, Phase, Terms};
+pub(crate) use self::queries::Standing;
+pub(crate) use self::worker::{FLUSH_INTERVAL, Worker};
+use crate::lock::Inside;
 use crate::store::Repository;
-use crate::{Config, Error, buffer, clock, hooks, registry, stack};
+use crate::{Error, buffer, clock, config, hooks, registry, stack};
 
 type Request = Box<dyn FnOnce(&mut Worker) + Send>;
 
@@ -30,34 +37,23 @@ struct Recorder {
 
 static RECORDER: OnceLock<Recorder> = OnceLock::new();
 
-/// Also held while the recorder is started.
-static CONFIG: Lock<Option<Config>> = Lock::new(None);
-
-pub(crate) fn configure(config: Config) -> Result<(), Error> {
-    let mut stored = CONFIG.lock();
-    if RECORDER.get().is_some() {
-        return Err(Error::new(
-            "the configuration cannot change once a recording has been started",
-        ));
-    }
-    *stored = Some(config);
-    Ok(())
-}
-
 /// Starts the recorder, unless it runs. It then stays for the life of the process.
-pub(crate) fn start() -> Result<(), Error> {
+pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     if RECORDER.get().is_some() {
         return Ok(());
     }
     // Here, and not on the recorder thread, since loading may log.
     registry::event_types();
-    let stored = CONFIG.lock();
+    let mut stored = config::STORED.lock();
     if RECORDER.get().is_some() {
         return Ok(());
     }
     let config = stored.clone().unwrap_or_default().with_environment()?;
+    let repository = Repository::new(config.repository.as_deref());
     // Before anything is fixed, so that the program can try another configuration.
-    let repository = Repository::checked(config.repository.as_deref())?;
+    if needs_disk {
+        repository.check()?;
+    }
     let no_memory = |cause| Error::os("map the recorder's memory", cause);
     stack::init(config.stacks).map_err(no_memory)?;
     stack::set_waker(wake);
@@ -80,7 +76,18 @@ pub(crate) fn start() -> Result<(), Error> {
     clock::start(config.portable_clock);
     _ = send_worker.send(Worker::new(&config, repository, drain));
     RECORDER.get_or_init(|| Recorder { requests, thread, process_id: process::id() });
+    *stored = Some(config);
     Ok(())
+}
+
+/// Whether it has been started, in this process or in one that this was forked from.
+pub(crate) fn is_started() -> bool {
+    RECORDER.get().is_some()
+}
+
+/// This process's folder of chunks, while it has one.
+pub fn repository_folder() -> Option<PathBuf> {
+    ask(|worker| worker.repository_folder()).ok()?
 }
 
 /// Makes the recorder look for work. It neither blocks nor allocates.

@@ -12,25 +12,25 @@ use crate::buffer::{Owner, loss};
 use crate::clock::Moment;
 use crate::registry::Entry;
 use crate::stack::{self, AddressHash, StackId, Trace};
-use crate::store::ChunkFile;
+use crate::store::ChunkWriter;
 
 /// About what a frame takes in a checkpoint.
 const FRAME_SIZE: usize = 6;
 
 pub(super) struct OpenChunk {
-    pub(super) file: ChunkFile,
+    pub(super) writer: ChunkWriter,
     pools: Pools,
     stacks: HashSet<StackId, AddressHash>,
     /// Stacks that wait for the names of their frames.
     unnamed: Vec<(StackId, Trace)>,
-    /// The bytes of events and stacks so far.
+    /// The bytes of events, threads and stacks so far.
     filled: u64,
 }
 
 impl OpenChunk {
-    pub(super) fn new(file: ChunkFile) -> Self {
+    pub(super) fn new(writer: ChunkWriter) -> Self {
         let (pools, stacks, unnamed) = Default::default();
-        Self { file, pools, stacks, unnamed, filled: 0 }
+        Self { writer, pools, stacks, unnamed, filled: 0 }
     }
 
     pub(super) fn filled(&self) -> u64 {
@@ -46,8 +46,10 @@ impl OpenChunk {
         types: &[&Entry],
         naming: &mut Naming,
     ) -> Result<(), Error> {
+        let before = self.pools.waiting_bytes();
         self.pools.add_thread(owner.key, owner.os_id, owner.name());
-        self.file.tally.by_type.resize(types.len(), 0);
+        self.filled += (self.pools.waiting_bytes() - before) as u64;
+        self.writer.tally.make_room(types.len());
         let (mut len, mut count) = (0, 0);
         let (mut plain_type, mut known_stack) = (TypeId(0), 0);
         while let Some((size, head, _)) = split_event(&events[len..]) {
@@ -55,9 +57,7 @@ impl OpenChunk {
                 return self.append(events, len, count);
             }
             self.filled += size as u64;
-            if let Some(count) = self.file.tally.by_type.get_mut(head.type_id.event_index()) {
-                *count += 1;
-            }
+            self.writer.tally.count(head.type_id, size, head.start, head.duration);
             if head.stack != known_stack {
                 known_stack = head.stack;
                 self.add_stack(head.stack, naming);
@@ -72,18 +72,18 @@ impl OpenChunk {
                         loss::count_one();
                         return before;
                     };
-                    return before.and(self.file.append(&record, 1));
+                    return before.and(self.writer.append(&record, 1));
                 }
                 plain_type = head.type_id;
             }
             (len, count) = (len + size, count + 1);
         }
         debug_assert_eq!(len, events.len(), "only whole events are published");
-        self.file.append(&std::mem::take(events)[..len], count)
+        self.writer.append(&std::mem::take(events)[..len], count)
     }
 
     fn append(&mut self, events: &mut &[u8], len: usize, count: u64) -> Result<(), Error> {
-        self.file.append(events.split_off(..len).unwrap_or_default(), count)
+        self.writer.append(events.split_off(..len).unwrap_or_default(), count)
     }
 
     fn add_stack(&mut self, key: u64, naming: &mut Naming) {
@@ -123,6 +123,6 @@ impl OpenChunk {
         for (id, trace) in std::mem::take(&mut self.unnamed) {
             naming.add_stack(id, &trace, &mut self.pools);
         }
-        self.file.flush(&mut self.pools, metadata, now)
+        self.writer.flush(&mut self.pools, metadata, now)
     }
 }

@@ -13,10 +13,11 @@ use super::grace::Grace;
 use super::naming::Naming;
 use super::open_chunk::OpenChunk;
 use crate::buffer::{Owner, loss};
-use crate::clock::Moment;
+use crate::builtin::{ActiveRecording, ActiveSetting, Batch};
+use crate::clock::{Moment, Ticks};
 use crate::registry::{self, Entry};
-use crate::store::{Chunk, ChunkFile, Repository};
-use crate::{Error, FrameNames, builtin};
+use crate::store::{Chunk, ChunkWriter, Repository, Tally};
+use crate::{Error, FrameNames};
 
 /// A flush waits this long for names. Past that, frames are written as addresses.
 const NAMING_TIME: Duration = Duration::from_secs(20);
@@ -29,6 +30,11 @@ const FOLLOWER_MEMORY: Duration = Duration::from_secs(60);
 
 pub(super) struct Stream {
     pub(super) repository: Repository,
+    /// The limit of the largest recording on disk. Without one, chunks are in memory.
+    pub(super) disk_size: Option<u64>,
+    recordings: Vec<ActiveRecording>,
+    /// The merged settings, and how many types they are for.
+    settings: (Vec<ActiveSetting>, usize),
     types: Vec<&'static Entry>,
     /// The metadata record, and how many types it declares.
     metadata: (Arc<[u8]>, usize),
@@ -60,6 +66,9 @@ impl Stream {
     pub(super) fn new(repository: Repository, frame_names: FrameNames) -> Self {
         Self {
             repository,
+            disk_size: None,
+            recordings: Vec::new(),
+            settings: (Vec::new(), 0),
             types: Vec::new(),
             metadata: (Arc::from([]), 0),
             naming: Naming::new(frame_names),
@@ -90,77 +99,100 @@ impl Stream {
         self.open.as_ref().map_or(0, OpenChunk::filled)
     }
 
-    /// Ends the open chunk, if there is one, and begins the next where it ended.
-    pub(super) fn begin_chunk(&mut self) -> Result<(), Error> {
-        let start = self.end_chunk().unwrap_or_else(|| {
-            let now = Moment::now();
-            let earliest = self.last_end.map_or(0, |end| end.epoch_nanos);
-            Moment { epoch_nanos: now.epoch_nanos.max(earliest), ..now }
-        });
+    /// Whether the open chunk has events, and began longer ago than this.
+    pub(super) fn is_older_than(&self, age: Duration) -> bool {
+        let is_old =
+            |open: &OpenChunk| open.writer.chunk().start.ticks.0 < Ticks::now().before(age).0;
+        self.filled() > 0 && self.open.as_ref().is_some_and(is_old)
+    }
+
+    /// What a chunk holds so far, unless it is finished.
+    pub(super) fn tally_of(&self, chunk: &Arc<Chunk>) -> Option<&Tally> {
+        let mut all = self.ended.iter().map(|ended| &ended.chunk).chain(&self.open);
+        Some(&all.find(|open| Arc::ptr_eq(open.writer.chunk(), chunk))?.writer.tally)
+    }
+
+    /// The present, but not before the last chunk ended.
+    pub(super) fn now(&self) -> Moment {
+        let (now, earliest) = (Moment::now(), self.last_end.map_or(0, |end| end.epoch_nanos));
+        Moment { epoch_nanos: now.epoch_nanos.max(earliest), ..now }
+    }
+
+    /// Says whom the next chunks are for. The registry has their settings already.
+    pub(super) fn serve(&mut self, recordings: Vec<ActiveRecording>, disk_size: Option<u64>) {
+        (self.recordings, self.disk_size, self.settings.1) = (recordings, disk_size, 0);
+    }
+
+    /// Begins a chunk where [`end_chunk`](Self::end_chunk) has said.
+    pub(super) fn begin_chunk(&mut self, start: Moment) -> Result<(), Error> {
         let metadata = self.metadata();
-        let file = ChunkFile::create(&mut self.repository, start, metadata);
-        let file = file.inspect_err(|error| self.trouble = Some(error.clone()))?;
-        let is_read = self.last_read.is_some_and(|read| read.elapsed() < FOLLOWER_MEMORY);
-        if is_read || self.repository.is_watched() {
-            self.grace.keep(file.chunk().clone());
+        if self.settings.1 < self.types.len() {
+            self.settings = (registry::active_settings(&self.types), self.types.len());
         }
-        self.begun.push(file.chunk().clone());
-        self.open = Some(OpenChunk::new(file));
+        let context = Batch::of_context(start.ticks, &self.recordings, &self.settings.0);
+        let repository = self.disk_size.map(|_| &mut self.repository);
+        let writer = ChunkWriter::create(repository, start, metadata, context);
+        let writer = writer.inspect_err(|error| self.trouble = Some(error.clone()))?;
+        let is_read = self.last_read.is_some_and(|read| read.elapsed() < FOLLOWER_MEMORY);
+        if self.disk_size.is_some() && (is_read || self.repository.is_watched()) {
+            self.grace.keep(writer.chunk().clone());
+        }
+        self.begun.push(writer.chunk().clone());
+        self.open = Some(OpenChunk::new(writer));
         Ok(())
     }
 
-    /// Ends the open chunk, and returns when that was.
-    pub(super) fn end_chunk(&mut self) -> Option<Moment> {
+    /// Ends the open chunk, if there is one, and returns where the next would begin. `is_final`
+    /// tells followers that none will.
+    pub(super) fn end_chunk(&mut self, is_final: bool) -> Moment {
         self.report_loss();
-        let chunk = self.open.take()?;
-        if chunk.file.was_read() {
+        let Some(mut chunk) = self.open.take() else { return self.now() };
+        if is_final {
+            chunk.writer.mark_final();
+        }
+        if chunk.writer.was_read() {
             self.last_read = Some(Instant::now());
         }
-        let end = chunk.file.end_now();
+        let end = chunk.writer.end_now();
         self.ended.push_back(Ended { chunk, end, waiting_since: Instant::now() });
         (self.last_end, self.flush_wanted) = (Some(end), None);
-        Some(end)
+        end
     }
 
-    /// Writes one thread's events, and begins a new chunk whenever one holds `limit` bytes.
-    pub(super) fn take(&mut self, owner: &Owner, mut events: &[u8], limit: u64) {
+    /// Writes some of one thread's events, after beginning a new chunk if this holds `limit` bytes.
+    pub(super) fn take(&mut self, owner: &Owner, events: &mut &[u8], limit: u64) {
         registry::catch_up(&mut self.types);
-        while !events.is_empty() {
-            if self.filled() >= limit {
-                _ = self.begin_chunk();
-                self.advance();
-            }
-            let Some(open) = &mut self.open else { return loss::count_records(events) };
-            let taken = open.take(owner, &mut events, limit, &self.types, &mut self.naming);
-            self.note(taken);
+        if self.filled() >= limit {
+            let end = self.end_chunk(false);
+            _ = self.begin_chunk(end);
+            self.advance();
         }
+        let Some(open) = &mut self.open else {
+            return loss::count_records(std::mem::take(events));
+        };
+        let taken = open.take(owner, events, limit, &self.types, &mut self.naming);
+        self.note(taken);
     }
 
     /// Records that the process is ending.
     pub(super) fn report_shutdown(&mut self, reason: &str) {
-        let written =
-            self.open.as_mut().map(|open| open.file.append(&builtin::shutdown_record(reason), 0));
-        self.note(written.unwrap_or(Ok(())));
-    }
-
-    pub(super) fn mark_final(&mut self) {
-        self.open.iter_mut().for_each(|open| open.file.mark_final());
+        let Some(open) = &mut self.open else { return };
+        let written = open.writer.append_own(&Batch::of_shutdown(reason));
+        self.note(written);
     }
 
     fn report_loss(&mut self) {
         let Some(open) = &mut self.open else { return };
         let Some(loss) = loss::take() else { return };
         self.lost_bytes += loss.bytes;
-        // If this is not written either, the count goes back to be reported later.
-        let written = open.file.append(&builtin::loss_records(loss, self.lost_bytes), loss.events);
-        open.file.tally.lost += if written.is_ok() { loss.events } else { 0 };
+        let written = open.writer.append_own(&Batch::of_loss(loss, self.lost_bytes));
         self.note(written);
     }
 
     /// Has the open chunk flushed as soon as its frames have their names.
     pub(super) fn want_flush(&mut self) {
         self.report_loss();
-        if self.open.as_ref().is_some_and(|open| open.file.has_news()) {
+        if self.open.as_ref().is_some_and(|open| open.writer.has_news()) {
             self.flush_wanted.get_or_insert_with(Instant::now);
         }
     }
@@ -178,7 +210,7 @@ impl Stream {
         let is_ready =
             |open: &mut OpenChunk| open.unnamed_stacks() == 0 || since.elapsed() > NAMING_TIME;
         if let Some(mut open) = self.open.take_if(is_ready) {
-            let now = open.file.end_now();
+            let now = open.writer.end_now();
             self.flush(&mut open, now);
             (self.open, self.flush_wanted) = (Some(open), None);
             self.naming.forget_changeable();

@@ -1,84 +1,31 @@
-//! The recorder thread's loop, and the recordings that it serves.
+//! The recorder thread's loop: it drains, flushes and rotates.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use jfr_annotations::Overflow;
-use jfr_annotations::settings::Rule;
 
 use super::Request;
+use super::recordings::Recordings;
 use super::stream::Stream;
 use crate::buffer::{self, Drain, loss};
-use crate::store::{Chunk, Repository, Snapshot};
-use crate::subscription::Feeder;
+use crate::clock::Moment;
+use crate::recording::fault;
+use crate::store::Repository;
 use crate::{Config, Error, clock, hooks, registry, stack};
 
-const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
-
-/// However small a recording's limit, a chunk takes this many bytes of events.
-const SMALLEST_CHUNK: u64 = 2048;
-
-/// A recording, as the recorder thread sees it: its settings, and whole chunks.
-pub(crate) struct Held {
-    rules: Arc<[Rule]>,
-    max_size: u64,
-    overflow: Overflow,
-    is_running: bool,
-    chunks: VecDeque<Arc<Chunk>>,
-    /// Takes the chunks of a subscription, while that runs.
-    feeder: Option<Feeder>,
-    /// The first thing that went wrong while it ran.
-    trouble: Option<Error>,
-}
-
-impl Held {
-    pub(crate) fn new(
-        rules: Arc<[Rule]>,
-        max_size: u64,
-        overflow: Overflow,
-        feeder: Option<Feeder>,
-    ) -> Self {
-        Self {
-            rules,
-            max_size,
-            overflow,
-            is_running: true,
-            chunks: VecDeque::new(),
-            feeder,
-            trouble: None,
-        }
-    }
-
-    fn add(&mut self, chunks: &[Arc<Chunk>]) {
-        match &self.feeder {
-            Some(feeder) => feeder.add(chunks, self.max_size),
-            None => self.chunks.extend(chunks.iter().cloned()),
-        }
-        self.evict();
-    }
-
-    /// Lets go of the oldest chunks, but never of the last that has ended.
-    fn evict(&mut self) {
-        let mut size: u64 = self.chunks.iter().map(|chunk| chunk.size()).sum();
-        while size > self.max_size && self.chunks.len() > 2 {
-            size -= self.chunks.pop_front().map_or(0, |chunk| chunk.size());
-        }
-    }
-}
+pub(crate) const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(crate) struct Worker {
     drain: Drain,
-    stream: Stream,
-    max_chunk_size: u64,
-    recordings: BTreeMap<u64, Held>,
-    last_id: u64,
+    pub(super) stream: Stream,
+    pub(super) max_chunk_size: u64,
+    pub(super) recordings: Recordings,
     next_flush: Instant,
     /// When writing last failed, unless it has worked since.
     failed: Option<Instant>,
-    is_exiting: bool,
+    pub(super) is_exiting: bool,
 }
 
 impl Worker {
@@ -87,8 +34,7 @@ impl Worker {
             drain,
             stream: Stream::new(repository, config.frame_names),
             max_chunk_size: config.max_chunk_size,
-            recordings: BTreeMap::new(),
-            last_id: 0,
+            recordings: Recordings::default(),
             next_flush: Instant::now(),
             failed: None,
             is_exiting: false,
@@ -102,13 +48,13 @@ impl Worker {
             if served {
                 continue;
             }
-            if self.is_recording()
+            let is_busy = self.recordings.any_runs()
                 || self.stream.is_finishing()
-                || self.stream.grace.end().is_some()
-            {
-                thread::park_timeout(self.next_flush.saturating_duration_since(Instant::now()));
-            } else {
-                thread::park();
+                || self.stream.grace.end().is_some();
+            let due = self.recordings.next_due().map(|(due, _)| due);
+            match due.into_iter().chain(is_busy.then_some(self.next_flush)).min() {
+                Some(time) => thread::park_timeout(time.saturating_duration_since(Instant::now())),
+                None => thread::park(),
             }
         }
     }
@@ -116,136 +62,76 @@ impl Worker {
     fn work(&mut self) {
         let retired = stack::take_overflow();
         self.drain();
-        if self.is_recording() && (retired.is_some() || self.stream.filled() >= self.chunk_size()) {
+        let is_full = self.stream.filled() >= self.recordings.chunk_size(8, self.max_chunk_size);
+        if self.recordings.any_runs() && (retired.is_some() || is_full) {
             self.rotate();
         }
         drop(retired);
+        self.keep_appointments();
+        fault::attend();
         if Instant::now() >= self.next_flush {
-            self.next_flush = Instant::now() + FLUSH_INTERVAL;
-            clock::refine();
-            hooks::supervise();
-            if self.is_recording() && !self.stream.is_open() {
-                _ = self.stream.begin_chunk();
-            }
-            self.stream.want_flush();
-            self.stream.grace.expire();
-            self.recordings.values_mut().for_each(|recording| recording.add(&[]));
+            self.each_second();
         }
         self.settle();
     }
 
-    /// Starts a recording, and returns its id.
-    pub(crate) fn start(&mut self, recording: Held) -> Result<u64, Error> {
-        if self.is_exiting {
-            return Err(Error::new("cannot start a recording: the program is exiting"));
+    fn each_second(&mut self) {
+        self.next_flush = Instant::now() + FLUSH_INTERVAL;
+        clock::refine();
+        hooks::supervise();
+        let is_old = self.recordings.chunk_age().is_some_and(|age| self.stream.is_older_than(age));
+        if self.recordings.any_runs() && (is_old || !self.stream.is_open()) {
+            self.rotate();
         }
-        if self.is_recording() {
+        self.stream.want_flush();
+        self.stream.grace.expire();
+        self.recordings.evict_by_age();
+    }
+
+    pub(super) fn drain(&mut self) {
+        // A backlog, or what arrives while hooks run, may fill a chunk further, but not without end.
+        let limit = self.recordings.chunk_size(4, 4 * self.max_chunk_size);
+        self.drain.run(|owner, mut events| {
+            while !events.is_empty() {
+                self.stream.take(owner, &mut events, limit);
+                self.recordings.collect(&mut self.stream);
+            }
+        });
+        self.settle();
+    }
+
+    /// Ends the open chunk and begins the next. Returns when that was.
+    pub(super) fn rotate(&mut self) -> Moment {
+        let now = self.end_chunk(false);
+        _ = self.stream.begin_chunk(now);
+        self.settle();
+        now
+    }
+
+    /// Ends the open chunk, if there is one, and returns where the next would begin. Nothing is
+    /// drained until it has, so this is where recordings start, change and stop.
+    pub(super) fn end_chunk(&mut self, is_final: bool) -> Moment {
+        if self.stream.is_open() {
             self.run_end_hooks();
-        } else {
+        } else if !self.recordings.any_runs() {
             // What was committed while the last recording stopped belongs to none.
             self.drain();
             loss::take();
             self.next_flush = Instant::now() + FLUSH_INTERVAL;
         }
         clock::refine();
-        self.stream.begin_chunk().inspect_err(|_| self.settle())?;
-        self.last_id += 1;
-        self.recordings.insert(self.last_id, recording);
-        self.apply_settings();
+        let now = self.stream.end_chunk(is_final);
         self.settle();
-        Ok(self.last_id)
+        now
     }
 
-    /// Stops a recording, if it runs. Its chunks stay until it is released.
-    pub(crate) fn stop(&mut self, id: u64) {
-        if !self.recordings.get(&id).is_some_and(|recording| recording.is_running) {
-            return;
-        }
-        self.run_end_hooks();
-        let is_last = self.running().count() == 1;
-        if is_last && self.is_exiting {
-            self.stream.mark_final();
-        }
-        if is_last {
-            self.stream.end_chunk();
-        } else {
-            _ = self.stream.begin_chunk();
-        }
-        let next = self.stream.begun.pop();
-        self.settle();
-        self.recordings
-            .entry(id)
-            .and_modify(|recording| (recording.is_running, recording.feeder) = (false, None));
-        self.apply_settings();
-        self.stream.begun.extend(next);
-        self.settle();
-    }
-
-    /// All that the recording holds now, and the first thing that went wrong while it ran.
-    pub(crate) fn snapshot(&mut self, id: u64) -> Result<(Snapshot, Option<Error>), Error> {
-        let is_running = self.recordings.get(&id).is_some_and(|recording| recording.is_running);
-        if is_running {
-            self.rotate();
-        }
-        let recording =
-            self.recordings.get(&id).ok_or_else(|| Error::new("the recording is closed"))?;
-        let ended = recording.chunks.len() - usize::from(is_running && self.stream.is_open());
-        let chunks = recording.chunks.iter().take(ended).cloned().collect();
-        Ok((Snapshot { chunks, max_size: recording.max_size }, recording.trouble.clone()))
-    }
-
-    /// Stops a recording, and lets go of its chunks.
-    pub(crate) fn release(&mut self, id: u64) {
-        self.stop(id);
-        self.recordings.remove(&id);
-    }
-
-    pub(crate) fn announce_exit(&mut self, reason: &str) {
-        self.is_exiting = true;
-        self.drain();
-        self.stream.report_shutdown(reason);
-    }
-
-    /// Stops the subscriptions, and any recording whose start was under way. Returns until when a
-    /// follower needs the repository.
-    pub(crate) fn stop_the_rest(&mut self) -> Option<Instant> {
-        let ids: Vec<_> = self.recordings.keys().copied().collect();
-        ids.into_iter().for_each(|id| self.stop(id));
-        self.stream.grace.end()
-    }
-
-    pub(crate) fn remove_repository(&self) {
-        self.stream.repository.remove();
-    }
-
-    fn running(&self) -> impl Iterator<Item = &Held> {
-        self.recordings.values().filter(|recording| recording.is_running)
-    }
-
-    fn is_recording(&self) -> bool {
-        self.running().next().is_some()
-    }
-
-    /// The size at which a chunk ends in good order. A recording keeps whole chunks, so each must
-    /// be a small part of its limit.
-    fn chunk_size(&self) -> u64 {
-        let sizes = self.running().map(|recording| recording.max_size / 8);
-        sizes.fold(self.max_chunk_size, u64::min).max(SMALLEST_CHUNK)
-    }
-
-    fn drain(&mut self) {
-        // A backlog, or what arrives while hooks run, may fill a chunk further, but not without end.
-        let limits = self.running().map(|recording| recording.max_size / 4);
-        let limit = limits.fold(4 * self.max_chunk_size, u64::min).max(2 * SMALLEST_CHUNK);
-        self.drain.run(|owner, events| self.stream.take(owner, events, limit));
-        self.settle();
-    }
-
-    fn rotate(&mut self) {
-        self.run_end_hooks();
-        clock::refine();
-        _ = self.stream.begin_chunk();
-        self.settle();
+    /// Follows what the running recordings ask for now, and begins a chunk if there are any.
+    pub(super) fn resume(&mut self, now: Moment) -> Result<(), Error> {
+        self.update_blocking();
+        registry::configure(self.recordings.running().map(|terms| terms.rules.clone()).collect());
+        hooks::reschedule();
+        self.stream.serve(self.recordings.active(), self.recordings.disk_size());
+        if self.recordings.any_runs() { self.stream.begin_chunk(now) } else { Ok(()) }
     }
 
     /// Goes on draining while it waits, and drains once more at the end.
@@ -262,36 +148,18 @@ impl Worker {
         super::wake();
     }
 
-    fn apply_settings(&mut self) {
-        self.update_blocking();
-        registry::configure(self.running().map(|recording| recording.rules.clone()).collect());
-        hooks::reschedule();
-    }
-
     fn update_blocking(&self) {
-        let is_wanted = self.running().any(|recording| recording.overflow == Overflow::Block);
+        let is_wanted = self.recordings.running().any(|terms| terms.overflow == Overflow::Block);
         buffer::set_blocking(is_wanted && self.failed.is_none());
     }
 
-    /// Lets the stream go on, and hands what has come of it to the running recordings.
-    fn settle(&mut self) {
+    /// Lets the stream go on, and hands what has come of it to the recordings.
+    pub(super) fn settle(&mut self) {
         self.stream.advance();
-        let (begun, trouble) = (std::mem::take(&mut self.stream.begun), self.stream.trouble.take());
-        let has_news = std::mem::take(&mut self.stream.has_flushed) || !begun.is_empty();
-        for recording in self.recordings.values_mut().filter(|recording| recording.is_running) {
-            if !begun.is_empty() {
-                recording.add(&begun);
-            }
-            recording.feeder.iter().filter(|_| has_news).for_each(Feeder::wake);
-            if recording.trouble.is_none() {
-                recording.trouble.clone_from(&trouble);
-            }
-        }
-        if !begun.is_empty() {
-            hooks::chunk_begins();
-        }
-        match trouble {
-            Some(error) if self.is_recording() => {
+        self.recordings.collect(&mut self.stream);
+        match self.stream.trouble.take() {
+            Some(error) if self.recordings.any_runs() => {
+                self.recordings.note(&error);
                 if self.failed.replace(Instant::now()).is_none() {
                     hooks::warn(format!("events are being lost: {error}"));
                 }

@@ -1,15 +1,14 @@
-//! Chunks on disk: the folder that holds them, writing one, and joining them into a file.
+//! Chunks, on disk or in memory: the folder that holds them, writing one, and keeping the newest.
 
 mod chunk;
-mod chunk_file;
-mod destination;
-mod dump;
+mod chunk_writer;
 mod repository;
+mod ring;
+mod sink;
 mod tally;
 
-pub(crate) use chunk::Chunk;
-pub(crate) use chunk_file::ChunkFile;
-pub(crate) use destination::Destination;
-pub(crate) use dump::Snapshot;
+pub(crate) use chunk::{Chunk, Contents, Finished};
+pub(crate) use chunk_writer::ChunkWriter;
 pub(crate) use repository::Repository;
-pub(crate) use tally::Tally;
+pub(crate) use ring::Ring;
+pub(crate) use tally::{Tally, TypeTally};

@@ -3,8 +3,10 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::{env, process};
+
+use jfr_annotations::DateTime;
 
 use crate::{Error, os};
 
@@ -12,7 +14,9 @@ use crate::{Error, os};
 #[derive(Debug)]
 pub(crate) struct Repository {
     base: PathBuf,
-    folder: std::sync::Weak<Folder>,
+    folder: Weak<Folder>,
+    /// Those that it has moved on from, while they still hold chunks.
+    earlier: Vec<Weak<Folder>>,
     /// Fixed, so that names sort by time across a change to or from summer time.
     pub(crate) utc_offset: i32,
     /// The second in the last file's name, and how many files had it before.
@@ -30,18 +34,35 @@ impl Drop for Folder {
 }
 
 impl Repository {
-    /// Makes sure that a folder could be created in `base` now, and leaves none there.
-    pub(crate) fn checked(base: Option<&Path>) -> Result<Self, Error> {
+    /// Touches nothing yet.
+    pub(crate) fn new(base: Option<&Path>) -> Self {
         let base = base.map_or_else(env::temp_dir, Path::to_owned);
         let base = std::path::absolute(&base).unwrap_or(base);
-        let this = Self {
-            base,
-            folder: std::sync::Weak::new(),
-            utc_offset: os::utc_offset(),
-            last_name: (0, 0),
-        };
-        this.create_folder(0)?;
-        Ok(this)
+        let (folder, earlier) = Default::default();
+        Self { base, folder, earlier, utc_offset: os::utc_offset(), last_name: (0, 0) }
+    }
+
+    /// Makes sure that a folder could be created now, and leaves none there.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        self.create_folder(0).map(drop)
+    }
+
+    /// Has new chunks go to another base, if that works. Returns whether it is another.
+    pub(crate) fn move_to(&mut self, base: Option<&Path>) -> Result<bool, Error> {
+        let other = Self::new(base);
+        if other.base == self.base {
+            return Ok(false);
+        }
+        other.check()?;
+        self.base = other.base;
+        self.earlier.retain(|folder| folder.strong_count() > 0);
+        self.earlier.push(std::mem::take(&mut self.folder));
+        Ok(true)
+    }
+
+    /// The folder that holds the newest chunks.
+    pub(crate) fn folder(&self) -> Option<PathBuf> {
+        self.folder.upgrade().map(|folder| folder.0.clone())
     }
 
     /// Creates the file of a chunk. It gets a name that readers look for only once `fill` has made
@@ -67,12 +88,12 @@ impl Repository {
             fs::rename(&part, &path).map(|()| file)
         };
         let file = create().inspect_err(|_| _ = fs::remove_file(&part));
-        Ok((file.map_err(|cause| Error::file("create the chunk", &path, cause))?, path, folder))
+        Ok((file.map_err(|cause| failure("create the chunk", &path, cause))?, path, folder))
     }
 
     /// Never uses a folder that exists: in a shared place, it could be anybody's.
     fn create_folder(&self, second: i64) -> Result<Folder, Error> {
-        let failed = |cause| Error::file("create a repository in", &self.base, cause);
+        let failed = |cause| failure("create a repository in", &self.base, cause);
         fs::create_dir_all(&self.base).map_err(failed)?;
         for second in second..second + 100 {
             let path = self.base.join(format!("{}_{}", time_in_name(second), process::id()));
@@ -100,40 +121,16 @@ impl Repository {
 
     /// Removes the folder although chunks are still held, because the process is ending.
     pub(crate) fn remove(&self) {
-        if let Some(folder) = self.folder.upgrade() {
+        for folder in self.earlier.iter().chain([&self.folder]).filter_map(Weak::upgrade) {
             _ = fs::remove_dir_all(&folder.0);
         }
     }
 }
 
-/// `yyyy_MM_dd_HH_mm_ss`, from seconds since 1970.
 fn time_in_name(seconds: i64) -> String {
-    let (mut days, time) = (seconds.max(0) / 86_400, seconds.max(0) % 86_400);
-    let (mut year, mut month) = (1970, 1);
-    loop {
-        let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-        let length = match month {
-            2 => 28 + i64::from(is_leap),
-            4 | 6 | 9 | 11 => 30,
-            _ => 31,
-        };
-        if days < length {
-            let (hour, minute, second) = (time / 3600, time / 60 % 60, time % 60);
-            return format!("{year}_{month:02}_{:02}_{hour:02}_{minute:02}_{second:02}", days + 1);
-        }
-        days -= length;
-        (year, month) = if month == 12 { (year + 1, 1) } else { (year, month + 1) };
-    }
+    DateTime::from_seconds(seconds).in_file_name()
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn times_in_names_follow_the_calendar() {
-        assert_eq!(time_in_name(0), "1970_01_01_00_00_00");
-        assert_eq!(time_in_name(951_868_799), "2000_02_29_23_59_59");
-        assert_eq!(time_in_name(4_107_542_400), "2100_03_01_00_00_00");
-    }
+fn failure(action: &str, path: &Path, cause: io::Error) -> Error {
+    Error::file(action, path, cause).of_kind(crate::ErrorKind::Repository)
 }

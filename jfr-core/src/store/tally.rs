@@ -1,19 +1,77 @@
-//! How many events a chunk holds, so that a subscriber can be told what it missed.
+//! What a chunk holds. It tells a dump whether it can copy the chunk unread, an operator what fills
+//! a recording, and a subscriber what it missed.
 
 use std::ops::AddAssign;
 
-#[derive(Debug, Default)]
+use jfr_format::write::TypeId;
+
+#[derive(Clone, Debug)]
 pub(crate) struct Tally {
-    /// The events of each type, in the order of the registry.
-    pub(crate) by_type: Vec<u64>,
+    /// In the order of the registry.
+    pub(crate) by_type: Vec<TypeTally>,
     /// The events that the chunk reports as lost.
     pub(crate) lost: u64,
+    /// In ticks, like the next two.
+    pub(crate) earliest_start: i64,
+    pub(crate) earliest_end: i64,
+    pub(crate) latest_end: i64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TypeTally {
+    pub(crate) count: u64,
+    pub(crate) bytes: u64,
+    /// The least duration, in ticks.
+    pub(crate) shortest: i64,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self {
+            by_type: Vec::new(),
+            lost: 0,
+            earliest_start: i64::MAX,
+            earliest_end: i64::MAX,
+            latest_end: i64::MIN,
+        }
+    }
+}
+
+impl Tally {
+    /// Lets it count this many types.
+    pub(crate) fn make_room(&mut self, types: usize) {
+        let none = TypeTally { count: 0, bytes: 0, shortest: i64::MAX };
+        self.by_type.resize(types.max(self.by_type.len()), none);
+    }
+
+    #[inline(always)]
+    pub(crate) fn count(&mut self, type_id: TypeId, size: usize, start: i64, duration: i64) {
+        if let Some(of_type) = self.by_type.get_mut(type_id.event_index()) {
+            *of_type += &TypeTally { count: 1, bytes: size as u64, shortest: duration };
+        }
+        let end = start.wrapping_add(duration);
+        self.earliest_start = self.earliest_start.min(start);
+        self.earliest_end = self.earliest_end.min(end);
+        self.latest_end = self.latest_end.max(end);
+    }
+}
+
+impl AddAssign<&Self> for TypeTally {
+    #[inline(always)]
+    fn add_assign(&mut self, other: &Self) {
+        self.count += other.count;
+        self.bytes += other.bytes;
+        self.shortest = self.shortest.min(other.shortest);
+    }
 }
 
 impl AddAssign<&Self> for Tally {
     fn add_assign(&mut self, other: &Self) {
-        self.by_type.resize(self.by_type.len().max(other.by_type.len()), 0);
-        self.by_type.iter_mut().zip(&other.by_type).for_each(|(sum, count)| *sum += count);
+        self.make_room(other.by_type.len());
+        self.by_type.iter_mut().zip(&other.by_type).for_each(|(sum, each)| *sum += each);
         self.lost += other.lost;
+        self.earliest_start = self.earliest_start.min(other.earliest_start);
+        self.earliest_end = self.earliest_end.min(other.earliest_end);
+        self.latest_end = self.latest_end.max(other.latest_end);
     }
 }

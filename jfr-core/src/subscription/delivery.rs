@@ -52,15 +52,15 @@ impl Delivery {
         self.read = 0;
         if let Err(error) = self.follow(chunk) {
             log::error!(target: "jfr", "a subscription cannot read a chunk: {error}");
-            self.untold.skipped += self.wanted_in(chunk.wait()).saturating_sub(self.read);
+            self.untold.skipped += self.wanted_in(&chunk.wait().tally).saturating_sub(self.read);
             self.tell();
         }
     }
 
     fn follow(&mut self, chunk: &Chunk) -> Result<(), Box<dyn Error>> {
-        let mut growing = GrowingChunk::new(chunk.open()?, chunk.path());
+        let mut growing = chunk.open().map(|(file, path)| GrowingChunk::new(file, path))?;
         loop {
-            let last = chunk.final_header();
+            let last = chunk.finished().map(|finished| finished.header);
             let header = if last.is_some() { last } else { growing.header()? };
             match header.map_or(Ok(None), |header| growing.read(header))? {
                 // A callback can spend a wake-up, so another look comes before any wait.
@@ -108,19 +108,15 @@ impl Delivery {
         self.learn_types();
         let is_wanted = |entry: &Entry| self.wanted.contains_key(entry.event_type.name());
         let counts = self.types.iter().zip(&tally.by_type);
-        counts.filter(|(entry, _)| is_wanted(entry)).map(|(_, count)| count).sum()
+        counts.filter(|(entry, _)| is_wanted(entry)).map(|(_, of_type)| of_type.count).sum()
     }
 
     fn learn_types(&mut self) {
         let known = self.types.len();
         registry::catch_up(&mut self.types);
         for entry in &self.types[known..] {
-            let settings = entry.settings_under(&self.rules);
-            if let Some(least) = settings.threshold.least().filter(|_| settings.enabled) {
-                // The clock's rate is refined between a commit and its flush, and that must not
-                // cost an event that lasted exactly the threshold.
-                self.wanted.insert(entry.event_type.name(), least - least / 1000);
-            }
+            self.wanted
+                .extend(entry.least_under(&self.rules).map(|it| (entry.event_type.name(), it)));
         }
     }
 }

@@ -50,15 +50,18 @@ impl Feed {
 }
 
 impl Feeder {
-    /// Adds chunks, and lets go of the oldest while all are larger than `max_size`.
-    pub(crate) fn add(&self, chunks: &[Arc<Chunk>], max_size: u64) {
+    pub(crate) fn add(&self, chunk: &Arc<Chunk>) {
+        self.queue.lock().chunks.push_back(chunk.clone());
+    }
+
+    /// Lets go of the oldest chunks while all are larger than `max_size`.
+    pub(crate) fn evict(&self, max_size: u64) {
         let mut queue = self.queue.lock();
-        queue.chunks.extend(chunks.iter().cloned());
         let mut size: u64 = queue.chunks.iter().map(|chunk| chunk.size()).sum();
         while size > max_size && queue.chunks.len() > 2 {
             let oldest = queue.chunks[0].clone();
-            let Some(tally) = oldest.tally() else { break };
-            queue.dropped += tally;
+            let Some(finished) = oldest.finished() else { break };
+            queue.dropped += &finished.tally;
             queue.chunks.pop_front();
             size -= oldest.size();
         }

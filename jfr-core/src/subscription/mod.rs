@@ -18,7 +18,8 @@ use self::feed::Feed;
 pub(crate) use self::feed::Feeder;
 pub use self::missed::Missed;
 use crate::lock::Lock;
-use crate::{Error, recorder, recording};
+use crate::recorder::{self, Held};
+use crate::{Error, recording};
 
 /// How long an exit waits for subscribers to take what is left.
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
@@ -55,15 +56,21 @@ pub struct Subscription {
 impl Subscription {
     /// Starts to deliver the events that `options` ask for.
     pub fn start(options: &RecordingOptions, subscriber: Subscriber) -> Result<Self, Error> {
+        let (terms, warnings) = recording::prepare(options)?;
+        warnings.iter().for_each(|warning| log::warn!(target: "jfr", "{warning}"));
+        recorder::start(true)?;
+        recording::watch_for_the_end();
         let (feed, token) = (Feed::new(), Arc::new(()));
         let (feeder, watched) = (feed.feeder(), Arc::downgrade(&token));
-        let delivery = Delivery::new(feed, subscriber, options.rules().cloned().collect());
+        let delivery = Delivery::new(feed, subscriber, terms.rules.clone());
         let spawned = thread::Builder::new().name("jfr-subscriber".to_owned()).spawn(move || {
             OWN.set(Arc::as_ptr(&token));
             delivery.run();
         });
         let thread = spawned.map_err(|cause| Error::os("start a subscription's thread", cause))?;
-        let id = recording::hold(options, Some(feeder(thread.thread().clone())))?;
+        let id = terms.id;
+        let held = Held::new(terms, Instant::now(), Some(feeder(thread.thread().clone())));
+        recorder::ask(|worker| worker.start(held))??;
         let mut delivering = DELIVERING.lock();
         delivering.retain(|token| token.strong_count() > 0);
         delivering.push(watched);

@@ -1,10 +1,9 @@
-//! Finds the constants that some events reach, and makes a checkpoint of just those.
+//! Finds the constants that some events reach.
 
+use super::checkpoint::Checkpoint;
 use crate::read::Struct;
-use crate::read::raw::{Chunk, ClassIndex, Cursor, Encoding, Entry, Fault, Field, Record};
-use crate::write::{Payload, StringTag};
-
-const ENDS_A_FLUSH: u8 = 1;
+use crate::read::raw::{Chunk, ClassIndex, Cursor, Encoding, Entry, Fault, Field};
+use crate::write::StringTag;
 
 /// The reader has stepped over every event and constant that it gives out. That also bounds how
 /// deep they nest.
@@ -15,8 +14,7 @@ pub(super) struct Constants<'a> {
     chunk: &'a Chunk,
     /// For each class, a mark for each entry of its pool. Empty until one is reached.
     marks: Vec<Vec<bool>>,
-    /// In the order of their finding. It is also the queue of the search, since a chain of
-    /// constants may be longer than any stack.
+    /// Those that have not been followed yet: a chain of constants may be longer than any stack.
     reached: Vec<(ClassIndex, Entry)>,
 }
 
@@ -34,29 +32,15 @@ impl<'a> Constants<'a> {
         &bytes[event.offset()..cursor.position()]
     }
 
-    /// The first and only checkpoint of a chunk, with what was marked and all that it leads to.
-    pub(super) fn into_checkpoint(mut self) -> Vec<u8> {
+    /// Adds what has been marked since the last call, and all that it leads to.
+    #[inline]
+    pub(super) fn add_to(&mut self, checkpoint: &mut Checkpoint) {
         let (bytes, metadata) = (self.chunk.bytes(), self.chunk.metadata());
-        let mut followed = 0;
-        while let Some(&(class, entry)) = self.reached.get(followed) {
+        while let Some((class, entry)) = self.reached.pop() {
             let mut cursor = Cursor::new(bytes, entry.value().start);
             self.value(metadata[class].encoding, &mut cursor).expect(CHECKED);
-            followed += 1;
+            checkpoint.add(metadata[class].id, entry.key, &bytes[entry.value()]);
         }
-
-        self.reached.sort_unstable();
-        let pools = self.reached.chunk_by(|(one, _), (other, _)| one == other);
-        let (duration, delta) = (0, 0);
-        let mut record = Payload::default();
-        record.varint(Record::CHECKPOINT).long(self.chunk.header().start_ticks);
-        record.long(duration).long(delta).raw(&[ENDS_A_FLUSH]).varint(pools.clone().count() as u64);
-        for pool in pools {
-            record.varint(metadata[pool[0].0].id).varint(pool.len() as u64);
-            for (_, entry) in pool {
-                record.varint(entry.key).raw(&bytes[entry.value()]);
-            }
-        }
-        record.to_record()
     }
 
     fn fields(&mut self, fields: &[Field], cursor: &mut Cursor<'_>) -> Result<(), Fault> {

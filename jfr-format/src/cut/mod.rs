@@ -4,11 +4,13 @@
 //! constants of other events, old metadata, unknown records, or surplus bytes in a record. Type ids
 //! and keys keep their meaning, so it can stand wherever the old chunk could.
 
+mod checkpoint;
 mod constants;
 mod metadata;
 
 use std::io::{self, Write};
 
+use self::checkpoint::Checkpoint;
 use self::constants::Constants;
 use crate::header::Header;
 use crate::read::{Chunk, Error, Event};
@@ -34,23 +36,11 @@ impl Cut {
         if old.metadata().classes().is_empty() {
             return None;
         }
-        let header = Header { state: Header::FINISHED, ..*old.header() };
-        let mut cut = Self { header, damage: None, records: Vec::new() };
-        let mut constants = Constants::new(old);
-        for event in chunk.events() {
-            match event {
-                Ok(event) if keep(&event) => {
-                    let fields = event.as_struct();
-                    cut.add_event(fields.class().id, constants.reach_from(fields));
-                }
-                Ok(_) => {}
-                Err(error) => cut.damage = Some(error),
-            }
-        }
-        cut.header.checkpoint = cut.add(&constants.into_checkpoint());
-        cut.header.metadata = cut.add(&metadata::record(old.metadata(), header.start_ticks));
-        cut.header.size = cut.end();
-        Some(cut)
+        let metadata = metadata::record(old.metadata(), old.header().start_ticks);
+        let (mut cutter, mut damage) = (Cutter::new(&metadata), None);
+        let events = chunk.events().filter_map(|event| event.map_err(|e| damage = Some(e)).ok());
+        cutter.add(chunk, events.filter(|event| keep(event)));
+        Some(Self { damage, ..cutter.finish(*old.header()) })
     }
 
     /// Writes the whole chunk.
@@ -58,24 +48,82 @@ impl Cut {
         output.write_all(&self.header.to_bytes())?;
         output.write_all(&self.records)
     }
+}
 
-    fn add_event(&mut self, type_id: u64, fields: &[u8]) {
+/// Collects the events of a [`Cut`]. They may come from several chunks, if type ids and keys mean
+/// the same in all of them.
+#[derive(Debug)]
+pub struct Cutter<'a> {
+    metadata: &'a [u8],
+    events: Vec<u8>,
+    checkpoint: Checkpoint,
+}
+
+impl<'a> Cutter<'a> {
+    /// Begins a chunk with this metadata record.
+    pub fn new(metadata: &'a [u8]) -> Self {
+        Self { metadata, events: Vec::new(), checkpoint: Checkpoint::default() }
+    }
+
+    /// The chunk would now be no larger than this.
+    pub fn most_bytes(&self) -> u64 {
+        let records = self.events.len() + self.checkpoint.most_bytes() + self.metadata.len();
+        (Header::LEN + records) as u64
+    }
+
+    /// Adds events of `chunk`.
+    pub fn add(&mut self, chunk: &Chunk, events: impl Iterator<Item = Event>) {
+        let mut constants = Constants::new(chunk.raw());
+        events.for_each(|event| self.add_event(&event, &mut constants));
+    }
+
+    /// Puts events of `chunk`, in their file order, before all that it has. They are taken from the
+    /// front of `events` for as long as the result stays within `limit` bytes. Returns how many.
+    pub fn prepend_within(&mut self, chunk: &Chunk, events: &mut [Event], limit: u64) -> usize {
+        let mut constants = Constants::new(chunk.raw());
+        let (later_len, mut constant_count) = (self.events.len(), self.checkpoint.count());
+        let fits = |event: &&Event| {
+            constant_count = self.checkpoint.count();
+            self.add_event(event, &mut constants);
+            self.most_bytes() <= limit
+        };
+        let count = events.iter().take_while(fits).count();
+        if count < events.len() {
+            self.checkpoint.truncate(constant_count);
+        }
+        self.events.truncate(later_len);
+        events[..count].sort_unstable_by_key(|event| event.as_struct().offset());
+        // The checkpoint has their constants already.
+        let mut constants = Constants::new(chunk.raw());
+        events[..count].iter().for_each(|event| self.add_event(event, &mut constants));
+        self.events.rotate_left(later_len);
+        count
+    }
+
+    /// Makes the chunk, with the times of `header`.
+    pub fn finish(self, header: Header) -> Cut {
+        let mut records = self.events;
+        let mut add = |record: &[u8]| {
+            records.extend_from_slice(record);
+            (Header::LEN + records.len()) as u64
+        };
+        let checkpoint = add(&[]);
+        let metadata = add(&self.checkpoint.to_record(header.start_ticks));
+        let size = add(self.metadata);
+        let header = Header { state: Header::FINISHED, size, checkpoint, metadata, ..header };
+        Cut { header, damage: None, records }
+    }
+
+    #[inline]
+    fn add_event(&mut self, event: &Event, constants: &mut Constants<'_>) {
+        let event = event.as_struct();
+        let fields = constants.reach_from(event);
+        constants.add_to(&mut self.checkpoint);
         let (mut id, mut size) = ([0; varint::MAX_LEN], [0; varint::MAX_LEN]);
-        let id_len = varint::put(&mut id, type_id);
+        let id_len = varint::put(&mut id, event.class().id);
         let size_len = varint::put(&mut size, varint::record_size(id_len + fields.len()) as u64);
         for part in [&size[..size_len], &id[..id_len], fields] {
-            self.records.extend_from_slice(part);
+            self.events.extend_from_slice(part);
         }
-    }
-
-    /// Adds a whole record, and gives its offset.
-    fn add(&mut self, record: &[u8]) -> u64 {
-        let offset = self.end();
-        self.records.extend_from_slice(record);
-        offset
-    }
-
-    fn end(&self) -> u64 {
-        (Header::LEN + self.records.len()) as u64
     }
 }

@@ -177,6 +177,15 @@ impl Event {
         Struct::new(&self.chunk, self.class(), self.payload as usize)
     }
 
+    /// The bytes that its fields take.
+    #[doc(hidden)]
+    pub fn size(&self) -> usize {
+        let (metadata, start) = (self.chunk.metadata(), self.payload as usize);
+        let mut cursor = raw::Cursor::new(self.chunk.bytes(), start);
+        _ = self.class().fields.iter().try_for_each(|it| metadata.skip_field(it, &mut cursor));
+        cursor.position() - start
+    }
+
     /// Its chunk and its place there, from which [`Self::at`] makes it again.
     pub(super) fn into_place(self) -> (Arc<raw::Chunk>, Place) {
         (self.chunk, Place { payload: self.payload, class: self.class })

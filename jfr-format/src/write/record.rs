@@ -52,6 +52,11 @@ impl Payload {
         self.raw(&[StringTag::UTF8]).varint(text.len() as u64).raw(text.as_bytes())
     }
 
+    /// Adds a string that is null.
+    pub fn null(&mut self) -> &mut Self {
+        self.raw(&[StringTag::NULL])
+    }
+
     /// Adds values that are encoded already.
     pub fn raw(&mut self, bytes: &[u8]) -> &mut Self {
         self.0.extend_from_slice(bytes);

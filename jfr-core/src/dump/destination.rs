@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::{Error, os};
 
 /// Where a recording goes. It stays the same if the program changes its working folder.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Destination(PathBuf);
 
 impl Destination {
@@ -27,10 +27,25 @@ impl Destination {
         check().map_err(|cause| failure(path, cause))
     }
 
-    pub(crate) fn write(
+    /// Makes sure only that its folder exists, which writes nothing to the disk.
+    pub(crate) fn unprobed(path: &Path) -> Result<Self, Error> {
+        let check = || {
+            let this = Self(path::absolute(path)?);
+            this.replaceable()?;
+            this.0.parent().map(fs::metadata).transpose()?;
+            Ok(this)
+        };
+        check().map_err(|cause| failure(path, cause))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub(crate) fn write<T>(
         &self,
-        fill: impl FnOnce(&mut File) -> io::Result<()>,
-    ) -> Result<(), Error> {
+        fill: impl FnOnce(&mut File) -> io::Result<T>,
+    ) -> Result<T, Error> {
         let write = || {
             let Some(target) = self.replaceable()? else {
                 return fill(&mut File::options().write(true).open(&self.0)?);
@@ -39,7 +54,7 @@ impl Destination {
             let filled = fill(&mut file);
             drop(file);
             filled
-                .and_then(|()| fs::rename(&part, &target))
+                .and_then(|filled| fs::rename(&part, &target).map(|()| filled))
                 .inspect_err(|_| _ = fs::remove_file(&part))
         };
         write().map_err(|cause| failure(&self.0, cause))

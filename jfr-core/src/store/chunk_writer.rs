@@ -1,10 +1,7 @@
-//! Writes the file of one chunk, so that it is readable up to its last flush at every moment.
+//! Writes one chunk, so that it is readable up to its last flush at every moment.
 
-use std::fs::File;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
 use std::{io, mem};
 
 use jfr_format::header::Header;
@@ -13,9 +10,11 @@ use jfr_format::write::Pools;
 use super::Tally;
 use super::chunk::{Chunk, Finished};
 use super::repository::Repository;
+use super::sink::Sink;
+use crate::Error;
 use crate::buffer::loss::{self, Loss};
+use crate::builtin::Batch;
 use crate::clock::{self, Moment};
-use crate::{Error, os};
 
 /// Pieces smaller than this are collected, to save system calls.
 const DIRECT: usize = 16 * 1024;
@@ -23,11 +22,12 @@ const DIRECT: usize = 16 * 1024;
 /// A chunk that is being written. Dropping it finishes it where it was last flushed, and counts
 /// later events as lost.
 #[derive(Debug)]
-pub(crate) struct ChunkFile {
-    file: File,
+pub(crate) struct ChunkWriter {
+    sink: Sink,
     chunk: Arc<Chunk>,
     /// As of the last flush.
     header: Header,
+    flushed_at: Moment,
     metadata: Arc<[u8]>,
     /// Where the next write goes.
     end: u64,
@@ -37,18 +37,18 @@ pub(crate) struct ChunkFile {
     unflushed: Loss,
     failure: Option<Error>,
     pub(crate) tally: Tally,
-    /// The time of access that the file had before anybody could read it.
-    untouched: Option<SystemTime>,
 }
 
-impl ChunkFile {
+impl ChunkWriter {
+    /// Begins a chunk with `context` in it: in the repository, or without one in memory.
     pub(crate) fn create(
-        repository: &mut Repository,
+        repository: Option<&mut Repository>,
         start: Moment,
         metadata: Arc<[u8]>,
+        context: Batch,
     ) -> Result<Self, Error> {
         let checkpoint = Pools::default().checkpoint(start.ticks.0, 0);
-        let checkpoint_at = (Header::LEN + metadata.len()) as u64;
+        let checkpoint_at = (Header::LEN + metadata.len() + context.records.len()) as u64;
         let header = Header {
             size: checkpoint_at + checkpoint.len() as u64,
             checkpoint: checkpoint_at,
@@ -56,27 +56,23 @@ impl ChunkFile {
             state: 1,
             ..start.empty_chunk()
         };
-        let bytes = [&header.to_bytes()[..], &metadata, &checkpoint].concat();
-        let mut untouched = None;
-        let (file, path, folder) = repository.create_file(start.epoch_nanos, |file| {
-            untouched = accessed(file);
-            os::write_at(file, 0, &bytes)
-        })?;
-        let size = AtomicU64::new(header.size);
-        let chunk = Arc::new(Chunk { path, size, finished: OnceLock::new(), _folder: folder });
+        let bytes = [&header.to_bytes()[..], &metadata, &context.records, &checkpoint].concat();
+        let (sink, place) = Sink::create(repository, start.epoch_nanos, bytes)?;
+        let (overhead, size) = (header.size, header.size.into());
+        let chunk = Arc::new(Chunk { start, overhead, size, finished: OnceLock::new(), place });
         let (in_collected, unflushed) = Default::default();
         Ok(Self {
-            file,
+            sink,
             chunk,
             header,
+            flushed_at: start,
             metadata,
             end: header.size,
             collected: Vec::new(),
             in_collected,
             unflushed,
             failure: None,
-            tally: Tally::default(),
-            untouched,
+            tally: context.tally,
         })
     }
 
@@ -86,7 +82,7 @@ impl ChunkFile {
 
     /// Whether another program has read it, as far as the file system keeps track.
     pub(crate) fn was_read(&self) -> bool {
-        accessed(&self.file) != self.untouched
+        self.sink.was_read()
     }
 
     /// Whether anything was appended since the last flush.
@@ -113,6 +109,12 @@ impl ChunkFile {
         if self.collected.len() >= 4 * DIRECT { self.write_collected() } else { Ok(()) }
     }
 
+    /// Appends the recorder's own events. If they cannot be written, the loss that they report
+    /// goes back to be reported later.
+    pub(crate) fn append_own(&mut self, batch: &Batch) -> Result<(), Error> {
+        self.append(&batch.records, batch.tally.lost).inspect(|()| self.tally += &batch.tally)
+    }
+
     fn write_collected(&mut self) -> Result<(), Error> {
         let (mut collected, worth) =
             (mem::take(&mut self.collected), mem::take(&mut self.in_collected));
@@ -124,7 +126,7 @@ impl ChunkFile {
 
     fn write(&mut self, records: &[u8], worth: Loss) -> Result<(), Error> {
         // After a failure, the next write covers whatever part of this one got through.
-        os::write_at(&self.file, self.end, records).map_err(|cause| {
+        self.sink.write_at(self.end, records).map_err(|cause| {
             loss::count(worth);
             self.failure(cause)
         })?;
@@ -156,6 +158,7 @@ impl ChunkFile {
         header.ticks_per_second = clock::ticks_per_second();
         header.state = header.state % (Header::UPDATING - 1) + 1;
         (self.header, self.metadata, self.unflushed) = (header, metadata.clone(), Loss::default());
+        self.flushed_at = now;
         outcome.and(self.write_header().map_err(|cause| self.failure(cause)))
     }
 
@@ -165,39 +168,39 @@ impl ChunkFile {
     }
 
     /// Readers accept a header if the state is the same, and not "updating", before and after it.
-    fn write_header(&self) -> io::Result<()> {
+    fn write_header(&mut self) -> io::Result<()> {
         let state_at = Header::STATE_AT as u64;
-        os::write_at(&self.file, state_at, &[Header::UPDATING])?;
-        os::write_at(&self.file, 0, &Header { state: Header::UPDATING, ..self.header }.to_bytes())?;
-        os::write_at(&self.file, state_at, &[self.header.state])
+        self.sink.write_at(state_at, &[Header::UPDATING])?;
+        self.sink.write_at(0, &Header { state: Header::UPDATING, ..self.header }.to_bytes())?;
+        self.sink.write_at(state_at, &[self.header.state])
     }
 
     fn failure(&mut self, cause: io::Error) -> Error {
-        let error = Error::file("write the chunk", &self.chunk.path, cause);
+        let error = match self.chunk.path() {
+            Some(path) => Error::file("write the chunk", path, cause),
+            None => Error::os("keep a chunk in memory", cause),
+        };
         self.failure.get_or_insert_with(|| error.clone());
         error
     }
 }
 
-/// Elsewhere than on Linux, our own reads would count too.
-fn accessed(file: &File) -> Option<SystemTime> {
-    cfg!(target_os = "linux").then(|| file.metadata().ok()?.accessed().ok())?
-}
-
-impl Drop for ChunkFile {
+impl Drop for ChunkWriter {
     fn drop(&mut self) {
         loss::count(self.in_collected);
         loss::count(self.unflushed);
         self.header.state = Header::FINISHED;
         // A dump takes the header from memory, so it does not depend on these two.
-        _ = self.file.set_len(self.header.size);
         _ = self.write_header();
+        self.sink.finish(self.header.size, &self.chunk.place);
         self.chunk.size.store(self.header.size, Relaxed);
-        self.chunk.finished.get_or_init(|| Finished {
+        let finished = Finished {
             header: self.header,
+            end: self.flushed_at,
             metadata: self.metadata.clone(),
             failure: self.failure.take(),
             tally: mem::take(&mut self.tally),
-        });
+        };
+        self.chunk.finished.get_or_init(|| Arc::new(finished));
     }
 }

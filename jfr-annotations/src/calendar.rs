@@ -1,0 +1,75 @@
+//! Dates and times of day, without a time zone.
+
+use std::fmt;
+
+const DAY: i64 = 86_400;
+
+/// The days in 400 years, after which the calendar repeats.
+const CYCLE: i64 = 146_097;
+
+/// A date and a time of day. It shows as `2026-01-31T23:59:59`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DateTime {
+    date: [i64; 3],
+    second_of_day: i64,
+}
+
+impl DateTime {
+    /// The one that is this many seconds after the start of 1970.
+    pub fn from_seconds(seconds: i64) -> Self {
+        let days = seconds.div_euclid(DAY);
+        let (mut year, mut month) = (1970 + 400 * days.div_euclid(CYCLE), 1);
+        let mut days = days.rem_euclid(CYCLE);
+        while days >= days_in(year, month) {
+            days -= days_in(year, month);
+            (year, month) = if month == 12 { (year + 1, 1) } else { (year, month + 1) };
+        }
+        Self { date: [year, month, days + 1], second_of_day: seconds.rem_euclid(DAY) }
+    }
+
+    /// `2026_01_31_23_59_59`, as the JDK puts it into the names of files.
+    pub fn in_file_name(self) -> String {
+        self.to_string().replace(['-', 'T', ':'], "_")
+    }
+}
+
+impl fmt::Display for DateTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { date: [year, month, day], second_of_day: time } = *self;
+        let (hour, minute, second) = (time / 3600, time / 60 % 60, time % 60);
+        write!(f, "{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}")
+    }
+}
+
+/// The days from the start of 1970 to this date, if there is such a date since then.
+pub(crate) fn days_until(year: i64, month: i64, day: i64) -> Option<i64> {
+    let exists = (1970..=9999).contains(&year)
+        && (1..=12).contains(&month)
+        && (1..=days_in(year, month)).contains(&day);
+    let months_of = |year, end| (1..end).map(|month| days_in(year, month)).sum::<i64>();
+    let years = || (1970..year).map(|year| months_of(year, 13)).sum::<i64>();
+    exists.then(|| years() + months_of(year, month) + day - 1)
+}
+
+fn days_in(year: i64, month: i64) -> i64 {
+    match month {
+        2 => 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+        4 | 6 | 9 | 11 => 30,
+        _ => 31,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn leap_years_follow_the_calendar() {
+        let name = |seconds| DateTime::from_seconds(seconds).in_file_name();
+        assert_eq!(name(-1), "1969_12_31_23_59_59");
+        assert_eq!(name(951_868_799), "2000_02_29_23_59_59");
+        assert_eq!(name(4_107_542_400), "2100_03_01_00_00_00");
+        assert_eq!(days_until(2100, 3, 1), Some(4_107_542_400 / DAY));
+        assert_eq!(days_until(2100, 2, 29), None);
+    }
+}

@@ -1,0 +1,135 @@
+//! Chooses what a dump is made of, so that it holds the newest data that fits its size.
+//!
+//! It is whole chunks, each copied or filtered, and before them one that is made to measure.
+
+use std::io;
+use std::sync::Arc;
+
+use jfr_format::cut::{Cut, Cutter};
+use jfr_format::read::Event;
+
+use super::filter::{Filter, Filters, Reason};
+use super::{Source, cut};
+use crate::{Error, ErrorKind};
+
+/// A dump has whole chunks only if its size is this many times what each takes when it is empty.
+const WORTH_CHUNKS: u64 = 8;
+
+#[derive(Debug, Default)]
+pub(super) struct Plan {
+    pub(super) oldest: Option<Cut>,
+    /// Oldest first.
+    pub(super) whole: Vec<Source>,
+    /// The time before which data had to go for the size, in nanoseconds since the Unix epoch.
+    pub(super) cut_at: Option<i64>,
+}
+
+pub(super) struct Budget {
+    pub(super) bytes: u64,
+    /// Whether to fill it to the last event, which takes reading a chunk. Else seven eighths do.
+    pub(super) is_exact: bool,
+}
+
+impl Plan {
+    /// `metadata` is the newest, which the first chunk gets, and each that is not copied.
+    pub(super) fn new(
+        mut sources: Vec<Source>,
+        filters: &mut Filters,
+        metadata: &Arc<[u8]>,
+        budget: &Budget,
+    ) -> Result<Self, Error> {
+        let least = Cutter::new(metadata).most_bytes();
+        if budget.bytes < least {
+            let message = format!(
+                "a maxsize of {} bytes is too small: the metadata needs at least {least} bytes",
+                budget.bytes
+            );
+            return Err(Error::new(message).of_kind(ErrorKind::Invalid));
+        }
+        let is_outdated = |source: &Source| !Arc::ptr_eq(&source.chunk.wait().metadata, metadata);
+        let added = |is_needed| if is_needed { metadata.len() as u64 } else { 0 };
+        let most: u64 = sources.iter().map(|it| it.chunk.size() + added(is_outdated(it))).sum();
+        if most <= budget.bytes {
+            return Ok(Self { whole: sources, ..Self::default() });
+        }
+        let overhead = sources.last().map_or(0, |newest| newest.chunk.overhead).max(least);
+        let reserve = added(sources.iter().any(is_outdated));
+        let (mut left, mut count) = (budget.bytes, 0);
+        if budget.bytes / WORTH_CHUNKS >= overhead {
+            for source in sources.iter().rev() {
+                let size = size_of(&filters.of(source), metadata);
+                if size + reserve > left {
+                    break;
+                }
+                (left, count) = (left - size, count + 1);
+            }
+        }
+        let whole = sources.split_off(sources.len() - count);
+        let first_whole = whole.first().filter(|_| !sources.is_empty());
+        let mut plan =
+            Self { cut_at: first_whole.map(|it| it.chunk.start.epoch_nanos), ..Self::default() };
+        let is_full = count > 0 && (left < overhead || !budget.is_exact && left < budget.bytes / 8);
+        if !is_full {
+            let failed = |cause| Error::os("read a chunk", cause);
+            plan.fill(&sources, filters, metadata, left).map_err(failed)?;
+        }
+        Ok(Self { whole, ..plan })
+    }
+
+    /// Makes one chunk of at most `limit` bytes, from the newest events of `sources`.
+    fn fill(
+        &mut self,
+        sources: &[Source],
+        filters: &mut Filters,
+        metadata: &[u8],
+        limit: u64,
+    ) -> io::Result<()> {
+        let mut cutter = Cutter::new(metadata);
+        let mut span = None;
+        self.cut_at = None;
+        for source in sources.iter().rev() {
+            let (filter, is_newest) = (filters.of(source), span.is_none());
+            let mut header = filter.header_from(i64::MIN);
+            let is_read = is_newest || filter.may_have_data();
+            if let Some(contents) = is_read.then(|| filter.open().ok()).flatten() {
+                let chunk = filter.parse(contents)?;
+                // An event that could never fit must not keep out all that came before it.
+                let room = limit - Cutter::new(metadata).most_bytes();
+                let is_wanted = |(reason, event): &(Reason, Event)| {
+                    (is_newest || *reason != Reason::Context) && event.size() as u64 <= room
+                };
+                let mut events: Vec<_> = filter.events(&chunk).filter(is_wanted).collect();
+                events.sort_by_key(|(reason, _)| std::cmp::Reverse(*reason));
+                let (reasons, mut events): (Vec<_>, Vec<_>) = events.into_iter().unzip();
+                let count = cutter.prepend_within(&chunk, &mut events, limit);
+                if let Some(&left_out) = reasons.get(count) {
+                    let end = if let Reason::Data(end) = left_out { end } else { i64::MAX };
+                    header = filter.header_from(end);
+                    self.cut_at = Some(header.start_nanos);
+                }
+            }
+            let (end, flags) = span.map_or(
+                (header.start_nanos + header.duration_nanos, header.flags),
+                |later: jfr_format::header::Header| {
+                    (later.start_nanos + later.duration_nanos, later.flags)
+                },
+            );
+            (header.duration_nanos, header.flags) = (end - header.start_nanos, flags);
+            span = Some(header);
+            if self.cut_at.is_some() {
+                break;
+            }
+        }
+        self.oldest = span.map(|header| cutter.finish(header));
+        Ok(())
+    }
+}
+
+/// What a chunk takes in a dump. One that cannot be read is reported when it is to be written.
+fn size_of(filter: &Filter<'_>, metadata: &[u8]) -> u64 {
+    if filter.keeps_all() {
+        return filter.finished.header.size;
+    }
+    let made = filter.open().ok().and_then(|contents| cut(filter, contents, metadata).ok());
+    made.map_or(filter.finished.header.size + metadata.len() as u64, |cut| cut.header.size)
+}

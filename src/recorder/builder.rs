@@ -1,0 +1,138 @@
+//! Describing a recording.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::{Duration, SystemTime};
+
+use jfr_annotations::{Invalid, RecordingOptions, When};
+
+use crate::{Error, Overflow, Recording};
+
+/// Describes a [`Recording`], through methods or as an option string.
+///
+/// A method that is given a bad value makes [`start`](Self::start) fail.
+///
+/// ```
+/// let builder: jfr::RecordingBuilder = "maxsize=20m,*#stackTrace=false".parse()?;
+/// let recording = builder.name("always-on").start()?;
+/// # Ok::<(), jfr::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use = "it records nothing until `start` is called"]
+pub struct RecordingBuilder {
+    options: RecordingOptions,
+    mistake: Option<Invalid>,
+}
+
+impl RecordingBuilder {
+    /// Names the recording: the option `name`. A name must not be a number.
+    pub fn name(self, name: impl AsRef<str>) -> Self {
+        self.checked(|options| options.set_name(name.as_ref()))
+    }
+
+    /// The file to write when the recording is stopped or dropped, or the program exits: the option
+    /// `filename`. In it, `%p` is the process id and `%t` the time. In a folder, the file gets the
+    /// default name.
+    pub fn destination(mut self, path: impl Into<PathBuf>) -> Self {
+        self.options.destination = Some(path.into());
+        self
+    }
+
+    /// Starts only after this time: the option `delay`.
+    pub fn delay(mut self, delay: Duration) -> Self {
+        self.options.start = Some(When::In(delay));
+        self
+    }
+
+    /// Starts at this time, or at once if it is past: the option `starttime`.
+    pub fn start_time(mut self, time: SystemTime) -> Self {
+        self.options.start = Some(When::At(time));
+        self
+    }
+
+    /// Stops this long after the start, and writes the destination: the option `duration`.
+    pub fn duration(mut self, duration: Duration) -> Self {
+        self.options.duration = Some(duration);
+        self
+    }
+
+    /// With `false`, keeps the events in memory and not in the repository: the option `disk`.
+    pub fn disk(mut self, disk: bool) -> Self {
+        self.options.disk = Some(disk);
+        self
+    }
+
+    /// Whether to write the recording when the program exits: the option `dumponexit`. The default
+    /// is to do so if it has a destination, and `true` gives it one with the default name.
+    pub fn dump_on_exit(mut self, dump: bool) -> Self {
+        self.options.dump_on_exit = Some(dump);
+        self
+    }
+
+    /// Whether to write the recording at a panic, and at a [`trigger`](crate::trigger): the option
+    /// `dumponpanic`. It goes on running.
+    pub fn dump_on_panic(mut self, dump: bool) -> Self {
+        self.options.dump_on_panic = dump;
+        self
+    }
+
+    /// How long to keep events: the option `maxage`. The default, and zero, is no limit.
+    pub fn max_age(mut self, age: Duration) -> Self {
+        self.options.max_age = Some(age);
+        self
+    }
+
+    /// How many bytes to keep, after which the oldest go: the option `maxsize`. The default is
+    /// 250 MiB on disk and 16 MiB in memory, and 0 is no limit.
+    pub fn max_size(mut self, bytes: u64) -> Self {
+        self.options.max_size = Some(bytes);
+        self
+    }
+
+    /// What a commit does when the recorder's memory is full: the option `overflow`.
+    pub fn overflow(mut self, overflow: Overflow) -> Self {
+        self.options.overflow = overflow;
+        self
+    }
+
+    /// Starts from a named set of settings, or from a `.jfc` file: the option `settings`.
+    /// `"default"` is what each type declares, and `"profile"` the same with more detail from the
+    /// built-in events. `"all"` enables every type, and `"none"` none.
+    pub fn settings(mut self, name_or_path: impl AsRef<Path>) -> Self {
+        self.options.settings.push(name_or_path.as_ref().into());
+        self
+    }
+
+    /// Changes one setting. The key is `Type#setting`, where `*` matches any run of characters in
+    /// the type's name. Of two that match a type, the later wins.
+    pub fn set(self, key: impl AsRef<str>, value: impl AsRef<str>) -> Self {
+        self.checked(|options| options.add_rule(key.as_ref(), value.as_ref()))
+    }
+
+    /// Starts recording.
+    ///
+    /// # Errors
+    ///
+    /// If a value was bad, or the destination or the repository cannot be written.
+    pub fn start(self) -> Result<Recording, Error> {
+        self.mistake.map_or(Ok(()), Err)?;
+        crate::features::install();
+        jfr_core::Recording::start(&self.options).map(Recording::new)
+    }
+
+    fn checked(
+        mut self,
+        change: impl FnOnce(&mut RecordingOptions) -> Result<(), Invalid>,
+    ) -> Self {
+        self.mistake = self.mistake.or(change(&mut self.options).err());
+        self
+    }
+}
+
+impl FromStr for RecordingBuilder {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Ok(Self { options: text.parse()?, mistake: None })
+    }
+}

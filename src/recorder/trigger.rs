@@ -1,0 +1,31 @@
+//! Dumps that the program asks for when it finds itself in trouble.
+
+use crate::Event;
+
+/// The program has met a critical condition, and asked for a dump.
+#[derive(Event)]
+#[name("rust.Trigger")]
+#[label("Trigger")]
+#[category("Flight Recorder")]
+struct Trigger<'a> {
+    #[label("Reason")]
+    reason: &'a str,
+}
+
+/// Has recordings written in the background, as at a panic, and records `reason` in them as a
+/// `rust.Trigger` event. It returns at once.
+///
+/// Those are the running recordings that have
+/// [`dump_on_panic`](crate::RecordingBuilder::dump_on_panic), or all if none has. Dumps are paced,
+/// and a recording keeps at most ten, so this may be called in a storm.
+///
+/// ```
+/// # let queue = [0; 3];
+/// if queue.len() > 10_000 {
+///     jfr::trigger("the queue is backing up");
+/// }
+/// ```
+pub fn trigger(reason: impl AsRef<str>) {
+    Trigger { reason: reason.as_ref() }.commit();
+    jfr_core::trigger();
+}
