@@ -34,6 +34,8 @@ extern crate self as jfr;
 #[path = "private.rs"]
 pub mod __private;
 mod call;
+#[cfg(feature = "recorder")]
+mod control;
 mod event;
 #[cfg(feature = "recorder")]
 mod features;
@@ -54,6 +56,8 @@ use inert as runtime;
 #[cfg(feature = "recorder")]
 use jfr_core as runtime;
 
+#[cfg(feature = "recorder")]
+pub use control::init;
 pub use event::{Event, event_types};
 pub use field::Field;
 pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, Unit};
@@ -122,3 +126,7 @@ struct StreamingPage;
 #[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../docs/testing.md")]
 struct TestingPage;
+
+#[cfg(all(doctest, feature = "recorder"))]
+#[doc = include_str!("../docs/control.md")]
+struct ControlPage;

@@ -34,7 +34,7 @@ impl Jdk {
         lines.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
     }
 
-    fn tool(&self, name: &str) -> Command {
+    pub(crate) fn tool(&self, name: &str) -> Command {
         Command::new(self.home.join("bin").join(name))
     }
 

@@ -1,0 +1,92 @@
+//! The one call by which an application opens itself to its operator.
+
+use std::env::{self, VarError};
+use std::sync::OnceLock;
+
+use jfr_annotations::quantity::parse_word;
+use jfr_annotations::{Invalid, RecordingOptions};
+use jfr_core::{Config, Error, ErrorKind, Recording};
+
+/// The most that a recording holds when it is in memory only for want of a repository.
+const FALLBACK_SIZE: u64 = 16 << 20;
+
+/// Lets an operator record this program without a change to it. Call it first in `main`.
+///
+/// It starts the recording that the environment variable `JFR_START` describes, if any. On Unix it
+/// opens the socket through which `jcmd` and `rjfr` control recordings, unless `JFR_CONTROL` is `off`.
+///
+/// ```no_run
+/// fn main() -> Result<(), jfr::Error> {
+///     jfr::init()?;
+///     Ok(())
+/// }
+/// ```
+///
+/// A second call starts nothing more, and returns what the first did.
+///
+/// # Errors
+///
+/// Only if `JFR_START` is wrong. With no place for the socket it logs that. With no place for the
+/// repository it logs that, and records in memory.
+pub fn init() -> Result<(), Error> {
+    static STARTED: OnceLock<Result<(), Error>> = OnceLock::new();
+    jfr_core::note_start_folder();
+    crate::features::install();
+    // The recording comes first, so that whoever sees the socket also finds the recording.
+    let started = STARTED.get_or_init(|| obey_start().map_err(|error| error.within("JFR_START")));
+    if control_is_wanted() {
+        open_socket();
+    }
+    started.clone()
+}
+
+fn obey_start() -> Result<(), Error> {
+    let mut options: RecordingOptions = match env::var("JFR_START") {
+        Ok(text) if !text.trim().is_empty() => text.parse()?,
+        Ok(_) | Err(VarError::NotPresent) => return Ok(()),
+        Err(VarError::NotUnicode(text)) => {
+            return Err(Invalid::new(format!("{text:?} is not UTF-8")).into());
+        }
+    };
+    if let Err(error) = Config::current() {
+        log::error!(target: "jfr", "JFR_START is not obeyed: {error}");
+        return Ok(());
+    }
+    let recording = match Recording::start_detached(&options) {
+        Err(error) if error.kind() == ErrorKind::Repository => {
+            log::warn!(target: "jfr", "{error}; recording in memory instead");
+            options.disk = Some(false);
+            options.max_size = options
+                .max_size
+                .filter(|size| (1..FALLBACK_SIZE).contains(size))
+                .or(Some(FALLBACK_SIZE));
+            Recording::start_detached(&options)?
+        }
+        started => started?,
+    };
+    for warning in recording.warnings() {
+        log::warn!(target: "jfr", "JFR_START: {warning}");
+    }
+    Ok(())
+}
+
+fn control_is_wanted() -> bool {
+    let value = env::var_os("JFR_CONTROL").unwrap_or_default();
+    let value = value.to_string_lossy();
+    let words =
+        [("on", true), ("true", true), ("1", true), ("off", false), ("false", false), ("0", false)];
+    // Whoever sets the variable most likely wants the socket closed.
+    value.trim().is_empty()
+        || parse_word(&value, "choice", &words).unwrap_or_else(|error| {
+            log::warn!(target: "jfr", "JFR_CONTROL: {error}; the control socket stays closed");
+            false
+        })
+}
+
+#[cfg(unix)]
+use super::socket::open as open_socket;
+
+#[cfg(not(unix))]
+fn open_socket() {
+    log::info!(target: "jfr", "this platform has no control socket, so jcmd and rjfr cannot reach the program");
+}

@@ -1,0 +1,129 @@
+//! Runs a command, and says what came of it.
+
+use std::path::Path;
+
+use jfr_annotations::EventType;
+use jfr_annotations::options::plain_key;
+use jfr_core::{Config, Dumped, ErrorKind, PreparedDump, Recording, RecordingInfo, RecordingState};
+
+use super::{Caller, Command, Failure};
+
+/// What a command did.
+#[derive(Debug)]
+pub(crate) enum Outcome {
+    /// `default_limit` says that no limit was given.
+    Started {
+        info: RecordingInfo,
+        warnings: Vec<String>,
+        default_limit: bool,
+    },
+    Checked {
+        recordings: Vec<RecordingInfo>,
+        verbose: bool,
+    },
+    /// `name` is the recording's, if one was asked for.
+    Dumped {
+        name: Option<String>,
+        dumped: Dumped,
+    },
+    /// The caller writes it.
+    Download(PreparedDump),
+    Stopped {
+        info: RecordingInfo,
+        dumped: Option<Dumped>,
+    },
+    Changed {
+        info: RecordingInfo,
+        warnings: Vec<String>,
+    },
+    Closed,
+    /// The keys that were set with their new values, or all if none was.
+    Configured {
+        values: Vec<(String, String)>,
+        changed: bool,
+    },
+    Types(Vec<&'static EventType>),
+}
+
+impl Command {
+    /// Carries it out. This waits for the recorder, and for any file that is written.
+    pub(crate) fn run(self) -> Result<Outcome, Failure> {
+        crate::features::install();
+        Ok(match self {
+            Self::Start { options, caller } => {
+                let recording = match caller {
+                    Caller::Socket => Recording::start_detached(&options)?,
+                    Caller::Http => Recording::start(&options)?,
+                };
+                Outcome::Started {
+                    info: recording.info()?,
+                    warnings: recording.warnings().to_vec(),
+                    default_limit: options.max_size.is_none()
+                        && options.max_age.is_none()
+                        && options.duration.is_none(),
+                }
+            }
+            Self::Check { name: Some(name), verbose } => {
+                Outcome::Checked { recordings: vec![Recording::find(&name)?.info()?], verbose }
+            }
+            Self::Check { name: None, verbose } => {
+                // One may be closed between the listing and the question.
+                let infos = Recording::all().into_iter().map(|recording| recording.info());
+                let open = infos.filter(
+                    |info| !matches!(info, Err(error) if error.kind() == ErrorKind::NotFound),
+                );
+                Outcome::Checked { recordings: open.collect::<Result<_, _>>()?, verbose }
+            }
+            Self::Dump(options) => {
+                let recording = options.name.as_deref().map(Recording::find).transpose()?;
+                let name = recording.map(|recording| recording.name().to_owned());
+                Outcome::Dumped { name, dumped: PreparedDump::to_file(&options)? }
+            }
+            Self::Download(options) => Outcome::Download(PreparedDump::new(&options)?),
+            Self::Stop { name, destination, caller } => {
+                stop(&name, destination.as_deref(), caller)?
+            }
+            Self::Change { name, options } => {
+                let recording = Recording::find(&name)?;
+                let warnings = recording.change(&options)?;
+                Outcome::Changed { info: recording.info()?, warnings }
+            }
+            Self::Close { name } => {
+                Recording::find(&name)?.close();
+                Outcome::Closed
+            }
+            Self::Configure(pairs) => configure(&pairs)?,
+            Self::ListTypes => Outcome::Types(crate::event_types().collect()),
+        })
+    }
+}
+
+fn stop(name: &str, destination: Option<&Path>, caller: Caller) -> Result<Outcome, Failure> {
+    let recording = Recording::find(name)?;
+    let stopped = recording.stop(destination);
+    let info = recording.info()?;
+    // With no file to write, an error only says that events were lost, which `info` says too.
+    let has_no_file = destination.or(info.destination()).is_none();
+    let dumped = match stopped {
+        Err(_) if has_no_file && info.state() == RecordingState::Stopped => None,
+        stopped => stopped?,
+    };
+    if caller == Caller::Socket {
+        recording.close();
+    }
+    Ok(Outcome::Stopped { info, dumped })
+}
+
+fn configure(pairs: &[(String, String)]) -> Result<Outcome, Failure> {
+    let changed = !pairs.is_empty();
+    if changed {
+        let pairs: Vec<_> =
+            pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+        Config::change(&pairs)?;
+    }
+    let values =
+        Config::current()?.to_pairs().into_iter().map(|(key, value)| (key.to_string(), value));
+    let asked = values
+        .filter(|(key, _)| !changed || pairs.iter().any(|(given, _)| plain_key(given) == *key));
+    Ok(Outcome::Configured { values: asked.collect(), changed })
+}

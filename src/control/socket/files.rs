@@ -1,0 +1,138 @@
+//! The socket's file and the listing, in a folder that all users can write.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Write};
+use std::os::unix::fs::{
+    DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, chown,
+};
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+use std::{env, process};
+
+use jfr_format::attach::{self, listing};
+
+use super::system;
+
+/// Tells a file from a later one of the same name, as long as it is held open.
+type Inode = (u64, u64);
+
+#[derive(Debug)]
+pub(super) struct Files {
+    pub(super) socket: PathBuf,
+    pub(super) listing: PathBuf,
+    socket_inode: Option<Inode>,
+    open_listing: Option<(File, Inode)>,
+    /// The process is exiting, so nothing may come back.
+    removed: bool,
+}
+
+impl Files {
+    /// Creates nothing yet.
+    pub(super) fn new() -> Self {
+        let (user, _) = system::identity();
+        let user = system::user_name(user).unwrap_or_else(|| user.to_string());
+        let folder = Path::new(attach::FOLDER);
+        Self {
+            socket: attach::socket_path(folder, process::id()),
+            listing: listing::path(folder, &user, process::id()),
+            socket_inode: None,
+            open_listing: None,
+            removed: false,
+        }
+    }
+
+    /// Makes the socket unless it is in place, and then returns its listener.
+    pub(super) fn restore_socket(&mut self) -> io::Result<Option<UnixListener>> {
+        if self.removed {
+            return Ok(None);
+        }
+        if let (Some(ours), Ok(found)) = (self.socket_inode, fs::symlink_metadata(&self.socket)) {
+            if inode(&found) == ours && found.mode() & 0o777 == 0o600 {
+                return Ok(None);
+            }
+            // Two containers that share the folder may have one pid, and must not replace each other for ever.
+            if inode(&found) != ours
+                && found.file_type().is_socket()
+                && found.uid() == system::identity().0
+            {
+                return Err(io::Error::other("another process with the same id has taken it"));
+            }
+        }
+        // In a folder of our own, nobody can connect before the mode is set, or swap the file meanwhile.
+        let mut nursery = self.socket.clone().into_os_string();
+        nursery.push(format!(".{:x}", RandomState::new().hash_one(())));
+        let nursery = PathBuf::from(nursery);
+        DirBuilder::new().mode(0o700).create(&nursery)?;
+        let bound = self.bind_and_move(&nursery.join("socket"));
+        _ = fs::remove_dir_all(&nursery);
+        bound.map(Some)
+    }
+
+    fn bind_and_move(&mut self, path: &Path) -> io::Result<UnixListener> {
+        let listener = UnixListener::bind(path)?;
+        listener.set_nonblocking(true)?;
+        fs::set_permissions(path, Permissions::from_mode(0o600))?;
+        // `jcmd` wants our group, and some systems give a new file that of its folder.
+        _ = chown(path, None, Some(system::identity().1));
+        let made = inode(&fs::symlink_metadata(path)?);
+        fs::rename(path, &self.socket)?;
+        self.socket_inode = Some(made);
+        Ok(listener)
+    }
+
+    /// Makes the listing unless it is in place.
+    pub(super) fn restore_listing(&mut self) -> io::Result<()> {
+        if self.removed
+            || (self.open_listing.is_some() && fs::symlink_metadata(&self.listing).is_ok())
+        {
+            return Ok(());
+        }
+        let folder = self.listing.parent().unwrap_or(&self.listing);
+        match DirBuilder::new().mode(0o755).create(folder) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+            _ => {}
+        }
+        let found = fs::symlink_metadata(folder)?;
+        if !found.is_dir() || found.uid() != system::identity().0 || found.mode() & 0o022 != 0 {
+            return Err(io::Error::other("its folder is a link, or another user can write it"));
+        }
+        _ = fs::remove_file(&self.listing);
+        let mut file =
+            OpenOptions::new().write(true).create_new(true).mode(0o600).open(&self.listing)?;
+        // A JVM that starts removes the listings that are not locked and whose process it cannot see.
+        _ = file.try_lock();
+        // `jcmd` refuses to attach to a process whose listing is cut.
+        let written = file.write_all(&listing::encode(&program_name()));
+        written.inspect_err(|_| _ = fs::remove_file(&self.listing))?;
+        let made = inode(&file.metadata()?);
+        self.open_listing = Some((file, made));
+        Ok(())
+    }
+
+    /// Removes those that are still ours, for good.
+    pub(super) fn remove(&mut self) {
+        self.removed = true;
+        let listing_inode = self.open_listing.as_ref().map(|&(_, inode)| inode);
+        for (path, ours) in [(&self.listing, listing_inode), (&self.socket, self.socket_inode)] {
+            if fs::symlink_metadata(path).is_ok_and(|found| Some(inode(&found)) == ours) {
+                _ = fs::remove_file(path);
+            }
+        }
+    }
+}
+
+fn inode(file: &Metadata) -> Inode {
+    (file.dev(), file.ino())
+}
+
+/// Without the arguments, which may hold secrets. `jcmd -l` prints it as it is.
+fn program_name() -> String {
+    let path = env::args_os()
+        .next()
+        .map(PathBuf::from)
+        .or_else(|| env::current_exe().ok())
+        .unwrap_or_default();
+    let name = path.file_name().map_or("rust".into(), |name| name.to_string_lossy());
+    crate::control::text::Escaped(&name).to_string()
+}

@@ -1,0 +1,97 @@
+//! The reply to `JFR.check`: the JDK's line for each recording, and below it what the recording holds.
+
+use std::process;
+use std::time::{Duration, SystemTime};
+
+use jfr_annotations::When;
+use jfr_annotations::quantity::format_timespan;
+use jfr_core::{RecordingInfo, RecordingState};
+
+use super::Escaped;
+use super::render::{bytes, shown};
+
+/// How many of the types that fill a recording are shown without `verbose`.
+const LARGEST: usize = 5;
+
+pub(super) fn recordings(recordings: &[RecordingInfo], verbose: bool) -> String {
+    if recordings.is_empty() {
+        return format!(
+            "No available recordings.\n\nUse jcmd {} JFR.start to start a recording.\n",
+            process::id()
+        );
+    }
+    let describe = |info| {
+        let details: String =
+            details(info, verbose).iter().map(|line| format!("  {line}\n")).collect();
+        format!(
+            "{}\n{details}{}",
+            heading(info),
+            if verbose { settings(info) } else { String::new() }
+        )
+    };
+    recordings.iter().map(describe).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn heading(info: &RecordingInfo) -> String {
+    let timespan = |span| format_timespan(span).replace(' ', "");
+    let limits = [
+        info.duration().map(|span| format!(" duration={}", timespan(span))),
+        info.max_size().map(|size| format!(" maxsize={}", bytes(size, ""))),
+        info.max_age().map(|span| format!(" maxage={}", timespan(span))),
+    ];
+    let limits: String = limits.into_iter().flatten().collect();
+    format!("Recording {}: name={}{limits} ({})", info.id(), Escaped(info.name()), info.state())
+}
+
+fn details(info: &RecordingInfo, verbose: bool) -> Vec<String> {
+    let mut lines = Vec::new();
+    if info.state() == RecordingState::Delayed {
+        lines.push(format!("Starts at {}", When::format_utc(info.start_time())));
+    }
+    if let Some(oldest) = info.oldest_time() {
+        let place = if info.is_on_disk() { "on disk" } else { "in memory" };
+        let age = rough(SystemTime::now().duration_since(oldest).unwrap_or_default());
+        lines.push(format!(
+            "Holds {} {place}, back to {} ({age} ago)",
+            bytes(info.size(), " "),
+            When::format_utc(oldest)
+        ));
+    }
+    let total: u64 = info.usage().iter().map(|usage| usage.size()).sum();
+    for usage in info.usage().iter().take(if verbose { usize::MAX } else { LARGEST }) {
+        let share = 100.0 * usage.size() as f64 / total.max(1) as f64;
+        let (size, name) = (bytes(usage.size(), " "), Escaped(usage.event_type().name()));
+        lines.push(format!("{share:5.1}% {size:>10}  {name} ({})", events(usage.count())));
+    }
+    lines.extend(info.destination().map(|path| format!("Destination: {}", shown(path))));
+    lines.extend(info.dumps_on_exit().then(|| "Dumps on exit".into()));
+    lines.extend(info.dumps_on_panic().then(|| "Dumps on panic".into()));
+    lines.extend((info.lost() > 0).then(|| format!("Lost: {}", events(info.lost()))));
+    lines.extend(info.trouble().map(|error| format!("Trouble: {}", Escaped(&error.to_string()))));
+    lines
+}
+
+fn settings(info: &RecordingInfo) -> String {
+    let types = info.settings().into_iter().map(|(event_type, settings)| {
+        let name = event_type.name();
+        let settings: Vec<_> =
+            settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let label = Escaped(event_type.label().unwrap_or(name));
+        format!(" {label} ({})\n   [{}]\n", Escaped(name), Escaped(&settings.join(",")))
+    });
+    format!("\n{}", types.collect::<String>())
+}
+
+fn events(count: u64) -> String {
+    format!("{count} event{}", if count == 1 { "" } else { "s" })
+}
+
+/// A time in its two largest units.
+fn rough(span: Duration) -> String {
+    match span.as_secs() {
+        seconds @ ..60 => format!("{seconds} s"),
+        seconds @ ..3600 => format!("{} m {} s", seconds / 60, seconds % 60),
+        seconds @ ..86400 => format!("{} h {} m", seconds / 3600, seconds / 60 % 60),
+        seconds => format!("{} d {} h", seconds / 86400, seconds / 3600 % 24),
+    }
+}

@@ -1,0 +1,14 @@
+//! Controls a program from outside, as an operator does. The program is a child of each test.
+
+#![cfg(all(target_os = "linux", feature = "recorder"))]
+
+mod clients;
+mod commands;
+mod files;
+mod init;
+mod jcmd;
+mod program;
+mod target;
+#[path = "../jdk/tools.rs"]
+#[allow(dead_code, reason = "this binary uses a part")]
+mod tools;

@@ -1,0 +1,77 @@
+//! The program under control. It takes orders on stdin, and answers and logs on stderr.
+
+#![allow(unsafe_code)]
+
+use std::os::unix::net::UnixListener;
+use std::process::{self, Command};
+use std::{env, fs, io};
+
+use jfr::Event;
+
+/// What the program finds in the place of its socket: `stale` or `folder`.
+pub(crate) const OBSTACLE: &str = "JFR_TEST_OBSTACLE";
+
+#[derive(Event)]
+#[name("test.Step")]
+#[label("Step")]
+#[stack_trace(false)]
+struct Step<'a> {
+    number: u64,
+    text: &'a str,
+}
+
+struct Logger;
+
+impl log::Log for Logger {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        eprintln!("log: {}", record.args());
+    }
+
+    fn flush(&self) {}
+}
+
+pub(crate) fn main() -> ! {
+    log::set_logger(&Logger).unwrap();
+    log::set_max_level(log::LevelFilter::Warn);
+    // SAFETY: it restores what a host that is written in C has.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    let socket = crate::target::socket_of(process::id());
+    match env::var(OBSTACLE).as_deref() {
+        Ok("stale") => drop(UnixListener::bind(socket).unwrap()),
+        Ok("folder") => fs::create_dir(socket).unwrap(),
+        _ => {}
+    }
+    eprintln!("done: {:?}", jfr::init().map_err(|error| error.to_string()));
+    for order in io::stdin().lines() {
+        eprintln!("done: {}", obey(&order.unwrap()));
+    }
+    process::exit(0)
+}
+
+fn obey(order: &str) -> String {
+    match order.split_once(' ').unwrap_or((order, "")) {
+        ("init", _) => return format!("{:?}", jfr::init().map_err(|error| error.to_string())),
+        ("commit", count) => {
+            let text = "x".repeat(1000);
+            (0..count.parse().unwrap()).for_each(|number| Step { number, text: &text }.commit());
+        }
+        ("enter", folder) => env::set_current_dir(folder).unwrap(),
+        ("descriptors", _) => {
+            let output = Command::new("ls").args(["-l", "/proc/self/fd/"]).output().unwrap();
+            return String::from_utf8(output.stdout).unwrap().replace('\n', " ");
+        }
+        // SAFETY: the child only runs its exit handlers, while no other thread of the parent is busy.
+        ("fork", _) => unsafe {
+            match libc::fork() {
+                0 => libc::exit(0),
+                child => assert_eq!(libc::waitpid(child, std::ptr::null_mut(), 0), child),
+            }
+        },
+        _ => panic!("{order}"),
+    }
+    String::new()
+}
