@@ -51,6 +51,17 @@ pub enum SettingsSource {
     File(PathBuf),
 }
 
+impl SettingsSource {
+    /// The named set that the JDK's `default.jfc` or `profile.jfc` means, if no file has that name.
+    pub fn for_template(path: &Path) -> Option<Self> {
+        match path.to_str()? {
+            "default.jfc" => Some(Self::Default),
+            "profile.jfc" => Some(Self::Profile),
+            _ => None,
+        }
+    }
+}
+
 impl From<&Path> for SettingsSource {
     fn from(name: &Path) -> Self {
         match name.to_string_lossy().trim().to_ascii_lowercase().as_str() {

@@ -71,6 +71,25 @@ fn edits_win_over_inputs_and_patterns_reach_the_types_that_have_the_setting() {
 }
 
 #[test]
+fn the_recorder_follows_the_file() {
+    let place = place();
+    place.rjfr("configure app.jfr demo.Cache#enabled=false demo.RestCall#threshold=0").succeeds();
+    record(|| {
+        let builder = jfr::Recording::builder().settings(place.path("custom.jfc"));
+        let recording = builder.destination(place.path("new.jfr")).start().unwrap();
+        RestCall.commit();
+        Cache.commit();
+        recording.stop().unwrap();
+    });
+    let events = Reader::open(place.path("new.jfr")).unwrap().map(Result::unwrap);
+    let names = events.map(|event| event.event_type().name().to_owned());
+    assert_eq!(
+        names.filter(|name| name.starts_with("demo.")).collect::<Vec<_>>(),
+        ["demo.RestCall"]
+    );
+}
+
+#[test]
 fn without_a_recording_a_pattern_stays_in_the_file() {
     let place = Workplace::new();
     place.rjfr("configure --input none +a.B#enabled=true a.*#threshold=0").succeeds();
@@ -96,6 +115,7 @@ fn a_mistake_is_named_and_changes_nothing() {
         ("--output absent/a.jfc", 1, "cannot write ~/absent/a.jfc"),
         ("--input bad.jfc", 1, "bad.jfc: line 2: in `a#enabled`"),
         ("--input app.jfr", 1, "app.jfr: line 1: it is not a .jfc file"),
+        ("--input default.jfc,profile", 1, "only the program knows that set"),
         ("--input .", 1, "it is a folder"),
     ] {
         place.rjfr(&format!("configure app.jfr {arguments}")).fails(code, message);
@@ -134,6 +154,7 @@ fn a_jvm_records_what_our_file_says() {
         place.rjfr("configure jvm.jfr jdk.OSInfo*#enabled=true --output jvm.jfc").succeeds();
         place.rjfr("configure --input jvm.jfc --output jvm.jfc").succeeds();
         assert!(java("jvm.jfc", "again.jfr").iter().any(|name| name == "jdk.OSInformation"));
+        assert!(place.jfr(version, "print app.jfr").succeeds().contains("demo.Cache"));
         place.jfr(version, "configure --input custom.jfc --output theirs.jfc").succeeds();
     }
 }

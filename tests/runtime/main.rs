@@ -11,6 +11,7 @@ mod nesting;
 #[cfg(target_os = "linux")]
 mod process;
 mod recordings;
+mod settings_files;
 #[path = "../support/mod.rs"]
 mod support;
 mod threads;

@@ -10,6 +10,7 @@ use std::path::{self, Path, PathBuf};
 use anstyle::AnsiColor;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use jfr_annotations::SettingsSource;
 use jfr_annotations::jfc::{self, Draft, Entry, Jfc};
 use jfr_format::read::EventType;
 use jfr_format::small_file;
@@ -39,7 +40,7 @@ Examples:
   rjfr configure --input app.jfc --output app.jfc demo.RestCall#enabled=false
   rjfr configure --input none +demo.RestCall#enabled=true --output minimal.jfc")]
 pub(crate) struct Configure {
-    /// Settings to begin with: .jfc files, default, profile, all or none, with commas between
+    /// Settings to begin with: .jfc files, default, all or none, with commas between
     #[arg(long, value_name = "FILES", value_delimiter = ',')]
     input: Vec<PathBuf>,
 
@@ -161,13 +162,19 @@ fn parse_edit(text: &str) -> Option<(Entry, bool)> {
 }
 
 fn take_input(path: &Path, sheet: &mut Sheet) -> Result<Jfc> {
-    let jfc = match path.to_str() {
-        Some("default" | "profile") => Jfc::default(),
-        Some(name @ ("all" | "none")) => {
-            let edit = parse_edit(&format!("*#enabled={}", name == "all"));
-            Jfc { entries: edit.map(|edit| edit.0).into_iter().collect(), ..Jfc::default() }
+    let template = SettingsSource::for_template(path).filter(|_| !path.exists());
+    let enabling = |enabled: bool| Jfc {
+        entries: parse_edit(&format!("*#enabled={enabled}")).into_iter().map(|it| it.0).collect(),
+        ..Jfc::default()
+    };
+    let jfc = match template.unwrap_or_else(|| path.into()) {
+        SettingsSource::Default => Jfc::default(),
+        SettingsSource::Profile => {
+            bail!("only the program knows that set: start it with settings=FILE,settings=profile")
         }
-        _ => Jfc::parse(&small_file::read(path, jfc::MAX_SIZE)?)?,
+        SettingsSource::All => enabling(true),
+        SettingsSource::None => enabling(false),
+        SettingsSource::File(path) => Jfc::parse(&small_file::read(&path, jfc::MAX_SIZE)?)?,
     };
     jfc.entries.iter().try_for_each(|entry| sheet.take(entry))?;
     Ok(jfc)
