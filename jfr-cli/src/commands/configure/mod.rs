@@ -31,6 +31,9 @@ Settings for a flight recording. Use them with the option settings=PATH.
   period                a time, beginChunk, endChunk or everyChunk
   throttle              a rate such as 100/s, or off";
 
+/// A setting, and whether it may add a type.
+type Edit = (Entry, bool);
+
 /// Write a commented settings file (.jfc) for the event types of a recording
 #[derive(Args, Debug)]
 #[command(after_help = "\
@@ -90,8 +93,7 @@ impl Configure {
         damage.into_result()
     }
 
-    /// Each edit comes with whether it may add a type.
-    fn source_and_edits(&self) -> Result<(Option<&str>, Vec<(Entry, bool)>), Misuse> {
+    fn source_and_edits(&self) -> Result<(Option<&str>, Vec<Edit>), Misuse> {
         let (mut source, mut edits) = (None, Vec::new());
         for argument in &self.arguments {
             let refuse = |advice| Err(Misuse(format!("{argument:?} {advice}")));
@@ -149,7 +151,7 @@ fn event_types(source: &str) -> Result<(Vec<EventType>, Damage)> {
     Ok((types.into_values().collect(), damage))
 }
 
-fn parse_edit(text: &str) -> Option<(Entry, bool)> {
+fn parse_edit(text: &str) -> Option<Edit> {
     let (key, value) = text.split_once('=')?;
     let (event, name) = key.trim().split_once('#')?;
     let entry = Entry {
