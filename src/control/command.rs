@@ -135,6 +135,12 @@ fn recording_options<'a>(
         let message = "`overflow=block` is refused from outside the process, since it can make the program wait";
         return Err(Failure::new(FailureKind::Refused, message));
     }
+    // Scripts for the JDK expect this refusal.
+    if caller == Caller::Socket
+        && options.duration.is_some_and(|span| !span.is_zero() && span.as_secs() == 0)
+    {
+        return Err(Invalid::new("duration must be at least 1 second").into());
+    }
     let reads_a_file =
         options.settings.iter().any(|source| matches!(source, SettingsSource::File(_)));
     if caller == Caller::Http && reads_a_file {

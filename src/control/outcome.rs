@@ -6,7 +6,7 @@ use jfr_annotations::EventType;
 use jfr_annotations::options::plain_key;
 use jfr_core::{Config, Dumped, ErrorKind, PreparedDump, Recording, RecordingInfo, RecordingState};
 
-use super::{Caller, Command, Failure};
+use super::{Caller, Command, Failure, FailureKind};
 
 /// What a command did.
 #[derive(Debug)]
@@ -55,9 +55,16 @@ impl Command {
                     Caller::Socket => Recording::start_detached(&options)?,
                     Caller::Http => Recording::start(&options)?,
                 };
+                let mut warnings = recording.warnings().to_vec();
+                let (name, id) = (recording.name(), recording.id());
+                if Recording::find(name).is_ok_and(|first| first.id() != id) {
+                    warnings.push(format!(
+                        "an older recording is also named {name:?}: call this one by its id, {id}"
+                    ));
+                }
                 Outcome::Started {
                     info: recording.info()?,
-                    warnings: recording.warnings().to_vec(),
+                    warnings,
                     default_limit: options.max_size.is_none()
                         && options.max_age.is_none()
                         && options.duration.is_none(),
@@ -100,6 +107,10 @@ impl Command {
 
 fn stop(name: &str, destination: Option<&Path>, caller: Caller) -> Result<Outcome, Failure> {
     let recording = Recording::find(name)?;
+    if destination.is_some() && recording.info()?.state() == RecordingState::Delayed {
+        let message = "Recording must be started before it can be stopped. Without `filename` it is cancelled";
+        return Err(Failure::new(FailureKind::NoData, message));
+    }
     let stopped = recording.stop(destination);
     let info = recording.info()?;
     // With no file to write, an error only says that events were lost, which `info` says too.

@@ -59,6 +59,41 @@ fn a_timed_recording_is_written_where_the_reply_says() {
 
     assert_has(&target.done("JFR.start delay=1h"), "Recording 2 scheduled to start in 1 h.");
     assert_has(&target.done("JFR.check name=2"), "(delayed)");
+    assert_has(
+        &target.refused("JFR.stop name=2 filename=a.jfr"),
+        "must be started before it can be stopped",
+    );
+    assert_has(&target.done("JFR.check name=2"), "(delayed)");
+    assert_eq!(target.done("JFR.stop name=2"), "Stopped recording \"2\".\n");
+}
+
+#[test]
+fn a_second_recording_of_one_name_is_told_to_go_by_its_id() {
+    let started = Target::start(&[("JFR_START", "name=a")]).done("JFR.start name=a");
+    assert_has(&started, "Warning! an older recording is also named \"a\"");
+    assert_has(&started, "JFR.dump name=2 ");
+}
+
+#[test]
+fn a_repository_that_fails_shows_in_the_check_and_the_stop() {
+    let mut target =
+        Target::start(&[("JFR_START", "name=a"), ("JFR_CONFIGURE", "maxchunksize=64k")]);
+    let repository = target.file("../repository");
+    fs::rename(&repository, target.file("../moved")).unwrap();
+    fs::write(&repository, "").unwrap();
+    wait_until(|| {
+        target.order("commit 100");
+        target.done("JFR.check").contains("\n  Trouble: ")
+    });
+    fs::remove_file(&repository).unwrap();
+    fs::rename(target.file("../moved"), &repository).unwrap();
+    wait_until(|| target.done("JFR.check").contains("\n  Lost: "));
+    let stopped = target.done("JFR.stop name=a");
+    assert!(
+        stopped.starts_with("Warning! ") && stopped.ends_with("Stopped recording \"a\".\n"),
+        "{stopped}"
+    );
+    assert_has(&target.done("JFR.check"), "No available recordings.");
 }
 
 #[test]
@@ -69,6 +104,10 @@ fn a_wrong_option_names_itself_and_changes_nothing() {
         ("JFR.start foo=1", "\"foo\""),
         ("JFR.start name=12", "Name of recording can't be numeric"),
         ("JFR.start maxage=10", "maxage"),
+        (
+            "JFR.start duration=10ms",
+            "Could not start recording, duration must be at least 1 second.",
+        ),
         ("JFR.start maxsize=-1", "negative"),
         ("JFR.start settings=lost.jfc", "lost.jfc"),
         ("JFR.start overflow=block", "overflow=block"),

@@ -52,11 +52,11 @@ impl Refusal {
                 "Could not stop recording \"{shown}\".\n\nCould not find {shown}. {USE_CHECK}"
             ),
             Verb::Stop if failure.kind == FailureKind::Other => format!(
-                "Could not stop recording \"{shown}\". {cause}.\n\n\
+                "Could not stop recording \"{shown}\": {cause}.\n\n\
                  Its data is kept. Use JFR.stop or JFR.dump with another filename."
             ),
             Verb::Stop if name.is_some() => {
-                format!("Could not stop recording \"{shown}\". {cause}.")
+                format!("Could not stop recording \"{shown}\": {cause}.")
             }
             Verb::Stop => format!("Could not stop recording, {cause}."),
             _ if is_missing => format!("Could not find {shown}.\n\n{USE_CHECK}"),

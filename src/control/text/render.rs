@@ -5,7 +5,7 @@ use std::process;
 use std::time::{Duration, SystemTime};
 
 use jfr_annotations::quantity::{format_timespan, parse_size};
-use jfr_core::{Dumped, RecordingInfo, RecordingState};
+use jfr_core::{Dumped, Recording, RecordingInfo, RecordingState};
 
 use super::{Escaped, check};
 use crate::control::Outcome;
@@ -90,7 +90,8 @@ fn started(info: &RecordingInfo, default_limit: bool) -> String {
     }
     // An odd name would need quotes for both the shell and `jcmd`.
     let is_plain = info.name().chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    let name = if is_plain { info.name().to_owned() } else { id.to_string() };
+    let is_first = Recording::find(info.name()).is_ok_and(|first| first.id() == id);
+    let name = if is_plain && is_first { info.name().to_owned() } else { id.to_string() };
     let file = if info.destination().is_some() { "" } else { "filename=FILEPATH " };
     format!(
         "{text}\n\nUse jcmd {} JFR.dump name={name} {file}to copy recording data to file.\n",
