@@ -56,8 +56,14 @@ fn children_neither_remove_nor_inherit_them() {
     target.done("help");
     let descriptors = target.order("descriptors");
     assert_has(&descriptors, "pipe:");
+    // Whatever runs the tests may hand down descriptors of its own.
+    let handed_down = crate::program::descriptors_of_a_child();
     for ours in ["socket:", "inotify", "hsperfdata"] {
-        assert!(!descriptors.contains(ours), "{descriptors}");
+        assert_eq!(
+            descriptors.matches(ours).count(),
+            handed_down.matches(ours).count(),
+            "{descriptors}"
+        );
     }
     target.order("fork");
     assert_eq!(made(&target), before);

@@ -1,6 +1,7 @@
 //! `jfr::init` and its environment variables.
 
 use std::fs;
+use std::os::unix::net::UnixStream;
 
 use crate::program::OBSTACLE;
 use crate::target::{Target, assert_has, steps, wait_until};
@@ -75,9 +76,7 @@ fn jfr_control_keeps_the_socket_closed() {
     for value in ["off", " OFF\r\n", "False", "0", "of"] {
         let target = Target::start(&[("JFR_CONTROL", value)]);
         assert_eq!(target.init, "Ok(())");
-        let descriptors = fs::read_dir(format!("/proc/{}/fd", target.pid())).unwrap();
-        let mut opened = descriptors.map(|fd| fs::read_link(fd.unwrap().path()).unwrap());
-        assert!(!opened.any(|file| file.to_string_lossy().starts_with("socket:")), "{value}");
+        assert!(UnixStream::connect(target.socket()).is_err(), "{value}");
         assert_eq!(target.log.contains("JFR_CONTROL"), value == "of");
     }
     assert_has(&Target::start(&[("JFR_CONTROL", "On")]).done("help"), "JFR.start");

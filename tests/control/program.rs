@@ -60,10 +60,7 @@ fn obey(order: &str) -> String {
             (0..count.parse().unwrap()).for_each(|number| Step { number, text: &text }.commit());
         }
         ("enter", folder) => env::set_current_dir(folder).unwrap(),
-        ("descriptors", _) => {
-            let output = Command::new("ls").args(["-l", "/proc/self/fd/"]).output().unwrap();
-            return String::from_utf8(output.stdout).unwrap().replace('\n', " ");
-        }
+        ("descriptors", _) => return descriptors_of_a_child(),
         // SAFETY: the child only runs its exit handlers, while no other thread of the parent is busy.
         ("fork", _) => unsafe {
             match libc::fork() {
@@ -74,4 +71,9 @@ fn obey(order: &str) -> String {
         _ => panic!("{order}"),
     }
     String::new()
+}
+
+pub(crate) fn descriptors_of_a_child() -> String {
+    let output = Command::new("ls").args(["-l", "/proc/self/fd/"]).output().unwrap();
+    String::from_utf8(output.stdout).unwrap().replace('\n', " ")
 }
