@@ -1,8 +1,16 @@
 //! The features that stand on the runtime.
 
+use std::time::Duration;
+
+use crate::Event;
 use crate::process::ProcessEvents;
 
 /// Makes them known to it. Whatever starts a recording calls this first.
 pub(crate) fn install() {
     jfr_core::install_features(&[&ProcessEvents]);
+}
+
+/// Adds a periodic hook for good, whose events a flood of the program's own cannot crowd out.
+pub(crate) fn add_hook<E: Event>(mut hook: impl FnMut() + Send + 'static) {
+    E::periodic(move || jfr_core::patiently(Duration::from_secs(2), &mut hook)).detach();
 }

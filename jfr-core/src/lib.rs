@@ -28,7 +28,7 @@ pub mod stack;
 mod store;
 mod subscription;
 
-pub use buffer::OtherThread;
+pub use buffer::{OtherThread, patiently};
 pub use capture::Capture;
 pub use config::Config;
 pub use dump::file_name::note_start_folder;

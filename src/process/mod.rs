@@ -16,6 +16,7 @@ mod threads;
 use jfr_core::Feature;
 
 use crate::Event;
+use crate::features::add_hook;
 
 pub(crate) struct ProcessEvents;
 
@@ -42,12 +43,13 @@ impl Feature for ProcessEvents {
 
 /// Commits what `measure` gives at each of the type's periods.
 fn each_period<E: Event>(mut measure: impl FnMut() -> Option<E> + Send + 'static) {
-    E::periodic(move || measure().iter().for_each(|event| event.commit())).detach();
+    add_hook::<E>(move || measure().iter().for_each(|event| event.commit()));
 }
 
 /// The same for what never changes, and is measured when it is first wanted.
 fn constant<E: Event + Send + 'static>(measure: fn() -> Option<E>) {
     let mut known = None;
-    E::periodic(move || known.get_or_insert_with(measure).iter().for_each(|event| event.commit()))
-        .detach();
+    add_hook::<E>(move || {
+        known.get_or_insert_with(measure).iter().for_each(|event| event.commit())
+    });
 }

@@ -52,7 +52,7 @@ pub(super) fn install() {
         Some(ThreadStatistics { active, daemons: None, accumulated: None, peak })
     });
     let mut threads = Threads::default();
-    ThreadCpuLoad::periodic(move || threads.measure()).detach();
+    super::add_hook::<ThreadCpuLoad>(move || threads.measure());
 }
 
 fn count(folder: &mut KeptFile) -> Option<usize> {

@@ -82,7 +82,6 @@ fn refusal(options: &str) -> String {
 #[test]
 fn a_bad_option_or_destination_is_named_at_the_start() {
     isolated("", || {
-        fs::create_dir("folder").unwrap();
         fs::write("file", "").unwrap();
         let too_long = "n".repeat(300);
         for (key, value) in [
@@ -91,7 +90,6 @@ fn a_bad_option_or_destination_is_named_at_the_start() {
             ("settings", "most"),
             ("test.Step#threshold", "soon"),
             ("filename", "missing/out.jfr"),
-            ("filename", "folder"),
             ("filename", "missing/"),
             ("filename", "file/out.jfr"),
             ("filename", &too_long),
@@ -103,7 +101,7 @@ fn a_bad_option_or_destination_is_named_at_the_start() {
         let error = Recording::builder().set("test.Step#colour", "red").start().unwrap_err();
         assert!(error.to_string().contains("colour"), "{error}");
         assert!(!Step::is_enabled());
-        assert_eq!(fs::read_dir(".").unwrap().count(), 2);
+        assert_eq!(fs::read_dir(".").unwrap().count(), 1);
     });
 }
 

@@ -31,6 +31,10 @@ fn put(name: &str, chunk: &[u8], state: u8) {
     fs::write(Path::new("chunks").join(name), bytes).unwrap();
 }
 
+fn follow() -> Follower {
+    Follower::open("chunks").unwrap().only(["test.Step"])
+}
+
 fn news(follower: &mut Follower) -> Vec<Result<u64, ErrorKind>> {
     follower.poll().map(|it| it.map(|event| number(&event)).map_err(|error| error.kind())).collect()
 }
@@ -39,7 +43,7 @@ fn news(follower: &mut Follower) -> Vec<Result<u64, ErrorKind>> {
 fn a_header_counts_only_once_it_is_written_and_not_being_updated() {
     isolated("", || {
         let [first, _] = two_chunks();
-        let mut follower = Follower::open("chunks").unwrap();
+        let mut follower = follow();
         fs::write("chunks/a.jfr", "").unwrap();
         assert_eq!(news(&mut follower), []);
         put("a.jfr", &first, Header::UPDATING);
@@ -59,7 +63,7 @@ fn a_chunk_that_was_never_finished_is_left_for_a_later_one_whatever_its_name() {
         for state in [2, Header::UPDATING] {
             put("b.jfr", &first, state);
             put("a.jfr", &second, Header::FINISHED);
-            let mut follower = Follower::open("chunks").unwrap().from_start();
+            let mut follower = follow().from_start();
             assert_eq!(news(&mut follower), [Ok(0), Ok(1)]);
             assert!(follower.has_ended());
         }
@@ -73,7 +77,7 @@ fn foreign_and_cut_files_are_reported_once_and_passed() {
         fs::write("chunks/a.jfr", [b'x'; 100]).unwrap();
         put("b.jfr", &first[..first.len() - 1], Header::FINISHED);
         put("c.jfr", &second, Header::FINISHED);
-        let mut follower = Follower::open("chunks").unwrap().from_start();
+        let mut follower = follow().from_start();
         let expected = [Err(ErrorKind::Unsupported), Ok(0), Err(ErrorKind::Truncated), Ok(1)];
         assert_eq!(news(&mut follower), expected);
     });

@@ -51,3 +51,8 @@ pub(crate) fn assert_each_once(numbers: impl IntoIterator<Item = u64>, expected:
     let found = (numbers.len(), numbers.first(), numbers.last());
     assert!(numbers.iter().copied().eq(expected), "count, first and last: {found:?}");
 }
+
+/// Whether it is not one of those that every recording has.
+pub(crate) fn is_own(name: &str) -> bool {
+    name == "jdk.Shutdown" || !(name.starts_with("jdk.") || name.starts_with("rust."))
+}

@@ -5,7 +5,7 @@ use std::fs;
 use jfr::Event;
 use jfr::read::{ErrorKind, Follower};
 
-use crate::events::{Note, assert_each_once, load, number, step, steps};
+use crate::events::{Note, assert_each_once, is_own, load, number, step, steps};
 use crate::late::{self, Late};
 use crate::program::{Rerun, pause};
 use crate::support::start;
@@ -59,7 +59,7 @@ fn the_chunks_that_an_exit_begins_are_read_too() {
     });
     let mut program = rerun.start();
     program.wait_for_pause();
-    let follower = Follower::open(rerun.base()).unwrap();
+    let follower = Follower::open(rerun.base()).unwrap().only_where(|it| is_own(it.name()));
     program.resume();
     let names: Vec<_> = follower.map(|event| event.unwrap().name().to_owned()).collect();
     assert_eq!(names, ["test.Step", "test.Step", "jdk.Shutdown"]);
@@ -80,7 +80,7 @@ fn it_begins_at_the_next_flush_or_at_the_start_and_keeps_deleted_files() {
     assert_eq!(numbers(whole.by_ref().take(2)), [0, 1]);
 
     let folder = fs::read_dir(rerun.base()).unwrap().next().unwrap().unwrap().path();
-    let mut from_now = Follower::open(folder).unwrap();
+    let mut from_now = Follower::open(folder).unwrap().only(["test.Step"]);
     let mut from_start = follow(&rerun).from_start();
     assert_eq!(from_now.poll().count(), 0);
     assert!(!from_now.has_ended());
@@ -100,7 +100,7 @@ fn types_and_stacks_of_a_later_flush_are_known_while_earlier_events_are_held() {
         Late.commit();
         Note { text: "later" }.commit();
     });
-    let mut follower = Follower::open(rerun.base()).unwrap();
+    let mut follower = Follower::open(rerun.base()).unwrap().only_where(|it| is_own(it.name()));
     let mut program = rerun.start();
     let first = follower.next().unwrap().unwrap();
     program.resume();

@@ -6,7 +6,7 @@ use std::{fmt, fs, panic, thread};
 
 use jfr::{Event, Missed, Subscription, SubscriptionBuilder, read};
 
-use crate::events::{Note, PATIENCE, Step, assert_each_once, load, number, step, steps};
+use crate::events::{Note, PATIENCE, Step, assert_each_once, is_own, load, number, step, steps};
 use crate::isolated::isolated;
 use crate::late::{self, Late};
 use crate::program::Rerun;
@@ -85,7 +85,8 @@ fn it_gets_only_what_its_own_settings_ask_for() {
         Note { text: "a" }.commit();
         drop((slow, others));
         assert_eq!(numbers(slow_steps), [5, 6]);
-        assert_eq!(notes.iter().map(|it| it.name().to_owned()).collect::<Vec<_>>(), ["other.Note"]);
+        let names = notes.iter().map(|it| it.name().to_owned()).filter(|name| is_own(name));
+        assert_eq!(names.collect::<Vec<_>>(), ["other.Note"]);
     });
 }
 
@@ -185,7 +186,7 @@ fn a_callback_may_commit_and_drop_its_own_handle() {
         give.send(subscription.unwrap()).unwrap();
         step(0);
         assert_each_once(got, 0..2);
-        assert_each_once(dump(&recording).iter().map(number), 0..3);
+        assert_each_once(dump(&recording).iter().filter(|it| is_own(it.name())).map(number), 0..3);
     });
 }
 

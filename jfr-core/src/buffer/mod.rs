@@ -12,5 +12,6 @@ mod writer;
 
 pub(crate) use arena::{Drain, Owner};
 pub use other_thread::OtherThread;
+pub use supply::patiently;
 pub(crate) use supply::{create_arena, set_blocking};
 pub(crate) use writer::{commit, commit_with_stack, this_thread};

@@ -1,5 +1,6 @@
 //! Who gets how large a block, when the recorder is woken, and when a commit waits.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
@@ -18,6 +19,11 @@ const WAKE_PAGES: usize = 256;
 static SUPPLY: OnceLock<Supply> = OnceLock::new();
 /// The process whose commits wait for room, or 0. A child of `fork` has no recorder to wait for.
 static BLOCKING: AtomicU32 = AtomicU32::new(0);
+
+thread_local! {
+    /// How much longer this thread's commits may wait for room, whatever the recordings say.
+    static PATIENCE: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
 
 pub(super) struct Supply {
     arena: &'static Arena,
@@ -41,6 +47,23 @@ pub(crate) fn create_arena(bytes: usize, wake_recorder: fn()) -> io::Result<Drai
 /// Says whether a commit that finds no room waits for it.
 pub(crate) fn set_blocking(blocking: bool) {
     BLOCKING.store(if blocking { process::id() } else { 0 }, Relaxed);
+}
+
+/// Lets the commits in `action` wait for room, for `longest` in all.
+///
+/// It is for the few events of our own that a flood of the program's must not crowd out. Losing one
+/// would also make the count of lost events differ from what the program misses.
+pub fn patiently<T>(longest: Duration, action: impl FnOnce() -> T) -> T {
+    struct Restore(Duration);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            PATIENCE.set(self.0);
+        }
+    }
+
+    let _restore = Restore(PATIENCE.replace(longest));
+    action()
 }
 
 impl Supply {
@@ -85,16 +108,17 @@ impl Supply {
         }
     }
 
-    /// Under `overflow=block`, lets the recorder work until `attempt` gives a result.
+    /// If this commit may wait, lets the recorder work until `attempt` gives a result.
     #[cold]
     pub(super) fn wait_for<T>(&self, mut attempt: impl FnMut(Duration) -> Option<T>) -> Option<T> {
         let mut waited = Duration::ZERO;
         let is_blocking = || matches!(BLOCKING.load(Relaxed), id @ 1.. if id == process::id());
-        while is_blocking() && !lock::inside_recorder() {
+        while (is_blocking() || !PATIENCE.get().is_zero()) && !lock::inside_recorder() {
             (self.wake_recorder)();
             let pause = (waited / 4).clamp(Duration::from_micros(50), Duration::from_millis(10));
             thread::sleep(pause);
             waited += pause;
+            PATIENCE.set(PATIENCE.get().saturating_sub(pause));
             if let Some(result) = attempt(waited) {
                 return Some(result);
             }
