@@ -112,6 +112,10 @@ struct FunctionsPage;
 struct RecorderPages;
 
 #[cfg(all(doctest, feature = "recorder"))]
+#[doc = include_str!("../docs/operations.md")]
+struct OperationsPage;
+
+#[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../docs/reading.md")]
 struct ReadingPage;
 
