@@ -37,7 +37,7 @@ fn a_recording_is_started_checked_dumped_and_stopped() {
     let checked = target.done("JFR.check");
     assert_has(&checked, "\n\nRecording 2: name=a maxsize=10.0MB maxage=10m (running)\n  Holds ");
     assert_has(&checked, " on disk, back to 20");
-    assert_has(&checked, "test.Step (300 events)");
+    assert_has(&checked, "test.Step: 300 events");
     assert_has(&target.done("JFR.check name=a verbose"), " Step (test.Step)\n   [enabled=true");
 
     assert_eq!(target.done("JFR.stop name=1"), "Stopped recording \"1\".\n");

@@ -25,7 +25,7 @@ fn jfr_start_records_once_until_the_exit() {
         Target::start(&[("JFR_START", "name=always,filename=out.jfr,test.Stap#enabled=true")]);
     assert_has(&target.log, "test.Step");
     assert_eq!(target.order("init"), "Ok(())");
-    assert_eq!(target.done("JFR.check").matches("Recording ").count(), 1);
+    assert_eq!(target.done("JFR.check").matches("name=always").count(), 1);
     target.order("commit 3");
     target.exit();
     assert_eq!(steps(&target.file("out.jfr")), 3);

@@ -61,7 +61,7 @@ fn details(info: &RecordingInfo, verbose: bool) -> Vec<String> {
     for usage in info.usage().iter().take(if verbose { usize::MAX } else { LARGEST }) {
         let share = 100.0 * usage.size() as f64 / total.max(1) as f64;
         let (size, name) = (bytes(usage.size(), " "), Escaped(usage.event_type().name()));
-        lines.push(format!("{share:5.1}% {size:>10}  {name} ({})", events(usage.count())));
+        lines.push(format!("{share:5.1}% {size:>10}  {name}: {}", events(usage.count())));
     }
     lines.extend(info.destination().map(|path| format!("Destination: {}", shown(path))));
     lines.extend(info.dumps_on_exit().then(|| "Dumps on exit".into()));
