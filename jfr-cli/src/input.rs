@@ -3,10 +3,12 @@
 use std::io::{self, Read};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::Args;
+use jfr_format::attach::METADATA;
 use jfr_format::read::{Chunk, Chunks, Error, Reader};
 
+use crate::attach::{self, Connection, PATIENCE};
 use crate::progress::Progress;
 
 #[derive(Args, Debug)]
@@ -29,6 +31,17 @@ impl Input {
             Some("-") => read_chunks(Reader::new(io::stdin()).chunks(), each),
             _ => read_chunks(Reader::open(&self.path)?.chunks(), each),
         }
+    }
+
+    /// As [`Self::read`], but the input may also be a process, which gives its types and no events.
+    pub(crate) fn read_types(
+        &self,
+        each: impl FnMut(Chunk, &mut Damage) -> Result<()>,
+    ) -> Result<Damage> {
+        let Some(process) = &attach::process_named(&self.path)? else { return self.read(each) };
+        let answer = Connection { process, patience: PATIENCE }.fetch(METADATA)?;
+        let bytes = answer.map_err(|reason| anyhow!("{}", reason.trim_end()))?;
+        read_chunks(Reader::new(&bytes[..]).chunks(), each)
     }
 }
 

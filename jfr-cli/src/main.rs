@@ -2,6 +2,7 @@
 //!
 //! Each command is a module in [`commands`]. It takes its chunks from an [`input::Input`].
 
+mod attach;
 mod commands;
 mod event_filter;
 mod input;
@@ -23,7 +24,8 @@ use self::commands::Command;
 use self::misuse::Misuse;
 use self::terminal::Escaped;
 
-/// Print, summarize and cut flight recordings (.jfr), from Rust programs or JVMs.
+/// Print, summarize and cut flight recordings (.jfr), from Rust programs or JVMs, and control
+/// those of a running Rust program.
 #[derive(Debug, Parser)]
 #[command(name = "rjfr", version, after_help = AFTER_HELP)]
 struct Arguments {
@@ -36,10 +38,12 @@ Examples:
   rjfr summary app.jfr
   rjfr view latencies-by-type app.jfr
   rjfr print --events RestCall --where 'duration > 5ms' app.jfr
+  rjfr dump 4711 begin=-15m --output recent.jfr
 
 Exit codes:
   0  success, also if nothing matched or the output's reader went away
-  1  the input is missing, cut or damaged (all that could be read was shown), or writing failed
+  1  the input is missing, cut or damaged (all that could be read was shown), writing failed,
+     or the process could not be reached or could not do it
   2  the command line is wrong";
 
 fn main() -> ExitCode {

@@ -74,6 +74,13 @@ impl Destination {
         Ok(Self { path, replaces: false })
     }
 
+    /// A name that may be that of a file.
+    pub(crate) fn replacing(path: &Path) -> Result<Self> {
+        let path = recording_path(path)?;
+        ensure!(path.is_file() || !path.exists(), "{} exists and is not a file", path.display());
+        Ok(Self { path, replaces: true })
+    }
+
     /// A name that may be that of a file, unless that is the input or a part of it.
     pub(crate) fn apart_from(input: &Path, path: &Path) -> Result<Self> {
         let path = recording_path(path)?;

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use anstyle::AnsiColor;
+
 /// Shows control characters, and the marks that turn the direction of text, as escapes.
 pub(crate) struct Escaped<'a>(pub(crate) &'a str);
 
@@ -20,6 +22,12 @@ impl fmt::Display for Escaped<'_> {
 
 pub(crate) fn needs_escape(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Writes a warning to standard error.
+pub(crate) fn warn(message: &dyn fmt::Display) {
+    let style = AnsiColor::Yellow.on_default().bold();
+    anstream::eprintln!("{style}warning:{style:#} {}", Escaped(&message.to_string()));
 }
 
 #[cfg(test)]

@@ -18,12 +18,17 @@ use crate::type_filter::TypeFilter;
 /// Each use of a type repeats its name, so a small file can ask for a listing of any size.
 const MAX_SIZE: usize = 256 << 20;
 
-/// Show the types that a recording declares, with their fields, labels and units
+const INPUT_HELP: &str =
+    "A recording, a repository folder, - for standard input, or a pid if no file has that name";
+
+/// Show the types that a recording or a running program declares, with their fields, labels and units
 #[derive(Args, Debug)]
+#[command(mut_arg("path", |path| path.value_name("FILE | PID").help(INPUT_HELP)))]
 #[command(after_help = "\
 Examples:
   rjfr metadata --events RestCall app.jfr
   rjfr metadata --categories 'GC,Java*' app.jfr
+  rjfr metadata 4711
   rjfr metadata --json app.jfr | jq -r '.[].name'")]
 pub(crate) struct ListTypes {
     #[command(flatten)]
@@ -41,7 +46,7 @@ impl ListTypes {
     pub(super) fn run(self) -> Result<()> {
         let mut types = BTreeMap::new();
         let mut listing = Bounded { text: String::new(), room: MAX_SIZE };
-        let damage = self.input.read(|chunk, _| {
+        let damage = self.input.read_types(|chunk, _| {
             let metadata = chunk.raw().metadata();
             for class in metadata.classes().iter().filter(|class| self.wants(class)) {
                 let Entry::Vacant(entry) = types.entry(Place::of(class)) else { continue };

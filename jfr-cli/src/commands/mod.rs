@@ -3,9 +3,11 @@
 mod assemble;
 mod completions;
 mod configure;
+mod control;
 mod disassemble;
 mod metadata;
 mod print;
+mod ps;
 mod scrub;
 mod summary;
 mod tail;
@@ -23,6 +25,9 @@ pub(crate) enum Command {
     View(view::View),
     Metadata(metadata::ListTypes),
     Tail(tail::Tail),
+    Ps(ps::Ps),
+    #[command(flatten)]
+    Control(control::Control),
     Configure(configure::Configure),
     Scrub(scrub::Scrub),
     Assemble(assemble::Assemble),
@@ -41,6 +46,8 @@ impl Command {
             Self::Metadata(command) => command.run(),
             Self::Tail(command) => command.run(),
             Self::Configure(command) => command.run(),
+            Self::Ps(command) => command.run(),
+            Self::Control(command) => command.run(),
             Self::Scrub(command) => command.run(),
             Self::Assemble(command) => command.run(),
             Self::Disassemble(command) => command.run(),

@@ -1,16 +1,16 @@
 //! `rjfr tail`.
 
-use std::fmt::Display;
+use std::iter;
 use std::path::PathBuf;
 
-use anstyle::AnsiColor;
 use anyhow::{Result, ensure};
 use clap::Args;
 use jfr_format::read::Follower;
 
+use crate::attach::{self, Process};
 use crate::event_filter::EventFilter;
 use crate::render::{Format, Printer};
-use crate::terminal::Escaped;
+use crate::terminal::warn;
 
 /// Print the events of a running program as it flushes them, until it shuts down
 #[derive(Args, Debug)]
@@ -35,24 +35,31 @@ pub(crate) struct Tail {
     #[arg(long, value_name = "DEPTH", default_value_t = 5)]
     stack_depth: usize,
 
-    /// The repository of a Rust program or a JVM, or a folder of such, of which the newest is taken
-    #[arg(value_hint = clap::ValueHint::DirPath)]
+    /// The repository of a Rust program or a JVM, or a folder of such, of which the newest is taken.
+    /// A number that names no folder is a pid
+    #[arg(value_name = "FOLDER | PID", value_hint = clap::ValueHint::DirPath)]
     folder: PathBuf,
 }
 
 const EXAMPLES: &str = "\
 Examples:
+  rjfr tail 4711
   rjfr tail /var/tmp/shop
   rjfr tail --events RestCall --where 'duration > 100ms' /var/tmp/shop
   rjfr tail --from-start --begin -5m --jsonl /var/tmp/shop | jq .values.path";
 
+enum Source {
+    Folder(Box<Follower>),
+    Process(Process),
+}
+
 impl Tail {
     pub(super) fn run(mut self) -> Result<()> {
         self.filter.prepare_live();
-        let mut follower = Follower::open(&self.folder)?;
-        if self.from_start {
-            follower = follower.from_start();
-        }
+        let source = match attach::process_named(&self.folder)? {
+            Some(process) => Source::Process(process),
+            None => Source::Folder(Box::new(Follower::open(&self.folder)?)),
+        };
         let format =
             if self.jsonl { Format::JsonLines } else { Format::Text { exact: self.exact } };
         let (mut is_complete, mut has_doubted) = (true, false);
@@ -61,7 +68,7 @@ impl Tail {
             warn(&error);
         };
         Printer::run(format, self.stack_depth, |printer| {
-            while let Some(part) = follower.next_part() {
+            let show = |part| {
                 match part {
                     Ok((chunk, new)) => printer.batch(&chunk, new, &self.filter, &mut lost)?,
                     Err(error) => lost(error),
@@ -71,15 +78,18 @@ impl Tail {
                     has_doubted = true;
                     warn(&format_args!("so far, {error:#}"));
                 }
+                Ok(())
+            };
+            match source {
+                Source::Process(process) => attach::follow(&process, self.from_start, show),
+                Source::Folder(follower) => {
+                    let mut follower =
+                        if self.from_start { follower.from_start() } else { *follower };
+                    iter::from_fn(|| follower.next_part()).try_for_each(show)
+                }
             }
-            Ok(())
         })?;
         ensure!(is_complete, "some events could not be read");
         self.filter.check()
     }
-}
-
-fn warn(message: &dyn Display) {
-    let style = AnsiColor::Yellow.on_default().bold();
-    anstream::eprintln!("{style}warning:{style:#} {}", Escaped(&message.to_string()));
 }

@@ -7,7 +7,6 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 
-use anstyle::AnsiColor;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use jfr_annotations::SettingsSource;
@@ -19,7 +18,7 @@ use self::sheet::Sheet;
 use crate::input::{Damage, Input};
 use crate::misuse::Misuse;
 use crate::output_file::has_extension;
-use crate::terminal::Escaped;
+use crate::terminal::{Escaped, warn};
 
 /// A JVM refuses a file of this many UTF-16 units.
 const JVM_LIMIT: usize = 1 << 20;
@@ -34,7 +33,7 @@ Settings for a flight recording. Use them with the option settings=PATH.
 /// A setting, and whether it may add a type.
 type Edit = (Entry, bool);
 
-/// Write a commented settings file (.jfc) for the event types of a recording
+/// Write a commented settings file (.jfc) for the event types of a recording or a running program
 #[derive(Args, Debug)]
 #[command(after_help = "\
 Examples:
@@ -55,9 +54,9 @@ pub(crate) struct Configure {
     #[arg(long)]
     verbose: bool,
 
-    /// A recording whose types to list, and edits of the form Type#setting=value. The type may be
+    /// A recording or pid whose types to list, and edits of the form Type#setting=value. The type may be
     /// a pattern with *, and a + in front adds one that is not listed
-    #[arg(value_name = "FILE | EDIT")]
+    #[arg(value_name = "FILE | PID | EDIT")]
     arguments: Vec<String>,
 }
 
@@ -115,7 +114,7 @@ impl Configure {
             }
         }
         if self.arguments.is_empty() && self.input.is_empty() {
-            return Err(Misuse("give a recording, --input or an edit".to_owned()));
+            return Err(Misuse("give a recording, a pid, --input or an edit".to_owned()));
         }
         Ok((source, edits))
     }
@@ -124,7 +123,7 @@ impl Configure {
         let limit = jfc::MAX_SIZE;
         ensure!(xml.len() <= limit, "the settings take more than {} MiB", limit >> 20);
         if xml.encode_utf16().count() >= JVM_LIMIT {
-            warn("the file has over a million characters, so a JVM will not read it");
+            warn(&"the file has over a million characters, so a JVM will not read it");
         }
         let mut out = io::stdout().lock();
         if self.output == Path::new("-") {
@@ -142,7 +141,7 @@ impl Configure {
 /// The types that a recording declares.
 fn event_types(source: &str) -> Result<(Vec<EventType>, Damage)> {
     let mut types = BTreeMap::new();
-    let damage = Input { path: source.into() }.read(|chunk, _| {
+    let damage = Input { path: source.into() }.read_types(|chunk, _| {
         for each in chunk.raw().metadata().classes().iter().flat_map(|class| &class.event_type) {
             types.entry(each.name().to_owned()).or_insert_with(|| each.clone());
         }
@@ -198,9 +197,4 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
-}
-
-fn warn(text: &str) {
-    let style = AnsiColor::Yellow.on_default().bold();
-    anstream::eprintln!("{style}warning:{style:#} {}", Escaped(text));
 }

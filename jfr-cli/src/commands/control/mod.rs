@@ -1,0 +1,116 @@
+//! `rjfr start`, `check`, `dump`, `stop` and `change`: jcmd's commands, for a running program.
+
+mod download;
+mod reply;
+mod verb;
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use jfr_annotations::quantity::parse_timespan;
+
+use self::verb::Verb;
+use crate::attach::{Connection, Options, PATIENCE, Process};
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Control {
+    /// Start a recording in a running program
+    #[command(after_help = "\
+Takes name, settings, filename, delay, starttime, duration, disk, maxage, maxsize, dumponexit,
+dumponpanic and Type#setting. Paths are the program's own.
+
+Examples:
+  rjfr start 4711 name=always maxage=1h maxsize=100m
+  rjfr start 4711 duration=30s filename=/var/tmp/detail.jfr 'demo.*#threshold=0 ms'")]
+    Start(Order),
+
+    /// Show the recordings of a running program
+    #[command(after_help = "\
+Takes name and verbose.
+
+Examples:
+  rjfr check 4711
+  rjfr check 4711 name=always verbose=true")]
+    Check(Order),
+
+    /// Copy recorded data out of a running program
+    #[command(after_help = "\
+Takes name, filename, maxage, maxsize, begin and end. Without --output the program writes the file.
+
+Examples:
+  rjfr dump 4711 begin=-15m --output recent.jfr
+  rjfr dump 4711 maxsize=20m --output - | rjfr summary -
+  rjfr dump 4711 name=always filename=/var/tmp/always.jfr")]
+    Dump {
+        #[command(flatten)]
+        order: Order,
+
+        /// Write the dump on this side: to a file, into a folder, or with - to standard output
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+
+    /// Stop a recording in a running program
+    #[command(after_help = "\
+Takes name, which it needs, and filename. Data that goes to no file is discarded.
+
+Examples:
+  rjfr stop 4711 name=always filename=/var/tmp/always.jfr")]
+    Stop(Order),
+
+    /// Change the settings or limits of a recording while it runs
+    #[command(after_help = "\
+Takes name, which it needs, and settings, maxage, maxsize and Type#setting.
+
+Examples:
+  rjfr change 4711 name=always maxage=6h demo.RestCall#threshold=5ms")]
+    Change(Order),
+}
+
+#[derive(Args, Debug)]
+pub(crate) struct Order {
+    /// The process, as `rjfr ps` lists it
+    pid: u32,
+
+    /// The same options as for jcmd
+    #[arg(value_name = "OPTION=VALUE")]
+    options: Vec<String>,
+
+    /// Give up when the program has been silent for this long [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+}
+
+impl Control {
+    pub(super) fn run(self) -> Result<()> {
+        let (verb, order, output) = match self {
+            Self::Start(order) => (Verb::Start, order, None),
+            Self::Check(order) => (Verb::Check, order, None),
+            Self::Dump { order, output } => (Verb::Dump, order, output),
+            Self::Stop(order) => (Verb::Stop, order, None),
+            Self::Change(order) => (Verb::Change, order, None),
+        };
+        let options = Options::parse(&order.options)?;
+        let process = &Process::find(order.pid)?;
+        let connection = Connection { process, patience: order.timeout.unwrap_or(PATIENCE) };
+        if let Some(output) = output {
+            return download::run(&connection, &options, &output);
+        }
+        let line = options.line(&format!("JFR.{}", verb.name()))?;
+        match connection.ask(&line, &mut io::sink())?.outcome {
+            Ok(text) => reply::show(&text, process, &mut io::stdout()),
+            Err(text) => Err(reply::failure(&text, process, verb, &options)),
+        }
+    }
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, String> {
+    match parse_timespan(text).map_err(|error| error.to_string())? {
+        // To a socket, no time means for ever.
+        time if time < Duration::from_millis(1) => Err("it must be at least 1 ms".to_owned()),
+        time => Ok(time),
+    }
+}

@@ -1,0 +1,118 @@
+//! What each command does to a real program.
+
+use std::fs;
+
+use crate::target::{RJFR, Target, ticks};
+
+fn recording() -> Target {
+    let mut target = Target::start();
+    let said = target.rjfr("start PID name=a").succeeds();
+    assert!(said.contains(&format!("Use rjfr dump {} name=a", target.pid)), "{said}");
+    target.tick(1);
+    target
+}
+
+#[test]
+fn a_recording_is_started_changed_dumped_and_stopped() {
+    let mut target = recording();
+    assert!(target.rjfr("check PID verbose").succeeds().contains("name=a"));
+    target.rjfr("dump PID filename=early.jfr").succeeds();
+    assert_eq!(ticks(&target.home, "early.jfr"), [1]);
+    target.tick(2);
+    target.rjfr("change PID name=a test.Tick#enabled=false").succeeds();
+    target.tick(3);
+    target.rjfr("stop PID name=a filename=late.jfr").succeeds();
+    assert_eq!(ticks(&target.home, "late.jfr"), [1, 2]);
+    assert!(!target.rjfr("check PID").succeeds().contains("name=a"));
+}
+
+#[test]
+fn blanks_commas_and_quotes_arrive_intact() {
+    let target = recording();
+    for name in ["a b, c.jfr", "it's, b.jfr", "a \"b\", c.jfr", "it's \"b\".jfr"] {
+        let mut command = target.place.command(RJFR.as_ref());
+        command.args(["dump", &target.pid.to_string(), &format!("filename={name}"), "name=a"]);
+        assert!(command.output().unwrap().status.success(), "{name}");
+        assert_eq!(ticks(&target.home, name), [1]);
+    }
+}
+
+#[test]
+fn wrong_options_give_code_2_and_other_failures_code_1() {
+    let target = recording();
+    for (line, code, message) in [
+        ("start PID maxag=1m", 2, "maxag"),
+        ("start PID name=b,maxag=1m", 2, "maxag"),
+        ("start PID overflow=block", 2, "overflow"),
+        ("start PID name=b disk", 2, "option=value"),
+        ("check PID verbose=perhaps", 2, "perhaps"),
+        ("check PID --timeout 0s", 2, "at least"),
+        ("dump PID maxsize=-1 --output a.jfr", 2, "negative"),
+        ("dump PID filename=a.jfr --output a.jfr", 2, "either"),
+        ("dump PID --output a.txt", 2, ".jfr"),
+        ("stop PID", 2, "name"),
+        ("change PID name=a disk=false", 2, "disk"),
+        ("change PID name=a", 2, "nothing to change"),
+        ("start PID settings=nowhere.jfc", 1, "nowhere.jfc"),
+        ("check PID name=b", 1, "Could not find b. Use rjfr check"),
+        ("stop PID name=b", 1, "Could not find b"),
+        ("change PID name=b maxage=1m", 1, "Could not find b"),
+        ("dump PID --output nowhere/a.jfr", 1, "nowhere"),
+        ("dump PID end=-1h --output a.jfr", 1, "no data"),
+        ("dump PID end=-1h --output -", 1, "no data"),
+    ] {
+        let outcome = target.rjfr(line);
+        assert_eq!(outcome.stdout, "", "{line}");
+        outcome.fails(code, message);
+    }
+    assert_eq!(target.place.names(), [""; 0]);
+}
+
+#[test]
+fn a_warning_goes_to_standard_error() {
+    let outcome = Target::start().rjfr("start PID test.Tock#enabled=true");
+    assert!(outcome.stdout.starts_with("Started recording"), "{outcome:?}");
+    outcome.fails(0, "test.Tick");
+}
+
+#[test]
+fn output_writes_on_the_callers_side() {
+    let target = recording();
+    target.place.write("a.jfr", "old");
+    assert!(target.rjfr("dump PID --output a.jfr").succeeds().ends_with("\n~/a.jfr\n"));
+    assert_eq!(ticks(&target.place, "a.jfr"), [1]);
+
+    let said = target.rjfr("dump PID --output .").succeeds();
+    let name = said.trim_end().rsplit('/').next().unwrap();
+    assert!(name.contains(&format!("-pid-{}-", target.pid)), "{name}");
+    assert_eq!(ticks(&target.place, name), [1]);
+
+    let mut command = target.place.command(RJFR.as_ref());
+    command.args(["dump", &target.pid.to_string(), "--output", "-"]);
+    command.stdout(fs::File::create(target.place.path("piped.jfr")).unwrap());
+    assert!(command.status().unwrap().success());
+    assert_eq!(ticks(&target.place, "piped.jfr"), [1]);
+    assert_eq!(target.home.names(), ["repo"]);
+}
+
+#[test]
+fn a_dump_does_not_go_onto_a_terminal() {
+    let target = recording();
+    let mut command = target.place.command(RJFR.as_ref());
+    command.args(["dump", &target.pid.to_string(), "--output", "-"]);
+    let terminal = fs::File::options().read(true).write(true).open("/dev/ptmx").unwrap();
+    let output = command.stdout(terminal).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("not text"));
+}
+
+#[test]
+fn metadata_and_configure_take_a_pid_unless_a_file_has_that_name() {
+    let target = Target::start();
+    assert!(target.rjfr("metadata --events Tick PID").succeeds().contains("@Name(\"test.Tick\")"));
+    let xml = target.rjfr("configure PID test.Tick#enabled=false --output -").succeeds();
+    assert!(xml.contains("<event name=\"test.Tick\">"), "{xml}");
+
+    target.place.write(&target.pid.to_string(), "This is no recording. ".repeat(9));
+    target.rjfr("metadata PID").fails(1, &target.pid.to_string());
+}

@@ -1,0 +1,11 @@
+//! `rjfr` and a running process, which is this program run again.
+
+#![cfg(target_os = "linux")]
+
+mod commands;
+mod reach;
+mod replies;
+mod tail;
+mod target;
+#[path = "../support/workplace.rs"]
+mod workplace;
