@@ -56,13 +56,13 @@ pub fn measure<R: Recorder>(job: &Job) -> Result<Timing> {
 }
 
 #[derive(Default)]
-struct Work {
+pub struct Work {
     events: u64,
     time: Duration,
 }
 
 /// Commits the load on threads that start together, and that all live until the last is done.
-fn on_threads(load: Load, commit: &(dyn Fn(u64) + Sync)) -> Work {
+pub fn on_threads(load: Load, commit: &(dyn Fn(u64) + Sync)) -> Work {
     let barrier = Barrier::new(load.threads as usize);
     let committer = || {
         barrier.wait();

@@ -1,13 +1,15 @@
 //! Runs each job in a process of its own, then counts what that process wrote.
 
-use std::cell::OnceCell;
 use std::env;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
+use crate::always_on::Trial;
 use crate::job::{Job, Load, Timing};
 use crate::output::Output;
 use crate::readers::{Reading, Task};
@@ -17,7 +19,7 @@ use crate::recorders::{Contender, Launch};
 pub struct Harness {
     program: PathBuf,
     scratch: TempDir,
-    jdk: OnceCell<Jdk>,
+    jdk: OnceLock<Jdk>,
 }
 
 /// The result of one job.
@@ -34,7 +36,7 @@ impl Harness {
         // removes whatever an interrupted run leaves.
         let folder = program.parent().context("this program is in no folder")?;
         let scratch = TempDir::with_prefix_in("scratch-", folder)?;
-        Ok(Self { program, scratch, jdk: OnceCell::new() })
+        Ok(Self { program, scratch, jdk: OnceLock::new() })
     }
 
     /// The JDK, which is only looked for by a run that needs it.
@@ -55,6 +57,19 @@ impl Harness {
     pub fn read(&self, task: &Task) -> Result<Reading> {
         let mut command = Command::new(&self.program);
         command.arg("--reader").arg(serde_json::to_string(task)?);
+        Ok(serde_json::from_str(&stdout_of(&mut command)?)?)
+    }
+
+    /// Runs a trial in a folder of its own, with these variables in its environment.
+    pub fn trial<T: DeserializeOwned>(
+        &self,
+        trial: &Trial,
+        variables: &[(&str, &str)],
+    ) -> Result<T> {
+        let folder = self.folder()?;
+        let mut command = Command::new(&self.program);
+        command.arg("--trial").arg(serde_json::to_string(trial)?).current_dir(&folder);
+        command.env("JFR_REPOSITORY", folder.path()).envs(variables.iter().copied());
         Ok(serde_json::from_str(&stdout_of(&mut command)?)?)
     }
 

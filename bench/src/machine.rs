@@ -22,6 +22,16 @@ pub fn process_cpu() -> Result<Duration> {
     Ok(clock_gettime(ClockId::ProcessCPUTime).try_into()?)
 }
 
+pub fn thread_cpu() -> Result<Duration> {
+    Ok(clock_gettime(ClockId::ThreadCPUTime).try_into()?)
+}
+
+/// Lowers the peak to what is resident now, and gives that.
+pub fn reset_peak_resident_bytes() -> Result<u64> {
+    fs::write("/proc/self/clear_refs", "5").context("cannot reset the peak of memory")?;
+    peak_resident_bytes()
+}
+
 pub fn peak_resident_bytes() -> Result<u64> {
     // Not `getrusage`, whose peak includes that of the parent process.
     bytes("/proc/self/status", "VmHWM")

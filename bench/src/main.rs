@@ -2,12 +2,13 @@
 //!
 //! A [table](tables) asks the [harness] to run [jobs](job). Each job runs in a [child] process, in
 //! which one of the [recorders] commits the [workload] of one [case]. The reading table runs [readers]
-//! in the same way.
+//! in the same way, and the always-on table has [children of its own](always_on).
 //!
 //! - To add a case, add it to [`case::Case`], then to the `CASES` of each recorder that can do it.
 //! - To add a recorder, implement [`recorders::Recorder`] and list it in [`recorders::all`].
 //! - To add a table, write a module in [`tables`] and list it in [`tables::Table`].
 
+mod always_on;
 mod case;
 mod child;
 mod harness;
@@ -35,6 +36,9 @@ fn main() -> Result<()> {
     }
     if let Some(task) = &options.reader {
         return readers::main(task);
+    }
+    if let Some(trial) = &options.trial {
+        return always_on::main(trial);
     }
     ensure!(!cfg!(debug_assertions), "a debug build measures nothing of use: add --release");
 

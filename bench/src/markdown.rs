@@ -50,6 +50,7 @@ pub fn count(value: u64) -> String {
 /// A measured figure, with about three digits.
 pub fn figure(value: f64) -> String {
     match value {
+        0.001..0.1 => format!("{value:.3}"),
         ..10.0 => format!("{value:.2}"),
         ..100.0 => format!("{value:.1}"),
         _ => count(value.round() as u64),

@@ -43,7 +43,7 @@ pub struct Options {
     threads: Vec<NonZeroU32>,
 
     /// Runs of each measurement, of which the best counts [default: 3, or 1 with --quick]
-    #[arg(long, help_heading = "The commit and read tables")]
+    #[arg(long, help_heading = "The commit, read and always-on tables")]
     rounds: Option<NonZeroU32>,
 
     /// Events in each run, however long they take
@@ -57,6 +57,10 @@ pub struct Options {
     /// The task, as JSON, when this process is the child that reads a file.
     #[arg(long, hide = true)]
     pub reader: Option<String>,
+
+    /// The trial, as JSON, when this process is a child of the always-on table.
+    #[arg(long, hide = true)]
+    pub trial: Option<String>,
 }
 
 impl Options {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -14,8 +15,9 @@ use crate::output::{JFR_FILE, Output};
 
 pub const NAME: &str = "jdk";
 
-const SOURCES: [(&str, &str); 2] = [
+const SOURCES: [(&str, &str); 3] = [
     ("Commit.java", include_str!("../../java/Commit.java")),
+    ("Idle.java", include_str!("../../java/Idle.java")),
     ("Sum.java", include_str!("../../java/Sum.java")),
 ];
 
@@ -74,14 +76,8 @@ impl Jdk {
 
     pub fn command(&self, Job { load, folder, .. }: &Job) -> Command {
         let time_limit = load.time_limit.map_or(i64::MAX as u128, |limit| limit.as_nanos());
-        let mut command = Command::new(&self.java);
+        let mut command = self.recording_in(folder);
         command
-            .current_dir(folder)
-            .args([
-                "-XX:FlightRecorderOptions:repository=.",
-                "-Xlog:disable",
-                "-Xlog:all=warning:stderr",
-            ])
             .arg(format!("-Dcase={:?}", load.case))
             .arg(format!("-Dthreads={}", load.threads))
             .arg(format!("-DeventsPerThread={}", load.events_per_thread))
@@ -89,10 +85,22 @@ impl Jdk {
             .arg(format!("-DtimeLimit={time_limit}"))
             .arg(format!("-DwarmUp={}", load.warm_up))
             .arg(format!("-Dfile={JFR_FILE}"))
-            .arg("-cp")
-            .arg(&self.classes)
             .arg("Commit")
             .args(load.case.settings().map(|(setting, value)| format!("{setting}={value}")));
+        command
+    }
+
+    /// Sleeps under a recording, and prints a [`crate::always_on::upkeep::Outcome`].
+    pub fn idle_command(&self, folder: &Path, settle: Duration, watch: Duration) -> Command {
+        let mut command = self.recording_in(folder);
+        command.arg("Idle").args([settle, watch].map(|time| time.as_millis().to_string()));
+        command
+    }
+
+    fn recording_in(&self, folder: &Path) -> Command {
+        let mut command = Command::new(&self.java);
+        command.current_dir(folder).arg("-XX:FlightRecorderOptions:repository=.");
+        command.args(["-Xlog:disable", "-Xlog:all=warning:stderr", "-cp"]).arg(&self.classes);
         command
     }
 }

@@ -12,7 +12,7 @@ use crate::workload::{Request, call, little_work, on_one_stack, on_random_stacks
 
 #[derive(Event)]
 #[name("bench.RestCall")]
-struct RestCall<'a> {
+pub struct RestCall<'a> {
     path: &'a str,
     key: &'a str,
     #[data_amount]
@@ -22,6 +22,17 @@ struct RestCall<'a> {
 pub struct Jfr {
     recording: Recording,
     folder: PathBuf,
+}
+
+impl Jfr {
+    /// A recording with these options, and the settings of this case.
+    pub fn builder(case: Case, options: &str) -> Result<RecordingBuilder> {
+        let mut builder: RecordingBuilder = options.parse()?;
+        for (setting, value) in case.settings() {
+            builder = builder.set(format!("{JFR_EVENT}*#{setting}"), value);
+        }
+        Ok(builder)
+    }
 }
 
 impl Recorder for Jfr {
@@ -39,10 +50,7 @@ impl Recorder for Jfr {
     ];
 
     fn start(case: Case, folder: &Path) -> Result<Self> {
-        let mut builder: RecordingBuilder = "maxsize=0".parse()?;
-        for (setting, value) in case.settings() {
-            builder = builder.set(format!("{JFR_EVENT}*#{setting}"), value);
-        }
+        let builder = Self::builder(case, "maxsize=0")?;
         let recording = builder.destination(folder.join(JFR_FILE)).start()?;
         Ok(Self { recording, folder: folder.into() })
     }
@@ -63,7 +71,7 @@ impl Recorder for Jfr {
 }
 
 #[inline(always)]
-fn event(&Request { path, key, data_size }: &Request) -> RestCall<'static> {
+pub fn event(&Request { path, key, data_size }: &Request) -> RestCall<'static> {
     RestCall { path, key, data_size }
 }
 

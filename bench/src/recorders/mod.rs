@@ -4,7 +4,7 @@ mod dial9;
 mod fastrace;
 mod floor;
 pub mod jdk;
-mod jfr;
+pub mod jfr;
 mod tracing;
 
 use std::path::Path;

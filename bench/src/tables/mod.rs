@@ -1,8 +1,10 @@
 //! The tables. Each runs its jobs, prints its figures, and says how they meet its targets.
 
 mod commit;
+mod dump;
 mod read;
 mod scale;
+mod upkeep;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -21,6 +23,8 @@ pub enum Table {
     Threads,
     /// Reading a file that the JDK wrote
     Read,
+    /// Dumping a full recording, and leaving one on
+    AlwaysOn,
 }
 
 impl Table {
@@ -30,6 +34,11 @@ impl Table {
             Self::Memory => scale::print_memory(harness, options),
             Self::Threads => scale::print_threads(harness, options),
             Self::Read => read::print(harness, options),
+            Self::AlwaysOn => {
+                let mut targets = dump::print(harness, options)?;
+                targets.extend(upkeep::print(harness, options)?);
+                Ok(targets)
+            }
         }
     }
 }
