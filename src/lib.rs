@@ -40,6 +40,8 @@ mod event;
 #[cfg(feature = "recorder")]
 mod features;
 mod field;
+#[cfg(feature = "http")]
+pub mod http;
 #[cfg(not(feature = "recorder"))]
 mod inert;
 mod periodic;
@@ -134,3 +136,7 @@ struct TestingPage;
 #[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../docs/control.md")]
 struct ControlPage;
+
+#[cfg(all(doctest, feature = "http"))]
+#[doc = include_str!("../docs/http.md")]
+struct HttpPage;

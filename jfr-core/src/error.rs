@@ -35,7 +35,8 @@ impl Error {
     }
 
     /// `action` completes the sentence "cannot …".
-    pub(crate) fn os(action: impl fmt::Display, cause: io::Error) -> Self {
+    #[doc(hidden)]
+    pub fn os(action: impl fmt::Display, cause: io::Error) -> Self {
         let plain = Self::new(format!("cannot {action}: {cause}"));
         Self { cause: Some(Arc::new(cause)), ..plain }
     }

@@ -31,10 +31,10 @@ pub(crate) enum Verb {
     Download,
     Stop,
     Change,
-    #[allow(dead_code, reason = "only HTTP asks for it")]
+    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only HTTP asks for it"))]
     Close,
     Configure,
-    #[allow(dead_code, reason = "only HTTP asks for it")]
+    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only HTTP asks for it"))]
     ListTypes,
 }
 

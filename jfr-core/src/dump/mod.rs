@@ -151,6 +151,11 @@ impl PreparedDump {
         file_name::default_name(self.id)
     }
 
+    /// What is known before it is written: all but its size, and trouble that is yet to be met.
+    pub fn outcome(&self) -> &Dumped {
+        &self.outcome
+    }
+
     /// The time that it will cover begins here.
     pub(crate) fn begin(&self) -> SystemTime {
         self.outcome.begin()

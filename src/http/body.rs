@@ -1,0 +1,89 @@
+//! The body of a response: all at once, or piece by piece from a thread.
+
+use std::pin::Pin;
+use std::sync::mpsc;
+use std::task::{Context, Poll, ready};
+use std::{fmt, io, mem};
+
+use bytes::Bytes;
+use http_body::{Frame, SizeHint};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+/// The body of a response of the [`Service`](super::Service).
+///
+/// A download that fails midway ends with an error, at which a server breaks off the response.
+pub struct Body(State);
+
+enum State {
+    Whole(Bytes),
+    /// The sender waits for a receipt for each piece, which bounds what is on its way.
+    Streaming {
+        pieces: UnboundedReceiver<Piece>,
+        receipts: mpsc::Sender<()>,
+    },
+    Failing(io::Error),
+}
+
+pub(super) enum Piece {
+    Data(Bytes),
+    End(io::Result<()>),
+}
+
+impl Body {
+    pub(super) fn whole(bytes: impl Into<Bytes>) -> Self {
+        Self(State::Whole(bytes.into()))
+    }
+
+    pub(super) fn streaming(pieces: UnboundedReceiver<Piece>, receipts: mpsc::Sender<()>) -> Self {
+        Self(State::Streaming { pieces, receipts })
+    }
+}
+
+impl http_body::Body for Body {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        if let State::Streaming { pieces, receipts } = &mut self.0 {
+            let cut_short = || Piece::End(Err(io::ErrorKind::UnexpectedEof.into()));
+            match ready!(pieces.poll_recv(cx)).unwrap_or_else(cut_short) {
+                Piece::Data(data) => {
+                    _ = receipts.send(());
+                    return Poll::Ready(Some(Ok(Frame::data(data))));
+                }
+                Piece::End(Ok(())) => self.0 = State::Whole(Bytes::new()),
+                Piece::End(Err(error)) => {
+                    // At the error a server drops what it has buffered, so let it flush first.
+                    self.0 = State::Failing(error);
+                    cx.waker().wake_by_ref();
+                    return Poll::Pending;
+                }
+            }
+        }
+        Poll::Ready(match mem::replace(&mut self.0, State::Whole(Bytes::new())) {
+            State::Whole(bytes) if !bytes.is_empty() => Some(Ok(Frame::data(bytes))),
+            State::Failing(error) => Some(Err(error)),
+            _ => None,
+        })
+    }
+
+    fn is_end_stream(&self) -> bool {
+        matches!(&self.0, State::Whole(bytes) if bytes.is_empty())
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        match &self.0 {
+            State::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
+            _ => SizeHint::new(),
+        }
+    }
+}
+
+impl fmt::Debug for Body {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Body").finish_non_exhaustive()
+    }
+}

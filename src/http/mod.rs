@@ -1,0 +1,35 @@
+//! Control of recordings over HTTP, with the feature `http`.
+//!
+//! A [`Service`] lists, starts, changes and stops recordings, and streams their dumps. Mount it in
+//! your own axum or tower server, or let it serve by itself:
+//!
+//! ```
+//! let server = jfr::http::Service::new().serve(0)?;
+//! println!("curl -fOJ http://{}/dump?maxage=5m", server.address());
+//! # Ok::<(), jfr::Error>(())
+//! ```
+//!
+//! | Route | Does |
+//! |---|---|
+//! | `GET /event-types` | lists the event types |
+//! | `GET`, `POST /recordings` | lists the recordings, or starts one |
+//! | `GET`, `PATCH`, `DELETE /recordings/ID` | shows, changes or closes one, by its id or name |
+//! | `POST /recordings/ID/stop` | stops it, and keeps its data |
+//! | `GET /recordings/ID/dump`, `GET /dump` | downloads the data of one, or of all |
+
+mod body;
+mod download;
+mod guard;
+mod json;
+mod options;
+mod problem;
+mod routes;
+mod server;
+mod service;
+mod workers;
+
+pub use body::Body;
+pub use server::Server;
+pub use service::{ResponseFuture, Service};
+
+type Response = http::Response<Body>;

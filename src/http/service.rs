@@ -1,0 +1,156 @@
+//! The routes as a tower service, and its settings.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::net::{Ipv4Addr, ToSocketAddrs};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
+use http::{HeaderValue, Request};
+
+use super::guard::Guard;
+use super::problem::Problem;
+use super::routes::{Found, Job};
+use super::workers::Workers;
+use super::{Body, Response, Server, options};
+use crate::Error;
+
+/// The [routes](super), as a tower service. It needs no particular runtime, and never blocks one.
+///
+/// ```
+/// let jfr = jfr::http::Service::new().token("a long random text").allow_host("shop.internal");
+/// let app: axum::Router = axum::Router::new().nest_service("/debug/jfr", jfr);
+/// ```
+///
+/// Mounted without a [`token`](Self::token), it obeys whoever can reach your server. Clones share
+/// the limit on downloads.
+#[derive(Clone, Debug)]
+pub struct Service {
+    pub(super) guard: Arc<Guard>,
+    pub(super) timeout: Duration,
+    prefix: Arc<str>,
+    workers: Workers,
+}
+
+impl Service {
+    /// One that asks for no token, and answers under `localhost` and any IP address.
+    #[must_use]
+    pub fn new() -> Self {
+        jfr_core::note_start_folder();
+        let timeout = Duration::from_secs(30);
+        Self { guard: Arc::default(), timeout, prefix: "".into(), workers: Workers::new() }
+    }
+
+    /// Demands `Authorization: Bearer TOKEN` of every request. Blanks and line ends around `token`
+    /// are dropped. An empty one lets nobody in, and keeps a server from starting.
+    #[must_use]
+    pub fn token(mut self, token: impl AsRef<str>) -> Self {
+        Arc::make_mut(&mut self.guard).set_token(token.as_ref());
+        self
+    }
+
+    /// Also answers under this host name, on any port. Other names are refused, since a web page
+    /// can point its own name at your machine.
+    #[must_use]
+    pub fn allow_host(mut self, name: impl AsRef<str>) -> Self {
+        Arc::make_mut(&mut self.guard).allow_host(name.as_ref());
+        self
+    }
+
+    /// Expects this before each route's path. It is for a server that passes on the whole path,
+    /// which axum's `nest_service` does not.
+    #[must_use]
+    pub fn prefix(mut self, prefix: impl AsRef<str>) -> Self {
+        self.prefix = prefix.as_ref().into();
+        self
+    }
+
+    /// How long a client may stall: 30 seconds by default, and at least 0.1 and at most a day.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout.clamp(Duration::from_millis(100), Duration::from_secs(86_400));
+        self
+    }
+
+    /// Serves on this port of `127.0.0.1`, from a thread of its own. Port 0 takes any free one.
+    ///
+    /// # Errors
+    ///
+    /// If the port cannot be bound, or the token is empty.
+    pub fn serve(self, port: u16) -> Result<Server, Error> {
+        self.serve_on((Ipv4Addr::LOCALHOST, port))
+    }
+
+    /// Serves on this address, such as `"0.0.0.0:7091"`, from a thread of its own.
+    ///
+    /// # Errors
+    ///
+    /// As [`serve`](Self::serve), and if the address is not loopback and there is no token.
+    pub fn serve_on(self, address: impl ToSocketAddrs + fmt::Debug) -> Result<Server, Error> {
+        Server::start(self, address)
+    }
+
+    /// All that waits for the client. It has no effect on any recording.
+    pub(super) async fn receive(
+        &self,
+        request: Request<impl http_body::Body>,
+    ) -> Result<Job, Problem> {
+        let (head, body) = request.into_parts();
+        self.guard.check(&head)?;
+        let found = Found::new(&head.method, &self.prefix, head.uri.path())?;
+        found.job(options::read(&head, body).await?)
+    }
+
+    pub(super) async fn respond(&self, received: Result<Job, Problem>) -> Response {
+        let response = async { self.workers.run(received?, self.timeout).await };
+        let mut response = response.await.unwrap_or_else(Problem::into_response);
+        response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        response
+    }
+}
+
+impl Default for Service {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<B: http_body::Body + Send + 'static> tower_service::Service<Request<B>> for Service {
+    type Response = http::Response<Body>;
+    type Error = Infallible;
+    type Future = ResponseFuture;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> ResponseFuture {
+        let service = self.clone();
+        ResponseFuture(Box::pin(async move {
+            let received = service.receive(request).await;
+            service.respond(received).await
+        }))
+    }
+}
+
+/// The response that the [`Service`] will give.
+#[must_use = "a future does nothing until it is awaited"]
+pub struct ResponseFuture(Pin<Box<dyn Future<Output = Response> + Send>>);
+
+impl Future for ResponseFuture {
+    type Output = Result<http::Response<Body>, Infallible>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.0.as_mut().poll(cx).map(Ok)
+    }
+}
+
+impl fmt::Debug for ResponseFuture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ResponseFuture").finish_non_exhaustive()
+    }
+}
