@@ -14,14 +14,17 @@ pub(super) struct Constants<'a> {
     chunk: &'a Chunk,
     /// For each class, a mark for each entry of its pool. Empty until one is reached.
     marks: Vec<Vec<bool>>,
+    /// For each class, the key that was met last. Most events repeat those of the one before.
+    last_keys: Vec<Option<u64>>,
     /// Those that have not been followed yet: a chain of constants may be longer than any stack.
     reached: Vec<(ClassIndex, Entry)>,
 }
 
 impl<'a> Constants<'a> {
     pub(super) fn new(chunk: &'a Chunk) -> Self {
-        let marks = vec![Vec::new(); chunk.metadata().classes().len()];
-        Self { chunk, marks, reached: Vec::new() }
+        let classes = chunk.metadata().classes().len();
+        let (marks, last_keys) = (vec![Vec::new(); classes], vec![None; classes]);
+        Self { chunk, marks, last_keys, reached: Vec::new() }
     }
 
     /// Marks what this event refers to, and gives the bytes of its fields.
@@ -46,11 +49,14 @@ impl<'a> Constants<'a> {
     fn fields(&mut self, fields: &[Field], cursor: &mut Cursor<'_>) -> Result<(), Fault> {
         for field in fields {
             let count = if field.array { cursor.count()? } else { 1 };
-            (0..count).try_for_each(|_| self.value(field.encoding, cursor))?;
+            for _ in 0..count {
+                self.value(field.encoding, cursor)?;
+            }
         }
         Ok(())
     }
 
+    #[inline(always)]
     fn value(&mut self, encoding: Encoding, cursor: &mut Cursor<'_>) -> Result<(), Fault> {
         let metadata = self.chunk.metadata();
         match encoding {
@@ -62,13 +68,23 @@ impl<'a> Constants<'a> {
                     self.mark(strings, key);
                 }
             }
+            // The most common values, without a call.
+            Encoding::String => cursor.skip_text()?,
+            Encoding::Int | Encoding::Long => cursor.skip_varint()?,
             _ => metadata.skip_value(encoding, cursor)?,
         }
         Ok(())
     }
 
-    /// Of several entries with this key, readers see only the first.
+    #[inline(always)]
     fn mark(&mut self, class: ClassIndex, key: u64) {
+        if self.last_keys[class.get()].replace(key) != Some(key) {
+            self.look_up_and_mark(class, key);
+        }
+    }
+
+    /// Of several entries with this key, readers see only the first.
+    fn look_up_and_mark(&mut self, class: ClassIndex, key: u64) {
         let entries = self.chunk.pools().entries(class);
         let first = entries.partition_point(|entry| entry.key < key);
         let Some(&entry) = entries.get(first).filter(|entry| entry.key == key) else { return };

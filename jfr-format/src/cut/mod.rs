@@ -122,8 +122,12 @@ impl<'a> Cutter<'a> {
         let (mut id, mut size) = ([0; varint::MAX_LEN], [0; varint::MAX_LEN]);
         let id_len = varint::put(&mut id, event.class().id);
         let size_len = varint::put(&mut size, varint::record_size(id_len + fields.len()) as u64);
-        for part in [&size[..size_len], &id[..id_len], fields] {
-            self.events.extend_from_slice(part);
+        // A copy of a fixed length needs no call.
+        for (room, len) in [(&size, size_len), (&id, id_len)] {
+            let end = self.events.len() + len;
+            self.events.extend_from_slice(room);
+            self.events.truncate(end);
         }
+        self.events.extend_from_slice(fields);
     }
 }
