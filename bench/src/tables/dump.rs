@@ -18,6 +18,9 @@ const FULL: u64 = 250 << 20;
 /// In MB. What a dump adds may be next to nothing, so a ratio would show only noise.
 const FLAT: Bound = Bound::AtMost(5.0);
 
+/// Filtering reads one chunk after the other, and the allocator sometimes keeps the room of one.
+const FLAT_BUT_FOR_A_CHUNK: Bound = Bound::AtMost(5.0 + 12.5);
+
 const PARTS: [(Part, &str); 4] = [
     (Part::Whole, "everything"),
     (Part::Window, "a window of time"),
@@ -102,11 +105,11 @@ impl Run {
             lossy: self.missing() > 0,
         };
         let growth = self.full.added_bytes.saturating_sub(self.tenth.added_bytes) as f64 / 1e6;
-        let memory = target("more MB of memory for 10 times the data", FLAT, growth);
+        let memory = |bound| target("more MB of memory for 10 times the data", bound, growth);
         let speed = target("times a plain copy", Bound::AtMost(3.0), self.times_a_copy());
         match self.part {
-            Part::Whole => vec![speed, memory],
-            Part::Filtered => vec![memory],
+            Part::Whole => vec![speed, memory(FLAT)],
+            Part::Filtered => vec![memory(FLAT_BUT_FOR_A_CHUNK)],
             // Their memory depends on where in a chunk the cut happens to fall.
             Part::Window | Part::MaxSize => Vec::new(),
         }
