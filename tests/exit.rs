@@ -19,13 +19,14 @@ struct Step {
 const CASE: &str = "JFR_TEST_CASE";
 
 /// Each program must leave `Step` 1 in `out.jfr`, nothing in the repository, and this exit code.
-const CASES: [(&str, fn(), i32); 8] = [
+const CASES: [(&str, fn(), i32); 9] = [
     ("nothing_exists_before_the_first_recording", nothing_exists_at_first, 0),
     ("a_return_writes_a_detached_recording", || record().detach(), 0),
     ("an_exit_writes_a_live_recording", || exit_with(record()), 3),
     ("an_exit_on_another_thread_writes_it", || _ = thread::spawn(|| exit_with(record())).join(), 3),
     ("a_panic_in_main_writes_a_live_recording", || panic_with(record()), 101),
     ("a_panic_in_main_writes_a_detached_recording", panic_once_detached, 101),
+    ("a_panic_in_main_writes_one_that_waits_for_a_fault", panic_while_watched, 101),
     ("threads_that_outlive_main_can_go_on_committing", commit_past_the_end, 0),
     ("recordings_that_start_during_the_exit_leave_nothing", start_past_the_end, 0),
 ];
@@ -73,6 +74,12 @@ fn panic_with(_alive: jfr::Recording) {
 
 fn panic_once_detached() {
     record().detach();
+    panic!("the end");
+}
+
+fn panic_while_watched() {
+    support::start("filename=out.jfr,disk=false,dumponpanic=true,dumponexit=false").detach();
+    Step { number: 1 }.commit();
     panic!("the end");
 }
 

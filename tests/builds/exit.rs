@@ -27,3 +27,21 @@ fn a_panic_that_aborts_writes_the_destination() {
     let event = Run::of_file(&file, String::new()).only("marked.Work");
     assert_eq!(event.stack[0].path(), "marked::work");
 }
+
+#[test]
+#[ignore = "builds a program"]
+fn a_panic_that_aborts_writes_a_recording_in_memory_beside_the_programs_hook() {
+    let folder = scratch();
+    let mut command = Command::new(Build::LtoAbort.app());
+    command.args(["run.jfr", "fault"]).env("JFR_REPOSITORY", folder.path()).current_dir(&folder);
+    let output = command.output().unwrap();
+    assert_eq!(output.status.signal(), Some(libc::SIGABRT));
+    assert_eq!(output.stdout, b"the program's own hook\n");
+    let files = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let dumps = files.filter(|path| path.to_string_lossy().contains("-id-2-"));
+    let [dump] = Vec::from_iter(dumps).try_into().unwrap();
+    assert_eq!(
+        Run::of_file(&dump, String::new()).only("marked.Work").stack[0].path(),
+        "marked::work"
+    );
+}

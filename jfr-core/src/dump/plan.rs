@@ -15,6 +15,12 @@ use crate::{Error, ErrorKind};
 /// A dump has whole chunks only if its size is this many times what each takes when it is empty.
 const WORTH_CHUNKS: u64 = 8;
 
+/// Up to this size, a dump merges chunks that are mostly metadata. That is done in memory.
+const MOST_MERGED: u64 = 4 << 20;
+
+/// Room for the events that come once a chunk, and for the thread and the stack of one event.
+const CONSTANTS: u64 = 4 << 10;
+
 #[derive(Debug, Default)]
 pub(super) struct Plan {
     pub(super) oldest: Option<Cut>,
@@ -54,35 +60,52 @@ impl Plan {
         }
         let overhead = sources.last().map_or(0, |newest| newest.chunk.overhead).max(least);
         let reserve = added(sources.iter().any(is_outdated));
-        let (mut left, mut count) = (budget.bytes, 0);
+        let largest = budget.bytes.saturating_sub(overhead + CONSTANTS).max(CONSTANTS);
+        let failed = |cause| Error::os("read a chunk", cause);
+        // Those of the newest chunks that fit whole.
+        let (mut sizes, mut left) = (Vec::new(), budget.bytes);
         if budget.bytes / WORTH_CHUNKS >= overhead {
             for source in sources.iter().rev() {
                 let size = size_of(&filters.of(source), metadata);
                 if size + reserve > left {
                     break;
                 }
-                (left, count) = (left - size, count + 1);
+                sizes.push(size);
+                left -= size;
             }
         }
-        let whole = sources.split_off(sources.len() - count);
+        let is_wasteful = sizes.len() as u64 * overhead > budget.bytes / 2;
+        if is_wasteful && sizes.len() < sources.len() && budget.bytes <= MOST_MERGED {
+            let mut merged = Self::default();
+            merged.fill(&sources, filters, metadata, budget.bytes, largest).map_err(failed)?;
+            if merged.cut_at.is_some() {
+                return Ok(merged);
+            }
+            // Chunks stay apart, each with its settings, as far as the events leave room for that.
+            let size = merged.oldest.map_or(0, |cut| cut.header.size);
+            sizes.truncate(((budget.bytes / 8 * 7).saturating_sub(size) / overhead) as usize);
+            left = budget.bytes - sizes.iter().sum::<u64>();
+        }
+        let whole = sources.split_off(sources.len() - sizes.len());
         let first_whole = whole.first().filter(|_| !sources.is_empty());
         let mut plan =
             Self { cut_at: first_whole.map(|it| it.chunk.start.epoch_nanos), ..Self::default() };
-        let is_full = count > 0 && (left < overhead || !budget.is_exact && left < budget.bytes / 8);
-        if !is_full {
-            let failed = |cause| Error::os("read a chunk", cause);
-            plan.fill(&sources, filters, metadata, left).map_err(failed)?;
+        let is_full = left < overhead || !budget.is_exact && left < budget.bytes / 8;
+        if whole.is_empty() || !is_full {
+            plan.fill(&sources, filters, metadata, left, largest).map_err(failed)?;
         }
         Ok(Self { whole, ..plan })
     }
 
-    /// Makes one chunk of at most `limit` bytes, from the newest events of `sources`.
+    /// Makes one chunk of at most `limit` bytes, from the newest events of `sources`. An event of more
+    /// than `largest` bytes could fit no dump of this size, and must not keep out all before it.
     fn fill(
         &mut self,
         sources: &[Source],
         filters: &mut Filters,
         metadata: &[u8],
         limit: u64,
+        largest: u64,
     ) -> io::Result<()> {
         let mut cutter = Cutter::new(metadata);
         let mut span = None;
@@ -93,13 +116,13 @@ impl Plan {
             let is_read = is_newest || filter.may_have_data();
             if let Some(contents) = is_read.then(|| filter.open().ok()).flatten() {
                 let chunk = filter.parse(contents)?;
-                // An event that could never fit must not keep out all that came before it.
-                let room = limit - Cutter::new(metadata).most_bytes();
                 let is_wanted = |(reason, event): &(Reason, Event)| {
-                    (is_newest || *reason != Reason::Context) && event.size() as u64 <= room
+                    (is_newest || *reason != Reason::Context) && event.size() as u64 <= largest
                 };
                 let mut events: Vec<_> = filter.events(&chunk).filter(is_wanted).collect();
-                events.sort_by_key(|(reason, _)| std::cmp::Reverse(*reason));
+                // In two steps, so that of two that ended at one tick the later comes first.
+                events.sort_by_key(|(reason, _)| *reason);
+                events.reverse();
                 let (reasons, mut events): (Vec<_>, Vec<_>) = events.into_iter().unzip();
                 let count = cutter.prepend_within(&chunk, &mut events, limit);
                 if let Some(&left_out) = reasons.get(count) {

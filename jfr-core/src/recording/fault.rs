@@ -2,6 +2,7 @@
 //!
 //! A fault that comes too soon after a dump is not forgotten: it waits, with all that follow it.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -32,6 +33,15 @@ static IS_ATTENDED: AtomicBool = AtomicBool::new(false);
 /// When the last dumps were done, and the pause after that. Locked while they are written.
 static PACE: Mutex<Pace> = Mutex::new(None);
 
+/// The same for dumps within the panic hook alone, so that a trigger cannot hold back the dump of
+/// a panic that ends the process.
+static PANIC_PACE: Mutex<Pace> = Mutex::new(None);
+
+thread_local! {
+    /// A thread that panics while it writes must not wait for itself.
+    static IS_WRITING: Cell<bool> = const { Cell::new(false) };
+}
+
 type Pace = Option<(Instant, Duration)>;
 
 /// Asks for dumps. It neither blocks nor allocates.
@@ -45,16 +55,17 @@ pub fn trigger() {
 /// Writes the dumps now, if the pace allows it or there is no later: the process may not outlive
 /// the panic.
 pub(super) fn panicked() {
-    if !Recording::all().iter().any(|recording| recording.dumps_on_panic) {
+    if IS_WRITING.get() || !Recording::all().iter().any(|recording| recording.dumps_on_panic) {
         return;
     }
     PENDING.fetch_or(PANIC, SeqCst);
-    match PACE.try_lock() {
-        Ok(mut pace) if time_to_wait(*pace).is_zero() => write(&mut pace),
-        _ => recorder::wake(),
-    }
-    if cfg!(panic = "abort") {
+    // Waits for the dump of another thread's panic, which the program's hook might cut short.
+    let mut pace = lock(&PANIC_PACE);
+    if cfg!(panic = "abort") || time_to_wait(*pace).is_zero() {
         write_pending();
+        slow_down(&mut pace);
+    } else {
+        recorder::wake();
     }
 }
 
@@ -65,7 +76,7 @@ pub(crate) fn attend() {
     }
     let spawned = thread::Builder::new().name("jfr-dump".to_owned()).spawn(|| {
         while PENDING.load(SeqCst) != 0 {
-            let mut pace = lock();
+            let mut pace = lock(&PACE);
             let wait = time_to_wait(*pace);
             if wait.is_zero() {
                 write(&mut pace);
@@ -83,11 +94,13 @@ pub(crate) fn attend() {
 
 /// Writes what waits, whatever the pace, and waits for what is being written: data is about to go.
 pub(super) fn write_pending() {
-    write(&mut lock());
+    if !IS_WRITING.get() {
+        write(&mut lock(&PACE));
+    }
 }
 
-fn lock() -> MutexGuard<'static, Pace> {
-    PACE.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock(pace: &Mutex<Pace>) -> MutexGuard<'_, Pace> {
+    pace.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn time_to_wait(pace: Pace) -> Duration {
@@ -99,6 +112,7 @@ fn write(pace: &mut Pace) {
     if kinds == 0 {
         return;
     }
+    IS_WRITING.set(true);
     let mut running = Recording::all();
     running.retain(|it| it.info().is_ok_and(|info| info.state() == RecordingState::Running));
     if kinds & TRIGGER == 0 || running.iter().any(|recording| recording.dumps_on_panic) {
@@ -116,9 +130,14 @@ fn write(pace: &mut Pace) {
             Err(error) => format!("after a fault, recording {name:?} was not written: {error}"),
         });
     }
+    IS_WRITING.set(false);
     if !running.is_empty() {
-        let storm = pace.filter(|(done, _)| done.elapsed() < CALM);
-        let pause = storm.map_or(PAUSES[0], |(_, pause)| (2 * pause).min(PAUSES[1]));
-        *pace = Some((Instant::now(), pause));
+        slow_down(pace);
     }
+}
+
+fn slow_down(pace: &mut Pace) {
+    let storm = pace.filter(|(done, _)| done.elapsed() < CALM);
+    let pause = storm.map_or(PAUSES[0], |(_, pause)| (2 * pause).min(PAUSES[1]));
+    *pace = Some((Instant::now(), pause));
 }

@@ -8,6 +8,13 @@ use jfr_annotations::settings::Rule;
 use super::Chunk;
 use crate::clock::Ticks;
 
+/// Every start, stop and dump makes a chunk, and their metadata must not push the events out of a
+/// small recording. One whose limit is at most this may keep this much more, in memory.
+const SPARE_MEMORY: u64 = 4 << 20;
+
+/// About what each chunk repeats after its start: threads, and the events that come once a chunk.
+const REPEATED: u64 = 2 << 10;
+
 /// Chunks, oldest first, each with the rules that the recording had while it was written.
 #[derive(Debug, Default)]
 pub(crate) struct Ring {
@@ -16,6 +23,9 @@ pub(crate) struct Ring {
     /// measured after each block of events.
     settled: usize,
     settled_size: u64,
+    /// How many at the front have left the disk because of the limit, and their size.
+    moved: usize,
+    moved_size: u64,
     overhead: u64,
 }
 
@@ -41,32 +51,43 @@ impl Ring {
             if chunk.finished().is_none() {
                 return;
             }
-            if !is_on_disk
-                && chunk.path().is_some()
-                && let Some(copy) = chunk.copy_to_memory()
-            {
-                *chunk = Arc::new(copy);
+            if !is_on_disk {
+                move_to_memory(chunk);
             }
             self.settled_size += chunk.size();
             self.settled += 1;
         }
     }
 
-    /// Lets go of the oldest chunks while all are larger than `max_size`. One that a dump needs in
-    /// order to be nearly full may stay, as long as the excess is within `slack`.
+    /// Lets go of the oldest chunks while all are larger than `max_size`, but for those that a dump
+    /// needs in order to be nearly full. Their files may exceed it by `slack`.
     ///
     /// The last two always stay: the open chunk may be empty.
     pub(crate) fn evict_by_size(&mut self, max_size: u64, slack: u64) {
-        while self.chunks.len() > 2 {
-            let (size, oldest) = (self.size(), &self.chunks[0].0);
-            let events_after =
-                size.saturating_sub(oldest.size()).saturating_sub(self.overhead - oldest.overhead);
-            let is_needed = events_after < max_size / 8 * 7;
-            if size <= max_size || (is_needed && size - max_size <= slack) {
-                return;
-            }
+        while self.chunks.len() > 2 && !self.keeps_oldest(max_size, slack) {
             self.pop();
         }
+        while self.moved < self.settled
+            && self.size() - self.moved_size > max_size.saturating_add(slack)
+        {
+            let chunk = &mut self.chunks[self.moved].0;
+            if chunk.size() > SPARE_MEMORY {
+                return;
+            }
+            move_to_memory(chunk);
+            (self.moved, self.moved_size) = (self.moved + 1, self.moved_size + chunk.size());
+        }
+    }
+
+    fn keeps_oldest(&self, max_size: u64, slack: u64) -> bool {
+        let (size, oldest) = (self.size(), &self.chunks[0].0);
+        let overhead_after = self.overhead - oldest.overhead + REPEATED * self.chunks.len() as u64;
+        let events_after = size.saturating_sub(oldest.size() + overhead_after);
+        let allowed = if max_size <= SPARE_MEMORY { SPARE_MEMORY } else { slack };
+        // Once the limit has been lowered, one chunk may hold nearly all that is wanted.
+        let is_outsize = oldest.size() - oldest.overhead > max_size / 4 + slack;
+        size <= max_size
+            || events_after < max_size / 8 * 7 && (size - max_size <= allowed || is_outsize)
     }
 
     /// Lets go of the chunks that ended before `time`.
@@ -80,9 +101,21 @@ impl Ring {
     fn pop(&mut self) {
         let Some((chunk, _)) = self.chunks.pop_front() else { return };
         self.overhead -= chunk.overhead;
+        if self.moved > 0 {
+            self.moved -= 1;
+            self.moved_size -= chunk.size();
+        }
         if self.settled > 0 {
             self.settled -= 1;
             self.settled_size -= chunk.size();
         }
+    }
+}
+
+fn move_to_memory(chunk: &mut Arc<Chunk>) {
+    if chunk.path().is_some()
+        && let Some(copy) = chunk.copy_to_memory()
+    {
+        *chunk = Arc::new(copy);
     }
 }

@@ -1,0 +1,91 @@
+//! Every chunk of every kind of dump says what was recorded, and by whom.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use jfr::Event;
+use jfr::read::{Chunk, Reader};
+
+use crate::specimens::{Detail, alone, bytes_of, commit, events, pause};
+use crate::support::start;
+
+#[derive(Event)]
+#[name("test.Version")]
+#[period("beginChunk")]
+#[stack_trace(false)]
+struct Version;
+
+/// Dumps that were made in each of the ways there are, with their names.
+pub(crate) fn dumps() -> Vec<(&'static str, Vec<u8>)> {
+    let _hook = Version::periodic(|| Version.commit());
+    let memory = start("name=ring,disk=false,test.Item#stackTrace=true");
+    commit(0..100, 100);
+    let in_memory = bytes_of(memory.window());
+    let plain = start("name=plain,maxage=1h,maxsize=20m,test.Item#threshold=0 ms");
+    let _detailed = start("name=detailed,test.Detail#enabled=true");
+    let times = [100, 300, 500, 700].map(|first| {
+        commit(first..first + 100, 100);
+        let time = pause();
+        commit(first + 100..first + 200, 100);
+        Detail { number: first }.commit();
+        plain.set("test.Item#enabled", "true").unwrap();
+        time
+    });
+    vec![
+        ("memory", in_memory),
+        ("all", bytes_of(jfr::Dump::new())),
+        ("filtered", bytes_of(plain.window())),
+        ("cut", bytes_of(plain.window().begin(times[0]).end(times[2]))),
+        ("merged", bytes_of(plain.window().max_size(90_000))),
+    ]
+}
+
+fn named(chunk: &Chunk, name: &str) -> Vec<jfr::read::Event> {
+    chunk.events().map(Result::unwrap).filter(|event| event.name() == name).collect()
+}
+
+#[test]
+fn every_chunk_lists_the_recordings_and_has_the_events_that_come_once_a_chunk() {
+    alone(|| {
+        for (kind, bytes) in dumps() {
+            let mut last_start = None;
+            for chunk in Reader::from_bytes(&bytes).chunks().map(Result::unwrap) {
+                assert!(last_start.replace(chunk.start_time()) < Some(chunk.start_time()));
+                assert_eq!(named(&chunk, "test.Version").len(), 1, "{kind}");
+                let first = &named(&chunk, "jdk.ActiveRecording")[0];
+                assert_eq!(first.get::<String>("name").unwrap(), "ring", "{kind}");
+                assert!(!first.get::<bool>("disk").unwrap());
+            }
+            if kind != "memory" {
+                let all = events(&bytes, "jdk.ActiveRecording");
+                let plain = all.iter().find(|it| it.get::<u64>("id").unwrap() == 2).unwrap();
+                assert_eq!(plain.get::<u64>("maxSize").unwrap(), 20 << 20);
+                assert_eq!(plain.get::<Duration>("maxAge").unwrap().as_secs(), 3600);
+            }
+        }
+    });
+}
+
+/// Mission Control looks each id up among the event types of the same chunk.
+#[test]
+fn every_chunk_has_the_merged_settings_of_types_that_it_declares() {
+    alone(|| {
+        for (kind, bytes) in dumps() {
+            let mut settings = HashMap::new();
+            for chunk in Reader::from_bytes(&bytes).chunks().map(Result::unwrap) {
+                settings.clear();
+                for event in named(&chunk, "jdk.ActiveSetting") {
+                    let id: u64 = event.get("id").unwrap();
+                    let mut classes = chunk.raw().metadata().classes().iter();
+                    let class = classes.find(|class| class.id == id).expect(kind);
+                    let of = chunk.event_type(&class.name).expect(kind);
+                    let key = format!("{}#{}", of.name(), event.get::<String>("name").unwrap());
+                    assert_eq!(settings.insert(key, event.get::<String>("value").unwrap()), None);
+                }
+                assert_eq!(settings["test.Item#stackTrace"], "true", "{kind}");
+                assert_eq!(settings["test.Version#period"], "beginChunk", "{kind}");
+            }
+            assert_eq!(settings["test.Detail#enabled"], (kind != "memory").to_string());
+        }
+    });
+}
