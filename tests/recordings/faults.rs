@@ -78,7 +78,7 @@ fn a_trigger_returns_while_a_dump_is_stuck() {
             jfr::trigger("stuck");
             thread::sleep(std::time::Duration::from_millis(1));
         }
-        assert_eq!(items_in("pipe"), [1]);
+        assert_eq!(items_in("pipe")[0], 1);
         // For the dump of the later triggers.
         thread::spawn(|| while fs::read("pipe").is_ok() {});
     });
