@@ -27,6 +27,9 @@ pub(crate) enum Want {
     Context,
 }
 
+/// In the order of the registry.
+type Wants = Rc<[Want]>;
+
 /// Why an event is in a dump.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reason {
@@ -48,7 +51,7 @@ pub(super) struct Filters {
     ticks_per_second: i64,
     types: Vec<&'static Entry>,
     /// By the address of the rules, which this keeps alive.
-    wants: HashMap<*const Rule, (Arc<[Rule]>, Rc<[Want]>)>,
+    wants: HashMap<*const Rule, (Arc<[Rule]>, Wants)>,
 }
 
 impl Filters {
@@ -80,7 +83,7 @@ pub(super) struct Filter<'a> {
     pub(super) finished: &'a Finished,
     header: Header,
     /// What each holder wants of each type, and from which tick on.
-    claims: Vec<(Rc<[Want]>, i64)>,
+    claims: Vec<(Wants, i64)>,
     end: i64,
 }
 
@@ -156,7 +159,7 @@ impl<'a> Filter<'a> {
         let start = varint::take(&mut fields)?.cast_signed();
         let duration = if index < builtin::COUNT { 0 } else { varint::take(&mut fields)? };
         let (duration, end) = (duration.cast_signed(), start.wrapping_add_unsigned(duration));
-        let reason = |(wants, since): &(Rc<[Want]>, i64)| match *wants.get(index)? {
+        let reason = |(wants, since): &(Wants, i64)| match *wants.get(index)? {
             Want::Lasting(least) if duration >= least && end >= *since && start <= self.end => {
                 Some(Reason::Data(end))
             }
