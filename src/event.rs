@@ -43,6 +43,7 @@ use crate::{EventType, PeriodicHook, Timed, Timer, periodic};
 /// | `#[experimental]` | the type may still change | |
 /// | `#[enabled(false)]` | whether a recording takes it unasked | `true` |
 /// | `#[threshold("1 ms")]` | shorter events, and so all instant ones, are dropped | `"0 ns"` |
+/// | `#[throttle("100/s")]` | the highest rate, over all threads | `"off"` |
 /// | `#[stack_trace(false)]` | whether it has a stack trace | `true` |
 /// | `#[period("10 s")]` | when [hooks](Self::periodic) run; or `"beginChunk"`, `"endChunk"` | `"everyChunk"` |
 /// | `#[jfr(crate = "path")]` | where this crate is | `::jfr` |
@@ -79,7 +80,7 @@ pub trait Event {
     // Whatever leads to `CallSite::here` is always inlined, so that it sees the user's frame.
     #[inline(always)]
     fn commit(&self) {
-        if Self::__SLOT.keeps_instants() {
+        if Self::__SLOT.keeps_instant() {
             self.__write(None, &CallSite::here());
         }
     }

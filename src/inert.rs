@@ -51,7 +51,7 @@ impl TypeSlot {
     }
 
     #[inline(always)]
-    pub fn keeps_instants(&'static self) -> bool {
+    pub fn keeps_instant(&'static self) -> bool {
         false
     }
 
@@ -188,6 +188,30 @@ impl Deref for Text {
 
     fn deref(&self) -> &str {
         match self.0 {}
+    }
+}
+
+pub(crate) mod error_profiler {
+    use std::fmt;
+    use std::panic::Location;
+
+    use super::CallSite;
+
+    pub(crate) enum Sample {}
+
+    type Message<'a> = &'a dyn Fn(&mut fmt::Formatter<'_>) -> fmt::Result;
+
+    impl Sample {
+        pub(crate) fn commit(self, _: Option<Message<'_>>, _: &CallSite) {}
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_on() -> bool {
+        false
+    }
+
+    pub(crate) fn count(_: &Location<'_>, _: &str) -> Option<Sample> {
+        None
     }
 }
 

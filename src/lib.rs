@@ -21,6 +21,7 @@
 //! ```
 //!
 //! [`instrument`] records the calls of a function, and a [`Scope`] ties events to their request.
+//! [`errors`] counts and samples the errors that a program handles.
 //!
 //! # In a library
 //!
@@ -36,6 +37,7 @@ pub mod __private;
 mod call;
 #[cfg(feature = "recorder")]
 mod control;
+pub mod errors;
 mod event;
 #[cfg(feature = "recorder")]
 mod features;
@@ -79,9 +81,9 @@ pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, 
 /// |---|---|
 /// | `fields(key, %peer, ?mode, size: usize = value.len())` | values to record at entry: as they are, with `Display`, with `Debug`, or from an expression |
 /// | `ret` | records the returned value as `result`, with `Debug` |
-/// | `err`, `err(Debug)` | records an `Err` as `error`, with `Display` or `Debug` |
+/// | `err`, `err(Debug)` | records an `Err` as `error`, with `Display` or `Debug`, and counts it in the [error profiler](errors) |
 /// | `scope` | each call opens a new [`Scope`] |
-/// | `name`, `label`, `description`, `category`, `experimental`, `enabled`, `threshold`, `stack_trace`, `crate` | as in the `#[jfr(…)]` of a derived [`Event`](trait@Event) |
+/// | `name`, `label`, `description`, `category`, `experimental`, `enabled`, `threshold`, `throttle`, `stack_trace`, `crate` | as in the `#[jfr(…)]` of a derived [`Event`](trait@Event) |
 ///
 /// No argument is recorded unless `fields` names it, and no field is evaluated while the type is
 /// disabled. Every event has an `outcome`: `ok`, `error` (only with `err`), `panic` or `cancelled`.
@@ -93,6 +95,27 @@ pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, 
 /// block's.
 ///
 pub use jfr_derive::instrument;
+/// Marks each `?` in a function as a site of the [error profiler](errors).
+///
+/// ```
+/// #[jfr::record_errors]
+/// fn port(path: &str) -> Result<u16, Box<dyn std::error::Error>> {
+///     Ok(std::fs::read_to_string(path)?.trim().parse()?)
+/// }
+/// ```
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | none | a sample's message is the error's `Display`, as `{:#}` |
+/// | `debug` | it is the error's `Debug` |
+/// | `opaque` | there is none, so the error needs no trait |
+/// | `crate = "path"` | where this crate is |
+///
+/// The error is counted before it is converted. A `?` in a closure or an async block counts too. One
+/// on an `Option`, in a macro call or in a nested item is left alone. In an `impl` block, a method's
+/// own attribute replaces the block's.
+///
+pub use jfr_derive::record_errors;
 pub use jfr_derive::{Event, Field};
 pub use periodic::PeriodicHook;
 #[cfg(feature = "recorder")]
@@ -103,6 +126,10 @@ pub use timed::{Timed, Timer};
 #[cfg(doctest)]
 #[doc = include_str!("../docs/events.md")]
 struct EventsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/errors.md")]
+struct ErrorsPage;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/functions.md")]

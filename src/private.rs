@@ -2,6 +2,7 @@
 
 pub use std::any::type_name_of_val;
 pub use std::option::Option::{self, None, Some};
+pub use std::panic::Location;
 pub use std::result::Result::{Err, Ok};
 
 pub use jfr_annotations::{Declaration, TimeUnit, TypeName, Unit};
@@ -9,6 +10,8 @@ pub use jfr_annotations::{Declaration, TimeUnit, TypeName, Unit};
 pub use crate::call::ending::{Ending, Failure, Fallible, Returned, Texts, own_fields};
 pub use crate::call::future::watch;
 pub use crate::call::{Call, Entry, ReturnType};
+pub use crate::errors::message::{ByDebug, ByDisplay, Opaque};
+pub use crate::errors::tried::tried;
 pub use crate::event::Event;
 pub use crate::field::Field;
 pub use crate::field::shape::{Shape, measured};

@@ -61,8 +61,9 @@ impl<E: Event> Timed<E> {
         }
     }
 
-    /// Stops the clock, and decides whether the event will be recorded: whether its type is enabled
-    /// and it lasted as long as the threshold. Later calls, and the commit, keep to that answer.
+    /// Stops the clock, and decides whether the event will be recorded: whether its type is enabled,
+    /// it lasted as long as the threshold, and the throttle has room. Later calls,
+    /// and the commit, keep to that answer.
     #[inline]
     pub fn should_commit(&mut self) -> bool {
         let kept = Self::judge(self.stage);

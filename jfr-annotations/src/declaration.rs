@@ -126,7 +126,7 @@ impl Declaration {
         let mut defaults = Settings::default();
         // The macros have checked each pair with this same parser.
         for setting in self.settings.iter().filter_map(|pair| (*pair).try_into().ok()) {
-            defaults.apply(setting);
+            defaults.declare(setting);
         }
         defaults
     }

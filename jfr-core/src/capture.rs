@@ -12,12 +12,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use jfr_format::buffer::pool_threads;
 use jfr_format::header::Header;
 use jfr_format::varint::Packed;
-use jfr_format::write::{EventHead, Fields, NeedsRoom, Pools, metadata_record, put_event};
+use jfr_format::write::{EventHead, Fields, Pools, metadata_record, put_event};
 
 use crate::clock::{self, Moment};
 use crate::lock::{self, Lock};
 use crate::registry::{self, Entry};
-use crate::{Config, Span, buffer, os};
+use crate::{Config, Span, buffer, features, os, recording};
 
 static CAPTURES: Lock<BTreeMap<CaptureId, Collected>> = Lock::new(BTreeMap::new());
 
@@ -68,6 +68,8 @@ impl Capture {
         let id = CaptureId(NonZeroU32::MIN.saturating_add(LAST.fetch_add(1, Relaxed)));
         CAPTURES.lock().insert(id, Collected::default());
         registry::count_captures(1);
+        features::configured();
+        recording::watch_panics();
         Self { id, start: Moment::now() }
     }
 
@@ -99,17 +101,23 @@ impl Drop for Capture {
     fn drop(&mut self) {
         CAPTURES.lock().remove(&self.id);
         registry::count_captures(-1);
+        features::configured();
     }
 }
 
+/// Whether any thread may be in a capture.
+pub fn is_any_capture() -> bool {
+    registry::is_capturing()
+}
+
 /// Whether a commit on this thread would be captured.
-pub(crate) fn is_wanted() -> bool {
+pub fn is_captured() -> bool {
     CaptureId::current().is_some() && !lock::inside_recorder()
 }
 
 /// Adds an event to the capture that this thread is in, if there is one.
 pub(crate) fn commit(entry: &Entry, span: &Span, fields: Fields<'_>) {
-    let Some(id) = CaptureId::current().filter(|_| is_wanted()) else { return };
+    let Some(id) = CaptureId::current().filter(|_| is_captured()) else { return };
     let mut captures = CAPTURES.lock();
     let Some(Collected { events, pools }) = captures.get_mut(&id) else { return };
     let thread = buffer::this_thread();
@@ -123,12 +131,7 @@ pub(crate) fn commit(entry: &Entry, span: &Span, fields: Fields<'_>) {
         scope: span.start.scope,
     };
     let mut record = Vec::new();
-    let len = loop {
-        match put_event(&mut record, head, fields) {
-            Ok(len) => break len,
-            Err(NeedsRoom(needed)) => record.resize(needed, 0),
-        }
-    };
+    buffer::append(&mut record, |room| put_event(room, head, fields));
     let pooled = entry.fields_with_threads.and_then(|fields| pool_threads(&record, fields, pools));
-    events.extend_from_slice(pooled.as_deref().unwrap_or(&record[..len]));
+    events.extend_from_slice(pooled.as_deref().unwrap_or(&record));
 }

@@ -1,10 +1,14 @@
 //! The one place where features join the runtime, which knows none of them.
 
+use std::panic::PanicHookInfo;
 use std::sync::OnceLock;
+use std::time::Instant;
 
 static FEATURES: OnceLock<&[&dyn Feature]> = OnceLock::new();
 
 /// Something that stands on the runtime, and declares its events as a user would.
+///
+/// What it commits on the recorder thread goes straight into the chunk, and so is never lost.
 pub trait Feature: Sync {
     /// Called once, before the first recording starts.
     fn install(&self) {}
@@ -13,6 +17,31 @@ pub trait Feature: Sync {
     fn profile(&self) -> &'static [(&'static str, &'static str)] {
         &[]
     }
+
+    /// Called when the merged settings may have changed, or a test's capture has begun or ended.
+    fn configured(&self) {}
+
+    /// Called on the recorder thread after [`configured`](Self::configured), and again no later
+    /// than the time that it returns.
+    fn work(&self) -> Option<Instant> {
+        None
+    }
+
+    /// Called on the recorder thread before a chunk ends for a dump, or for a recording's start,
+    /// change or stop.
+    fn chunk_ends(&self, _reason: ChunkEnd) {}
+
+    /// Called on a thread that panics, before any dump that this causes.
+    fn panicked(&self, _info: &PanicHookInfo<'_>) {}
+}
+
+/// Why a chunk ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChunkEnd {
+    /// A recording stops.
+    Stop,
+    /// All that run go on.
+    Rotation,
 }
 
 /// Makes these the features of the process, unless it has some.
@@ -25,4 +54,8 @@ pub fn install_features(features: &'static [&'static dyn Feature]) {
 
 pub(crate) fn all() -> &'static [&'static dyn Feature] {
     FEATURES.get().copied().unwrap_or_default()
+}
+
+pub(crate) fn configured() {
+    all().iter().for_each(|feature| feature.configured());
 }

@@ -27,18 +27,20 @@ mod span;
 pub mod stack;
 mod store;
 mod subscription;
+mod throttle;
 
 pub use buffer::{OtherThread, patiently};
-pub use capture::Capture;
+pub use capture::{Capture, is_any_capture, is_captured};
 pub use config::Config;
 pub use dump::file_name::note_start_folder;
 pub use dump::{Dumped, PreparedDump, metadata_chunk};
 pub use error::{Error, ErrorKind};
-pub use features::{Feature, install_features};
+pub use features::{ChunkEnd, Feature, install_features};
 pub use hooks::HookId;
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]
 pub use linkme;
+pub use lock::{Lock, inside_recorder};
 pub use names::FrameNames;
 pub use recorder::repository_folder;
 pub use recording::fault::trigger;

@@ -12,7 +12,7 @@ thread_local! {
 }
 
 /// Whether waiting for the recorder would mean that this thread waits for itself.
-pub(crate) fn inside_recorder() -> bool {
+pub fn inside_recorder() -> bool {
     INSIDE.get() > 0
 }
 
@@ -35,19 +35,23 @@ impl Drop for Inside {
 
 /// A mutex under which no user code runs, and which therefore ignores poisoning.
 #[derive(Debug)]
-pub(crate) struct Lock<T>(Mutex<T>);
+pub struct Lock<T>(Mutex<T>);
 
-pub(crate) struct Guard<'a, T> {
+/// Holds a [`Lock`].
+#[derive(Debug)]
+pub struct Guard<'a, T> {
     guard: MutexGuard<'a, T>,
     _inside: Inside,
 }
 
 impl<T> Lock<T> {
-    pub(crate) const fn new(value: T) -> Self {
+    /// One that is not locked.
+    pub const fn new(value: T) -> Self {
         Self(Mutex::new(value))
     }
 
-    pub(crate) fn lock(&self) -> Guard<'_, T> {
+    /// Waits for it.
+    pub fn lock(&self) -> Guard<'_, T> {
         let inside = Inside::enter();
         Guard { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _inside: inside }
     }

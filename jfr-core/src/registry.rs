@@ -4,18 +4,19 @@
 //! so a type also registers itself on first use.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use jfr_annotations::settings::{Period, Rule, Settings};
+use jfr_annotations::settings::{Period, Rule, Settings, Throttle};
 use jfr_annotations::{EventSpec, EventType, FieldDeclaration, FieldKind};
 use jfr_format::write::TypeId;
 
 use crate::builtin::{self, ActiveSetting};
 use crate::dump::Want;
 use crate::lock::{self, Lock};
+use crate::throttle::Throttler;
 use crate::{LISTED_TYPES, TypeSlot, clock};
 
 static REGISTRY: Lock<Registry> = Lock::new(Registry {
@@ -37,6 +38,10 @@ pub(crate) struct Entry {
     pub(crate) fields_with_threads: Option<&'static [FieldDeclaration]>,
     /// The threshold that holds now, or `u64::MAX` if nothing is recorded.
     pub(crate) least_nanos: AtomicU64,
+    /// Made when the type is first throttled.
+    pub(crate) throttler: OnceLock<Box<Throttler>>,
+    /// The rate that it has been given, while that holds.
+    throttle: Lock<Throttle>,
     /// The recorder's own types have none.
     slot: Option<&'static TypeSlot>,
 }
@@ -49,6 +54,17 @@ impl Entry {
         let matching = rules.iter().filter_map(|rule| rule.setting_for(self.event_type.name()));
         matching.for_each(|setting| settings.apply(setting));
         settings
+    }
+
+    /// Has the throttler follow `throttle`, and says whether that limits anything.
+    pub(crate) fn set_throttle(&self, throttle: Throttle) -> bool {
+        let is_new = std::mem::replace(&mut *self.throttle.lock(), throttle) != throttle;
+        let rate = throttle.count().zip(throttle.window());
+        if let Some((count, window)) = rate.filter(|_| is_new) {
+            let throttler = self.throttler.get_or_init(|| Box::new(Throttler::new()));
+            throttler.reset(count, clock::ticks_in(window));
+        }
+        rate.is_some()
     }
 
     pub(crate) fn has_settings(&self) -> bool {
@@ -154,12 +170,20 @@ pub(crate) fn count_captures(change: isize) {
     });
 }
 
+pub(crate) fn is_capturing() -> bool {
+    REGISTRY.lock().captures > 0
+}
+
+/// What the running recordings ask of the type together.
+pub(crate) fn settings_of(slot: &TypeSlot) -> Settings {
+    let settings = slot.entry.get().map(|entry| REGISTRY.lock().settings_of(entry, slot));
+    settings.unwrap_or(Settings { enabled: false, ..Settings::default() })
+}
+
 /// When the type's hooks should run now.
 pub(crate) fn schedule_of(slot: &TypeSlot) -> Period {
-    let settings = slot.entry.get().map(|entry| REGISTRY.lock().settings_of(entry, slot));
-    settings
-        .filter(|settings| settings.enabled)
-        .map_or(Period::NEVER, |settings| settings.schedule())
+    let settings = settings_of(slot);
+    if settings.enabled { settings.schedule() } else { Period::NEVER }
 }
 
 fn with_loaded<T>(action: impl FnOnce(&mut Registry) -> T) -> T {
@@ -220,6 +244,8 @@ impl Registry {
             event_type: spec.into(),
             fields_with_threads: slot.map(|slot| slot.declaration.fields).filter(has_threads),
             least_nanos: AtomicU64::new(u64::MAX),
+            throttler: OnceLock::new(),
+            throttle: Lock::new(Throttle::OFF),
             slot,
         }));
         self.entries.push(entry);

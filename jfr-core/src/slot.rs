@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 use std::time::Duration;
 
-use jfr_annotations::settings::Settings;
+use jfr_annotations::settings::{Settings, Throttle};
 use jfr_annotations::{Declaration, EventType};
 use jfr_format::varint::Packed;
 use jfr_format::write::Fields;
@@ -21,10 +21,12 @@ use crate::stack::CallSite;
 const ENABLED: u32 = 1;
 const UNREGISTERED: u32 = 2;
 const STACK_TRACE: u32 = 4;
-/// Enabled, with no threshold.
+/// Enabled, with no threshold and no throttle.
 const INSTANTS: u32 = 8;
 /// Some test is capturing events, so the other flags are not all that counts.
 const CAPTURING: u32 = 16;
+/// Enabled, with a throttle.
+const THROTTLED: u32 = 32;
 
 /// One event type. All instantiations of a generic one share it.
 #[derive(Debug)]
@@ -34,6 +36,8 @@ pub struct TypeSlot {
     id: AtomicU64,
     /// The threshold, in ticks.
     least: AtomicI64,
+    /// The same, or with a throttle more than any event takes. So a type without one pays nothing.
+    surely_kept: AtomicI64,
     pub(crate) declaration: &'static Declaration,
     pub(crate) entry: OnceLock<&'static registry::Entry>,
     /// Links the types that were used before the registry was loaded, without an allocation.
@@ -47,6 +51,7 @@ impl TypeSlot {
             state: AtomicU32::new(UNREGISTERED),
             id: AtomicU64::new(0),
             least: AtomicI64::new(0),
+            surely_kept: AtomicI64::new(0),
             declaration,
             entry: OnceLock::new(),
             used_before: OnceLock::new(),
@@ -58,36 +63,65 @@ impl TypeSlot {
         &registry::entry_of(self).event_type
     }
 
+    /// What the running recordings ask of it together.
+    pub fn settings(&self) -> Settings {
+        registry::settings_of(self)
+    }
+
     /// Whether any recording wants events of this type.
     #[inline(always)]
     pub fn is_enabled(&'static self) -> bool {
-        self.has(ENABLED)
-    }
-
-    /// Whether any recording wants events of this type that have no length.
-    #[inline(always)]
-    pub fn keeps_instants(&'static self) -> bool {
-        self.has(INSTANTS)
-    }
-
-    #[inline(always)]
-    fn has(&'static self, flag: u32) -> bool {
         let state = self.state.load(Relaxed);
-        state & (flag | UNREGISTERED | CAPTURING) != 0
-            && (state & flag != 0 || self.has_after_all(flag))
+        state & (ENABLED | UNREGISTERED | CAPTURING) != 0
+            && (state & ENABLED != 0 || self.is_enabled_after_all())
     }
 
     #[cold]
-    fn has_after_all(&'static self, flag: u32) -> bool {
+    fn is_enabled_after_all(&'static self) -> bool {
+        self.registered_state() & ENABLED != 0 || self.is_captured()
+    }
+
+    /// Whether an event that has no length is wanted now. Like [`keeps`](Self::keeps), it is to be
+    /// asked once for each.
+    #[inline(always)]
+    pub fn keeps_instant(&'static self) -> bool {
+        let state = self.state.load(Relaxed);
+        state & (INSTANTS | UNREGISTERED | CAPTURING | THROTTLED) != 0
+            && (state & INSTANTS != 0 || self.keeps_instant_after_all())
+    }
+
+    #[cold]
+    fn keeps_instant_after_all(&'static self) -> bool {
+        let state = self.registered_state();
+        state & INSTANTS != 0
+            || self.is_captured()
+            || state & THROTTLED != 0 && self.passes(Span { start: Start::now(), length: 0 })
+    }
+
+    #[inline(always)]
+    fn registered_state(&'static self) -> u32 {
         if self.state.load(Relaxed) & UNREGISTERED != 0 {
             registry::note_first_use(self);
         }
-        self.state.load(Relaxed) & flag != 0 || self.is_captured()
+        self.state.load(Relaxed)
+    }
+
+    /// Whether recordings want this event. If so, it counts toward the throttle.
+    #[inline(always)]
+    fn passes(&self, span: Span) -> bool {
+        span.length >= self.least.load(Relaxed) && self.is_admitted(span)
+    }
+
+    #[inline(always)]
+    fn is_admitted(&self, span: Span) -> bool {
+        let throttler = || self.entry.get()?.throttler.get();
+        self.state.load(Relaxed) & THROTTLED == 0
+            || throttler().is_none_or(|it| it.admits(span.start.time.0 + span.length))
     }
 
     #[inline(always)]
     fn is_captured(&self) -> bool {
-        self.state.load(Relaxed) & CAPTURING != 0 && capture::is_wanted()
+        self.state.load(Relaxed) & CAPTURING != 0 && capture::is_captured()
     }
 
     /// Now, if the type is enabled.
@@ -97,9 +131,17 @@ impl TypeSlot {
     }
 
     /// Whether an event that took this long is wanted. No event is while the type is disabled.
+    ///
+    /// A yes counts toward the throttle, so it is to be asked once for each event.
     #[inline(always)]
     pub fn keeps(&'static self, span: Span) -> bool {
-        span.length >= self.least.load(Relaxed) || self.is_captured()
+        span.length >= self.surely_kept.load(Relaxed)
+            || self.state.load(Relaxed) & (CAPTURING | THROTTLED) != 0 && self.keeps_after_all(span)
+    }
+
+    #[cold]
+    fn keeps_after_all(&self, span: Span) -> bool {
+        self.is_captured() || self.passes(span)
     }
 
     /// The span of this length that ends now, if such an event is wanted.
@@ -107,7 +149,8 @@ impl TypeSlot {
         // In nanoseconds, so that exactly the threshold is enough whatever the clock's rate.
         let least = self.entry.get()?.least_nanos.load(Relaxed);
         let is_wanted = least != u64::MAX && length.as_nanos() >= least.into();
-        (is_wanted || self.is_captured()).then(|| Span::ending_now(length))
+        let span = (is_wanted || self.is_captured()).then(|| Span::ending_now(length))?;
+        (self.is_captured() || self.is_admitted(span)).then_some(span)
     }
 
     /// Records an event: without a span, an instant. `fields` writes its own fields; it must run no
@@ -149,10 +192,10 @@ impl TypeSlot {
     #[cold]
     #[inline(never)]
     fn capture_and_record(&self, state: u32, span: &Span, site: &CallSite, fields: Fields<'_>) {
-        let entry = self.entry.get().filter(|_| capture::is_wanted());
+        let entry = self.entry.get().filter(|_| capture::is_captured());
         entry.inspect(|entry| capture::commit(entry, span, fields));
         // The event may have come this far only for the capture's sake.
-        if entry.is_none() || span.length >= self.least.load(Relaxed) {
+        if entry.is_none() || self.passes(*span) {
             self.record(state, span, site, fields);
         }
     }
@@ -180,12 +223,16 @@ impl TypeSlot {
         is_capturing: bool,
     ) {
         let least = settings.threshold.least().filter(|_| settings.enabled);
-        self.least.store(least.map_or(i64::MAX, clock::ticks_in), Relaxed);
+        let is_throttled = entry.set_throttle(least.map_or(Throttle::OFF, |_| settings.throttle));
+        let least_ticks = least.map_or(i64::MAX, clock::ticks_in);
+        self.least.store(least_ticks, Relaxed);
+        self.surely_kept.store(if is_throttled { i64::MAX } else { least_ticks }, Relaxed);
         entry.least_nanos.store(least.map_or(u64::MAX, |least| least.as_nanos() as u64), Relaxed);
         let flag = |is_set, flag| if is_set { flag } else { 0 };
         let flags = flag(settings.enabled, ENABLED)
             | flag(settings.stack_trace, STACK_TRACE)
-            | flag(least == Some(Duration::ZERO), INSTANTS)
+            | flag(least == Some(Duration::ZERO) && !is_throttled, INSTANTS)
+            | flag(is_throttled, THROTTLED)
             | flag(is_capturing, CAPTURING);
         self.id.store(Packed::new(entry.id.0.into()).0, Relaxed);
         self.state.store(flags, Release);

@@ -15,6 +15,7 @@ mod instrument;
 mod mistakes;
 mod model;
 mod plain;
+mod record_errors;
 mod rustdoc;
 mod type_list;
 
@@ -33,6 +34,7 @@ use syn::parse_macro_input;
         description,
         category,
         threshold,
+        throttle,
         enabled,
         stack_trace,
         period,
@@ -61,6 +63,12 @@ pub fn derive_field(input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn instrument(options: TokenStream, item: TokenStream) -> TokenStream {
     instrument::expand(options.into(), item.into()).into()
+}
+
+/// Counts and samples the error at each `?` of a function, or of each method in an `impl` block.
+#[proc_macro_attribute]
+pub fn record_errors(options: TokenStream, item: TokenStream) -> TokenStream {
+    record_errors::expand(options.into(), item.into()).into()
 }
 
 #[doc(hidden)]

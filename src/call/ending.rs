@@ -1,11 +1,14 @@
 //! How a call ended, and the fields that say so.
 
 use std::fmt::{Debug, Display};
+use std::panic::Location;
 
 use jfr_annotations::{FieldDeclaration, FieldKind, TimeUnit, Unit};
 
 use super::AnyEntry;
 use super::future::Polls;
+use crate::errors;
+use crate::errors::message::{ByDebug, ByDisplay};
 use crate::field::text::{DebugField, DisplayField};
 use crate::runtime::{CallSite, Span, Text};
 
@@ -159,11 +162,19 @@ impl<T, E> Fallible for Result<T, E> {
 pub trait Returned {
     /// The value's text, or `None` if its impl panicked and the event is lost.
     fn text(&self) -> Option<Text>;
+
+    /// Gives it to the error profiler.
+    fn count(&self, location: &'static Location<'static>);
 }
 
 impl<T: Debug> Returned for T {
     fn text(&self) -> Option<Text> {
         DebugField::text(self)
+    }
+
+    #[inline(always)]
+    fn count(&self, location: &'static Location<'static>) {
+        errors::count::<ByDebug, T>(self, location);
     }
 }
 
@@ -175,10 +186,18 @@ impl<T: Debug> Returned for T {
 pub trait Failure {
     /// The error's text, or `None` if its impl panicked and the event is lost.
     fn text(&self) -> Option<Text>;
+
+    /// Gives it to the error profiler.
+    fn count(&self, location: &'static Location<'static>);
 }
 
 impl<T: Display> Failure for T {
     fn text(&self) -> Option<Text> {
         DisplayField::text(self)
+    }
+
+    #[inline(always)]
+    fn count(&self, location: &'static Location<'static>) {
+        errors::count::<ByDisplay, T>(self, location);
     }
 }

@@ -11,12 +11,13 @@ pin_project_lite::pin_project! {
     /// Times the polls of a future, and records its event.
     #[derive(Debug)]
     #[must_use = "a future does nothing unless it is awaited"]
-    pub struct Watched<Body, F, D> where F: Fields {
+    pub struct Watched<Body, F, D, C> where F: Fields {
         // It comes first, so that what it does while it is dropped lies within the call.
         #[pin]
         body: Body,
         call: AsyncCall<F>,
         describe: D,
+        count: C,
     }
 }
 
@@ -54,23 +55,30 @@ impl Polls {
     }
 }
 
-/// Wraps a function's body. `describe` runs only if the event is kept.
+/// Wraps a function's body. `describe` runs only if the event is kept, and `count` always.
 #[inline(always)]
-pub fn watch<Body, F, D>(entry: Option<Entry<F>>, body: Body, describe: D) -> Watched<Body, F, D>
+pub fn watch<Body, F, D, C>(
+    entry: Option<Entry<F>>,
+    body: Body,
+    describe: D,
+    count: C,
+) -> Watched<Body, F, D, C>
 where
     Body: Future,
     F: Fn(&mut Encoder<'_>),
     D: Fn(&Body::Output) -> Option<Ending>,
+    C: Fn(&Body::Output),
 {
     let call = AsyncCall { entry, start: None, polls: Polls::default(), polling: None };
-    Watched { body, call, describe }
+    Watched { body, call, describe, count }
 }
 
-impl<Body, F, D> Future for Watched<Body, F, D>
+impl<Body, F, D, C> Future for Watched<Body, F, D, C>
 where
     Body: Future,
     F: Fields,
     D: Fn(&Body::Output) -> Option<Ending>,
+    C: Fn(&Body::Output),
 {
     type Output = Body::Output;
 
@@ -90,6 +98,9 @@ where
             {
                 ending.commit(entry.erased(), span, Some(&call.polls), &CallSite::here());
             }
+        }
+        if let Poll::Ready(value) = &polled {
+            (this.count)(value);
         }
         polled
     }

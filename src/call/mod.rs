@@ -72,9 +72,15 @@ impl<F: Fn(&mut Encoder<'_>)> Call<F> {
         }))
     }
 
-    /// Ends the call with what it returned. `describe` runs only if the event is kept.
+    /// Ends the call with what it returned. `describe` runs only if the event is kept, and `count`
+    /// always.
     #[inline(always)]
-    pub fn returned<R>(mut self, value: &R, describe: impl FnOnce(&R) -> Option<Ending>) {
+    pub fn returned<R>(
+        mut self,
+        value: &R,
+        describe: impl FnOnce(&R) -> Option<Ending>,
+        count: impl FnOnce(&R),
+    ) {
         if let Some(Running { entry, start, .. }) = self.0.take() {
             let span = start.until_now();
             if entry.slot.keeps(span)
@@ -83,6 +89,7 @@ impl<F: Fn(&mut Encoder<'_>)> Call<F> {
                 ending.commit(entry.erased(), span, None, &CallSite::here());
             }
         }
+        count(value);
     }
 }
 

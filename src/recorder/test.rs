@@ -25,14 +25,14 @@ use crate::{Event, Scope};
 /// Work on another thread or task is included if it runs in a [`Scope`] from inside `code`, such as
 /// [`Scope::current`].
 pub fn capture(code: impl FnOnce()) -> Vec<read::Event> {
-    let capture = Capture::start();
+    let capture = start();
     Scope(capture.context()).run(code);
     events_of(capture)
 }
 
 /// The same as [`capture`] for a future, on any executor and whichever threads poll it.
 pub async fn capture_async(code: impl IntoFuture<Output = ()>) -> Vec<read::Event> {
-    let capture = Capture::start();
+    let capture = start();
     Scope(capture.context()).wrap(code).await;
     events_of(capture)
 }
@@ -56,6 +56,11 @@ pub async fn capture_async(code: impl IntoFuture<Output = ()>) -> Vec<read::Even
 /// ```
 pub fn run_hooks<E: Event>() {
     E::__SLOT.run_hooks();
+}
+
+fn start() -> Capture {
+    crate::features::install();
+    Capture::start()
 }
 
 fn events_of(capture: Capture) -> Vec<read::Event> {

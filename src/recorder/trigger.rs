@@ -7,6 +7,8 @@ use crate::Event;
 #[name("rust.Trigger")]
 #[label("Trigger")]
 #[category("Flight Recorder")]
+// A storm of them must not push out what led up to it.
+#[throttle("100/s")]
 struct Trigger<'a> {
     #[label("Reason")]
     reason: &'a str,

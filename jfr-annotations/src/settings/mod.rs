@@ -26,11 +26,16 @@ pub enum Setting {
     Period(Period),
     /// The highest rate at which events are recorded.
     Throttle(Throttle),
+    /// Of `rust.Error`: the highest rate of samples for one type of error.
+    TypeThrottle(Throttle),
+    /// Of `rust.ErrorHotspot`: the rate of errors above which a site is one.
+    Rate(Throttle),
 }
 
 impl Setting {
     /// The name of every setting, as the JDK spells it.
-    pub const NAMES: [&str; 5] = ["enabled", "stackTrace", "threshold", "period", "throttle"];
+    pub const NAMES: [&str; 7] =
+        ["enabled", "stackTrace", "threshold", "period", "throttle", "typeThrottle", "rate"];
 
     /// The JDK's spelling of a name, which may be in any letter case, and `stack_trace` for
     /// `stackTrace`.
@@ -48,6 +53,8 @@ impl Setting {
             Self::Threshold(threshold) => ("threshold", threshold.to_string()),
             Self::Period(period) => ("period", period.to_string()),
             Self::Throttle(throttle) => ("throttle", throttle.to_string()),
+            Self::TypeThrottle(throttle) => ("typeThrottle", throttle.to_string()),
+            Self::Rate(rate) => ("rate", rate.to_string()),
         };
         (name.to_owned(), value)
     }
@@ -63,7 +70,9 @@ impl TryFrom<(&str, &str)> for Setting {
             "stackTrace" => parse_flag(value).map(Self::StackTrace),
             "threshold" => value.parse().map(Self::Threshold),
             "period" => value.parse().map(Self::Period),
-            _ => value.parse().map(Self::Throttle),
+            "throttle" => value.parse().map(Self::Throttle),
+            "typeThrottle" => value.parse().map(Self::TypeThrottle),
+            _ => value.parse().map(Self::Rate),
         }
     }
 }
@@ -81,6 +90,10 @@ pub struct Settings {
     pub period: Option<Period>,
     /// See [`Setting::Throttle`].
     pub throttle: Throttle,
+    /// See [`Setting::TypeThrottle`]. Only a type that declares it has it, like the next.
+    pub type_throttle: Option<Throttle>,
+    /// See [`Setting::Rate`].
+    pub rate: Option<Throttle>,
 }
 
 impl Default for Settings {
@@ -91,12 +104,23 @@ impl Default for Settings {
             threshold: Threshold::ZERO,
             period: None,
             throttle: Throttle::OFF,
+            type_throttle: None,
+            rate: None,
         }
     }
 }
 
 impl Settings {
-    /// Replaces one value.
+    /// Takes a value that the type declares.
+    pub fn declare(&mut self, setting: Setting) {
+        match setting {
+            Setting::TypeThrottle(throttle) => self.type_throttle = Some(throttle),
+            Setting::Rate(rate) => self.rate = Some(rate),
+            _ => self.apply(setting),
+        }
+    }
+
+    /// Replaces one value, if the type has the setting.
     pub fn apply(&mut self, setting: Setting) {
         match setting {
             Setting::Enabled(enabled) => self.enabled = enabled,
@@ -104,6 +128,10 @@ impl Settings {
             Setting::Threshold(threshold) => self.threshold = threshold,
             Setting::Period(period) => self.period = Some(period),
             Setting::Throttle(throttle) => self.throttle = throttle,
+            Setting::TypeThrottle(throttle) => {
+                self.type_throttle = self.type_throttle.and(Some(throttle))
+            }
+            Setting::Rate(rate) => self.rate = self.rate.and(Some(rate)),
         }
     }
 
@@ -128,6 +156,8 @@ impl Settings {
                     .or(other.period)
                     .map(|_| self.schedule().merge(other.schedule())),
                 throttle: self.throttle.merge(other.throttle),
+                type_throttle: self.type_throttle.zip(other.type_throttle).map(|(a, b)| a.merge(b)),
+                rate: self.rate.zip(other.rate).map(|(a, b)| if a.merge(b) == a { b } else { a }),
             },
         }
     }
@@ -142,7 +172,9 @@ impl Settings {
         ];
         let period = self.period.map(Setting::Period);
         let throttle = (self.throttle != Throttle::OFF).then_some(Setting::Throttle(self.throttle));
-        always.into_iter().chain(period).chain(throttle).map(Setting::to_pair).collect()
+        let own = [self.type_throttle.map(Setting::TypeThrottle), self.rate.map(Setting::Rate)];
+        let others = [period, throttle].into_iter().chain(own).flatten();
+        always.into_iter().chain(others).map(Setting::to_pair).collect()
     }
 }
 
@@ -182,8 +214,8 @@ mod tests {
     fn an_unknown_setting_lists_the_known_ones() {
         assert_eq!(
             Setting::try_from(("tresh_hold", "1 s")).unwrap_err().to_string(),
-            "\"tresh_hold\" is not a valid setting: write enabled, stackTrace, threshold, period or \
-             throttle"
+            "\"tresh_hold\" is not a valid setting: write enabled, stackTrace, threshold, period, \
+             throttle, typeThrottle or rate"
         );
     }
 }

@@ -41,12 +41,21 @@ impl Rule {
     /// Whether `earlier` has no effect any more once this follows it.
     pub fn replaces(&self, earlier: &Self) -> bool {
         let kind = |rule: &Self| std::mem::discriminant(&rule.setting);
-        kind(self) == kind(earlier) && (self.pattern == earlier.pattern || self.pattern == "*")
+        let covers_all = self.pattern == "*" && !self.spares_built_in_types();
+        kind(self) == kind(earlier) && (self.pattern == earlier.pattern || covers_all)
     }
 
     /// The setting, if the rule is for a type of this name.
     pub fn setting_for(&self, type_name: &str) -> Option<Setting> {
-        matches(&self.pattern, type_name).then_some(self.setting)
+        let is_built_in = || type_name.starts_with("jdk.") || type_name.starts_with("rust.");
+        let is_spared = self.spares_built_in_types() && is_built_in();
+        (matches(&self.pattern, type_name) && !is_spared).then_some(self.setting)
+    }
+
+    /// Who writes `*#threshold=1 ms` does not mean to lose every panic, nor exact counts with
+    /// `*#throttle=10/s`.
+    fn spares_built_in_types(&self) -> bool {
+        self.pattern == "*" && matches!(self.setting, Setting::Threshold(_) | Setting::Throttle(_))
     }
 }
 
@@ -72,6 +81,14 @@ mod tests {
         for pattern in ["demo", "demo.*x", "*Call*Rest*", "demo.RestCall*l", ""] {
             assert!(!matches(pattern, "demo.RestCall"), "{pattern}");
         }
+    }
+
+    #[test]
+    fn a_bare_star_neither_thresholds_nor_throttles_built_in_types() {
+        let reaches =
+            |key, value| Rule::parse(key, value).unwrap().setting_for("rust.Panic").is_some();
+        assert!(!reaches("*#threshold", "1 ms") && !reaches("*#throttle", "1/s"));
+        assert!(reaches("*#enabled", "false") && reaches("rust.*#throttle", "1/s"));
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! what has been published in every block, and frees those that their threads have sealed.
 
 mod arena;
+mod diversion;
 pub(crate) mod loss;
 mod other_thread;
 mod pages;
@@ -11,6 +12,7 @@ mod supply;
 mod writer;
 
 pub(crate) use arena::{Drain, Owner};
+pub(crate) use diversion::{append, diverted};
 pub use other_thread::OtherThread;
 pub use supply::patiently;
 pub(crate) use supply::{create_arena, set_blocking};

@@ -8,8 +8,8 @@ use jfr_format::varint::Packed;
 use jfr_format::write::{EventHead, Fields, NeedsRoom, ThreadKey, put_event};
 
 use super::arena::{Block, Owner};
-use super::loss;
 use super::supply::{LARGEST_PAGES, Supply};
+use super::{diversion, loss};
 use crate::clock::{self, Ticks};
 use crate::os;
 use crate::span::Span;
@@ -66,7 +66,12 @@ pub(crate) fn commit(type_id: Packed, span: &Span, stack: Packed, fields: Fields
 #[inline(never)]
 fn commit_in_new_block(type_id: Packed, span: &Span, stack: Packed, fields: Fields<'_>) {
     let write = |writer: &mut Writer| writer.write(type_id, span, stack, fields);
-    if with_writer(|writer| writer.in_new_block(write)).flatten().is_none() {
+    let written = with_writer(|writer| {
+        let head = writer.head(type_id, span, stack);
+        diversion::take(|room| put_event(room, head, fields))
+            || writer.in_new_block(write).is_some()
+    });
+    if written != Some(true) {
         loss::count_one();
     }
 }
@@ -105,6 +110,18 @@ impl Writer {
     };
 
     #[inline(always)]
+    fn head(&self, type_id: Packed, span: &Span, stack: Packed) -> EventHead {
+        EventHead {
+            type_id,
+            start: span.start.time.0,
+            scope: span.start.scope,
+            duration: span.length,
+            thread: self.thread,
+            stack,
+        }
+    }
+
+    #[inline(always)]
     fn write(
         &mut self,
         type_id: Packed,
@@ -112,14 +129,7 @@ impl Writer {
         stack: Packed,
         fields: Fields<'_>,
     ) -> Result<(), NeedsRoom> {
-        let head = EventHead {
-            type_id,
-            start: span.start.time.0,
-            scope: span.start.scope,
-            duration: span.length,
-            thread: self.thread,
-            stack,
-        };
+        let head = self.head(type_id, span, stack);
         self.block.as_mut().ok_or(NeedsRoom(0))?.append(
             #[inline(always)]
             |room| put_event(room, head, fields),

@@ -9,7 +9,7 @@ use jfr_annotations::settings::Rule;
 use super::Worker;
 use super::held::{Held, Phase};
 use crate::clock::Moment;
-use crate::{Config, Error, ErrorKind, recording};
+use crate::{ChunkEnd, Config, Error, ErrorKind, recording};
 
 impl Worker {
     /// Takes a recording, and starts it unless it is delayed.
@@ -25,7 +25,7 @@ impl Worker {
             self.recordings.0.insert(id, held);
             return Ok(());
         }
-        let now = self.end_chunk(false);
+        let now = self.end_chunk(ChunkEnd::Rotation);
         held.begin(now);
         self.recordings.0.insert(id, held);
         let started = self.resume(now);
@@ -51,7 +51,7 @@ impl Worker {
         if matches!(phase, Phase::Stopped { .. }) {
             return Err(Error::new("the recording has stopped").of_kind(ErrorKind::Invalid));
         }
-        self.between_chunks(id, |held, _| {
+        self.between_chunks(id, ChunkEnd::Rotation, |held, _| {
             let is_replaced = |old: &&Rule| {
                 !options.settings.is_empty() || rules.iter().any(|new| new.replaces(old))
             };
@@ -65,7 +65,7 @@ impl Worker {
     /// Stops a recording, unless it has stopped. Its chunks stay until it is released.
     pub(crate) fn stop(&mut self, id: u64) {
         if self.recordings.get(id).is_ok_and(|held| !matches!(held.phase, Phase::Stopped { .. })) {
-            self.between_chunks(id, Held::end);
+            self.between_chunks(id, ChunkEnd::Stop, Held::end);
         }
     }
 
@@ -82,7 +82,7 @@ impl Worker {
                 self.stop(id);
                 recording::has_run_out(id);
             } else {
-                let now = self.end_chunk(false);
+                let now = self.end_chunk(ChunkEnd::Rotation);
                 _ = self.recordings.get(id).map(|held| held.begin(now));
                 _ = self.resume(now);
                 self.settle();
@@ -91,10 +91,14 @@ impl Worker {
     }
 
     /// Changes a recording. If it runs, a new chunk begins with the change.
-    fn between_chunks(&mut self, id: u64, change: impl FnOnce(&mut Held, Moment)) {
+    fn between_chunks(
+        &mut self,
+        id: u64,
+        reason: ChunkEnd,
+        change: impl FnOnce(&mut Held, Moment),
+    ) {
         let is_running = self.recordings.get(id).is_ok_and(|held| held.is_running());
-        let is_final = self.is_exiting && self.recordings.running().count() == 1;
-        let now = if is_running { self.end_chunk(is_final) } else { Moment::now() };
+        let now = if is_running { self.end_chunk(reason) } else { Moment::now() };
         _ = self.recordings.get(id).map(|held| change(held, now));
         if is_running {
             _ = self.resume(now);

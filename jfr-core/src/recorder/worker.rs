@@ -9,11 +9,11 @@ use jfr_annotations::Overflow;
 use super::Request;
 use super::recordings::Recordings;
 use super::stream::Stream;
-use crate::buffer::{self, Drain, loss};
+use crate::buffer::{self, Drain, Owner, loss};
 use crate::clock::Moment;
 use crate::recording::fault;
 use crate::store::Repository;
-use crate::{Config, Error, clock, hooks, registry, stack};
+use crate::{ChunkEnd, Config, Error, Feature, clock, features, hooks, registry, stack};
 
 pub(crate) const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -23,6 +23,8 @@ pub(crate) struct Worker {
     pub(super) max_chunk_size: u64,
     pub(super) recordings: Recordings,
     next_flush: Instant,
+    /// When a feature next has work to do.
+    features_due: Option<Instant>,
     /// When writing last failed, unless it has worked since.
     failed: Option<Instant>,
     pub(super) is_exiting: bool,
@@ -36,6 +38,7 @@ impl Worker {
             max_chunk_size: config.max_chunk_size,
             recordings: Recordings::default(),
             next_flush: Instant::now(),
+            features_due: None,
             failed: None,
             is_exiting: false,
         }
@@ -52,7 +55,11 @@ impl Worker {
                 || self.stream.is_finishing()
                 || self.stream.grace.end().is_some();
             let due = self.recordings.next_due().map(|(due, _)| due);
-            match due.into_iter().chain(is_busy.then_some(self.next_flush)).min() {
+            match [due, self.features_due, is_busy.then_some(self.next_flush)]
+                .into_iter()
+                .flatten()
+                .min()
+            {
                 Some(time) => thread::park_timeout(time.saturating_duration_since(Instant::now())),
                 None => thread::park(),
             }
@@ -69,6 +76,11 @@ impl Worker {
         drop(retired);
         self.keep_appointments();
         fault::attend();
+        if self.features_due.is_some_and(|due| due <= Instant::now()) {
+            let mut due = None;
+            self.call_features(|feature| due = due.into_iter().chain(feature.work()).min());
+            self.features_due = due;
+        }
         if Instant::now() >= self.next_flush {
             self.each_second();
         }
@@ -89,20 +101,28 @@ impl Worker {
     }
 
     pub(super) fn drain(&mut self) {
-        // A backlog, or what arrives while hooks run, may fill a chunk further, but not without end.
-        let limit = self.recordings.chunk_size(4, 4 * self.max_chunk_size);
-        self.drain.run(|owner, mut events| {
-            while !events.is_empty() {
-                self.stream.take(owner, &mut events, limit);
-                self.recordings.collect(&mut self.stream);
-            }
+        let limit = self.backlog_limit();
+        self.drain.run(|owner, events| {
+            write(&mut self.stream, &mut self.recordings, owner, events, limit)
         });
         self.settle();
     }
 
+    /// Writes what the features commit meanwhile.
+    fn call_features(&mut self, call: impl FnMut(&dyn Feature)) {
+        let (owner, limit) = (buffer::this_thread(), self.backlog_limit());
+        let records = buffer::diverted(owner, || features::all().iter().copied().for_each(call));
+        write(&mut self.stream, &mut self.recordings, &owner, &records, limit);
+    }
+
+    /// A backlog, or what arrives while hooks run, may fill a chunk further, but not without end.
+    fn backlog_limit(&self) -> u64 {
+        self.recordings.chunk_size(4, 4 * self.max_chunk_size)
+    }
+
     /// Ends the open chunk and begins the next. Returns when that was.
     pub(super) fn rotate(&mut self) -> Moment {
-        let now = self.end_chunk(false);
+        let now = self.end_chunk(ChunkEnd::Rotation);
         _ = self.stream.begin_chunk(now);
         self.settle();
         now
@@ -110,9 +130,10 @@ impl Worker {
 
     /// Ends the open chunk, if there is one, and returns where the next would begin. Nothing is
     /// drained until it has, so this is where recordings start, change and stop.
-    pub(super) fn end_chunk(&mut self, is_final: bool) -> Moment {
+    pub(super) fn end_chunk(&mut self, reason: ChunkEnd) -> Moment {
         if self.stream.is_open() {
             self.run_end_hooks();
+            self.call_features(|feature| feature.chunk_ends(reason));
         } else if !self.recordings.any_runs() {
             // What was committed while the last recording stopped belongs to none.
             self.drain();
@@ -120,7 +141,8 @@ impl Worker {
             self.next_flush = Instant::now() + FLUSH_INTERVAL;
         }
         clock::refine();
-        let now = self.stream.end_chunk(is_final);
+        let is_last = reason == ChunkEnd::Stop && self.recordings.running().count() == 1;
+        let now = self.stream.end_chunk(is_last && self.is_exiting);
         self.settle();
         now
     }
@@ -130,6 +152,8 @@ impl Worker {
         self.update_blocking();
         registry::configure(self.recordings.running().map(|terms| terms.rules.clone()).collect());
         hooks::reschedule();
+        features::configured();
+        self.features_due = Some(Instant::now());
         self.stream.serve(self.recordings.active(), self.recordings.disk_size());
         if self.recordings.any_runs() { self.stream.begin_chunk(now) } else { Ok(()) }
     }
@@ -168,5 +192,19 @@ impl Worker {
             _ => return,
         }
         self.update_blocking();
+    }
+}
+
+/// The recordings keep to their limits after each piece, since a backlog may be larger than they.
+fn write(
+    stream: &mut Stream,
+    recordings: &mut Recordings,
+    owner: &Owner,
+    mut events: &[u8],
+    limit: u64,
+) {
+    while !events.is_empty() {
+        stream.take(owner, &mut events, limit);
+        recordings.collect(stream);
     }
 }

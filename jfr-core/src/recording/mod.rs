@@ -17,6 +17,7 @@ use jfr_annotations::{DumpOptions, Invalid, RecordingOptions, When};
 
 use self::files::Files;
 pub use self::info::{RecordingInfo, RecordingState, TypeUsage};
+pub(crate) use self::panic_hook::install as watch_panics;
 use crate::dump::{Destination, Dumped, PreparedDump, file_name};
 use crate::lock::Lock;
 use crate::recorder::{self, Held, Terms};

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::{panic, thread};
 
 use super::{exit, fault};
-use crate::{lock, recorder};
+use crate::{features, lock, recorder};
 
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
@@ -20,7 +20,7 @@ impl Drop for Comeback {
     }
 }
 
-pub(super) fn install() {
+pub(crate) fn install() {
     // `std` refuses to change the hook during a panic. The next recording tries again.
     if thread::panicking() || IS_INSTALLED.swap(true, SeqCst) {
         return;
@@ -28,6 +28,7 @@ pub(super) fn install() {
     let (programs_own, comeback) = (panic::take_hook(), Comeback);
     panic::set_hook(Box::new(move |info| {
         let _ = &comeback;
+        features::all().iter().for_each(|feature| feature.panicked(info));
         // First, since the program's hook may end the process.
         if recorder::is_here() && !lock::inside_recorder() {
             fault::panicked();

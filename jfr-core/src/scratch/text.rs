@@ -14,6 +14,9 @@ use crate::buffer::loss;
 /// One character more than the encoder takes, so that it marks the cut.
 const LIMIT: usize = STRING_LIMIT + 4;
 
+/// An impl that ignores this many errors of its formatter is taken to be endless.
+const ENDLESS: u32 = 100_000;
+
 /// A formatted value, in a buffer that the thread uses again.
 #[derive(Debug)]
 pub struct Text(String);
@@ -22,16 +25,44 @@ impl Text {
     /// Formats up to the limit for a string. If that panics, the event counts as lost.
     pub fn format(arguments: fmt::Arguments<'_>) -> Option<Self> {
         let mut text = Self(String::from_utf8(take()?).unwrap_or_default());
-        let formatted = panic::catch_unwind(AssertUnwindSafe(|| text.write_fmt(arguments)));
-        formatted.inspect_err(|_| loss::count_one()).ok().map(|_| text)
+        let is_formatted = text.fill(arguments);
+        if !is_formatted {
+            loss::count_one();
+        }
+        is_formatted.then_some(text)
+    }
+
+    /// The same, for an event that can do without it.
+    pub fn try_format(arguments: fmt::Arguments<'_>) -> Option<Self> {
+        let mut text = Self(String::from_utf8(take()?).unwrap_or_default());
+        text.fill(arguments).then_some(text)
+    }
+
+    fn fill(&mut self, arguments: fmt::Arguments<'_>) -> bool {
+        let mut limited = Limited { text: &mut self.0, refusals: 0 };
+        let formatted = panic::catch_unwind(AssertUnwindSafe(|| limited.write_fmt(arguments)));
+        formatted.is_ok() || limited.refusals >= ENDLESS
     }
 }
 
-impl Write for Text {
+struct Limited<'a> {
+    text: &'a mut String,
+    refusals: u32,
+}
+
+impl Write for Limited<'_> {
     fn write_str(&mut self, more: &str) -> fmt::Result {
-        let fits = more.floor_char_boundary(LIMIT - self.0.len());
-        allocating(|| self.0.push_str(&more[..fits]));
-        if fits == more.len() { Ok(()) } else { Err(fmt::Error) }
+        let fits = more.floor_char_boundary(LIMIT - self.text.len());
+        allocating(|| self.text.push_str(&more[..fits]));
+        if fits == more.len() {
+            return Ok(());
+        }
+        self.refusals = self.refusals.saturating_add(1);
+        if self.refusals >= ENDLESS && cfg!(panic = "unwind") {
+            // The only way out. It runs no panic hook.
+            panic::resume_unwind(Box::new(()));
+        }
+        Err(fmt::Error)
     }
 }
 

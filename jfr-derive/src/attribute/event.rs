@@ -8,12 +8,13 @@ use syn::{LitBool, LitStr, Path, Result, Token};
 
 use super::{Entry, field};
 
-pub(crate) const KEYS: [&str; 11] = [
+pub(crate) const KEYS: [&str; 12] = [
     "name",
     "label",
     "description",
     "category",
     "threshold",
+    "throttle",
     "enabled",
     "stack_trace",
     "period",
@@ -47,6 +48,14 @@ impl EventOptions {
             "description" => self.description = Some(entry.string("What happened")?.value()),
             "category" => self.categories = entry.value(strings, "strings", r#""App", "HTTP""#)?,
             "threshold" => self.set("threshold", entry.string("10 ms")?.value(), entry)?,
+            "throttle" => self.set("throttle", entry.string("100/s")?.value(), entry)?,
+            // For the settings that only one of our own types has.
+            "__setting" => {
+                let pair = entry.value(strings, "a name and a value", r#""rate", "1/s""#)?;
+                let name =
+                    Setting::parse_name(&pair[0]).map_err(|invalid| entry.at_value(invalid))?;
+                self.set(name, pair[1..].concat(), entry)?;
+            }
             "enabled" => self.set("enabled", switch(entry)?.to_string(), entry)?,
             "stack_trace" => self.set("stackTrace", switch(entry)?.to_string(), entry)?,
             "period" if entry.value.is_none() => self.set("period", "everyChunk".into(), entry)?,

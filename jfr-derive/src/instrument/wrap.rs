@@ -1,6 +1,6 @@
 //! The code that goes around a function's body.
 
-use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Generics, ReturnType};
@@ -40,9 +40,9 @@ pub(super) fn function(
     // A future that is returned may outlive what the arguments borrow.
     let encode_now = values.any_fleeting || returns_block && values.any_borrowed;
     let entry = entry(options, event, values, generics, encode_now);
-    let describe = describe(options);
+    let (describe, count) = (describe(options), count(options, function.signature.ident.span()));
     let watch = |future: TokenStream| {
-        let watched = quote!(__jfr::watch(__entry, #future, #describe));
+        let watched = quote!(__jfr::watch(__entry, #future, #describe, #count));
         if options.scope { quote!(__jfr::Scope::new().wrap(#watched)) } else { watched }
     };
     let enter_scope =
@@ -82,7 +82,7 @@ pub(super) fn function(
             let __value = __returns.once(move || -> #inferred { #run })();
             #may_diverge
             {
-                __call.returned(&__value, #describe);
+                __call.returned(&__value, #describe, #count);
                 __value
             }
         }
@@ -141,19 +141,31 @@ fn describe(options: &Options) -> TokenStream {
         }
         None => quote!(__jfr::Ending::ok()),
     };
-    let Some(err) = &options.err else { return quote!(|__value| #success) };
-    let span = at(err.key.span());
-    let format = if err.uses_debug {
-        quote_spanned!(span=> Returned)
-    } else {
-        quote_spanned!(span=> Failure)
-    };
+    let Some((span, format)) = error_format(options) else { return quote!(|__value| #success) };
     quote_spanned! {span=>
         |__value| match __jfr::Fallible::parts(__value) {
             __jfr::Ok(__value) => #success,
             __jfr::Err(__error) => __jfr::Ending::error(__jfr::#format::text(__error)),
         }
     }
+}
+
+/// A closure that gives the error profiler what a call returned. The site is the function's `name`.
+fn count(options: &Options, name: Span) -> TokenStream {
+    let Some((span, format)) = error_format(options) else { return quote!(|_| ()) };
+    let caller = quote_spanned!(name=> __jfr::Location::caller());
+    quote_spanned! {span=>
+        |__value| if let __jfr::Err(__error) = __jfr::Fallible::parts(__value) {
+            __jfr::#format::count(__error, const { #caller });
+        }
+    }
+}
+
+/// With `err`: its span, and the trait that formats an error.
+fn error_format(options: &Options) -> Option<(Span, Ident)> {
+    let err = options.err.as_ref()?;
+    let span = Span::call_site().located_at(err.key.span());
+    Some((span, Ident::new(if err.uses_debug { "Returned" } else { "Failure" }, span)))
 }
 
 /// Replaces the async block with which a body ends: bare, or in the `Box::pin` that `async-trait`

@@ -71,10 +71,14 @@ fn event_class(id: TypeId, event_type: &EventType) -> Element {
         )
         .holding(event_type.fields().iter().map(event_field));
     for (name, default) in event_type.default_settings() {
-        let capitalized = name[..1].to_ascii_uppercase() + &name[1..];
+        // Our own settings are all rates, and the JDK has no annotation for them.
+        let is_ours = matches!(name, "typeThrottle" | "rate");
+        let kind = if is_ours { "throttle" } else { name };
+        let capitalized = kind[..1].to_ascii_uppercase() + &kind[1..];
         let setting = of_class("setting", &format!("jdk.settings.{capitalized}"));
         let setting = setting.with("name", name).with("defaultValue", default);
-        class = class.holding([annotation(&capitalized, default), setting]);
+        class =
+            class.holding((!is_ours).then(|| annotation(&capitalized, default))).holding([setting]);
     }
     class
 }

@@ -1,0 +1,140 @@
+//! Counts errors on their threads, and samples them.
+//!
+//! Most errors only find their site in the thread's [`Table`], and add one to its counter. The
+//! others take the lock of the [`State`] and ask the sampler. The recorder thread begins a period
+//! each second, and makes the reports.
+
+mod events;
+mod recent;
+mod report;
+mod sampler;
+mod shares;
+#[cfg(test)]
+mod simulation;
+mod sites;
+mod state;
+mod table;
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::panic::Location;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use jfr_core::{CallSite, Text};
+
+use self::sampler::Turn;
+use self::sites::Names;
+pub(crate) use self::state::ErrorProfiler;
+use self::state::{STATE, State};
+use self::table::{Entry, Key, Table};
+use crate::Event;
+
+/// The sampler's period. It is 0 while nobody wants errors, and one that no thread has been told
+/// of while a test captures events.
+static PERIOD: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    static TABLE: OwnTable = const { OwnTable(RefCell::new(Table::EMPTY)) };
+    /// An error that a sample's `Display` records is counted, but is no sample in its turn.
+    static IS_FORMATTING: Cell<bool> = const { Cell::new(false) };
+}
+
+struct OwnTable(RefCell<Table>);
+
+impl Drop for OwnTable {
+    fn drop(&mut self) {
+        let table = self.0.take();
+        if table.entries().next().is_some()
+            && let Some(state) = STATE.lock().as_mut()
+        {
+            table.entries().for_each(|entry| state.sites.all[entry.site].retire(&entry.counter));
+        }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn is_on() -> bool {
+    PERIOD.load(Relaxed) != 0
+}
+
+/// Counts an error, and says whether it is a sample.
+#[inline(never)]
+pub(crate) fn count(
+    location: &'static Location<'static>,
+    type_name: &'static str,
+) -> Option<Sample> {
+    let passes = TABLE.try_with(|table| {
+        let mut table = table.0.try_borrow_mut().ok()?;
+        let entry = table.find(Key::new(location, type_name))?;
+        entry.turn.passes(PERIOD.load(Relaxed)).then(|| entry.counter.add_one())
+    });
+    if let Ok(Some(())) = passes { None } else { ask(location, type_name) }
+}
+
+#[cold]
+#[inline(never)]
+fn ask(location: &'static Location<'static>, type_name: &'static str) -> Option<Sample> {
+    // Only an allocator or a signal handler gets here from inside, and must not wait for itself.
+    if jfr_core::inside_recorder() {
+        return None;
+    }
+    let is_captured = jfr_core::is_captured();
+    let mut state = STATE.lock();
+    let state = state.as_mut()?;
+    let key = Key::new(location, type_name);
+    let in_table = TABLE.try_with(|table| {
+        let mut table = table.0.try_borrow_mut().ok()?;
+        let entry = table.find_or_add(key, || {
+            let site = state.site_of(location, type_name);
+            Entry { key, counter: state.sites.all[site].add_counter(), turn: Turn::default(), site }
+        });
+        entry.counter.add_one();
+        Some(decide(state, entry.site, &mut entry.turn, is_captured))
+    });
+    in_table.ok().flatten().unwrap_or_else(|| {
+        // The thread is ending, and its table is gone.
+        let site = state.site_of(location, type_name);
+        state.sites.all[site].retired += 1;
+        decide(state, site, &mut Turn::default(), is_captured)
+    })
+}
+
+fn decide(state: &mut State, site: usize, turn: &mut Turn, is_captured: bool) -> Option<Sample> {
+    let names = state.sites.all[site].names;
+    if IS_FORMATTING.get() {
+        state.sampler.touch(site);
+        return None;
+    } else if is_captured {
+        state.sampler.note_sampled(site);
+        return Some(Sample { names, weight: 1 });
+    } else if turn.passes(state.sampler.period()) {
+        return None;
+    }
+    state.ask(site, turn).map(|weight| Sample { names, weight })
+}
+
+/// An error that has been chosen.
+pub(crate) struct Sample {
+    names: &'static Names,
+    weight: u64,
+}
+
+type Message<'a> = &'a dyn Fn(&mut fmt::Formatter<'_>) -> fmt::Result;
+
+impl Sample {
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn commit(self, message: Option<Message<'_>>, site: &CallSite) {
+        IS_FORMATTING.set(true);
+        let text = message.map(|write| Text::try_format(format_args!("{}", fmt::from_fn(write))));
+        IS_FORMATTING.set(false);
+        // Without its weight, totals would be wrong.
+        let message =
+            text.as_ref().map(|text| text.as_deref().unwrap_or("(formatting it panicked)"));
+        let Names { type_name, location } = self.names;
+        let weight = self.weight.cast_signed();
+        // Not `commit`: the sampler has done the work of the throttle.
+        events::Error { r#type: type_name, message, location, weight }.__write(None, site);
+    }
+}

@@ -1,0 +1,268 @@
+//! Chooses which errors become samples. It knows no thread and no clock.
+//!
+//! A thread asks only now and then, and is told how many errors to let pass before it asks again.
+//! The [`Shares`] say how many samples a site should get, and its stride spreads them over the
+//! errors that it is expected to have. However wrong that turns out, the limits hold.
+
+use std::time::Duration;
+
+use super::recent::Recent;
+use super::shares::{FIRST, Limit, Limits, PERIOD, Shares};
+
+/// For this many periods after it was noisy, only a site's very first error counts as rare.
+const MEMORY: u64 = 10;
+
+/// While a site has more errors than expected, each stride is at most this many times the last.
+const GROWTH: u64 = 8;
+
+/// What one thread has been told about one site.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Turn {
+    period: u64,
+    /// How many errors to let pass.
+    pub(super) left: u64,
+    /// Whether the one after them is meant as a sample, even if it is not among the first five.
+    is_pick: bool,
+}
+
+impl Turn {
+    /// Whether an error can go without a word to the sampler.
+    #[inline(always)]
+    pub(super) fn passes(&mut self, period: u64) -> bool {
+        let passes = self.period == period && self.left > 0;
+        self.left -= u64::from(passes);
+        passes
+    }
+}
+
+#[derive(Debug, Default)]
+struct Site {
+    type_index: usize,
+    /// The last period in which it had an error, which the next three are about.
+    period: u64,
+    asked: u64,
+    taken: u64,
+    share: u64,
+    /// Its errors of all time: at the start of the period, at its last sample, and with the time
+    /// when it was last asked about one.
+    total_at_start: u64,
+    total_sampled: u64,
+    last_asked: (u64, Duration),
+    stride: u64,
+    /// The last period in which it was noisy, and for how many in a row it had been.
+    noisy: Option<(u64, u64)>,
+    /// Its errors in that period, and about the most that it has lately had in one.
+    latest: u64,
+    peak: u64,
+}
+
+#[derive(Debug)]
+pub(super) struct Sampler {
+    limits: Limits,
+    shares: Shares,
+    sites: Vec<Site>,
+    /// The sites that have had errors in this period.
+    active: Vec<usize>,
+    period: u64,
+    period_start: Duration,
+    all: Recent,
+    of_noisy_sites: Recent,
+    by_type: Vec<Recent>,
+    random: fastrand::Rng,
+}
+
+impl Sampler {
+    pub(super) fn new(limits: Limits, seed: u64) -> Self {
+        let (sites, active, period_start, all, of_noisy_sites, by_type) = Default::default();
+        let (shares, random) =
+            (Shares::new(limits, [].into_iter()), fastrand::Rng::with_seed(seed));
+        let period = 1;
+        Self {
+            limits,
+            shares,
+            sites,
+            active,
+            period,
+            period_start,
+            all,
+            of_noisy_sites,
+            by_type,
+            random,
+        }
+    }
+
+    /// Sites are numbered in the order of these calls.
+    pub(super) fn add_site(&mut self, type_index: usize) {
+        self.sites.push(Site { type_index, ..Site::default() });
+        self.by_type.resize_with(self.by_type.len().max(type_index + 1), Recent::default);
+    }
+
+    /// The number of the present period, which is never 0.
+    pub(super) fn period(&self) -> u64 {
+        self.period
+    }
+
+    /// The last period in which a thread has asked about this site.
+    pub(super) fn last_period_of(&self, site: usize) -> u64 {
+        self.sites[site].period
+    }
+
+    /// Forgets all that has happened so far, since no recording has had samples of it.
+    pub(super) fn forget(&mut self, total_of: impl Fn(usize) -> u64) {
+        for (index, site) in self.sites.iter_mut().enumerate() {
+            let (type_index, period, total) = (site.type_index, site.period, total_of(index));
+            *site = Site {
+                type_index,
+                period,
+                total_at_start: total,
+                total_sampled: total,
+                ..Site::default()
+            };
+        }
+        (self.active, self.all, self.of_noisy_sites) = Default::default();
+        self.by_type.fill_with(Recent::default);
+    }
+
+    /// Takes note of an error that was recorded whatever the limits.
+    pub(super) fn note_sampled(&mut self, site: usize) {
+        self.touch(site);
+        self.sites[site].total_sampled += 1;
+    }
+
+    /// Begins the next period. Every thread then asks again at its next error of each site.
+    pub(super) fn begin_period(
+        &mut self,
+        limits: Limits,
+        now: Duration,
+        total_of: impl Fn(usize) -> u64,
+    ) {
+        let counts = self.active.drain(..).map(|index| {
+            let site = &mut self.sites[index];
+            (site.type_index, site.end_period(total_of(index)))
+        });
+        self.shares = Shares::new(limits, counts);
+        (self.limits, self.period, self.period_start) = (limits, self.period + 1, now);
+    }
+
+    /// Decides about an error that `turn` did not let pass, and which made the site's `total`.
+    /// Returns its weight if it is a sample.
+    pub(super) fn ask(
+        &mut self,
+        index: usize,
+        turn: &mut Turn,
+        total: u64,
+        clock: impl FnOnce() -> Duration,
+    ) -> Option<u64> {
+        self.touch(index);
+        let site = &mut self.sites[index];
+        site.asked += 1;
+        if site.asked > FIRST && !(turn.period == self.period && turn.is_pick) {
+            // This thread joins a site that others have begun, somewhere within a stride.
+            let place = self.random.u64(..site.stride.max(1));
+            if place > 0 {
+                *turn = Turn { period: self.period, left: place - 1, is_pick: true };
+                return None;
+            }
+        }
+        let now = clock();
+        let is_taken = self.admit(index, now);
+        let site = &mut self.sites[index];
+        site.taken += u64::from(is_taken);
+        let time_left = (self.period_start + PERIOD).saturating_sub(now).max(PERIOD / 10);
+        site.stride = site.next_stride(total, now, time_left, is_taken);
+        site.last_asked = (total, now);
+        // At random, so that errors that come in a fixed order all have their chance.
+        let left = site.stride - 1 - self.random.u64(..=site.stride / 4);
+        *turn = Turn { period: self.period, left, is_pick: site.asked >= FIRST };
+        let sampled = site.total_sampled;
+        is_taken.then(|| {
+            // Another thread's sample may have stood for this error already.
+            site.total_sampled = total.max(sampled + 1);
+            site.total_sampled - sampled
+        })
+    }
+
+    /// Takes note that the site has had an error in this period.
+    pub(super) fn touch(&mut self, index: usize) {
+        let site = &mut self.sites[index];
+        if std::mem::replace(&mut site.period, self.period) != self.period {
+            let share = self.shares.of_site(site.type_index, site.was_noisy_within(1));
+            (site.asked, site.taken, site.stride) = (0, 0, 1);
+            site.share = (share + self.random.f64()) as u64;
+            self.active.push(index);
+        }
+    }
+
+    /// Whether the limits have room for a sample. If so, it counts toward them.
+    fn admit(&mut self, index: usize, now: Duration) -> bool {
+        let (site, Limits { overall, of_a_type }) = (&self.sites[index], self.limits);
+        let of_type = &mut self.by_type[site.type_index];
+        let has_room = |recent: &mut Recent, limit: Limit, part: f64| {
+            (recent.count(now, limit.window) as f64) < limit.count * part
+        };
+        let is_first = site.asked <= FIRST;
+        let is_rare = is_first && !site.was_noisy_within(if site.asked == 1 { 1 } else { MEMORY });
+        // A noisy site's first five go before the later samples of others.
+        let noisy_part = self.shares.noisy_part * if is_first { 1.2 } else { 1.0 };
+        let is_fair = is_rare
+            || site.taken < site.share
+                && has_room(&mut self.of_noisy_sites, overall, noisy_part)
+                && (is_first || has_room(of_type, of_a_type, 1.0));
+        let is_admitted = is_fair && has_room(&mut self.all, overall, 1.0);
+        if is_admitted {
+            self.all.add(now, overall.window);
+            of_type.add(now, of_a_type.window);
+            if !is_rare {
+                self.of_noisy_sites.add(now, overall.window);
+            }
+        }
+        is_admitted
+    }
+}
+
+impl Site {
+    fn was_noisy_within(&self, periods: u64) -> bool {
+        self.noisy.is_some_and(|(last, _)| self.period - last <= periods)
+    }
+
+    /// Returns its errors in the period.
+    fn end_period(&mut self, total: u64) -> u64 {
+        let count = total - std::mem::replace(&mut self.total_at_start, total);
+        if count > FIRST {
+            let run = self.noisy.filter(|_| self.was_noisy_within(1)).map_or(0, |(_, run)| run);
+            self.noisy = Some((self.period, run + 1));
+            (self.latest, self.peak) = (count, count.max(self.peak - self.peak / 4));
+        }
+        count
+    }
+
+    /// A steady site goes on as it was. For any other, the next burst may be like the largest.
+    fn expected(&self) -> u64 {
+        let is_steady = self.was_noisy_within(1) && self.noisy.is_some_and(|(_, run)| run >= 2);
+        if is_steady { self.latest } else { self.peak }
+    }
+
+    /// How many errors the next sample should stand for.
+    fn next_stride(&self, total: u64, now: Duration, time_left: Duration, was_taken: bool) -> u64 {
+        let (count, left) = (total - self.total_at_start, self.share.saturating_sub(self.taken));
+        if self.asked < FIRST || self.share == u64::MAX {
+            return 1;
+        } else if left == 0 {
+            return u64::MAX;
+        }
+        // For errors beyond those that are expected.
+        let spare = self.share / 8;
+        let stride = if count < self.expected() && left > spare {
+            // The first sample of the next period ends the last stride.
+            (self.expected() - count).div_ceil(left - spare + 1)
+        } else if count <= self.taken && left > self.share / 3 {
+            1
+        } else {
+            let (errors, time) = (total - self.last_asked.0, now.saturating_sub(self.last_asked.1));
+            let still_to_come = errors as f64 * time_left.div_duration_f64(time);
+            ((still_to_come / left as f64) as u64).min(self.stride.saturating_mul(GROWTH))
+        };
+        // A site that the limits turn away asks ever less often.
+        stride.max(if was_taken { 1 } else { self.stride.saturating_mul(2) })
+    }
+}

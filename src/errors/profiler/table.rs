@@ -1,0 +1,82 @@
+//! One thread's view of the sites that it has had errors at: all that most errors touch.
+
+use std::panic::Location;
+use std::sync::Arc;
+
+use super::sampler::Turn;
+use super::sites::Counter;
+
+/// A site by its addresses, which are quick to compare. One site may have several.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Key([usize; 3]);
+
+impl Key {
+    #[inline(always)]
+    pub(super) fn new(location: &'static Location<'static>, type_name: &'static str) -> Self {
+        Self([std::ptr::from_ref(location).addr(), type_name.as_ptr().addr(), type_name.len()])
+    }
+
+    #[inline(always)]
+    fn hash(self) -> usize {
+        ((self.0[0] ^ self.0[1] << 7) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)
+            as usize
+    }
+}
+
+pub(super) struct Entry {
+    pub(super) key: Key,
+    pub(super) counter: Arc<Counter>,
+    pub(super) turn: Turn,
+    pub(super) site: usize,
+}
+
+/// Open addressing, at most half full.
+#[derive(Default)]
+pub(super) struct Table {
+    slots: Vec<Option<Entry>>,
+    len: usize,
+}
+
+impl Table {
+    pub(super) const EMPTY: Self = Self { slots: Vec::new(), len: 0 };
+
+    #[inline(always)]
+    pub(super) fn find(&mut self, key: Key) -> Option<&mut Entry> {
+        let place = self.place_of(key);
+        self.slots.get_mut(place)?.as_mut()
+    }
+
+    pub(super) fn find_or_add(&mut self, key: Key, new: impl FnOnce() -> Entry) -> &mut Entry {
+        if self.find(key).is_none() {
+            self.len += 1;
+            if 2 * self.len > self.slots.len() {
+                self.grow();
+            }
+        }
+        let place = self.place_of(key);
+        self.slots[place].get_or_insert_with(new)
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.slots.iter().flatten()
+    }
+
+    /// Where the key is or would go, unless there are no slots.
+    #[inline(always)]
+    fn place_of(&self, key: Key) -> usize {
+        let mask = self.slots.len().wrapping_sub(1);
+        let mut place = key.hash() & mask;
+        while matches!(self.slots.get(place), Some(Some(entry)) if entry.key != key) {
+            place = (place + 1) & mask;
+        }
+        place
+    }
+
+    fn grow(&mut self) {
+        let empty = std::iter::repeat_with(|| None).take((2 * self.slots.len()).max(8)).collect();
+        for entry in std::mem::replace(&mut self.slots, empty).into_iter().flatten() {
+            let place = self.place_of(entry.key);
+            self.slots[place] = Some(entry);
+        }
+    }
+}
