@@ -50,12 +50,17 @@ pub(crate) static SHOP: LazyLock<Vec<u8>> = LazyLock::new(|| {
 });
 
 pub(crate) fn record(work: impl FnOnce()) -> Vec<u8> {
+    record_with(&[], work)
+}
+
+pub(crate) fn record_with(settings: &[(&str, &str)], work: impl FnOnce()) -> Vec<u8> {
     // Recordings that overlap would hold each other's events.
     static ALONE: Mutex<()> = Mutex::new(());
     let _alone = ALONE.lock().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("test.jfr");
     let builder = Recording::builder().overflow(jfr::Overflow::Block).destination(&path);
+    let builder = settings.iter().fold(builder, |builder, &(key, value)| builder.set(key, value));
     let recording = builder.start().unwrap();
     work();
     recording.stop().unwrap();

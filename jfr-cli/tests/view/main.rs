@@ -1,6 +1,7 @@
 //! `rjfr view`, and through it the filters that it shares with `print` and `tail`.
 
 mod conditions;
+mod errors;
 mod fixture;
 mod samples;
 mod tables;

@@ -42,7 +42,7 @@ fn latencies_are_shown_by_type_and_by_value() {
 
 #[test]
 fn groups_keep_apart_values_that_round_alike_and_leave_out_types_without_the_field() {
-    let outcome = view(&SHOP, &["events-by-count", "--group-by", "size"]);
+    let outcome = view(&SHOP, &["events-by-count", "--group-by", "size", "--events", "shop.*"]);
     assert_eq!(outcome.column("type"), ["shop.Call"; 4]);
     assert_eq!(outcome.column("size")[1..3], ["1024 bytes", "1025 bytes"]);
 }
@@ -62,8 +62,8 @@ fn columns_line_up_at_any_width_and_recorded_text_stays_text() {
 #[test]
 fn an_unknown_view_or_field_gets_the_nearest_names() {
     view(&SHOP, &["Qeury"]).assert_misuse(
-        "the views are events-by-count and latencies-by-type, and the nearest event types are \
-         shop.Query, ",
+        "the views are errors, events-by-count and latencies-by-type, and the nearest event types \
+         are shop.Query, ",
     );
     view(&SHOP, &["Call", "--group-by", "pth"]).assert_misuse("the nearest is `path`");
 }

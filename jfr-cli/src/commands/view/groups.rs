@@ -13,8 +13,8 @@ use super::table::{Column, Content, Table};
 use crate::event_filter::FieldPath;
 use crate::units::{self, ABSENT, Precision};
 
-const MAX_GROUPS: usize = 100_000;
-const MAX_BYTES: usize = 256 << 20;
+pub(super) const MAX_GROUPS: usize = 100_000;
+pub(super) const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Figures {
@@ -139,7 +139,7 @@ fn value_of(field: &FieldPath, event: &Event) -> Option<String> {
 }
 
 /// A count, in groups of three digits.
-fn grouped(count: u64) -> String {
+pub(super) fn grouped(count: u64) -> String {
     match count {
         0..1000 => count.to_string(),
         _ => format!("{},{:03}", grouped(count / 1000), count % 1000),

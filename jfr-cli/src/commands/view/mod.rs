@@ -2,6 +2,7 @@
 
 mod cell;
 mod choice;
+mod errors;
 mod groups;
 mod latencies;
 mod rows;
@@ -10,22 +11,28 @@ mod table;
 use std::collections::HashSet;
 use std::io::{BufWriter, Write};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
 use jfr_format::read::raw::Class;
 use jfr_format::read::{Chunk, Event, EventType};
 
 use self::choice::TypeChoice;
+use self::errors::Errors;
 use self::groups::{Figures, Groups};
 use self::rows::Rows;
 use crate::event_filter::{EventFilter, FieldPath, FieldSearch};
 use crate::input::{Damage, Input};
+use crate::misuse::Misuse;
 
+const ERRORS: &str = "errors";
 const EVENTS_BY_COUNT: &str = "events-by-count";
 const LATENCIES_BY_TYPE: &str = "latencies-by-type";
 
+const STACK_DEPTH: usize = 5;
+
 const AFTER_HELP: &str = "\
 Examples:
+  rjfr view errors app.jfr
   rjfr view events-by-count app.jfr
   rjfr view latencies-by-type --begin -15m app.jfr
   rjfr view RestCall --where 'duration > 5ms' app.jfr
@@ -34,11 +41,11 @@ Examples:
 Percentiles are exact for up to 4,096 events in a row, and beyond that less than 1% too high.
 A table can have 100,000 groups, in 256 MiB. Text is cut after 1,000 characters.";
 
-/// Show the events of one type, or the counts or latencies of all types, as a table
+/// Show the events of one type, the counts or latencies of all types, or errors, as a table
 #[derive(Args, Debug)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct View {
-    /// events-by-count, latencies-by-type, or the full or simple name of an event type
+    /// errors, events-by-count, latencies-by-type, or the full or simple name of an event type
     view: String,
 
     #[command(flatten)]
@@ -47,6 +54,10 @@ pub(crate) struct View {
     /// A row for each value of this field, or of its first element; types without it are left out
     #[arg(long, value_name = "FIELD")]
     group_by: Option<FieldPath>,
+
+    /// Show this many frames of each stack in the errors view [default: 5]
+    #[arg(long, value_name = "FRAMES")]
+    stack_depth: Option<usize>,
 
     /// Fit the table into this many columns [default: the terminal's, or else no limit]
     #[arg(long, value_name = "COLUMNS", value_parser = clap::value_parser!(u16).range(20..))]
@@ -64,12 +75,18 @@ impl View {
         let mut output = BufWriter::new(anstream::stdout().lock());
 
         let name = self.view.trim();
+        if name.eq_ignore_ascii_case(ERRORS) {
+            return self.show_errors(&mut output, width);
+        } else if self.stack_depth.is_some() {
+            bail!(Misuse(format!("only the {ERRORS} view takes --stack-depth")));
+        }
         let (choice, figures) = match name.to_ascii_lowercase().as_str() {
             EVENTS_BY_COUNT => (None, Some(Figures::Counts)),
             LATENCIES_BY_TYPE => (None, Some(Figures::Latencies)),
             _ => (Some(TypeChoice::new(name)), self.group_by.as_ref().map(|_| Figures::Latencies)),
         };
-        let mut scan = Scan { view: &self, choice, group_field: FieldSearch::default() };
+        let mut scan =
+            Scan { view: &self, choice, only: None, group_field: FieldSearch::default() };
         let (outcome, is_empty) = if let Some(figures) = figures {
             let mut groups = Groups::new(figures, scan.choice.is_none(), self.group_by.as_ref());
             let damage = scan.run(|event| groups.add(event))?;
@@ -91,13 +108,37 @@ impl View {
         }
         outcome
     }
+
+    fn show_errors(&self, output: &mut impl Write, width: Option<usize>) -> Result<()> {
+        if self.group_by.is_some() {
+            bail!(Misuse(format!(
+                "the {ERRORS} view has a row for each site: for --group-by, view rust.Error"
+            )));
+        }
+        let only = Some(errors::TYPES);
+        let mut scan = Scan { view: self, choice: None, only, group_field: FieldSearch::default() };
+        let mut errors = Errors::new(self.stack_depth.unwrap_or(STACK_DEPTH));
+        let damage = scan.run(|event| errors.add(event))?;
+        let (verdict, is_empty) = (scan.check(), errors.is_empty());
+        if verdict.is_ok() {
+            errors.write(output, width)?;
+        }
+        output.flush()?;
+        damage.into_result().and(verdict)?;
+        if is_empty {
+            anstream::eprintln!("No errors or panics were found.");
+        }
+        Ok(())
+    }
 }
 
 /// One pass over the events that a view shows.
 struct Scan<'a> {
     view: &'a View,
-    /// `None` for a view of all types.
+    /// For a view of one type.
     choice: Option<TypeChoice>,
+    /// For a view of some fixed types.
+    only: Option<&'static [&'static str]>,
     group_field: FieldSearch,
 }
 
@@ -130,6 +171,7 @@ impl Scan<'_> {
 
     fn is_chosen(&self, event_type: &EventType) -> bool {
         self.choice.as_ref().is_none_or(|choice| choice.is(event_type))
+            && self.only.is_none_or(|names| names.contains(&event_type.name()))
     }
 
     /// The names of the types in this chunk whose events are shown.

@@ -1,0 +1,50 @@
+//! The one error or panic that is shown for a site: its message, and the top of its stack.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use jfr_format::read::{Event, Frame};
+
+use super::super::table::clipped;
+use crate::terminal::Escaped;
+
+pub(super) struct Sample {
+    message: Option<String>,
+    frames: Vec<String>,
+    has_more_frames: bool,
+}
+
+impl Sample {
+    pub(super) fn of(event: &Event, stack_depth: usize) -> Result<Self> {
+        let message = event.get::<Option<String>>("message")?.map(clipped);
+        let stack = event.stack_trace().filter(|_| stack_depth > 0);
+        let mut rest = stack.iter().flat_map(|stack| stack.frames());
+        let frames = rest.by_ref().take(stack_depth).map(|frame| clipped(text(&frame))).collect();
+        let has_more_frames =
+            rest.next().is_some() || stack.as_ref().is_some_and(|stack| stack.is_truncated());
+        Ok(Self { message, frames, has_more_frames })
+    }
+
+    /// The bytes that it holds on the heap.
+    pub(super) fn size(&self) -> usize {
+        self.frames.iter().chain(&self.message).map(|text| size_of::<String>() + text.len()).sum()
+    }
+
+    pub(super) fn write(&self, indent: &str, output: &mut impl Write) -> io::Result<()> {
+        match &self.message {
+            Some(message) => writeln!(output, "{indent}\"{}\"", Escaped(message))?,
+            None => writeln!(output, "{indent}no message")?,
+        }
+        for frame in &self.frames {
+            writeln!(output, "{indent}  at {}", Escaped(frame))?;
+        }
+        if self.has_more_frames { writeln!(output, "{indent}  …") } else { Ok(()) }
+    }
+}
+
+fn text(frame: &Frame<'_>) -> String {
+    let (class, method) = (frame.class(), frame.method());
+    let dot = if class.is_empty() { "" } else { "." };
+    let line = frame.line().map(|line| format!(" line: {line}")).unwrap_or_default();
+    format!("{class}{dot}{method}{line}")
+}

@@ -1,0 +1,126 @@
+//! The `errors` view.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use jfr::errors::{RecordErr, record as record_error};
+
+use crate::fixture::{Outcome, SHOP, record, record_with, view};
+
+const HOSTILE: &str = "the disk\n\u{1b}[2Jis full";
+
+#[inline(never)]
+fn parse_badly() {
+    _ = std::hint::black_box("x").parse::<u8>().record_err();
+}
+
+fn fail() {
+    (0..12_345).for_each(|_| parse_badly());
+    (0..3).for_each(|_| record_error(&std::io::Error::other(HOSTILE)));
+}
+
+static FAILURES: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    record(|| {
+        fail();
+        (0..2).for_each(|_| _ = std::panic::catch_unwind(|| panic!("out of cheese")));
+    })
+});
+
+/// The given cells of each row of the table that has this title.
+#[track_caller]
+fn rows<const N: usize>(outcome: &Outcome, title: &str, cells: [usize; N]) -> Vec<[String; N]> {
+    let lines = outcome.cells().into_iter().skip_while(|line| line.get(1) != Some(&title));
+    let rows = lines.skip(1).take_while(|line| line.len() > 1);
+    rows.map(|row| cells.map(|index| row[index].to_owned())).collect()
+}
+
+#[test]
+fn sites_come_by_exact_count_with_a_message_and_its_stack() {
+    let outcome = view(&FAILURES, &["errors"]);
+    let expected = [
+        ["12,345", "core::num::error::ParseIntError"],
+        ["3", std::any::type_name::<std::io::Error>()],
+    ];
+    assert_eq!(rows(&outcome, "errors", [1, 4]), expected);
+    let mut sample = outcome.out.lines().skip_while(|line| !line.contains("ParseIntError at "));
+    assert!(sample.next().unwrap().contains("errors.rs:14:"), "{}", outcome.out);
+    assert_eq!(sample.next().unwrap(), "   \"invalid digit found in string\"");
+    if cfg!(target_os = "linux") {
+        assert!(sample.take(5).any(|frame| frame.contains("parse_badly")), "{}", outcome.out);
+    }
+    assert!(!outcome.out.contains('~'), "{}", outcome.out);
+    assert!(!view(&FAILURES, &["errors", "--stack-depth", "0"]).out.contains("  at "));
+}
+
+#[test]
+fn panics_are_listed_apart() {
+    let outcome = view(&FAILURES, &["errors"]);
+    assert_eq!(rows(&outcome, "panics", [0, 1]), [["3", "2"]]);
+    assert!(outcome.out.contains("3  a panic at "), "{}", outcome.out);
+    assert!(outcome.out.contains("\"out of cheese\""), "{}", outcome.out);
+}
+
+#[test]
+fn a_message_stays_text() {
+    let outcome = view(&FAILURES, &["errors"]);
+    assert!(outcome.out.contains(r#""the disk\n\u{1b}[2Jis full""#), "{}", outcome.out);
+}
+
+#[test]
+fn the_peak_is_not_raised_by_a_report_of_an_instant() {
+    #[derive(jfr::Event)]
+    #[name("test.ErrorStatistics")]
+    struct Report {
+        r#type: &'static str,
+        location: &'static str,
+        count: i64,
+    }
+    let mut recording = record(|| {
+        for (count, millis) in [(6000, 60_000), (7, 1)] {
+            let report = Report { r#type: "E\u{7}", location: "a\u{7}.rs", count };
+            jfr::Event::commit_with_duration(&report, Duration::from_millis(millis));
+        }
+    });
+    // The recorder keeps the real name for its own type.
+    let name = b"test.ErrorStatistics";
+    while let Some(at) = recording.windows(name.len()).position(|bytes| bytes == name) {
+        recording[at..at + 4].copy_from_slice(b"rust");
+    }
+    let outcome = view(&recording, &["errors"]);
+    assert_eq!(
+        rows(&outcome, "errors", [1, 2, 3, 4]),
+        [["6,007", "100/s", r"a\u{7}.rs", r"E\u{7}"]]
+    );
+    assert!(outcome.out.ends_with("1  E\\u{7} at a\\u{7}.rs\n   no sample\n"), "{}", outcome.out);
+}
+
+#[test]
+fn without_statistics_counts_are_marked_as_estimates() {
+    let recording = record_with(&[("rust.ErrorStatistics#enabled", "false")], fail);
+    let outcome = view(&recording, &["errors"]);
+    let rows = rows(&outcome, "errors", [1, 2]);
+    assert!(rows[0][0].starts_with('~'), "{}", outcome.out);
+    assert_eq!(rows[1], ["~3", "N/A"]);
+    assert!(outcome.out.contains("~ is an estimate"), "{}", outcome.out);
+}
+
+#[test]
+fn filters_apply() {
+    let counts = |flags: &[&str]| {
+        rows(&view(&FAILURES, &[&["errors"], flags].concat()), "errors", [1]).concat()
+    };
+    assert_eq!(counts(&["--where", "type ~ *ParseIntError"]), ["12,345"]);
+    assert_eq!(counts(&["--where", "message ~ *disk*"]), ["~3"]);
+    assert_eq!(counts(&["--begin", "-1h"]), ["12,345", "3"]);
+    assert!(counts(&["--end", "-1h"]).is_empty());
+    view(&FAILURES, &["errors", "--where", "colour = red"]).assert_misuse("colour");
+    view(&FAILURES, &["errors", "--group-by", "type"]).assert_misuse("--group-by");
+    view(&FAILURES, &["Panic", "--stack-depth", "1"]).assert_misuse("--stack-depth");
+}
+
+#[test]
+fn a_recording_without_errors_says_so() {
+    let expected =
+        Outcome { code: 0, out: String::new(), err: "No errors or panics were found.\n".into() };
+    assert_eq!(view(&SHOP, &["errors"]), expected);
+}
