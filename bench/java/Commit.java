@@ -10,6 +10,7 @@ import jdk.jfr.DataAmount;
 import jdk.jfr.Event;
 import jdk.jfr.Name;
 import jdk.jfr.Recording;
+import jdk.jfr.Throttle;
 
 /// Runs one job on the JDK's recorder, and prints its timing: the twin of `child.rs` and
 /// `workload.rs`. The job comes in system properties, and the event's settings as arguments.
@@ -21,7 +22,19 @@ public final class Commit {
         @DataAmount long dataSize;
     }
 
-    enum Case { Disabled, Instant, BeginCommit, BelowThreshold, RepeatedStack, RandomStacks }
+    /// Only a type with the annotation can be throttled.
+    @Name("bench.RestCallThrottled")
+    @Throttle
+    static final class ThrottledCall extends Event {
+        String path;
+        String key;
+        @DataAmount long dataSize;
+    }
+
+    enum Case {
+        Disabled, Instant, BeginCommit, BelowThreshold, RepeatedStack, RandomStacks,
+        ThrottledInstant, ThrottledBeginCommit
+    }
 
     record Work(long events, long nanos) {}
 
@@ -77,6 +90,7 @@ public final class Commit {
         for (String setting : settings) {
             String[] pair = setting.split("=");
             values.put("bench.RestCall#" + pair[0], pair[1]);
+            values.put("bench.RestCallThrottled#" + pair[0], pair[1]);
         }
         Recording recording = new Recording(values);
         recording.start();
@@ -118,6 +132,7 @@ public final class Commit {
                 case BeginCommit, BelowThreshold -> timed(count);
                 case RepeatedStack -> onOneStack(count);
                 case RandomStacks -> onRandomStacks(count);
+                case ThrottledInstant, ThrottledBeginCommit -> throttled(count);
             }
             events += count;
             nanos = System.nanoTime() - start;
@@ -139,6 +154,17 @@ public final class Commit {
         for (int i = 0; i < count; i++) {
             RestCall call = new RestCall();
             call.begin();
+            call.path = path;
+            call.key = key;
+            call.dataSize = dataSize;
+            call.commit();
+        }
+    }
+
+    static void throttled(int count) {
+        for (int i = 0; i < count; i++) {
+            ThrottledCall call = new ThrottledCall();
+            if (CASE == Case.ThrottledBeginCommit) call.begin();
             call.path = path;
             call.key = key;
             call.dataSize = dataSize;

@@ -13,6 +13,8 @@ pub enum Case {
     RandomStacks,
     FunctionDisabled,
     Function,
+    ThrottledInstant,
+    ThrottledBeginCommit,
 }
 
 impl Case {
@@ -26,6 +28,8 @@ impl Case {
             Self::RandomStacks => "64 20-frame stacks at random",
             Self::FunctionDisabled => "a function, disabled",
             Self::Function => "a function with two fields",
+            Self::ThrottledInstant => "instant, throttled",
+            Self::ThrottledBeginCommit => "begin and commit, throttled",
         }
     }
 
@@ -33,9 +37,13 @@ impl Case {
         matches!(self, Self::Disabled | Self::FunctionDisabled)
     }
 
-    /// Whether the events should reach the output.
+    pub fn is_throttled(self) -> bool {
+        matches!(self, Self::ThrottledInstant | Self::ThrottledBeginCommit)
+    }
+
+    /// Whether all events should reach the output.
     pub fn is_recorded(self) -> bool {
-        !self.is_disabled() && self != Self::BelowThreshold
+        !self.is_disabled() && !self.is_throttled() && self != Self::BelowThreshold
     }
 
     /// How many events one run commits, unless its time is up first.
@@ -53,12 +61,13 @@ impl Case {
     }
 
     /// The event type's settings, which `jfr` and the JDK spell alike.
-    pub fn settings(self) -> [(&'static str, &'static str); 3] {
+    pub fn settings(self) -> [(&'static str, &'static str); 4] {
         let flag = |on| if on { "true" } else { "false" };
         [
             ("enabled", flag(!self.is_disabled())),
             ("threshold", if self == Self::BelowThreshold { "10 s" } else { "0 ns" }),
             ("stackTrace", flag(matches!(self, Self::RepeatedStack | Self::RandomStacks))),
+            ("throttle", if self.is_throttled() { "100/s" } else { "off" }),
         ]
     }
 }

@@ -61,6 +61,12 @@ pub struct Work {
     time: Duration,
 }
 
+impl Work {
+    pub fn ns_per_event(&self) -> f64 {
+        self.time.as_nanos() as f64 / self.events as f64
+    }
+}
+
 /// Commits the load on threads that start together, and that all live until the last is done.
 pub fn on_threads(load: Load, commit: &(dyn Fn(u64) + Sync)) -> Work {
     let barrier = Barrier::new(load.threads as usize);

@@ -9,12 +9,12 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use crate::always_on::Trial;
 use crate::job::{Job, Load, Timing};
 use crate::output::Output;
 use crate::readers::{Reading, Task};
 use crate::recorders::jdk::Jdk;
 use crate::recorders::{Contender, Launch};
+use crate::trial::Trial;
 
 pub struct Harness {
     program: PathBuf,

@@ -2,7 +2,7 @@
 //!
 //! A [table](tables) asks the [harness] to run [jobs](job). Each job runs in a [child] process, in
 //! which one of the [recorders] commits the [workload] of one [case]. The reading table runs [readers]
-//! in the same way, and the always-on table has [children of its own](always_on).
+//! in the same way, and the always-on and errors tables have [children of their own](trial).
 //!
 //! - To add a case, add it to [`case::Case`], then to the `CASES` of each recorder that can do it.
 //! - To add a recorder, implement [`recorders::Recorder`] and list it in [`recorders::all`].
@@ -11,6 +11,7 @@
 mod always_on;
 mod case;
 mod child;
+mod errors;
 mod harness;
 mod job;
 mod machine;
@@ -21,6 +22,7 @@ mod readers;
 mod recorders;
 mod tables;
 mod target;
+mod trial;
 mod workload;
 
 use anyhow::{Result, ensure};
@@ -38,7 +40,7 @@ fn main() -> Result<()> {
         return readers::main(task);
     }
     if let Some(trial) = &options.trial {
-        return always_on::main(trial);
+        return trial::main(trial);
     }
     ensure!(!cfg!(debug_assertions), "a debug build measures nothing of use: add --release");
 

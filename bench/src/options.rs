@@ -38,16 +38,16 @@ pub struct Options {
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = recorder_names())]
     recorder: Vec<String>,
 
-    /// Committing threads [default: 1,2, or 1 with --quick]
-    #[arg(long, value_delimiter = ',', help_heading = "The commit table")]
+    /// Threads that commit events [default: 1,2, or 1 with --quick]
+    #[arg(long, value_delimiter = ',', help_heading = "The commit and errors tables")]
     threads: Vec<NonZeroU32>,
 
     /// Runs of each measurement, of which the best counts [default: 3, or 1 with --quick]
-    #[arg(long, help_heading = "The commit, read and always-on tables")]
+    #[arg(long, help_heading = "The commit, read, always-on and errors tables")]
     rounds: Option<NonZeroU32>,
 
     /// Events in each run, however long they take
-    #[arg(long, help_heading = "The commit table")]
+    #[arg(long, help_heading = "The commit and errors tables")]
     pub events: Option<NonZeroU64>,
 
     /// The job, as JSON, when this process is the child that runs it.
@@ -58,7 +58,7 @@ pub struct Options {
     #[arg(long, hide = true)]
     pub reader: Option<String>,
 
-    /// The trial, as JSON, when this process is a child of the always-on table.
+    /// The trial, as JSON, when this process is a child of the always-on or the errors table.
     #[arg(long, hide = true)]
     pub trial: Option<String>,
 }

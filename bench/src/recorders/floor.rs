@@ -24,6 +24,8 @@ impl Recorder for Floor {
         (Case::RepeatedStack, |_, count| on_one_stack(count, one_read)),
         (Case::RandomStacks, |_, count| on_random_stacks(count, one_read)),
         (Case::FunctionDisabled, |_, count| call(count, bare)),
+        (Case::ThrottledInstant, |_, count| repeat(count, one_read)),
+        (Case::ThrottledBeginCommit, |_, count| repeat(count, two_reads)),
     ];
 
     fn start(_: Case, _: &Path) -> Result<Self> {

@@ -29,7 +29,16 @@ pub fn contender() -> Contender {
     Contender {
         name: NAME,
         label: "JDK 25",
-        cases: vec![Disabled, Instant, BeginCommit, BelowThreshold, RepeatedStack, RandomStacks],
+        cases: vec![
+            Disabled,
+            Instant,
+            BeginCommit,
+            BelowThreshold,
+            RepeatedStack,
+            RandomStacks,
+            ThrottledInstant,
+            ThrottledBeginCommit,
+        ],
         launch: Launch::Java,
         count: |folder| Output::of_jfr_file(folder).map(Some),
     }

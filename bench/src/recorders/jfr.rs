@@ -47,6 +47,10 @@ impl Recorder for Jfr {
         (Case::RandomStacks, |_, count| on_random_stacks(count, |request| event(request).commit())),
         (Case::FunctionDisabled, |_, count| call(count, instrumented)),
         (Case::Function, |_, count| call(count, instrumented)),
+        (Case::ThrottledInstant, |_, count| repeat(count, |request| event(request).commit())),
+        (Case::ThrottledBeginCommit, |_, count| {
+            repeat(count, |request| event(request).begin().commit())
+        }),
     ];
 
     fn start(case: Case, folder: &Path) -> Result<Self> {

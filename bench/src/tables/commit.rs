@@ -35,6 +35,8 @@ const TARGETS: &[(Case, Metric, Bound)] = &[
     (Case::FunctionDisabled, Metric::NanosecondsOverFloor, Bound::AtMost(2.0)),
     (Case::Function, Metric::TimesThatOf(Case::BeginCommit), Bound::AtMost(1.4)),
     (Case::Function, Metric::TimesFasterThan(Silent::NAME), Bound::AtLeast(2.0)),
+    (Case::ThrottledInstant, Metric::NanosecondsOverFloor, Bound::AtMost(10.0)),
+    (Case::ThrottledBeginCommit, Metric::NanosecondsOverFloor, Bound::AtMost(10.0)),
 ];
 
 const TIME_LIMIT: Duration = Duration::from_millis(500);
@@ -42,6 +44,30 @@ const TIME_LIMIT: Duration = Duration::from_millis(500);
 pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
     let contenders = recorders::all();
     let mut rows = plan(&contenders, options);
+    rows.retain(|row| !row.load.case.is_throttled());
+    measure("One event", rows, harness, options)
+}
+
+/// The part of the errors table in which a throttle turns nearly all events away.
+pub fn print_throttled(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
+    let contenders = recorders::all();
+    let mut rows = plan(&contenders, options);
+    // A JVM takes seconds for each run, so it has only those on one thread.
+    rows.retain(|Row { contender, load, .. }| {
+        load.case.is_throttled() && (contender.name != jdk::NAME || load.threads == 1)
+    });
+    for row in &mut rows {
+        row.load.time_limit = row.load.time_limit.map(|limit| limit / 4);
+    }
+    measure("One event of a flood that is throttled", rows, harness, options)
+}
+
+fn measure(
+    subject: &str,
+    mut rows: Vec<Row>,
+    harness: &Harness,
+    options: &Options,
+) -> Result<Vec<Target>> {
     if rows.iter().any(|row| row.contender.name == jdk::NAME) {
         println!("\nThe JDK is {}.", harness.jdk()?.version);
     }
@@ -58,7 +84,7 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
     show_progress("");
 
     for rows in rows.chunk_by(|a, b| a.load.threads == b.load.threads) {
-        print_rows(rows);
+        print_rows(subject, rows);
     }
     Ok(TARGETS
         .iter()
@@ -94,11 +120,11 @@ fn show_progress(text: &str) {
     }
 }
 
-fn print_rows(rows: &[Row]) {
+fn print_rows(subject: &str, rows: &[Row]) {
     use Column::{Number, Text};
     let heading = match rows[0].load.threads {
-        1 => "One event, on one thread".into(),
-        threads => format!("One event, on each of {threads} threads"),
+        1 => format!("{subject}, on one thread"),
+        threads => format!("{subject}, on each of {threads} threads"),
     };
     let columns = [
         Text("case"),

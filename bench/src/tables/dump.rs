@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::always_on::Trial;
 use crate::always_on::dump::{Outcome, Part, Task};
 use crate::harness::Harness;
 use crate::markdown::{self, Column, count, figure};
 use crate::options::Options;
 use crate::recorders::{Contender, Jfr};
 use crate::target::{Bound, Target};
+use crate::trial::Trial;
 
 /// The default `maxsize`.
 const FULL: u64 = 250 << 20;

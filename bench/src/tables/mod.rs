@@ -2,6 +2,7 @@
 
 mod commit;
 mod dump;
+mod errors;
 mod read;
 mod scale;
 mod upkeep;
@@ -25,6 +26,8 @@ pub enum Table {
     Read,
     /// Dumping a full recording, and leaving one on
     AlwaysOn,
+    /// Counting errors, and events that a throttle turns away
+    Errors,
 }
 
 impl Table {
@@ -37,6 +40,11 @@ impl Table {
             Self::AlwaysOn => {
                 let mut targets = dump::print(harness, options)?;
                 targets.extend(upkeep::print(harness, options)?);
+                Ok(targets)
+            }
+            Self::Errors => {
+                let mut targets = errors::print(harness, options)?;
+                targets.extend(commit::print_throttled(harness, options)?);
                 Ok(targets)
             }
         }

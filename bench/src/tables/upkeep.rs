@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::always_on::Trial;
 use crate::always_on::upkeep::{Outcome, Task};
 use crate::case::Case;
 use crate::harness::{Harness, stdout_of};
@@ -15,6 +14,7 @@ use crate::options::Options;
 use crate::output::JFR_EVENT;
 use crate::recorders::{Contender, Jfr, jdk};
 use crate::target::{Bound, Target};
+use crate::trial::Trial;
 
 const IDLE: &str = "idle";
 const BUSY: &str = "100,000 events a second";

@@ -1,0 +1,24 @@
+//! The child processes that measure something other than a recorder's commits.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::always_on::{dump, upkeep};
+use crate::errors;
+
+#[derive(Serialize, Deserialize)]
+pub enum Trial {
+    Dump(dump::Task),
+    Upkeep(upkeep::Task),
+    Errors(errors::Task),
+}
+
+pub fn main(trial: &str) -> Result<()> {
+    let answer = match serde_json::from_str(trial)? {
+        Trial::Dump(task) => serde_json::to_string(&dump::measure(&task)?)?,
+        Trial::Upkeep(task) => serde_json::to_string(&upkeep::measure(&task)?)?,
+        Trial::Errors(task) => serde_json::to_string(&errors::measure(&task)?)?,
+    };
+    println!("{answer}");
+    Ok(())
+}
