@@ -9,11 +9,24 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 thread_local! {
     static INSIDE: Cell<u32> = const { Cell::new(0) };
+    static IS_HURRIED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Whether waiting for the recorder would mean that this thread waits for itself.
 pub fn inside_recorder() -> bool {
     INSIDE.get() > 0
+}
+
+/// Whether a commit on this thread may wait for room.
+pub(crate) fn may_wait() -> bool {
+    !inside_recorder() && !IS_HURRIED.get()
+}
+
+/// Keeps the commits in `action` from waiting for room, whatever the recordings say.
+pub(crate) fn without_waiting(action: impl FnOnce()) {
+    let before = IS_HURRIED.replace(true);
+    action();
+    IS_HURRIED.set(before);
 }
 
 /// While it lives, [`inside_recorder`] holds.

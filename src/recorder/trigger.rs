@@ -15,7 +15,8 @@ struct Trigger<'a> {
 }
 
 /// Has recordings written in the background, as at a panic, and records `reason` in them as a
-/// `rust.Trigger` event. It returns at once.
+/// `rust.Trigger` event. It returns at once: if the event finds no room it is counted as lost, even
+/// under `overflow=block`.
 ///
 /// Those are the running recordings that have
 /// [`dump_on_panic`](crate::RecordingBuilder::dump_on_panic), or all if none has. Dumps are paced,
@@ -28,6 +29,6 @@ struct Trigger<'a> {
 /// }
 /// ```
 pub fn trigger(reason: impl AsRef<str>) {
-    Trigger { reason: reason.as_ref() }.commit();
-    jfr_core::trigger();
+    let event = Trigger { reason: reason.as_ref() };
+    jfr_core::trigger(|| event.commit());
 }

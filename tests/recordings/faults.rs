@@ -85,6 +85,18 @@ fn a_trigger_returns_while_a_dump_is_stuck() {
 }
 
 #[test]
+fn a_trigger_loses_its_event_rather_than_wait_for_room() {
+    crate::isolated::isolated("memorysize=1m", || {
+        let recording = start("disk=false,maxsize=1m,overflow=block");
+        let reason = "x".repeat(50_000);
+        wait_until(|| {
+            (0..200).for_each(|_| jfr::trigger(&reason));
+            recording.info().unwrap().lost() > 0
+        });
+    });
+}
+
+#[test]
 fn a_storm_leaves_few_files_and_its_last_fault_is_in_one() {
     alone(|| {
         let recording = start("disk=false,dumponpanic=true");

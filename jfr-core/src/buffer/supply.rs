@@ -113,7 +113,7 @@ impl Supply {
     pub(super) fn wait_for<T>(&self, mut attempt: impl FnMut(Duration) -> Option<T>) -> Option<T> {
         let mut waited = Duration::ZERO;
         let is_blocking = || matches!(BLOCKING.load(Relaxed), id @ 1.. if id == process::id());
-        while (is_blocking() || !PATIENCE.get().is_zero()) && !lock::inside_recorder() {
+        while (is_blocking() || !PATIENCE.get().is_zero()) && lock::may_wait() {
             (self.wake_recorder)();
             let pause = (waited / 4).clamp(Duration::from_micros(50), Duration::from_millis(10));
             thread::sleep(pause);

@@ -44,8 +44,9 @@ thread_local! {
 
 type Pace = Option<(Instant, Duration)>;
 
-/// Asks for dumps. It neither blocks nor allocates.
-pub fn trigger() {
+/// Has the reason committed, and asks for dumps. It never waits, not even for room.
+pub fn trigger(commit_reason: impl FnOnce()) {
+    crate::lock::without_waiting(commit_reason);
     if PENDING.load(Relaxed) & TRIGGER == 0 && recorder::is_here() {
         PENDING.fetch_or(TRIGGER, SeqCst);
         recorder::wake();
