@@ -1,42 +1,12 @@
 //! Keeps recorded text from acting on a terminal.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use anstyle::AnsiColor;
-
-/// Shows control characters, and the marks that turn the direction of text, as escapes.
-pub(crate) struct Escaped<'a>(pub(crate) &'a str);
-
-impl fmt::Display for Escaped<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.0.contains(needs_escape) {
-            return f.pad(self.0);
-        }
-        let mut text = String::new();
-        for c in self.0.chars() {
-            if needs_escape(c) { write!(text, "{}", c.escape_default())? } else { text.push(c) }
-        }
-        f.pad(&text)
-    }
-}
-
-pub(crate) fn needs_escape(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
+pub(crate) use jfr_format::attach::{Escaped, needs_escape};
 
 /// Writes a warning to standard error.
 pub(crate) fn warn(message: &dyn fmt::Display) {
     let style = AnsiColor::Yellow.on_default().bold();
     anstream::eprintln!("{style}warning:{style:#} {}", Escaped(&message.to_string()));
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_what_a_terminal_would_obey_is_escaped() {
-        let text = "a\u{1b}[2J\n\u{9b}\u{202e}é\\\"";
-        assert_eq!(Escaped(text).to_string(), r#"a\u{1b}[2J\n\u{9b}\u{202e}é\""#);
-    }
 }

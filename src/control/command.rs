@@ -31,24 +31,41 @@ pub(crate) enum Verb {
     Download,
     Stop,
     Change,
-    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only HTTP asks for it"))]
+    #[cfg(feature = "http")]
     Close,
     Configure,
-    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only HTTP asks for it"))]
+    #[cfg(feature = "http")]
     ListTypes,
 }
 
 /// A command whose options have been checked. A `name` may also be an id.
 #[derive(Debug)]
 pub(crate) enum Command {
-    Start { options: RecordingOptions, caller: Caller },
-    Check { name: Option<String>, verbose: bool },
+    Start {
+        options: RecordingOptions,
+        caller: Caller,
+    },
+    Check {
+        name: Option<String>,
+        verbose: bool,
+    },
     Dump(DumpOptions),
     Download(DumpOptions),
-    Stop { name: String, destination: Option<PathBuf>, caller: Caller },
-    Change { name: String, options: RecordingOptions },
-    Close { name: String },
+    Stop {
+        name: String,
+        destination: Option<PathBuf>,
+        caller: Caller,
+    },
+    Change {
+        name: String,
+        options: RecordingOptions,
+    },
+    #[cfg(feature = "http")]
+    Close {
+        name: String,
+    },
     Configure(Vec<(String, String)>),
+    #[cfg(feature = "http")]
     ListTypes,
 }
 
@@ -108,6 +125,7 @@ impl Command {
                 }
                 Self::Change { name: name.ok_or_else(missing)?, options }
             }
+            #[cfg(feature = "http")]
             Verb::Close => {
                 allow_only(&["name"], pairs)?;
                 Self::Close { name: name.ok_or_else(missing)? }
@@ -115,6 +133,7 @@ impl Command {
             Verb::Configure => Self::Configure(
                 pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
             ),
+            #[cfg(feature = "http")]
             Verb::ListTypes => {
                 allow_only(&[], pairs)?;
                 Self::ListTypes

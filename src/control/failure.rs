@@ -10,7 +10,7 @@ use jfr_core::{Error, ErrorKind};
 pub(crate) enum FailureKind {
     /// An option or a value is wrong.
     Invalid,
-    /// The option exists, but this caller may not use it.
+    /// The program itself could do that, but this caller may not.
     Refused,
     /// No recording has that name or id.
     NotFound,

@@ -8,6 +8,7 @@
 mod command;
 mod failure;
 mod init;
+mod limits;
 mod outcome;
 #[cfg(unix)]
 mod socket;

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use jfr_annotations::EventType;
 use jfr_annotations::options::plain_key;
 use jfr_core::{Config, Dumped, ErrorKind, PreparedDump, Recording, RecordingInfo, RecordingState};
 
+use super::limits::{Place, refuse_boundless_memory};
 use super::{Caller, Command, Failure, FailureKind};
 
 /// What a command did.
@@ -36,13 +36,15 @@ pub(crate) enum Outcome {
         info: RecordingInfo,
         warnings: Vec<String>,
     },
+    #[cfg(feature = "http")]
     Closed,
     /// The keys that were set with their new values, or all if none was.
     Configured {
         values: Vec<(String, String)>,
         changed: bool,
     },
-    Types(Vec<&'static EventType>),
+    #[cfg(feature = "http")]
+    Types(Vec<&'static jfr_annotations::EventType>),
 }
 
 impl Command {
@@ -51,6 +53,8 @@ impl Command {
         crate::features::install();
         Ok(match self {
             Self::Start { options, caller } => {
+                refuse_boundless_memory(&options, options.disk != Some(false))?;
+                let _place = Place::take()?;
                 let recording = match caller {
                     Caller::Socket => Recording::start_detached(&options)?,
                     Caller::Http => Recording::start(&options)?,
@@ -92,14 +96,17 @@ impl Command {
             }
             Self::Change { name, options } => {
                 let recording = Recording::find(&name)?;
+                refuse_boundless_memory(&options, recording.info()?.is_on_disk())?;
                 let warnings = recording.change(&options)?;
                 Outcome::Changed { info: recording.info()?, warnings }
             }
+            #[cfg(feature = "http")]
             Self::Close { name } => {
                 Recording::find(&name)?.close();
                 Outcome::Closed
             }
             Self::Configure(pairs) => configure(&pairs)?,
+            #[cfg(feature = "http")]
             Self::ListTypes => Outcome::Types(crate::event_types().collect()),
         })
     }

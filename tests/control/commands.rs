@@ -248,3 +248,59 @@ fn users_text_cannot_drive_a_terminal() {
         assert!(text.chars().all(|c| c == '\n' || (c.is_ascii() && !c.is_control())), "{text:?}");
     }
 }
+
+#[test]
+fn verbose_alone_is_a_flag_but_not_in_a_value() {
+    let target = Target::start(&[]);
+    target.done("JFR.start name='a verbose b'");
+    target.done("JFR.start name=verbose");
+    let is_verbose = |options| target.done(&format!("JFR.check {options}")).contains("[enabled=");
+    for options in ["VERBOSE", "verbose name=1", "name=1,verbose", "verbose = true"] {
+        assert!(is_verbose(options), "{options}");
+    }
+    for options in ["name='a verbose b'", "name = verbose", "verbose = false"] {
+        assert!(!is_verbose(options), "{options}");
+    }
+}
+
+#[test]
+fn a_refused_start_uses_up_no_id() {
+    let target = Target::start(&[]);
+    target.refused("JFR.start filename=/dev/null/a.jfr");
+    assert_has(&target.done("JFR.start"), "Started recording 1.");
+}
+
+#[test]
+fn past_the_limit_no_recording_starts_until_one_has_stopped() {
+    let target = Target::start(&[]);
+    (0..64).for_each(|_| _ = target.done("JFR.start delay=1h"));
+    assert_has(&target.refused("JFR.start"), "the limit of 64 recordings");
+    target.done("JFR.stop name=7");
+    assert_has(&target.done("JFR.start"), "Started recording 65.");
+}
+
+#[test]
+fn a_recording_in_memory_cannot_be_left_without_a_limit() {
+    let target = Target::start(&[]);
+    assert_has(&target.refused("JFR.start disk=false maxsize=0"), "the program's memory");
+    target.done("JFR.start disk=false");
+    assert_has(&target.refused("JFR.change name=1 maxsize=0"), "the program's memory");
+    assert_has(&target.done("JFR.check"), "maxsize=16.0MB");
+    target.done("JFR.start maxsize=0");
+}
+
+#[test]
+fn a_long_wait_is_told_in_hours_and_minutes() {
+    let target = Target::start(&[]);
+    assert_has(&target.done("JFR.start delay=17579s"), "scheduled to start in 4 h 52 m.");
+}
+
+#[test]
+fn help_names_every_key_of_the_configuration() {
+    let target = Target::start(&[]);
+    let help = target.done("help JFR.configure");
+    let values = target.done("JFR.configure");
+    for (label, _) in values.lines().filter_map(|line| line.split_once(": ")) {
+        assert_has(&help, &format!("\n  {} ", label.to_lowercase().replace(' ', "")));
+    }
+}

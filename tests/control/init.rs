@@ -54,7 +54,7 @@ fn with_no_place_for_the_repository_it_records_in_memory() {
         assert_eq!(target.init, "Ok(())");
         assert_has(&target.log, "/dev/null/none");
         target.order("commit 2");
-        assert_has(&target.done("JFR.check"), limit);
+        assert_has(&target.done("JFR.check"), &format!("Recording 1: name=1 {limit}"));
         target.done("JFR.dump filename=a.jfr");
         assert_eq!(steps(&target.file("a.jfr")), 2);
     }

@@ -145,3 +145,15 @@ fn a_name_stays_text() {
         assert_eq!(text.parse::<serde_json::Value>().unwrap()["name"], name);
     });
 }
+
+#[test]
+fn a_stopped_recording_counts_toward_the_limit_until_it_is_deleted() {
+    isolated("", || {
+        let client = alone(Service::new());
+        (0..64).for_each(|_| _ = client.ask("POST /recordings?delay=1h").json(201));
+        client.ask("POST /recordings/1/stop").json(200);
+        client.ask("POST /recordings").fails(403, "refused", "64 recordings");
+        client.ask("DELETE /recordings/1").expect(204);
+        client.ask("POST /recordings").json(201);
+    });
+}

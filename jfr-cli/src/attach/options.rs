@@ -17,7 +17,9 @@ impl Options {
                     let found = found.unwrap_or_else(|| vec![(key.trim(), value)]);
                     pairs.extend(found.into_iter().map(|(key, value)| (key.into(), value.into())));
                 }
-                (None, _) if argument == "verbose" => pairs.push((argument.clone(), "true".into())),
+                (None, _) if argument.eq_ignore_ascii_case("verbose") => {
+                    pairs.push((argument.clone(), "true".into()))
+                }
                 // The unit of `5 ms`, typed without quotes as jcmd allows.
                 (None, Some((_, value))) if value.parse::<f64>().is_ok() => {
                     *value = format!("{value} {argument}");

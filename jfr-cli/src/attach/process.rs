@@ -8,8 +8,6 @@ use anyhow::{Context, Result, bail, ensure};
 use jfr_format::attach::{self, listing};
 use jfr_format::small_file;
 
-/// The thread that serves the socket. Unlike the files in `/tmp`, it cannot outlive its process.
-const CONTROL_THREAD: &str = "jfr-control";
 /// As many as Linux follows in one path.
 const MAX_LINKS: u32 = 40;
 
@@ -94,7 +92,7 @@ impl Process {
         let tasks = format!("/proc/{}/task", self.pid);
         names_in(tasks.as_ref())
             .filter_map(|id| text_of(&format!("{tasks}/{id}/comm")).ok())
-            .any(|name| name.trim_end() == CONTROL_THREAD)
+            .any(|name| name.trim_end() == attach::CONTROL_THREAD)
     }
 
     pub(super) fn has_jvm(&self) -> bool {

@@ -26,6 +26,8 @@ use crate::{Error, ErrorKind, hooks, os, rules};
 /// Those that have not been closed, by id.
 static OPEN: Lock<Vec<Arc<Recording>>> = Lock::new(Vec::new());
 
+static LAST_ID: AtomicU64 = AtomicU64::new(0);
+
 /// One recording. It stays until [`close`](Self::close), or the end of the process.
 #[derive(Debug)]
 pub struct Recording {
@@ -54,7 +56,20 @@ impl Recording {
     fn start_with(options: &RecordingOptions, is_detached: bool) -> Result<Arc<Self>, Error> {
         file_name::note_start_folder();
         let start = start_of(options)?;
-        let (mut terms, warnings) = prepare(options)?;
+        let (terms, warnings) = prepare(options)?;
+        let id = terms.id;
+        // A failed start gives its id back, unless a later one has been taken.
+        Self::launch(options, is_detached, start, terms, warnings)
+            .inspect_err(|_| _ = LAST_ID.compare_exchange(id, id - 1, Relaxed, Relaxed))
+    }
+
+    fn launch(
+        options: &RecordingOptions,
+        is_detached: bool,
+        start: Instant,
+        mut terms: Terms,
+        warnings: Vec<String>,
+    ) -> Result<Arc<Self>, Error> {
         let has_destination = options.destination.is_some()
             || options.dump_on_exit == Some(true)
             || is_detached && terms.duration.is_some();
@@ -185,7 +200,6 @@ impl Recording {
 
 /// Gives a recording or a subscription its id and its rules. Also returns warnings.
 pub(crate) fn prepare(options: &RecordingOptions) -> Result<(Terms, Vec<String>), Error> {
-    static LAST_ID: AtomicU64 = AtomicU64::new(0);
     let (rules, warnings) = rules::resolve(options)?;
     Ok((Terms::new(LAST_ID.fetch_add(1, Relaxed) + 1, options, rules), warnings))
 }

@@ -13,12 +13,14 @@
 //!
 //! A JVM has a socket of the same name. The [`listing`] tells the two apart without connecting.
 
+mod escaped;
 pub mod listing;
 mod reply;
 mod request;
 
 use std::path::{Path, PathBuf};
 
+pub use escaped::{Escaped, needs_escape};
 pub use reply::{Reply, ReplyWriter, write_jcmd_reply};
 pub use request::{Client, MAX_REQUEST, Request};
 
@@ -28,6 +30,9 @@ pub const DOWNLOAD: &str = "rjfr.download";
 pub const METADATA: &str = "rjfr.metadata";
 /// Sends the path of the program's folder of chunks, or fails if it has none. Only for [`Client::Rjfr`].
 pub const REPOSITORY: &str = "rjfr.repository";
+
+/// The name of the thread that serves the socket. Unlike the files, it cannot outlive its process.
+pub const CONTROL_THREAD: &str = "jfr-control";
 
 /// Where a program keeps its socket and listing. `jcmd` ignores `TMPDIR`.
 pub const FOLDER: &str = "/tmp";

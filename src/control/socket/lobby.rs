@@ -6,11 +6,10 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
-use jfr_format::attach::{Client, MAX_REQUEST, Request, write_jcmd_reply};
+use jfr_format::attach::{Client, Escaped, MAX_REQUEST, Request, write_jcmd_reply};
 
 use super::workers::Workers;
 use super::{answer, system};
-use crate::control::text::Escaped;
 
 /// How long a client may take to send its request, and then wait for a worker.
 const PATIENCE: Duration = Duration::from_secs(10);

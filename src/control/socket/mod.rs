@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{process, thread};
 
 use files::Files;
+use jfr_format::attach::CONTROL_THREAD;
 use server::Server;
 
 /// The process that opened the socket. A child of `fork` inherits all here, and must leave it alone.
@@ -30,7 +31,7 @@ pub(super) fn open() {
     }
     let files = Arc::new(Mutex::new(Files::new()));
     let (server, troubles) = Server::new(files.clone());
-    let spawned = thread::Builder::new().name("jfr-control".into()).spawn(move || server.run());
+    let spawned = thread::Builder::new().name(CONTROL_THREAD.into()).spawn(move || server.run());
     if spawned.is_err() {
         lock(&files).remove();
     } else if OWNER.swap(process::id(), Ordering::AcqRel) == 0 {

@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 use jfr_annotations::When;
 use jfr_annotations::quantity::format_timespan;
 use jfr_core::{RecordingInfo, RecordingState};
+use jfr_format::attach::Escaped;
 
-use super::Escaped;
 use super::render::{bytes, shown};
 
 /// How many of the types that fill a recording are shown without `verbose`.
@@ -87,7 +87,7 @@ fn events(count: u64) -> String {
 }
 
 /// A time in its two largest units.
-fn rough(span: Duration) -> String {
+pub(super) fn rough(span: Duration) -> String {
     match span.as_secs() {
         seconds @ ..60 => format!("{seconds} s"),
         seconds @ ..3600 => format!("{} m {} s", seconds / 60, seconds % 60),

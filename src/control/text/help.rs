@@ -50,6 +50,8 @@ const TOPICS: [Topic; 6] = [
             ("memorysize", "Memory for waiting events (only before the first recording)"),
             ("stackdepth", "Frames in a stack trace (only before the first recording)"),
             ("framenames", "lines, symbols or off (only before the first recording)"),
+            ("clock", "auto or portable (only before the first recording)"),
+            ("unwinder", "auto or portable (only before the first recording)"),
         ],
         example: "dumppath=/var/dumps",
     },

@@ -1,7 +1,6 @@
 //! Commands as lines of text, with the JDK's names and replies.
 
 mod check;
-mod escaped;
 mod help;
 mod refusal;
 mod render;
@@ -9,7 +8,6 @@ mod render;
 use jfr_annotations::options;
 
 use super::{Caller, Command, Outcome, Verb};
-pub(super) use escaped::Escaped;
 pub(super) use refusal::Refusal;
 pub(super) use render::{dump_warnings, render};
 
@@ -27,17 +25,27 @@ pub(super) fn reply(command: &str, options: &str) -> Result<String, Refusal> {
 }
 
 pub(super) fn run(verb: Verb, options: &str) -> Result<Outcome, Refusal> {
-    // As in the JDK, `verbose` alone means `verbose=true`.
-    let options: String = match verb {
-        Verb::Check => options
-            .split_inclusive(' ')
-            .map(|word| if word.trim() == "verbose" { "verbose=true " } else { word })
-            .collect(),
-        _ => options.to_owned(),
-    };
+    let options = if verb == Verb::Check { spell_out_verbose(options) } else { options.into() };
     let pairs =
         options::split(&options).map_err(|invalid| Refusal::of(verb, &[], &invalid.into()))?;
     Command::new(verb, &pairs, Caller::Socket)
         .and_then(Command::run)
         .map_err(|failure| Refusal::of(verb, &pairs, &failure))
+}
+
+/// As in the JDK, `verbose` alone means `verbose=true`. `JFR.check` has one other option, so the
+/// word is the first or the last, and neither of those is inside quotes.
+fn spell_out_verbose(options: &str) -> String {
+    let is_gap = |c: char| c == ',' || c.is_whitespace();
+    let is_flag = |word: &str| word.eq_ignore_ascii_case("verbose");
+    let options = options.trim_matches(is_gap);
+    match (options.split_once(is_gap).unwrap_or((options, "")), options.rsplit_once(is_gap)) {
+        ((first, rest), _) if is_flag(first) && !rest.trim_start().starts_with('=') => {
+            format!("verbose=true,{rest}")
+        }
+        (_, Some((rest, last))) if is_flag(last) && !rest.trim_end().ends_with('=') => {
+            format!("{rest},verbose=true")
+        }
+        _ => options.into(),
+    }
 }

@@ -3,8 +3,8 @@
 use std::process;
 
 use jfr_core::Recording;
+use jfr_format::attach::Escaped;
 
-use super::Escaped;
 use crate::control::command::value_of;
 use crate::control::{Failure, FailureKind, Verb};
 

@@ -6,8 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use jfr_annotations::quantity::{format_timespan, parse_size};
 use jfr_core::{Dumped, Recording, RecordingInfo, RecordingState};
+use jfr_format::attach::Escaped;
 
-use super::{Escaped, check};
+use super::check;
 use crate::control::Outcome;
 
 pub(crate) fn render(outcome: &Outcome) -> String {
@@ -42,10 +43,9 @@ pub(crate) fn render(outcome: &Outcome) -> String {
             let lines: String = values.iter().map(|(key, value)| configured(key, value)).collect();
             if *changed { lines } else { format!("Current configuration:\n\n{lines}") }
         }
-        Outcome::Types(types) => {
-            types.iter().map(|each| format!("{}\n", Escaped(each.name()))).collect()
-        }
-        Outcome::Download(_) | Outcome::Closed => String::new(),
+        Outcome::Download(_) => String::new(),
+        #[cfg(feature = "http")]
+        Outcome::Closed | Outcome::Types(_) => String::new(),
     }
 }
 
@@ -75,9 +75,12 @@ fn started(info: &RecordingInfo, default_limit: bool) -> String {
         RecordingState::Delayed => {
             let wait = info.start_time().duration_since(SystemTime::now()).unwrap_or_default();
             let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
+            // A time of day is rarely a round span away.
+            let is_odd = seconds > 3600 && !seconds.is_multiple_of(3600);
+            let show = if is_odd { check::rough } else { format_timespan };
             format!(
                 "Recording {id} scheduled to start in {}.",
-                format_timespan(Duration::from_secs(seconds.max(1)))
+                show(Duration::from_secs(seconds.max(1)))
             )
         }
         _ => format!("Started recording {id}."),
