@@ -7,19 +7,19 @@ use super::sampler::Turn;
 use super::sites::Counter;
 
 /// A site by its addresses, which are quick to compare. One site may have several.
+// Not an array, which is stored in words and loaded as a vector to be compared: that stalls the CPU.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Key([usize; 3]);
+pub(super) struct Key(usize, usize, usize);
 
 impl Key {
     #[inline(always)]
     pub(super) fn new(location: &'static Location<'static>, type_name: &'static str) -> Self {
-        Self([std::ptr::from_ref(location).addr(), type_name.as_ptr().addr(), type_name.len()])
+        Self(std::ptr::from_ref(location).addr(), type_name.as_ptr().addr(), type_name.len())
     }
 
     #[inline(always)]
     fn hash(self) -> usize {
-        ((self.0[0] ^ self.0[1] << 7) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)
-            as usize
+        ((self.0 ^ self.1 << 7) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32) as usize
     }
 }
 
