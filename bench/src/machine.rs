@@ -4,7 +4,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
-use rustix::time::{ClockId, clock_gettime};
+use nix::time::{ClockId, clock_gettime};
 
 /// One sentence that says where the figures were taken.
 pub fn describe() -> Result<String> {
@@ -19,11 +19,11 @@ pub fn describe() -> Result<String> {
 
 /// The user and system time of all this process's threads, those that have ended too.
 pub fn process_cpu() -> Result<Duration> {
-    Ok(clock_gettime(ClockId::ProcessCPUTime).try_into()?)
+    Ok(clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID)?.into())
 }
 
 pub fn thread_cpu() -> Result<Duration> {
-    Ok(clock_gettime(ClockId::ThreadCPUTime).try_into()?)
+    Ok(clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID)?.into())
 }
 
 /// Lowers the peak to what is resident now, and gives that.
