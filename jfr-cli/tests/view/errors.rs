@@ -57,7 +57,20 @@ fn panics_are_listed_apart() {
     let outcome = view(&FAILURES, &["errors"]);
     assert_eq!(rows(&outcome, "panics", [0, 1]), [["3", "2"]]);
     assert!(outcome.out.contains("3  a panic at "), "{}", outcome.out);
-    assert!(outcome.out.contains("\"out of cheese\""), "{}", outcome.out);
+    let (_, stack) = outcome.out.split_once("\"out of cheese\"\n").unwrap();
+    if cfg!(target_os = "linux") {
+        assert!(stack.trim_start().starts_with("at view::errors"), "{}", outcome.out);
+    }
+}
+
+#[test]
+fn tables_and_frames_fit_the_width() {
+    let outcome = view(&FAILURES, &["errors", "--width", "50"]);
+    // Each sample's heading has in full what the table cuts.
+    let mut lines =
+        outcome.out.lines().filter(|line| line.starts_with(' ') || !line.contains(" at "));
+    assert!(lines.all(|line| line.chars().count() <= 50), "{}", outcome.out);
+    assert_eq!(rows(&outcome, "errors", [1]).concat(), ["12,345", "3"]);
 }
 
 #[test]

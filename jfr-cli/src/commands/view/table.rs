@@ -179,7 +179,7 @@ fn shown(text: String) -> String {
 }
 
 /// The start of `text` and an ellipsis, in at most `width` columns of a terminal.
-fn cut(text: &str, width: usize) -> String {
+pub(super) fn cut(text: &str, width: usize) -> String {
     let mut used = 0;
     let fits = |c: &char| {
         used += c.width().unwrap_or(0);

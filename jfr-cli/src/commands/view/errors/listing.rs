@@ -54,7 +54,7 @@ pub(super) fn write(
         let (what, place) = (Escaped(&what), Escaped(&place));
         writeln!(output, "\n{bold}{number:>digits$}  {what} at {place}{bold:#}")?;
         match &site.sample {
-            Some((_, sample)) => sample.write(&indent, output)?,
+            Some((_, sample)) => sample.write(&indent, width, output)?,
             None => writeln!(output, "{indent}no sample")?,
         }
     }

@@ -4,9 +4,17 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use jfr_format::read::{Event, Frame};
+use unicode_width::UnicodeWidthStr;
 
-use super::super::table::clipped;
+use super::super::table::{clipped, cut};
+use super::PANIC;
 use crate::terminal::Escaped;
+
+/// The frame at which the standard library, too, begins to show a panic's stack.
+const HOOK_END: &str = "__rust_end_short_backtrace";
+
+/// What lies between that and the code that panicked.
+const RAISERS: [&str; 4] = [HOOK_END, "rust_begin_unwind", "core::panicking", "std::panicking"];
 
 pub(super) struct Sample {
     message: Option<String>,
@@ -18,8 +26,14 @@ impl Sample {
     pub(super) fn of(event: &Event, stack_depth: usize) -> Result<Self> {
         let message = event.get::<Option<String>>("message")?.map(clipped);
         let stack = event.stack_trace().filter(|_| stack_depth > 0);
-        let mut rest = stack.iter().flat_map(|stack| stack.frames());
-        let frames = rest.by_ref().take(stack_depth).map(|frame| clipped(text(&frame))).collect();
+        let all = || stack.iter().flat_map(|stack| stack.frames()).map(|frame| text(&frame));
+        // An error's stack begins at its site, but a panic's in the hook that recorded it.
+        let hook =
+            (event.name() == PANIC).then(|| all().position(|frame| frame.contains(HOOK_END)));
+        let hook = hook.flatten();
+        let raises = |frame: &String| hook.is_some() && RAISERS.iter().any(|it| frame.contains(it));
+        let mut rest = all().skip(hook.unwrap_or(0)).skip_while(raises);
+        let frames = rest.by_ref().take(stack_depth).map(clipped).collect();
         let has_more_frames =
             rest.next().is_some() || stack.as_ref().is_some_and(|stack| stack.is_truncated());
         Ok(Self { message, frames, has_more_frames })
@@ -30,13 +44,21 @@ impl Sample {
         self.frames.iter().chain(&self.message).map(|text| size_of::<String>() + text.len()).sum()
     }
 
-    pub(super) fn write(&self, indent: &str, output: &mut impl Write) -> io::Result<()> {
+    /// Frames are cut to the `width`. The message is not, since no other line has its text.
+    pub(super) fn write(
+        &self,
+        indent: &str,
+        width: Option<usize>,
+        output: &mut impl Write,
+    ) -> io::Result<()> {
         match &self.message {
             Some(message) => writeln!(output, "{indent}\"{}\"", Escaped(message))?,
             None => writeln!(output, "{indent}no message")?,
         }
         for frame in &self.frames {
-            writeln!(output, "{indent}  at {}", Escaped(frame))?;
+            let line = format!("{indent}  at {}", Escaped(frame));
+            let width = width.filter(|&width| line.width() > width);
+            writeln!(output, "{}", width.map(|width| cut(&line, width)).unwrap_or(line))?;
         }
         if self.has_more_frames { writeln!(output, "{indent}  …") } else { Ok(()) }
     }
