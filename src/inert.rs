@@ -51,6 +51,11 @@ impl TypeSlot {
     }
 
     #[inline(always)]
+    pub fn unthrottled_span_of(&'static self, _: Duration) -> Option<Span> {
+        None
+    }
+
+    #[inline(always)]
     pub fn keeps_instant(&'static self) -> bool {
         false
     }
@@ -202,7 +207,16 @@ pub(crate) mod error_profiler {
     type Message<'a> = &'a dyn Fn(&mut fmt::Formatter<'_>) -> fmt::Result;
 
     impl Sample {
-        pub(crate) fn commit(self, _: Option<Message<'_>>, _: &CallSite) {}
+        pub(crate) fn with(self, _: Option<Message<'_>>) -> Described {
+            match self {}
+        }
+    }
+
+    #[derive(Debug)]
+    pub struct Described(());
+
+    impl Described {
+        pub(crate) fn commit(self, _: &CallSite) {}
     }
 
     #[inline(always)]

@@ -89,14 +89,13 @@ impl<E: Event> Timed<E> {
     // Without it, the call would reach the event through `Deref`, and the drop would record again.
     #[inline(always)]
     pub fn commit_with_duration(mut self, duration: Duration) {
-        let start = match mem::replace(&mut self.stage, Stage::Over) {
-            Stage::Running(start) => Some(start),
-            Stage::Ended(span) | Stage::Kept(span) => Some(span.start()),
+        let kept = match mem::replace(&mut self.stage, Stage::Over) {
+            Stage::Running(start) => E::__SLOT.span_of(duration).zip(Some(start)),
+            Stage::Ended(span) => E::__SLOT.span_of(duration).zip(Some(span.start())),
+            Stage::Kept(span) => E::__SLOT.unthrottled_span_of(duration).zip(Some(span.start())),
             Stage::Over => None,
         };
-        if let Some(start) = start
-            && let Some(span) = E::__SLOT.span_of(duration)
-        {
+        if let Some((span, start)) = kept {
             self.event.__write(Some(&span.in_scope_of(start)), &CallSite::here());
         }
         self.discard();

@@ -146,11 +146,16 @@ impl TypeSlot {
 
     /// The span of this length that ends now, if such an event is wanted.
     pub fn span_of(&'static self, length: Duration) -> Option<Span> {
+        let span = self.unthrottled_span_of(length)?;
+        (self.is_captured() || self.is_admitted(span)).then_some(span)
+    }
+
+    /// The same, for an event that the throttle has let through already.
+    pub fn unthrottled_span_of(&'static self, length: Duration) -> Option<Span> {
         // In nanoseconds, so that exactly the threshold is enough whatever the clock's rate.
         let least = self.entry.get()?.least_nanos.load(Relaxed);
         let is_wanted = least != u64::MAX && length.as_nanos() >= least.into();
-        let span = (is_wanted || self.is_captured()).then(|| Span::ending_now(length))?;
-        (self.is_captured() || self.is_admitted(span)).then_some(span)
+        (is_wanted || self.is_captured()).then(|| Span::ending_now(length))
     }
 
     /// Records an event: without a span, an instant. `fields` writes its own fields; it must run no

@@ -7,8 +7,8 @@ use jfr_annotations::{FieldDeclaration, FieldKind, TimeUnit, Unit};
 
 use super::AnyEntry;
 use super::future::Polls;
-use crate::errors;
 use crate::errors::message::{ByDebug, ByDisplay};
+use crate::errors::{self, Described};
 use crate::field::text::{DebugField, DisplayField};
 use crate::runtime::{CallSite, Span, Text};
 
@@ -163,8 +163,8 @@ pub trait Returned {
     /// The value's text, or `None` if its impl panicked and the event is lost.
     fn text(&self) -> Option<Text>;
 
-    /// Gives it to the error profiler.
-    fn count(&self, location: &'static Location<'static>);
+    /// Gives it to the error profiler, which may make a sample of it.
+    fn count(&self, location: &'static Location<'static>) -> Option<Described>;
 }
 
 impl<T: Debug> Returned for T {
@@ -173,8 +173,8 @@ impl<T: Debug> Returned for T {
     }
 
     #[inline(always)]
-    fn count(&self, location: &'static Location<'static>) {
-        errors::count::<ByDebug, T>(self, location);
+    fn count(&self, location: &'static Location<'static>) -> Option<Described> {
+        errors::sample::<ByDebug, T>(self, location)
     }
 }
 
@@ -187,8 +187,8 @@ pub trait Failure {
     /// The error's text, or `None` if its impl panicked and the event is lost.
     fn text(&self) -> Option<Text>;
 
-    /// Gives it to the error profiler.
-    fn count(&self, location: &'static Location<'static>);
+    /// Gives it to the error profiler, which may make a sample of it.
+    fn count(&self, location: &'static Location<'static>) -> Option<Described>;
 }
 
 impl<T: Display> Failure for T {
@@ -197,7 +197,7 @@ impl<T: Display> Failure for T {
     }
 
     #[inline(always)]
-    fn count(&self, location: &'static Location<'static>) {
-        errors::count::<ByDisplay, T>(self, location);
+    fn count(&self, location: &'static Location<'static>) -> Option<Described> {
+        errors::sample::<ByDisplay, T>(self, location)
     }
 }

@@ -5,6 +5,7 @@ use std::task::{Context, Poll};
 
 use super::Entry;
 use super::ending::{Ending, Outcome};
+use crate::errors::Described;
 use crate::runtime::{CallSite, Encoder, Start};
 
 pin_project_lite::pin_project! {
@@ -67,7 +68,7 @@ where
     Body: Future,
     F: Fn(&mut Encoder<'_>),
     D: Fn(&Body::Output) -> Option<Ending>,
-    C: Fn(&Body::Output),
+    C: Fn(&Body::Output) -> Option<Described>,
 {
     let call = AsyncCall { entry, start: None, polls: Polls::default(), polling: None };
     Watched { body, call, describe, count }
@@ -78,7 +79,7 @@ where
     Body: Future,
     F: Fields,
     D: Fn(&Body::Output) -> Option<Ending>,
-    C: Fn(&Body::Output),
+    C: Fn(&Body::Output) -> Option<Described>,
 {
     type Output = Body::Output;
 
@@ -99,8 +100,10 @@ where
                 ending.commit(entry.erased(), span, Some(&call.polls), &CallSite::here());
             }
         }
-        if let Poll::Ready(value) = &polled {
-            (this.count)(value);
+        if let Poll::Ready(value) = &polled
+            && let Some(sample) = (this.count)(value)
+        {
+            sample.commit(&CallSite::here());
         }
         polled
     }

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use std::thread;
 
 use self::ending::{Ending, Outcome, Texts};
+use crate::errors::Described;
 use crate::runtime::{CallSite, Encoder, Start, TypeSlot};
 
 /// Stands for a function's return type, which the macro cannot always spell.
@@ -79,7 +80,7 @@ impl<F: Fn(&mut Encoder<'_>)> Call<F> {
         mut self,
         value: &R,
         describe: impl FnOnce(&R) -> Option<Ending>,
-        count: impl FnOnce(&R),
+        count: impl FnOnce(&R) -> Option<Described>,
     ) {
         if let Some(Running { entry, start, .. }) = self.0.take() {
             let span = start.until_now();
@@ -89,7 +90,10 @@ impl<F: Fn(&mut Encoder<'_>)> Call<F> {
                 ending.commit(entry.erased(), span, None, &CallSite::here());
             }
         }
-        count(value);
+        // Here and not in `count`, whose frame would be on top of the stack trace.
+        if let Some(sample) = count(value) {
+            sample.commit(&CallSite::here());
+        }
     }
 }
 

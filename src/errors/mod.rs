@@ -32,6 +32,7 @@ use std::fmt::{Debug, Display};
 use std::panic::Location;
 
 use self::message::{ByChain, ByDebug, ByDisplay, Message};
+pub(crate) use self::profiler::Described;
 use self::tried::tried;
 #[cfg(not(feature = "recorder"))]
 use crate::inert::error_profiler as profiler;
@@ -122,10 +123,21 @@ pub fn record_debug<E: Debug + ?Sized>(error: &E) {
 // Whatever leads to `CallSite::here` is always inlined, so that it sees the user's frame.
 #[inline(always)]
 pub(crate) fn count<F, E: Message<F> + ?Sized>(error: &E, location: &'static Location<'static>) {
-    if profiler::is_on()
-        && let Some(sample) = profiler::count(location, std::any::type_name::<E>())
-    {
-        let message = |f: &mut std::fmt::Formatter<'_>| error.write(f);
-        sample.commit(E::EXISTS.then_some(&message), &CallSite::here());
+    if let Some(sample) = sample::<F, E>(error, location) {
+        sample.commit(&CallSite::here());
     }
+}
+
+/// Counts an error. If it is a sample, that is left for the caller to commit.
+#[inline(always)]
+pub(crate) fn sample<F, E: Message<F> + ?Sized>(
+    error: &E,
+    location: &'static Location<'static>,
+) -> Option<Described> {
+    if !profiler::is_on() {
+        return None;
+    }
+    let sample = profiler::count(location, std::any::type_name::<E>())?;
+    let message = |f: &mut std::fmt::Formatter<'_>| error.write(f);
+    Some(sample.with(E::EXISTS.then_some(&message)))
 }

@@ -2,8 +2,8 @@
 
 use jfr_format::write::{Frame, FrameKind};
 
-use super::NamedFrame;
 use super::recorder_code::RecorderCode;
+use super::{NamedFrame, panic_code};
 
 /// A function, and the place in it that an address stands for.
 #[derive(Debug, Default)]
@@ -31,7 +31,7 @@ pub(super) fn frames(functions: &[Function], binary: &str, ours: &RecorderCode) 
         let line = function.line.filter(|&line| line != 0);
         NamedFrame {
             frame: Frame::of_function(name, container, line, kind),
-            recorder: ours.contains(name, file),
+            recorder: ours.contains(name, file) || panic_code::contains(name, file),
         }
     };
     functions.iter().enumerate().map(frame).collect()

@@ -7,6 +7,7 @@ mod elf;
 mod function;
 #[cfg(target_os = "linux")]
 mod linux;
+mod panic_code;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 mod recorder_code;

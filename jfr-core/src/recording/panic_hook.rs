@@ -28,7 +28,10 @@ pub(crate) fn install() {
     let (programs_own, comeback) = (panic::take_hook(), Comeback);
     panic::set_hook(Box::new(move |info| {
         let _ = &comeback;
-        features::all().iter().for_each(|feature| feature.panicked(info));
+        // Not `for_each`, whose frame would end up on top of the panic's stack trace.
+        for feature in features::all() {
+            feature.panicked(info);
+        }
         // First, since the program's hook may end the process.
         if recorder::is_here() && !lock::inside_recorder() {
             fault::panicked();

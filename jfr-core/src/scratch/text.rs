@@ -3,7 +3,7 @@
 //! So such an impl may commit events of its own, and if it panics there is no half record.
 
 use std::fmt::{self, Write};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::panic::{self, AssertUnwindSafe};
 
 use jfr_format::write::STRING_LIMIT;
@@ -16,6 +16,10 @@ const LIMIT: usize = STRING_LIMIT + 4;
 
 /// An impl that ignores this many errors of its formatter is taken to be endless.
 const ENDLESS: u32 = 100_000;
+
+/// So is one that writes from this far down the stack, which it would soon overflow. Anything much
+/// farther is on another stack.
+const TOO_DEEP: Range<usize> = 512 << 10..1024 << 10;
 
 /// A formatted value, in a buffer that the thread uses again.
 #[derive(Debug)]
@@ -39,7 +43,7 @@ impl Text {
     }
 
     fn fill(&mut self, arguments: fmt::Arguments<'_>) -> bool {
-        let mut limited = Limited { text: &mut self.0, refusals: 0 };
+        let mut limited = Limited { text: &mut self.0, refusals: 0, stack: stack_position() };
         let formatted = panic::catch_unwind(AssertUnwindSafe(|| limited.write_fmt(arguments)));
         formatted.is_ok() || limited.refusals >= ENDLESS
     }
@@ -48,14 +52,26 @@ impl Text {
 struct Limited<'a> {
     text: &'a mut String,
     refusals: u32,
+    /// Where it stood at the start.
+    stack: usize,
+}
+
+#[inline(always)]
+fn stack_position() -> usize {
+    let local = 0_u8;
+    std::ptr::from_ref(&local).addr()
 }
 
 impl Write for Limited<'_> {
     fn write_str(&mut self, more: &str) -> fmt::Result {
-        let fits = more.floor_char_boundary(LIMIT - self.text.len());
-        allocating(|| self.text.push_str(&more[..fits]));
-        if fits == more.len() {
-            return Ok(());
+        if self.refusals == 0 {
+            let is_too_deep = TOO_DEEP.contains(&self.stack.wrapping_sub(stack_position()));
+            let more = if is_too_deep { "…" } else { more };
+            let fits = more.floor_char_boundary(LIMIT - self.text.len());
+            allocating(|| self.text.push_str(&more[..fits]));
+            if fits == more.len() && !is_too_deep {
+                return Ok(());
+            }
         }
         self.refusals = self.refusals.saturating_add(1);
         if self.refusals >= ENDLESS && cfg!(panic = "unwind") {

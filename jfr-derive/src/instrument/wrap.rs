@@ -152,11 +152,12 @@ fn describe(options: &Options) -> TokenStream {
 
 /// A closure that gives the error profiler what a call returned. The site is the function's `name`.
 fn count(options: &Options, name: Span) -> TokenStream {
-    let Some((span, format)) = error_format(options) else { return quote!(|_| ()) };
+    let Some((span, format)) = error_format(options) else { return quote!(|_| __jfr::None) };
     let caller = quote_spanned!(name=> __jfr::Location::caller());
     quote_spanned! {span=>
-        |__value| if let __jfr::Err(__error) = __jfr::Fallible::parts(__value) {
-            __jfr::#format::count(__error, const { #caller });
+        |__value| match __jfr::Fallible::parts(__value) {
+            __jfr::Ok(_) => __jfr::None,
+            __jfr::Err(__error) => __jfr::#format::count(__error, const { #caller }),
         }
     }
 }

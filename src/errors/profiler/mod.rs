@@ -115,6 +115,7 @@ fn decide(state: &mut State, site: usize, turn: &mut Turn, is_captured: bool) ->
 }
 
 /// An error that has been chosen.
+#[derive(Debug)]
 pub(crate) struct Sample {
     names: &'static Names,
     weight: u64,
@@ -125,15 +126,31 @@ type Message<'a> = &'a dyn Fn(&mut fmt::Formatter<'_>) -> fmt::Result;
 impl Sample {
     #[cold]
     #[inline(never)]
-    pub(crate) fn commit(self, message: Option<Message<'_>>, site: &CallSite) {
+    pub(crate) fn with(self, message: Option<Message<'_>>) -> Described {
         IS_FORMATTING.set(true);
         let text = message.map(|write| Text::try_format(format_args!("{}", fmt::from_fn(write))));
         IS_FORMATTING.set(false);
+        Described { sample: self, text }
+    }
+}
+
+/// A sample with its message, which lacks only a stack.
+#[derive(Debug)]
+pub struct Described {
+    sample: Sample,
+    /// The inner `None` is a panic in formatting.
+    text: Option<Option<Text>>,
+}
+
+impl Described {
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn commit(self, site: &CallSite) {
         // Without its weight, totals would be wrong.
         let message =
-            text.as_ref().map(|text| text.as_deref().unwrap_or("(formatting it panicked)"));
-        let Names { type_name, location } = self.names;
-        let weight = self.weight.cast_signed();
+            self.text.as_ref().map(|text| text.as_deref().unwrap_or("(formatting it panicked)"));
+        let Names { type_name, location } = self.sample.names;
+        let weight = self.sample.weight.cast_signed();
         // Not `commit`: the sampler has done the work of the throttle.
         events::Error { r#type: type_name, message, location, weight }.__write(None, site);
     }
