@@ -12,7 +12,7 @@ use jfr_format::write::Fields;
 
 use crate::buffer;
 use crate::capture;
-use crate::clock;
+use crate::clock::{self, Ticks};
 use crate::hooks::{self, HookId};
 use crate::registry;
 use crate::span::{Span, Start};
@@ -95,7 +95,7 @@ impl TypeSlot {
         let state = self.registered_state();
         state & INSTANTS != 0
             || self.is_captured()
-            || state & THROTTLED != 0 && self.passes(Span { start: Start::now(), length: 0 })
+            || state & THROTTLED != 0 && self.passes(Ticks::now(), 0)
     }
 
     #[inline(always)]
@@ -108,15 +108,15 @@ impl TypeSlot {
 
     /// Whether recordings want this event. If so, it counts toward the throttle.
     #[inline(always)]
-    fn passes(&self, span: Span) -> bool {
-        span.length >= self.least.load(Relaxed) && self.is_admitted(span)
+    fn passes(&self, start: Ticks, length: i64) -> bool {
+        length >= self.least.load(Relaxed) && self.is_admitted(start, length)
     }
 
     #[inline(always)]
-    fn is_admitted(&self, span: Span) -> bool {
+    fn is_admitted(&self, start: Ticks, length: i64) -> bool {
         let throttler = || self.entry.get()?.throttler.get();
         self.state.load(Relaxed) & THROTTLED == 0
-            || throttler().is_none_or(|it| it.admits(span.start.time.0 + span.length))
+            || throttler().is_none_or(|it| it.admits(start.0 + length))
     }
 
     #[inline(always)]
@@ -136,18 +136,20 @@ impl TypeSlot {
     #[inline(always)]
     pub fn keeps(&'static self, span: Span) -> bool {
         span.length >= self.surely_kept.load(Relaxed)
-            || self.state.load(Relaxed) & (CAPTURING | THROTTLED) != 0 && self.keeps_after_all(span)
+            || self.state.load(Relaxed) & (CAPTURING | THROTTLED) != 0
+                && self.keeps_after_all(span.start.time, span.length)
     }
 
+    // Not a `Span`, which every caller would store in memory before it knew of any need.
     #[cold]
-    fn keeps_after_all(&self, span: Span) -> bool {
-        self.is_captured() || self.passes(span)
+    fn keeps_after_all(&self, start: Ticks, length: i64) -> bool {
+        self.is_captured() || self.passes(start, length)
     }
 
     /// The span of this length that ends now, if such an event is wanted.
     pub fn span_of(&'static self, length: Duration) -> Option<Span> {
         let span = self.unthrottled_span_of(length)?;
-        (self.is_captured() || self.is_admitted(span)).then_some(span)
+        (self.is_captured() || self.is_admitted(span.start.time, span.length)).then_some(span)
     }
 
     /// The same, for an event that the throttle has let through already.
@@ -200,7 +202,7 @@ impl TypeSlot {
         let entry = self.entry.get().filter(|_| capture::is_captured());
         entry.inspect(|entry| capture::commit(entry, span, fields));
         // The event may have come this far only for the capture's sake.
-        if entry.is_none() || self.passes(*span) {
+        if entry.is_none() || self.passes(span.start.time, span.length) {
             self.record(state, span, site, fields);
         }
     }
