@@ -71,6 +71,17 @@ fn edits_win_over_inputs_and_patterns_reach_the_types_that_have_the_setting() {
 }
 
 #[test]
+fn the_error_profilers_settings_are_listed_and_can_be_edited() {
+    let place = place();
+    place.rjfr("configure app.jfr rust.Error#typeThrottle=5/s *#rate=1/m").succeeds();
+    let all = settings(&place, "custom.jfc", "");
+    for line in ["Error#throttle=300/s", "Error#typeThrottle=5/s", "ErrorHotspot#rate=1/m"] {
+        assert!(all.contains(&format!("rust.{line}")), "{line}: {all:#?}");
+    }
+    assert_eq!(all.iter().filter(|line| line.contains("#rate=")).count(), 1, "{all:#?}");
+}
+
+#[test]
 fn the_recorder_follows_the_file() {
     let place = place();
     place.rjfr("configure app.jfr demo.Cache#enabled=false demo.RestCall#threshold=0").succeeds();

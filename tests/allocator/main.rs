@@ -3,6 +3,7 @@
 #![cfg(feature = "recorder")]
 #![allow(unsafe_code)]
 
+mod errors;
 #[path = "../support/isolated.rs"]
 mod isolated;
 #[path = "../support/mod.rs"]
@@ -12,6 +13,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicIsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use isolated::isolated;
@@ -25,6 +28,9 @@ thread_local! {
 /// Gets the size of every allocation and deallocation, on every thread.
 static OBSERVER: OnceLock<fn(usize)> = OnceLock::new();
 
+/// The bytes that all threads hold.
+static HELD: AtomicIsize = AtomicIsize::new(0);
+
 struct Observed;
 
 fn observe(layout: Layout) {
@@ -37,12 +43,14 @@ fn observe(layout: Layout) {
 // SAFETY: every call goes to the system's allocator unchanged.
 unsafe impl GlobalAlloc for Observed {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HELD.fetch_add(layout.size().cast_signed(), Relaxed);
         observe(layout);
         // SAFETY: the caller's promise is passed on.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        HELD.fetch_sub(layout.size().cast_signed(), Relaxed);
         observe(layout);
         // SAFETY: the caller's promise is passed on.
         unsafe { System.dealloc(pointer, layout) }
@@ -125,7 +133,9 @@ fn a_warm_call_allocates_nothing() {
 
 #[test]
 fn a_warm_call_that_formats_its_values_allocates_nothing() {
-    check_that_nothing_allocates("*#stackTrace=false", |size| _ = call_shown(size));
+    // The error profiler allocates at a site's first error, and has tests of its own.
+    let options = "*#stackTrace=false,rust.Error*#enabled=false";
+    check_that_nothing_allocates(options, |size| _ = call_shown(size));
 }
 
 #[test]

@@ -46,6 +46,17 @@ fn assert_committer_on_top(program: &Path, configure: &str, has_lines: bool) {
     }
 }
 
+/// Each message names the function that must be on top.
+fn assert_faulty_function_on_top(program: &Path, configure: &str, can_unwind: bool) {
+    let run = record(program, configure, &["faults"]);
+    let (errors, panics) = (run.events("rust.Error"), run.events("rust.Panic"));
+    assert_eq!((errors.len(), panics.len()), (3, if can_unwind { 2 } else { 0 }));
+    for event in errors.iter().chain(&panics) {
+        let expected = format!("jfr_demo::faults::{}", event.text("message"));
+        assert_eq!(event.stack[0].path(), expected, "{configure}: {:#?}", event.stack);
+    }
+}
+
 fn assert_callers_as_backtrace_has_them(program: &Path, configure: &str) {
     for event in witnesses(program, configure) {
         let context = format!("{configure}: {event:#?}");
@@ -84,6 +95,7 @@ fn assert_stacks_are_right(build: Build, has_lines: bool) {
     for configure in TUNED_AND_PORTABLE {
         assert_committer_on_top(&program, configure, has_lines);
         assert_callers_as_backtrace_has_them(&program, configure);
+        assert_faulty_function_on_top(&program, configure, build != Build::LtoAbort);
     }
     assert_committer_on_top(&program, "framenames=symbols", false);
     assert_offsets_as_backtrace_has_them(&program, "framenames=off");

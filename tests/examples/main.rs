@@ -6,5 +6,6 @@
 mod always_on;
 mod black_box;
 mod built;
+mod errors;
 #[path = "../support/mod.rs"]
 mod support;

@@ -4,6 +4,7 @@
 #![deny(warnings, missing_docs, clippy::pedantic, clippy::nursery, rust_2018_idioms)]
 #![deny(unused_qualifications, unused_results, unreachable_pub, single_use_lifetimes)]
 
+pub mod errors;
 pub mod futures;
 pub mod methods;
 pub mod plain;
