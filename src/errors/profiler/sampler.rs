@@ -21,8 +21,9 @@ pub(super) struct Turn {
     period: u64,
     /// How many errors to let pass.
     pub(super) left: u64,
-    /// Whether the one after them is meant as a sample, even if it is not among the first five.
-    is_pick: bool,
+    /// They are one of so many parts of the way to this [`Site::target`].
+    parts: u64,
+    target: u64,
 }
 
 impl Turn {
@@ -38,8 +39,9 @@ impl Turn {
 #[derive(Debug, Default)]
 struct Site {
     type_index: usize,
-    /// The last period in which it had an error, which the next three are about.
+    /// The last period in which it had an error, which the next four are about.
     period: u64,
+    threads: u64,
     asked: u64,
     taken: u64,
     share: u64,
@@ -49,6 +51,8 @@ struct Site {
     total_sampled: u64,
     last_asked: (u64, Duration),
     stride: u64,
+    /// The total at which the stride ends.
+    target: u64,
     /// The last period in which it was noisy, and for how many in a row it had been.
     noisy: Option<(u64, u64)>,
     /// Its errors in that period, and about the most that it has lately had in one.
@@ -156,13 +160,10 @@ impl Sampler {
         self.touch(index);
         let site = &mut self.sites[index];
         site.asked += 1;
-        if site.asked > FIRST && !(turn.period == self.period && turn.is_pick) {
-            // This thread joins a site that others have begun, somewhere within a stride.
-            let place = self.random.u64(..site.stride.max(1));
-            if place > 0 {
-                *turn = Turn { period: self.period, left: place - 1, is_pick: true };
-                return None;
-            }
+        site.threads += u64::from(turn.period != self.period);
+        if site.asked > FIRST && site.target.saturating_sub(total) > site.stride / 8 {
+            *turn = site.turn_after(*turn, total);
+            return None;
         }
         let now = clock();
         let is_taken = self.admit(index, now);
@@ -172,8 +173,8 @@ impl Sampler {
         site.stride = site.next_stride(total, now, time_left, is_taken);
         site.last_asked = (total, now);
         // At random, so that errors that come in a fixed order all have their chance.
-        let left = site.stride - 1 - self.random.u64(..=site.stride / 4);
-        *turn = Turn { period: self.period, left, is_pick: site.asked >= FIRST };
+        site.target = total.saturating_add(site.stride - self.random.u64(..=site.stride / 4));
+        *turn = site.turn_after(*turn, total);
         let sampled = site.total_sampled;
         is_taken.then(|| {
             // Another thread's sample may have stood for this error already.
@@ -187,7 +188,7 @@ impl Sampler {
         let site = &mut self.sites[index];
         if std::mem::replace(&mut site.period, self.period) != self.period {
             let share = self.shares.of_site(site.type_index, site.was_noisy_within(1));
-            (site.asked, site.taken, site.stride) = (0, 0, 1);
+            (site.threads, site.asked, site.taken, site.stride) = (0, 0, 0, 1);
             site.share = (share + self.random.f64()) as u64;
             self.active.push(index);
         }
@@ -208,7 +209,9 @@ impl Sampler {
             || site.taken < site.share
                 && has_room(&mut self.of_noisy_sites, overall, noisy_part)
                 && (is_first || has_room(of_type, of_a_type, 1.0));
-        let is_admitted = is_fair && has_room(&mut self.all, overall, 1.0);
+        // A burst may leave the noisy sites' window a moment before it leaves the overall one.
+        let is_admitted =
+            is_fair && has_room(&mut self.all, overall, if is_rare { 1.0 } else { 0.95 });
         if is_admitted {
             self.all.add(now, overall.window);
             of_type.add(now, of_a_type.window);
@@ -221,6 +224,15 @@ impl Sampler {
 }
 
 impl Site {
+    /// Threads divide the rest of the stride, so that one of them asks near its end.
+    fn turn_after(&self, last: Turn, total: u64) -> Turn {
+        // One that asks twice in a stride has more than an equal part of the errors.
+        let is_again = (last.period, last.target) == (self.period, self.target);
+        let parts = if is_again { last.parts / 2 } else { self.threads }.max(1);
+        let left = self.target.saturating_sub(total + 1) / parts;
+        Turn { period: self.period, left, parts, target: self.target }
+    }
+
     fn was_noisy_within(&self, periods: u64) -> bool {
         self.noisy.is_some_and(|(last, _)| self.period - last <= periods)
     }

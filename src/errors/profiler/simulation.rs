@@ -73,7 +73,7 @@ fn run(limits: Limits, millis: u64, loads: &[Load]) -> Outcome {
 
 /// Runs a minute of the loads with several seeds, checks the limits, and then `check`s.
 fn each_minute(loads: impl Fn() -> Vec<Load>, check: impl Fn(&Outcome)) {
-    for seed in 0..3 {
+    for seed in [0, 3, 23] {
         fastrand::seed(seed);
         let outcome = run(LIMITS, MINUTE, &loads());
         for (index, sample) in outcome.samples.iter().enumerate() {
