@@ -23,15 +23,12 @@ fn the_jdks_print_all_four_types() {
                     &[
                         "message = \"the disk is full\"",
                         "weight = 1",
-                        "the_jdks_print_all_four_types::{{closure}}",
+                        "errors::jdk::the_jdks_print",
                     ][..],
                 ),
                 ("ErrorStatistics", &["type = \"str\"", "count = 54321"]),
                 ("ErrorHotspot", &["type = \"str\"", " Hz"]),
-                (
-                    "Panic",
-                    &["message = \"on purpose\"", "the_jdks_print_all_four_types::{{closure}}"],
-                ),
+                ("Panic", &["message = \"on purpose\"", "errors::jdk::the_jdks_print"]),
             ] {
                 let printed =
                     jdk.jfr(&format!("print --events rust.{name}"), Path::new("errors.jfr"));
