@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use crate::Event;
 use crate::errors::profiler::ErrorProfiler;
+use crate::flow::profiler::FlowProfiler;
 use crate::process::ProcessEvents;
 
 /// Makes them known to it. Whatever starts a recording calls this first.
 pub(crate) fn install() {
-    jfr_core::install_features(&[&ProcessEvents, &ErrorProfiler]);
+    jfr_core::install_features(&[&ProcessEvents, &ErrorProfiler, &FlowProfiler]);
 }
 
 /// Adds a periodic hook for good, whose events a flood of the program's own cannot crowd out.

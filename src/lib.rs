@@ -21,7 +21,8 @@
 //! ```
 //!
 //! [`instrument`] records the calls of a function, and a [`Scope`] ties events to their request.
-//! [`errors`] counts and samples the errors that a program handles.
+//! [`errors`] counts and samples the errors that a program handles, and [`flow`] profiles time by
+//! request path.
 //!
 //! # In a library
 //!
@@ -42,6 +43,7 @@ mod event;
 #[cfg(feature = "recorder")]
 mod features;
 mod field;
+pub mod flow;
 #[cfg(feature = "http")]
 pub mod http;
 #[cfg(not(feature = "recorder"))]
@@ -82,6 +84,7 @@ pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, 
 /// | `fields(key, %peer, ?mode, size: usize = value.len())` | values to record at entry: as they are, with `Display`, with `Debug`, or from an expression |
 /// | `ret` | records the returned value as `result`, with `Debug` |
 /// | `err`, `err(Debug)` | records an `Err` as `error`, with `Display` or `Debug`, and counts it in the [error profiler](errors) |
+/// | `flow`, `block` | each call is a [flow](flow) or a block, labelled with the function's name or as in `flow("GET", "/cart")` |
 /// | `scope` | each call opens a new [`Scope`] |
 /// | `name`, `label`, `description`, `category`, `experimental`, `enabled`, `threshold`, `throttle`, `stack_trace`, `crate` | as in the `#[jfr(…)]` of a derived [`Event`](trait@Event) |
 ///
@@ -143,6 +146,10 @@ struct RecorderPages;
 #[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../docs/operations.md")]
 struct OperationsPage;
+
+#[cfg(all(doctest, feature = "recorder"))]
+#[doc = include_str!("../docs/flows.md")]
+struct FlowsPage;
 
 #[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../docs/reading.md")]

@@ -17,5 +17,7 @@ pub use crate::field::Field;
 pub use crate::field::shape::{Shape, measured};
 pub use crate::field::text::{DebugField, DisplayField};
 pub use crate::field::time::time;
+pub use crate::flow::future::marked;
+pub use crate::flow::guard::{block_at, flow_at};
 pub use crate::runtime::{CallSite, Encoded, Encoder, Span, TypeSlot, list_type};
 pub use crate::scope::{Entered, Scope};

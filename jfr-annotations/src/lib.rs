@@ -10,6 +10,7 @@ mod declaration;
 mod dump;
 mod event_type;
 mod field;
+mod flows;
 mod function_path;
 mod invalid;
 #[cfg(feature = "jfc")]
@@ -32,6 +33,7 @@ pub use declaration::{Declaration, FieldDeclaration, FieldKind, TypeName};
 pub use dump::DumpOptions;
 pub use event_type::{EventSpec, EventType, SourceLocation};
 pub use field::{FieldDescriptor, FieldSpec};
+pub use flows::Flows;
 pub use invalid::Invalid;
 pub use recording::{Overflow, RecordingOptions, SettingsSource};
 pub use unit::{TimeUnit, Unit};

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use crate::quantity::{parse_flag, parse_size, parse_timespan, parse_word};
 use crate::settings::Rule;
-use crate::{Invalid, When, options};
+use crate::{Flows, Invalid, When, options};
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 15] = [
     "name",
     "settings",
     "filename",
@@ -21,6 +21,8 @@ const KEYS: [&str; 13] = [
     "dumponexit",
     "dumponpanic",
     "overflow",
+    "flows",
+    "flowstacks",
     "Type#setting",
 ];
 
@@ -97,6 +99,10 @@ pub struct RecordingOptions {
     pub dump_on_panic: bool,
     /// What a commit does when the recorder's memory is full.
     pub overflow: Overflow,
+    /// Whether flows are monitored while it runs.
+    pub flows: Flows,
+    /// Whether stacks tell blocks apart from its start on.
+    pub flow_stacks: Option<bool>,
     /// The sets of settings, of which a later one wins.
     pub settings: Vec<SettingsSource>,
     /// The rules that were given one by one, and which win over those sets.
@@ -123,6 +129,8 @@ impl RecordingOptions {
             "maxsize" => self.max_size = Some(parse_size(value).map_err(within)?),
             "dumponexit" => self.dump_on_exit = Some(flag()?),
             "dumponpanic" => self.dump_on_panic = flag()?,
+            "flows" => self.flows = value.parse().map_err(within)?,
+            "flowstacks" => self.flow_stacks = Some(flag()?),
             "overflow" => {
                 let choices = [("drop", Overflow::Drop), ("block", Overflow::Block)];
                 self.overflow = parse_word(value, "choice", &choices).map_err(within)?;

@@ -17,7 +17,7 @@ use jfr_format::write::{EventHead, Fields, Pools, metadata_record, put_event};
 use crate::clock::{self, Moment};
 use crate::lock::{self, Lock};
 use crate::registry::{self, Entry};
-use crate::{Config, Span, buffer, features, os, recording};
+use crate::{Span, buffer, features, os, recording};
 
 static CAPTURES: Lock<BTreeMap<CaptureId, Collected>> = Lock::new(BTreeMap::new());
 
@@ -63,8 +63,7 @@ impl Capture {
     /// Begins a capture that no thread is in yet.
     pub fn start() -> Self {
         static LAST: AtomicU32 = AtomicU32::new(0);
-        // A recording that starts later must not change the clock. It reports a bad environment.
-        clock::start(Config::new().with_environment().is_ok_and(|config| config.portable_clock));
+        clock::start_clock();
         let id = CaptureId(NonZeroU32::MIN.saturating_add(LAST.fetch_add(1, Relaxed)));
         CAPTURES.lock().insert(id, Collected::default());
         registry::count_captures(1);

@@ -4,6 +4,8 @@ use std::panic::PanicHookInfo;
 use std::sync::OnceLock;
 use std::time::Instant;
 
+use jfr_annotations::RecordingOptions;
+
 static FEATURES: OnceLock<&[&dyn Feature]> = OnceLock::new();
 
 /// Something that stands on the runtime, and declares its events as a user would.
@@ -17,6 +19,12 @@ pub trait Feature: Sync {
     fn profile(&self) -> &'static [(&'static str, &'static str)] {
         &[]
     }
+
+    /// Called on the recorder thread when a recording with these options starts.
+    fn starts(&self, _options: &RecordingOptions) {}
+
+    /// Called on the recorder thread with the options of all that run, when those may have changed.
+    fn running(&self, _options: &[&RecordingOptions]) {}
 
     /// Called when the merged settings may have changed, or a test's capture has begun or ended.
     fn configured(&self) {}

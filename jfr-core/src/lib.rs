@@ -31,6 +31,7 @@ mod throttle;
 
 pub use buffer::{OtherThread, patiently};
 pub use capture::{Capture, is_any_capture, is_captured};
+pub use clock::{nanos_per_tick, start_clock, ticks};
 pub use config::Config;
 pub use dump::file_name::note_start_folder;
 pub use dump::{Dumped, PreparedDump, metadata_chunk};
@@ -50,7 +51,7 @@ pub use scope::Context;
 pub use scratch::{Encoded, Text};
 pub use slot::TypeSlot;
 pub use span::{Span, Start};
-pub use stack::CallSite;
+pub use stack::{Anchor, CallPath, CallSite};
 pub use subscription::{Missed, Subscriber, Subscription};
 
 jfr_derive::declare_type_list!();

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 thread_local! {
     static INSIDE: Cell<u32> = const { Cell::new(0) };
@@ -13,6 +13,7 @@ thread_local! {
 }
 
 /// Whether waiting for the recorder would mean that this thread waits for itself.
+#[inline]
 pub fn inside_recorder() -> bool {
     INSIDE.get() > 0
 }
@@ -34,6 +35,7 @@ pub(crate) fn without_waiting(action: impl FnOnce()) {
 pub(crate) struct Inside(());
 
 impl Inside {
+    #[inline]
     pub(crate) fn enter() -> Self {
         INSIDE.set(INSIDE.get() + 1);
         Self(())
@@ -41,6 +43,7 @@ impl Inside {
 }
 
 impl Drop for Inside {
+    #[inline]
     fn drop(&mut self) {
         INSIDE.set(INSIDE.get() - 1);
     }
@@ -67,6 +70,17 @@ impl<T> Lock<T> {
     pub fn lock(&self) -> Guard<'_, T> {
         let inside = Inside::enter();
         Guard { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _inside: inside }
+    }
+
+    /// Unless another thread holds it.
+    pub fn try_lock(&self) -> Option<Guard<'_, T>> {
+        let inside = Inside::enter();
+        let guard = match self.0.try_lock() {
+            Ok(guard) => guard,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return None,
+        };
+        Some(Guard { guard, _inside: inside })
     }
 }
 

@@ -68,6 +68,12 @@ impl TypeSlot {
         registry::settings_of(self)
     }
 
+    /// Whether a recording wants events of this type, and not just a test's capture.
+    #[inline(always)]
+    pub fn is_recorded(&self) -> bool {
+        self.state.load(Relaxed) & ENABLED != 0
+    }
+
     /// Whether any recording wants events of this type.
     #[inline(always)]
     pub fn is_enabled(&'static self) -> bool {

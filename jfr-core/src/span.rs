@@ -23,8 +23,9 @@ pub struct Span {
 }
 
 impl Start {
+    /// The present time and scope.
     #[inline(always)]
-    pub(crate) fn now() -> Self {
+    pub fn now() -> Self {
         Self { time: Ticks::now(), scope: scope::current_id() }
     }
 
@@ -33,6 +34,24 @@ impl Start {
     #[must_use]
     pub fn again(self) -> Self {
         Self { time: Ticks::now(), ..self }
+    }
+
+    /// The same time, in no scope.
+    #[must_use]
+    pub fn outside_scope(self) -> Self {
+        Self { scope: Packed::ZERO, ..self }
+    }
+
+    /// Its time.
+    #[inline(always)]
+    pub fn ticks(self) -> i64 {
+        self.time.0
+    }
+
+    /// The span from here to a time in ticks.
+    #[inline(always)]
+    pub fn until(self, end: i64) -> Span {
+        Span { start: self, length: self.time.until(Ticks(end)) }
     }
 
     /// The span from here to now.

@@ -95,6 +95,19 @@ impl RecordingBuilder {
         self
     }
 
+    /// Has [flows](crate::flow) monitored while it runs, as
+    /// [`start_monitoring`](crate::flow::start_monitoring) does: the option `flows`.
+    pub fn flows(mut self, interval: Duration) -> Self {
+        self.options.flows = interval.into();
+        self
+    }
+
+    /// Calls [`flow::use_stacks`](crate::flow::use_stacks) at its start: the option `flowstacks`.
+    pub fn flow_stacks(mut self, is_used: bool) -> Self {
+        self.options.flow_stacks = Some(is_used);
+        self
+    }
+
     /// Starts from a named set of settings, or from a `.jfc` file: the option `settings`.
     /// `"default"` is what each type declares, and `"profile"` the same with more detail from the
     /// built-in events. `"all"` enables every type, and `"none"` none.

@@ -63,6 +63,24 @@ pub(crate) fn start(portable: bool) {
     });
 }
 
+/// Chooses the clock for one who needs it without a recording. A recording that starts later must
+/// not change it, and reports a bad environment.
+pub fn start_clock() {
+    start(crate::Config::current().is_ok_and(|config| config.portable_clock));
+}
+
+/// The present, in ticks.
+#[inline(always)]
+pub fn ticks() -> i64 {
+    Ticks::now().0
+}
+
+/// The best estimate so far.
+#[inline]
+pub fn nanos_per_tick() -> f64 {
+    NANOS_PER_SECOND as f64 / TICKS_PER_SECOND.load(Relaxed).cast_signed() as f64
+}
+
 /// Spins for a millisecond.
 fn start_counter() {
     let first = sample();

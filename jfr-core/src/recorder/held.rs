@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use jfr_annotations::RecordingOptions;
 use jfr_annotations::settings::Rule;
-use jfr_annotations::{Overflow, RecordingOptions};
 
-use crate::Error;
 use crate::clock::{Moment, Ticks};
 use crate::store::{Chunk, Ring};
 use crate::subscription::Feeder;
+use crate::{Error, features};
 
 const DISK_SIZE: u64 = 250 << 20;
 const MEMORY_SIZE: u64 = 16 << 20;
@@ -27,7 +27,8 @@ pub(crate) struct Terms {
     pub(crate) max_age: Option<Duration>,
     pub(crate) duration: Option<Duration>,
     pub(crate) is_on_disk: bool,
-    pub(crate) overflow: Overflow,
+    /// As they were at its start.
+    pub(crate) options: Arc<RecordingOptions>,
 }
 
 impl Terms {
@@ -42,7 +43,7 @@ impl Terms {
             max_age: None,
             duration: options.duration.filter(|duration| !duration.is_zero()),
             is_on_disk,
-            overflow: options.overflow,
+            options: Arc::new(options.clone()),
         };
         terms.take_limits(options);
         terms
@@ -100,6 +101,7 @@ impl Held {
     pub(super) fn begin(&mut self, now: Moment) {
         let until = self.terms.duration.and_then(|duration| Instant::now().checked_add(duration));
         self.phase = Phase::Running { since: now, until };
+        features::all().iter().for_each(|feature| feature.starts(&self.terms.options));
     }
 
     pub(super) fn end(&mut self, now: Moment) {

@@ -153,6 +153,8 @@ impl Worker {
         registry::configure(self.recordings.running().map(|terms| terms.rules.clone()).collect());
         hooks::reschedule();
         features::configured();
+        let options: Vec<_> = self.recordings.running().map(|terms| &*terms.options).collect();
+        features::all().iter().for_each(|feature| feature.running(&options));
         self.features_due = Some(Instant::now());
         self.stream.serve(self.recordings.active(), self.recordings.disk_size());
         if self.recordings.any_runs() { self.stream.begin_chunk(now) } else { Ok(()) }
@@ -173,7 +175,8 @@ impl Worker {
     }
 
     fn update_blocking(&self) {
-        let is_wanted = self.recordings.running().any(|terms| terms.overflow == Overflow::Block);
+        let is_wanted =
+            self.recordings.running().any(|terms| terms.options.overflow == Overflow::Block);
         buffer::set_blocking(is_wanted && self.failed.is_none());
     }
 

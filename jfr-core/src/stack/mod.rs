@@ -5,6 +5,7 @@
 
 mod buffer;
 mod hash;
+mod paths;
 mod portable;
 mod table;
 #[cfg_attr(
@@ -20,6 +21,7 @@ use std::num::NonZeroU64;
 use std::sync::OnceLock;
 
 pub(crate) use self::hash::AddressHash;
+pub use self::paths::{Anchor, CallPath};
 use self::table::Table;
 use self::tuned::{Registers, Unwinder};
 

@@ -1,6 +1,7 @@
 //! Walks the stack with the platform's own unwinder: slow, but available everywhere.
 #![allow(unsafe_code)]
 
+use super::paths::{Anchor, Call, CallPath, LONGEST};
 use super::table::{Table, Walked};
 use super::{CallSite, Captured, buffer};
 
@@ -37,6 +38,27 @@ fn walk<'a>(site: &CallSite, buffer: &'a mut [usize]) -> Walked<'a> {
         !truncated
     });
     Walked { addresses: &buffer[..len], truncated }
+}
+
+/// Only on Linux does the unwinder tell the function of a frame, so elsewhere every path is empty.
+pub(super) fn path(site: &CallSite, anchor: Anchor) -> CallPath {
+    if !cfg!(target_os = "linux") {
+        return CallPath::EMPTY;
+    }
+    let site = std::ptr::from_ref(site).addr();
+    let (mut calls, mut len) = ([Call::default(); LONGEST + 1], 0);
+    trace(|frame| {
+        if frame.sp().addr() > anchor.0 || len == calls.len() {
+            return false;
+        }
+        len = if frame.sp().addr() <= site { 0 } else { len };
+        calls[len] =
+            Call { function: frame.symbol_address().addr(), return_address: frame.ip().addr() };
+        len += 1;
+        true
+    });
+    // The last is the anchor's.
+    if len > 1 { CallPath::of(&calls[..len - 1]) } else { CallPath::EMPTY }
 }
 
 fn trace(visit: impl FnMut(&backtrace::Frame) -> bool) {

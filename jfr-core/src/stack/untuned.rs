@@ -16,6 +16,12 @@ impl Registers {
     pub(super) fn here() -> Self {
         Self { _byte: 0 }
     }
+
+    /// An address in the frame, which must do for its end.
+    #[inline(always)]
+    pub(super) fn frame_end(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
 }
 
 pub(super) enum Unwinder {}
@@ -30,6 +36,18 @@ impl Unwinder {
     }
 
     pub(super) fn capture(&self, _: &CallSite, _: &Table) -> Captured {
+        match *self {}
+    }
+}
+
+pub(super) enum PathFinder {}
+
+impl PathFinder {
+    pub(super) fn new() -> Option<Self> {
+        None
+    }
+
+    pub(super) fn find(&self, _: &CallSite, _: super::Anchor) -> super::CallPath {
         match *self {}
     }
 }

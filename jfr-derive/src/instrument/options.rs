@@ -7,10 +7,10 @@ use syn::punctuated::Punctuated;
 use syn::{Result, Token};
 
 use super::fields::FieldOption;
-use crate::attribute::{self, Entry, EventOptions, word};
+use crate::attribute::{self, Entry, EventOptions, strings, word};
 use crate::mistakes::Mistakes;
 
-const OWN_KEYS: [&str; 4] = ["fields", "ret", "err", "scope"];
+const OWN_KEYS: [&str; 6] = ["fields", "ret", "err", "scope", "flow", "block"];
 
 /// The derive's options that mean something for a function.
 fn shared_keys() -> impl Iterator<Item = &'static str> {
@@ -25,6 +25,14 @@ pub(super) struct Options {
     pub(super) ret: Option<Ident>,
     pub(super) err: Option<ErrOption>,
     pub(super) scope: bool,
+    pub(super) mark: Option<Mark>,
+}
+
+/// `flow` or `block`.
+pub(super) struct Mark {
+    pub(super) is_flow: bool,
+    /// Without any, the function's name.
+    pub(super) labels: Vec<String>,
 }
 
 pub(super) struct ErrOption {
@@ -59,6 +67,15 @@ impl Options {
                 self.err = Some(ErrOption { key: entry.key.clone(), uses_debug });
             }
             "scope" => self.scope = entry.flag().map(|()| true)?,
+            "flow" | "block" if self.mark.is_some() => {
+                return Err(entry.at_key("inside a flow, a `flow` is a block already: remove one"));
+            }
+            key @ ("flow" | "block") => {
+                let labels =
+                    entry.tokens().map(|_| entry.value(strings, "strings", r#""GET", "/cart""#));
+                let labels = labels.transpose()?.unwrap_or_default();
+                self.mark = Some(Mark { is_flow: key == "flow", labels });
+            }
             key if shared_keys().any(|shared| shared == key) => {
                 self.event.apply(entry)?;
                 if key == "name" {

@@ -2,13 +2,14 @@
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Generics, ReturnType};
 
 use super::arguments::{self, Handover};
 use super::fields::Values;
 use super::item::{Function, refilled};
-use super::options::Options;
+use super::options::{Mark, Options};
 use crate::emit::{self, Capture};
 use crate::model::Event;
 
@@ -41,12 +42,16 @@ pub(super) fn function(
     let encode_now = values.any_fleeting || returns_block && values.any_borrowed;
     let entry = entry(options, event, values, generics, encode_now);
     let (describe, count) = (describe(options), count(options, function.signature.ident.span()));
+    let name = &function.signature.ident.clone();
     let watch = |future: TokenStream| {
         let watched = quote!(__jfr::watch(__entry, #future, #describe, #count));
+        let watched = mark(options, name, Some(&watched)).unwrap_or(watched);
         if options.scope { quote!(__jfr::Scope::new().wrap(#watched)) } else { watched }
     };
     let enter_scope =
         options.scope.then(|| quote!(let __scope = __jfr::Entered::new(__jfr::Scope::new());));
+    let guard = mark(options, name, None).map(|begin| quote!(let __mark = #begin;));
+    let enter = quote!(#enter_scope #guard);
     // For a function that returns `!`.
     let may_diverge = quote!(#[allow(unreachable_code, clippy::diverging_sub_expression)]);
     let infer = quote!(#may_diverge if false { return __returns.value(); });
@@ -77,7 +82,7 @@ pub(super) fn function(
         let inferred = quote_spanned!(written=> _);
         quote! {
             #return_type
-            #enter_scope
+            #enter
             let __call = __jfr::Call::begin(#entry);
             let __value = __returns.once(move || -> #inferred { #run })();
             #may_diverge
@@ -87,11 +92,25 @@ pub(super) fn function(
             }
         }
     } else {
-        quote!(#enter_scope let __call = __jfr::Call::begin(#entry); #[allow(unused_braces)] #body)
+        quote!(#enter let __call = __jfr::Call::begin(#entry); #[allow(unused_braces)] #body)
     };
     let import = emit::import(event.options.krate.as_ref());
     function.body = refilled(&body, quote!(#import #statements));
     function.into_token_stream()
+}
+
+/// With `flow` or `block`: the call that marks `future`, or that begins a guard. The site is the
+/// function's `name`.
+fn mark(options: &Options, name: &Ident, future: Option<&TokenStream>) -> Option<TokenStream> {
+    let Mark { is_flow, labels } = options.mark.as_ref()?;
+    let labels = if labels.is_empty() { &vec![name.unraw().to_string()] } else { labels };
+    let site = quote_spanned!(name.span()=> __jfr::Location::caller());
+    let arguments = quote!(&[#(#labels),*], const { #site });
+    Some(match (future, is_flow) {
+        (Some(future), _) => quote!(__jfr::marked(#future, #is_flow, #arguments)),
+        (None, true) => quote!(__jfr::flow_at(#arguments)),
+        (None, false) => quote!(__jfr::block_at(#arguments)),
+    })
 }
 
 /// In a match arm, the temporaries of the body's last expression are dropped before the arguments,

@@ -71,6 +71,12 @@ impl LiveStack {
         (BOUNDS.get() != Bounds::UNKNOWN).then(|| Self::known(sp).unwrap_or(Self { sp, len: 0 }))
     }
 
+    /// Only the part below `end`, which is above its start.
+    #[inline]
+    pub(super) fn up_to(self, end: usize) -> Self {
+        Self { len: self.len.min(end.wrapping_sub(self.sp) / WORD), ..self }
+    }
+
     #[inline]
     pub(super) fn len(self) -> usize {
         self.len

@@ -9,6 +9,7 @@ mod check;
 mod live_stack;
 mod memo;
 mod modules;
+mod path_finder;
 mod rule;
 mod walker;
 mod word_map;
@@ -19,6 +20,7 @@ pub(super) use self::arch::Registers;
 use self::check::Premises;
 use self::live_stack::LiveStack;
 use self::memo::Memo;
+pub(super) use self::path_finder::PathFinder;
 use self::walker::Walker;
 use super::table::{Table, Walked};
 use super::{CallSite, Captured, StackId, buffer, portable};
@@ -33,8 +35,7 @@ impl Unwinder {
     /// Gives `None` if the program was linked without an index to its unwind tables.
     pub(super) fn new(depth: usize) -> io::Result<Option<Self>> {
         let walker = Walker::new()?;
-        let own_module = walker.modules.find(Registers::here().ip);
-        if own_module.is_none_or(|(module, _)| module.eh_frame_hdr().is_none()) {
+        if !walker.can_walk() {
             return Ok(None);
         }
         Ok(Some(Self { memo: Memo::new()?, walker, depth }))
@@ -70,11 +71,8 @@ impl Unwinder {
         if let Captured::Stack(id) = captured
             && stack.len() > 0
         {
-            // Walking again is cheap now, and saves every thread a buffer for the checks.
             self.memo.remember(start, stack, id, &premises, |keep| {
-                let mut again = Premises::default();
-                let rely_on = |premise| again.add(premise).into_iter().for_each(&mut *keep);
-                self.walker.frames(start, stack, rely_on).take(self.depth + 1).for_each(drop);
+                self.walker.repeat(start, stack, self.depth + 1, keep);
             });
         }
         captured

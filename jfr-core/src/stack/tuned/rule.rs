@@ -1,8 +1,8 @@
 //! The rule for stepping from a frame to its caller's, and how it is read from `.eh_frame`.
 
 use gimli::{
-    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, NativeEndian, Register, RegisterRule,
-    UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow,
+    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, EndianSlice, FrameDescriptionEntry, NativeEndian,
+    Register, RegisterRule, UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow,
 };
 
 use super::arch;
@@ -34,16 +34,7 @@ impl Rule {
     }
 
     fn try_read(module: &Module, address: u64) -> Option<Self> {
-        let header = module.eh_frame_hdr()?;
-        let bases = BaseAddresses::default().set_eh_frame_hdr(header.as_ptr().addr() as u64);
-        let header = EhFrameHdr::new(header, NativeEndian).parse(&bases, WORD as u8).ok()?;
-        let start = header.eh_frame_ptr().direct().ok()?;
-        let bases = bases.set_eh_frame(start);
-        let section = EhFrame::new(module.bytes_from(start as usize)?, NativeEndian);
-
-        let table = header.table()?;
-        let entry = table.fde_for_address(&section, &bases, address, EhFrame::cie_from_offset);
-        let entry = entry.ok().filter(|entry| !entry.is_signal_trampoline())?;
+        let (section, bases, entry) = find_entry(module, address)?;
         let mut context = UnwindContext::<usize, OnStack>::new_in();
         Self::from_row(entry.unwind_info_for_address(&section, &bases, &mut context, address).ok()?)
     }
@@ -87,6 +78,29 @@ impl Rule {
             from_fp: word >> 56 & 1 == 1,
         }
     }
+}
+
+/// Where the function around `address` begins.
+pub(super) fn function_start(module: &Module, address: usize) -> Option<usize> {
+    Some(find_entry(module, address as u64)?.2.initial_address() as usize)
+}
+
+type Bytes<'a> = EndianSlice<'a, NativeEndian>;
+
+fn find_entry(
+    module: &Module,
+    address: u64,
+) -> Option<(EhFrame<Bytes<'_>>, BaseAddresses, FrameDescriptionEntry<Bytes<'_>>)> {
+    let header = module.eh_frame_hdr()?;
+    let bases = BaseAddresses::default().set_eh_frame_hdr(header.as_ptr().addr() as u64);
+    let header = EhFrameHdr::new(header, NativeEndian).parse(&bases, WORD as u8).ok()?;
+    let start = header.eh_frame_ptr().direct().ok()?;
+    let bases = bases.set_eh_frame(start);
+    let section = EhFrame::new(module.bytes_from(start as usize)?, NativeEndian);
+
+    let table = header.table()?;
+    let entry = table.fde_for_address(&section, &bases, address, EhFrame::cie_from_offset);
+    Some((section, bases, entry.ok().filter(|entry| !entry.is_signal_trampoline())?))
 }
 
 /// Converts a distance in bytes, if it is a positive number of whole words.

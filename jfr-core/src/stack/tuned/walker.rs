@@ -3,6 +3,7 @@
 use std::io;
 
 use super::arch::Registers;
+use super::check::{Check, Premises};
 use super::live_stack::LiveStack;
 use super::modules::{Modules, Tenure};
 use super::rule::Rule;
@@ -35,6 +36,26 @@ impl Walker {
         Ok(Self { modules: Modules::new(), rules: WordMap::new()? })
     }
 
+    /// Whether the program was linked with an index to its unwind tables.
+    pub(super) fn can_walk(&self) -> bool {
+        let own_module = self.modules.find(Registers::here().ip);
+        own_module.is_some_and(|(module, _)| module.eh_frame_hdr().is_some())
+    }
+
+    /// Gives the checks of a walk of `depth` frames that has just been made. Walking again is cheap
+    /// then, and saves every thread a buffer for them.
+    pub(super) fn repeat(
+        &self,
+        start: &Registers,
+        stack: LiveStack,
+        depth: usize,
+        keep: &mut dyn FnMut(Check),
+    ) {
+        let mut again = Premises::default();
+        let rely_on = |premise| again.add(premise).into_iter().for_each(&mut *keep);
+        self.frames(start, stack, rely_on).take(depth).for_each(drop);
+    }
+
     /// The return addresses from `start` outwards, for as long as they are certain.
     #[inline]
     pub(super) fn frames(
@@ -49,6 +70,9 @@ impl Walker {
         let first_fp = start.fp;
 
         let mut step = move |address: usize| {
+            if sp >= stack.len() {
+                return None;
+            }
             let rule = match self.rules.get(address as u64) {
                 Some(rule) => Rule::unpack(rule),
                 None => self.uncached_rule(address, &mut rely_on),

@@ -37,6 +37,11 @@ impl Registers {
         }
         Self { ip, sp, fp }
     }
+
+    #[inline(always)]
+    pub(in crate::stack) fn frame_end(&self) -> usize {
+        self.sp
+    }
 }
 
 /// Reads the word `index` words above `base`.

@@ -5,6 +5,9 @@
 
 #![allow(missing_docs, reason = "the recorder documents this interface")]
 
+pub(crate) mod error_profiler;
+pub(crate) mod flow_profiler;
+
 use std::convert::Infallible;
 use std::fmt;
 use std::marker::PhantomData;
@@ -193,39 +196,6 @@ impl Deref for Text {
 
     fn deref(&self) -> &str {
         match self.0 {}
-    }
-}
-
-pub(crate) mod error_profiler {
-    use std::fmt;
-    use std::panic::Location;
-
-    use super::CallSite;
-
-    pub(crate) enum Sample {}
-
-    type Message<'a> = &'a dyn Fn(&mut fmt::Formatter<'_>) -> fmt::Result;
-
-    impl Sample {
-        pub(crate) fn with(self, _: Option<Message<'_>>) -> Described {
-            match self {}
-        }
-    }
-
-    #[derive(Debug)]
-    pub struct Described(());
-
-    impl Described {
-        pub(crate) fn commit(self, _: &CallSite) {}
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_on() -> bool {
-        false
-    }
-
-    pub(crate) fn count(_: &Location<'_>, _: &str) -> Option<Sample> {
-        None
     }
 }
 

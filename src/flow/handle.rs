@@ -1,0 +1,51 @@
+//! Carries a flow and its scope to another task or thread.
+
+use super::InFlow;
+use super::profiler::{self, Place, Visit};
+use crate::Scope;
+use crate::runtime::CallSite;
+
+/// The innermost open block or flow, and the present scope. Outside a flow, the scope alone.
+///
+/// ```
+/// use jfr::flow::{self, FlowExt};
+///
+/// # async fn send_mail() {}
+/// # tokio::runtime::Runtime::new().unwrap().block_on(
+/// async {
+///     let mail = tokio::spawn(flow::current().wrap(send_mail().in_block("mail")));
+///     mail.await.unwrap();
+/// }
+/// .in_flow("sign up")
+/// # );
+/// ```
+pub fn current() -> Handle {
+    Handle { place: profiler::is_on().then(profiler::current).flatten(), scope: Scope::current() }
+}
+
+/// A place in a flow, from [`current`]. Blocks that begin through it are children of that place.
+///
+/// They count if they end before the flow does. After that, a flow that begins through it is one of
+/// its own.
+#[derive(Clone, Debug)]
+pub struct Handle {
+    pub(super) place: Option<Place>,
+    pub(super) scope: Scope,
+}
+
+impl Handle {
+    /// Calls `work` in this place, whatever flow the thread is in.
+    #[inline]
+    pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.scope.run(|| {
+            let _visit =
+                profiler::is_on().then(|| Visit::to_place(self.place.as_ref(), &CallSite::here()));
+            work()
+        })
+    }
+
+    /// Puts a future in this place: each time it is polled, and when it is dropped.
+    pub fn wrap<F: IntoFuture>(&self, future: F) -> InFlow<F::IntoFuture> {
+        InFlow::carried(future.into_future(), self.clone())
+    }
+}

@@ -1,0 +1,214 @@
+//! The distinct flows, within limits.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use jfr_core::CallPath;
+
+use super::tree::{DEEPEST, Listed, MOST_NODES, ROOT, Tree};
+use crate::flow::Site;
+
+const MOST_VARIANTS: usize = 50;
+const MOST_FLOWS: usize = 1000;
+const MOST_BLOCKS: usize = 20_000;
+
+/// So many flows keep their numbers while the profiler is off.
+const MOST_NUMBERS: usize = 50_000;
+
+/// Why something is not shown as it ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Cause {
+    Variants,
+    Flows,
+    Blocks,
+    Depth,
+    Width,
+    Leak,
+}
+
+impl Cause {
+    pub(crate) fn explanation(self) -> String {
+        match self {
+            Self::Variants => format!(
+                "more than {MOST_VARIANTS} variants of a flow; the rest are counted together"
+            ),
+            Self::Flows => format!("more than {MOST_FLOWS} flows; the rest are counted as one"),
+            Self::Blocks => format!(
+                "more than {MOST_BLOCKS} blocks in all flows; the rest are counted as one flow"
+            ),
+            Self::Depth => {
+                format!("blocks more than {DEEPEST} deep; their time is their parent's own")
+            }
+            Self::Width => format!(
+                "more than {MOST_NODES} blocks in one run; the time of the rest is their parent's own"
+            ),
+            Self::Leak => "a flow's guard was never dropped; that run is not counted".to_owned(),
+        }
+    }
+}
+
+/// What a block, or the flow itself, is known by.
+#[derive(Debug, Default)]
+pub(crate) struct Shape {
+    pub(crate) site: Option<Site>,
+    pub(crate) path: CallPath,
+    pub(crate) labels: Vec<String>,
+    pub(crate) end_labels: Vec<String>,
+    /// 0 for the flow.
+    pub(crate) depth: usize,
+    /// The same for this block of this flow, on every run of one build.
+    pub(crate) key: u64,
+}
+
+/// One distinct flow.
+#[derive(Debug)]
+pub(crate) struct Variant {
+    pub(crate) number: u64,
+    pub(crate) key: u64,
+    pub(crate) title: String,
+    /// Whether it stands for runs that are past a limit. It then has no blocks.
+    pub(crate) is_overflow: bool,
+    /// The flow, then each block before its children, which are in the order first seen.
+    pub(crate) shapes: Vec<Arc<Shape>>,
+    /// Where sinks keep the times of those, one after another.
+    pub(crate) first_slot: usize,
+    slots: HashMap<u64, u32>,
+}
+
+impl Variant {
+    #[inline]
+    pub(super) fn slot_of(&self, lineage: u64) -> u32 {
+        self.slots.get(&lineage).copied().unwrap_or(self.first_slot as u32)
+    }
+}
+
+/// The flows that have one site and the same begin labels.
+#[derive(Debug, Default)]
+struct Family {
+    count: usize,
+    lineages: HashSet<u64>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Catalog {
+    pub(super) all: Vec<Arc<Variant>>,
+    pub(super) slots: usize,
+    /// By the hash of their tree, that of their family for its overflow, or 0 for the last resort.
+    by_hash: HashMap<u64, usize>,
+    families: HashMap<u64, Family>,
+    numbers: HashMap<u64, u64>,
+    last_number: u64,
+}
+
+impl Catalog {
+    /// Frees the memory of all flows, and their room under the limits.
+    pub(super) fn clear(&mut self) {
+        let (numbers, last_number) = (std::mem::take(&mut self.numbers), self.last_number);
+        *self = Self { numbers, last_number, ..Self::default() };
+    }
+
+    /// The flow to count a run under. If that is not its own, also which site is to blame, and why.
+    pub(super) fn find(
+        &mut self,
+        hash: u64,
+        tree: &Tree,
+        list: &[Listed],
+    ) -> (Arc<Variant>, Option<(Site, Cause)>) {
+        if let Some(&index) = self.by_hash.get(&hash) {
+            return (self.all[index].clone(), None);
+        }
+        let (family_hash, has_room) = (tree.family(), self.all.len() < MOST_FLOWS);
+        let family = self.families.get(&family_hash);
+        let cause = if family.is_some_and(|family| family.count == MOST_VARIANTS) {
+            Cause::Variants
+        } else if !has_room {
+            Cause::Flows
+        } else if self.slots + list.len() > MOST_BLOCKS {
+            Cause::Blocks
+        } else {
+            let family = self.families.entry(family_hash).or_default();
+            family.count += 1;
+            family.lineages.extend(list.iter().map(|listed| listed.lineage));
+            return (self.add(hash, shapes_of(tree, list), false), None);
+        };
+        // The first block that no known variant has, if it is not their combination that is new.
+        let is_new =
+            |it: &&Listed| family.is_none_or(|family| !family.lineages.contains(&it.lineage));
+        let culprit = tree[list.iter().find(is_new).map_or(ROOT, |listed| listed.index)].site;
+        let is_own =
+            cause == Cause::Variants && (has_room || self.by_hash.contains_key(&family_hash));
+        let hash = if is_own { family_hash } else { 0 };
+        let variant = self.by_hash.get(&hash).map(|&index| self.all[index].clone());
+        let variant = variant.unwrap_or_else(|| {
+            let own = || Shape { end_labels: Vec::new(), ..shape_of(tree, &list[0], 0, 0) };
+            let mut shape = if is_own { own() } else { Shape::default() };
+            shape.key = stable_hash(("overflow", shape.site, &shape.labels));
+            self.add(hash, vec![(shape, 0)], true)
+        });
+        (variant, culprit.map(|site| (site, cause)))
+    }
+
+    fn add(&mut self, hash: u64, shapes: Vec<(Shape, u64)>, is_overflow: bool) -> Arc<Variant> {
+        let number = self.numbers.get(&hash).copied().unwrap_or(self.last_number + 1);
+        self.last_number = self.last_number.max(number);
+        if self.numbers.len() < MOST_NUMBERS {
+            self.numbers.insert(hash, number);
+        }
+        let labels = shapes.iter().flat_map(|(shape, _)| &shape.labels).map(String::as_str);
+        let variant = Arc::new(Variant {
+            number,
+            key: shapes.iter().fold(0, |sum, (shape, _)| shape.key.wrapping_add(sum)),
+            title: labels.chain(is_overflow.then_some("(overflow)")).collect::<Vec<_>>().join(" "),
+            is_overflow,
+            first_slot: self.slots,
+            slots: shapes.iter().map(|(_, lineage)| *lineage).zip(self.slots as u32..).collect(),
+            shapes: shapes.into_iter().map(|(shape, _)| Arc::new(shape)).collect(),
+        });
+        self.slots += variant.shapes.len();
+        self.by_hash.insert(hash, self.all.len());
+        self.all.push(variant.clone());
+        variant
+    }
+}
+
+/// The positions in `list`, each before its children, which are in the order of their starts. Each
+/// comes with its depth.
+pub(super) fn in_tree_order(tree: &Tree, list: &[Listed]) -> Vec<(usize, usize)> {
+    let mut children = vec![Vec::new(); list.len()];
+    (1..list.len())
+        .for_each(|position| children[usize::from(list[position].parent)].push(position));
+    let (mut ordered, mut next) = (Vec::new(), vec![(0, 0)]);
+    while let Some((position, depth)) = next.pop() {
+        ordered.push((position, depth));
+        children[position].sort_by_key(|&child| tree[list[child].index].start);
+        next.extend(children[position].iter().rev().map(|&child| (child, depth + 1)));
+    }
+    ordered
+}
+
+/// Each with its lineage.
+fn shapes_of(tree: &Tree, list: &[Listed]) -> Vec<(Shape, u64)> {
+    let mut keys = vec![0; list.len()];
+    let shape = |(position, depth): (usize, usize)| {
+        let listed = &list[position];
+        let shape = shape_of(tree, listed, depth, keys[usize::from(listed.parent)]);
+        keys[position] = shape.key;
+        (shape, listed.lineage)
+    };
+    in_tree_order(tree, list).into_iter().map(shape).collect()
+}
+
+fn shape_of(tree: &Tree, listed: &Listed, depth: usize, parent_key: u64) -> Shape {
+    let node = &tree[listed.index];
+    let [labels, end_labels]: [Vec<_>; 2] =
+        [&node.labels, &node.end_labels].map(|labels| labels.iter().map(str::to_owned).collect());
+    let key = stable_hash((parent_key, node.site, node.path.offsets(), &labels, &end_labels));
+    Shape { site: node.site, path: node.path, labels, end_labels, depth, key }
+}
+
+fn stable_hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,258 @@
+//! Snapshots and slow runs as events.
+
+use std::fmt::Write;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use jfr_core::{CallSite, Span};
+
+use super::Variant;
+use super::catalog::in_tree_order;
+use super::tree::{Listed, Tree};
+use crate::Event;
+use crate::flow::snapshot::text::{Brief, Heading};
+use crate::flow::{BlockStats, FlowStats, Snapshot};
+
+/// One flow's runs that ended in the time that the event covers
+#[derive(Event)]
+#[jfr(name = "rust.FlowStatistics", label = "Flow Statistics")]
+#[jfr(category("Rust Application", "Flows"), stack_trace = false)]
+struct FlowStatistics<'a> {
+    /// The same for all events of one snapshot
+    #[label("Snapshot")]
+    snapshot: i64,
+    /// Whether the snapshot is of an interval of monitoring, or of a capture, which may overlap those
+    #[label("Source")]
+    source: &'a str,
+    /// The flow's number, which holds for the life of the process
+    #[label("Flow")]
+    flow: i64,
+    /// Names the flow on every run of one build
+    #[label("Key")]
+    key: &'a str,
+    #[label("Title")]
+    title: &'a str,
+    #[label("Labels")]
+    labels: String,
+    #[jfr(name = "endLabels", label = "End Labels")]
+    end_labels: String,
+    #[label("Location")]
+    location: Option<String>,
+    #[jfr(label = "Throughput", frequency)]
+    throughput: f64,
+    #[label("Count")]
+    count: i64,
+    #[label("Minimum")]
+    min: Duration,
+    #[label("Mean")]
+    mean: Duration,
+    #[label("Maximum")]
+    max: Duration,
+    #[label("Median")]
+    p50: Duration,
+    #[label("90th Percentile")]
+    p90: Duration,
+    #[label("99th Percentile")]
+    p99: Duration,
+    #[label("Total")]
+    total: Duration,
+    #[jfr(name = "selfTime", label = "Self Time")]
+    self_time: Duration,
+}
+
+/// One block of a flow, in the same snapshot
+#[derive(Event)]
+#[jfr(name = "rust.FlowBlockStatistics", label = "Flow Block Statistics")]
+#[jfr(category("Rust Application", "Flows"), stack_trace = false)]
+struct BlockStatistics<'a> {
+    #[label("Snapshot")]
+    snapshot: i64,
+    #[label("Flow")]
+    flow: i64,
+    /// Its place in the flow, from 1, where each block comes before its children
+    #[label("Block")]
+    block: i32,
+    /// The block that it is in, or 0 for the flow
+    #[label("Parent")]
+    parent: i32,
+    #[label("Labels")]
+    labels: String,
+    #[jfr(name = "endLabels", label = "End Labels")]
+    end_labels: String,
+    #[label("Location")]
+    location: Option<String>,
+    /// The functions between its parent and it, outermost first, a line each
+    #[label("Calls")]
+    calls: &'a str,
+    #[label("Count")]
+    count: i64,
+    #[label("Minimum")]
+    min: Duration,
+    #[label("Mean")]
+    mean: Duration,
+    #[label("Maximum")]
+    max: Duration,
+    #[label("Median")]
+    p50: Duration,
+    #[label("90th Percentile")]
+    p90: Duration,
+    #[label("99th Percentile")]
+    p99: Duration,
+    #[label("Total")]
+    total: Duration,
+    #[jfr(name = "selfTime", label = "Self Time")]
+    self_time: Duration,
+}
+
+/// Runs in a snapshot that were past a limit of the flow profiler
+#[derive(Event)]
+#[jfr(name = "rust.FlowOverflow", label = "Flow Overflow")]
+#[jfr(category("Rust Application", "Flows"), stack_trace = false)]
+struct FlowOverflow {
+    #[label("Snapshot")]
+    snapshot: i64,
+    /// The site that caused it
+    #[label("Location")]
+    location: String,
+    #[label("Reason")]
+    reason: String,
+    #[label("Runs")]
+    runs: i64,
+}
+
+/// One run of a flow that took longer than the threshold
+#[derive(Event)]
+#[jfr(name = "rust.SlowFlow", label = "Slow Flow", category("Rust Application", "Flows"))]
+#[jfr(threshold = "1 s", throttle = "100/s", stack_trace = false)]
+struct SlowRun {
+    #[label("Flow")]
+    flow: i64,
+    #[label("Title")]
+    title: String,
+    /// The tree of this run, a line for each block, with its time and how often it ran
+    #[label("Blocks")]
+    blocks: String,
+}
+
+/// Whether or not the linker has listed them, since a setting may name them.
+pub(super) fn register() {
+    _ = [FlowStatistics::event_type(), BlockStatistics::event_type()];
+    _ = [FlowOverflow::event_type(), SlowRun::event_type()];
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Source {
+    Interval,
+    Capture,
+}
+
+/// A snapshot on its way into the recordings.
+#[derive(Debug)]
+pub(super) struct Unwritten {
+    pub(super) snapshot: Snapshot,
+    pub(super) span: Span,
+    pub(super) source: Source,
+}
+
+/// Fills the figures of either kind of statistics.
+macro_rules! with_times {
+    ($event:ident { $($field:ident $(: $value:expr)?),* $(,)? }, $stats:expr) => {{
+        let (stats, times): (&BlockStats, _) = ($stats, $stats.times());
+        $event {
+            $($field $(: $value)?,)*
+            labels: stats.labels().join(" "),
+            end_labels: stats.end_labels().join(" "),
+            location: stats.location().map(ToString::to_string),
+            count: times.count().cast_signed(),
+            min: times.min(),
+            mean: times.mean(),
+            max: times.max(),
+            p50: times.p50(),
+            p90: times.p90(),
+            p99: times.p99(),
+            total: times.total(),
+            self_time: times.self_time(),
+        }
+    }};
+}
+
+impl Unwritten {
+    pub(super) fn is_wanted() -> bool {
+        FlowStatistics::__SLOT.is_recorded()
+    }
+
+    pub(super) fn commit(&self) {
+        static LAST: AtomicI64 = AtomicI64::new(0);
+        let snapshot = LAST.fetch_add(1, Relaxed) + 1;
+        self.snapshot.flows().iter().for_each(|flow| self.commit_flow(snapshot, flow));
+        for overflow in self.snapshot.overflows() {
+            let (location, runs) = (overflow.location().to_string(), overflow.runs().cast_signed());
+            self.write(&FlowOverflow { snapshot, location, reason: overflow.reason(), runs });
+        }
+    }
+
+    fn commit_flow(&self, snapshot: i64, stats: &FlowStats) {
+        let (flow, key, title) = (stats.number().cast_signed(), &stats.key(), stats.title());
+        let (source, throughput) = (
+            if matches!(self.source, Source::Capture) { "capture" } else { "interval" },
+            stats.throughput(),
+        );
+        self.write(&with_times!(
+            FlowStatistics { snapshot, source, flow, key, title, throughput },
+            &stats.root
+        ));
+        let mut next: Vec<_> = stats.blocks().iter().rev().map(|child| (child, 0)).collect();
+        let mut block = 0;
+        while let Some((stats, parent)) = next.pop() {
+            block += 1;
+            let calls = &stats.calls().join("\n");
+            self.write(&with_times!(
+                BlockStatistics { snapshot, flow, block, parent, calls },
+                stats
+            ));
+            next.extend(stats.blocks().iter().rev().map(|child| (child, block)));
+        }
+    }
+
+    fn write<E: Event>(&self, event: &E) {
+        if E::__SLOT.keeps(self.span) {
+            event.__write(Some(&self.span), &CallSite::here());
+        }
+    }
+}
+
+/// A slow run on its way into the recordings.
+pub(super) struct SlowFlow(SlowRun, Span);
+
+impl SlowFlow {
+    /// If a recording wants a run that took this long.
+    #[inline]
+    pub(super) fn of(span: Span, variant: &Variant, tree: &Tree, list: &[Listed]) -> Option<Self> {
+        // A test's capture would take every run, and has a `flow::Capture` for that.
+        let is_wanted = SlowRun::__SLOT.is_recorded() && SlowRun::__SLOT.keeps(span);
+        is_wanted.then(|| Self(describe(variant, tree, list), span))
+    }
+
+    pub(super) fn commit(self) {
+        self.0.__write(Some(&self.1), &CallSite::here());
+    }
+}
+
+#[cold]
+fn describe(variant: &Variant, tree: &Tree, list: &[Listed]) -> SlowRun {
+    let mut blocks = String::new();
+    for (position, depth) in in_tree_order(tree, list) {
+        let (index, scale) = (list[position].index, jfr_core::nanos_per_tick());
+        let folded = tree[index].folded.as_ref().map_or((0, 0), |it| (it.count, it.total));
+        let (count, total) =
+            tree.samples_of(index, scale).fold(folded, |(n, sum), it| (n + 1, sum + it.0));
+        let [labels, end_labels] =
+            [&tree[index].labels, &tree[index].end_labels].map(|it| it.iter().collect::<Vec<_>>());
+        let (indent, time) = ("  ".repeat(depth), Brief(Duration::from_nanos(total)));
+        let repeats = if count > 1 { format!(" in {count} runs") } else { String::new() };
+        _ = writeln!(blocks, "{indent}{}: {time}{repeats}", Heading(&labels, &end_labels));
+    }
+    blocks.pop();
+    SlowRun { flow: variant.number.cast_signed(), title: variant.title.clone(), blocks }
+}

@@ -1,0 +1,108 @@
+//! The durations of one block, in a fixed size: adding one never allocates.
+
+use std::time::Duration;
+
+use crate::flow::Times;
+
+/// Each doubling has 16 buckets, so the middle of one is within about 3% of all in it.
+const BITS: u32 = 4;
+
+/// Durations above 2⁴⁴ ns, which is nearly five hours, share the last.
+const BUCKETS: usize = (45 - BITS as usize) << BITS;
+
+/// All times are in nanoseconds.
+#[derive(Clone, Debug)]
+pub(super) struct Histogram {
+    pub(super) count: u64,
+    pub(super) total: u64,
+    pub(super) own: u64,
+    min: u64,
+    max: u64,
+    buckets: [u32; BUCKETS],
+}
+
+impl Default for Histogram {
+    fn default() -> Self {
+        Self { count: 0, total: 0, own: 0, min: u64::MAX, max: 0, buckets: [0; BUCKETS] }
+    }
+}
+
+impl Histogram {
+    /// Adds a duration, of which `own` was not inside a child.
+    #[inline]
+    pub(super) fn add(&mut self, length: u64, own: u64) {
+        self.count += 1;
+        self.total = self.total.saturating_add(length);
+        self.own = self.own.saturating_add(own);
+        (self.min, self.max) = (self.min.min(length), self.max.max(length));
+        let shift = (length | 1 << BITS).ilog2() - BITS;
+        let bucket = ((shift as usize) << BITS) + (length >> shift) as usize;
+        let count = &mut self.buckets[bucket.min(BUCKETS - 1)];
+        *count = count.saturating_add(1);
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.count += other.count;
+        self.total = self.total.saturating_add(other.total);
+        self.own = self.own.saturating_add(other.own);
+        (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
+        self.buckets
+            .iter_mut()
+            .zip(other.buckets)
+            .for_each(|(sum, it)| *sum = sum.saturating_add(it));
+    }
+
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        if self.count > 0 {
+            *self = Self::default();
+        }
+    }
+
+    /// It must not be empty.
+    pub(super) fn times(&self) -> Times {
+        Times {
+            count: self.count,
+            min: Duration::from_nanos(self.min),
+            max: Duration::from_nanos(self.max),
+            total: Duration::from_nanos(self.total),
+            own: Duration::from_nanos(self.own),
+            percentiles: [50, 90, 99].map(|percent| Duration::from_nanos(self.percentile(percent))),
+        }
+    }
+
+    fn percentile(&self, percent: u64) -> u64 {
+        let counts = self.buckets.iter().map(|&count| u64::from(count));
+        let mut left = (counts.clone().sum::<u64>() * percent).div_ceil(100);
+        let bucket = counts
+            .take_while(|&count| left.checked_sub(count + 1).inspect(|_| left -= count).is_some())
+            .count();
+        let shift = (bucket >> BITS).saturating_sub(1);
+        let lowest = ((bucket - (shift << BITS)) as u64) << shift;
+        (lowest + (1 << shift) / 2).clamp(self.min, self.max)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_are_within_a_thirtieth_of_the_truth() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let (count, bits) = (random.usize(1..300), random.u32(1..44));
+            let mut lengths: Vec<_> = (0..count).map(|_| random.u64(..1 << bits)).collect();
+            let mut histogram = Histogram::default();
+            lengths.iter().for_each(|&length| histogram.add(length, 0));
+            lengths.sort_unstable();
+            for percent in [50, 90, 99] {
+                let truth = lengths[(count * percent).div_ceil(100) - 1];
+                assert!(
+                    histogram.percentile(percent as u64).abs_diff(truth) <= truth / 30,
+                    "{truth}"
+                );
+            }
+        }
+    }
+}

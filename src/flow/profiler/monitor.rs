@@ -1,0 +1,138 @@
+//! Monitoring: one sink that anybody can switch on or off, and a thread that ends its intervals.
+
+use std::sync::Arc;
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use jfr_annotations::Flows;
+use jfr_core::{CallPath, Lock};
+
+use super::events::Source;
+use super::ledger::LEDGER;
+use super::{SinkId, Total, Variant};
+use crate::flow::Snapshot;
+
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
+
+static MONITOR: Lock<Monitor> = Lock::new(Monitor {
+    asked: Flows::Off,
+    of_recordings: Flows::Off,
+    last_of_recordings: Flows::Off,
+    sink: None,
+    due: None,
+    latest: None,
+    timer: None,
+});
+
+struct Monitor {
+    /// What code or an operator has asked for.
+    asked: Flows,
+    /// What the running recordings ask for, unless that has been overruled since it last changed.
+    of_recordings: Flows,
+    last_of_recordings: Flows,
+    sink: Option<SinkId>,
+    due: Option<Instant>,
+    latest: Option<Snapshot>,
+    timer: Option<Thread>,
+}
+
+/// Overrules all that was asked before. Returns the last snapshot if this switches it off.
+pub(crate) fn switch(flows: Flows) -> Option<Snapshot> {
+    CallPath::name_all();
+    MONITOR.lock().change(|monitor| (monitor.asked, monitor.of_recordings) = (flows, Flows::Off))
+}
+
+/// Follows what the running recordings ask for together.
+pub(super) fn follow_recordings(flows: Flows) {
+    let mut monitor = MONITOR.lock();
+    if std::mem::replace(&mut monitor.last_of_recordings, flows) != flows {
+        monitor.change(|monitor| monitor.of_recordings = flows);
+    }
+}
+
+/// Whether it is on, and with which interval.
+#[cfg_attr(not(feature = "http"), allow(dead_code))]
+pub(crate) fn mode() -> Flows {
+    MONITOR.lock().mode()
+}
+
+/// The last whole interval or, if there is none, the flows so far.
+pub(crate) fn latest() -> Option<Snapshot> {
+    let monitor = MONITOR.lock();
+    let sink = monitor.sink?;
+    Some(monitor.latest.clone().unwrap_or_else(|| LEDGER.lock().snapshot(sink, None)))
+}
+
+/// Every known flow, with the totals of itself and its blocks, in the order of its shapes.
+#[cfg_attr(not(feature = "http"), allow(dead_code))]
+pub(crate) fn totals() -> Vec<(Arc<Variant>, Vec<Total>)> {
+    let (monitor, mut ledger) = (MONITOR.lock(), LEDGER.lock());
+    ledger.take_in_all();
+    let Some(totals) = monitor.sink.and_then(|sink| ledger.sinks[&sink].totals.as_ref()) else {
+        return Vec::new();
+    };
+    let of = |it: &Arc<Variant>| (it.clone(), totals[it.first_slot..][..it.shapes.len()].to_vec());
+    ledger.catalog.all.iter().map(of).collect()
+}
+
+/// Ends the interval early, for a recording that stops. It is not one to show as the latest.
+pub(super) fn cut_short() {
+    MONITOR.lock().end_interval();
+}
+
+impl Monitor {
+    fn mode(&self) -> Flows {
+        self.asked.merge(self.of_recordings)
+    }
+
+    fn interval(&self) -> Option<Duration> {
+        self.mode().interval().map(|interval| interval.max(SHORTEST_INTERVAL))
+    }
+
+    fn change(&mut self, change: impl FnOnce(&mut Self)) -> Option<Snapshot> {
+        let before = self.mode();
+        change(self);
+        if self.mode() == before {
+            return None;
+        }
+        let last = self.end_interval();
+        self.latest = None;
+        if self.mode() == Flows::Off {
+            self.sink.take().inspect(|&sink| LEDGER.lock().close(sink));
+        } else if self.sink.is_none() {
+            self.sink = Some(LEDGER.lock().open(true));
+        }
+        match &self.timer {
+            Some(timer) => timer.unpark(),
+            None if self.due.is_some() => {
+                let spawned = thread::Builder::new().name("jfr-flows".to_owned()).spawn(keep_time);
+                self.timer = spawned.ok().map(|handle| handle.thread().clone());
+            }
+            None => {}
+        }
+        last.filter(|_| self.sink.is_none())
+    }
+
+    fn end_interval(&mut self) -> Option<Snapshot> {
+        self.due = self.interval().and_then(|interval| Instant::now().checked_add(interval));
+        let (sink, mut ledger) = (self.sink?, LEDGER.lock());
+        let snapshot = ledger.snapshot(sink, Some(Source::Interval));
+        ledger.sinks.get_mut(&sink)?.restart();
+        Some(snapshot)
+    }
+}
+
+fn keep_time() {
+    loop {
+        let mut monitor = MONITOR.lock();
+        let Some(due) = monitor.due else { return monitor.timer = None };
+        let wait = due.saturating_duration_since(Instant::now());
+        if wait.is_zero() {
+            monitor.latest = monitor.end_interval();
+        }
+        drop(monitor);
+        // Here, so that the recorder thread need not.
+        CallPath::name_all();
+        thread::park_timeout(wait);
+    }
+}

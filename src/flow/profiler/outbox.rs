@@ -1,0 +1,102 @@
+//! Where a thread leaves the durations of its flows, so that it rarely needs the ledger's lock.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use jfr_core::Lock;
+
+use super::Variant;
+use super::ledger::{self, LEDGER};
+use super::tree::{Listed, Tree};
+
+/// From half of this on, the thread hands them in whenever the ledger is free.
+const CAPACITY: usize = 512;
+
+/// One duration of one block, in nanoseconds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entry {
+    pub(super) slot: u32,
+    pub(super) generation: u32,
+    pub(super) length: u64,
+    pub(super) own: u64,
+}
+
+/// The ledger empties it before each snapshot. It has a cache line of its own.
+#[derive(Debug)]
+#[repr(align(128))]
+pub(super) struct Entries(pub(super) Lock<Vec<Entry>>);
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    /// Once the ledger knows them.
+    entries: Option<Arc<Entries>>,
+    /// The flows that this thread has seen, by the hash of their tree, and since which generation.
+    known: HashMap<u64, Arc<Variant>>,
+    known_in: u32,
+    /// The flow that the last run was counted under, if that is not its own.
+    overflow: Option<Arc<Variant>>,
+    list: Vec<Listed>,
+}
+
+impl Outbox {
+    /// Counts a run that has ended, unless no sink wants it. Returns its flow and its nodes.
+    #[inline]
+    pub(super) fn add(&mut self, tree: &Tree, generation: u32) -> Option<(&Variant, &[Listed])> {
+        let hash = tree.list(&mut self.list);
+        if generation != self.known_in || !self.add_known(hash, tree) {
+            self.add_under_lock(hash, tree, generation)?;
+            return Some((self.overflow.as_ref().or(self.known.get(&hash))?, &self.list));
+        }
+        Some((self.known.get(&hash)?, &self.list))
+    }
+
+    #[inline]
+    fn add_known(&self, hash: u64, tree: &Tree) -> bool {
+        let (Some(variant), Some(entries), Some(count), None) =
+            (self.known.get(&hash), &self.entries, tree.loose_samples(&self.list), tree.overflow)
+        else {
+            return false;
+        };
+        let (mut waiting, scale) = (entries.0.lock(), jfr_core::nanos_per_tick());
+        if waiting.len() + count > CAPACITY {
+            return false;
+        }
+        for listed in &self.list {
+            let (slot, generation) = (variant.slot_of(listed.lineage), self.known_in);
+            for (length, own) in tree.samples_of(listed.index, scale) {
+                waiting.push(Entry { slot, generation, length, own });
+            }
+        }
+        let is_due = waiting.len() >= CAPACITY / 2;
+        drop(waiting);
+        if is_due && let Some(mut ledger) = LEDGER.try_lock() {
+            ledger.take_in(entries);
+        }
+        true
+    }
+
+    #[cold]
+    fn add_under_lock(&mut self, hash: u64, tree: &Tree, generation: u32) -> Option<()> {
+        let mut ledger = LEDGER.lock();
+        let variant = ledger.add_run(hash, tree, &self.list, generation)?;
+        let entries = self.entries.get_or_insert_with(|| {
+            ledger.register(Entries(Lock::new(Vec::with_capacity(CAPACITY))))
+        });
+        ledger.take_in(entries);
+        // The catalog may have been emptied between two generations.
+        if std::mem::replace(&mut self.known_in, generation) != generation {
+            self.known.clear();
+        }
+        self.overflow = variant.is_overflow.then(|| variant.clone());
+        if !variant.is_overflow {
+            self.known.insert(hash, variant);
+        }
+        Some(())
+    }
+}
+
+impl Drop for Outbox {
+    fn drop(&mut self) {
+        self.entries.take().inspect(ledger::unregister);
+    }
+}

@@ -1,0 +1,115 @@
+//! Blocks that are not tied to a thread: those of futures, and the places that handles refer to.
+
+use std::sync::Arc;
+
+use jfr_core::{CallPath, CallSite};
+
+use super::KeptLabels;
+use super::events::SlowFlow;
+use super::thread::{self, Begun, Spot, Thread, Ticket};
+use crate::flow::{Kind, Site};
+
+/// Where blocks can begin: under a block of a run or, without one, where all marks are ignored.
+#[derive(Debug)]
+struct Location(Option<Spot>);
+
+/// A block that is kept in its tree for as long as a handle refers to it.
+#[derive(Debug)]
+struct Held(Location);
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if let Some((run, index)) = &self.0.0
+            && let Some(mut state) = run.lock()
+        {
+            state.tree.release(*index);
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Place(Arc<Held>);
+
+/// The innermost open block on this thread.
+pub(crate) fn current() -> Option<Place> {
+    let spot = thread::with(|thread| {
+        let frame = thread.frames.last()?;
+        if frame.ignored > 0 {
+            return Some(None);
+        }
+        let (run, index) = frame.spot.as_ref()?;
+        run.lock()?.tree.hold(*index);
+        Some(frame.spot.clone())
+    });
+    spot.map(|spot| Place(Arc::new(Held(Location(spot)))))
+}
+
+/// The block of a future. Dropping it ends it as cancelled.
+#[derive(Debug)]
+pub(crate) struct Open(Location);
+
+pub(crate) fn open(kind: Kind, site: Site, labels: &KeptLabels) -> Option<Open> {
+    thread::with(|thread| match thread.open(kind, site, CallPath::EMPTY, labels) {
+        Begun::Block(spot) => Some(Open(Location(Some(spot)))),
+        Begun::PastLimits => Some(Open(Location(None))),
+        Begun::Nothing => None,
+    })
+}
+
+impl Open {
+    pub(crate) fn end(mut self, label: Option<&str>) {
+        self.close(label);
+    }
+
+    fn close(&mut self, label: Option<&str>) {
+        let mut spot = self.0.0.take();
+        let close = |thread: &mut Thread, spot| {
+            thread.close(spot, label);
+            thread.take_slow()
+        };
+        let slow = thread::with(|thread| close(thread, spot.take()?));
+        // A runtime may drop its tasks while the thread ends.
+        let slow = slow.or_else(|| spot.and_then(|spot| close(&mut Thread::default(), spot)));
+        slow.into_iter().flatten().for_each(SlowFlow::commit);
+    }
+}
+
+impl Drop for Open {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0.0.is_some() {
+            self.close(Some("cancelled"));
+        }
+    }
+}
+
+/// Keeps the thread at a block, or outside any flow, until it is dropped on the same thread.
+#[derive(Debug)]
+pub(crate) struct Visit(Option<Ticket>);
+
+impl Visit {
+    #[inline]
+    pub(crate) fn to_block(open: Option<&Open>, call: &CallSite) -> Self {
+        Self::new(open.map(|open| &open.0), call)
+    }
+
+    #[inline]
+    pub(crate) fn to_place(place: Option<&Place>, call: &CallSite) -> Self {
+        Self::new(place.map(|place| &place.0.0), call)
+    }
+
+    fn new(location: Option<&Location>, call: &CallSite) -> Self {
+        Self(thread::with(|thread| {
+            let ticket = thread.push(location.and_then(|it| it.0.clone()), call, true);
+            thread.frames.last_mut()?.ignored = location.is_some_and(|it| it.0.is_none()).into();
+            Some(ticket)
+        }))
+    }
+}
+
+impl Drop for Visit {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.into_iter().for_each(thread::end);
+    }
+}

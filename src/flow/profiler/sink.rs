@@ -1,0 +1,119 @@
+//! The statistics of one capture, or of monitoring.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use jfr_core::{Span, Start};
+
+use super::histogram::Histogram;
+use super::{Cause, Variant};
+use crate::flow::{FlowStats, Overflow, Site, Snapshot};
+
+/// The upper bounds of the buckets in a [`Total`], in nanoseconds: 100 µs to 10 s.
+pub(crate) const BOUNDS: [u64; 16] = {
+    let (mut bounds, mut index) = ([0; 16], 0);
+    while index < bounds.len() {
+        bounds[index] = [100_000, 250_000, 500_000][index % 3] * 10u64.pow(index as u32 / 3);
+        index += 1;
+    }
+    bounds
+};
+
+/// A flow's or a block's times since monitoring was switched on, in nanoseconds.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Total {
+    pub(crate) count: u64,
+    pub(crate) total: u64,
+    pub(crate) own: u64,
+    /// For a flow: how many took up to each of the [`BOUNDS`], and longer than the one before.
+    pub(crate) buckets: Option<Box<[u64; BOUNDS.len()]>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Sink {
+    /// It takes the runs that began in this generation or later.
+    pub(super) generation: u32,
+    began: (Start, Instant, SystemTime),
+    /// By slot. Boxed, so that a new flow does not move megabytes.
+    #[expect(clippy::vec_box)]
+    histograms: Vec<Box<Histogram>>,
+    /// By slot, and only for monitoring.
+    pub(super) totals: Option<Vec<Total>>,
+    overflows: BTreeMap<(Site, Cause), u64>,
+}
+
+impl Sink {
+    pub(super) fn new(generation: u32, is_monitor: bool) -> Self {
+        let (histograms, overflows) = Default::default();
+        Self { generation, began: now(), histograms, totals: is_monitor.then(Vec::new), overflows }
+    }
+
+    /// Allocates for the flows that are new, so that [`add`](Self::add) need not.
+    pub(super) fn make_room(&mut self, variants: &[Arc<Variant>]) {
+        let known = variants.partition_point(|variant| variant.first_slot < self.histograms.len());
+        for shape in variants[known..].iter().flat_map(|variant| &variant.shapes) {
+            self.histograms.push(Box::default());
+            let buckets = || (shape.depth == 0).then(Box::default);
+            self.totals
+                .iter_mut()
+                .for_each(|it| it.push(Total { buckets: buckets(), ..Total::default() }));
+        }
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, slot: u32, length: u64, own: u64) {
+        self.histograms[slot as usize].add(length, own);
+        if let Some(total) = self.add_to_total(slot, 1, length, own)
+            && let Some(buckets) = &mut total.buckets
+            && let Some(count) = buckets.get_mut(BOUNDS.partition_point(|&bound| bound < length))
+        {
+            *count += 1;
+        }
+    }
+
+    /// Adds many durations of a block.
+    pub(super) fn merge(&mut self, slot: u32, other: &Histogram) {
+        self.histograms[slot as usize].merge(other);
+        self.add_to_total(slot, other.count, other.total, other.own);
+    }
+
+    #[inline]
+    fn add_to_total(&mut self, slot: u32, count: u64, length: u64, own: u64) -> Option<&mut Total> {
+        let total = self.totals.as_mut()?.get_mut(slot as usize)?;
+        total.count += count;
+        (total.total, total.own) =
+            (total.total.saturating_add(length), total.own.saturating_add(own));
+        Some(total)
+    }
+
+    pub(super) fn note(&mut self, site: Site, cause: Cause) {
+        *self.overflows.entry((site, cause)).or_default() += 1;
+    }
+
+    /// What it has so far, and that time on the recorder's clock.
+    pub(super) fn snapshot(&self, variants: &[Arc<Variant>]) -> (Snapshot, Span) {
+        let (start, instant, start_time) = self.began;
+        let duration = instant.elapsed();
+        let stats = |variant: &Arc<Variant>| {
+            let histograms = &self.histograms[variant.first_slot..][..variant.shapes.len()];
+            let times = histograms.iter().map(|histogram| histogram.times());
+            (histograms[0].count > 0).then(|| FlowStats::new(variant.clone(), times, duration))
+        };
+        let overflows =
+            self.overflows.iter().map(|(&(site, cause), &runs)| Overflow { site, cause, runs });
+        let flows = variants.iter().filter_map(stats).collect();
+        (Snapshot::new(start_time, duration, flows, overflows.collect()), start.until_now())
+    }
+
+    /// Begins the next interval.
+    pub(super) fn restart(&mut self) {
+        self.histograms.iter_mut().for_each(|histogram| histogram.clear());
+        self.overflows.clear();
+        self.began = now();
+    }
+}
+
+fn now() -> (Start, Instant, SystemTime) {
+    (Start::now().outside_scope(), Instant::now(), SystemTime::now())
+}

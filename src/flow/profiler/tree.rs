@@ -1,0 +1,329 @@
+//! The blocks of one run of a flow.
+//!
+//! A block's identity is not known until it ends, since that includes its end labels. So each open
+//! block has a subtree of its own, which at its end joins its parent's children, or merges with the
+//! equal one among them.
+
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+use foldhash::quality::RandomState;
+use jfr_core::CallPath;
+
+use super::histogram::Histogram;
+use super::{Cause, KeptLabels};
+use crate::flow::{Labels, Site};
+
+/// The most levels of blocks under a flow.
+pub(super) const DEEPEST: u8 = 64;
+
+/// The most distinct or open blocks in a run.
+pub(super) const MOST_NODES: usize = 1024;
+
+/// More durations than this are folded into histograms, so that a long loop takes no more memory.
+const MOST_SAMPLES: usize = 1024;
+
+/// The root is nobody's child, so its index also stands for no node.
+pub(super) const ROOT: Index = 0;
+const NONE: Index = ROOT;
+
+pub(super) type Index = u16;
+
+/// Flows are told apart by 64-bit hashes alone. With a secret seed, no labels collide on purpose.
+static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+
+#[derive(Debug, Default)]
+pub(super) struct Node {
+    pub(super) site: Option<Site>,
+    pub(super) path: CallPath,
+    pub(super) labels: KeptLabels,
+    pub(super) end_labels: KeptLabels,
+    /// When it, or the first of those that it stands for, began.
+    pub(super) start: i64,
+    /// Holds the durations that are no longer in the list.
+    pub(super) folded: Option<Box<Histogram>>,
+    links: Links,
+}
+
+#[derive(Debug, Default)]
+struct Links {
+    state: State,
+    parent: Index,
+    depth: u8,
+    /// The open children, handles and merged nodes that refer to it.
+    holders: u32,
+    identity: u64,
+    /// Its children that have ended form a trie on their identities, which begins here.
+    children: Index,
+    branches: [Index; 4],
+    /// The ends of its list of durations, as positions counted from 1.
+    samples: (u16, u16),
+    open_children: u32,
+    /// The time in which any child was open, less the start of that if one is now.
+    covered: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Open,
+    Ended,
+    Merged(Index),
+}
+
+/// A duration in ticks, the part of it that no child covered, and the next of its node.
+#[derive(Clone, Copy, Debug)]
+struct Sample(i64, i64, u16);
+
+/// A node of the finished tree.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Listed {
+    pub(super) index: Index,
+    /// Its parent's position in the list.
+    pub(super) parent: u16,
+    /// Stands for it and all its ancestors.
+    pub(super) lineage: u64,
+}
+
+/// It is used again, and keeps its memory.
+#[derive(Debug, Default)]
+pub(super) struct Tree {
+    nodes: Vec<Node>,
+    used: usize,
+    free: Vec<Index>,
+    samples: Vec<Sample>,
+    /// The first block that found no room.
+    pub(super) overflow: Option<(Site, Cause)>,
+}
+
+impl std::ops::Index<Index> for Tree {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, index: Index) -> &Node {
+        &self.nodes[usize::from(index)]
+    }
+}
+
+impl Tree {
+    /// Begins a run.
+    pub(super) fn reset(&mut self, site: Site, labels: &dyn Labels) {
+        (self.used, self.overflow) = (0, None);
+        self.free.clear();
+        self.samples.clear();
+        self.add_node(site, CallPath::EMPTY, labels);
+    }
+
+    /// Adds an open block, unless that would pass a limit. Its clock is still to be started.
+    #[inline]
+    pub(super) fn open(
+        &mut self,
+        parent: Index,
+        site: Site,
+        path: CallPath,
+        labels: &dyn Labels,
+    ) -> Option<Index> {
+        let depth = self[parent].links.depth + 1;
+        if depth > DEEPEST || self.used == MOST_NODES && self.free.is_empty() {
+            self.overflow
+                .get_or_insert((site, if depth > DEEPEST { Cause::Depth } else { Cause::Width }));
+            return None;
+        }
+        let index = self.add_node(site, path, labels);
+        (self.links(index).parent, self.links(index).depth) = (parent, depth);
+        self.hold(parent);
+        Some(index)
+    }
+
+    #[inline]
+    fn add_node(&mut self, site: Site, path: CallPath, labels: &dyn Labels) -> Index {
+        let index = self.free.pop().unwrap_or_else(|| {
+            self.used += 1;
+            self.nodes.resize_with(self.used.max(self.nodes.len()), Node::default);
+            (self.used - 1) as Index
+        });
+        let node = &mut self.nodes[usize::from(index)];
+        (node.site, node.path, node.links) = (Some(site), path, Links::default());
+        node.folded.iter_mut().for_each(|folded| folded.clear());
+        node.end_labels.clear();
+        node.labels.replace(labels);
+        index
+    }
+
+    #[inline]
+    pub(super) fn start(&mut self, index: Index, now: i64) {
+        self.nodes[usize::from(index)].start = now;
+        if index != ROOT {
+            let parent = self.links(self[index].links.parent);
+            parent.open_children += 1;
+            parent.covered -= if parent.open_children == 1 { now } else { 0 };
+        }
+    }
+
+    pub(super) fn label(&mut self, index: Index, labels: &dyn Labels) {
+        if self[index].links.state == State::Open {
+            self.nodes[usize::from(index)].end_labels.add_new(labels);
+        }
+    }
+
+    /// Ends an open block, or the flow.
+    #[inline]
+    pub(super) fn close(&mut self, index: Index, now: i64) {
+        if self.samples.len() == MOST_SAMPLES {
+            self.fold();
+        }
+        let Node { site, path, labels, end_labels, start, links, .. } =
+            &mut self.nodes[usize::from(index)];
+        let length = (now - *start).max(0);
+        let covered = links.covered + if links.open_children > 0 { now } else { 0 };
+        self.samples.push(Sample(length, (length - covered).clamp(0, length), 0));
+        links.samples = (self.samples.len() as u16, self.samples.len() as u16);
+        links.identity = HASHER.hash_one((site, path, labels.bytes(), end_labels.bytes()));
+        links.state = State::Ended;
+        if index != ROOT {
+            let held = links.parent;
+            let parent = self.links(held);
+            parent.open_children -= 1;
+            parent.covered += if parent.open_children == 0 { now } else { 0 };
+            // A block in another task may end after its parent has been merged.
+            let mut heir = held;
+            while let State::Merged(next) = self[heir].links.state {
+                heir = next;
+            }
+            self.attach(heir, index);
+            self.release(held);
+        }
+    }
+
+    #[inline]
+    fn attach(&mut self, parent: Index, index: Index) {
+        let identity = self[index].links.identity;
+        let mut at = self[parent].links.children;
+        if at == NONE {
+            self.links(parent).children = index;
+            return;
+        }
+        let mut bits = identity;
+        while self[at].links.identity != identity {
+            let branch = &mut self.links(at).branches[(bits & 3) as usize];
+            if *branch == NONE {
+                *branch = index;
+                return;
+            }
+            (at, bits) = (*branch, bits >> 2);
+        }
+        self.merge(index, at);
+    }
+
+    fn merge(&mut self, from: Index, to: Index) {
+        let Ok([old, heir]) = self.nodes.get_disjoint_mut([from, to].map(usize::from)) else {
+            return;
+        };
+        heir.start = heir.start.min(old.start);
+        if let Some(folded) = old.folded.as_ref().filter(|folded| folded.count > 0) {
+            heir.folded.get_or_insert_default().merge(folded);
+        }
+        match (heir.links.samples, std::mem::take(&mut old.links.samples)) {
+            (_, (0, _)) => {}
+            ((0, _), list) => heir.links.samples = list,
+            ((first, last), (next, end)) => {
+                self.samples[usize::from(last - 1)].2 = next;
+                heir.links.samples = (first, end);
+            }
+        }
+        let children = std::mem::take(&mut old.links.children);
+        if old.links.holders > 0 {
+            (old.links.state, heir.links.holders) = (State::Merged(to), heir.links.holders + 1);
+        } else {
+            self.free.push(from);
+        }
+        self.adopt(to, children);
+    }
+
+    /// Attaches every node of a trie.
+    fn adopt(&mut self, parent: Index, trie: Index) {
+        if trie != NONE {
+            let branches = std::mem::take(&mut self.links(trie).branches);
+            self.attach(parent, trie);
+            branches.into_iter().for_each(|branch| self.adopt(parent, branch));
+        }
+    }
+
+    /// Keeps the index meaningful until [`release`](Self::release).
+    #[inline]
+    pub(super) fn hold(&mut self, index: Index) {
+        self.links(index).holders += 1;
+    }
+
+    #[inline]
+    pub(super) fn release(&mut self, mut index: Index) {
+        loop {
+            let links = self.links(index);
+            links.holders -= 1;
+            let (0, State::Merged(heir)) = (links.holders, links.state) else { return };
+            self.free.push(index);
+            index = heir;
+        }
+    }
+
+    #[cold]
+    fn fold(&mut self) {
+        let scale = jfr_core::nanos_per_tick();
+        for index in 0..self.used as Index {
+            if self[index].links.samples.0 != 0 {
+                let mut folded = self.nodes[usize::from(index)].folded.take().unwrap_or_default();
+                self.samples_of(index, scale).for_each(|(length, own)| folded.add(length, own));
+                (self.nodes[usize::from(index)].folded, self.links(index).samples) =
+                    (Some(folded), (0, 0));
+            }
+        }
+        self.samples.clear();
+    }
+
+    /// The node's durations that are not folded, each with its own part, in nanoseconds.
+    #[inline]
+    pub(super) fn samples_of(&self, index: Index, scale: f64) -> impl Iterator<Item = (u64, u64)> {
+        let at = |position: u16| self.samples.get(usize::from(position).wrapping_sub(1));
+        let nanos = move |ticks: i64| (ticks as f64 * scale) as i64 as u64;
+        let samples = std::iter::successors(at(self[index].links.samples.0), move |it| at(it.2));
+        samples.map(move |&Sample(length, own, _)| (nanos(length), nanos(own)))
+    }
+
+    /// How many durations there are, or `None` if some are folded.
+    #[inline]
+    pub(super) fn loose_samples(&self, list: &[Listed]) -> Option<usize> {
+        let is_folded = |it: &Listed| self[it.index].folded.as_ref().is_some_and(|it| it.count > 0);
+        (!list.iter().any(is_folded)).then_some(self.samples.len())
+    }
+
+    /// Lists the nodes of a run that has ended, parents first. Returns a hash of the tree, in which
+    /// the order of children plays no part.
+    #[inline]
+    pub(super) fn list(&self, list: &mut Vec<Listed>) -> u64 {
+        list.clear();
+        list.push(Listed { index: ROOT, parent: 0, lineage: self[ROOT].links.identity });
+        let (mut position, mut sum, hasher) = (0, 0u64, &*HASHER);
+        while let Some(&Listed { index, parent, lineage }) = list.get(position) {
+            let mut add = |index: Index, parent: u16| {
+                if index != NONE {
+                    let lineage = (list[usize::from(parent)].lineage, self[index].links.identity);
+                    list.push(Listed { index, parent, lineage: hasher.hash_one(lineage) });
+                }
+            };
+            add(self[index].links.children, position as u16);
+            self[index].links.branches.into_iter().for_each(|sibling| add(sibling, parent));
+            (position, sum) = (position + 1, sum.wrapping_add(lineage));
+        }
+        sum
+    }
+
+    /// Stands for the flow's site and begin labels.
+    pub(super) fn family(&self) -> u64 {
+        HASHER.hash_one((self[ROOT].site, self[ROOT].labels.bytes()))
+    }
+
+    #[inline]
+    fn links(&mut self, index: Index) -> &mut Links {
+        &mut self.nodes[usize::from(index)].links
+    }
+}

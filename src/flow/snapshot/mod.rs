@@ -1,0 +1,240 @@
+//! The statistics of the flows in some time.
+
+mod serialize;
+pub(super) mod text;
+mod times;
+
+use std::cmp::Reverse;
+use std::iter::Peekable;
+use std::panic::Location;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+pub use self::times::Times;
+use super::Site;
+use super::profiler::{Cause, Shape, Variant};
+
+/// The statistics of the flows that ended in some time.
+///
+/// `Display` gives them as text, and `Serialize` as data with times in nanoseconds. It is cheap to
+/// clone.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    start_time: SystemTime,
+    duration: Duration,
+    flows: Arc<[FlowStats]>,
+    overflows: Arc<[Overflow]>,
+}
+
+impl Snapshot {
+    pub(super) fn new(
+        start_time: SystemTime,
+        duration: Duration,
+        mut flows: Vec<FlowStats>,
+        overflows: Vec<Overflow>,
+    ) -> Self {
+        flows.sort_by_key(FlowStats::number);
+        Self { start_time, duration, flows: flows.into(), overflows: overflows.into() }
+    }
+
+    /// When its time began.
+    #[must_use]
+    pub fn start_time(&self) -> SystemTime {
+        self.start_time
+    }
+
+    /// How long its time is.
+    #[must_use]
+    pub fn duration(&self) -> Duration {
+        self.duration
+    }
+
+    /// The flows that had runs, by their numbers.
+    #[must_use]
+    pub fn flows(&self) -> &[FlowStats] {
+        &self.flows
+    }
+
+    /// The limits that runs were past.
+    #[must_use]
+    pub fn overflows(&self) -> &[Overflow] {
+        &self.overflows
+    }
+
+    fn costliest_first(&self) -> Vec<&FlowStats> {
+        let mut flows: Vec<_> = self.flows.iter().collect();
+        flows.sort_by_key(|flow| Reverse(flow.times().total()));
+        flows
+    }
+}
+
+/// The statistics of one flow. `Display` and `Serialize` give its part of the snapshot's.
+#[derive(Clone, Debug)]
+pub struct FlowStats {
+    variant: Arc<Variant>,
+    pub(super) root: BlockStats,
+    throughput: f64,
+}
+
+impl FlowStats {
+    /// `times` are those of the variant's shapes.
+    pub(super) fn new(
+        variant: Arc<Variant>,
+        times: impl Iterator<Item = Times>,
+        duration: Duration,
+    ) -> Self {
+        let mut all = variant.shapes.iter().cloned().zip(times).peekable();
+        let root = BlockStats::take(&mut all, 0).expect("a flow is its own first shape");
+        drop(all);
+        let throughput = root.times.count as f64 / duration.as_secs_f64().max(1e-9);
+        Self { variant, root, throughput }
+    }
+
+    /// A number from 1, which holds for the life of the process.
+    #[must_use]
+    pub fn number(&self) -> u64 {
+        self.variant.number
+    }
+
+    /// 16 hex digits that name the flow on every run of one build.
+    #[must_use]
+    pub fn key(&self) -> String {
+        format!("{:016x}", self.variant.key)
+    }
+
+    /// Its begin labels, then those of its blocks, joined by spaces. Two flows may have one title.
+    #[must_use]
+    pub fn title(&self) -> &str {
+        &self.variant.title
+    }
+
+    /// Whether it stands for all runs that are past a limit. It then has no blocks, and its title
+    /// ends in `(overflow)`.
+    #[must_use]
+    pub fn is_overflow(&self) -> bool {
+        self.variant.is_overflow
+    }
+
+    /// Its begin labels.
+    #[must_use]
+    pub fn labels(&self) -> &[String] {
+        self.root.labels()
+    }
+
+    /// Its end labels.
+    #[must_use]
+    pub fn end_labels(&self) -> &[String] {
+        self.root.end_labels()
+    }
+
+    /// Where it begins. The flow for all that are past the limit of flows has no place.
+    #[must_use]
+    pub fn location(&self) -> Option<&'static Location<'static>> {
+        self.root.location()
+    }
+
+    /// How often it ran, and how long that took.
+    #[must_use]
+    pub fn times(&self) -> &Times {
+        &self.root.times
+    }
+
+    /// Its runs each second.
+    #[must_use]
+    pub fn throughput(&self) -> f64 {
+        self.throughput
+    }
+
+    /// Its outermost blocks, in the order first seen.
+    #[must_use]
+    pub fn blocks(&self) -> &[BlockStats] {
+        &self.root.blocks
+    }
+}
+
+/// The statistics of one block of one flow.
+#[derive(Clone, Debug)]
+pub struct BlockStats {
+    shape: Arc<Shape>,
+    times: Times,
+    blocks: Vec<BlockStats>,
+}
+
+impl BlockStats {
+    /// Takes the next, if it is at this depth, with all that is inside it.
+    fn take(
+        all: &mut Peekable<impl Iterator<Item = (Arc<Shape>, Times)>>,
+        depth: usize,
+    ) -> Option<Self> {
+        let (shape, times) = all.next_if(|(shape, _)| shape.depth == depth)?;
+        Some(Self {
+            shape,
+            times,
+            blocks: std::iter::from_fn(|| Self::take(all, depth + 1)).collect(),
+        })
+    }
+
+    /// Its begin labels.
+    #[must_use]
+    pub fn labels(&self) -> &[String] {
+        &self.shape.labels
+    }
+
+    /// Its end labels.
+    #[must_use]
+    pub fn end_labels(&self) -> &[String] {
+        &self.shape.end_labels
+    }
+
+    /// Where it begins.
+    #[must_use]
+    pub fn location(&self) -> Option<&'static Location<'static>> {
+        self.shape.site
+    }
+
+    /// The functions on the stack between its parent and it, outermost first.
+    #[must_use]
+    pub fn calls(&self) -> Vec<String> {
+        self.shape.path.names().to_vec()
+    }
+
+    /// How often it ran in all runs of the flow, and how long that took.
+    #[must_use]
+    pub fn times(&self) -> &Times {
+        &self.times
+    }
+
+    /// Its children, in the order first seen.
+    #[must_use]
+    pub fn blocks(&self) -> &[BlockStats] {
+        &self.blocks
+    }
+}
+
+/// Runs that were past a limit, for one reason and because of one site.
+#[derive(Clone, Debug)]
+pub struct Overflow {
+    pub(super) site: Site,
+    pub(super) cause: Cause,
+    pub(super) runs: u64,
+}
+
+impl Overflow {
+    /// The flow or block that caused it.
+    #[must_use]
+    pub fn location(&self) -> &'static Location<'static> {
+        self.site
+    }
+
+    /// Which limit it was, and what has become of the runs.
+    #[must_use]
+    pub fn reason(&self) -> String {
+        self.cause.explanation()
+    }
+
+    /// How many there were.
+    #[must_use]
+    pub fn runs(&self) -> u64 {
+        self.runs
+    }
+}
