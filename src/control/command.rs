@@ -6,6 +6,7 @@ use jfr_annotations::options::{self, plain_key};
 use jfr_annotations::quantity::parse_flag;
 use jfr_annotations::{DumpOptions, Invalid, Overflow, RecordingOptions, SettingsSource};
 
+use super::flows::FlowsCommand;
 use super::{Failure, FailureKind};
 
 /// The keys, of any command, whose value is a path.
@@ -34,6 +35,7 @@ pub(crate) enum Verb {
     #[cfg(feature = "http")]
     Close,
     Configure,
+    Flows,
     #[cfg(feature = "http")]
     ListTypes,
 }
@@ -65,11 +67,12 @@ pub(crate) enum Command {
         name: String,
     },
     Configure(Vec<(String, String)>),
+    Flows(FlowsCommand),
     #[cfg(feature = "http")]
     ListTypes,
 }
 
-type Pairs<'a> = [(&'a str, &'a str)];
+pub(super) type Pairs<'a> = [(&'a str, &'a str)];
 
 impl Command {
     /// Checks all that can be checked without the recorder. Has no effect.
@@ -133,6 +136,7 @@ impl Command {
             Verb::Configure => Self::Configure(
                 pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
             ),
+            Verb::Flows => Self::Flows(FlowsCommand::new(pairs, caller)?),
             #[cfg(feature = "http")]
             Verb::ListTypes => {
                 allow_only(&[], pairs)?;
@@ -194,7 +198,7 @@ pub(super) fn value_of<'a>(key: &str, pairs: &Pairs<'a>) -> Option<&'a str> {
     pairs.iter().rfind(|(given, _)| plain_key(given) == key).map(|&(_, value)| value)
 }
 
-fn allow_only(keys: &[&str], pairs: &Pairs<'_>) -> Result<(), Invalid> {
+pub(super) fn allow_only(keys: &[&str], pairs: &Pairs<'_>) -> Result<(), Invalid> {
     match pairs.iter().find(|(key, _)| !keys.contains(&&*plain_key(key))) {
         None => Ok(()),
         Some((key, _)) if keys.is_empty() => {

@@ -7,6 +7,7 @@
 
 mod command;
 mod failure;
+mod flows;
 mod init;
 mod limits;
 mod outcome;

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use jfr_annotations::Flows;
 use jfr_annotations::options::plain_key;
 use jfr_core::{Config, Dumped, ErrorKind, PreparedDump, Recording, RecordingInfo, RecordingState};
 
 use super::limits::{Place, refuse_boundless_memory};
 use super::{Caller, Command, Failure, FailureKind};
+use crate::flow::Snapshot;
 
 /// What a command did.
 #[derive(Debug)]
@@ -43,6 +45,13 @@ pub(crate) enum Outcome {
         values: Vec<(String, String)>,
         changed: bool,
     },
+    /// How the flow profiler is now. `last` is the interval that switching it off has cut short.
+    Switched {
+        monitoring: Flows,
+        stacks: bool,
+        last: Option<Snapshot>,
+    },
+    Snapshot(Snapshot),
     #[cfg(feature = "http")]
     Types(Vec<&'static jfr_annotations::EventType>),
 }
@@ -106,6 +115,7 @@ impl Command {
                 Outcome::Closed
             }
             Self::Configure(pairs) => configure(&pairs)?,
+            Self::Flows(command) => command.run()?,
             #[cfg(feature = "http")]
             Self::ListTypes => Outcome::Types(crate::event_types().collect()),
         })

@@ -220,7 +220,7 @@ fn every_command_has_help() {
     let target = Target::start(&[]);
     let help = target.done("help");
     let commands: Vec<_> = help.lines().filter(|line| line.starts_with("JFR.")).collect();
-    assert_eq!(commands.len(), 6);
+    assert_eq!(commands.len(), 7);
     for command in commands {
         assert_has(
             &target.done(&format!("help {command}")),

@@ -21,7 +21,7 @@ const SETTING: (&str, &str) =
 const MAX_AGE: (&str, &str) = ("maxage", "How long to keep data, such as 10m");
 const MAX_SIZE: (&str, &str) = ("maxsize", "How much data to keep, such as 100m; 0 is no limit");
 
-const TOPICS: [Topic; 6] = [
+const TOPICS: [Topic; 7] = [
     Topic {
         name: "JFR.change",
         verb: Verb::Change,
@@ -68,6 +68,17 @@ const TOPICS: [Topic; 6] = [
             ("end", "Up to a time, written as for begin"),
         ],
         example: "filename=incident.jfr begin=-15m end=-5m",
+    },
+    Topic {
+        name: "JFR.flows",
+        verb: Verb::Flows,
+        summary: "Shows the latest snapshot of flows, takes one, or switches their monitoring",
+        options: &[
+            ("monitor", "off, on, or the interval between snapshots, such as 10s"),
+            ("stacks", "false tells blocks apart without the functions that lead to them"),
+            ("duration", "Captures flows for this long, at most 60s, and shows them"),
+        ],
+        example: "duration=5s",
     },
     Topic {
         name: "JFR.start",

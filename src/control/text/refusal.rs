@@ -64,6 +64,7 @@ impl Refusal {
                 "No recordings to dump from. Use JFR.start to start a recording.".into()
             }
             Verb::Dump | Verb::Download => format!("Dump failed, {cause}."),
+            Verb::Flows if failure.kind == FailureKind::NoData => format!("{cause}."),
             Verb::Change => format!("Could not change recording, {cause}."),
             Verb::Configure => {
                 return Self { status: -1, ..Self::new(&format!("Could not configure, {cause}.")) };

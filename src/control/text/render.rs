@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process;
 use std::time::{Duration, SystemTime};
 
+use jfr_annotations::Flows;
 use jfr_annotations::quantity::{format_timespan, parse_size};
 use jfr_core::{Dumped, Recording, RecordingInfo, RecordingState};
 use jfr_format::attach::Escaped;
@@ -43,6 +44,11 @@ pub(crate) fn render(outcome: &Outcome) -> String {
             let lines: String = values.iter().map(|(key, value)| configured(key, value)).collect();
             if *changed { lines } else { format!("Current configuration:\n\n{lines}") }
         }
+        Outcome::Switched { monitoring, stacks, last } => {
+            let last = last.as_ref().map(|snapshot| format!("\n{snapshot}"));
+            switched(*monitoring, *stacks) + &last.unwrap_or_default()
+        }
+        Outcome::Snapshot(snapshot) => snapshot.to_string(),
         Outcome::Download(_) => String::new(),
         #[cfg(feature = "http")]
         Outcome::Closed | Outcome::Types(_) => String::new(),
@@ -99,6 +105,18 @@ fn started(info: &RecordingInfo, default_limit: bool) -> String {
     format!(
         "{text}\n\nUse jcmd {} JFR.dump name={name} {file}to copy recording data to file.\n",
         process::id()
+    )
+}
+
+fn switched(monitoring: Flows, stacks: bool) -> String {
+    let state = match monitoring {
+        Flows::Off => "off".to_owned(),
+        Flows::On => "on, with snapshots on demand".to_owned(),
+        Flows::Every(_) => format!("on, with a snapshot every {monitoring}"),
+    };
+    format!(
+        "Flow monitoring is {state}. Stacks are {}.\n",
+        if stacks { "used" } else { "not used" }
     )
 }
 

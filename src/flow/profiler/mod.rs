@@ -49,3 +49,7 @@ fn generation() -> u32 {
 pub(crate) fn use_stacks(is_used: bool) {
     USES_STACKS.store(is_used, Relaxed);
 }
+
+pub(crate) fn uses_stacks() -> bool {
+    USES_STACKS.load(Relaxed)
+}

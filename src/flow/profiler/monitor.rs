@@ -51,7 +51,6 @@ pub(super) fn follow_recordings(flows: Flows) {
 }
 
 /// Whether it is on, and with which interval.
-#[cfg_attr(not(feature = "http"), allow(dead_code))]
 pub(crate) fn mode() -> Flows {
     MONITOR.lock().mode()
 }
