@@ -1,11 +1,10 @@
 //! The distinct flows, within limits.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use jfr_core::CallPath;
 
+use super::shape::{Shape, shape_of, shapes_of, stable_hash};
 use super::tree::{DEEPEST, Listed, MOST_NODES, ROOT, Tree};
 use crate::flow::Site;
 
@@ -24,6 +23,7 @@ pub(crate) enum Cause {
     Blocks,
     Depth,
     Width,
+    Order,
     Leak,
 }
 
@@ -43,22 +43,12 @@ impl Cause {
             Self::Width => format!(
                 "more than {MOST_NODES} blocks in one run; the time of the rest is their parent's own"
             ),
+            Self::Order => {
+                "a guard was still open when its parent ended, and ended with it".to_owned()
+            }
             Self::Leak => "a flow's guard was never dropped; that run is not counted".to_owned(),
         }
     }
-}
-
-/// What a block, or the flow itself, is known by.
-#[derive(Debug, Default)]
-pub(crate) struct Shape {
-    pub(crate) site: Option<Site>,
-    pub(crate) path: CallPath,
-    pub(crate) labels: Vec<String>,
-    pub(crate) end_labels: Vec<String>,
-    /// 0 for the flow.
-    pub(crate) depth: usize,
-    /// The same for this block of this flow, on every run of one build.
-    pub(crate) key: u64,
 }
 
 /// One distinct flow.
@@ -170,45 +160,4 @@ impl Catalog {
         self.all.push(variant.clone());
         variant
     }
-}
-
-/// The positions in `list`, each before its children, which are in the order of their starts. Each
-/// comes with its depth.
-pub(super) fn in_tree_order(tree: &Tree, list: &[Listed]) -> Vec<(usize, usize)> {
-    let mut children = vec![Vec::new(); list.len()];
-    (1..list.len())
-        .for_each(|position| children[usize::from(list[position].parent)].push(position));
-    let (mut ordered, mut next) = (Vec::new(), vec![(0, 0)]);
-    while let Some((position, depth)) = next.pop() {
-        ordered.push((position, depth));
-        children[position].sort_by_key(|&child| tree[list[child].index].start);
-        next.extend(children[position].iter().rev().map(|&child| (child, depth + 1)));
-    }
-    ordered
-}
-
-/// Each with its lineage.
-fn shapes_of(tree: &Tree, list: &[Listed]) -> Vec<(Shape, u64)> {
-    let mut keys = vec![0; list.len()];
-    let shape = |(position, depth): (usize, usize)| {
-        let listed = &list[position];
-        let shape = shape_of(tree, listed, depth, keys[usize::from(listed.parent)]);
-        keys[position] = shape.key;
-        (shape, listed.lineage)
-    };
-    in_tree_order(tree, list).into_iter().map(shape).collect()
-}
-
-fn shape_of(tree: &Tree, listed: &Listed, depth: usize, parent_key: u64) -> Shape {
-    let node = &tree[listed.index];
-    let [labels, end_labels]: [Vec<_>; 2] =
-        [&node.labels, &node.end_labels].map(|labels| labels.iter().map(str::to_owned).collect());
-    let key = stable_hash((parent_key, node.site, node.path.offsets(), &labels, &end_labels));
-    Shape { site: node.site, path: node.path, labels, end_labels, depth, key }
-}
-
-fn stable_hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

@@ -1,17 +1,13 @@
-//! Snapshots and slow runs as events.
+//! Snapshots as events.
 
-use std::fmt::Write;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use jfr_core::{CallSite, Span};
 
-use super::Variant;
-use super::catalog::in_tree_order;
-use super::tree::{Listed, Tree};
+use super::slow::SlowRun;
 use crate::Event;
-use crate::flow::snapshot::text::{Brief, Heading};
 use crate::flow::{BlockStats, FlowStats, Snapshot};
 
 /// One flow's runs that ended in the time that the event covers
@@ -121,20 +117,6 @@ struct FlowOverflow {
     runs: i64,
 }
 
-/// One run of a flow that took longer than the threshold
-#[derive(Event)]
-#[jfr(name = "rust.SlowFlow", label = "Slow Flow", category("Rust Application", "Flows"))]
-#[jfr(threshold = "1 s", throttle = "100/s", stack_trace = false)]
-struct SlowRun {
-    #[label("Flow")]
-    flow: i64,
-    #[label("Title")]
-    title: String,
-    /// The tree of this run, a line for each block, with its time and how often it ran
-    #[label("Blocks")]
-    blocks: String,
-}
-
 /// Whether or not the linker has listed them, since a setting may name them.
 pub(super) fn register() {
     _ = [FlowStatistics::event_type(), BlockStatistics::event_type()];
@@ -220,39 +202,4 @@ impl Unwritten {
             event.__write(Some(&self.span), &CallSite::here());
         }
     }
-}
-
-/// A slow run on its way into the recordings.
-pub(super) struct SlowFlow(SlowRun, Span);
-
-impl SlowFlow {
-    /// If a recording wants a run that took this long.
-    #[inline]
-    pub(super) fn of(span: Span, variant: &Variant, tree: &Tree, list: &[Listed]) -> Option<Self> {
-        // A test's capture would take every run, and has a `flow::Capture` for that.
-        let is_wanted = SlowRun::__SLOT.is_recorded() && SlowRun::__SLOT.keeps(span);
-        is_wanted.then(|| Self(describe(variant, tree, list), span))
-    }
-
-    pub(super) fn commit(self) {
-        self.0.__write(Some(&self.1), &CallSite::here());
-    }
-}
-
-#[cold]
-fn describe(variant: &Variant, tree: &Tree, list: &[Listed]) -> SlowRun {
-    let mut blocks = String::new();
-    for (position, depth) in in_tree_order(tree, list) {
-        let (index, scale) = (list[position].index, jfr_core::nanos_per_tick());
-        let folded = tree[index].folded.as_ref().map_or((0, 0), |it| (it.count, it.total));
-        let (count, total) =
-            tree.samples_of(index, scale).fold(folded, |(n, sum), it| (n + 1, sum + it.0));
-        let [labels, end_labels] =
-            [&tree[index].labels, &tree[index].end_labels].map(|it| it.iter().collect::<Vec<_>>());
-        let (indent, time) = ("  ".repeat(depth), Brief(Duration::from_nanos(total)));
-        let repeats = if count > 1 { format!(" in {count} runs") } else { String::new() };
-        _ = writeln!(blocks, "{indent}{}: {time}{repeats}", Heading(&labels, &end_labels));
-    }
-    blocks.pop();
-    SlowRun { flow: variant.number.cast_signed(), title: variant.title.clone(), blocks }
 }

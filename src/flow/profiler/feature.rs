@@ -18,6 +18,9 @@ impl Feature for FlowProfiler {
 
     fn starts(&self, options: &RecordingOptions) {
         options.flow_stacks.into_iter().for_each(super::use_stacks);
+        if options.flows != Flows::Off {
+            monitor::heed_recordings();
+        }
     }
 
     fn running(&self, options: &[&RecordingOptions]) {

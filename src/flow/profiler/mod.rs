@@ -14,18 +14,21 @@ mod ledger;
 pub(crate) mod monitor;
 mod outbox;
 mod place;
+mod shape;
 mod sink;
+mod slow;
 mod thread;
 mod tree;
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-pub(crate) use self::catalog::{Cause, Shape, Variant};
+pub(crate) use self::catalog::{Cause, Variant};
 pub(crate) use self::feature::FlowProfiler;
 pub(crate) use self::kept_labels::KeptLabels;
 pub(crate) use self::ledger::{SinkId, close_sink, finish_capture, open_sink};
 pub(crate) use self::place::{Open, Place, Visit, current, open};
+pub(crate) use self::shape::Shape;
 #[cfg_attr(not(feature = "http"), expect(unused_imports, reason = "only /metrics needs them"))]
 pub(crate) use self::sink::{BOUNDS, Total};
 pub(crate) use self::thread::{Ticket, begin, end, label};

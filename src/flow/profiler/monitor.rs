@@ -50,6 +50,11 @@ pub(super) fn follow_recordings(flows: Flows) {
     }
 }
 
+/// For a recording that starts and asks for flows: its word is the latest, even if it is not new.
+pub(super) fn heed_recordings() {
+    MONITOR.lock().last_of_recordings = Flows::Off;
+}
+
 /// Whether it is on, and with which interval.
 pub(crate) fn mode() -> Flows {
     MONITOR.lock().mode()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jfr_core::{CallPath, CallSite};
 
 use super::KeptLabels;
-use super::events::SlowFlow;
+use super::slow::SlowFlow;
 use super::thread::{self, Begun, Spot, Thread, Ticket};
 use crate::flow::{Kind, Site};
 
@@ -19,11 +19,14 @@ struct Held(Location);
 
 impl Drop for Held {
     fn drop(&mut self) {
-        if let Some((run, index)) = &self.0.0
-            && let Some(mut state) = run.lock()
-        {
-            state.tree.release(*index);
-        }
+        let Some((run, index)) = &self.0.0 else { return };
+        let release = || run.lock().into_iter().for_each(|mut state| state.tree.release(*index));
+        // With the thread borrowed, an allocator's marks do not ask for the same lock.
+        let released = thread::with(|_| {
+            release();
+            Some(())
+        });
+        released.unwrap_or_else(release);
     }
 }
 

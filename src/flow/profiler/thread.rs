@@ -8,10 +8,10 @@ use std::thread;
 
 use jfr_core::{Anchor, CallPath, CallSite, Start};
 
-use super::events::SlowFlow;
 use super::outbox::Outbox;
+use super::slow::SlowFlow;
 use super::tree::{Index, ROOT, Tree};
-use super::{Cause, USES_STACKS, ledger};
+use super::{Cause, KeptLabels, USES_STACKS, ledger};
 use crate::flow::{Kind, Labels, Site};
 
 /// How many runs a thread keeps for their memory.
@@ -90,9 +90,13 @@ pub(crate) fn begin(
     labels: &dyn Labels,
     call: &CallSite,
 ) -> Option<Ticket> {
+    // An allocator's mark must not wait for a lock that its own thread holds.
+    if jfr_core::inside_recorder() {
+        return None;
+    }
     with(|thread| {
         if kind == Kind::Flow {
-            thread.abandon_leaked(site, call.anchor());
+            thread.abandon_leaked(site, labels, call.anchor());
         }
         let parent =
             thread.frames.last().filter(|it| it.spot.is_some() && USES_STACKS.load(Relaxed));
@@ -119,6 +123,9 @@ pub(crate) fn end(ticket: Ticket) {
             return None;
         }
         let inside = thread.frames[position + 1..].iter().take_while(|it| !it.is_visit).count();
+        if inside > 0 {
+            thread.frames[position + 1].blame_for_staying_open();
+        }
         for position in (position..=position + inside).rev() {
             let frame = thread.frames.remove(position);
             let has_panicked = thread::panicking() && !frame.was_panicking;
@@ -142,6 +149,33 @@ pub(crate) fn label(ticket: Option<Ticket>, labels: &dyn Labels) {
         run.lock()?.tree.label(*index, labels);
         Some(())
     });
+}
+
+impl Frame {
+    #[cold]
+    fn blame_for_staying_open(&self) {
+        if let Some((run, index)) = &self.spot
+            && let Some(mut state) = run.lock()
+            && let Some(site) = state.tree[*index].site
+        {
+            state.tree.blame(site, Cause::Order);
+        }
+    }
+
+    /// Gives up the run that this frame began, if that is open and `is_leaked`.
+    fn abandon(&self, is_leaked: impl FnOnce(&Tree) -> bool) -> Option<()> {
+        let (run, _) = self.spot.as_ref().filter(|(_, index)| *index == ROOT && !self.is_visit)?;
+        let mut state = run.lock().filter(|state| is_leaked(&state.tree))?;
+        let (_, generation) = state.began.take()?;
+        ledger::note(state.tree[ROOT].site?, Cause::Leak, generation);
+        Some(())
+    }
+}
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        self.frames.iter().for_each(|frame| _ = frame.abandon(|_| true));
+    }
 }
 
 impl Thread {
@@ -168,8 +202,7 @@ impl Thread {
                 return Begun::Block((run.clone(), index));
             }
         }
-        // An allocator's flow must not wait for a lock that its own thread holds.
-        if kind == Kind::Block || jfr_core::inside_recorder() {
+        if kind == Kind::Block {
             return Begun::Nothing;
         }
         let run = self.spare_runs.pop().unwrap_or_default();
@@ -221,17 +254,20 @@ impl Thread {
     }
 
     /// A flow that begins at the site and the depth of the stack where the open one did is no
-    /// recursion: that one's guard has been leaked, and would swallow all flows from now on.
+    /// recursion: that one's guard has been leaked, and would swallow all flows from now on. But one
+    /// helper may begin both a flow and the flows inside it, so other labels alone prove nothing.
     #[inline]
-    fn abandon_leaked(&mut self, site: Site, anchor: Anchor) {
+    fn abandon_leaked(&mut self, site: Site, labels: &dyn Labels, anchor: Anchor) {
         let first =
             self.frames.iter().rposition(|frame| frame.is_visit).map_or(0, |visit| visit + 1);
+        let is_leaked = |tree: &Tree| {
+            let is_full = tree.overflow.is_some_and(|(_, cause)| cause != Cause::Order);
+            tree[ROOT].site == Some(site)
+                && (is_full || tree[ROOT].labels.bytes() == KeptLabels::new(labels).bytes())
+        };
         let frame = self.frames.get(first).filter(|frame| frame.anchor == anchor);
-        let Some((run, ROOT)) = frame.and_then(|frame| frame.spot.as_ref()) else { return };
-        let leaked = run.lock().filter(|state| state.tree[ROOT].site == Some(site));
-        if let Some((_, generation)) = leaked.and_then(|mut state| state.began.take()) {
+        if frame.and_then(|frame| frame.abandon(is_leaked)).is_some() {
             self.frames.truncate(first);
-            ledger::note(site, Cause::Leak, generation);
         }
     }
 }

@@ -38,8 +38,9 @@ pub(super) struct Node {
     pub(super) path: CallPath,
     pub(super) labels: KeptLabels,
     pub(super) end_labels: KeptLabels,
-    /// When it, or the first of those that it stands for, began.
-    pub(super) start: i64,
+    start: i64,
+    /// How many blocks began before the first that it stands for. A coarse clock could not tell.
+    pub(super) order: u64,
     /// Holds the durations that are no longer in the list.
     pub(super) folded: Option<Box<Histogram>>,
     links: Links,
@@ -90,9 +91,10 @@ pub(super) struct Listed {
 pub(super) struct Tree {
     nodes: Vec<Node>,
     used: usize,
+    begun: u64,
     free: Vec<Index>,
     samples: Vec<Sample>,
-    /// The first block that found no room.
+    /// The first block that found no room or, without one, that its parent had to end.
     pub(super) overflow: Option<(Site, Cause)>,
 }
 
@@ -124,15 +126,22 @@ impl Tree {
         labels: &dyn Labels,
     ) -> Option<Index> {
         let depth = self[parent].links.depth + 1;
-        if depth > DEEPEST || self.used == MOST_NODES && self.free.is_empty() {
-            self.overflow
-                .get_or_insert((site, if depth > DEEPEST { Cause::Depth } else { Cause::Width }));
+        if depth > DEEPEST || self.used > MOST_NODES && self.free.is_empty() {
+            self.blame(site, if depth > DEEPEST { Cause::Depth } else { Cause::Width });
             return None;
         }
         let index = self.add_node(site, path, labels);
         (self.links(index).parent, self.links(index).depth) = (parent, depth);
         self.hold(parent);
         Some(index)
+    }
+
+    #[cold]
+    pub(super) fn blame(&mut self, site: Site, cause: Cause) {
+        let is_lesser = |(_, first)| first == Cause::Order && cause != Cause::Order;
+        if self.overflow.is_none_or(is_lesser) {
+            self.overflow = Some((site, cause));
+        }
     }
 
     #[inline]
@@ -144,6 +153,7 @@ impl Tree {
         });
         let node = &mut self.nodes[usize::from(index)];
         (node.site, node.path, node.links) = (Some(site), path, Links::default());
+        (node.order, self.begun) = (self.begun, self.begun + 1);
         node.folded.iter_mut().for_each(|folded| folded.clear());
         node.end_labels.clear();
         node.labels.replace(labels);
@@ -219,7 +229,7 @@ impl Tree {
         let Ok([old, heir]) = self.nodes.get_disjoint_mut([from, to].map(usize::from)) else {
             return;
         };
-        heir.start = heir.start.min(old.start);
+        heir.order = heir.order.min(old.order);
         if let Some(folded) = old.folded.as_ref().filter(|folded| folded.count > 0) {
             heir.folded.get_or_insert_default().merge(folded);
         }
