@@ -5,6 +5,7 @@
 mod attach;
 mod commands;
 mod event_filter;
+mod flows;
 mod input;
 mod misuse;
 mod output_file;

@@ -79,7 +79,11 @@ fn a_warning_goes_to_standard_error() {
 fn output_writes_on_the_callers_side() {
     let target = recording();
     target.place.write("a.jfr", "old");
-    assert!(target.rjfr("dump PID --output a.jfr").succeeds().ends_with("\n~/a.jfr\n"));
+    let said = target.rjfr("dump PID --output a.jfr").succeeds();
+    let size = fs::metadata(target.place.path("a.jfr")).unwrap().len() as f64 / 1024.0;
+    let told = said.strip_prefix("Dumped recording, ").unwrap();
+    let told: f64 = told.strip_suffix(" kB written to:\n\n~/a.jfr\n").unwrap().parse().unwrap();
+    assert!((told - size).abs() < 0.1, "{said}");
     assert_eq!(ticks(&target.place, "a.jfr"), [1]);
 
     let said = target.rjfr("dump PID --output .").succeeds();
@@ -115,4 +119,26 @@ fn metadata_and_configure_take_a_pid_unless_a_file_has_that_name() {
 
     target.place.write(&target.pid.to_string(), "This is no recording. ".repeat(9));
     target.rjfr("metadata PID").fails(1, &target.pid.to_string());
+}
+
+#[test]
+fn flows_are_switched_and_shown() {
+    let mut target = Target::start();
+    target.rjfr("flows PID").fails(1, "monitor=10s");
+    target.rjfr("flows PID monitor=on stacks=false").succeeds();
+    (1..=3).for_each(|n| target.tick(n));
+    let said = target.rjfr("flows PID").succeeds();
+    assert!(said.contains("Flow 1: tick") && said.contains("count 3,"), "{said}");
+    target.rjfr("flows PID monitor=off").succeeds();
+    target.rjfr("flows PID").fails(1, "is off");
+    for wrong in ["monitor=perhaps", "stacks=perhaps", "duration=perhaps", "perhaps=1"] {
+        target.rjfr(&format!("flows PID {wrong}")).fails(2, "perhaps");
+    }
+    target.rjfr("flows PID duration=1h").fails(2, "at most");
+}
+
+#[test]
+fn a_capture_may_take_longer_than_the_timeout() {
+    let said = Target::start().rjfr("flows PID duration=6s --timeout 5s").succeeds();
+    assert!(said.starts_with("0 flows in the "), "{said}");
 }

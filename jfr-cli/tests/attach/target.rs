@@ -144,6 +144,7 @@ fn play(role: &str) -> ! {
     println!("ready {}", pid.display());
     for line in io::stdin().lines() {
         jfr::Event::commit(&Tick { n: line.unwrap().parse().unwrap() });
+        drop(jfr::flow::begin("tick"));
         println!("ready {}", pid.display());
     }
     process::exit(0)

@@ -3,6 +3,8 @@
 mod conditions;
 mod errors;
 mod fixture;
+mod flows;
+mod load_test;
 mod samples;
 mod tables;
 mod times;

@@ -12,6 +12,7 @@ use crate::attach::{Connection, Options};
 use crate::misuse::Misuse;
 use crate::output_file::{Destination, OutputFile, has_extension};
 use crate::terminal::{Escaped, needs_escape};
+use crate::units::{self, Precision};
 
 pub(super) fn run(connection: &Connection<'_>, options: &Options, output: &Path) -> Result<()> {
     if options.has("filename") {
@@ -41,8 +42,9 @@ pub(super) fn run(connection: &Connection<'_>, options: &Options, output: &Path)
         None => vacant_in(output, suggested.as_deref())?,
     };
     file.close()?.publish(&destination)?;
+    let size = units::bytes(destination.path().metadata()?.len().into(), Precision::Rounded);
     let path = destination.path().to_string_lossy();
-    Ok(writeln!(io::stdout(), "Dumped recording, written to:\n\n{}", Escaped(&path))?)
+    Ok(writeln!(io::stdout(), "Dumped recording, {size} written to:\n\n{}", Escaped(&path))?)
 }
 
 /// Returns the name that the program suggests.

@@ -1,4 +1,4 @@
-//! `rjfr start`, `check`, `dump`, `stop` and `change`: jcmd's commands, for a running program.
+//! `rjfr start`, `check`, `dump`, `stop`, `change` and `flows`: jcmd's commands, for a running program.
 
 mod download;
 mod reply;
@@ -68,6 +68,16 @@ Takes name, which it needs, and settings, maxage, maxsize and Type#setting.
 Examples:
   rjfr change 4711 name=always maxage=6h demo.RestCall#threshold=5ms")]
     Change(Order),
+
+    /// Show the flows of a running program, or switch its flow profiler
+    #[command(after_help = "\
+Takes monitor (off, on or an interval), stacks, and duration, which captures for that long.
+
+Examples:
+  rjfr flows 4711 duration=5s
+  rjfr flows 4711 monitor=10s
+  rjfr flows 4711")]
+    Flows(Order),
 }
 
 #[derive(Args, Debug)]
@@ -92,10 +102,12 @@ impl Control {
             Self::Dump { order, output } => (Verb::Dump, order, output),
             Self::Stop(order) => (Verb::Stop, order, None),
             Self::Change(order) => (Verb::Change, order, None),
+            Self::Flows(order) => (Verb::Flows, order, None),
         };
         let options = Options::parse(&order.options)?;
         let process = &Process::find(order.pid)?;
-        let connection = Connection { process, patience: order.timeout.unwrap_or(PATIENCE) };
+        let patience = order.timeout.unwrap_or(PATIENCE).saturating_add(verb.silence(&options));
+        let connection = Connection { process, patience };
         if let Some(output) = output {
             return download::run(&connection, &options, &output);
         }

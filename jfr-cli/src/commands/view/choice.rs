@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use jfr_format::read::{Chunk, EventType};
 
-use super::{ERRORS, EVENTS_BY_COUNT, LATENCIES_BY_TYPE};
+use super::{ERRORS, EVENTS_BY_COUNT, FLOWS, LATENCIES_BY_TYPE};
 use crate::misuse::Misuse;
 
 /// How many types are offered in place of an unknown one.
@@ -60,8 +60,8 @@ impl TypeChoice {
             names => format!("the nearest event types are {}", names.join(", ")),
         };
         bail!(Misuse(format!(
-            "there is no view or event type `{}`: the views are {ERRORS}, {EVENTS_BY_COUNT} and \
-             {LATENCIES_BY_TYPE}, and {types}",
+            "there is no view or event type `{}`: the views are {ERRORS}, {FLOWS}, \
+             {EVENTS_BY_COUNT} and {LATENCIES_BY_TYPE}, and {types}",
             self.typed
         )))
     }

@@ -3,6 +3,7 @@
 mod cell;
 mod choice;
 mod errors;
+mod flows;
 mod groups;
 mod latencies;
 mod rows;
@@ -21,11 +22,13 @@ use self::errors::Errors;
 use self::groups::{Figures, Groups};
 use self::rows::Rows;
 use crate::event_filter::{EventFilter, FieldPath, FieldSearch};
+use crate::flows::{FOLLOWERS, Gatherer};
 use crate::input::{Damage, Input};
 use crate::misuse::Misuse;
 
 const ERRORS: &str = "errors";
 const EVENTS_BY_COUNT: &str = "events-by-count";
+const FLOWS: &str = "flows";
 const LATENCIES_BY_TYPE: &str = "latencies-by-type";
 
 const STACK_DEPTH: usize = 5;
@@ -33,6 +36,8 @@ const STACK_DEPTH: usize = 5;
 const AFTER_HELP: &str = "\
 Examples:
   rjfr view errors app.jfr
+  rjfr view flows app.jfr
+  rjfr view flows --where 'title ~ *checkout*' --begin 14:00 --end 14:05 app.jfr
   rjfr view events-by-count app.jfr
   rjfr view latencies-by-type --begin -15m app.jfr
   rjfr view RestCall --where 'duration > 5ms' app.jfr
@@ -41,11 +46,11 @@ Examples:
 Percentiles are exact for up to 4,096 events in a row, and beyond that less than 1% too high.
 A table can have 100,000 groups, in 256 MiB. Text is cut after 1,000 characters.";
 
-/// Show the events of one type, the counts or latencies of all types, or errors, as a table
+/// Show the events of one type, the counts or latencies of all types, errors or flows, as a table
 #[derive(Args, Debug)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct View {
-    /// errors, events-by-count, latencies-by-type, or the full or simple name of an event type
+    /// errors, flows, events-by-count, latencies-by-type, or the full or simple name of an event type
     view: String,
 
     #[command(flatten)]
@@ -79,14 +84,15 @@ impl View {
             return self.show_errors(&mut output, width);
         } else if self.stack_depth.is_some() {
             bail!(Misuse(format!("only the {ERRORS} view takes --stack-depth")));
+        } else if name.eq_ignore_ascii_case(FLOWS) {
+            return self.show_flows(&mut output, width);
         }
         let (choice, figures) = match name.to_ascii_lowercase().as_str() {
             EVENTS_BY_COUNT => (None, Some(Figures::Counts)),
             LATENCIES_BY_TYPE => (None, Some(Figures::Latencies)),
             _ => (Some(TypeChoice::new(name)), self.group_by.as_ref().map(|_| Figures::Latencies)),
         };
-        let mut scan =
-            Scan { view: &self, choice, only: None, group_field: FieldSearch::default() };
+        let mut scan = Scan { choice, ..Scan::of(&self) };
         let (outcome, is_empty) = if let Some(figures) = figures {
             let mut groups = Groups::new(figures, scan.choice.is_none(), self.group_by.as_ref());
             let damage = scan.run(|event| groups.add(event))?;
@@ -115,8 +121,7 @@ impl View {
                 "the {ERRORS} view has a row for each site: for --group-by, view rust.Error"
             )));
         }
-        let only = Some(errors::TYPES);
-        let mut scan = Scan { view: self, choice: None, only, group_field: FieldSearch::default() };
+        let mut scan = Scan { only: Some(errors::TYPES), ..Scan::of(self) };
         let mut errors = Errors::new(self.stack_depth.unwrap_or(STACK_DEPTH));
         let damage = scan.run(|event| errors.add(event))?;
         let (verdict, is_empty) = (scan.check(), errors.is_empty());
@@ -130,6 +135,29 @@ impl View {
         }
         Ok(())
     }
+
+    fn show_flows(&self, output: &mut impl Write, width: Option<usize>) -> Result<()> {
+        if self.group_by.is_some() {
+            bail!(Misuse(format!(
+                "the {FLOWS} view has a row for each flow: for --group-by, view rust.SlowFlow"
+            )));
+        }
+        let mut scan =
+            Scan { only: Some(crate::flows::TYPES), unfiltered: FOLLOWERS, ..Scan::of(self) };
+        let mut gatherer = Gatherer::default();
+        let damage = scan.run(|event| gatherer.add(event))?;
+        let (verdict, found) = (scan.check(), gatherer.finish());
+        if verdict.is_ok() {
+            flows::write(&found, output, width)?;
+        }
+        output.flush()?;
+        damage.into_result().and(verdict)?;
+        if found.flows.is_empty() && found.slowest.is_empty() {
+            let advice = if scan.has_rejected { "No flows match." } else { flows::NONE_FOUND };
+            anstream::eprintln!("{advice}");
+        }
+        Ok(())
+    }
 }
 
 /// One pass over the events that a view shows.
@@ -139,10 +167,19 @@ struct Scan<'a> {
     choice: Option<TypeChoice>,
     /// For a view of some fixed types.
     only: Option<&'static [&'static str]>,
+    /// Further types, whose events pass every filter.
+    unfiltered: &'static [&'static str],
     group_field: FieldSearch,
+    /// Whether the window of time or a condition has left an event out.
+    has_rejected: bool,
 }
 
-impl Scan<'_> {
+impl<'a> Scan<'a> {
+    fn of(view: &'a View) -> Self {
+        let group_field = FieldSearch::default();
+        Self { view, choice: None, only: None, unfiltered: &[], group_field, has_rejected: false }
+    }
+
     fn run(&mut self, mut each: impl FnMut(&Event) -> Result<()>) -> Result<Damage> {
         let View { input, filter, .. } = self.view;
         input.read(|chunk, damage| {
@@ -150,11 +187,16 @@ impl Scan<'_> {
                 choice.enter(&chunk)?;
             }
             filter.enter_for(&chunk, |event_type| self.is_chosen(event_type))?;
-            let shown = self.shown(&chunk);
+            let mut shown = self.shown(&chunk);
+            shown.extend(self.unfiltered);
             for event in chunk.events_where(|event_type| shown.contains(event_type.name())) {
                 match event {
-                    Ok(event) if filter.wants(&event) => each(&event)?,
-                    Ok(_) => {}
+                    Ok(event)
+                        if self.unfiltered.contains(&event.name()) || filter.wants(&event) =>
+                    {
+                        each(&event)?
+                    }
+                    Ok(_) => self.has_rejected = true,
                     Err(error) => damage.note(error),
                 }
             }

@@ -7,14 +7,7 @@ use jfr_format::read::{Event, Frame};
 use unicode_width::UnicodeWidthStr;
 
 use super::super::table::{clipped, cut};
-use super::PANIC;
 use crate::terminal::Escaped;
-
-/// The frame at which the standard library, too, begins to show a panic's stack.
-const HOOK_END: &str = "__rust_end_short_backtrace";
-
-/// What lies between that and the code that panicked.
-const RAISERS: [&str; 4] = [HOOK_END, "rust_begin_unwind", "core::panicking", "std::panicking"];
 
 pub(super) struct Sample {
     message: Option<String>,
@@ -26,13 +19,7 @@ impl Sample {
     pub(super) fn of(event: &Event, stack_depth: usize) -> Result<Self> {
         let message = event.get::<Option<String>>("message")?.map(clipped);
         let stack = event.stack_trace().filter(|_| stack_depth > 0);
-        let all = || stack.iter().flat_map(|stack| stack.frames()).map(|frame| text(&frame));
-        // An error's stack begins at its site, but a panic's in the hook that recorded it.
-        let hook =
-            (event.name() == PANIC).then(|| all().position(|frame| frame.contains(HOOK_END)));
-        let hook = hook.flatten();
-        let raises = |frame: &String| hook.is_some() && RAISERS.iter().any(|it| frame.contains(it));
-        let mut rest = all().skip(hook.unwrap_or(0)).skip_while(raises);
+        let mut rest = stack.iter().flat_map(|stack| stack.frames()).map(|frame| text(&frame));
         let frames = rest.by_ref().take(stack_depth).map(clipped).collect();
         let has_more_frames =
             rest.next().is_some() || stack.as_ref().is_some_and(|stack| stack.is_truncated());

@@ -1,0 +1,110 @@
+//! One flow of the `flows` view: its tree of blocks, and its intervals.
+
+use std::io::{self, Write};
+
+use super::super::groups::grouped;
+use super::super::table::clipped;
+use super::figures::{blame, block_name, moment, time, title};
+use super::{BOLD, table};
+use crate::flows::{Flow, Row};
+use crate::terminal::Escaped;
+
+/// Rows that are shorter than this begin at a time with milliseconds.
+const SHORT: i128 = 1_000_000_000;
+
+/// The depth past which the tree is indented no further.
+const DEEPEST: usize = 64;
+
+pub(super) fn write(
+    flow: &Flow,
+    zone: i32,
+    output: &mut impl Write,
+    width: Option<usize>,
+) -> io::Result<()> {
+    let (title, key) = (clipped(title(flow)), clipped(flow.key.clone()));
+    let (title, key) = (Escaped(&title), Escaped(&key));
+    writeln!(output, "\n{BOLD}Flow {}: {title}{BOLD:#}  (key {key})\n", flow.number)?;
+    write_tree(flow, output, width)?;
+    write_intervals(flow, zone, output, width)
+}
+
+fn write_tree(flow: &Flow, output: &mut impl Write, width: Option<usize>) -> io::Result<()> {
+    let mut rows = table(&["#", "share", "self", "count", "mean"], &["block", "location"], width);
+    let share = |time: f64| format!("{:.1}%", 100.0 * time / flow.whole().total.max(1.0));
+    for (depth, index) in flow.tree() {
+        let (site, totals) = (&flow.blocks[index].site, flow.blocks[index].totals);
+        let mut place = site.location.clone().unwrap_or_default();
+        if !site.calls.is_empty() {
+            place = format!("{place} via {}", site.calls.replace('\n', " > "));
+        }
+        let cells = [
+            if index == 0 { String::new() } else { index.to_string() },
+            share(totals.total),
+            share(totals.self_time),
+            grouped(totals.count),
+            time(totals.total / totals.count.max(1) as f64),
+            "  ".repeat(depth.min(DEEPEST)) + &block_name(flow, index),
+            place,
+        ];
+        rows.push(cells.into_iter(), output)?;
+    }
+    rows.finish(output)
+}
+
+fn write_intervals(
+    flow: &Flow,
+    zone: i32,
+    output: &mut impl Write,
+    width: Option<usize>,
+) -> io::Result<()> {
+    let rows: Vec<_> = flow.timeline.rows().collect();
+    let Some((baseline, worst)) = flow.timeline.baseline().zip(flow.timeline.worst()) else {
+        return Ok(());
+    };
+    let is_merged = rows.iter().any(|row| row.intervals > 1);
+    let has_millis = rows.iter().filter(|row| row.all.length() < SHORT).count() * 2 > rows.len();
+    let start = |row: &Row| moment(row.all.time.start, zone, has_millis);
+    let day = start(rows[0]).0;
+    let is_one_day = rows.iter().all(|row| start(row).0 == day);
+
+    let mut titles = vec![if is_one_day { &day } else { "from" }, "count", "rate", "mean"];
+    titles.extend(is_merged.then_some("worst"));
+    titles.push("p99");
+    let mut lines = table(&titles, &["grew"], width);
+    writeln!(output)?;
+    for row in &rows {
+        let ((date, clock), all) = (start(row), &row.all);
+        let from = if is_one_day { clock } else { format!("{date} {clock}") };
+        let mut cells = vec![from, grouped(all.count), rate(all.throughput()), time(all.mean())];
+        cells.extend(is_merged.then(|| time(row.worst.mean())));
+        cells.push(format!("{}{}", if row.intervals > 1 { "≤" } else { "" }, time(all.p99)));
+        cells.extend(row.worst.growth_since(baseline).map(|growth| blame(flow, &growth)));
+        lines.push(cells.into_iter(), output)?;
+    }
+    lines.finish(output)?;
+
+    if is_merged {
+        let intervals = grouped(rows.iter().map(|row| row.intervals).sum());
+        writeln!(output, "Merged from {intervals} intervals: worst is the highest mean of one.")?;
+    }
+    if let Some(growth) = worst.growth_since(baseline) {
+        let (date, clock) = moment(worst.time.start, zone, has_millis);
+        let (from, to) = (time(baseline.mean()), time(worst.mean()));
+        let blame = clipped(blame(flow, &growth));
+        writeln!(
+            output,
+            "The mean rose from {from} to {to} at {date} {clock}: {}",
+            Escaped(&blame)
+        )?;
+    }
+    Ok(())
+}
+
+fn rate(each_second: f64) -> String {
+    match each_second {
+        ..0.01 => "<0.01/s".to_owned(),
+        ..9.995 => format!("{each_second:.2}/s"),
+        ..99.95 => format!("{each_second:.1}/s"),
+        _ => format!("{}/s", grouped(each_second.round() as u64)),
+    }
+}

@@ -1,0 +1,116 @@
+//! One flow over all snapshots, of however many runs of the program.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use jfr_format::read::Event;
+
+use super::timeline::{self, Figures, Timeline};
+
+pub(crate) struct Flow {
+    /// In the first run of the program that has it.
+    pub(crate) number: i64,
+    pub(crate) key: String,
+    pub(crate) title: String,
+    /// The flow itself, and then its blocks as they were found.
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) timeline: Timeline,
+    /// Runs of the program may number the same children differently, so a block goes by its site.
+    by_site: HashMap<(usize, Site), usize>,
+    bytes: usize,
+}
+
+pub(crate) struct Block {
+    pub(crate) site: Site,
+    pub(crate) totals: Totals,
+    children: Vec<usize>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Site {
+    pub(crate) labels: String,
+    pub(crate) end_labels: String,
+    pub(crate) location: Option<String>,
+    /// The functions between its parent and it, a line each.
+    pub(crate) calls: String,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Totals {
+    pub(crate) count: u64,
+    pub(crate) total: f64,
+    pub(crate) self_time: f64,
+}
+
+impl Flow {
+    pub(super) fn of(event: &Event) -> Result<Self> {
+        let (key, title): (String, String) = (event.get("key")?, event.get("title")?);
+        let mut flow = Self {
+            number: event.get("flow")?,
+            bytes: size_of::<Self>() + 2 * key.len() + title.len() + timeline::BYTES,
+            key,
+            title,
+            blocks: Vec::new(),
+            timeline: Timeline::default(),
+            by_site: HashMap::new(),
+        };
+        flow.push(Site::of(event, String::new())?);
+        Ok(flow)
+    }
+
+    pub(crate) fn whole(&self) -> Totals {
+        self.blocks[0].totals
+    }
+
+    /// The depth of each of [`Self::blocks`] and its place there, with parents before their children.
+    pub(crate) fn tree(&self) -> Vec<(usize, usize)> {
+        let (mut tree, mut next) = (Vec::new(), vec![(0, 0)]);
+        while let Some((depth, index)) = next.pop() {
+            tree.push((depth, index));
+            next.extend(self.blocks[index].children.iter().rev().map(|&child| (depth + 1, child)));
+        }
+        tree
+    }
+
+    /// The place in [`Self::blocks`] of the block that the event is about.
+    pub(super) fn block_of(&mut self, event: &Event, parent: usize) -> Result<usize> {
+        let identity = (parent, Site::of(event, event.get("calls")?)?);
+        if let Some(&index) = self.by_site.get(&identity) {
+            return Ok(index);
+        }
+        let index = self.blocks.len();
+        self.push(identity.1.clone());
+        self.blocks[parent].children.push(index);
+        self.by_site.insert(identity, index);
+        Ok(index)
+    }
+
+    pub(super) fn count(&mut self, figures: &Figures, blocks: &[(usize, Totals)]) {
+        for (index, more) in blocks {
+            let totals = &mut self.blocks[*index].totals;
+            totals.count = totals.count.saturating_add(more.count);
+            totals.total += more.total;
+            totals.self_time += more.self_time;
+        }
+        self.timeline.add(figures);
+    }
+
+    /// The bytes that it takes once its timeline is full.
+    pub(super) fn size(&self) -> usize {
+        self.bytes
+    }
+
+    fn push(&mut self, site: Site) {
+        let texts = [&site.labels, &site.end_labels, &site.calls].into_iter().chain(&site.location);
+        let block = size_of::<Block>() + texts.map(String::len).sum::<usize>();
+        self.bytes += 2 * block + timeline::BYTES_FOR_BLOCK;
+        self.blocks.push(Block { site, totals: Totals::default(), children: Vec::new() });
+    }
+}
+
+impl Site {
+    fn of(event: &Event, calls: String) -> Result<Self> {
+        let (labels, end_labels) = (event.get("labels")?, event.get("endLabels")?);
+        Ok(Self { labels, end_labels, location: event.get("location")?, calls })
+    }
+}

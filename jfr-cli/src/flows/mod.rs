@@ -1,0 +1,175 @@
+//! Gathers what the flow profiler's events tell of each flow, in bounded memory, for any display.
+
+mod flow;
+mod report;
+mod timeline;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use anyhow::{Result, ensure};
+use jfr_format::read::Event;
+
+pub(crate) use self::flow::Flow;
+use self::report::{Report, start_of};
+pub(crate) use self::timeline::{Growth, Row};
+use crate::units;
+
+const STATISTICS: &str = "rust.FlowStatistics";
+const BLOCK: &str = "rust.FlowBlockStatistics";
+const OVERFLOW: &str = "rust.FlowOverflow";
+const SLOW: &str = "rust.SlowFlow";
+
+/// The event types among which a filter may choose.
+pub(crate) const TYPES: &[&str] = &[STATISTICS, SLOW];
+
+/// The types that are to be added unfiltered. They count if the flow that they follow was added.
+pub(crate) const FOLLOWERS: &[&str] = &[BLOCK, OVERFLOW];
+
+const MAX_BYTES: usize = 256 << 20;
+const SLOW_RUNS: usize = 10;
+
+/// How many snapshots may be mixed in a file, since threads wrote them at once.
+const OPEN_SNAPSHOTS: usize = 64;
+
+/// Takes events in the order of the file.
+#[derive(Default)]
+pub(crate) struct Gatherer {
+    found: Flows,
+    by_key: HashMap<String, usize>,
+    /// The latest flow of each recent snapshot, whose blocks may still come.
+    open: VecDeque<Report>,
+    /// They wait for the end, when it is known what the intervals cover.
+    captures: Vec<Report>,
+    bytes: usize,
+}
+
+/// All times are in nanoseconds, and moments count from 1970.
+#[derive(Default)]
+pub(crate) struct Flows {
+    /// The most total time first.
+    pub(crate) flows: Vec<Flow>,
+    /// The runs past a limit, by the location and the reason.
+    pub(crate) overflows: BTreeMap<(String, String), u64>,
+    /// The slowest first.
+    pub(crate) slowest: Vec<SlowRun>,
+    pub(crate) slow_runs: u64,
+    /// Whether a capture was left out, since intervals or a longer capture overlap it.
+    pub(crate) omits_captures: bool,
+    /// How many seconds the program's wall clock was ahead of UTC.
+    pub(crate) zone: i32,
+}
+
+pub(crate) struct SlowRun {
+    pub(crate) start: i128,
+    pub(crate) time: u128,
+    pub(crate) title: String,
+    /// A line for each block.
+    pub(crate) blocks: String,
+}
+
+impl Gatherer {
+    pub(crate) fn add(&mut self, event: &Event) -> Result<()> {
+        if self.by_key.is_empty() && self.found.slow_runs == 0 {
+            let first_field = event.as_struct().slots().next();
+            self.found.zone = first_field.map_or(0, |slot| units::zone(slot.chunk));
+        }
+        match event.name() {
+            STATISTICS => self.open_report(event)?,
+            SLOW => self.add_slow_run(event)?,
+            name => {
+                let snapshot = event.get("snapshot")?;
+                if let Some(report) = self.open.iter_mut().find(|it| it.is_of(snapshot, event)) {
+                    self.bytes -= report.size();
+                    if name == BLOCK {
+                        self.bytes += report.add_block(event, &mut self.found.flows)?;
+                    } else {
+                        report.add_overflow(event)?;
+                    }
+                    self.bytes += report.size();
+                }
+            }
+        }
+        ensure!(
+            self.bytes <= MAX_BYTES,
+            "the flows would pass the limit of {} MiB: choose fewer with --where, --begin or --end",
+            MAX_BYTES >> 20
+        );
+        Ok(())
+    }
+
+    pub(crate) fn finish(mut self) -> Flows {
+        while let Some(report) = self.open.pop_front() {
+            self.close(report);
+        }
+        let mut captures = std::mem::take(&mut self.captures);
+        captures.sort_by_key(|report| (report.flow, Reverse(report.figures.length())));
+        for captures in captures.chunk_by(|a, b| a.flow == b.flow) {
+            let mut covered = self.found.flows[captures[0].flow].timeline.coverage();
+            for capture in captures {
+                if covered.claim(&capture.figures.time) {
+                    self.count(capture);
+                } else {
+                    self.found.omits_captures = true;
+                }
+            }
+        }
+        self.found.flows.sort_by(|a, b| b.whole().total.total_cmp(&a.whole().total));
+        self.found
+    }
+
+    fn open_report(&mut self, event: &Event) -> Result<()> {
+        let (key, flows) = (event.get::<String>("key")?, &mut self.found.flows);
+        let flow = match self.by_key.get(&key) {
+            Some(&index) => index,
+            None => {
+                let flow = Flow::of(event)?;
+                self.bytes += flow.size();
+                self.by_key.insert(key, flows.len());
+                flows.push(flow);
+                flows.len() - 1
+            }
+        };
+        let report = Report::of(event, flow)?;
+        let earlier = self.open.iter().position(|it| it.snapshot == report.snapshot);
+        let done = earlier.or((self.open.len() >= OPEN_SNAPSHOTS).then_some(0));
+        if let Some(done) = done.and_then(|index| self.open.remove(index)) {
+            self.close(done);
+        }
+        self.bytes += report.size();
+        self.open.push_back(report);
+        Ok(())
+    }
+
+    fn close(&mut self, report: Report) {
+        if report.is_capture {
+            self.captures.push(report);
+        } else {
+            self.bytes -= report.size();
+            self.count(&report);
+        }
+    }
+
+    fn count(&mut self, report: &Report) {
+        self.found.flows[report.flow].count(&report.figures, &report.blocks);
+        for (cause, runs) in &report.overflows {
+            let sum = self.found.overflows.entry(cause.clone()).or_insert_with(|| {
+                self.bytes += size_of_val(cause) + cause.0.len() + cause.1.len();
+                0
+            });
+            *sum = sum.saturating_add(*runs);
+        }
+    }
+
+    fn add_slow_run(&mut self, event: &Event) -> Result<()> {
+        let (time, slowest) = (event.duration().as_nanos(), &mut self.found.slowest);
+        self.found.slow_runs += 1;
+        let rank = slowest.partition_point(|run| run.time >= time);
+        if rank < SLOW_RUNS {
+            let (title, blocks) = (event.get("title")?, event.get("blocks")?);
+            slowest.insert(rank, SlowRun { start: start_of(event), time, title, blocks });
+            slowest.truncate(SLOW_RUNS);
+        }
+        Ok(())
+    }
+}

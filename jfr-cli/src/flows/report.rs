@@ -1,0 +1,103 @@
+//! What one snapshot says of one flow, put together from its events.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::Result;
+use jfr_format::read::Event;
+
+use super::flow::{Flow, Totals};
+use super::timeline::Figures;
+
+/// Two chunks may put one moment this far apart.
+const CLOCK_SLACK: u128 = 1_000_000_000;
+
+pub(super) struct Report {
+    pub(super) snapshot: i64,
+    pub(super) is_capture: bool,
+    /// Its flow's place among all that were found.
+    pub(super) flow: usize,
+    /// The flow's number in the process that wrote this.
+    number: i64,
+    pub(super) figures: Figures,
+    /// In the snapshot's order, each with its place in [`Flow::blocks`]. The flow itself is first.
+    pub(super) blocks: Vec<(usize, Totals)>,
+    pub(super) overflows: Vec<((String, String), u64)>,
+    overflow_bytes: usize,
+}
+
+impl Report {
+    pub(super) fn of(event: &Event, flow: usize) -> Result<Self> {
+        let (start, own) = (start_of(event), totals(event)?);
+        let figures = Figures {
+            time: start..start + event.duration().as_nanos().cast_signed(),
+            count: own.count,
+            total: own.total,
+            p99: nanos(event, "p99")?,
+            max: nanos(event, "max")?,
+            self_times: vec![own.self_time],
+        };
+        Ok(Self {
+            snapshot: event.get("snapshot")?,
+            is_capture: event.get::<String>("source")? == "capture",
+            flow,
+            number: event.get("flow")?,
+            figures,
+            blocks: vec![(0, own)],
+            overflows: Vec::new(),
+            overflow_bytes: 0,
+        })
+    }
+
+    /// Each process numbers its snapshots from 1, so the time must fit too.
+    pub(super) fn is_of(&self, snapshot: i64, event: &Event) -> bool {
+        self.snapshot == snapshot && self.figures.time.start.abs_diff(start_of(event)) < CLOCK_SLACK
+    }
+
+    /// Adds the block if it is this flow's. Returns the bytes by which the flow has grown.
+    pub(super) fn add_block(&mut self, event: &Event, flows: &mut [Flow]) -> Result<usize> {
+        let place = |field| event.get::<i64>(field).map(|place| usize::try_from(place).ok());
+        let is_next =
+            event.get::<i64>("flow")? == self.number && place("block")? == Some(self.blocks.len());
+        let parent = place("parent")?.and_then(|parent| self.blocks.get(parent));
+        let Some(&(parent, _)) = parent.filter(|_| is_next) else { return Ok(0) };
+
+        let (flow, totals) = (&mut flows[self.flow], totals(event)?);
+        let size = flow.size();
+        let index = flow.block_of(event, parent)?;
+        self.figures.add_self_time(index, totals.self_time);
+        self.blocks.push((index, totals));
+        Ok(flow.size() - size)
+    }
+
+    pub(super) fn add_overflow(&mut self, event: &Event) -> Result<()> {
+        let cause: (String, String) = (event.get("location")?, event.get("reason")?);
+        self.overflow_bytes += size_of_val(&cause) + cause.0.len() + cause.1.len();
+        self.overflows.push((cause, count(event, "runs")?));
+        Ok(())
+    }
+
+    pub(super) fn size(&self) -> usize {
+        let lists = size_of_val(&*self.blocks) + size_of_val(&*self.figures.self_times);
+        size_of::<Self>() + lists + self.overflow_bytes
+    }
+}
+
+pub(super) fn start_of(event: &Event) -> i128 {
+    match event.start_time().duration_since(UNIX_EPOCH) {
+        Ok(after) => after.as_nanos().cast_signed(),
+        Err(before) => -before.duration().as_nanos().cast_signed(),
+    }
+}
+
+fn totals(event: &Event) -> Result<Totals> {
+    let (total, self_time) = (nanos(event, "total")?, nanos(event, "selfTime")?);
+    Ok(Totals { count: count(event, "count")?, total, self_time })
+}
+
+fn count(event: &Event, field: &str) -> Result<u64> {
+    Ok(event.get::<i64>(field)?.max(0).cast_unsigned())
+}
+
+fn nanos(event: &Event, field: &str) -> Result<f64> {
+    Ok(event.get::<Duration>(field)?.as_nanos() as f64)
+}

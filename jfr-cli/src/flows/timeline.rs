@@ -1,0 +1,172 @@
+//! A flow's intervals in a limited number of rows, and what grew in each.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::ops::Range;
+
+const MAX_ROWS: usize = 30;
+
+/// What a full timeline takes, and how much more for each block.
+pub(super) const BYTES: usize = MAX_ROWS * size_of::<Row>();
+pub(super) const BYTES_FOR_BLOCK: usize = MAX_ROWS * 2 * size_of::<f64>();
+
+/// A mean has grown if it is this many times the baseline's.
+const GROWN: f64 = 1.25;
+
+/// The runs that ended in some time.
+#[derive(Clone)]
+pub(crate) struct Figures {
+    pub(crate) time: Range<i128>,
+    pub(crate) count: u64,
+    pub(super) total: f64,
+    /// For several intervals it is the highest of theirs, which the true one cannot pass.
+    pub(crate) p99: f64,
+    pub(crate) max: f64,
+    /// For each of the flow's blocks.
+    pub(super) self_times: Vec<f64>,
+}
+
+pub(crate) struct Row {
+    pub(crate) intervals: u64,
+    pub(crate) all: Figures,
+    /// Its interval with the highest mean, which merging would hide.
+    pub(crate) worst: Figures,
+}
+
+/// The block whose self time has grown most, and by how much in each run of the flow.
+pub(crate) struct Growth {
+    pub(crate) block: usize,
+    pub(crate) by: f64,
+}
+
+/// Rows are slots of equal width. Empty ones take no room, so runs may be weeks apart.
+#[derive(Default)]
+pub(crate) struct Timeline {
+    rows: BTreeMap<i128, Row>,
+    origin: i128,
+    /// Zero while each interval has its own row.
+    width: i128,
+}
+
+/// Spans of time that do not overlap, as ends by starts.
+pub(super) struct Coverage(BTreeMap<i128, i128>);
+
+impl Timeline {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.rows.values()
+    }
+
+    /// The row at the lower quartile by mean: neither a lucky one, nor one of a long slow phase.
+    pub(crate) fn baseline(&self) -> Option<&Figures> {
+        let mut rows: Vec<_> = self.rows().map(|row| &row.all).collect();
+        rows.sort_by(|a, b| a.mean().total_cmp(&b.mean()));
+        rows.get(rows.len() / 4).copied()
+    }
+
+    /// The interval with the highest mean.
+    pub(crate) fn worst(&self) -> Option<&Figures> {
+        self.rows().map(|row| &row.worst).max_by(|a, b| a.mean().total_cmp(&b.mean()))
+    }
+
+    pub(super) fn add(&mut self, interval: &Figures) {
+        if interval.count == 0 {
+            return;
+        }
+        self.place(Row { intervals: 1, all: interval.clone(), worst: interval.clone() });
+        while self.rows.len() > MAX_ROWS {
+            if self.width == 0 {
+                let mut lengths: Vec<_> = self.rows().map(|row| row.all.length()).collect();
+                lengths.sort_unstable();
+                self.width = lengths[lengths.len() / 2].max(1);
+                self.origin = self.rows().map(|row| row.all.time.start).min().unwrap_or(0);
+            }
+            self.width *= 2;
+            std::mem::take(&mut self.rows).into_values().for_each(|row| self.place(row));
+        }
+    }
+
+    pub(super) fn coverage(&self) -> Coverage {
+        let mut times: Vec<_> = self.rows().map(|row| row.all.time.clone()).collect();
+        times.sort_by_key(|time| time.start);
+        times.dedup_by(|next, last| {
+            let overlaps = next.start <= last.end;
+            if overlaps {
+                last.end = last.end.max(next.end);
+            }
+            overlaps
+        });
+        Coverage(times.into_iter().map(|time| (time.start, time.end)).collect())
+    }
+
+    fn place(&mut self, row: Row) {
+        let middle = row.worst.time.start.midpoint(row.worst.time.end);
+        match self.rows.entry((middle - self.origin).div_euclid(self.width.max(1))) {
+            Entry::Vacant(slot) => _ = slot.insert(row),
+            Entry::Occupied(slot) => slot.into_mut().absorb(row),
+        }
+    }
+}
+
+impl Coverage {
+    /// Covers the time too, unless some of it is covered already.
+    pub(super) fn claim(&mut self, time: &Range<i128>) -> bool {
+        let is_free =
+            self.0.range(..time.end).next_back().is_none_or(|(_, &end)| end <= time.start);
+        if is_free {
+            self.0.entry(time.start).or_insert(time.end);
+        }
+        is_free
+    }
+}
+
+impl Row {
+    fn absorb(&mut self, other: Self) {
+        let (all, more) = (&mut self.all, other.all);
+        all.time = all.time.start.min(more.time.start)..all.time.end.max(more.time.end);
+        all.count = all.count.saturating_add(more.count);
+        all.total += more.total;
+        (all.p99, all.max) = (all.p99.max(more.p99), all.max.max(more.max));
+        for (block, time) in more.self_times.into_iter().enumerate() {
+            all.add_self_time(block, time);
+        }
+        self.intervals += other.intervals;
+        if other.worst.mean() > self.worst.mean() {
+            self.worst = other.worst;
+        }
+    }
+}
+
+impl Figures {
+    pub(crate) fn length(&self) -> i128 {
+        self.time.end - self.time.start
+    }
+
+    pub(crate) fn mean(&self) -> f64 {
+        self.total / self.count.max(1) as f64
+    }
+
+    /// In runs a second.
+    pub(crate) fn throughput(&self) -> f64 {
+        self.count as f64 * 1e9 / self.length().max(1) as f64
+    }
+
+    /// What is most to blame, if the mean has grown.
+    pub(crate) fn growth_since(&self, baseline: &Self) -> Option<Growth> {
+        let each_run = |figures: &Self, block: usize| {
+            figures.self_times.get(block).map_or(0.0, |time| time / figures.count.max(1) as f64)
+        };
+        let growth =
+            |block| Growth { block, by: each_run(self, block) - each_run(baseline, block) };
+        let most = (0..self.self_times.len()).map(growth).max_by(|a, b| a.by.total_cmp(&b.by));
+        // Without all of the blocks' events, nothing that is known may explain the growth.
+        let explains = |most: &Growth| {
+            most.by * self.self_times.len() as f64 > (self.mean() - baseline.mean()) / 2.0
+        };
+        most.filter(|most| self.mean() >= baseline.mean() * GROWN && explains(most))
+    }
+
+    pub(super) fn add_self_time(&mut self, block: usize, time: f64) {
+        self.self_times.resize(self.self_times.len().max(block + 1), 0.0);
+        self.self_times[block] += time;
+    }
+}
