@@ -29,6 +29,7 @@ mod store;
 mod subscription;
 mod throttle;
 
+pub use buffer::loss::events_lost;
 pub use buffer::{OtherThread, patiently};
 pub use capture::{Capture, is_any_capture, is_captured};
 pub use clock::{nanos_per_tick, start_clock, ticks};

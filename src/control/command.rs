@@ -72,7 +72,7 @@ pub(crate) enum Command {
     ListTypes,
 }
 
-pub(super) type Pairs<'a> = [(&'a str, &'a str)];
+pub(crate) type Pairs<'a> = [(&'a str, &'a str)];
 
 impl Command {
     /// Checks all that can be checked without the recorder. Has no effect.
@@ -198,7 +198,7 @@ pub(super) fn value_of<'a>(key: &str, pairs: &Pairs<'a>) -> Option<&'a str> {
     pairs.iter().rfind(|(given, _)| plain_key(given) == key).map(|&(_, value)| value)
 }
 
-pub(super) fn allow_only(keys: &[&str], pairs: &Pairs<'_>) -> Result<(), Invalid> {
+pub(crate) fn allow_only(keys: &[&str], pairs: &Pairs<'_>) -> Result<(), Invalid> {
     match pairs.iter().find(|(key, _)| !keys.contains(&&*plain_key(key))) {
         None => Ok(()),
         Some((key, _)) if keys.is_empty() => {

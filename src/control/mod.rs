@@ -16,6 +16,8 @@ mod socket;
 #[cfg(unix)]
 mod text;
 
+#[cfg(feature = "http")]
+pub(crate) use command::allow_only;
 pub(crate) use command::{Caller, Command, Verb};
 pub(crate) use failure::{Failure, FailureKind};
 pub use init::init;

@@ -6,6 +6,8 @@ use std::task::{Context, Poll, ready};
 use std::{fmt, io, mem};
 
 use bytes::Bytes;
+use http::HeaderValue;
+use http::header::CONTENT_TYPE;
 use http_body::{Frame, SizeHint};
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -36,6 +38,12 @@ impl Body {
 
     pub(super) fn streaming(pieces: UnboundedReceiver<Piece>, receipts: mpsc::Sender<()>) -> Self {
         Self(State::Streaming { pieces, receipts })
+    }
+
+    pub(super) fn into_response(self, content_type: &'static str) -> super::Response {
+        let mut response = super::Response::new(self);
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+        response
     }
 }
 

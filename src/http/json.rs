@@ -3,8 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, StatusCode};
+use http::StatusCode;
 use jfr_annotations::When;
 use jfr_core::{RecordingInfo, TypeUsage};
 use serde_json::{Map, Value, json};
@@ -40,6 +39,11 @@ pub(super) fn one(outcome: Outcome) -> Result<Response, Problem> {
             (StatusCode::OK, recording(&recordings[0], verbose))
         }
         Outcome::Types(types) => (StatusCode::OK, json!({ "event_types": types })),
+        Outcome::Switched { monitoring, stacks, last } => (
+            StatusCode::OK,
+            json!({ "monitoring": monitoring.to_string(), "stacks": stacks, "last": last }),
+        ),
+        Outcome::Snapshot(snapshot) => (StatusCode::OK, json!(snapshot)),
         Outcome::Closed => {
             let mut response = Response::new(Body::whole(""));
             *response.status_mut() = StatusCode::NO_CONTENT;
@@ -91,8 +95,7 @@ pub(super) fn response(status: StatusCode, value: &Value) -> Response {
             text.push(c);
         }
     }
-    let mut response = Response::new(Body::whole(text));
+    let mut response = Body::whole(text).into_response("application/json");
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }

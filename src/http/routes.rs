@@ -8,15 +8,16 @@ use serde_json::json;
 
 use super::options::{Pairs, decode};
 use super::problem::{Kind, Problem};
-use super::{Response, json};
+use super::{Body, Response, flows, json, metrics};
 use crate::control::{Caller, Command, Outcome, Verb};
 
-/// Stands in a path for a recording's id or name, which becomes the option `name`.
+/// Stands in a path for a recording's id or name, or a flow's number or key. It becomes the option
+/// `name`.
 const ID: &str = "ID";
 
 type Route = (Method, &'static str, fn(&Pairs) -> Result<Job, Problem>);
 
-static ROUTES: [Route; 10] = [
+static ROUTES: [Route; 15] = [
     (Method::GET, "/", |_| Ok(Job::Answer(Box::new(index)))),
     (Method::GET, "/event-types", |pairs| answer(Verb::ListTypes, pairs, json::list)),
     (Method::GET, "/recordings", |pairs| answer(Verb::Check, pairs, json::list)),
@@ -27,6 +28,11 @@ static ROUTES: [Route; 10] = [
     (Method::POST, "/recordings/ID/stop", |pairs| answer(Verb::Stop, pairs, json::one)),
     (Method::GET, "/recordings/ID/dump", download),
     (Method::GET, "/dump", download),
+    (Method::GET, "/flows", |pairs| without_options(pairs, flows::list)),
+    (Method::POST, "/flows", switch),
+    (Method::GET, "/flows/snapshot", snapshot),
+    (Method::GET, "/flows/ID", flow),
+    (Method::GET, "/metrics", |pairs| without_options(pairs, metrics::page)),
 ];
 
 /// A request that has been read and checked. What remains may block, so it is for a worker.
@@ -38,7 +44,7 @@ pub(super) enum Job {
 /// The route that a request is for.
 pub(super) struct Found {
     route: &'static Route,
-    recording: Option<String>,
+    id: Option<String>,
 }
 
 impl Found {
@@ -53,10 +59,12 @@ impl Found {
         let here = || ROUTES.iter().filter(is_here);
         if let Some(route) = here().find(|route| route.0 == method) {
             let mut own = segments(route.1).zip(segments(path).skip(segments(prefix).count()));
-            let recording = own.find(|&(it, _)| it == ID).map(|(_, given)| decode(given));
-            return Ok(Self { route, recording: recording.transpose()? });
+            let id = own.find(|&(it, _)| it == ID).map(|(_, given)| decode(given));
+            return Ok(Self { route, id: id.transpose()? });
         }
-        let allowed = here().map(|route| route.0.as_str()).collect::<Vec<_>>().join(", ");
+        let mut allowed: Vec<_> = here().map(|route| route.0.as_str()).collect();
+        allowed.dedup();
+        let allowed = allowed.join(", ");
         if allowed.is_empty() {
             let message =
                 format!("there is no route {path:?}; the routes are {}", all().join(", "));
@@ -68,11 +76,13 @@ impl Found {
     }
 
     pub(super) fn job(self, mut pairs: Pairs) -> Result<Job, Problem> {
-        if let Some(recording) = self.recording {
+        if let Some(id) = self.id {
             if let Some((key, _)) = pairs.iter().find(|(key, _)| plain_key(key) == "name") {
-                return Err(Invalid::value(key, "option", "the path names the recording").into());
+                return Err(
+                    Invalid::value(key, "option", "the path names the recording or flow").into()
+                );
             }
-            pairs.push(("name".to_owned(), recording));
+            pairs.push(("name".to_owned(), id));
         }
         self.route.2(&pairs)
     }
@@ -103,7 +113,53 @@ fn download(pairs: &Pairs) -> Result<Job, Problem> {
     Ok(Job::Download(Box::new(command(Verb::Download, pairs)?)))
 }
 
+fn switch(pairs: &Pairs) -> Result<Job, Problem> {
+    allow_only(&["monitor", "stacks"], pairs)?;
+    if pairs.is_empty() {
+        return Err(Invalid::new("nothing to switch: give monitor or stacks").into());
+    }
+    answer(Verb::Flows, pairs, json::one)
+}
+
+fn snapshot(pairs: &Pairs) -> Result<Job, Problem> {
+    allow_only(&["duration", "format"], pairs)?;
+    let (formats, rest): (Pairs, Pairs) =
+        pairs.iter().cloned().partition(|(key, _)| plain_key(key) == "format");
+    let format = formats.last().map_or("json", |(_, format)| format.trim());
+    match &*format.to_ascii_lowercase() {
+        "json" => answer(Verb::Flows, &rest, json::one),
+        "text" => answer(Verb::Flows, &rest, |outcome| match outcome {
+            Outcome::Snapshot(snapshot) => {
+                Ok(Body::whole(snapshot.to_string()).into_response("text/plain; charset=utf-8"))
+            }
+            other => json::one(other),
+        }),
+        _ => Err(Invalid::value(format, "format", "write json or text").into()),
+    }
+}
+
+fn flow(pairs: &Pairs) -> Result<Job, Problem> {
+    let mut pairs = pairs.clone();
+    let (_, id) = pairs.pop().unwrap_or_default();
+    without_options(&pairs, move || flows::one(&id))
+}
+
+fn without_options(
+    pairs: &Pairs,
+    answer: impl FnOnce() -> Result<Response, Problem> + Send + 'static,
+) -> Result<Job, Problem> {
+    allow_only(&[], pairs)?;
+    Ok(Job::Answer(Box::new(answer)))
+}
+
+fn allow_only(keys: &[&str], pairs: &Pairs) -> Result<(), Invalid> {
+    crate::control::allow_only(keys, &borrowed(pairs))
+}
+
+fn borrowed(pairs: &Pairs) -> Vec<(&str, &str)> {
+    pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
+}
+
 fn command(verb: Verb, pairs: &Pairs) -> Result<Command, Problem> {
-    let pairs: Vec<_> = pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
-    Ok(Command::new(verb, &pairs, Caller::Http)?)
+    Ok(Command::new(verb, &borrowed(pairs), Caller::Http)?)
 }

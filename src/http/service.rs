@@ -37,9 +37,12 @@ pub struct Service {
 
 impl Service {
     /// One that asks for no token, and answers under `localhost` and any IP address.
+    ///
+    /// From now on marked [errors](crate::errors) are counted for `/metrics`, recording or not.
     #[must_use]
     pub fn new() -> Self {
         jfr_core::note_start_folder();
+        crate::errors::profiler::count_always();
         let timeout = Duration::from_secs(30);
         Self { guard: Arc::default(), timeout, prefix: "".into(), workers: Workers::new() }
     }

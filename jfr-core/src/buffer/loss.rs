@@ -7,6 +7,9 @@ use jfr_format::buffer::split_event;
 
 static EVENTS: AtomicU64 = AtomicU64::new(0);
 static BYTES: AtomicU64 = AtomicU64::new(0);
+/// Those of `EVENTS` that are counted for the first time, and are not yet in `TOTAL`.
+static FRESH: AtomicU64 = AtomicU64::new(0);
+static TOTAL: AtomicU64 = AtomicU64::new(0);
 
 /// Stands for the size of an event that was lost before it could be measured.
 const USUAL_SIZE: u64 = 32;
@@ -17,34 +20,54 @@ pub(crate) struct Loss {
     pub(crate) events: u64,
     /// An estimate.
     pub(crate) bytes: u64,
+    /// How many of the events were counted before, for a report that has been lost in its turn.
+    pub(crate) repeated: u64,
 }
 
 impl std::ops::AddAssign for Loss {
     fn add_assign(&mut self, other: Self) {
         self.events += other.events;
         self.bytes += other.bytes;
+        self.repeated += other.repeated;
     }
 }
 
 pub(crate) fn count(loss: Loss) {
     BYTES.fetch_add(loss.bytes, Relaxed);
     EVENTS.fetch_add(loss.events, Relaxed);
+    FRESH.fetch_add(loss.events - loss.repeated, Relaxed);
 }
 
 #[cold]
 pub(crate) fn count_one() {
-    count(Loss { events: 1, bytes: USUAL_SIZE });
+    count(Loss { events: 1, bytes: USUAL_SIZE, repeated: 0 });
 }
 
 /// Counts every event in `records`.
 pub(crate) fn count_records(mut records: &[u8]) {
     let bytes = records.len() as u64;
     let events = std::iter::from_fn(|| records.split_off(..split_event(records)?.0)).count() as u64;
-    count(Loss { events, bytes });
+    count(Loss { events, bytes, repeated: 0 });
 }
 
 /// What has been lost since the last call.
 pub(crate) fn take() -> Option<Loss> {
     let events = EVENTS.swap(0, Relaxed);
-    (events > 0).then(|| Loss { events, bytes: BYTES.swap(0, Relaxed) })
+    (events > 0).then(|| Loss { events, bytes: BYTES.swap(0, Relaxed), repeated: 0 })
+}
+
+/// Adds to the total what has been lost while a recording ran, whether or not it can be reported.
+pub(crate) fn settle() {
+    TOTAL.fetch_add(FRESH.swap(0, Relaxed), Relaxed);
+}
+
+/// Forgets what has been lost while no recording ran.
+pub(crate) fn forget() {
+    take();
+    FRESH.store(0, Relaxed);
+}
+
+/// How many events recordings have lost in the life of the process, up to the last flush.
+pub fn events_lost() -> u64 {
+    TOTAL.load(Relaxed)
 }

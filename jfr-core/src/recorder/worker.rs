@@ -95,6 +95,7 @@ impl Worker {
         if self.recordings.any_runs() && (is_old || !self.stream.is_open()) {
             self.rotate();
         }
+        self.settle_loss();
         self.stream.want_flush();
         self.stream.grace.expire();
         self.recordings.evict_by_age();
@@ -128,6 +129,12 @@ impl Worker {
         now
     }
 
+    fn settle_loss(&self) {
+        if self.recordings.any_runs() {
+            loss::settle();
+        }
+    }
+
     /// Ends the open chunk, if there is one, and returns where the next would begin. Nothing is
     /// drained until it has, so this is where recordings start, change and stop.
     pub(super) fn end_chunk(&mut self, reason: ChunkEnd) -> Moment {
@@ -137,12 +144,13 @@ impl Worker {
         } else if !self.recordings.any_runs() {
             // What was committed while the last recording stopped belongs to none.
             self.drain();
-            loss::take();
+            loss::forget();
             self.next_flush = Instant::now() + FLUSH_INTERVAL;
         }
         clock::refine();
         let is_last = reason == ChunkEnd::Stop && self.recordings.running().count() == 1;
         let now = self.stream.end_chunk(is_last && self.is_exiting);
+        self.settle_loss();
         self.settle();
         now
     }

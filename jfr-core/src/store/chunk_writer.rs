@@ -100,7 +100,10 @@ impl ChunkWriter {
 
     /// Appends records. If they cannot be written, `events` are counted as lost.
     pub(crate) fn append(&mut self, records: &[u8], events: u64) -> Result<(), Error> {
-        let worth = Loss { events, bytes: records.len() as u64 };
+        self.append_worth(records, Loss { events, bytes: records.len() as u64, repeated: 0 })
+    }
+
+    fn append_worth(&mut self, records: &[u8], worth: Loss) -> Result<(), Error> {
         if records.len() >= DIRECT {
             return self.write_collected().and(self.write(records, worth));
         }
@@ -112,7 +115,9 @@ impl ChunkWriter {
     /// Appends the recorder's own events. If they cannot be written, the loss that they report
     /// goes back to be reported later.
     pub(crate) fn append_own(&mut self, batch: &Batch) -> Result<(), Error> {
-        self.append(&batch.records, batch.tally.lost).inspect(|()| self.tally += &batch.tally)
+        let (events, bytes) = (batch.tally.lost, batch.records.len() as u64);
+        let worth = Loss { events, bytes, repeated: events };
+        self.append_worth(&batch.records, worth).inspect(|()| self.tally += &batch.tally)
     }
 
     fn write_collected(&mut self) -> Result<(), Error> {

@@ -58,6 +58,23 @@ pub(crate) fn is_on() -> bool {
     PERIOD.load(Relaxed) != 0
 }
 
+/// Has errors counted from now on, also while no recording wants them.
+#[cfg(feature = "http")]
+pub(crate) fn count_always() {
+    crate::features::install();
+    if let Some(state) = STATE.lock().as_mut() {
+        state.counts_always = true;
+        state.publish();
+    }
+}
+
+/// Each site, with all the errors that have been counted there.
+#[cfg(feature = "http")]
+pub(crate) fn totals() -> Vec<(&'static Names, u64)> {
+    let state = STATE.lock();
+    state.iter().flat_map(|it| &it.sites.all).map(|site| (site.names, site.total())).collect()
+}
+
 /// Counts an error, and says whether it is a sample.
 #[inline(never)]
 pub(crate) fn count(
@@ -109,6 +126,9 @@ fn decide(state: &mut State, site: usize, turn: &mut Turn, is_captured: bool) ->
         state.sampler.note_sampled(site);
         return Some(Sample { names, weight: 1 });
     } else if turn.passes(state.sampler.period()) {
+        return None;
+    } else if !state.is_recording() {
+        *turn = state.sampler.let_pass(site);
         return None;
     }
     state.ask(site, turn).map(|weight| Sample { names, weight })

@@ -127,6 +127,12 @@ impl Sampler {
         self.by_type.fill_with(Recent::default);
     }
 
+    /// Lets a thread's errors at a site pass for the rest of the period.
+    pub(super) fn let_pass(&mut self, site: usize) -> Turn {
+        self.touch(site);
+        Turn { period: self.period, left: u64::MAX, ..Turn::default() }
+    }
+
     /// Takes note of an error that was recorded whatever the limits.
     pub(super) fn note_sampled(&mut self, site: usize) {
         self.touch(site);

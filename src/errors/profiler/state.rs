@@ -29,6 +29,7 @@ pub(super) struct State {
     /// In errors a second.
     hotspot_rate: f64,
     is_capturing: bool,
+    pub(super) counts_always: bool,
     /// All times are since this.
     origin: Instant,
     period_end: Duration,
@@ -47,6 +48,7 @@ impl State {
             hotspots: Report::default(),
             hotspot_rate: f64::INFINITY,
             is_capturing: false,
+            counts_always: false,
             origin: Instant::now(),
             period_end: Duration::ZERO,
         }
@@ -64,7 +66,7 @@ impl State {
         self.sampler.ask(site, turn, self.sites.all[site].total(), || self.origin.elapsed())
     }
 
-    fn is_recording(&self) -> bool {
+    pub(super) fn is_recording(&self) -> bool {
         self.limits.is_some() || self.statistics.is_enabled() || self.hotspots.is_enabled()
     }
 
@@ -97,8 +99,9 @@ impl State {
         self.period_end = now + PERIOD;
     }
 
-    fn publish(&self) {
-        let period = if self.is_recording() { self.sampler.period() } else { 0 };
+    pub(super) fn publish(&self) {
+        let is_wanted = self.is_recording() || self.counts_always;
+        let period = if is_wanted { self.sampler.period() } else { 0 };
         super::PERIOD.store(if self.is_capturing { u64::MAX } else { period }, Relaxed);
     }
 

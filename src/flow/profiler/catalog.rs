@@ -28,6 +28,19 @@ pub(crate) enum Cause {
 }
 
 impl Cause {
+    #[cfg(feature = "http")]
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Variants => "variants",
+            Self::Flows => "flows",
+            Self::Blocks => "blocks",
+            Self::Depth => "depth",
+            Self::Width => "width",
+            Self::Leak => "leak",
+            Self::Order => "order",
+        }
+    }
+
     pub(crate) fn explanation(self) -> String {
         match self {
             Self::Variants => format!(
@@ -67,6 +80,20 @@ pub(crate) struct Variant {
 }
 
 impl Variant {
+    /// The title with end labels in brackets: a block's after that block, and the flow's last.
+    #[cfg(feature = "http")]
+    pub(crate) fn name(&self) -> String {
+        let ends = |it: &Shape| it.end_labels.iter().map(|label| format!("[{label}]")).collect();
+        let of_block = |it: &Arc<Shape>| [it.labels.clone(), ends(it)].concat();
+        let (flow, blocks) = (&self.shapes[0], self.shapes[1..].iter().flat_map(of_block));
+        let name = [flow.labels.clone(), blocks.collect(), ends(flow)].concat().join(" ");
+        match name {
+            _ if self.is_overflow => self.title.clone(),
+            _ if name.is_empty() => "(no label)".to_owned(),
+            _ => name,
+        }
+    }
+
     #[inline]
     pub(super) fn slot_of(&self, lineage: u64) -> u32 {
         self.slots.get(&lineage).copied().unwrap_or(self.first_slot as u32)

@@ -29,7 +29,7 @@ pub(crate) use self::kept_labels::KeptLabels;
 pub(crate) use self::ledger::{SinkId, close_sink, finish_capture, open_sink};
 pub(crate) use self::place::{Open, Place, Visit, current, open};
 pub(crate) use self::shape::Shape;
-#[cfg_attr(not(feature = "http"), expect(unused_imports, reason = "only /metrics needs them"))]
+#[cfg(feature = "http")]
 pub(crate) use self::sink::{BOUNDS, Total};
 pub(crate) use self::thread::{Ticket, begin, end, label};
 

@@ -1,5 +1,6 @@
 //! Monitoring: one sink that anybody can switch on or off, and a thread that ends its intervals.
 
+#[cfg(feature = "http")]
 use std::sync::Arc;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
@@ -7,9 +8,11 @@ use std::time::{Duration, Instant};
 use jfr_annotations::Flows;
 use jfr_core::{CallPath, Lock};
 
+use super::SinkId;
 use super::events::Source;
 use super::ledger::LEDGER;
-use super::{SinkId, Total, Variant};
+#[cfg(feature = "http")]
+use super::{Total, Variant, sink::Overflows};
 use crate::flow::Snapshot;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
@@ -67,8 +70,9 @@ pub(crate) fn latest() -> Option<Snapshot> {
     Some(monitor.latest.clone().unwrap_or_else(|| LEDGER.lock().snapshot(sink, None)))
 }
 
-/// Every known flow, with the totals of itself and its blocks, in the order of its shapes.
-#[cfg_attr(not(feature = "http"), allow(dead_code))]
+/// Every flow that has run since monitoring was switched on, with the totals of itself and its
+/// blocks, in the order of its shapes.
+#[cfg(feature = "http")]
 pub(crate) fn totals() -> Vec<(Arc<Variant>, Vec<Total>)> {
     let (monitor, mut ledger) = (MONITOR.lock(), LEDGER.lock());
     ledger.take_in_all();
@@ -76,7 +80,14 @@ pub(crate) fn totals() -> Vec<(Arc<Variant>, Vec<Total>)> {
         return Vec::new();
     };
     let of = |it: &Arc<Variant>| (it.clone(), totals[it.first_slot..][..it.shapes.len()].to_vec());
-    ledger.catalog.all.iter().map(of).collect()
+    ledger.catalog.all.iter().filter(|it| totals[it.first_slot].count > 0).map(of).collect()
+}
+
+/// The overflows since monitoring was switched on.
+#[cfg(feature = "http")]
+pub(crate) fn overflow_totals() -> Overflows {
+    let (monitor, ledger) = (MONITOR.lock(), LEDGER.lock());
+    monitor.sink.map(|sink| ledger.sinks[&sink].all_overflows.clone()).unwrap_or_default()
 }
 
 /// Ends the interval early, for a recording that stops. It is not one to show as the latest.

@@ -30,6 +30,9 @@ pub(crate) struct Total {
     pub(crate) buckets: Option<Box<[u64; BOUNDS.len()]>>,
 }
 
+/// How many runs were past each limit because of each site.
+pub(crate) type Overflows = BTreeMap<(Site, Cause), u64>;
+
 #[derive(Debug)]
 pub(super) struct Sink {
     /// It takes the runs that began in this generation or later.
@@ -40,13 +43,22 @@ pub(super) struct Sink {
     histograms: Vec<Box<Histogram>>,
     /// By slot, and only for monitoring.
     pub(super) totals: Option<Vec<Total>>,
-    overflows: BTreeMap<(Site, Cause), u64>,
+    overflows: Overflows,
+    /// Those of earlier intervals too.
+    pub(super) all_overflows: Overflows,
 }
 
 impl Sink {
     pub(super) fn new(generation: u32, is_monitor: bool) -> Self {
-        let (histograms, overflows) = Default::default();
-        Self { generation, began: now(), histograms, totals: is_monitor.then(Vec::new), overflows }
+        let (histograms, overflows, all_overflows) = Default::default();
+        Self {
+            generation,
+            began: now(),
+            histograms,
+            totals: is_monitor.then(Vec::new),
+            overflows,
+            all_overflows,
+        }
     }
 
     /// Allocates for the flows that are new, so that [`add`](Self::add) need not.
@@ -89,6 +101,7 @@ impl Sink {
 
     pub(super) fn note(&mut self, site: Site, cause: Cause) {
         *self.overflows.entry((site, cause)).or_default() += 1;
+        *self.all_overflows.entry((site, cause)).or_default() += 1;
     }
 
     /// What it has so far, and that time on the recorder's clock.

@@ -90,6 +90,13 @@ impl FlowStats {
         Self { variant, root, throughput }
     }
 
+    #[cfg(feature = "http")]
+    pub(crate) fn without_runs(variant: Arc<Variant>) -> Self {
+        let (count, min, max, total, own, percentiles) = Default::default();
+        let times = Times { count, min, max, total, own, percentiles };
+        Self::new(variant, std::iter::repeat(times), Duration::ZERO)
+    }
+
     /// A number from 1, which holds for the life of the process.
     #[must_use]
     pub fn number(&self) -> u64 {
