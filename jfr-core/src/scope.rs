@@ -53,6 +53,12 @@ impl Context {
         Self { capture: Some(capture), ..self }
     }
 
+    /// The same scope, in no test's capture.
+    #[must_use]
+    pub fn outside_capture(self) -> Self {
+        Self { capture: None, ..self }
+    }
+
     /// Puts this thread in the context, and returns the one to [`restore`](Self::restore). A scope
     /// from outside any capture, or from one that is over, does not take the thread out of one.
     #[inline]

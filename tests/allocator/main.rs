@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 mod errors;
+mod flows;
 #[path = "../support/isolated.rs"]
 mod isolated;
 #[path = "../support/mod.rs"]

@@ -5,6 +5,7 @@
 
 mod binaries;
 mod exit;
+mod flows;
 mod registration;
 mod run;
 mod stacks;

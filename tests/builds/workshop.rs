@@ -28,6 +28,8 @@ pub(crate) enum Build {
     /// As `Debug`, with the other scheme for symbol names.
     DebugV0,
     Release,
+    /// As `Release`, with frame pointers in the program's own functions.
+    FramePointers,
     LineTables,
     /// With fat LTO and `panic = "abort"`.
     LtoAbort,
@@ -39,7 +41,9 @@ impl Build {
             Self::Debug | Self::DebugV0 => {
                 (["opt-level=0", "debug=true", "debug-assertions=true"], &[])
             }
-            Self::Release => (["opt-level=3", "debug=false", "debug-assertions=false"], &[]),
+            Self::Release | Self::FramePointers => {
+                (["opt-level=3", "debug=false", "debug-assertions=false"], &[])
+            }
             Self::LineTables => {
                 (["opt-level=3", "debug='line-tables-only'", "debug-assertions=false"], &[])
             }
@@ -64,6 +68,9 @@ impl Build {
             cargo.args(["--release", "--package", package]).args(self.settings());
             if self == Self::DebugV0 {
                 cargo.args(["--", "-Csymbol-mangling-version=v0"]);
+            }
+            if self == Self::FramePointers {
+                cargo.args(["--", "-Cforce-frame-pointers=yes"]);
             }
             output_of(&mut cargo);
             // The next build puts its own file in the same place.

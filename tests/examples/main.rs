@@ -7,5 +7,6 @@ mod always_on;
 mod black_box;
 mod built;
 mod errors;
+mod flows;
 #[path = "../support/mod.rs"]
 mod support;

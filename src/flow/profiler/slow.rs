@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use jfr_core::{CallSite, Span};
+use jfr_core::{CallSite, Context, Span};
 
 use super::Variant;
 use super::shape::in_tree_order;
@@ -32,14 +32,24 @@ impl SlowFlow {
     /// If a recording wants a run that took this long.
     #[inline]
     pub(super) fn of(span: Span, variant: &Variant, tree: &Tree, list: &[Listed]) -> Option<Self> {
-        // A test's capture would take every run, and has a `flow::Capture` for that.
-        let is_wanted = SlowRun::__SLOT.is_recorded() && SlowRun::__SLOT.keeps(span);
+        let is_wanted =
+            SlowRun::__SLOT.is_recorded() && outside_capture(|| SlowRun::__SLOT.keeps(span));
         is_wanted.then(|| Self(describe(variant, tree, list), span))
     }
 
     pub(super) fn commit(self) {
-        self.0.__write(Some(&self.1), &CallSite::here());
+        outside_capture(|| self.0.__write(Some(&self.1), &CallSite::here()));
     }
+}
+
+/// A test's capture would take every run, but only while other tests record and profile.
+#[inline]
+fn outside_capture<T>(action: impl FnOnce() -> T) -> T {
+    let context = Context::current();
+    context.outside_capture().restore();
+    let result = action();
+    context.restore();
+    result
 }
 
 #[cold]

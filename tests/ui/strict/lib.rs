@@ -5,6 +5,7 @@
 #![deny(unused_qualifications, unused_results, unreachable_pub, single_use_lifetimes)]
 
 pub mod errors;
+pub mod flows;
 pub mod futures;
 pub mod methods;
 pub mod plain;

@@ -1,0 +1,35 @@
+//! Runs futures, and waits for conditions.
+
+use std::pin::Pin;
+use std::task::{Context, Waker};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Builder;
+
+pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
+    Builder::new_multi_thread().worker_threads(4).enable_time().build().unwrap().block_on(future)
+}
+
+/// Returns whether it has finished.
+pub(crate) fn poll_once(future: Pin<&mut impl Future>) -> bool {
+    future.poll(&mut Context::from_waker(Waker::noop())).is_ready()
+}
+
+/// Is pending so many times.
+pub(crate) async fn pause(times: usize) {
+    for _ in 0..times {
+        tokio::task::yield_now().await;
+    }
+}
+
+pub(crate) fn wait_for<T>(mut result: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(result) = result() {
+            return result;
+        }
+        assert!(start.elapsed() < Duration::from_secs(120), "it never happened");
+        thread::sleep(Duration::from_millis(2));
+    }
+}
