@@ -6,6 +6,10 @@ fn both() {}
 #[jfr::instrument(block(7))]
 fn number() {}
 
+fn status() {
+    let _block = flow::block(404);
+}
+
 fn send(_: impl Send) {}
 
 fn main() {
@@ -17,5 +21,4 @@ fn main() {
         let _block = flow::block("b");
         async {}.await;
     });
-    let _block = flow::block(404);
 }
