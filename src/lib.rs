@@ -174,3 +174,7 @@ struct ControlPage;
 #[cfg(all(doctest, feature = "http"))]
 #[doc = include_str!("../docs/http.md")]
 struct HttpPage;
+
+#[cfg(all(doctest, feature = "http"))]
+#[doc = include_str!("../docs/monitoring.md")]
+struct MonitoringPage;

@@ -19,12 +19,15 @@
 //! | `GET`, `POST /flows` | lists the [flows](crate::flow), or switches their monitoring |
 //! | `GET /flows/ID`, `GET /flows/snapshot` | shows one by its number or key, or a snapshot |
 //! | `GET /metrics` | gives flows, errors and the recorder's health to Prometheus |
+//!
+//! A [`FlowLayer`] makes each request of your own server a flow.
 
 mod body;
 mod download;
 mod flows;
 mod guard;
 mod json;
+mod layer;
 mod metrics;
 mod options;
 mod problem;
@@ -34,6 +37,7 @@ mod service;
 mod workers;
 
 pub use body::Body;
+pub use layer::{FlowFuture, FlowLayer, FlowService};
 pub use server::Server;
 pub use service::{ResponseFuture, Service};
 

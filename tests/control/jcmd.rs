@@ -43,6 +43,11 @@ fn jcmd_lists_the_program_and_controls_its_recordings() {
             assert_eq!(printed.matches("test.Step {").count(), count);
         }
 
+        assert_has(&run("help JFR.flows"), "monitor");
+        assert_has(&run("JFR.flows monitor=on"), "Flow monitoring is on");
+        target.order("flows 3");
+        assert_has(&run("JFR.flows"), "count 3,");
+
         let unknown = jcmd(&jdk, &format!("{pid} GC.run"));
         assert_eq!(unknown.status.code(), Some(1));
         assert_has(&String::from_utf8_lossy(&unknown.stderr), "Unknown diagnostic command");

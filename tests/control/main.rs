@@ -5,6 +5,7 @@
 mod clients;
 mod commands;
 mod files;
+mod flows;
 mod init;
 mod jcmd;
 mod program;

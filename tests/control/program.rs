@@ -59,6 +59,10 @@ fn obey(order: &str) -> String {
             let text = "x".repeat(1000);
             (0..count.parse().unwrap()).for_each(|number| Step { number, text: &text }.commit());
         }
+        ("flows", count) => (0..count.parse().unwrap()).for_each(|_: u32| {
+            let _flow = jfr::flow::begin("job");
+            let _block = jfr::flow::block("load");
+        }),
         ("enter", folder) => env::set_current_dir(folder).unwrap(),
         ("descriptors", _) => return descriptors_of_a_child(),
         // SAFETY: the child only runs its exit handlers, while no other thread of the parent is busy.

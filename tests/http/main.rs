@@ -1,10 +1,16 @@
 //! The feature `http`, through real sockets on loopback: by itself, and mounted in axum.
 
+#[path = "../examples/built.rs"]
+mod built;
 mod client;
 mod downloads;
+mod flows;
 mod guards;
 #[path = "../support/isolated.rs"]
 mod isolated;
+mod layer;
+mod metrics;
+mod prometheus;
 mod routes;
 mod stalls;
 #[allow(dead_code, reason = "only `jfr` is run")]
