@@ -18,9 +18,10 @@ pub(crate) static STORED: Lock<Option<Config>> = Lock::new(None);
 /// What can still change from outside once a recording has been started.
 const CHANGEABLE: [&str; 3] = ["repositorypath", "dumppath", "maxchunksize"];
 
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 9] = [
     "repositorypath",
     "dumppath",
+    "bufferpath",
     "memorysize",
     "maxchunksize",
     "stackdepth",
@@ -38,6 +39,7 @@ const KEYS: [&str; 8] = [
 pub struct Config {
     pub(crate) repository: Option<PathBuf>,
     dump_folder: Option<PathBuf>,
+    pub(crate) buffers: Option<PathBuf>,
     pub(crate) memory_size: u64,
     pub(crate) max_chunk_size: u64,
     pub(crate) stacks: stack::Options,
@@ -51,6 +53,7 @@ impl Default for Config {
         Self {
             repository: None,
             dump_folder: None,
+            buffers: cfg!(target_os = "linux").then(|| "/dev/shm".into()),
             memory_size: 64 << 20,
             max_chunk_size: 12 << 20,
             stacks: stack::Options::default(),
@@ -77,6 +80,17 @@ impl Config {
     /// was at `init` or the first recording.
     pub fn dump_folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { dump_folder: Some(folder.into()), ..self }
+    }
+
+    /// The folder for the memory in which events wait, so that they outlive a crash. It should be on
+    /// a file system in memory. The default is `/dev/shm` on Linux, and other systems have none.
+    pub fn buffer_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { buffers: Some(folder.into()), ..self }
+    }
+
+    /// Has events wait in private memory. A crash then loses about the last second.
+    pub fn private_buffers(self) -> Self {
+        Self { buffers: None, ..self }
     }
 
     /// The most bytes of events that can wait to be written: from 1 MiB to 4 GiB, and 64 MiB by
@@ -157,6 +171,7 @@ impl Config {
         let values = [
             self.repository.clone().unwrap_or_else(env::temp_dir).display().to_string(),
             self.folder_for_dumps().display().to_string(),
+            self.buffers.as_ref().map_or("off".to_owned(), |folder| folder.display().to_string()),
             self.memory_size.to_string(),
             self.max_chunk_size.to_string(),
             self.stacks.depth.to_string(),
@@ -200,6 +215,9 @@ impl Config {
         match options::plain_key(key).as_str() {
             "repositorypath" => self.repository = Some(value.into()),
             "dumppath" => self.dump_folder = Some(value.into()),
+            "bufferpath" => {
+                self.buffers = (!value.eq_ignore_ascii_case("off")).then(|| value.into());
+            }
             "memorysize" => self.memory_size = parse_size(value).map_err(within)?,
             "maxchunksize" => self.max_chunk_size = parse_size(value).map_err(within)?,
             "stackdepth" => {

@@ -11,11 +11,13 @@ use std::time::Duration;
 
 use jfr_annotations::settings::{Period, Rule, Settings, Throttle};
 use jfr_annotations::{EventSpec, EventType, FieldDeclaration, FieldKind};
+use jfr_format::leftovers::Note;
 use jfr_format::write::TypeId;
 
 use crate::builtin::{self, ActiveSetting};
-use crate::dump::Want;
+use crate::dump::{self, Want};
 use crate::lock::{self, Lock};
+use crate::shared::Shared;
 use crate::throttle::Throttler;
 use crate::{LISTED_TYPES, TypeSlot, clock};
 
@@ -25,6 +27,7 @@ static REGISTRY: Lock<Registry> = Lock::new(Registry {
     last_used: None,
     recordings: Vec::new(),
     captures: 0,
+    noted: 0,
     warnings: Vec::new(),
 });
 static COUNT: AtomicUsize = AtomicUsize::new(0);
@@ -102,6 +105,8 @@ struct Registry {
     /// The rules of each running recording.
     recordings: Vec<Arc<[Rule]>>,
     captures: isize,
+    /// How many of the entries the shared memory knows.
+    noted: usize,
     /// To be logged once the lock is released, since a logger is user code.
     warnings: Vec<String>,
 }
@@ -138,6 +143,11 @@ pub(crate) fn catch_up(known: &mut Vec<&'static Entry>) {
     if known.len() < COUNT.load(Acquire) {
         known.extend(&REGISTRY.lock().entries[known.len()..]);
     }
+}
+
+/// For when the shared memory has just been made.
+pub(crate) fn note_types() {
+    REGISTRY.lock().note_types();
 }
 
 /// Makes every type follow the merged settings of these recordings.
@@ -251,11 +261,21 @@ impl Registry {
         self.entries.push(entry);
         // Before the type is enabled: the recorder must know it by the time it sees an event.
         COUNT.store(self.entries.len(), Release);
+        self.note_types();
         if let Some(slot) = slot {
             slot.entry.get_or_init(|| entry);
         }
         self.configure(entry);
         entry
+    }
+
+    /// Writes down the new types, so that their events can be read after a crash.
+    fn note_types(&mut self) {
+        if let Some(shared) = Shared::get().filter(|_| self.noted < self.entries.len()) {
+            let types = self.entries[self.noted..].iter().map(|entry| &entry.event_type);
+            shared.note(|| Note::Types(&dump::chunk_declaring(types)).to_bytes());
+            self.noted = self.entries.len();
+        }
     }
 
     fn configure(&self, entry: &Entry) {

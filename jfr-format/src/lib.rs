@@ -16,6 +16,8 @@ pub mod cut;
 #[doc(hidden)]
 pub mod header;
 #[doc(hidden)]
+pub mod leftovers;
+#[doc(hidden)]
 pub mod small_file;
 #[doc(hidden)]
 pub mod varint;

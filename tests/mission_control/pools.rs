@@ -105,7 +105,8 @@ fn an_entry_is_in_its_chunk_by_the_end_of_the_flush_that_uses_it() {
     for (slot, class, key, end) in some(chunks().into_iter().flat_map(slots).filter_map(keys)) {
         let place = format!("key {key} of {}", slot.field.name);
         let entry = slot.chunk.pools().get(class, key).expect(&place);
-        let flush = slot.chunk.checkpoints().iter().find(|link| link.record.end() >= end).unwrap();
+        let mut flushes = slot.chunk.checkpoints().iter().filter(|link| link.mask & 1 == 1);
+        let flush = flushes.find(|link| link.record.end() >= end).unwrap();
         assert!(entry.value().end <= flush.record.end(), "{place}");
     }
 }

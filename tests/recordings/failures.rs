@@ -56,6 +56,8 @@ fn a_detached_recording_that_cannot_be_written_at_its_end_stays() {
         fs::remove_dir("out").unwrap();
         wait_until(|| jfr::recordings()[0].state() == RecordingState::Stopped);
         assert_eq!(items(Dump::new().recording("kept")), [1]);
+        // The exit tries again. If that failed too, it would leave the repository for `recover`.
+        fs::create_dir("out").unwrap();
     });
 }
 

@@ -111,6 +111,6 @@ fn files_are_the_owners_alone() {
         let folder = &entries("../repository")[0];
         assert_eq!(mode(folder), 0o700);
         let modes: Vec<_> = entries(folder).iter().chain(&entries(".")).map(|p| mode(p)).collect();
-        assert_eq!(modes, [0o600; 4]);
+        assert_eq!(modes, [0o600; 5]);
     });
 }

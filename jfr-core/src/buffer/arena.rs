@@ -6,18 +6,22 @@
 
 #![allow(unsafe_code)]
 
+use std::mem::offset_of;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::{io, iter, slice};
+use std::{iter, slice};
 
+use jfr_format::leftovers::Progress;
+use jfr_format::leftovers::layout::{self, head};
 use jfr_format::write::ThreadKey;
-use memmap2::{MmapMut, MmapRaw};
 
+use super::Undrained;
 use super::pages::{PageMap, Run};
 use crate::lock::Lock;
+use crate::shared::Area;
 
-pub(super) const PAGE: usize = 4096;
+pub(super) const PAGE: usize = layout::PAGE;
 pub(super) const HEAD: usize = size_of::<Head>();
 
 const PREFETCH_AHEAD: usize = 512;
@@ -55,35 +59,45 @@ impl Owner {
 struct Head {
     /// Where the published events end, counted from the start of the block.
     published: AtomicUsize,
-    /// How far the drain has read.
-    drained: AtomicUsize,
-    sealed: AtomicBool,
+    /// The drain's [`Progress`].
+    progress: AtomicU64,
     pages: usize,
     /// Orders the blocks of one thread.
     sequence: u64,
     owner: Owner,
+    sealed: AtomicBool,
 }
+
+// Whoever recovers a block reads it without this struct.
+const _: () = assert!(
+    size_of::<usize>() != 8
+        || offset_of!(Head, published) == head::PUBLISHED
+            && offset_of!(Head, progress) == head::PROGRESS
+            && offset_of!(Head, pages) == head::PAGES
+            && offset_of!(Head, sequence) == head::SEQUENCE
+            && offset_of!(Head, owner) == head::OWNER
+            && HEAD == head::SIZE
+);
 
 #[derive(Debug)]
 pub(super) struct Arena {
-    memory: MmapRaw,
+    memory: Area,
     pages: PageMap,
     /// A bit for each page on which a complete [`Head`] stands.
-    heads: Box<[AtomicU64]>,
+    heads: &'static [AtomicU64],
     /// Held to clear one of those bits, and to read heads without being the drain.
     freeing: Lock<()>,
     next_sequence: AtomicU64,
 }
 
 impl Arena {
-    /// Maps the memory, for good. A page costs nothing until it is first used.
-    pub(super) fn create(bytes: usize) -> io::Result<(&'static Self, Drain)> {
-        let memory = MmapRaw::from(MmapMut::map_anon(bytes)?);
-        let pages = PageMap::new(bytes / PAGE);
-        let heads = (0..pages.len() / 64).map(|_| AtomicU64::new(0)).collect();
+    /// Both areas are its alone, and that for the `heads` is ready.
+    pub(super) fn create(memory: Area, heads: Area) -> (&'static Self, Drain) {
+        let pages = PageMap::new(memory.len() / PAGE);
+        let heads = &heads.words()[..pages.len() / 64];
         let (freeing, next_sequence) = (Lock::new(()), AtomicU64::new(0));
         let arena = Box::leak(Box::new(Self { memory, pages, heads, freeing, next_sequence }));
-        Ok((arena, Drain { arena, order: Vec::new() }))
+        (arena, Drain { arena, order: Vec::new() })
     }
 
     pub(super) fn page_count(&self) -> usize {
@@ -97,10 +111,14 @@ impl Arena {
     /// Takes a block of at least this many pages.
     pub(super) fn take(&'static self, pages: usize, owner: &Owner) -> Option<Block> {
         let run = self.pages.claim(pages)?;
+        if !self.memory.prepare(run.first * PAGE..(run.first + run.count) * PAGE) {
+            self.pages.release(run);
+            return None;
+        }
         let start = self.page(run.first);
         let head = Head {
             published: AtomicUsize::new(HEAD),
-            drained: AtomicUsize::new(HEAD),
+            progress: AtomicU64::new(Progress { drained: HEAD, writing_at: 0 }.pack()),
             sealed: AtomicBool::new(false),
             pages: run.count,
             sequence: self.next_sequence.fetch_add(1, AcqRel),
@@ -130,8 +148,8 @@ impl Arena {
 
     fn page(&self, index: usize) -> NonNull<u8> {
         assert!(index < self.pages.len());
-        // SAFETY: the page lies within the mapping, which is not at address 0.
-        unsafe { NonNull::new_unchecked(self.memory.as_mut_ptr().add(index * PAGE)) }
+        // SAFETY: the page lies within the area.
+        unsafe { self.memory.start().add(index * PAGE) }
     }
 }
 
@@ -200,7 +218,7 @@ pub(crate) struct Drain {
 impl Drain {
     /// Passes on all that was published before this call and has not been passed on yet, each
     /// thread's events in their order.
-    pub(crate) fn run(&mut self, mut take: impl FnMut(&Owner, &[u8])) {
+    pub(crate) fn run(&mut self, mut take: impl FnMut(Undrained<'_>)) {
         self.list_blocks();
         for &(_, first) in &self.order {
             let start = self.arena.page(first);
@@ -208,13 +226,13 @@ impl Drain {
             let head: &Head = unsafe { start.cast().as_ref() };
             // In this order, so that nothing can be added to a sealed block after we have looked.
             let sealed = head.sealed.load(Acquire);
-            let (from, to) = (head.drained.load(Relaxed), head.published.load(Acquire));
+            let from = Progress::unpack(head.progress.load(Relaxed)).drained;
+            let to = head.published.load(Acquire);
             if from < to {
                 // SAFETY: the range is published, so it is within the block and no longer written.
-                take(&head.owner, unsafe {
-                    slice::from_raw_parts(start.as_ptr().add(from), to - from)
-                });
-                head.drained.store(to, Relaxed);
+                let events = unsafe { slice::from_raw_parts(start.as_ptr().add(from), to - from) };
+                take(Undrained { owner: &head.owner, events, progress: Some(&head.progress) });
+                head.progress.store(Progress { drained: to, writing_at: 0 }.pack(), Release);
             }
             if sealed {
                 let _freeing = self.arena.freeing.lock();
@@ -255,7 +273,8 @@ mod tests {
     #[test]
     fn every_byte_is_drained_once_and_in_its_threads_order() {
         const EACH: u32 = 100_000;
-        let (arena, mut drain) = Arena::create(64 * PAGE).unwrap();
+        let (arena, mut drain) =
+            Arena::create(Area::private(64 * PAGE).unwrap(), Area::private(PAGE).unwrap());
         let write = move |key| {
             let owner = Owner::new(ThreadKey(key), 0, "");
             let take = || loop {
@@ -275,7 +294,7 @@ mod tests {
         let writers = [0, 1, 2].map(|key| thread::spawn(move || write(key)));
         let mut next = [0; 3];
         while next != [EACH; 3] {
-            drain.run(|owner, bytes| {
+            drain.run(|Undrained { owner, events: bytes, .. }| {
                 for number in bytes.as_chunks().0 {
                     assert_eq!(u32::from_le_bytes(*number), next[owner.key.0 as usize]);
                     next[owner.key.0 as usize] += 1;
@@ -283,7 +302,7 @@ mod tests {
             });
         }
         writers.into_iter().for_each(|writer| writer.join().unwrap());
-        drain.run(|_, _| panic!("nothing is left"));
+        drain.run(|_| panic!("nothing is left"));
     }
 
     #[test]

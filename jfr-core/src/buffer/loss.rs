@@ -4,10 +4,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use jfr_format::buffer::split_event;
+use jfr_format::leftovers::layout::Word;
 
-static EVENTS: AtomicU64 = AtomicU64::new(0);
+use crate::shared::Shared;
+
 static BYTES: AtomicU64 = AtomicU64::new(0);
-/// Those of `EVENTS` that are counted for the first time, and are not yet in `TOTAL`.
+/// Those of [`events`] that are counted for the first time, and are not yet in `TOTAL`.
 static FRESH: AtomicU64 = AtomicU64::new(0);
 static TOTAL: AtomicU64 = AtomicU64::new(0);
 
@@ -32,9 +34,15 @@ impl std::ops::AddAssign for Loss {
     }
 }
 
+/// Those that are not yet reported. The count outlives a crash with the events that are not lost.
+fn events() -> &'static AtomicU64 {
+    static BEFORE_ANY_RECORDING: AtomicU64 = AtomicU64::new(0);
+    Shared::get().map_or(&BEFORE_ANY_RECORDING, |shared| shared.word(Word::LostEvents))
+}
+
 pub(crate) fn count(loss: Loss) {
     BYTES.fetch_add(loss.bytes, Relaxed);
-    EVENTS.fetch_add(loss.events, Relaxed);
+    events().fetch_add(loss.events, Relaxed);
     FRESH.fetch_add(loss.events - loss.repeated, Relaxed);
 }
 
@@ -52,7 +60,7 @@ pub(crate) fn count_records(mut records: &[u8]) {
 
 /// What has been lost since the last call.
 pub(crate) fn take() -> Option<Loss> {
-    let events = EVENTS.swap(0, Relaxed);
+    let events = self::events().swap(0, Relaxed);
     (events > 0).then(|| Loss { events, bytes: BYTES.swap(0, Relaxed), repeated: 0 })
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod loss;
 mod other_thread;
 mod pages;
 mod supply;
+mod undrained;
 mod writer;
 
 pub(crate) use arena::{Drain, Owner};
@@ -16,4 +17,5 @@ pub(crate) use diversion::{append, diverted};
 pub use other_thread::OtherThread;
 pub use supply::patiently;
 pub(crate) use supply::{create_arena, set_blocking};
+pub(crate) use undrained::Undrained;
 pub(crate) use writer::{commit, commit_with_stack, this_thread};

@@ -9,6 +9,7 @@ use std::{io, process, thread};
 
 use super::arena::{Arena, Block, Drain, HEAD, Owner, PAGE};
 use crate::lock;
+use crate::shared::Area;
 
 /// 64 KiB: some 2,000 events share the cost of taking it, and an idle thread keeps no more.
 pub(super) const LARGEST_PAGES: usize = 16;
@@ -35,9 +36,9 @@ pub(super) struct Supply {
     sealed_pages: AtomicUsize,
 }
 
-/// Maps the arena, before any type is enabled. `wake_recorder` must not block or allocate.
-pub(crate) fn create_arena(bytes: usize, wake_recorder: fn()) -> io::Result<Drain> {
-    let (arena, drain) = Arena::create(bytes)?;
+/// Sets the arena up, before any type is enabled. `wake_recorder` must not block or allocate.
+pub(crate) fn create_arena(memory: Area, heads: Area, wake_recorder: fn()) -> io::Result<Drain> {
+    let (arena, drain) = Arena::create(memory, heads);
     let [open_blocks, open_pages, sealed_pages] = [0; 3].map(AtomicUsize::new);
     let supply = Supply { arena, wake_recorder, open_blocks, open_pages, sealed_pages };
     SUPPLY.set(supply).map_err(|_| io::Error::other("an earlier start failed halfway"))?;

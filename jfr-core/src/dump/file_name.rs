@@ -1,6 +1,6 @@
 //! The names of dumps: `%p` and `%t` in them, and the one that they get by default.
 
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
@@ -8,7 +8,7 @@ use std::{env, process};
 
 use jfr_annotations::DateTime;
 
-use crate::{Config, clock, os};
+use crate::{Config, clock, os, shared};
 
 /// Remembers the working folder, unless that has been done. Dumps without a name go there.
 pub fn note_start_folder() -> &'static Path {
@@ -49,10 +49,8 @@ pub(crate) fn anchored(given: &Path) -> PathBuf {
 
 /// `<program>-pid-<pid>[-id-<id>]-<time>.jfr`
 pub(super) fn default_name(id: Option<u64>) -> String {
-    let program = env::current_exe().ok().and_then(|path| Some(path.file_stem()?.to_owned()));
-    let program = program.unwrap_or_else(|| OsString::from("rust"));
-    // Linux adds this to the path of a program whose file has been replaced.
-    let program = program.to_string_lossy().replace(" (deleted)", "");
+    let program = shared::program();
+    let program = program.file_stem().map_or("rust".into(), OsStr::to_string_lossy);
     let id = id.map(|id| format!("-id-{id}")).unwrap_or_default();
     format!("{program}-pid-{}{id}-{}.jfr", process::id(), local_time())
 }

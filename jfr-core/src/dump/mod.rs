@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use jfr_annotations::settings::Rule;
-use jfr_annotations::{DumpOptions, When};
+use jfr_annotations::{DumpOptions, EventType, When};
 use jfr_format::cut::{Cut, Cutter};
 use jfr_format::header::Header;
 use jfr_format::write::metadata_record;
@@ -207,7 +207,11 @@ impl PreparedDump {
 
 /// A recording that declares every event type, and has no events.
 pub fn metadata_chunk() -> Vec<u8> {
-    let metadata = metadata_record(registry::event_types().into_iter(), os::utc_offset());
+    chunk_declaring(registry::event_types().into_iter())
+}
+
+pub(crate) fn chunk_declaring<'a>(types: impl ExactSizeIterator<Item = &'a EventType>) -> Vec<u8> {
+    let metadata = metadata_record(types, os::utc_offset());
     let mut bytes = Vec::new();
     let header = Header { duration_nanos: 1, ..Moment::now().empty_chunk() };
     _ = Cutter::new(&metadata).finish(header).write_to(&mut bytes);

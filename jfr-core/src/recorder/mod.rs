@@ -23,6 +23,7 @@ pub(crate) use self::held::{Held, Phase, Terms};
 pub(crate) use self::queries::Standing;
 pub(crate) use self::worker::{FLUSH_INTERVAL, Worker};
 use crate::lock::Inside;
+use crate::shared::Shared;
 use crate::store::Repository;
 use crate::{Error, buffer, clock, config, hooks, registry, stack};
 
@@ -55,9 +56,12 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
         repository.check()?;
     }
     let no_memory = |cause| Error::os("map the recorder's memory", cause);
-    stack::init(config.stacks).map_err(no_memory)?;
+    let memory_size = usize::try_from(config.memory_size).unwrap_or(usize::MAX / 2);
+    let shared = Shared::create(memory_size, config.buffers.as_deref(), repository.base());
+    let shared = shared.map_err(no_memory)?;
+    registry::note_types();
+    stack::init_in(config.stacks, || Ok(shared.stacks())).map_err(no_memory)?;
     stack::set_waker(wake);
-    let memory_size = usize::try_from(config.memory_size).unwrap_or(usize::MAX);
     let (requests, inbox) = mpsc::channel();
     // The thread comes first, as the one step that can fail and then succeed on another try.
     let (send_worker, receive_worker) = mpsc::sync_channel::<Worker>(1);
@@ -72,7 +76,8 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     });
     let thread =
         spawned.map_err(|cause| Error::os("start the recorder thread", cause))?.thread().clone();
-    let drain = buffer::create_arena(memory_size, wake).map_err(no_memory)?;
+    let drain =
+        buffer::create_arena(shared.arena(memory_size), shared.heads(), wake).map_err(no_memory)?;
     clock::start(config.portable_clock);
     _ = send_worker.send(Worker::new(&config, repository, drain));
     RECORDER.get_or_init(|| Recorder { requests, thread, process_id: process::id() });

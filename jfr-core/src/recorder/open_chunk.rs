@@ -8,7 +8,7 @@ use jfr_format::write::{Pools, TypeId};
 
 use super::naming::Naming;
 use crate::Error;
-use crate::buffer::{Owner, loss};
+use crate::buffer::{Undrained, loss};
 use crate::clock::Moment;
 use crate::registry::Entry;
 use crate::stack::{self, AddressHash, StackId, Trace};
@@ -37,25 +37,24 @@ impl OpenChunk {
         self.filled
     }
 
-    /// Takes events off the front of `events` until the chunk holds `limit` bytes.
+    /// Writes some of the events: all, unless the chunk holds `limit` bytes before that.
     pub(super) fn take(
         &mut self,
-        owner: &Owner,
-        events: &mut &[u8],
+        undrained: &mut Undrained<'_>,
         limit: u64,
         types: &[&Entry],
         naming: &mut Naming,
     ) -> Result<(), Error> {
-        let before = self.pools.waiting_bytes();
+        let (owner, events, before) =
+            (undrained.owner, undrained.events, self.pools.waiting_bytes());
         self.pools.add_thread(owner.key, owner.os_id, owner.name());
         self.filled += (self.pools.waiting_bytes() - before) as u64;
         self.writer.tally.make_room(types.len());
+        // Only if an event has a thread in a field: the finished records of the first `copied` bytes.
+        let (mut rewritten, mut copied) = (Vec::new(), 0);
         let (mut len, mut count) = (0, 0);
         let (mut plain_type, mut known_stack) = (TypeId(0), 0);
         while let Some((size, head, _)) = split_event(&events[len..]) {
-            if self.filled >= limit {
-                return self.append(events, len, count);
-            }
             self.filled += size as u64;
             self.writer.tally.count(head.type_id, size, head.start, head.duration);
             if head.stack != known_stack {
@@ -65,25 +64,31 @@ impl OpenChunk {
             if head.type_id != plain_type {
                 let entry = types.get(head.type_id.event_index());
                 if let Some(fields) = entry.and_then(|entry| entry.fields_with_threads) {
-                    let record = pool_threads(&events[len..], fields, &mut self.pools);
-                    let before = self.append(events, len, count);
-                    *events = &events[size..];
-                    let Some(record) = record else {
-                        loss::count_one();
-                        return before;
-                    };
-                    return before.and(self.writer.append(&record, 1));
+                    rewritten.extend_from_slice(&events[copied..len]);
+                    match pool_threads(&events[len..], fields, &mut self.pools) {
+                        Some(record) => rewritten.extend(record),
+                        None => loss::count_one(),
+                    }
+                    copied = len + size;
+                } else {
+                    plain_type = head.type_id;
                 }
-                plain_type = head.type_id;
             }
             (len, count) = (len + size, count + 1);
+            if self.filled >= limit {
+                break;
+            }
         }
-        debug_assert_eq!(len, events.len(), "only whole events are published");
-        self.writer.append(&std::mem::take(events)[..len], count)
-    }
-
-    fn append(&mut self, events: &mut &[u8], len: usize, count: u64) -> Result<(), Error> {
-        self.writer.append(events.split_off(..len).unwrap_or_default(), count)
+        debug_assert!(len > 0, "only whole events are published");
+        if copied > 0 {
+            rewritten.extend_from_slice(&events[copied..len]);
+        }
+        let records = if copied > 0 { &rewritten } else { &events[..len] };
+        let declared = self.writer.declare(&mut self.pools);
+        let taken = if len == 0 { events.len() } else { len };
+        declared.and(
+            undrained.hand_over(taken, self.writer.end(), || self.writer.append(records, count)),
+        )
     }
 
     fn add_stack(&mut self, key: u64, naming: &mut Naming) {

@@ -9,6 +9,7 @@ use jfr_annotations::settings::Rule;
 use super::Worker;
 use super::held::{Held, Phase};
 use crate::clock::Moment;
+use crate::shared::Shared;
 use crate::{ChunkEnd, Config, Error, ErrorKind, recording};
 
 impl Worker {
@@ -133,7 +134,11 @@ impl Worker {
         self.stream.grace.end()
     }
 
-    pub(crate) fn remove_repository(&self) {
-        self.stream.repository.remove();
+    /// Removes what would outlive the process. Nothing waits in the buffers any more.
+    pub(crate) fn clean_up(&self, keeps_chunks: bool) {
+        if !keeps_chunks {
+            self.stream.repository.remove();
+        }
+        Shared::get().inspect(|shared| shared.remove());
     }
 }

@@ -12,10 +12,11 @@ use jfr_format::write::metadata_record;
 use super::grace::Grace;
 use super::naming::Naming;
 use super::open_chunk::OpenChunk;
-use crate::buffer::{Owner, loss};
+use crate::buffer::{Undrained, loss};
 use crate::builtin::{ActiveRecording, ActiveSetting, Batch};
 use crate::clock::{Moment, Ticks};
 use crate::registry::{self, Entry};
+use crate::shared::Shared;
 use crate::store::{Chunk, ChunkWriter, Repository, Tally};
 use crate::{Error, FrameNames};
 
@@ -121,6 +122,7 @@ impl Stream {
     /// Says whom the next chunks are for. The registry has their settings already.
     pub(super) fn serve(&mut self, recordings: Vec<ActiveRecording>, disk_size: Option<u64>) {
         (self.recordings, self.disk_size, self.settings.1) = (recordings, disk_size, 0);
+        Shared::get().inspect(|shared| shared.set_recording(disk_size.is_some()));
     }
 
     /// Begins a chunk where [`end_chunk`](Self::end_chunk) has said.
@@ -137,6 +139,7 @@ impl Stream {
         if self.disk_size.is_some() && (is_read || self.repository.is_watched()) {
             self.grace.keep(writer.chunk().clone());
         }
+        Shared::get().inspect(|shared| shared.note_chunk(start));
         self.begun.push(writer.chunk().clone());
         self.open = Some(OpenChunk::new(writer));
         Ok(())
@@ -160,7 +163,7 @@ impl Stream {
     }
 
     /// Writes some of one thread's events, after beginning a new chunk if this holds `limit` bytes.
-    pub(super) fn take(&mut self, owner: &Owner, events: &mut &[u8], limit: u64) {
+    pub(super) fn take(&mut self, undrained: &mut Undrained<'_>, limit: u64) {
         registry::catch_up(&mut self.types);
         if self.filled() >= limit {
             let end = self.end_chunk(false);
@@ -168,9 +171,10 @@ impl Stream {
             self.advance();
         }
         let Some(open) = &mut self.open else {
-            return loss::count_records(std::mem::take(events));
+            let events = undrained.events;
+            return undrained.hand_over(events.len(), 0, || loss::count_records(events));
         };
-        let taken = open.take(owner, events, limit, &self.types, &mut self.naming);
+        let taken = open.take(undrained, limit, &self.types, &mut self.naming);
         self.note(taken);
     }
 

@@ -9,9 +9,10 @@ use jfr_annotations::Overflow;
 use super::Request;
 use super::recordings::Recordings;
 use super::stream::Stream;
-use crate::buffer::{self, Drain, Owner, loss};
+use crate::buffer::{self, Drain, Undrained, loss};
 use crate::clock::Moment;
 use crate::recording::fault;
+use crate::shared::Shared;
 use crate::store::Repository;
 use crate::{ChunkEnd, Config, Error, Feature, clock, features, hooks, registry, stack};
 
@@ -90,6 +91,10 @@ impl Worker {
     fn each_second(&mut self) {
         self.next_flush = Instant::now() + FLUSH_INTERVAL;
         clock::refine();
+        if let Some(shared) = Shared::get().filter(|_| self.stream.disk_size.is_some()) {
+            shared.note_clock();
+            shared.warn_once();
+        }
         hooks::supervise();
         let is_old = self.recordings.chunk_age().is_some_and(|age| self.stream.is_older_than(age));
         if self.recordings.any_runs() && (is_old || !self.stream.is_open()) {
@@ -103,9 +108,7 @@ impl Worker {
 
     pub(super) fn drain(&mut self) {
         let limit = self.backlog_limit();
-        self.drain.run(|owner, events| {
-            write(&mut self.stream, &mut self.recordings, owner, events, limit)
-        });
+        self.drain.run(|undrained| write(&mut self.stream, &mut self.recordings, undrained, limit));
         self.settle();
     }
 
@@ -113,7 +116,12 @@ impl Worker {
     fn call_features(&mut self, call: impl FnMut(&dyn Feature)) {
         let (owner, limit) = (buffer::this_thread(), self.backlog_limit());
         let records = buffer::diverted(owner, || features::all().iter().copied().for_each(call));
-        write(&mut self.stream, &mut self.recordings, &owner, &records, limit);
+        write(
+            &mut self.stream,
+            &mut self.recordings,
+            Undrained::without_block(&owner, &records),
+            limit,
+        );
     }
 
     /// A backlog, or what arrives while hooks run, may fill a chunk further, but not without end.
@@ -210,12 +218,11 @@ impl Worker {
 fn write(
     stream: &mut Stream,
     recordings: &mut Recordings,
-    owner: &Owner,
-    mut events: &[u8],
+    mut undrained: Undrained<'_>,
     limit: u64,
 ) {
-    while !events.is_empty() {
-        stream.take(owner, &mut events, limit);
+    while !undrained.events.is_empty() {
+        stream.take(&mut undrained, limit);
         recordings.collect(stream);
     }
 }

@@ -7,6 +7,9 @@ use std::{panic, thread};
 use super::{Recording, fault};
 use crate::{lock, os, recorder, subscription};
 
+/// The reason for an end by a panic that aborts.
+pub(super) const PANIC: &str = "Panic";
+
 pub(super) fn watch() {
     extern "C" fn on_exit() {
         // A logger may panic here, for want of its thread-locals, and must not abort the exit.
@@ -22,18 +25,22 @@ pub(super) fn stop_all(reason: &'static str) {
     }
     fault::write_pending();
     _ = recorder::ask(move |worker| worker.announce_exit(reason));
+    // After an abort or a failed write, the chunks are all that is left of a recording.
+    let mut is_needed = false;
     for recording in Recording::all() {
         if recording.dumps_on_exit {
             recording.stop_or_log();
-        } else {
-            // Its duration may have ended just now.
-            drop(recording.files());
         }
+        // This also waits for one whose duration has ended just now.
+        let is_written = recording.files().is_written();
+        is_needed |= !is_written
+            && (recording.dumps_on_exit || reason == PANIC)
+            && recording.info().is_ok_and(|info| info.is_on_disk() && info.size() > 0);
     }
     let followed_until = recorder::ask(|worker| worker.stop_the_rest());
     subscription::wait_at_exit();
     if let Ok(Some(end)) = followed_until {
         thread::sleep(end.saturating_duration_since(Instant::now()));
     }
-    _ = recorder::ask(|worker| worker.remove_repository());
+    _ = recorder::ask(move |worker| worker.clean_up(is_needed));
 }

@@ -39,7 +39,7 @@ pub(crate) fn install() {
         programs_own(info);
         // An abort runs no exit handlers, so this is the last chance.
         if cfg!(panic = "abort") {
-            exit::stop_all("Panic");
+            exit::stop_all(exit::PANIC);
         }
     }));
 }

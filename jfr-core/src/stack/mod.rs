@@ -24,6 +24,7 @@ pub(crate) use self::hash::AddressHash;
 pub use self::paths::{Anchor, CallPath};
 use self::table::Table;
 use self::tuned::{Registers, Unwinder};
+use crate::shared::Area;
 
 /// The largest [`Options::depth`].
 pub const MAX_DEPTH: usize = 2048;
@@ -149,6 +150,11 @@ impl Stacks {
 ///
 /// If the depth is out of range, or memory cannot be mapped.
 pub fn init(options: Options) -> io::Result<()> {
+    init_in(options, || Area::private(table::SIZE))
+}
+
+/// The same, with the stacks in the memory that `area` gives.
+pub(crate) fn init_in(options: Options, area: impl FnOnce() -> io::Result<Area>) -> io::Result<()> {
     let Options { depth, portable } = options;
     if !(1..=MAX_DEPTH).contains(&depth) {
         let message = format!("the stack depth must be from 1 to {MAX_DEPTH}, not {depth}");
@@ -156,7 +162,7 @@ pub fn init(options: Options) -> io::Result<()> {
     }
     if STACKS.get().is_none() {
         let unwinder = if portable { None } else { Unwinder::new(depth)? };
-        let stacks = Stacks { table: Table::new(wake)?, unwinder, depth };
+        let stacks = Stacks { table: Table::new(area()?, wake)?, unwinder, depth };
         STACKS.get_or_init(|| stacks);
     }
     Ok(())

@@ -16,9 +16,6 @@ use crate::buffer::loss::{self, Loss};
 use crate::builtin::Batch;
 use crate::clock::{self, Moment};
 
-/// Pieces smaller than this are collected, to save system calls.
-const DIRECT: usize = 16 * 1024;
-
 /// A chunk that is being written. Dropping it finishes it where it was last flushed, and counts
 /// later events as lost.
 #[derive(Debug)]
@@ -31,9 +28,8 @@ pub(crate) struct ChunkWriter {
     metadata: Arc<[u8]>,
     /// Where the next write goes.
     end: u64,
-    collected: Vec<u8>,
-    /// What would be lost with `collected`, and with all that was written since the last flush.
-    in_collected: Loss,
+    last_checkpoint: u64,
+    /// What would be lost with all that was written since the last flush.
     unflushed: Loss,
     failure: Option<Error>,
     pub(crate) tally: Tally,
@@ -60,7 +56,6 @@ impl ChunkWriter {
         let (sink, place) = Sink::create(repository, start.epoch_nanos, bytes)?;
         let (overhead, size) = (header.size, header.size.into());
         let chunk = Arc::new(Chunk { start, overhead, size, finished: OnceLock::new(), place });
-        let (in_collected, unflushed) = Default::default();
         Ok(Self {
             sink,
             chunk,
@@ -68,9 +63,8 @@ impl ChunkWriter {
             flushed_at: start,
             metadata,
             end: header.size,
-            collected: Vec::new(),
-            in_collected,
-            unflushed,
+            last_checkpoint: checkpoint_at,
+            unflushed: Loss::default(),
             failure: None,
             tally: context.tally,
         })
@@ -87,7 +81,7 @@ impl ChunkWriter {
 
     /// Whether anything was appended since the last flush.
     pub(crate) fn has_news(&self) -> bool {
-        self.end > self.header.size || !self.collected.is_empty()
+        self.end > self.header.size
     }
 
     /// The moment at which the chunk would end now. It is later than its start and its last flush,
@@ -100,16 +94,13 @@ impl ChunkWriter {
 
     /// Appends records. If they cannot be written, `events` are counted as lost.
     pub(crate) fn append(&mut self, records: &[u8], events: u64) -> Result<(), Error> {
-        self.append_worth(records, Loss { events, bytes: records.len() as u64, repeated: 0 })
+        let worth = Loss { events, bytes: records.len() as u64, repeated: 0 };
+        self.write(records, worth)
     }
 
-    fn append_worth(&mut self, records: &[u8], worth: Loss) -> Result<(), Error> {
-        if records.len() >= DIRECT {
-            return self.write_collected().and(self.write(records, worth));
-        }
-        self.collected.extend_from_slice(records);
-        self.in_collected += worth;
-        if self.collected.len() >= 4 * DIRECT { self.write_collected() } else { Ok(()) }
+    /// Where the next record goes.
+    pub(crate) fn end(&self) -> u64 {
+        self.end
     }
 
     /// Appends the recorder's own events. If they cannot be written, the loss that they report
@@ -117,21 +108,33 @@ impl ChunkWriter {
     pub(crate) fn append_own(&mut self, batch: &Batch) -> Result<(), Error> {
         let (events, bytes) = (batch.tally.lost, batch.records.len() as u64);
         let worth = Loss { events, bytes, repeated: events };
-        self.append_worth(&batch.records, worth).inspect(|()| self.tally += &batch.tally)
+        self.write(&batch.records, worth).inspect(|()| self.tally += &batch.tally)
     }
 
-    fn write_collected(&mut self) -> Result<(), Error> {
-        let (mut collected, worth) =
-            (mem::take(&mut self.collected), mem::take(&mut self.in_collected));
-        let written = self.write(&collected, worth);
-        collected.clear();
-        self.collected = collected;
-        written
+    /// Adds the pools' new entries now, so that events can be read after a crash before the flush.
+    pub(crate) fn declare(&mut self, pools: &mut Pools) -> Result<(), Error> {
+        if pools.waiting_bytes() == 0 {
+            return Ok(());
+        }
+        self.write_checkpoint(pools, |pools, delta| pools.early_checkpoint(clock::ticks(), delta))
+    }
+
+    fn write_checkpoint(
+        &mut self,
+        pools: &mut Pools,
+        encode: impl FnOnce(&Pools, i64) -> Vec<u8>,
+    ) -> Result<(), Error> {
+        let offset = self.end;
+        let record = encode(pools, self.last_checkpoint.wrapping_sub(offset).cast_signed());
+        self.write(&record, Loss::default())?;
+        self.last_checkpoint = offset;
+        pools.clear_waiting();
+        Ok(())
     }
 
     fn write(&mut self, records: &[u8], worth: Loss) -> Result<(), Error> {
-        // After a failure, the next write covers whatever part of this one got through.
         self.sink.write_at(self.end, records).map_err(|cause| {
+            self.sink.truncate(self.end);
             loss::count(worth);
             self.failure(cause)
         })?;
@@ -148,23 +151,20 @@ impl ChunkWriter {
         metadata: &Arc<[u8]>,
         now: Moment,
     ) -> Result<(), Error> {
-        let outcome = self.write_collected();
         let mut header = self.header;
         if !Arc::ptr_eq(metadata, &self.metadata) {
             header.metadata = self.end;
             self.write(metadata, Loss::default())?;
         }
         header.checkpoint = self.end;
-        let delta = self.header.checkpoint.wrapping_sub(self.end).cast_signed();
-        self.write(&pools.checkpoint(now.ticks.0, delta), Loss::default())?;
-        pools.clear_waiting();
+        self.write_checkpoint(pools, |pools, delta| pools.checkpoint(now.ticks.0, delta))?;
         header.size = self.end;
         header.duration_nanos = now.epoch_nanos - header.start_nanos;
         header.ticks_per_second = clock::ticks_per_second();
         header.state = header.state % (Header::UPDATING - 1) + 1;
         (self.header, self.metadata, self.unflushed) = (header, metadata.clone(), Loss::default());
         self.flushed_at = now;
-        outcome.and(self.write_header().map_err(|cause| self.failure(cause)))
+        self.write_header().map_err(|cause| self.failure(cause))
     }
 
     /// Tells those who follow the repository that no chunk will come after this one.
@@ -192,7 +192,6 @@ impl ChunkWriter {
 
 impl Drop for ChunkWriter {
     fn drop(&mut self) {
-        loss::count(self.in_collected);
         loss::count(self.unflushed);
         self.header.state = Header::FINISHED;
         // A dump takes the header from memory, so it does not depend on these two.

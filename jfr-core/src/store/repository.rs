@@ -7,7 +7,9 @@ use std::sync::{Arc, Weak};
 use std::{env, process};
 
 use jfr_annotations::DateTime;
+use jfr_format::leftovers::{Identity, Note, RUN_FILE, SIGNATURE};
 
+use crate::shared::Shared;
 use crate::{Error, os};
 
 /// Makes the files of chunks. The folder exists only while one of them does.
@@ -23,13 +25,34 @@ pub(crate) struct Repository {
     last_name: (i64, u32),
 }
 
-/// Removed when the last of its files is.
+/// Removed when the last of its chunks is. It holds the lock on its run file, which tells others
+/// that this process lives.
 #[derive(Debug)]
-pub(super) struct Folder(PathBuf);
+pub(super) struct Folder(PathBuf, Option<File>);
 
 impl Drop for Folder {
     fn drop(&mut self) {
+        _ = fs::remove_file(self.0.join(RUN_FILE));
+        drop(self.1.take());
         _ = fs::remove_dir(&self.0);
+    }
+}
+
+impl Folder {
+    /// Says whose it is only once it is locked, so that nobody takes it for a dead process's.
+    fn claim(mut self, base: &Path) -> io::Result<Self> {
+        let Some(shared) = Shared::get() else { return Ok(self) };
+        let file = self.1.insert(os::create_private_file(&self.0.join(RUN_FILE))?);
+        // Without locks on this file system, it must never look like a leftover.
+        if file.lock().is_ok() {
+            let identity = Identity { base: base.to_owned(), ..shared.identity().clone() };
+            os::write_at(
+                file,
+                0,
+                &[&SIGNATURE[..], &Note::Identity(identity).to_bytes()].concat(),
+            )?;
+        }
+        Ok(self)
     }
 }
 
@@ -58,6 +81,10 @@ impl Repository {
         self.earlier.retain(|folder| folder.strong_count() > 0);
         self.earlier.push(std::mem::take(&mut self.folder));
         Ok(true)
+    }
+
+    pub(crate) fn base(&self) -> &Path {
+        &self.base
     }
 
     /// The folder that holds the newest chunks.
@@ -98,7 +125,7 @@ impl Repository {
         for second in second..second + 100 {
             let path = self.base.join(format!("{}_{}", time_in_name(second), process::id()));
             match os::create_private_folder(&path) {
-                Ok(()) => return Ok(Folder(path)),
+                Ok(()) => return Folder(path, None).claim(&self.base).map_err(failed),
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
                 Err(cause) => return Err(failed(cause)),
             }

@@ -57,16 +57,20 @@ impl Sink {
         matches!(self, Self::File { file, untouched } if accessed(file) != *untouched)
     }
 
+    /// Removes what a failed write has left past `size`.
+    pub(super) fn truncate(&mut self, size: u64) {
+        match self {
+            Self::File { file, .. } => _ = file.set_len(size),
+            Self::Memory(all) => all.truncate(size as usize),
+        }
+    }
+
     /// Cuts it to `size`, and leaves it in `place`.
     pub(super) fn finish(&mut self, size: u64, place: &Place) {
-        match (self, place) {
-            (Self::Memory(all), Place::Memory(bytes)) => {
-                all.truncate(size as usize);
-                all.shrink_to_fit();
-                bytes.get_or_init(|| std::mem::take(all));
-            }
-            (Self::File { file, .. }, _) => _ = file.set_len(size),
-            (Self::Memory(_), Place::Disk { .. }) => {}
+        self.truncate(size);
+        if let (Self::Memory(all), Place::Memory(bytes)) = (self, place) {
+            all.shrink_to_fit();
+            bytes.get_or_init(|| std::mem::take(all));
         }
     }
 }

@@ -116,8 +116,17 @@ impl Pools {
     ///
     /// The entries stay until [`clear_waiting`](Self::clear_waiting), since the write may fail.
     pub fn checkpoint(&self, ticks: i64, delta: i64) -> Vec<u8> {
+        self.encode(ticks, delta, ENDS_A_FLUSH)
+    }
+
+    /// The same for one in the middle of a flush.
+    pub fn early_checkpoint(&self, ticks: i64, delta: i64) -> Vec<u8> {
+        self.encode(ticks, delta, 0)
+    }
+
+    fn encode(&self, ticks: i64, delta: i64, mask: u8) -> Vec<u8> {
         let mut record = Payload::begin(CHECKPOINT, ticks);
-        record.long(0).long(delta).raw(&[ENDS_A_FLUSH]).varint(self.new.filled().count() as u64);
+        record.long(0).long(delta).raw(&[mask]).varint(self.new.filled().count() as u64);
         for (type_name, pool) in self.new.filled() {
             record.varint(schema::find(type_name).0.0.into()).varint(pool.count);
             record.raw(pool.entries.as_bytes());

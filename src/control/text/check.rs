@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use jfr_annotations::When;
 use jfr_annotations::quantity::format_timespan;
-use jfr_core::{RecordingInfo, RecordingState};
+use jfr_core::{Buffers, RecordingInfo, RecordingState};
 use jfr_format::attach::Escaped;
 
 use super::render::{bytes, shown};
@@ -67,6 +67,11 @@ fn details(info: &RecordingInfo, verbose: bool) -> Vec<String> {
     lines.extend(info.dumps_on_exit().then(|| "Dumps on exit".into()));
     lines.extend(info.dumps_on_panic().then(|| "Dumps on panic".into()));
     lines.extend((info.lost() > 0).then(|| format!("Lost: {}", events(info.lost()))));
+    if let (true, Buffers::Private(reason)) = (info.is_on_disk(), jfr_core::buffers()) {
+        let reason = reason.unwrap_or_else(|| "bufferpath is off".to_owned());
+        let consequence = "Buffers are in private memory, so a crash loses the last events";
+        lines.push(format!("{consequence}: {}", Escaped(&reason)));
+    }
     lines.extend(info.trouble().map(|error| format!("Trouble: {}", Escaped(&error.to_string()))));
     lines
 }

@@ -47,6 +47,7 @@ const TOPICS: [Topic; 7] = [
             ("repositorypath", "Folder in which the process keeps its chunks"),
             ("dumppath", "Folder for dumps that are given no file name"),
             ("maxchunksize", "Size at which a new chunk begins"),
+            ("bufferpath", "Folder for waiting events, or off (only before the first recording)"),
             ("memorysize", "Memory for waiting events (only before the first recording)"),
             ("stackdepth", "Frames in a stack trace (only before the first recording)"),
             ("framenames", "lines, symbols or off (only before the first recording)"),

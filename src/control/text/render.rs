@@ -139,6 +139,7 @@ fn configured(key: &str, value: &str) -> String {
     let (label, value) = match key {
         "repositorypath" => ("Repository path", value.to_owned()),
         "dumppath" => ("Dump path", value.to_owned()),
+        "bufferpath" => ("Buffer path", value.to_owned()),
         "stackdepth" => ("Stack depth", value.to_owned()),
         "memorysize" => ("Memory size", size()),
         "maxchunksize" => ("Max chunk size", size()),

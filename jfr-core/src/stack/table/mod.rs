@@ -4,14 +4,13 @@
 //! half of the memory, provided that the recorder has recycled that half. Generation `g` gives
 //! out the ids from `g * MAX_STACKS + 1`, so no id is ever used twice.
 //!
-//! All state is in one array of words without pointers, so that it can be read from outside:
+//! The stacks themselves lie in memory that can outlive the process, as `jfr_format::leftovers`
+//! describes it. What only finds and inserts them is private:
 //!
 //! ```text
 //! header     CURRENT, TAKEN, RECYCLED
 //! each half  WRITERS, CURSOR
 //!            INDEX      hash table from a stack to its ordinal in the generation
-//!            DIRECTORY  for each ordinal, an `Extent` of FRAMES
-//!            FRAMES     return addresses
 //! ```
 //!
 //! Readers write nothing. They check afterwards that the half was not reused while they read.
@@ -20,14 +19,15 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU64, fence};
 use std::{io, thread};
 
+use jfr_format::leftovers::layout::stacks::{
+    self, Extent, MOST as MAX_STACKS, MOST_FRAMES as MAX_FRAMES,
+};
+
 use super::hash::hash_all;
 use super::words::Words;
 use super::{StackId, Trace};
+use crate::shared::Area;
 
-/// The most stacks in a generation.
-const MAX_STACKS: usize = 100_000;
-/// The most frames in a generation, over all its stacks.
-const MAX_FRAMES: usize = 1 << 20;
 /// More than `MAX_STACKS`, so that every probe ends at an empty slot.
 const INDEX_SLOTS: usize = 1 << 17;
 /// Keeps words that change often off the cache lines of those that are read often.
@@ -45,9 +45,10 @@ const WRITERS: usize = 0;
 /// The stacks (high 32 bits) and frames (low 32 bits) that have been claimed in a half.
 const CURSOR: usize = 1;
 const INDEX: usize = PADDED;
-const DIRECTORY: usize = INDEX + INDEX_SLOTS;
-const FRAMES: usize = DIRECTORY + MAX_STACKS;
-const HALF: usize = FRAMES + MAX_FRAMES;
+const HALF: usize = INDEX + INDEX_SLOTS;
+
+/// The bytes that the stacks need.
+pub(super) const SIZE: usize = 2 * stacks::HALF * 8;
 
 /// The part of an index slot that holds the ordinal plus one. The rest is from the stack's hash.
 const ORDINAL_MASK: u64 = u32::MAX as u64;
@@ -61,13 +62,14 @@ pub(super) struct Walked<'a> {
 
 pub(super) struct Table {
     words: Words<{ PADDED + 2 * HALF }>,
+    stacks: Area,
     on_overflow: fn(),
 }
 
 impl Table {
     /// Makes an empty table, which calls `on_overflow` each time it leaves a generation behind.
-    pub(super) fn new(on_overflow: fn()) -> io::Result<Self> {
-        Ok(Self { words: Words::new()?, on_overflow })
+    pub(super) fn new(stacks: Area, on_overflow: fn()) -> io::Result<Self> {
+        Ok(Self { words: Words::new()?, stacks, on_overflow })
     }
 
     /// Finds or inserts a stack. Gives `None` if it is new and both generations are full.
@@ -128,7 +130,7 @@ impl Table {
         while generation.words[WRITERS].load(SeqCst) != 0 {
             thread::yield_now();
         }
-        for slot in &generation.words[INDEX..DIRECTORY] {
+        for slot in &generation.words[INDEX..] {
             slot.store(0, Relaxed);
         }
         generation.words[CURSOR].store(0, Relaxed);
@@ -154,7 +156,13 @@ impl Table {
 
     fn generation(&self, number: u64) -> Generation<'_> {
         let start = PADDED + (number % 2) as usize * HALF;
-        Generation { number, words: &self.words[start..start + HALF] }
+        let first_stack = (number % 2) as usize * stacks::HALF;
+        Generation {
+            number,
+            words: &self.words[start..start + HALF],
+            stacks: self.stacks,
+            first_stack,
+        }
     }
 }
 
@@ -162,9 +170,21 @@ impl Table {
 struct Generation<'a> {
     number: u64,
     words: &'a [AtomicU64],
+    stacks: Area,
+    /// The word of that area at which its half begins.
+    first_stack: usize,
 }
 
 impl Generation<'_> {
+    /// Some words of its extents and frames, unless there is no memory for them.
+    #[inline]
+    fn stack_words(&self, start: usize, len: usize) -> Option<&[AtomicU64]> {
+        let start = self.first_stack + start;
+        self.stacks
+            .prepare(8 * start..8 * (start + len))
+            .then(|| &self.stacks.words()[start..][..len])
+    }
+
     fn id(&self, ordinal: usize) -> Option<StackId> {
         StackId::new(self.number * MAX_STACKS as u64 + ordinal as u64 + 1)
     }
@@ -194,8 +214,8 @@ impl Generation<'_> {
 
     /// The frames of a stack, and whether it is truncated.
     fn stack(&self, ordinal: usize) -> Option<(&[AtomicU64], bool)> {
-        let extent = Extent::unpack(self.words[DIRECTORY + ordinal].load(Acquire), self.number)?;
-        Some((&self.words[FRAMES + extent.start..][..extent.len], extent.truncated))
+        let extent = Extent::unpack(self.stack_words(ordinal, 1)?[0].load(Acquire), self.number)?;
+        Some((self.stack_words(MAX_STACKS + extent.start, extent.len)?, extent.truncated))
     }
 
     /// Gives the stack's ordinal, or `None` if the generation is full.
@@ -207,11 +227,13 @@ impl Generation<'_> {
 
         // A reader of the half's last generation that sees these frames also sees `CURRENT` moved.
         fence(Release);
-        for (frame, &address) in self.words[FRAMES + start..].iter().zip(stack.addresses) {
+        for (frame, &address) in
+            self.stack_words(MAX_STACKS + start, len)?.iter().zip(stack.addresses)
+        {
             frame.store(address as u64, Relaxed);
         }
         let extent = Extent { start, len, truncated: stack.truncated };
-        self.words[DIRECTORY + ordinal].store(extent.pack(self.number), Release);
+        self.stack_words(ordinal, 1)?[0].store(extent.pack(self.number), Release);
 
         let entry = (hash & !ORDINAL_MASK) | (ordinal as u64 + 1);
         loop {
@@ -235,33 +257,6 @@ impl Generation<'_> {
             fits.then_some(cursor + (1 << 32) + len as u64)
         };
         self.words[CURSOR].fetch_update(Relaxed, Relaxed, advance).ok().map(split)
-    }
-}
-
-/// Where a stack's frames are.
-struct Extent {
-    start: usize,
-    len: usize,
-    truncated: bool,
-}
-
-impl Extent {
-    /// From the lowest bit: 20 of start, 12 of length, 1 for truncation, 31 of the generation.
-    fn pack(&self, generation: u64) -> u64 {
-        self.start as u64
-            | (self.len as u64) << 20
-            | u64::from(self.truncated) << 32
-            | generation << 33
-    }
-
-    /// Gives `None` for a word that was never written, or written by another generation.
-    fn unpack(word: u64, generation: u64) -> Option<Self> {
-        let extent = Self {
-            start: word as usize & 0xf_ffff,
-            len: (word >> 20) as usize & 0xfff,
-            truncated: word >> 32 & 1 == 1,
-        };
-        (extent.len != 0 && extent.pack(generation) == word).then_some(extent)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::*;
 
 fn table() -> Table {
-    Table::new(|| {}).unwrap()
+    Table::new(Area::private(SIZE).unwrap(), || {}).unwrap()
 }
 
 fn intern(table: &Table, addresses: &[usize]) -> Option<u64> {

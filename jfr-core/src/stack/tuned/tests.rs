@@ -5,6 +5,8 @@ use std::hint::black_box;
 use std::thread;
 
 use super::*;
+use crate::shared::Area;
+use crate::stack::table;
 
 struct Rig {
     unwinder: Unwinder,
@@ -13,7 +15,10 @@ struct Rig {
 
 impl Rig {
     fn new() -> Self {
-        Self { unwinder: Unwinder::new(128).unwrap().unwrap(), table: Table::new(|| {}).unwrap() }
+        Self {
+            unwinder: Unwinder::new(128).unwrap().unwrap(),
+            table: Table::new(Area::private(table::SIZE).unwrap(), || {}).unwrap(),
+        }
     }
 
     /// Captures one of many stacks of one depth. Gives its id, and whether it was recalled.

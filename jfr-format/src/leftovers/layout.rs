@@ -1,0 +1,128 @@
+//! The file of buffers. All numbers are little-endian words of 8 bytes, and holes read as zeros.
+//!
+//! ```text
+//! 0                 the signature, and the other `Word`s
+//! HEADS             a bit for each page of the arena on which a block begins
+//! STACKS            two halves, each a directory and frames
+//! ARENA             blocks: each is a head and events, as `crate::buffer` describes them
+//! ARENA + its size  notes
+//! ```
+
+/// The unit of the arena.
+pub const PAGE: usize = 4096;
+
+/// The unit in which room is reserved. Each part begins at a multiple of it.
+pub const SEGMENT: usize = 256 << 10;
+
+/// Where the bits are that mark the blocks.
+pub const HEADS: usize = PAGE;
+
+/// Where the stacks are.
+pub const STACKS: usize = SEGMENT;
+
+/// Where the arena is.
+pub const ARENA: usize = STACKS + (2 * stacks::HALF * 8).next_multiple_of(SEGMENT);
+
+/// The words with which the file begins.
+#[derive(Clone, Copy, Debug)]
+pub enum Word {
+    /// [`SIGNATURE`](super::SIGNATURE).
+    Signature,
+    /// The arena's size in bytes.
+    ArenaSize,
+    /// 1 while a recording on disk runs. Else nobody wants the events.
+    IsRecording,
+    /// The best estimate so far.
+    TicksPerSecond,
+    /// The time of tick 0 at that rate, in nanoseconds since the Unix epoch.
+    TickOrigin,
+    /// The start in the header of the newest chunk, in nanoseconds since the Unix epoch.
+    OpenChunk,
+    /// How many events were lost and are not yet reported in a chunk.
+    LostEvents,
+    /// 1 if some of the buffers had to be in private memory, and may have held events.
+    IsPartial,
+}
+
+/// The offsets in a block's head.
+pub mod head {
+    /// Where the published events end, counted from the start of the block.
+    pub const PUBLISHED: usize = 0;
+    /// A [`Progress`](super::Progress).
+    pub const PROGRESS: usize = 8;
+    /// The block's size in pages.
+    pub const PAGES: usize = 16;
+    /// Orders the blocks.
+    pub const SEQUENCE: usize = 24;
+    /// The thread's key, its OS id, one byte for the length of its name, and the name.
+    pub const OWNER: usize = 32;
+    /// Where the events begin.
+    pub const SIZE: usize = 256;
+}
+
+/// How far the recorder has come with a block. It is one word, so that both parts change at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The events up to here, counted from the start of the block, are in a chunk.
+    pub drained: usize,
+    /// Where in the open chunk those that follow are being written, or 0.
+    pub writing_at: u64,
+}
+
+impl Progress {
+    /// The word.
+    #[inline]
+    pub fn pack(self) -> u64 {
+        self.writing_at << 32 | self.drained as u64
+    }
+
+    /// The inverse of [`pack`](Self::pack).
+    #[inline]
+    pub fn unpack(word: u64) -> Self {
+        Self { drained: word as u32 as usize, writing_at: word >> 32 }
+    }
+}
+
+/// The stacks. Generation `g` has the ids from `g * MOST + 1`, and lies in half `g % 2` until
+/// generation `g + 2` writes there.
+pub mod stacks {
+    /// The most stacks in a generation. A half begins with an [`Extent`] for each.
+    pub const MOST: usize = 100_000;
+    /// The most return addresses in a generation, which follow the extents.
+    pub const MOST_FRAMES: usize = 1 << 20;
+    /// The words in a half.
+    pub const HALF: usize = MOST + MOST_FRAMES;
+
+    /// Where a stack's return addresses are, innermost first.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Extent {
+        /// The index of the first.
+        pub start: usize,
+        /// How many there are.
+        pub len: usize,
+        /// Whether the stack was deeper.
+        pub truncated: bool,
+    }
+
+    impl Extent {
+        /// From the lowest bit: 20 of start, 12 of length, 1 for truncation, 31 of the generation.
+        #[inline]
+        pub fn pack(self, generation: u64) -> u64 {
+            self.start as u64
+                | (self.len as u64) << 20
+                | u64::from(self.truncated) << 32
+                | generation << 33
+        }
+
+        /// Gives `None` for a word that was never written, or written by another generation.
+        #[inline]
+        pub fn unpack(word: u64, generation: u64) -> Option<Self> {
+            let extent = Self {
+                start: word as usize & 0xf_ffff,
+                len: (word >> 20) as usize & 0xfff,
+                truncated: word >> 32 & 1 == 1,
+            };
+            (extent.len != 0 && extent.pack(generation) == word).then_some(extent)
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! What a process leaves behind when it dies: its repository, and its buffers.
+//!
+//! The repository is a folder of chunks with a [run file](RUN_FILE) in it. The buffers are one sparse
+//! file in shared memory, laid out as [`layout`] says. The process holds an exclusive `flock` on
+//! both files for as long as it lives.
+//!
+//! Between them they have every committed event once:
+//!
+//! - An unfinished chunk has whole records past the size in its header, and perhaps a torn one.
+//!   The last checkpoint among them leads back to all earlier ones. They declare every thread, but
+//!   not every stack and type: the buffers know those.
+//! - A block has the events from its [`Progress::drained`] to its published end.
+//! - If a block's [`Progress::writing_at`] is set, the open chunk counts only up to there.
+
+pub mod layout;
+mod notes;
+
+pub use layout::Progress;
+pub use notes::{Identity, Note};
+
+/// The name of the file in a repository that says whose it is: [`SIGNATURE`], then [`Note`]s.
+pub const RUN_FILE: &str = "jfr.run";
+
+/// How the name of a file of buffers begins and ends.
+pub const BUFFERS_NAME: [&str; 2] = ["jfr-", ".buffers"];
+
+/// How both files begin. The last byte is the version of all that this module describes.
+pub const SIGNATURE: [u8; 8] = *b"FLRleft\x01";

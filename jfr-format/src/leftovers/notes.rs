@@ -1,0 +1,73 @@
+//! What a process writes down about itself. Notes are only ever added, so at most the last is torn.
+
+use std::path::{Path, PathBuf};
+
+use crate::buffer::take_string;
+use crate::varint::take;
+use crate::write::Payload;
+
+/// Which run of which program left something.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    /// A random number, the same in its repository and its buffers.
+    pub run: u64,
+    /// Its process id, as it saw it.
+    pub pid: u64,
+    /// When it first recorded, in nanoseconds since the Unix epoch.
+    pub started: i64,
+    /// Its executable.
+    pub program: PathBuf,
+    /// The folder in which it made its repository.
+    pub base: PathBuf,
+    /// Its file of buffers, or an empty path.
+    pub buffers: PathBuf,
+}
+
+/// One note. In a file it is its kind and its length as varints, and its bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Note<'a> {
+    /// Always the first.
+    Identity(Identity),
+    /// A chunk without events. Its types follow those of the earlier notes, whatever their ids in it.
+    Types(&'a [u8]),
+    /// The records of the events that list the loaded modules. A later note replaces an earlier.
+    Modules(&'a [u8]),
+}
+
+impl<'a> Note<'a> {
+    /// As it stands in a file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut identity = Payload::default();
+        let (kind, bytes) = match self {
+            Self::Identity(Identity { run, pid, started, program, base, buffers }) => {
+                identity.varint(*run).varint(*pid).long(*started);
+                [program, base, buffers]
+                    .iter()
+                    .for_each(|it| _ = identity.string(&it.to_string_lossy()));
+                (1, identity.as_bytes())
+            }
+            Self::Types(chunk) => (2, *chunk),
+            Self::Modules(records) => (3, *records),
+        };
+        Payload::default().varint(kind).varint(bytes.len() as u64).raw(bytes).as_bytes().to_vec()
+    }
+
+    /// Takes one off the front of `bytes`, unless it is torn or damaged.
+    pub fn take(bytes: &mut &'a [u8]) -> Option<Self> {
+        let (kind, len) = (take(bytes)?, take(bytes)?);
+        let mut body = bytes.split_off(..usize::try_from(len).ok()?)?;
+        match kind {
+            1 => {
+                let (run, pid, started) =
+                    (take(&mut body)?, take(&mut body)?, take(&mut body)?.cast_signed());
+                let mut path =
+                    || Some(Path::new(str::from_utf8(take_string(&mut body)?).ok()?).to_owned());
+                let (program, base, buffers) = (path()?, path()?, path()?);
+                Some(Self::Identity(Identity { run, pid, started, program, base, buffers }))
+            }
+            2 => Some(Self::Types(body)),
+            3 => Some(Self::Modules(body)),
+            _ => None,
+        }
+    }
+}
