@@ -2,16 +2,19 @@
 //!
 //! A [table](tables) asks the [harness] to run [jobs](job). Each job runs in a [child] process, in
 //! which one of the [recorders] commits the [workload] of one [case]. The reading table runs [readers]
-//! in the same way, and the always-on and errors tables have [children of their own](trial).
+//! in the same way, and the always-on, errors and flows tables have
+//! [children of their own](trial).
 //!
 //! - To add a case, add it to [`case::Case`], then to the `CASES` of each recorder that can do it.
 //! - To add a recorder, implement [`recorders::Recorder`] and list it in [`recorders::all`].
 //! - To add a table, write a module in [`tables`] and list it in [`tables::Table`].
 
+mod allocations;
 mod always_on;
 mod case;
 mod child;
 mod errors;
+mod flows;
 mod harness;
 mod job;
 mod machine;

@@ -4,13 +4,14 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::always_on::{dump, upkeep};
-use crate::errors;
+use crate::{errors, flows};
 
 #[derive(Serialize, Deserialize)]
 pub enum Trial {
     Dump(dump::Task),
     Upkeep(upkeep::Task),
     Errors(errors::Task),
+    Flows(flows::Task),
 }
 
 pub fn main(trial: &str) -> Result<()> {
@@ -18,6 +19,7 @@ pub fn main(trial: &str) -> Result<()> {
         Trial::Dump(task) => serde_json::to_string(&dump::measure(&task)?)?,
         Trial::Upkeep(task) => serde_json::to_string(&upkeep::measure(&task)?)?,
         Trial::Errors(task) => serde_json::to_string(&errors::measure(&task)?)?,
+        Trial::Flows(task) => serde_json::to_string(&flows::measure(&task)?)?,
     };
     println!("{answer}");
     Ok(())

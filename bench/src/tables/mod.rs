@@ -3,6 +3,7 @@
 mod commit;
 mod dump;
 mod errors;
+mod flows;
 mod read;
 mod scale;
 mod upkeep;
@@ -28,6 +29,8 @@ pub enum Table {
     AlwaysOn,
     /// Counting errors, and events that a throttle turns away
     Errors,
+    /// The blocks of the flow profiler
+    Flows,
 }
 
 impl Table {
@@ -37,6 +40,7 @@ impl Table {
             Self::Memory => scale::print_memory(harness, options),
             Self::Threads => scale::print_threads(harness, options),
             Self::Read => read::print(harness, options),
+            Self::Flows => flows::print(harness, options),
             Self::AlwaysOn => {
                 let mut targets = dump::print(harness, options)?;
                 targets.extend(upkeep::print(harness, options)?);
