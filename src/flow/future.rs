@@ -18,14 +18,14 @@ pub trait FlowExt: Future + Sized {
     /// Makes it a flow, or inside a flow a block of that. It also opens a [`Scope`], unless it is in
     /// one.
     #[track_caller]
-    #[inline]
+    #[inline(always)]
     fn in_flow(self, labels: impl Labels) -> InFlow<Self> {
         marked(self, true, &labels, Location::caller())
     }
 
     /// Makes it a block of the flow in which it is first polled, if there is one.
     #[track_caller]
-    #[inline]
+    #[inline(always)]
     fn in_block(self, labels: impl Labels) -> InFlow<Self> {
         marked(self, false, &labels, Location::caller())
     }
@@ -34,7 +34,7 @@ pub trait FlowExt: Future + Sized {
 impl<F: Future> FlowExt for F {}
 
 /// Marks a future at a given site.
-#[inline]
+#[inline(always)]
 pub fn marked<F>(future: F, is_flow: bool, labels: &dyn Labels, site: Site) -> InFlow<F> {
     let kind = if is_flow { Kind::Flow } else { Kind::Block };
     InFlow::at(future, Stage::Unpolled(kind, site, KeptLabels::new(labels)))
@@ -74,15 +74,25 @@ impl<F> InFlow<F> {
         Self::at(future, Stage::Carried(handle))
     }
 
-    #[inline]
+    #[inline(always)]
     fn at(future: F, stage: Stage) -> Self {
         Self { future, dropping_visit: None, stage, dropping_scope: None }
     }
 }
 
 impl Stage {
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self) {
+        match self {
+            Self::Unpolled(Kind::Block, ..) if !profiler::is_on() => {
+                *self = Self::Running(None, None);
+            }
+            Self::Unpolled(..) => self.open(),
+            Self::Running(..) | Self::Carried(_) => {}
+        }
+    }
+
+    fn open(&mut self) {
         let Self::Unpolled(kind, site, labels) = self else { return };
         let own_scope =
             || Some(Scope::current()).filter(|it| it.id() != 0).unwrap_or_else(Scope::new);

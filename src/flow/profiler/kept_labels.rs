@@ -1,7 +1,5 @@
 //! Labels as bytes, one after another.
 
-use smallvec::SmallVec;
-
 use crate::flow::Labels;
 
 /// The most bytes of a block's begin labels, and of its end labels.
@@ -10,26 +8,42 @@ const LIMIT: usize = 512;
 /// Ends each label. No UTF-8 has it.
 const END: u8 = 0xff;
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct KeptLabels(SmallVec<[u8; 40]>);
+/// Up to this many bytes need no allocation.
+const SHORT: usize = 40;
+
+/// Not a `SmallVec`: with this, a future's constant labels are kept in a few plain stores.
+#[derive(Clone, Debug)]
+pub(crate) struct KeptLabels {
+    len: usize,
+    short: [u8; SHORT],
+    /// Has all the bytes, if they are too many for `short`.
+    long: Vec<u8>,
+}
+
+impl Default for KeptLabels {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { len: 0, short: [0; SHORT], long: Vec::new() }
+    }
+}
 
 impl KeptLabels {
-    #[inline]
-    pub(crate) fn new(labels: &dyn Labels) -> Self {
+    #[inline(always)]
+    pub(crate) fn new(labels: &(impl Labels + ?Sized)) -> Self {
         let mut kept = Self::default();
         kept.replace(labels);
         kept
     }
 
-    #[inline]
-    pub(super) fn replace(&mut self, labels: &dyn Labels) {
+    #[inline(always)]
+    pub(super) fn replace(&mut self, labels: &(impl Labels + ?Sized)) {
         self.clear();
         labels.__each(&mut |label| self.push(label));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn clear(&mut self) {
-        self.0.clear();
+        self.len = 0;
     }
 
     /// Adds those that it does not have, so that a loop makes no new flow for each number of turns.
@@ -41,25 +55,39 @@ impl KeptLabels {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, label: &str) {
-        let Some(room) = LIMIT.checked_sub(self.0.len()) else { return };
-        if label.len() <= room {
-            self.0.extend_from_slice(label.as_bytes());
+        let end = self.len + label.len();
+        if let Some([bytes @ .., last]) = self.short.get_mut(self.len..=end) {
+            bytes.copy_from_slice(label.as_bytes());
+            (*last, self.len) = (END, end + 1);
         } else {
-            self.0.extend_from_slice(&label.as_bytes()[..label.floor_char_boundary(room)]);
-            self.0.extend_from_slice("…".as_bytes());
+            self.push_long(label);
         }
-        self.0.push(END);
+    }
+
+    #[cold]
+    fn push_long(&mut self, label: &str) {
+        let Some(room) = LIMIT.checked_sub(self.len) else { return };
+        if let Some(short) = self.short.get(..self.len) {
+            self.long.clear();
+            self.long.extend_from_slice(short);
+        }
+        self.long.extend_from_slice(&label.as_bytes()[..label.floor_char_boundary(room)]);
+        if label.len() > room {
+            self.long.extend_from_slice("…".as_bytes());
+        }
+        self.long.push(END);
+        self.len = self.long.len();
     }
 
     #[inline]
     pub(super) fn bytes(&self) -> &[u8] {
-        &self.0
+        self.short.get(..self.len).unwrap_or(&self.long)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
-        let labels = self.0.split_inclusive(|&byte| byte == END);
+        let labels = self.bytes().split_inclusive(|&byte| byte == END);
         labels.map(|label| str::from_utf8(&label[..label.len() - 1]).unwrap_or_default())
     }
 }
@@ -73,6 +101,18 @@ impl Labels for KeptLabels {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn labels_of_any_length_are_kept_whatever_was_there_before() {
+        let mut kept = KeptLabels::default();
+        for first in 0..2 * SHORT {
+            for second in 0..2 * SHORT {
+                let labels = ["a".repeat(first), "b".repeat(second), "c".into()];
+                kept.replace(&labels);
+                assert_eq!(kept.iter().collect::<Vec<_>>(), labels);
+            }
+        }
+    }
 
     #[test]
     fn labels_past_the_limit_are_cut_between_characters() {

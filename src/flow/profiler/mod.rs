@@ -1,6 +1,6 @@
 //! Turns runs of flows into statistics.
 //!
-//! A `thread` knows which blocks are open on it. Each run of a flow grows a `tree` of its own, in
+//! A `thread` knows which blocks are open on it. Each `run` of a flow grows a `tree` of its own, in
 //! which equal blocks merge as they end. When the run ends, a hash of the tree names the flow in the
 //! `catalog`, and the durations go into the thread's `outbox`. From there they reach the `ledger`,
 //! in batches, which has a `sink` for each capture and one for the `monitor`.
@@ -14,6 +14,7 @@ mod ledger;
 pub(crate) mod monitor;
 mod outbox;
 mod place;
+mod run;
 mod shape;
 mod sink;
 mod slow;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use jfr_core::{CallPath, CallSite};
 
 use super::KeptLabels;
+use super::run::{Runs, Spot};
 use super::slow::SlowFlow;
-use super::thread::{self, Begun, Spot, Thread, Ticket};
+use super::thread::{self, Begun, Ticket};
 use crate::flow::{Kind, Site};
 
 /// Where blocks can begin: under a block of a run or, without one, where all marks are ignored.
@@ -19,7 +20,7 @@ struct Held(Location);
 
 impl Drop for Held {
     fn drop(&mut self) {
-        let Some((run, index)) = &self.0.0 else { return };
+        let Some(Spot { shared: Some(run), index }) = &self.0.0 else { return };
         let release = || run.lock().into_iter().for_each(|mut state| state.tree.release(*index));
         // With the thread borrowed, an allocator's marks do not ask for the same lock.
         let released = thread::with(|_| {
@@ -40,9 +41,9 @@ pub(crate) fn current() -> Option<Place> {
         if frame.ignored > 0 {
             return Some(None);
         }
-        let (run, index) = frame.spot.as_ref()?;
-        run.lock()?.tree.hold(*index);
-        Some(frame.spot.clone())
+        let spot = frame.spot.clone()?;
+        thread.runs.with(&spot, |run| run.tree.hold(spot.index))?;
+        Some(Some(thread.share(spot)))
     });
     spot.map(|spot| Place(Arc::new(Held(Location(spot)))))
 }
@@ -53,7 +54,7 @@ pub(crate) struct Open(Location);
 
 pub(crate) fn open(kind: Kind, site: Site, labels: &KeptLabels) -> Option<Open> {
     thread::with(|thread| match thread.open(kind, site, CallPath::EMPTY, labels) {
-        Begun::Block(spot) => Some(Open(Location(Some(spot)))),
+        Begun::Block(spot) => Some(Open(Location(Some(thread.share(spot))))),
         Begun::PastLimits => Some(Open(Location(None))),
         Begun::Nothing => None,
     })
@@ -65,15 +66,16 @@ impl Open {
     }
 
     fn close(&mut self, label: Option<&str>) {
-        let mut spot = self.0.0.take();
-        let close = |thread: &mut Thread, spot| {
-            thread.close(spot, label);
-            thread.take_slow()
+        let Some(spot) = self.0.0.take() else { return };
+        let close = |runs: &mut Runs| {
+            runs.close(&spot, label);
+            runs.take_slow()
         };
-        let slow = thread::with(|thread| close(thread, spot.take()?));
+        let slow = thread::with(|thread| Some(close(&mut thread.runs)));
         // A runtime may drop its tasks while the thread ends.
-        let slow = slow.or_else(|| spot.and_then(|spot| close(&mut Thread::default(), spot)));
-        slow.into_iter().flatten().for_each(SlowFlow::commit);
+        if let Some(slow) = slow.unwrap_or_else(|| close(&mut Runs::default())) {
+            slow.into_iter().for_each(SlowFlow::commit);
+        }
     }
 }
 

@@ -2,47 +2,21 @@
 
 use std::cell::RefCell;
 use std::num::NonZeroU64;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use jfr_core::{Anchor, CallPath, CallSite, Start};
+use jfr_core::{Anchor, CallPath, CallSite};
 
-use super::outbox::Outbox;
+use super::run::{Run, Runs, SharedRun, Spot};
 use super::slow::SlowFlow;
-use super::tree::{Index, ROOT, Tree};
+use super::tree::{ROOT, Tree};
 use super::{Cause, KeptLabels, USES_STACKS, ledger};
 use crate::flow::{Kind, Labels, Site};
-
-/// How many runs a thread keeps for their memory.
-const SPARE_RUNS: usize = 4;
 
 thread_local! {
     static THREAD: RefCell<Thread> = RefCell::default();
 }
-
-/// One run of a flow, which several tasks may add to.
-#[derive(Debug, Default)]
-pub(super) struct Run(Mutex<RunState>);
-
-#[derive(Debug, Default)]
-pub(super) struct RunState {
-    pub(super) tree: Tree,
-    /// Until it has ended: its start, and the profiler's generation then.
-    pub(super) began: Option<(Start, u32)>,
-}
-
-impl Run {
-    /// Unless it has ended.
-    #[inline]
-    pub(super) fn lock(&self) -> Option<MutexGuard<'_, RunState>> {
-        Some(self.0.lock().unwrap_or_else(PoisonError::into_inner))
-            .filter(|run| run.began.is_some())
-    }
-}
-
-/// A block of a run.
-pub(super) type Spot = (Arc<Run>, Index);
 
 /// Names a frame, or with its lowest bit a block past the limits that was begun under that frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,10 +38,7 @@ pub(super) struct Frame {
 pub(super) struct Thread {
     pub(super) frames: Vec<Frame>,
     tickets: u64,
-    spare_runs: Vec<Arc<Run>>,
-    outbox: Outbox,
-    /// Committed once the thread is no longer borrowed, since that may panic or wait.
-    slow: Vec<SlowFlow>,
+    pub(super) runs: Runs,
 }
 
 /// What has come of a mark.
@@ -124,18 +95,14 @@ pub(crate) fn end(ticket: Ticket) {
         }
         let inside = thread.frames[position + 1..].iter().take_while(|it| !it.is_visit).count();
         if inside > 0 {
-            thread.frames[position + 1].blame_for_staying_open();
+            thread.end_inside(position, inside);
         }
-        for position in (position..=position + inside).rev() {
-            let frame = thread.frames.remove(position);
-            let has_panicked = thread::panicking() && !frame.was_panicking;
-            if let Some(spot) = frame.spot.filter(|_| !frame.is_visit) {
-                thread.close(spot, has_panicked.then_some("panic"));
-            }
-        }
-        thread.take_slow()
+        thread.end_frame(position);
+        thread.runs.take_slow()
     });
-    slow.into_iter().flatten().for_each(SlowFlow::commit);
+    if let Some(slow) = slow {
+        slow.into_iter().for_each(SlowFlow::commit);
+    }
 }
 
 /// Gives end labels to a guard's block, or to the innermost.
@@ -145,36 +112,26 @@ pub(crate) fn label(ticket: Option<Ticket>, labels: &dyn Labels) {
             Some(ticket) => thread.frames.iter().rfind(|frame| frame.ticket == ticket)?,
             None => thread.frames.last().filter(|frame| frame.ignored == 0)?,
         };
-        let (run, index) = frame.spot.as_ref()?;
-        run.lock()?.tree.label(*index, labels);
-        Some(())
+        let spot = frame.spot.as_ref()?;
+        thread.runs.with(spot, |run| run.tree.label(spot.index, labels))
     });
 }
 
 impl Frame {
-    #[cold]
-    fn blame_for_staying_open(&self) {
-        if let Some((run, index)) = &self.spot
-            && let Some(mut state) = run.lock()
-            && let Some(site) = state.tree[*index].site
-        {
-            state.tree.blame(site, Cause::Order);
-        }
-    }
-
     /// Gives up the run that this frame began, if that is open and `is_leaked`.
-    fn abandon(&self, is_leaked: impl FnOnce(&Tree) -> bool) -> Option<()> {
-        let (run, _) = self.spot.as_ref().filter(|(_, index)| *index == ROOT && !self.is_visit)?;
-        let mut state = run.lock().filter(|state| is_leaked(&state.tree))?;
-        let (_, generation) = state.began.take()?;
-        ledger::note(state.tree[ROOT].site?, Cause::Leak, generation);
-        Some(())
+    fn abandon(&self, runs: &mut Runs, is_leaked: impl FnOnce(&Tree) -> bool) -> Option<()> {
+        let spot = self.spot.as_ref().filter(|spot| spot.index == ROOT && !self.is_visit)?;
+        runs.with(spot, |run| {
+            let (_, generation) = run.began.take_if(|_| is_leaked(&run.tree))?;
+            ledger::note(run.tree[ROOT].site?, Cause::Leak, generation);
+            Some(())
+        })?
     }
 }
 
 impl Drop for Thread {
     fn drop(&mut self) {
-        self.frames.iter().for_each(|frame| _ = frame.abandon(|_| true));
+        self.frames.iter().for_each(|frame| _ = frame.abandon(&mut self.runs, |_| true));
     }
 }
 
@@ -192,28 +149,40 @@ impl Thread {
             if parent.ignored > 0 {
                 return Begun::PastLimits;
             }
-            if let Some((run, parent)) = &parent.spot
-                && let Some(mut state) = run.lock()
+            if let Some(parent) = &parent.spot
+                && let Some(opened) = self.runs.with(parent, |Run { tree, .. }| {
+                    let index = tree.open(parent.index, site, path, labels)?;
+                    tree.start(index, jfr_core::ticks());
+                    Some(index)
+                })
             {
-                let Some(index) = state.tree.open(*parent, site, path, labels) else {
-                    return Begun::PastLimits;
-                };
-                state.tree.start(index, jfr_core::ticks());
-                return Begun::Block((run.clone(), index));
+                let Some(index) = opened else { return Begun::PastLimits };
+                return Begun::Block(Spot { shared: parent.shared.clone(), index });
             }
         }
         if kind == Kind::Block {
             return Begun::Nothing;
         }
-        let run = self.spare_runs.pop().unwrap_or_default();
-        let mut state = run.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let generation = super::generation();
-        state.tree.reset(site, labels);
-        let start = Start::now();
-        state.tree.start(ROOT, start.ticks());
-        state.began = Some((start, generation));
-        drop(state);
-        Begun::Block((run, ROOT))
+        if self.runs.has_own() {
+            // That one is hidden under a visit, and makes room.
+            self.share_own();
+        }
+        Begun::Block(self.runs.begin(site, labels))
+    }
+
+    /// The same spot, in a form that may leave the thread.
+    #[inline]
+    pub(super) fn share(&mut self, mut spot: Spot) -> Spot {
+        spot.shared.get_or_insert_with(|| self.share_own());
+        spot
+    }
+
+    fn share_own(&mut self) -> Arc<SharedRun> {
+        let shared = self.runs.share_own();
+        for spot in self.frames.iter_mut().filter_map(|frame| frame.spot.as_mut()) {
+            spot.shared.get_or_insert_with(|| shared.clone());
+        }
+        shared
     }
 
     #[inline(always)]
@@ -226,31 +195,29 @@ impl Thread {
     }
 
     #[inline(always)]
-    pub(super) fn close(&mut self, (run, index): Spot, label: Option<&str>) {
-        let now = jfr_core::ticks();
-        let Some(mut state) = run.lock() else { return };
-        label.inspect(|label| state.tree.label(index, label));
-        state.tree.close(index, now);
-        if index == ROOT {
-            self.finish(&mut state, now);
-            drop(state);
-            if self.spare_runs.len() < SPARE_RUNS && Arc::strong_count(&run) == 1 {
-                self.spare_runs.push(run);
-            }
+    fn end_frame(&mut self, position: usize) {
+        let frame = &self.frames[position];
+        if let Some(spot) = frame.spot.as_ref().filter(|_| !frame.is_visit) {
+            let has_panicked = thread::panicking() && !frame.was_panicking;
+            self.runs.close(spot, has_panicked.then_some("panic"));
+        }
+        // Unlike `remove`, this moves nothing when the frame is the last.
+        if position + 1 == self.frames.len() {
+            self.frames.truncate(position);
+        } else {
+            self.frames.remove(position);
         }
     }
 
-    #[inline(never)]
-    fn finish(&mut self, state: &mut RunState, now: i64) {
-        let Some((start, generation)) = state.began.take() else { return };
-        if let Some((variant, list)) = self.outbox.add(&state.tree, generation) {
-            self.slow.extend(SlowFlow::of(start.until(now), variant, &state.tree, list));
+    /// Ends the `count` guards above a frame, and blames the outermost for staying open.
+    #[cold]
+    fn end_inside(&mut self, position: usize, count: usize) {
+        if let Some(spot) = &self.frames[position + 1].spot {
+            self.runs.with(spot, |Run { tree, .. }| {
+                tree[spot.index].site.inspect(|site| tree.blame(site, Cause::Order))
+            });
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn take_slow(&mut self) -> Option<Vec<SlowFlow>> {
-        (!self.slow.is_empty()).then(|| std::mem::take(&mut self.slow))
+        (position + 1..=position + count).rev().for_each(|position| self.end_frame(position));
     }
 
     /// A flow that begins at the site and the depth of the stack where the open one did is no
@@ -266,7 +233,7 @@ impl Thread {
                 && (is_full || tree[ROOT].labels.bytes() == KeptLabels::new(labels).bytes())
         };
         let frame = self.frames.get(first).filter(|frame| frame.anchor == anchor);
-        if frame.and_then(|frame| frame.abandon(is_leaked)).is_some() {
+        if frame.and_then(|frame| frame.abandon(&mut self.runs, is_leaked)).is_some() {
             self.frames.truncate(first);
         }
     }

@@ -4,7 +4,7 @@
 //! block has a subtree of its own, which at its end joins its parent's children, or merges with the
 //! equal one among them.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
 use foldhash::quality::RandomState;
@@ -38,6 +38,8 @@ pub(super) struct Node {
     pub(super) path: CallPath,
     pub(super) labels: KeptLabels,
     pub(super) end_labels: KeptLabels,
+    /// Kept from run to run, in which a node mostly has the same site.
+    site_hash: u64,
     start: i64,
     /// How many blocks began before the first that it stands for. A coarse clock could not tell.
     pub(super) order: u64,
@@ -144,15 +146,21 @@ impl Tree {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_node(&mut self, site: Site, path: CallPath, labels: &dyn Labels) -> Index {
         let index = self.free.pop().unwrap_or_else(|| {
             self.used += 1;
-            self.nodes.resize_with(self.used.max(self.nodes.len()), Node::default);
+            if self.used > self.nodes.len() {
+                self.nodes.push(Node::default());
+            }
             (self.used - 1) as Index
         });
         let node = &mut self.nodes[usize::from(index)];
-        (node.site, node.path, node.links) = (Some(site), path, Links::default());
+        if !node.site.is_some_and(|last| std::ptr::eq(last, site)) {
+            // Not of its address, of which one site may have two.
+            (node.site, node.site_hash) = (Some(site), HASHER.hash_one(site));
+        }
+        (node.path, node.links) = (path, Links::default());
         (node.order, self.begun) = (self.begun, self.begun + 1);
         node.folded.iter_mut().for_each(|folded| folded.clear());
         node.end_labels.clear();
@@ -182,13 +190,19 @@ impl Tree {
         if self.samples.len() == MOST_SAMPLES {
             self.fold();
         }
-        let Node { site, path, labels, end_labels, start, links, .. } =
+        let Node { site_hash, path, labels, end_labels, start, links, .. } =
             &mut self.nodes[usize::from(index)];
         let length = (now - *start).max(0);
         let covered = links.covered + if links.open_children > 0 { now } else { 0 };
         self.samples.push(Sample(length, (length - covered).clamp(0, length), 0));
         links.samples = (self.samples.len() as u16, self.samples.len() as u16);
-        links.identity = HASHER.hash_one((site, path, labels.bytes(), end_labels.bytes()));
+        let mut hasher = HASHER.build_hasher();
+        hasher.write(labels.bytes());
+        if !end_labels.bytes().is_empty() {
+            hasher.write(end_labels.bytes());
+        }
+        (site_hash, path).hash(&mut hasher);
+        links.identity = hasher.finish();
         links.state = State::Ended;
         if index != ROOT {
             let held = links.parent;
@@ -312,12 +326,14 @@ impl Tree {
     pub(super) fn list(&self, list: &mut Vec<Listed>) -> u64 {
         list.clear();
         list.push(Listed { index: ROOT, parent: 0, lineage: self[ROOT].links.identity });
-        let (mut position, mut sum, hasher) = (0, 0u64, &*HASHER);
+        let (mut position, mut sum, seeded) = (0, 0u64, HASHER.build_hasher());
         while let Some(&Listed { index, parent, lineage }) = list.get(position) {
             let mut add = |index: Index, parent: u16| {
                 if index != NONE {
-                    let lineage = (list[usize::from(parent)].lineage, self[index].links.identity);
-                    list.push(Listed { index, parent, lineage: hasher.hash_one(lineage) });
+                    let mut hasher = seeded.clone();
+                    hasher.write_u64(list[usize::from(parent)].lineage);
+                    hasher.write_u64(self[index].links.identity);
+                    list.push(Listed { index, parent, lineage: hasher.finish() });
                 }
             };
             add(self[index].links.children, position as u16);
