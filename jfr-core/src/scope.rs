@@ -79,6 +79,18 @@ impl Context {
         CaptureId::set_current(self.capture);
     }
 
+    /// Whether it has a scope. Quicker than [`scope_id`](Self::scope_id), which decodes.
+    #[inline]
+    pub fn has_scope(self) -> bool {
+        self.scope != Packed::ZERO
+    }
+
+    /// Whether the two have the same scope.
+    #[inline]
+    pub fn has_scope_of(self, other: Self) -> bool {
+        self.scope == other.scope
+    }
+
     /// The scope's number, or 0 for none.
     pub fn scope_id(self) -> u64 {
         self.scope.get()

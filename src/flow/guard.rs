@@ -20,7 +20,7 @@ pub fn begin(labels: impl Labels) -> Flow {
 #[inline(always)]
 pub fn flow_at(labels: &dyn Labels, site: Site) -> Flow {
     let outer = Context::current();
-    let scope = (outer.scope_id() == 0).then(|| (Context::with_new_scope(), outer));
+    let scope = (!outer.has_scope()).then(|| (Context::with_new_scope(), outer));
     scope.inspect(|(own, _)| own.restore());
     Flow { block: Block::begin(Kind::Flow, labels, site), scope }
 }
@@ -70,7 +70,7 @@ impl Drop for Flow {
     fn drop(&mut self) {
         self.block.end();
         // If it is dropped out of order, the thread is in a scope that is not ours to leave.
-        let is_current = |(own, _): &(Context, _)| own.scope_id() == Context::current().scope_id();
+        let is_current = |(own, _): &(Context, _)| own.has_scope_of(Context::current());
         self.scope.filter(is_current).inspect(|(_, outer)| outer.restore());
     }
 }

@@ -137,6 +137,14 @@ impl Context {
     #[inline(always)]
     pub(crate) fn restore(self) {}
 
+    pub(crate) fn has_scope(self) -> bool {
+        false
+    }
+
+    pub(crate) fn has_scope_of(self, _: Self) -> bool {
+        true
+    }
+
     pub(crate) fn scope_id(self) -> u64 {
         0
     }

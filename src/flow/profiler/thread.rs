@@ -190,7 +190,9 @@ impl Thread {
         self.tickets += 2;
         let ticket = Ticket(NonZeroU64::MIN.saturating_add(self.tickets - 1));
         let (anchor, was_panicking) = (call.anchor(), thread::panicking());
-        self.frames.push(Frame { spot, ticket, anchor, is_visit, was_panicking, ignored: 0 });
+        let frame = || Frame { spot, ticket, anchor, is_visit, was_panicking, ignored: 0 };
+        // This builds it in its place. `push` would copy it there, which stalls on the stores.
+        self.frames.extend(std::iter::once_with(frame));
         ticket
     }
 
