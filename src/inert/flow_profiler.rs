@@ -1,7 +1,10 @@
 //! The flow profiler, never on.
 
 use super::CallSite;
-use crate::flow::{Kind, Labels, Site};
+use crate::flow::{Block, Handle, Kind, Labels, Site};
+
+// Marked code has nothing to keep.
+const _: () = assert!(size_of::<Block>() == 0 && size_of::<Handle>() == 0);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Ticket {}
