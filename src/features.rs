@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use jfr_core::Process;
+
 use crate::Event;
 use crate::errors::profiler::ErrorProfiler;
 use crate::flow::profiler::FlowProfiler;
@@ -14,5 +16,12 @@ pub(crate) fn install() {
 
 /// Adds a periodic hook for good, whose events a flood of the program's own cannot crowd out.
 pub(crate) fn add_hook<E: Event>(mut hook: impl FnMut() + Send + 'static) {
-    E::periodic(move || jfr_core::patiently(Duration::from_secs(2), &mut hook)).detach();
+    // It may hold files and facts of this process. A child of `fork` adds its own.
+    let owner = Process::current();
+    E::periodic(move || {
+        if owner.is_current() {
+            jfr_core::patiently(Duration::from_secs(2), &mut hook);
+        }
+    })
+    .detach();
 }

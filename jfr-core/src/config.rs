@@ -10,7 +10,7 @@ use jfr_annotations::{Invalid, options};
 use crate::dump::file_name;
 use crate::lock::Lock;
 use crate::names::FrameNames;
-use crate::{Error, recorder, stack};
+use crate::{Error, PerProcess, recorder, stack};
 
 /// Also held while the recorder is started.
 pub(crate) static STORED: Lock<Option<Config>> = Lock::new(None);
@@ -124,7 +124,7 @@ impl Config {
     pub fn apply(self) -> Result<(), Error> {
         self.check()?;
         let mut stored = STORED.lock();
-        if recorder::is_started() {
+        if recorder::is_here() {
             return Err(Error::new(
                 "the configuration cannot change once a recording has been started",
             ));
@@ -143,8 +143,8 @@ impl Config {
     /// Takes options from an operator, who wins over the environment: all or none of them.
     #[doc(hidden)]
     pub fn change(pairs: &[(&str, &str)]) -> Result<(), Error> {
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock();
+        static TURN: PerProcess<Mutex<()>> = PerProcess::new();
+        let _turn = TURN.get_or_init(Mutex::default).lock();
         let mut config = Self::current()?;
         pairs.iter().try_for_each(|(key, value)| config.set(key, value))?;
         config.check()?;

@@ -1,10 +1,12 @@
 //! The one place where features join the runtime, which knows none of them.
 
 use std::panic::PanicHookInfo;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 use std::time::Instant;
 
 use jfr_annotations::RecordingOptions;
+
+use crate::PerProcess;
 
 static FEATURES: OnceLock<&[&dyn Feature]> = OnceLock::new();
 
@@ -12,7 +14,7 @@ static FEATURES: OnceLock<&[&dyn Feature]> = OnceLock::new();
 ///
 /// What it commits on the recorder thread goes straight into the chunk, and so is never lost.
 pub trait Feature: Sync {
-    /// Called once, before the first recording starts.
+    /// Called once in each process, before its first recording starts.
     fn install(&self) {}
 
     /// What `settings=profile` changes: pairs of `Type#setting` and a value.
@@ -39,6 +41,9 @@ pub trait Feature: Sync {
     /// change or stop.
     fn chunk_ends(&self, _reason: ChunkEnd) {}
 
+    /// Called in a child of `fork`, which has no other thread, and must not start one.
+    fn forked(&self) {}
+
     /// Called on a thread that panics, before any dump that this causes.
     fn panicked(&self, _info: &PanicHookInfo<'_>) {}
 }
@@ -54,9 +59,10 @@ pub enum ChunkEnd {
 
 /// Makes these the features of the process, unless it has some.
 pub fn install_features(features: &'static [&'static dyn Feature]) {
-    FEATURES.get_or_init(|| {
+    static IS_INSTALLED: PerProcess<Once> = PerProcess::new();
+    IS_INSTALLED.get_or_init(Once::new).call_once(|| {
         features.iter().for_each(|feature| feature.install());
-        features
+        FEATURES.get_or_init(|| features);
     });
 }
 

@@ -112,6 +112,15 @@ pub(crate) fn reschedule() {
     }
 }
 
+/// For a child of `fork`. A hook that was running stays behind with its thread.
+pub(crate) fn forked() {
+    let mut hooks = HOOKS.lock();
+    (hooks.runner, hooks.busy_since, hooks.requests) = (None, None, 0);
+    hooks.warnings.clear();
+    hooks.all.retain(|_, hook| matches!(hook.state, State::Idle(_)));
+    hooks.all.values_mut().for_each(Hook::reschedule);
+}
+
 pub(crate) fn chunk_begins() {
     HOOKS.lock().ask(|schedule| schedule.begin_chunk);
 }

@@ -12,6 +12,7 @@ mod config;
 mod dump;
 mod error;
 mod features;
+mod fork;
 mod hooks;
 mod lock;
 pub mod names;
@@ -39,6 +40,7 @@ pub use dump::file_name::note_start_folder;
 pub use dump::{Dumped, PreparedDump, metadata_chunk};
 pub use error::{Error, ErrorKind};
 pub use features::{ChunkEnd, Feature, install_features};
+pub use fork::{PerProcess, Process, Uninherited};
 pub use hooks::HookId;
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]

@@ -7,6 +7,8 @@ use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
+use crate::fork::gate::Pass;
+
 thread_local! {
     static INSIDE: Cell<u32> = const { Cell::new(0) };
     static IS_HURRIED: Cell<bool> = const { Cell::new(false) };
@@ -49,38 +51,49 @@ impl Drop for Inside {
     }
 }
 
-/// A mutex under which no user code runs, and which therefore ignores poisoning.
+/// A mutex under which no user code runs, and which therefore ignores poisoning. A child of `fork`
+/// finds it unlocked.
 #[derive(Debug)]
-pub struct Lock<T>(Mutex<T>);
+pub struct Lock<T> {
+    mutex: Mutex<T>,
+    holds_up_forks: bool,
+}
 
 /// Holds a [`Lock`].
 #[derive(Debug)]
 pub struct Guard<'a, T> {
     guard: MutexGuard<'a, T>,
+    _pass: Option<Pass>,
     _inside: Inside,
 }
 
 impl<T> Lock<T> {
     /// One that is not locked.
     pub const fn new(value: T) -> Self {
-        Self(Mutex::new(value))
+        Self { mutex: Mutex::new(value), holds_up_forks: true }
+    }
+
+    /// One that shares no cache line with other locks, but that a child of `fork` may find locked.
+    pub const fn for_one_thread(value: T) -> Self {
+        Self { mutex: Mutex::new(value), holds_up_forks: false }
     }
 
     /// Waits for it.
     pub fn lock(&self) -> Guard<'_, T> {
-        let inside = Inside::enter();
-        Guard { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _inside: inside }
+        let (inside, pass) = (Inside::enter(), self.holds_up_forks.then(Pass::new));
+        let guard = self.mutex.lock().unwrap_or_else(PoisonError::into_inner);
+        Guard { guard, _pass: pass, _inside: inside }
     }
 
     /// Unless another thread holds it.
     pub fn try_lock(&self) -> Option<Guard<'_, T>> {
-        let inside = Inside::enter();
-        let guard = match self.0.try_lock() {
+        let (inside, pass) = (Inside::enter(), self.holds_up_forks.then(Pass::new));
+        let guard = match self.mutex.try_lock() {
             Ok(guard) => guard,
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => return None,
         };
-        Some(Guard { guard, _inside: inside })
+        Some(Guard { guard, _pass: pass, _inside: inside })
     }
 }
 

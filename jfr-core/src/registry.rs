@@ -145,6 +145,12 @@ pub(crate) fn catch_up(known: &mut Vec<&'static Entry>) {
     }
 }
 
+/// For a child of `fork`, which has no recording and no shared memory.
+pub(crate) fn forked() {
+    REGISTRY.lock().noted = 0;
+    configure(Vec::new());
+}
+
 /// For when the shared memory has just been made.
 pub(crate) fn note_types() {
     REGISTRY.lock().note_types();

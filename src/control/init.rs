@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use jfr_annotations::quantity::parse_word;
 use jfr_annotations::{Invalid, RecordingOptions};
-use jfr_core::{Config, Error, ErrorKind, Recording};
+use jfr_core::{Config, Error, ErrorKind, PerProcess, Recording};
 
 /// The most that a recording holds when it is in memory only for want of a repository.
 const FALLBACK_SIZE: u64 = 16 << 20;
@@ -22,18 +22,21 @@ const FALLBACK_SIZE: u64 = 16 << 20;
 /// }
 /// ```
 ///
-/// A second call starts nothing more, and returns what the first did.
+/// A second call starts nothing more, and returns what the first did. In a child of `fork` it is the
+/// first again.
 ///
 /// # Errors
 ///
 /// Only if `JFR_START` is wrong. With no place for the socket it logs that. With no place for the
 /// repository it logs that, and records in memory.
 pub fn init() -> Result<(), Error> {
-    static STARTED: OnceLock<Result<(), Error>> = OnceLock::new();
+    static STARTED: PerProcess<OnceLock<Result<(), Error>>> = PerProcess::new();
     jfr_core::note_start_folder();
     crate::features::install();
     // The recording comes first, so that whoever sees the socket also finds the recording.
-    let started = STARTED.get_or_init(|| obey_start().map_err(|error| error.within("JFR_START")));
+    let started = STARTED
+        .get_or_init(OnceLock::new)
+        .get_or_init(|| obey_start().map_err(|error| error.within("JFR_START")));
     if control_is_wanted() {
         open_socket();
     }

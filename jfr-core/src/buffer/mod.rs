@@ -18,4 +18,4 @@ pub use other_thread::OtherThread;
 pub use supply::patiently;
 pub(crate) use supply::{create_arena, set_blocking};
 pub(crate) use undrained::Undrained;
-pub(crate) use writer::{commit, commit_with_stack, this_thread};
+pub(crate) use writer::{commit, commit_with_stack, forget_block, this_thread};

@@ -1,15 +1,14 @@
 //! Who gets how large a block, when the recorder is woken, and when a commit waits.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::thread;
 use std::time::Duration;
-use std::{io, process, thread};
 
 use super::arena::{Arena, Block, Drain, HEAD, Owner, PAGE};
-use crate::lock;
 use crate::shared::Area;
+use crate::{PerProcess, lock};
 
 /// 64 KiB: some 2,000 events share the cost of taking it, and an idle thread keeps no more.
 pub(super) const LARGEST_PAGES: usize = 16;
@@ -17,9 +16,8 @@ pub(super) const LARGEST_PAGES: usize = 16;
 /// 1 MiB: few enough wake-ups to cost nothing, and little enough data to stay in the caches.
 const WAKE_PAGES: usize = 256;
 
-static SUPPLY: OnceLock<Supply> = OnceLock::new();
-/// The process whose commits wait for room, or 0. A child of `fork` has no recorder to wait for.
-static BLOCKING: AtomicU32 = AtomicU32::new(0);
+static SUPPLY: PerProcess<Supply> = PerProcess::new();
+static IS_BLOCKING: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// How much longer this thread's commits may wait for room, whatever the recordings say.
@@ -37,17 +35,17 @@ pub(super) struct Supply {
 }
 
 /// Sets the arena up, before any type is enabled. `wake_recorder` must not block or allocate.
-pub(crate) fn create_arena(memory: Area, heads: Area, wake_recorder: fn()) -> io::Result<Drain> {
+pub(crate) fn create_arena(memory: Area, heads: Area, wake_recorder: fn()) -> Drain {
     let (arena, drain) = Arena::create(memory, heads);
     let [open_blocks, open_pages, sealed_pages] = [0; 3].map(AtomicUsize::new);
     let supply = Supply { arena, wake_recorder, open_blocks, open_pages, sealed_pages };
-    SUPPLY.set(supply).map_err(|_| io::Error::other("an earlier start failed halfway"))?;
-    Ok(drain)
+    SUPPLY.get_or_init(|| supply);
+    drain
 }
 
 /// Says whether a commit that finds no room waits for it.
 pub(crate) fn set_blocking(blocking: bool) {
-    BLOCKING.store(if blocking { process::id() } else { 0 }, Relaxed);
+    IS_BLOCKING.store(blocking, Relaxed);
 }
 
 /// Lets the commits in `action` wait for room, for `longest` in all.
@@ -113,8 +111,7 @@ impl Supply {
     #[cold]
     pub(super) fn wait_for<T>(&self, mut attempt: impl FnMut(Duration) -> Option<T>) -> Option<T> {
         let mut waited = Duration::ZERO;
-        let is_blocking = || matches!(BLOCKING.load(Relaxed), id @ 1.. if id == process::id());
-        while (is_blocking() || !PATIENCE.get().is_zero()) && lock::may_wait() {
+        while (IS_BLOCKING.load(Relaxed) || !PATIENCE.get().is_zero()) && lock::may_wait() {
             (self.wake_recorder)();
             let pause = (waited / 4).clamp(Duration::from_micros(50), Duration::from_millis(10));
             thread::sleep(pause);

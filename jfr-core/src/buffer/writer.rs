@@ -192,6 +192,11 @@ pub(super) fn write_as(owner: Owner, action: impl FnOnce()) {
     }
 }
 
+/// For a child of `fork`: the block is its parent's, and so is the thread's id.
+pub(crate) fn forget_block() {
+    with_writer(|writer| *writer = Writer::NEW);
+}
+
 pub(crate) fn this_thread() -> Owner {
     let os_id = os::thread_id();
     // `current` panics in the last moments of a thread, which only C code's destructors see.

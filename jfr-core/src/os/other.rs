@@ -29,6 +29,22 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
     atexit(handler);
 }
 
+pub(crate) fn at_fork(_: extern "C" fn(), _: extern "C" fn(), _: extern "C" fn()) {}
+
+pub(crate) type RawDescriptor = u8;
+
+/// An open file.
+pub trait Descriptor {
+    /// Nothing needs it here.
+    fn raw(&self) -> RawDescriptor {
+        0
+    }
+}
+
+impl Descriptor for File {}
+
+pub(crate) fn replace_by_null(_: &[RawDescriptor]) {}
+
 pub(crate) fn utc_offset_at(_: i64) -> Option<i32> {
     None
 }

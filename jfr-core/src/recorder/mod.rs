@@ -13,11 +13,10 @@ mod requests;
 mod stream;
 mod worker;
 
+use std::panic;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, Thread};
-use std::{panic, process};
 
 pub(crate) use self::held::{Held, Phase, Terms};
 pub(crate) use self::queries::Standing;
@@ -25,18 +24,16 @@ pub(crate) use self::worker::{FLUSH_INTERVAL, Worker};
 use crate::lock::Inside;
 use crate::shared::Shared;
 use crate::store::Repository;
-use crate::{Error, buffer, clock, config, hooks, registry, stack};
+use crate::{Error, PerProcess, buffer, clock, config, hooks, registry, stack};
 
 type Request = Box<dyn FnOnce(&mut Worker) + Send>;
 
 struct Recorder {
     requests: Sender<Request>,
     thread: Thread,
-    /// A child of `fork` has this struct, but not the thread.
-    process_id: u32,
 }
 
-static RECORDER: OnceLock<Recorder> = OnceLock::new();
+static RECORDER: PerProcess<Recorder> = PerProcess::new();
 
 /// Starts the recorder, unless it runs. It then stays for the life of the process.
 pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
@@ -76,18 +73,12 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     });
     let thread =
         spawned.map_err(|cause| Error::os("start the recorder thread", cause))?.thread().clone();
-    let drain =
-        buffer::create_arena(shared.arena(memory_size), shared.heads(), wake).map_err(no_memory)?;
+    let drain = buffer::create_arena(shared.arena(memory_size), shared.heads(), wake);
     clock::start(config.portable_clock);
     _ = send_worker.send(Worker::new(&config, repository, drain));
-    RECORDER.get_or_init(|| Recorder { requests, thread, process_id: process::id() });
+    RECORDER.get_or_init(|| Recorder { requests, thread });
     *stored = Some(config);
     Ok(())
-}
-
-/// Whether it has been started, in this process or in one that this was forked from.
-pub(crate) fn is_started() -> bool {
-    RECORDER.get().is_some()
 }
 
 /// This process's folder of chunks, while it has one.
@@ -104,14 +95,14 @@ pub(crate) fn wake() {
 
 /// Whether this process has the recorder thread, and is not a child of the one that has.
 pub(crate) fn is_here() -> bool {
-    RECORDER.get().is_some_and(|recorder| recorder.process_id == process::id())
+    RECORDER.get().is_some()
 }
 
 /// Runs `request` on the recorder thread, and waits for its result.
 pub(crate) fn ask<T: Send + 'static>(
     request: impl FnOnce(&mut Worker) -> T + Send + 'static,
 ) -> Result<T, Error> {
-    let Some(recorder) = RECORDER.get().filter(|_| is_here()) else {
+    let Some(recorder) = RECORDER.get() else {
         return Err(Error::new(
             "the recorder belongs to the process that this one was forked from",
         ));

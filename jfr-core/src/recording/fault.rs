@@ -13,7 +13,7 @@ use jfr_annotations::DumpOptions;
 
 use super::{Recording, RecordingState};
 use crate::dump::PreparedDump;
-use crate::{hooks, recorder};
+use crate::{PerProcess, hooks, recorder};
 
 /// The pause after a dump doubles with each, from the first of these to the second.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(32)];
@@ -31,11 +31,11 @@ static PENDING: AtomicU8 = AtomicU8::new(0);
 static IS_ATTENDED: AtomicBool = AtomicBool::new(false);
 
 /// When the last dumps were done, and the pause after that. Locked while they are written.
-static PACE: Mutex<Pace> = Mutex::new(None);
+static PACE: PerProcess<Mutex<Pace>> = PerProcess::new();
 
 /// The same for dumps within the panic hook alone, so that a trigger cannot hold back the dump of
 /// a panic that ends the process.
-static PANIC_PACE: Mutex<Pace> = Mutex::new(None);
+static PANIC_PACE: PerProcess<Mutex<Pace>> = PerProcess::new();
 
 thread_local! {
     /// A thread that panics while it writes must not wait for itself.
@@ -100,8 +100,13 @@ pub(super) fn write_pending() {
     }
 }
 
-fn lock(pace: &Mutex<Pace>) -> MutexGuard<'_, Pace> {
-    pace.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock(pace: &PerProcess<Mutex<Pace>>) -> MutexGuard<'static, Pace> {
+    pace.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(super) fn forked() {
+    PENDING.store(0, SeqCst);
+    IS_ATTENDED.store(false, SeqCst);
 }
 
 fn time_to_wait(pace: Pace) -> Duration {

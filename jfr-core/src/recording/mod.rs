@@ -204,6 +204,12 @@ pub(crate) fn prepare(options: &RecordingOptions) -> Result<(Terms, Vec<String>)
     Ok((Terms::new(LAST_ID.fetch_add(1, Relaxed) + 1, options, rules), warnings))
 }
 
+/// For a child of `fork`, which has no recording.
+pub(crate) fn forked() {
+    std::mem::forget(std::mem::take(&mut *OPEN.lock()));
+    fault::forked();
+}
+
 /// Has files written when the program exits or panics.
 pub(crate) fn watch_for_the_end() {
     exit::watch();

@@ -14,11 +14,13 @@ use std::path::{Path, PathBuf};
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use crate::Uninherited;
+
 #[derive(Debug)]
 pub(super) struct SharedFile {
-    file: File,
+    file: Uninherited<File>,
     /// Holds the lock. A mapping would keep that of `file` alive in a child of `fork`.
-    _locked: File,
+    _locked: Uninherited<File>,
     path: PathBuf,
 }
 
@@ -31,12 +33,18 @@ impl SharedFile {
         }
         let mut options = File::options();
         options.read(true).write(true).mode(0o600);
-        let unnamed =
-            options.clone().custom_flags(libc::O_TMPFILE).open(path.parent().unwrap_or(path));
-        let (file, locked) = unnamed
-            .and_then(|file| File::open(own_name(&file)).map(|locked| (file, locked)))
+        let with_second = |file: Uninherited<File>, name: &Path| {
+            Uninherited::open(|| File::open(name)).map(|second| (file, second))
+        };
+        let mut unnamed = options.clone();
+        unnamed.custom_flags(libc::O_TMPFILE);
+        let (file, locked) = Uninherited::open(|| unnamed.open(path.parent().unwrap_or(path)))
+            .and_then(|file| {
+                let name = own_name(&file);
+                with_second(file, name.as_ref())
+            })
             .or_else(|_| {
-                io::Result::Ok((options.create_new(true).open(path)?, File::open(path)?))
+                with_second(Uninherited::open(|| options.create_new(true).open(path))?, path)
             })?;
         let this = Self { file, _locked: locked, path: path.to_owned() };
         this._locked.lock()?;
@@ -45,7 +53,7 @@ impl SharedFile {
     }
 
     pub(super) fn map(&self, size: usize) -> io::Result<MmapRaw> {
-        MmapOptions::new().len(size).map_raw(&self.file)
+        MmapOptions::new().len(size).map_raw(&*self.file)
     }
 
     /// Makes sure that the file system has room for these bytes.

@@ -57,6 +57,12 @@ impl Memory {
         Area { memory: self, start: range.start, len: range.len() }
     }
 
+    /// Puts private zeros in its place. Only for a child of `fork`, which will not use it again.
+    pub(super) fn let_go(&self) {
+        // SAFETY: the mapping is ours, and no other thread is left that relies on its contents.
+        unsafe { SharedFile::make_private(self.map.as_mut_ptr(), self.len()) };
+    }
+
     /// These lie in the first segment, which is always ready.
     pub(super) fn header(&'static self, word: Word) -> &'static AtomicU64 {
         &self.area(0..128).words()[word as usize]

@@ -27,9 +27,9 @@ pub(crate) use self::memory::Area;
 use self::memory::Memory;
 use crate::clock::{self, Moment};
 use crate::lock::Lock;
-use crate::{Error, hooks};
+use crate::{Error, PerProcess, hooks};
 
-static SHARED: OnceLock<Shared> = OnceLock::new();
+static SHARED: PerProcess<Shared> = PerProcess::new();
 
 pub(crate) struct Shared {
     memory: &'static Memory,
@@ -139,6 +139,11 @@ impl Shared {
         let origin = now.epoch_nanos - (now.ticks.0 as f64 * clock::nanos_per_tick()) as i64;
         self.set(Word::TicksPerSecond, clock::ticks_per_second().cast_unsigned());
         self.set(Word::TickOrigin, origin.cast_unsigned());
+    }
+
+    /// For a child of `fork`, which must neither change its parent's memory nor keep it alive.
+    pub(crate) fn let_go(&self) {
+        self.memory.let_go();
     }
 
     /// The process is ending in good order.

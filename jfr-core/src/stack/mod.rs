@@ -24,13 +24,14 @@ pub(crate) use self::hash::AddressHash;
 pub use self::paths::{Anchor, CallPath};
 use self::table::Table;
 use self::tuned::{Registers, Unwinder};
+use crate::PerProcess;
 use crate::shared::Area;
 
 /// The largest [`Options::depth`].
 pub const MAX_DEPTH: usize = 2048;
 const DEFAULT_DEPTH: usize = 128;
 
-static STACKS: OnceLock<Stacks> = OnceLock::new();
+static STACKS: PerProcess<Stacks> = PerProcess::new();
 static WAKER: OnceLock<fn()> = OnceLock::new();
 
 /// The place where a stack trace begins.

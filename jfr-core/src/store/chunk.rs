@@ -30,7 +30,7 @@ pub(crate) struct Chunk {
 pub(super) enum Place {
     Disk {
         path: PathBuf,
-        _folder: Arc<Folder>,
+        folder: Arc<Folder>,
     },
     /// The bytes, once it is finished.
     Memory(OnceLock<Vec<u8>>),
@@ -113,7 +113,11 @@ impl Chunk {
 
 impl Drop for Chunk {
     fn drop(&mut self) {
-        _ = self.path().map(fs::remove_file);
+        if let Place::Disk { path, folder } = &self.place
+            && folder.owner.is_current()
+        {
+            _ = fs::remove_file(path);
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use jfr_annotations::DateTime;
 use jfr_format::leftovers::{Identity, Note, RUN_FILE, SIGNATURE};
 
 use crate::shared::Shared;
-use crate::{Error, os};
+use crate::{Error, Process, Uninherited, os};
 
 /// Makes the files of chunks. The folder exists only while one of them does.
 #[derive(Debug)]
@@ -28,13 +28,20 @@ pub(crate) struct Repository {
 /// Removed when the last of its chunks is. It holds the lock on its run file, which tells others
 /// that this process lives.
 #[derive(Debug)]
-pub(super) struct Folder(PathBuf, Option<File>);
+pub(super) struct Folder {
+    path: PathBuf,
+    run_file: Option<Uninherited<File>>,
+    pub(super) owner: Process,
+}
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        _ = fs::remove_file(self.0.join(RUN_FILE));
-        drop(self.1.take());
-        _ = fs::remove_dir(&self.0);
+        if !self.owner.is_current() {
+            return;
+        }
+        _ = fs::remove_file(self.path.join(RUN_FILE));
+        drop(self.run_file.take());
+        _ = fs::remove_dir(&self.path);
     }
 }
 
@@ -42,7 +49,7 @@ impl Folder {
     /// Says whose it is only once it is locked, so that nobody takes it for a dead process's.
     fn claim(mut self, base: &Path) -> io::Result<Self> {
         let Some(shared) = Shared::get() else { return Ok(self) };
-        let file = self.1.insert(os::create_private_file(&self.0.join(RUN_FILE))?);
+        let file = self.run_file.insert(create_file(&self.path.join(RUN_FILE))?);
         // Without locks on this file system, it must never look like a leftover.
         if file.lock().is_ok() {
             let identity = Identity { base: base.to_owned(), ..shared.identity().clone() };
@@ -89,7 +96,7 @@ impl Repository {
 
     /// The folder that holds the newest chunks.
     pub(crate) fn folder(&self) -> Option<PathBuf> {
-        self.folder.upgrade().map(|folder| folder.0.clone())
+        self.folder.upgrade().map(|folder| folder.path.clone())
     }
 
     /// Creates the file of a chunk. It gets a name that readers look for only once `fill` has made
@@ -98,19 +105,20 @@ impl Repository {
         &mut self,
         epoch_nanos: i64,
         fill: impl FnOnce(&File) -> io::Result<()>,
-    ) -> Result<(File, PathBuf, Arc<Folder>), Error> {
+    ) -> Result<(Uninherited<File>, PathBuf, Arc<Folder>), Error> {
         let second = epoch_nanos / 1_000_000_000 + i64::from(self.utc_offset);
-        let folder = match self.folder.upgrade().filter(|folder| folder.0.is_dir()) {
+        let folder = match self.folder.upgrade().filter(|folder| folder.path.is_dir()) {
             Some(folder) => folder,
             None => Arc::new(self.create_folder(second)?),
         };
         self.folder = Arc::downgrade(&folder);
         self.last_name =
             (second, if self.last_name.0 == second { self.last_name.1 + 1 } else { 0 });
-        let path = folder.0.join(format!("{}_{:05}.jfr", time_in_name(second), self.last_name.1));
+        let path =
+            folder.path.join(format!("{}_{:05}.jfr", time_in_name(second), self.last_name.1));
         let part = path.with_extension("part");
         let create = || {
-            let file = os::create_private_file(&part)?;
+            let file = create_file(&part)?;
             fill(&file)?;
             fs::rename(&part, &path).map(|()| file)
         };
@@ -125,7 +133,11 @@ impl Repository {
         for second in second..second + 100 {
             let path = self.base.join(format!("{}_{}", time_in_name(second), process::id()));
             match os::create_private_folder(&path) {
-                Ok(()) => return Folder(path, None).claim(&self.base).map_err(failed),
+                Ok(()) => {
+                    return Folder { path, run_file: None, owner: Process::current() }
+                        .claim(&self.base)
+                        .map_err(failed);
+                }
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
                 Err(cause) => return Err(failed(cause)),
             }
@@ -143,15 +155,19 @@ impl Repository {
             matches!(outcome, Err(TryLockError::WouldBlock))
         };
         // In this order, since a follower locks the folder before it lets go of the base.
-        is_locked(&self.base) || self.folder.upgrade().is_some_and(|folder| is_locked(&folder.0))
+        is_locked(&self.base) || self.folder.upgrade().is_some_and(|folder| is_locked(&folder.path))
     }
 
     /// Removes the folder although chunks are still held, because the process is ending.
     pub(crate) fn remove(&self) {
         for folder in self.earlier.iter().chain([&self.folder]).filter_map(Weak::upgrade) {
-            _ = fs::remove_dir_all(&folder.0);
+            _ = fs::remove_dir_all(&folder.path);
         }
     }
+}
+
+fn create_file(path: &Path) -> io::Result<Uninherited<File>> {
+    Uninherited::open(|| os::create_private_file(path))
 }
 
 fn time_in_name(seconds: i64) -> String {

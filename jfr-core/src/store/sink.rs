@@ -7,12 +7,12 @@ use std::time::SystemTime;
 
 use super::Repository;
 use super::chunk::Place;
-use crate::{Error, os};
+use crate::{Error, Uninherited, os};
 
 #[derive(Debug)]
 pub(super) enum Sink {
     File {
-        file: File,
+        file: Uninherited<File>,
         /// The time of access that it had before anybody could read it.
         untouched: Option<SystemTime>,
     },
@@ -34,7 +34,7 @@ impl Sink {
             untouched = accessed(file);
             os::write_at(file, 0, &bytes)
         })?;
-        Ok((Self::File { file, untouched }, Place::Disk { path, _folder: folder }))
+        Ok((Self::File { file, untouched }, Place::Disk { path, folder }))
     }
 
     /// `offset` is not past the end.

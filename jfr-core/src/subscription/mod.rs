@@ -19,7 +19,7 @@ pub(crate) use self::feed::Feeder;
 pub use self::missed::Missed;
 use crate::lock::Lock;
 use crate::recorder::{self, Held};
-use crate::{Error, recording};
+use crate::{Error, Process, recording};
 
 /// How long an exit waits for subscribers to take what is left.
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
@@ -51,6 +51,7 @@ impl fmt::Debug for Subscriber {
 pub struct Subscription {
     id: u64,
     thread: JoinHandle<()>,
+    owner: Process,
 }
 
 impl Subscription {
@@ -74,13 +75,13 @@ impl Subscription {
         let mut delivering = DELIVERING.lock();
         delivering.retain(|token| token.strong_count() > 0);
         delivering.push(watched);
-        Ok(Self { id, thread })
+        Ok(Self { id, thread, owner: Process::current() })
     }
 
     /// Ends it, and waits until what is left has been delivered, unless that is this thread's job.
     pub fn stop(self) {
-        let Self { id, thread } = self;
-        if !recorder::is_here() {
+        let Self { id, thread, owner } = self;
+        if !owner.is_current() {
             // A child of `fork` has no such thread to join or detach.
             return std::mem::forget(thread);
         }
@@ -89,6 +90,11 @@ impl Subscription {
             _ = thread.join();
         }
     }
+}
+
+/// For a child of `fork`, which has none of their threads.
+pub(crate) fn forked() {
+    DELIVERING.lock().clear();
 }
 
 /// Gives the subscriptions, which have all been stopped, a moment to deliver what is left.

@@ -10,9 +10,12 @@ use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::{env, process};
 
+use jfr_core::Uninherited;
 use jfr_format::attach::{self, listing};
 
 use super::system;
+
+pub(super) type Listener = Uninherited<UnixListener>;
 
 /// Tells a file from a later one of the same name, as long as it is held open.
 type Inode = (u64, u64);
@@ -43,7 +46,7 @@ impl Files {
     }
 
     /// Makes the socket unless it is in place, and then returns its listener.
-    pub(super) fn restore_socket(&mut self) -> io::Result<Option<UnixListener>> {
+    pub(super) fn restore_socket(&mut self) -> io::Result<Option<Listener>> {
         if self.removed {
             return Ok(None);
         }
@@ -69,8 +72,8 @@ impl Files {
         bound.map(Some)
     }
 
-    fn bind_and_move(&mut self, path: &Path) -> io::Result<UnixListener> {
-        let listener = UnixListener::bind(path)?;
+    fn bind_and_move(&mut self, path: &Path) -> io::Result<Listener> {
+        let listener = Uninherited::open(|| UnixListener::bind(path))?;
         listener.set_nonblocking(true)?;
         fs::set_permissions(path, Permissions::from_mode(0o600))?;
         // `jcmd` wants our group, and some systems give a new file that of its folder.

@@ -11,33 +11,32 @@ mod system;
 mod watch;
 mod workers;
 
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{process, thread};
+use std::thread;
 
 use files::Files;
+use jfr_core::PerProcess;
 use jfr_format::attach::CONTROL_THREAD;
 use server::Server;
 
-/// The process that opened the socket. A child of `fork` inherits all here, and must leave it alone.
-static OWNER: AtomicU32 = AtomicU32::new(0);
-static FILES: Mutex<Option<Arc<Mutex<Files>>>> = Mutex::new(None);
+/// A child of `fork` finds none, and so leaves its parent's alone.
+static FILES: PerProcess<Mutex<Option<Arc<Mutex<Files>>>>> = PerProcess::new();
 
 /// Opens the socket, unless this process has done so. Trouble is logged.
 pub(super) fn open() {
-    let mut current = lock(&FILES);
-    if OWNER.load(Ordering::Acquire) == process::id() {
+    let mut current = lock(FILES.get_or_init(Mutex::default));
+    if current.is_some() {
         return;
     }
     let files = Arc::new(Mutex::new(Files::new()));
     let (server, troubles) = Server::new(files.clone());
     let spawned = thread::Builder::new().name(CONTROL_THREAD.into()).spawn(move || server.run());
-    if spawned.is_err() {
-        lock(&files).remove();
-    } else if OWNER.swap(process::id(), Ordering::AcqRel) == 0 {
+    if spawned.is_ok() {
         system::at_exit(remove_files);
+        *current = Some(files);
+    } else {
+        lock(&files).remove();
     }
-    *current = Some(files);
     drop(current);
     server::report(troubles);
     if let Err(error) = spawned {
@@ -46,10 +45,8 @@ pub(super) fn open() {
 }
 
 extern "C" fn remove_files() {
-    if OWNER.load(Ordering::Acquire) == process::id()
-        && let Some(files) = &*lock(&FILES)
-    {
-        lock(files).remove();
+    if let Some(files) = FILES.get().and_then(|files| lock(files).take()) {
+        lock(&files).remove();
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, iter};
 
-use super::files::Files;
+use super::files::{Files, Listener};
 use super::lobby::Lobby;
 use super::watch::Watch;
 use super::workers::Workers;
@@ -20,7 +20,7 @@ const RETRY: Duration = Duration::from_millis(20);
 
 pub(super) struct Server {
     files: Arc<Mutex<Files>>,
-    listener: Option<UnixListener>,
+    listener: Option<Listener>,
     watch: Option<Watch>,
     is_watched: bool,
     /// Whether the listing and the socket failed the last time, so that each failure is logged once.
@@ -96,7 +96,7 @@ impl Server {
     /// Takes one client, so that a flood of them cannot push out one whose request has come.
     fn accept(&mut self) -> bool {
         self.accept_again = None;
-        match self.listener.as_ref().map(UnixListener::accept) {
+        match self.listener.as_deref().map(UnixListener::accept) {
             Some(Ok((stream, _))) => {
                 self.lobby.admit(stream);
                 return true;
@@ -119,7 +119,7 @@ impl Server {
             .flatten()
             .fold(next_look, Instant::min);
         let listener =
-            self.listener.iter().filter(|_| self.accept_again.is_none()).map(AsFd::as_fd);
+            self.listener.iter().filter(|_| self.accept_again.is_none()).map(|it| it.as_fd());
         let sources =
             listener.chain(self.watch.iter().map(Watch::source)).chain(self.lobby.sources());
         system::wait_for_input(sources, until.saturating_duration_since(now));

@@ -144,7 +144,7 @@ impl Feature for ErrorProfiler {
             Hotspot::event_type(),
             Panic::event_type(),
         ];
-        *STATE.lock() = Some(State::new());
+        STATE.lock().get_or_insert_with(State::new);
     }
 
     fn configured(&self) {

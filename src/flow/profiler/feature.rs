@@ -27,6 +27,13 @@ impl Feature for FlowProfiler {
         monitor::follow_recordings(options.iter().fold(Flows::Off, |all, it| all.merge(it.flows)));
     }
 
+    fn forked(&self) {
+        // Other threads may have held the locks of their outboxes, and of runs that they share.
+        LEDGER.lock().forget_locked_outboxes();
+        super::thread::with(|thread| Some(std::mem::forget(std::mem::take(&mut thread.frames))));
+        monitor::forked();
+    }
+
     fn work(&self) -> Option<Instant> {
         // Whoever took a snapshot is naming its calls, which must not hold up this thread.
         if !CallPath::is_naming() {

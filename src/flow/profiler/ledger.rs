@@ -66,6 +66,10 @@ impl Ledger {
         entries.clear();
     }
 
+    pub(super) fn forget_locked_outboxes(&mut self) {
+        self.outboxes.retain(|entries| entries.0.try_lock().is_some());
+    }
+
     /// Brings the sinks up to date.
     pub(super) fn take_in_all(&mut self) {
         let outboxes = std::mem::take(&mut self.outboxes);

@@ -95,6 +95,15 @@ pub(super) fn cut_short() {
     MONITOR.lock().end_interval();
 }
 
+/// Switches it off in a child of `fork`, which lacks the timer's thread.
+pub(super) fn forked() {
+    let mut monitor = MONITOR.lock();
+    std::mem::forget(monitor.timer.take());
+    monitor.last_of_recordings = Flows::Off;
+    monitor.change(|monitor| (monitor.asked, monitor.of_recordings) = (Flows::Off, Flows::Off));
+    LEDGER.lock().unwritten.clear();
+}
+
 impl Monitor {
     fn mode(&self) -> Flows {
         self.asked.merge(self.of_recordings)

@@ -80,7 +80,7 @@ impl Outbox {
         let mut ledger = LEDGER.lock();
         let variant = ledger.add_run(hash, tree, &self.list, generation)?;
         let entries = self.entries.get_or_insert_with(|| {
-            ledger.register(Entries(Lock::new(Vec::with_capacity(CAPACITY))))
+            ledger.register(Entries(Lock::for_one_thread(Vec::with_capacity(CAPACITY))))
         });
         ledger.take_in(entries);
         // The catalog may have been emptied between two generations.

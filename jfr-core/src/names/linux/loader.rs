@@ -53,6 +53,8 @@ struct Search {
 impl Module {
     pub(in crate::names) fn containing(address: usize) -> Option<Self> {
         let mut search = Search { address, is_first: true, found: None };
+        // A child of `fork` may find the loader's lock taken for good.
+        let _pass = crate::fork::gate::Pass::new();
         // SAFETY: `visit` gets the `Search` that it expects, and is not called after this returns.
         unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
         search.found

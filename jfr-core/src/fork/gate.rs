@@ -1,0 +1,75 @@
+//! Keeps a fork and our locks apart.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// A fork that has waited this long goes ahead: the program matters more than its child's recordings.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+
+const PAUSE: Duration = Duration::from_micros(20);
+
+/// How many threads hold a [`Pass`], and how many are forking.
+static PASSING: AtomicUsize = AtomicUsize::new(0);
+static FORKING: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+    /// Whether no thread held a pass when this one last closed the gate.
+    static WAS_CLEAR: Cell<bool> = const { Cell::new(false) };
+}
+
+/// While it lives, no other thread forks.
+#[derive(Debug)]
+pub(crate) struct Pass(());
+
+impl Pass {
+    pub(crate) fn new() -> Self {
+        super::watch();
+        if DEPTH.replace(DEPTH.get() + 1) == 0 {
+            PASSING.fetch_add(1, SeqCst);
+            while FORKING.load(SeqCst) > 0 {
+                PASSING.fetch_sub(1, SeqCst);
+                while FORKING.load(SeqCst) > 0 {
+                    thread::sleep(PAUSE);
+                }
+                PASSING.fetch_add(1, SeqCst);
+            }
+        }
+        Self(())
+    }
+}
+
+impl Drop for Pass {
+    fn drop(&mut self) {
+        if DEPTH.replace(DEPTH.get() - 1) == 1 {
+            PASSING.fetch_sub(1, SeqCst);
+        }
+    }
+}
+
+pub(super) extern "C" fn close() {
+    // Other handlers on this thread may commit meanwhile, and must not wait for the fork.
+    let own = usize::from(DEPTH.replace(DEPTH.get() + 1) > 0);
+    FORKING.fetch_add(1, SeqCst);
+    let start = Instant::now();
+    while PASSING.load(SeqCst) > own && start.elapsed() < LONGEST_WAIT {
+        thread::sleep(PAUSE);
+    }
+    WAS_CLEAR.set(own == 0 && start.elapsed() < LONGEST_WAIT);
+}
+
+pub(super) extern "C" fn open_in_parent() {
+    DEPTH.set(DEPTH.get().saturating_sub(1));
+    FORKING.fetch_sub(1, SeqCst);
+}
+
+/// Returns whether all locks are free.
+pub(super) fn open_in_child() -> bool {
+    DEPTH.set(DEPTH.get().saturating_sub(1));
+    PASSING.store((DEPTH.get() > 0).into(), SeqCst);
+    FORKING.store(0, SeqCst);
+    WAS_CLEAR.get()
+}
