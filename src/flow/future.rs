@@ -149,8 +149,10 @@ impl<F: Future> Future for InFlow<F> {
         this.stage.begin();
         let polling = Polling(this.stage);
         let (_scope, visit) = polling.0.enter(&CallSite::here());
-        let polled = this.future.poll(context);
-        drop(visit);
+        let polled = {
+            let _visit = visit;
+            this.future.poll(context)
+        };
         std::mem::forget(polling);
         if polled.is_ready() {
             this.stage.end(None);

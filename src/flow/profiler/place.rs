@@ -105,7 +105,7 @@ impl Visit {
 
     fn new(location: Option<&Location>, call: &CallSite) -> Self {
         Self(thread::with(|thread| {
-            let ticket = thread.push(location.and_then(|it| it.0.clone()), call, true);
+            let ticket = thread.push(|| location.and_then(|it| it.0.clone()), call, true);
             thread.frames.last_mut()?.ignored = location.is_some_and(|it| it.0.is_none()).into();
             Some(ticket)
         }))

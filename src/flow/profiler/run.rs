@@ -89,13 +89,18 @@ impl Runs {
     #[inline(always)]
     pub(super) fn close(&mut self, spot: &Spot, label: Option<&str>) {
         let now = jfr_core::ticks();
-        with_run(&mut self.own, spot, |run| {
-            label.inspect(|label| run.tree.label(spot.index, label));
-            run.tree.close(spot.index, now);
-            if spot.index == ROOT {
-                finish(run, now, &mut self.outbox, &mut self.slow);
-            }
-        });
+        with_run(
+            &mut self.own,
+            spot,
+            #[inline(always)]
+            |run| {
+                label.inspect(|label| run.tree.label(spot.index, label));
+                run.tree.close(spot.index, now);
+                if spot.index == ROOT {
+                    finish(run, now, &mut self.outbox, &mut self.slow);
+                }
+            },
+        );
         if let Spot { shared: Some(shared), index: ROOT } = spot
             && self.spare.len() < SPARE_RUNS
             && Arc::strong_count(shared) == 1

@@ -73,7 +73,9 @@ pub(crate) fn begin(
             thread.frames.last().filter(|it| it.spot.is_some() && USES_STACKS.load(Relaxed));
         let path = parent.map_or(CallPath::EMPTY, |parent| CallPath::between(call, parent.anchor));
         match thread.open(kind, site, path, labels) {
-            Begun::Block(spot) => Some(thread.push(Some(spot), call, false)),
+            Begun::Block(Spot { shared, index }) => {
+                Some(thread.push(|| Some(Spot { shared, index }), call, false))
+            }
             Begun::PastLimits => {
                 let parent = thread.frames.last_mut()?;
                 parent.ignored = parent.ignored.saturating_add(1);
@@ -185,13 +187,19 @@ impl Thread {
         shared
     }
 
+    /// Builds the frame, with its spot, in its place: a copy of fields that have just been stored
+    /// would stall for a tenth of a block's time.
     #[inline(always)]
-    pub(super) fn push(&mut self, spot: Option<Spot>, call: &CallSite, is_visit: bool) -> Ticket {
+    pub(super) fn push(
+        &mut self,
+        spot: impl FnOnce() -> Option<Spot>,
+        call: &CallSite,
+        is_visit: bool,
+    ) -> Ticket {
         self.tickets += 2;
         let ticket = Ticket(NonZeroU64::MIN.saturating_add(self.tickets - 1));
         let (anchor, was_panicking) = (call.anchor(), thread::panicking());
-        let frame = || Frame { spot, ticket, anchor, is_visit, was_panicking, ignored: 0 };
-        // This builds it in its place. `push` would copy it there, which stalls on the stores.
+        let frame = || Frame { spot: spot(), ticket, anchor, is_visit, was_panicking, ignored: 0 };
         self.frames.extend(std::iter::once_with(frame));
         ticket
     }
