@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use jfr_annotations::{EventSpec, FieldDeclaration, FieldKind, TimeUnit, Unit};
+use jfr_format::module::Module;
 use jfr_format::write::{Payload, TypeId};
 
 use crate::buffer::loss::Loss;
@@ -12,7 +13,7 @@ use crate::recorder::{FLUSH_INTERVAL, Terms};
 use crate::store::Tally;
 
 pub(crate) const EVENTS_LOST: &str = "rust.EventsLost";
-pub(crate) const COUNT: usize = 5;
+pub(crate) const COUNT: usize = 6;
 
 /// In the order of [`types`], which the registry takes first.
 #[derive(Clone, Copy)]
@@ -22,6 +23,7 @@ enum Builtin {
     Shutdown,
     ActiveRecording,
     ActiveSetting,
+    Module,
 }
 
 /// A running recording, and its start.
@@ -51,18 +53,31 @@ pub(crate) fn types() -> [EventSpec; COUNT] {
     ];
     let setting =
         [long("id", "Event Id"), text("name", "Setting Name"), text("value", "Setting Value")];
+    let address =
+        |name, label| field(name, label, FieldKind::UnsignedLong).measuring(Unit::MemoryAddress);
+    let module = [
+        text("name", "Name"),
+        text("path", "Path"),
+        text("buildId", "Build Id"),
+        text("fingerprint", "Fingerprint"),
+        address("bias", "Bias"),
+        address("start", "Start Address"),
+        address("end", "End Address"),
+    ];
     [
         spec(EVENTS_LOST, "Events Lost", lost, &[long("count", "Count")]),
         spec("jdk.DataLoss", "Data Loss", "An estimate of the size of the lost events", &data_loss),
         spec("jdk.Shutdown", "Shutdown", "The program is ending", &[text("reason", "Reason")]),
         spec("jdk.ActiveRecording", "Flight Recording", "A recording that runs", &recording),
         spec("jdk.ActiveSetting", "Recording Setting", "A setting that is in force", &setting),
+        spec(Module::EVENT, "Module", "The program, or a library that it has loaded", &module),
     ]
 }
 
 /// Whether the type at this place in the registry describes a whole chunk.
 pub(crate) fn is_context(index: usize) -> bool {
-    [Builtin::ActiveRecording, Builtin::ActiveSetting].map(|event| event as usize).contains(&index)
+    let context = [Builtin::ActiveRecording, Builtin::ActiveSetting, Builtin::Module];
+    context.map(|event| event as usize).contains(&index)
 }
 
 fn spec(name: &str, label: &str, description: &str, fields: &[FieldDeclaration]) -> EventSpec {
@@ -100,13 +115,20 @@ impl Batch {
         batch
     }
 
+    pub(crate) fn of_modules(time: Ticks, modules: &[Module]) -> Self {
+        let mut batch = Self::at(time);
+        modules.iter().for_each(|module| batch.add(Builtin::Module, |it| module.write(it)));
+        batch
+    }
+
     /// What a chunk begins with. `jfr view` shows only the settings that have the latest time.
     pub(crate) fn of_context(
         time: Ticks,
         recordings: &[ActiveRecording],
         settings: &[ActiveSetting],
+        modules: &[Module],
     ) -> Self {
-        let mut batch = Self::at(time);
+        let mut batch = Self::of_modules(time, modules);
         let millis = |span: Option<Duration>| span.map_or(i64::MAX, |it| it.as_millis() as i64);
         for ActiveRecording(terms, start) in recordings {
             batch.add(Builtin::ActiveRecording, |it| {

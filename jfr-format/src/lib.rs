@@ -18,6 +18,8 @@ pub mod header;
 #[doc(hidden)]
 pub mod leftovers;
 #[doc(hidden)]
+pub mod module;
+#[doc(hidden)]
 pub mod small_file;
 #[doc(hidden)]
 pub mod varint;

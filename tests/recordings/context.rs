@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use jfr::Event;
 use jfr::read::{Chunk, Reader};
+#[cfg(target_os = "linux")]
+use jfr_format::module::Module;
 
 use crate::specimens::{Detail, alone, bytes_of, commit, events, pause};
 use crate::support::start;
@@ -87,5 +89,45 @@ fn every_chunk_has_the_merged_settings_of_types_that_it_declares() {
             }
             assert_eq!(settings["test.Detail#enabled"], (kind != "memory").to_string());
         }
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn every_chunk_lists_the_program_once_with_its_addresses() {
+    alone(|| {
+        for (kind, bytes) in dumps() {
+            for chunk in Reader::from_bytes(&bytes).chunks().map(Result::unwrap) {
+                let modules = named(&chunk, "rust.Module");
+                let mut modules: Vec<_> = modules.iter().filter_map(Module::of).collect();
+                modules.retain(|module| module.addresses.contains(&(dumps as *const () as u64)));
+                let [program] = &modules[..] else { panic!("{kind}: {modules:?}") };
+                assert_eq!(program.path, std::env::current_exe().unwrap());
+                assert_ne!(program.build_id.is_empty(), program.fingerprint.is_empty());
+            }
+        }
+    });
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+#[allow(unsafe_code)]
+fn a_library_that_is_loaded_within_a_chunk_is_listed_in_it_and_in_a_merge_of_it() {
+    alone(|| {
+        let recording = start("name=plain");
+        // SAFETY: This part of the C library has no constructor that could do harm.
+        let library = unsafe { libc::dlopen(c"libresolv.so.2".as_ptr(), libc::RTLD_NOW) };
+        assert!(!library.is_null());
+        let count = |bytes: &[u8]| {
+            let modules = events(bytes, "rust.Module");
+            modules.iter().filter_map(Module::of).filter(|it| it.name == "libresolv.so.2").count()
+        };
+        commit(0..2000, 100);
+        let bytes = bytes_of(recording.window());
+        assert_eq!((Reader::from_bytes(&bytes).chunks().count(), count(&bytes)), (1, 1));
+        // SAFETY: Nothing of it is in use.
+        assert_eq!(unsafe { libc::dlclose(library) }, 0);
+        recording.set("test.Item#enabled", "true").unwrap();
+        assert_eq!(count(&bytes_of(recording.window().max_size(90_000))), 1);
     });
 }

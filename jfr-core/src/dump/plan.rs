@@ -2,10 +2,12 @@
 //!
 //! It is whole chunks, each copied or filtered, and before them one that is made to measure.
 
+use std::collections::HashSet;
 use std::io;
 use std::sync::Arc;
 
 use jfr_format::cut::{Cut, Cutter};
+use jfr_format::module::Module;
 use jfr_format::read::Event;
 
 use super::filter::{Filter, Filters, Reason};
@@ -108,7 +110,7 @@ impl Plan {
         largest: u64,
     ) -> io::Result<()> {
         let mut cutter = Cutter::new(metadata);
-        let mut span = None;
+        let (mut span, mut modules) = (None, HashSet::new());
         self.cut_at = None;
         for source in sources.iter().rev() {
             let (filter, is_newest) = (filters.of(source), span.is_none());
@@ -117,7 +119,10 @@ impl Plan {
             if let Some(contents) = is_read.then(|| filter.open().ok()).flatten() {
                 let chunk = filter.parse(contents)?;
                 let is_wanted = |(reason, event): &(Reason, Event)| {
-                    (is_newest || *reason != Reason::Context) && event.size() as u64 <= largest
+                    // An older chunk may list a library that has been unloaded since.
+                    let is_news = *reason != Reason::Context
+                        || Module::of(event).map_or(is_newest, |module| modules.insert(module));
+                    is_news && event.size() as u64 <= largest
                 };
                 let mut events: Vec<_> = filter.events(&chunk).filter(is_wanted).collect();
                 // In two steps, so that of two that ended at one tick the later comes first.

@@ -20,6 +20,7 @@ use jfr_format::write::Frame;
 
 #[cfg(target_os = "linux")]
 use self::linux as platform;
+pub(crate) use self::platform::{module_changes, modules};
 #[cfg(not(target_os = "linux"))]
 use self::portable as platform;
 

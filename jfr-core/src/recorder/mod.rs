@@ -5,6 +5,7 @@
 
 mod grace;
 mod held;
+mod modules;
 mod naming;
 mod open_chunk;
 mod queries;

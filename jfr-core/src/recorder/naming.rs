@@ -72,6 +72,10 @@ impl Naming {
         pools.add_stack(id.get(), trace.truncated, &self.stack, &self.methods);
     }
 
+    pub(super) fn has_new_addresses(&self) -> bool {
+        !self.to_ask.is_empty()
+    }
+
     /// Sends new addresses to the namer, and says whether any earlier ones have got their frames.
     pub(super) fn exchange(&mut self) -> bool {
         if !self.to_ask.is_empty() {

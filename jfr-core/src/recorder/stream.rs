@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use jfr_format::write::metadata_record;
 
 use super::grace::Grace;
+use super::modules::Modules;
 use super::naming::Naming;
 use super::open_chunk::OpenChunk;
 use crate::buffer::{Undrained, loss};
@@ -40,6 +41,7 @@ pub(super) struct Stream {
     /// The metadata record, and how many types it declares.
     metadata: (Arc<[u8]>, usize),
     naming: Naming,
+    modules: Modules,
     open: Option<OpenChunk>,
     /// Since when a flush of the open chunk has been waiting for names.
     flush_wanted: Option<Instant>,
@@ -73,6 +75,7 @@ impl Stream {
             types: Vec::new(),
             metadata: (Arc::from([]), 0),
             naming: Naming::new(frame_names),
+            modules: Modules::default(),
             open: None,
             flush_wanted: None,
             ended: VecDeque::new(),
@@ -131,7 +134,8 @@ impl Stream {
         if self.settings.1 < self.types.len() {
             self.settings = (registry::active_settings(&self.types), self.types.len());
         }
-        let context = Batch::of_context(start.ticks, &self.recordings, &self.settings.0);
+        let modules = self.modules.for_new_chunk();
+        let context = Batch::of_context(start.ticks, &self.recordings, &self.settings.0, modules);
         let repository = self.disk_size.map(|_| &mut self.repository);
         let writer = ChunkWriter::create(repository, start, metadata, context);
         let writer = writer.inspect_err(|error| self.trouble = Some(error.clone()))?;
@@ -149,6 +153,7 @@ impl Stream {
     /// tells followers that none will.
     pub(super) fn end_chunk(&mut self, is_final: bool) -> Moment {
         self.report_loss();
+        self.report_modules();
         let Some(mut chunk) = self.open.take() else { return self.now() };
         if is_final {
             chunk.writer.mark_final();
@@ -193,16 +198,27 @@ impl Stream {
         self.note(written);
     }
 
+    fn report_modules(&mut self) {
+        let Some(open) = &mut self.open else { return };
+        let written = self.modules.complete(&mut open.writer);
+        self.note(written);
+    }
+
     /// Has the open chunk flushed as soon as its frames have their names.
     pub(super) fn want_flush(&mut self) {
         self.report_loss();
         if self.open.as_ref().is_some_and(|open| open.writer.has_news()) {
+            self.report_modules();
             self.flush_wanted.get_or_insert_with(Instant::now);
         }
     }
 
     /// Does all that was waiting for names, as far as they have come.
     pub(super) fn advance(&mut self) {
+        // A new address may be in a new library, which may be gone by the next flush.
+        if self.naming.has_new_addresses() {
+            self.report_modules();
+        }
         if self.naming.exchange() {
             let ended = self.ended.iter_mut().map(|ended| &mut ended.chunk);
             ended.chain(&mut self.open).for_each(|chunk| chunk.take_names(&mut self.naming));

@@ -3,12 +3,14 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::slice;
 
+use jfr_format::module::fingerprint;
 use object::NativeEndian;
-use object::elf::{ELF_NOTE_GNU, NT_GNU_BUILD_ID, PT_LOAD, PT_NOTE};
+use object::elf::{ELF_NOTE_GNU, NT_GNU_BUILD_ID, PT_GNU_EH_FRAME, PT_LOAD, PT_NOTE, ProgramType};
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader};
 
 use crate::names::elf::Identity;
@@ -26,6 +28,7 @@ pub(in crate::names) struct Module {
     pub(in crate::names) path: PathBuf,
     /// What the loader added to the addresses in the file.
     pub(in crate::names) bias: usize,
+    pub(in crate::names) addresses: Range<usize>,
     pub(in crate::names) identity: Identity,
     pub(in crate::names) role: Role,
     /// For a library, how many had been unloaded so far: after one more, this may be another.
@@ -43,21 +46,26 @@ pub(in crate::names) enum Role {
     Library,
 }
 
-struct Search {
-    address: usize,
-    /// The loader lists the program first.
-    is_first: bool,
-    found: Option<Module>,
-}
-
 impl Module {
     pub(in crate::names) fn containing(address: usize) -> Option<Self> {
-        let mut search = Search { address, is_first: true, found: None };
-        // A child of `fork` may find the loader's lock taken for good.
-        let _pass = crate::fork::gate::Pass::new();
-        // SAFETY: `visit` gets the `Search` that it expects, and is not called after this returns.
-        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-        search.found
+        let mut found = None;
+        each_image(|image| {
+            found = image.holds(address, 1).then(|| image.module());
+            found.is_some()
+        });
+        found
+    }
+
+    /// Each with its fingerprint, if it has no build id.
+    pub(super) fn all() -> Vec<(Self, Option<String>)> {
+        let mut all = Vec::new();
+        each_image(|image| {
+            let table = image.contents(PT_GNU_EH_FRAME).next();
+            let table = table.filter(|_| image.build_id().is_none());
+            all.push((image.module(), table.map(|(_, bytes)| fingerprint(bytes))));
+            false
+        });
+        all
     }
 
     /// What an address of the process is in the module's file.
@@ -66,9 +74,32 @@ impl Module {
     }
 }
 
+/// A number that changes when a library is loaded or unloaded.
+pub(crate) fn module_changes() -> u64 {
+    let mut changes = 0;
+    each_image(|image| {
+        changes = image.loads.wrapping_add(image.unloads);
+        true
+    });
+    changes
+}
+
+struct Search<'a> {
+    is_first: bool,
+    is_done: &'a mut dyn FnMut(&Image<'_>) -> bool,
+}
+
+fn each_image(mut is_done: impl FnMut(&Image<'_>) -> bool) {
+    let mut search = Search { is_first: true, is_done: &mut is_done };
+    // A child of `fork` may find the loader's lock taken for good.
+    let _pass = crate::fork::gate::Pass::new();
+    // SAFETY: `visit` gets the `Search` that it expects, and is not called after this returns.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+}
+
 unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-    // SAFETY: The loader passes a valid description, and the pointer from `Module::containing`.
-    let (info, search) = unsafe { (&*info, &mut *search.cast::<Search>()) };
+    // SAFETY: The loader passes a valid description, and the pointer from `each_image`.
+    let (info, search) = unsafe { (&*info, &mut *search.cast::<Search<'_>>()) };
     let is_first = std::mem::take(&mut search.is_first);
     if info.dlpi_phdr.is_null() {
         return 0;
@@ -76,61 +107,78 @@ unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut
     // SAFETY: These are the module's program headers. It cannot be unloaded during this call.
     let segments: &[Segment] =
         unsafe { slice::from_raw_parts(info.dlpi_phdr.cast(), info.dlpi_phnum.into()) };
-    let image = Image { bias: info.dlpi_addr as usize, segments };
-    if !image.holds(search.address, 1) {
-        return 0;
-    }
-    let role = if is_first {
-        Role::Program
-    } else if image.holds(visit as *const () as usize, 1) {
-        Role::Recorder
-    } else if image.holds(libc::dl_iterate_phdr as *const () as usize, 1) {
-        Role::Libc
-    } else {
-        Role::Library
-    };
     // SAFETY: A name that is not null is a C string.
     let name = (!info.dlpi_name.is_null()).then(|| unsafe { CStr::from_ptr(info.dlpi_name) });
-    search.found = Some(Module {
-        path: OsStr::from_bytes(name.unwrap_or_default().to_bytes()).into(),
-        bias: image.bias,
-        identity: Identity {
-            build_id: image.build_id().map(<[u8]>::to_vec),
-            program_headers: object::bytes_of_slice(segments).to_vec(),
-        },
-        role,
-        unloads: if role == Role::Library { info.dlpi_subs } else { 0 },
-    });
-    1
+    let (name, bias) = (name.unwrap_or_default(), info.dlpi_addr as usize);
+    let (loads, unloads) = (info.dlpi_adds, info.dlpi_subs);
+    (search.is_done)(&Image { name, bias, segments, is_first, loads, unloads }).into()
 }
 
 /// A module's memory, while the loader keeps it from being unloaded.
 struct Image<'loaded> {
+    name: &'loaded CStr,
     bias: usize,
     segments: &'loaded [Segment],
+    /// The loader lists the program first.
+    is_first: bool,
+    /// How many modules the process has loaded, and how many unloaded.
+    loads: u64,
+    unloads: u64,
 }
 
 impl<'loaded> Image<'loaded> {
+    fn module(&self) -> Module {
+        let role = if self.is_first {
+            Role::Program
+        } else if self.holds(visit as *const () as usize, 1) {
+            Role::Recorder
+        } else if self.holds(libc::dl_iterate_phdr as *const () as usize, 1) {
+            Role::Libc
+        } else {
+            Role::Library
+        };
+        let start = self.loaded().map(|(start, _)| start).min().unwrap_or(0);
+        let end = self.loaded().map(|(start, size)| start.saturating_add(size)).max().unwrap_or(0);
+        Module {
+            path: OsStr::from_bytes(self.name.to_bytes()).into(),
+            bias: self.bias,
+            addresses: start..end,
+            identity: Identity {
+                build_id: self.build_id().map(<[u8]>::to_vec),
+                program_headers: object::bytes_of_slice(self.segments).to_vec(),
+            },
+            role,
+            unloads: if role == Role::Library { self.unloads } else { 0 },
+        }
+    }
+
     fn start_and_size(&self, segment: &Segment) -> (usize, usize) {
         let start = self.bias.wrapping_add(segment.p_vaddr(NativeEndian) as usize);
         (start, segment.p_memsz(NativeEndian) as usize)
     }
 
+    fn loaded(&self) -> impl Iterator<Item = (usize, usize)> {
+        let loaded = self.segments.iter().filter(|it| it.p_type(NativeEndian) == PT_LOAD);
+        loaded.map(|segment| self.start_and_size(segment))
+    }
+
     fn holds(&self, address: usize, length: usize) -> bool {
-        self.segments.iter().filter(|it| it.p_type(NativeEndian) == PT_LOAD).any(|segment| {
-            let (start, size) = self.start_and_size(segment);
-            address.wrapping_sub(start).saturating_add(length) <= size
+        self.loaded()
+            .any(|(start, size)| address.wrapping_sub(start).saturating_add(length) <= size)
+    }
+
+    /// The segments of a type that is never written to, with their bytes.
+    fn contents(&self, kind: ProgramType) -> impl Iterator<Item = (&Segment, &'loaded [u8])> {
+        self.segments.iter().filter(move |it| it.p_type(NativeEndian) == kind).filter_map(|it| {
+            let (start, size) = self.start_and_size(it);
+            // SAFETY: The bytes lie within a loaded segment, and nothing writes to them.
+            let bytes = || unsafe { slice::from_raw_parts(start as *const u8, size) };
+            self.holds(start, size).then(|| (it, bytes()))
         })
     }
 
     fn build_id(&self) -> Option<&'loaded [u8]> {
-        self.segments.iter().filter(|it| it.p_type(NativeEndian) == PT_NOTE).find_map(|segment| {
-            let (start, size) = self.start_and_size(segment);
-            if !self.holds(start, size) {
-                return None;
-            }
-            // SAFETY: The notes lie within a loaded segment, and nothing writes to them.
-            let bytes = unsafe { slice::from_raw_parts(start as *const u8, size) };
+        self.contents(PT_NOTE).find_map(|(segment, bytes)| {
             NoteIterator::<Elf>::new(NativeEndian, segment.p_align(NativeEndian), bytes)
                 .ok()?
                 .map_while(Result::ok)

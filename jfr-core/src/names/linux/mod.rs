@@ -5,11 +5,13 @@ mod loader;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::{fs, str};
 
+use jfr_format::module;
 use jfr_format::write::Frame;
 
+pub(crate) use self::loader::module_changes;
 pub(super) use self::loader::{Module, Role};
 use super::elf::ElfNames;
 use super::recorder_code::RecorderCode;
@@ -92,6 +94,24 @@ impl Opened {
         });
         Self { module: module.clone(), file_name: file_name(module), names, ours }
     }
+}
+
+/// All that are loaded, the program first.
+pub(crate) fn modules() -> Vec<module::Module> {
+    let describe = |(module, fingerprint): (Module, Option<String>)| module::Module {
+        name: file_name(&module),
+        build_id: module::build_id(module.identity.build_id.as_deref().unwrap_or_default()),
+        fingerprint: fingerprint.unwrap_or_default(),
+        bias: module.bias as u64,
+        addresses: module.addresses.start as u64..module.addresses.end as u64,
+        path: match module.role {
+            Role::Program => crate::shared::program(),
+            // The kernel's own library has a bare name, and no file.
+            _ if module.path.parent() == Some(Path::new("")) => module.path,
+            _ => path::absolute(&module.path).unwrap_or(module.path),
+        },
+    };
+    Module::all().into_iter().map(describe).collect()
 }
 
 fn file_name(module: &Module) -> String {

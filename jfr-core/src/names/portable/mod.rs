@@ -71,3 +71,14 @@ fn functions_at(address: usize) -> Vec<Function> {
     });
     functions
 }
+
+/// Modules are listed on Linux alone.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn modules() -> Vec<jfr_format::module::Module> {
+    Vec::new()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn module_changes() -> u64 {
+    0
+}

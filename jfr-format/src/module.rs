@@ -1,0 +1,67 @@
+//! The event that lists a binary which a process has loaded, so that its frames can be named later.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use crate::read::Event;
+use crate::write::Payload;
+
+/// The program or a shared library.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Module {
+    /// What its frames without names call it.
+    pub name: String,
+    /// Its file.
+    pub path: PathBuf,
+    /// In hexadecimal, or empty.
+    pub build_id: String,
+    /// Its [`fingerprint`] if it has no build id, or empty.
+    pub fingerprint: String,
+    /// What was added to the addresses in the file.
+    pub bias: u64,
+    /// Where in the process it is.
+    pub addresses: Range<u64>,
+}
+
+impl Module {
+    /// The name of the event type.
+    pub const EVENT: &str = "rust.Module";
+
+    /// Reads one from its event.
+    pub fn of(event: &Event) -> Option<Self> {
+        let text = |name| event.get::<Option<String>>(name).ok().map(Option::unwrap_or_default);
+        let number = |name| event.get::<u64>(name).ok();
+        (event.name() == Self::EVENT).then_some(())?;
+        Some(Self {
+            name: text("name")?,
+            path: text("path")?.into(),
+            build_id: text("buildId")?,
+            fingerprint: text("fingerprint")?,
+            bias: number("bias")?,
+            addresses: number("start")?..number("end")?,
+        })
+    }
+
+    /// Writes the event's own fields.
+    pub fn write<'a>(&self, event: &'a mut Payload) -> &'a mut Payload {
+        event.string(&self.name).string(&self.path.to_string_lossy());
+        for id in [&self.build_id, &self.fingerprint] {
+            _ = if id.is_empty() { event.null() } else { event.string(id) };
+        }
+        event.varint(self.bias).varint(self.addresses.start).varint(self.addresses.end)
+    }
+}
+
+/// A build id as it is recorded.
+pub fn build_id(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Stands in for a build id: a hash of `.eh_frame_hdr`, which says where each function begins.
+///
+/// Stripping leaves that section alone, and it is far smaller than the code.
+pub fn fingerprint(function_table: &[u8]) -> String {
+    // FNV-1a, since the hash must be the same in every version.
+    let add = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", function_table.iter().fold(0xcbf2_9ce4_8422_2325, add))
+}
