@@ -33,6 +33,12 @@ impl Input {
         }
     }
 
+    /// Whether it gives its bytes only once. A missing file is the reader's to report.
+    pub(crate) fn is_pipe(&self) -> bool {
+        self.path.as_os_str() == "-"
+            || self.path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
+    }
+
     /// As [`Self::read`], but the input may also be a process, which gives its types and no events.
     pub(crate) fn read_types(
         &self,

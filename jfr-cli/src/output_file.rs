@@ -83,7 +83,12 @@ impl Destination {
 
     /// A name that may be that of a file, unless that is the input or a part of it.
     pub(crate) fn apart_from(input: &Path, path: &Path) -> Result<Self> {
-        let path = recording_path(path)?;
+        Self::of_any_kind(input, &recording_path(path)?)
+    }
+
+    /// As [`Self::apart_from`], for a file that is no recording.
+    pub(crate) fn of_any_kind(input: &Path, path: &Path) -> Result<Self> {
+        let path = path::absolute(path)?;
         if let Ok(existing) = fs::canonicalize(&path) {
             ensure!(existing.is_file(), "{} exists and is not a file", path.display());
             // This finds the file behind a redirection, where the system tells.

@@ -23,6 +23,12 @@ impl TypeFilter {
         self.events.is_empty() && self.categories.is_empty()
     }
 
+    /// Each name or pattern of `--events`.
+    pub(crate) fn event_patterns(&self) -> impl Iterator<Item = String> {
+        let all = self.events.iter().flat_map(|patterns| &patterns.0);
+        all.filter(|pattern| !pattern.is_empty()).map(String::from_iter)
+    }
+
     /// With both flags, a type must pass both. A repeated flag, which the JDK refuses, adds names.
     pub(crate) fn wants(&self, event_type: &EventType) -> bool {
         let passes = |flag: &[Patterns], test: fn(&Patterns, &EventType) -> bool| {

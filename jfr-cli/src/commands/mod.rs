@@ -4,6 +4,7 @@ mod assemble;
 mod completions;
 mod configure;
 mod control;
+mod convert;
 mod disassemble;
 mod metadata;
 mod print;
@@ -29,6 +30,7 @@ pub(crate) enum Command {
     #[command(flatten)]
     Control(control::Control),
     Configure(configure::Configure),
+    Convert(convert::Convert),
     Scrub(scrub::Scrub),
     Assemble(assemble::Assemble),
     Disassemble(disassemble::Disassemble),
@@ -48,6 +50,7 @@ impl Command {
             Self::Configure(command) => command.run(),
             Self::Ps(command) => command.run(),
             Self::Control(command) => command.run(),
+            Self::Convert(command) => command.run(),
             Self::Scrub(command) => command.run(),
             Self::Assemble(command) => command.run(),
             Self::Disassemble(command) => command.run(),

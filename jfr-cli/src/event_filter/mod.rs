@@ -81,10 +81,7 @@ impl EventFilter {
         if !self.moments().any(Moment::depends_on_end) {
             return Ok(());
         }
-        // A pipe gives its bytes only once. A missing file is the reader's to report.
-        let is_pipe = input.path.as_os_str() == "-"
-            || input.path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
-        if !is_pipe {
+        if !input.is_pipe() {
             // The second pass meets the same damage, and reports it.
             let _damage = input.read(|chunk, _| {
                 self.known_end = self.known_end.max(Some(end_of(&chunk)));
@@ -129,6 +126,10 @@ impl EventFilter {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn types(&self) -> &TypeFilter {
+        &self.types
     }
 
     /// Whether `--events` and `--categories` choose this type.

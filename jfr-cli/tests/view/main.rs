@@ -1,6 +1,7 @@
-//! `rjfr view`, and through it the filters that it shares with `print` and `tail`.
+//! `rjfr view` and `convert`, and through them the filters that they share with `print` and `tail`.
 
 mod conditions;
+mod convert;
 mod errors;
 mod fixture;
 mod flows;

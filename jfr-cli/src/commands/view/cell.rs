@@ -12,7 +12,7 @@ const PARTS: usize = 8;
 /// How deep lists and structs are opened. Constants can refer to each other in a circle.
 const DEPTH: u32 = 2;
 
-pub(super) fn text(slot: Slot<'_>, precision: Precision) -> String {
+pub(crate) fn text(slot: Slot<'_>, precision: Precision) -> String {
     nested(slot, precision, DEPTH)
 }
 

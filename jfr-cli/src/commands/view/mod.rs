@@ -1,6 +1,6 @@
 //! `rjfr view`: events, or figures about them, as a table.
 
-mod cell;
+pub(super) mod cell;
 mod choice;
 mod errors;
 mod flows;

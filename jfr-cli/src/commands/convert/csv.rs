@@ -1,0 +1,192 @@
+//! The events of one type as CSV (RFC 4180), in which no cell is a formula.
+
+use std::io::Write;
+use std::mem;
+
+use anyhow::{Result, bail};
+use foldhash::HashMap;
+use jfr_format::read::raw::Field;
+use jfr_format::read::{Chunk, Unit};
+
+use super::datum::{self, Datum};
+use super::frames::StackTexts;
+use super::selection::Selection;
+use super::{Events, Export};
+use crate::input::Input;
+use crate::terminal::{Escaped, needs_escape};
+
+/// What begins a formula, also in the wide forms that East Asian spreadsheets take.
+const FORMULA: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+pub(super) struct Csv {
+    stack_depth: usize,
+    bom: bool,
+    /// The place of each column, by its title.
+    columns: HashMap<String, usize>,
+    has_header: bool,
+}
+
+impl Csv {
+    /// Goes through the input once if it can, since joined files may differ in a type's fields.
+    pub(super) fn new(
+        input: &Input,
+        selection: &mut Selection<'_>,
+        stack_depth: usize,
+        bom: bool,
+    ) -> Result<Self> {
+        let mut csv = Self { stack_depth, bom, columns: HashMap::default(), has_header: false };
+        if !input.is_pipe() {
+            // The second pass meets the same damage, and reports it.
+            let _damage = input.read(|chunk, _| {
+                selection.enter(&chunk)?;
+                csv.add_columns(&chunk, selection)
+            })?;
+        }
+        Ok(csv)
+    }
+
+    fn add_columns(&mut self, chunk: &Chunk, selection: &Selection<'_>) -> Result<()> {
+        for class in chunk.raw().metadata().classes() {
+            if class.event_type.as_ref().is_some_and(|each| selection.has(each)) {
+                for field in &class.fields {
+                    self.column(field)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn column(&mut self, field: &Field) -> Result<usize> {
+        let (title, next) = (title(field), self.columns.len());
+        if self.has_header && !self.columns.contains_key(&title) {
+            bail!("the field `{title}` appears after the header was written: convert from a file");
+        }
+        Ok(*self.columns.entry(title).or_insert(next))
+    }
+
+    fn write_header(&mut self, output: &mut dyn Write) -> Result<()> {
+        if !self.columns.is_empty() && !mem::replace(&mut self.has_header, true) {
+            let mut cells = vec![String::new(); self.columns.len()];
+            self.columns.iter().for_each(|(title, &place)| push_text(title, &mut cells[place]));
+            write!(output, "{}{}\r\n", if self.bom { "\u{feff}" } else { "" }, cells.join(","))?;
+        }
+        Ok(())
+    }
+}
+
+impl Export for Csv {
+    fn chunk(
+        &mut self,
+        chunk: &Chunk,
+        selection: &Selection<'_>,
+        events: &mut Events<'_>,
+        output: &mut dyn Write,
+    ) -> Result<()> {
+        self.add_columns(chunk, selection)?;
+        let mut events: Vec<_> = events.map(|event| (event.end_time(), event)).collect();
+        events.sort_by_key(|&(end, _)| end);
+        let mut stacks = StackTexts::new(self.stack_depth);
+        let mut cells = vec![String::new(); self.columns.len()];
+        let (mut class, mut places) = (std::ptr::null(), Vec::new());
+        for (_, event) in &events {
+            self.write_header(output)?;
+            let fields = event.as_struct();
+            if !std::ptr::eq(mem::replace(&mut class, fields.class()), fields.class()) {
+                let each = fields.class().fields.iter().map(|field| self.column(field));
+                places = each.collect::<Result<_>>()?;
+            }
+            for (slot, &place) in fields.slots().zip(&places) {
+                let cell = &mut cells[place];
+                cell.clear();
+                if &*slot.field.name == "stackTrace" && slot.field.type_name.ends_with("StackTrace")
+                {
+                    push_text(&stacks.of(event).unwrap_or_default(), cell);
+                } else {
+                    push(Datum::of(slot), cell);
+                }
+            }
+            output.write_all(cells.join(",").as_bytes())?;
+            output.write_all(b"\r\n")?;
+            cells.iter_mut().for_each(String::clear);
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, output: &mut dyn Write) -> Result<()> {
+        self.write_header(output)
+    }
+}
+
+fn title(field: &Field) -> String {
+    let unit = field.unit.filter(|_| !field.array).and_then(|unit| match unit {
+        Unit::Timespan(_) => Some("ms"),
+        Unit::Timestamp(_) => Some("UTC"),
+        _ => datum::unit_name(unit),
+    });
+    unit.map_or_else(|| field.name.to_string(), |unit| format!("{} ({unit})", field.name))
+}
+
+fn push(datum: Datum<'_>, cell: &mut String) {
+    match datum {
+        Datum::Absent => {}
+        Datum::Flag(flag) => cell.push_str(if flag { "true" } else { "false" }),
+        Datum::Whole(whole) => cell.push_str(itoa::Buffer::new().format(whole)),
+        Datum::Real(real) if real.is_finite() => cell.push_str(zmij::Buffer::new().format(real)),
+        Datum::Real(real) => push_text(if real < 0.0 { "-Infinity" } else { "Infinity" }, cell),
+        Datum::Address(address) => cell.push_str(&format!("{address:#x}")),
+        Datum::Span(nanos) => {
+            let (sign, size) = (if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
+            let millis = format!("{sign}{}.{:06}", size / 1_000_000, size % 1_000_000);
+            cell.push_str(millis.trim_end_matches('0').trim_end_matches('.'));
+        }
+        Datum::Moment(nanos) => push_text(&datum::date_and_time(nanos), cell),
+        Datum::Text(text) => push_text(&text, cell),
+    }
+}
+
+fn push_text(text: &str, cell: &mut String) {
+    // Some spreadsheets also split at a semicolon or a tab, unless it is in quotes.
+    let quote = if text.contains([',', '"', '\r', '\n', ';', '\t']) { "\"" } else { "" };
+    cell.push_str(quote);
+    if could_run(text) {
+        cell.push('\'');
+    }
+    for c in text.chars() {
+        match c {
+            '"' => cell.push_str("\"\""),
+            '\t' | '\r' | '\n' => cell.push(c),
+            _ if needs_escape(c) => cell.push_str(&Escaped(&c.to_string()).to_string()),
+            _ => cell.push(c),
+        }
+    }
+    cell.push_str(quote);
+}
+
+fn could_run(text: &str) -> bool {
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_number = text.strip_prefix('-').is_some_and(|size| size.splitn(2, '.').all(is_digits));
+    let visible = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    !is_number && (visible.starts_with(FORMULA) || text.starts_with(['\t', '\r', '\n']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_could_be_a_formula_gets_an_apostrophe() {
+        let cell = |text| {
+            let mut cell = String::new();
+            push_text(text, &mut cell);
+            cell
+        };
+        for text in ["=1+1", "+1", "-1+1", "-", "-1.2.3", "@A1", "  =1", "\u{a0}=1", "＝1"] {
+            assert_eq!(cell(text), format!("'{text}"));
+        }
+        for text in ["", "-5", "-0.25", "a=b", "商品"] {
+            assert_eq!(cell(text), text);
+        }
+        assert_eq!(cell("\t=A(\"b\")"), "\"'\t=A(\"\"b\"\")\"");
+        assert_eq!(cell("a;=1"), "\"a;=1\"");
+    }
+}

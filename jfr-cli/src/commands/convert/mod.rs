@@ -1,0 +1,178 @@
+//! `rjfr convert`: a recording in the format of another tool.
+
+mod csv;
+mod datum;
+mod folded;
+mod frames;
+mod selection;
+mod trace;
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, ValueEnum};
+use jfr_format::read::{Chunk, Event};
+
+use self::csv::Csv;
+use self::folded::{Folded, Weight};
+use self::selection::Selection;
+use self::trace::Trace;
+use crate::event_filter::EventFilter;
+use crate::input::{Damage, Input};
+use crate::misuse::Misuse;
+use crate::output_file::{Destination, OutputFile, has_extension};
+use crate::terminal;
+
+const STACK_DEPTH: usize = 5;
+const BUFFER: usize = 256 << 10;
+
+const EXAMPLES: &str = "\
+Examples:
+  rjfr convert app.jfr --output app.pftrace --begin -30s
+  rjfr convert app.jfr --output calls.csv --events RestCall
+  rjfr convert app.jfr --format folded --weight duration | inferno-flamegraph > time.svg";
+
+/// Convert a recording to a Perfetto trace, folded stacks, or CSV
+#[derive(Args, Debug)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Convert {
+    #[command(flatten)]
+    input: Input,
+
+    /// The file to write or replace, or - for standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    /// What to write [default: by the output's extension]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+
+    /// What folded stacks add up: count, duration, or a numeric field [default: count]
+    #[arg(long, value_name = "FIELD")]
+    weight: Option<Weight>,
+
+    /// The number of frames to keep of each stack in a trace or CSV [default: 5]
+    #[arg(long, value_name = "DEPTH")]
+    stack_depth: Option<usize>,
+
+    /// Begin CSV with the mark by which Excel knows UTF-8
+    #[arg(long)]
+    bom: bool,
+
+    #[command(flatten)]
+    filter: EventFilter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Format {
+    /// A trace for ui.perfetto.dev (.pftrace, .perfetto-trace)
+    Perfetto,
+    /// Stacks for a flame graph (.folded, .collapsed)
+    Folded,
+    /// A table of the one type that --events names (.csv)
+    Csv,
+}
+
+const EXTENSIONS: [(&str, Format); 5] = [
+    ("pftrace", Format::Perfetto),
+    ("perfetto-trace", Format::Perfetto),
+    ("folded", Format::Folded),
+    ("collapsed", Format::Folded),
+    ("csv", Format::Csv),
+];
+
+/// The chosen events of one chunk.
+type Events<'a> = dyn Iterator<Item = Event> + 'a;
+
+/// Writes one format, a chunk at a time.
+trait Export {
+    fn chunk(
+        &mut self,
+        chunk: &Chunk,
+        selection: &Selection<'_>,
+        events: &mut Events<'_>,
+        output: &mut dyn Write,
+    ) -> Result<()>;
+
+    fn finish(&mut self, output: &mut dyn Write) -> Result<()>;
+}
+
+impl Convert {
+    pub(super) fn run(mut self) -> Result<()> {
+        let format = self.format()?;
+        self.check_flags(format)?;
+        if self.output == Path::new("-") {
+            if format == Format::Perfetto && io::stdout().is_terminal() {
+                bail!(Misuse("a trace is not for a terminal: add --output app.pftrace".into()));
+            }
+            return self.write(format, &mut io::stdout().lock())?.into_result();
+        }
+        let destination = Destination::of_any_kind(&self.input.path, &self.output)?;
+        let mut file = OutputFile::beside(&destination)?;
+        let damage = self.write(format, &mut file)?;
+        file.close()?.publish(&destination)?;
+        let name = self.output.display();
+        damage.into_result().with_context(|| format!("{name} holds only what could be read"))
+    }
+
+    fn format(&self) -> Result<Format> {
+        if has_extension(&self.output, "jfr") {
+            bail!(Misuse("the output is no recording, so its name must not end with .jfr".into()));
+        }
+        let named = EXTENSIONS.iter().find(|(extension, _)| has_extension(&self.output, extension));
+        self.format.or(named.map(|&(_, format)| format)).ok_or_else(|| {
+            let advice = "choose a format: give --output a name that ends with .pftrace, .folded \
+                          or .csv, or add --format perfetto, folded or csv";
+            Misuse(advice.into()).into()
+        })
+    }
+
+    fn check_flags(&self, format: Format) -> Result<()> {
+        let mistake = match format {
+            Format::Perfetto | Format::Csv if self.weight.is_some() => {
+                "only folded stacks take --weight"
+            }
+            Format::Perfetto | Format::Folded if self.bom => "only CSV takes --bom",
+            Format::Folded if self.stack_depth.is_some() => {
+                "folded stacks are whole, and take no --stack-depth"
+            }
+            _ => return Ok(()),
+        };
+        bail!(Misuse(mistake.into()))
+    }
+
+    fn write(&mut self, format: Format, output: &mut dyn Write) -> Result<Damage> {
+        self.filter.prepare(&self.input)?;
+        let Self { input, filter, .. } = &*self;
+        let mut selection = Selection::new(filter.types(), format == Format::Csv);
+        let depth = self.stack_depth.unwrap_or(STACK_DEPTH);
+        let mut export: Box<dyn Export> = match format {
+            Format::Perfetto => Box::new(Trace::new(&input.path, depth)),
+            Format::Folded => Box::new(Folded::new(self.weight.clone().unwrap_or_default())),
+            Format::Csv => Box::new(Csv::new(input, &mut selection, depth, self.bom)?),
+        };
+        let mut output = BufWriter::with_capacity(BUFFER, output);
+        let mut is_empty = true;
+        let damage = input.read(|chunk, damage| {
+            selection.enter(&chunk)?;
+            filter.enter_for(&chunk, |event_type| selection.has(event_type))?;
+            let mut events = (chunk.events_where(|event_type| selection.has(event_type)))
+                .filter_map(|event| event.map_err(|error| damage.note(error)).ok())
+                .filter(|event| filter.wants(event))
+                .inspect(|_| is_empty = false);
+            export.chunk(&chunk, &selection, &mut events, &mut output)
+        })?;
+        if let Err(mistake) = selection.check().and_then(|()| filter.check()) {
+            // What seems to be misspelt may lie in the part that could not be read.
+            damage.into_result()?;
+            return Err(mistake);
+        }
+        export.finish(&mut output)?;
+        output.flush()?;
+        if is_empty {
+            terminal::warn(&"no events match");
+        }
+        Ok(damage)
+    }
+}

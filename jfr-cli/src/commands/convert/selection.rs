@@ -1,0 +1,94 @@
+//! The event types that are converted. Unlike `print`, a name that fits none is a mistake.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use jfr_format::read::{Chunk, EventType};
+
+use crate::misuse::Misuse;
+use crate::terminal;
+use crate::type_filter::{TypeFilter, matches};
+
+/// How many types are offered in place of an unknown one, and of an ambiguous one.
+const OFFERS: usize = 3;
+const CANDIDATES: usize = 20;
+
+pub(super) struct Selection<'a> {
+    filter: &'a TypeFilter,
+    needs_one: bool,
+    declared: BTreeSet<String>,
+    chosen: BTreeSet<String>,
+}
+
+impl<'a> Selection<'a> {
+    pub(super) fn new(filter: &'a TypeFilter, needs_one: bool) -> Self {
+        Self { filter, needs_one, declared: BTreeSet::new(), chosen: BTreeSet::new() }
+    }
+
+    /// Takes note of a chunk's types. Fails if one is needed and there are more.
+    pub(super) fn enter(&mut self, chunk: &Chunk) -> Result<()> {
+        for event_type in chunk.event_types() {
+            self.declared.insert(event_type.name().to_owned());
+            if self.filter.wants(event_type) {
+                self.chosen.insert(event_type.name().to_owned());
+            }
+        }
+        if !self.needs_one || self.chosen.len() < 2 {
+            return Ok(());
+        }
+        // A full name is exact, though it may be another type's simple name too.
+        if let [name] = &self.filter.event_patterns().collect::<Vec<_>>()[..]
+            && self.chosen.contains(name)
+        {
+            self.chosen.retain(|each| each == name);
+            return Ok(());
+        }
+        let mut names: Vec<_> = self.chosen.iter().take(CANDIDATES).cloned().collect();
+        if self.chosen.len() > CANDIDATES {
+            let more = self.chosen.len() - CANDIDATES;
+            names.push(format!("and {more} more, which `rjfr summary` lists"));
+        }
+        bail!(Misuse(format!(
+            "CSV holds one event type: give --events one of {}",
+            names.join(", ")
+        )))
+    }
+
+    pub(super) fn has(&self, event_type: &EventType) -> bool {
+        self.chosen.contains(event_type.name())
+    }
+
+    /// Fails if no type was chosen, and warns of each name that chose none.
+    pub(super) fn check(&self) -> Result<()> {
+        let mut unknown = self.filter.event_patterns().filter_map(|name| self.complaint(&name));
+        if !self.chosen.is_empty() {
+            unknown.for_each(|complaint| terminal::warn(&complaint));
+        } else if let Some(complaint) = unknown.next() {
+            bail!(Misuse(complaint));
+        } else if !self.filter.is_empty() {
+            bail!(Misuse("--categories leaves no event type: `rjfr metadata` shows theirs".into()));
+        }
+        Ok(())
+    }
+
+    fn complaint(&self, typed: &str) -> Option<String> {
+        let pattern: Vec<_> = typed.chars().collect();
+        let fits = |name: &str| matches(&pattern, &name.chars().collect::<Vec<_>>());
+        if self.declared.iter().any(|name| fits(name) || fits(simple(name))) {
+            return None;
+        }
+        let wanted = simple(typed).to_lowercase();
+        let likeness = |name| strsim::jaro_winkler(&wanted, &simple(name).to_lowercase());
+        let mut near: Vec<_> = self.declared.iter().map(|name| (likeness(name), &**name)).collect();
+        near.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let near: Vec<_> = near.iter().take(OFFERS).map(|&(_, name)| name).collect();
+        Some(match near.join(", ").as_str() {
+            "" => format!("there is no event type `{typed}`: this recording has none"),
+            names => format!("there is no event type `{typed}`: the nearest are {names}"),
+        })
+    }
+}
+
+fn simple(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}

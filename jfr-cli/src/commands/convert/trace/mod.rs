@@ -1,0 +1,153 @@
+//! A trace in Perfetto's own format. Every event is one slice or one instant.
+
+mod counters;
+mod nesting;
+mod packets;
+mod protobuf;
+mod schema;
+mod tracks;
+
+use std::cmp::Reverse;
+use std::io::Write;
+use std::path::Path;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use jfr_format::read::raw::Field;
+use jfr_format::read::{Chunk, Event};
+
+use self::counters::Counters;
+use self::packets::{Packets, TrackId};
+use self::tracks::Tracks;
+use super::datum::Datum;
+use super::frames::StackTexts;
+use super::selection::Selection;
+use super::{Events, Export};
+
+pub(super) struct Trace {
+    name: String,
+    stack_depth: usize,
+    packets: Packets,
+    /// From the first chunk on, which says what process this is.
+    process: Option<(Tracks, Counters)>,
+}
+
+/// Nanoseconds since the Unix epoch.
+#[derive(Clone, Copy)]
+struct Span {
+    start: u64,
+    end: u64,
+}
+
+impl Span {
+    fn is_instant(self) -> bool {
+        self.start == self.end
+    }
+}
+
+impl Trace {
+    pub(super) fn new(input: &Path, stack_depth: usize) -> Self {
+        let name = input.file_name().filter(|&name| name != "-").unwrap_or("recording".as_ref());
+        let name = name.to_string_lossy().into_owned();
+        Self { name, stack_depth, packets: Packets::default(), process: None }
+    }
+}
+
+impl Export for Trace {
+    fn chunk(
+        &mut self,
+        chunk: &Chunk,
+        _: &Selection<'_>,
+        events: &mut Events<'_>,
+        output: &mut dyn Write,
+    ) -> Result<()> {
+        let packets = &mut self.packets;
+        let (tracks, counters) = self.process.get_or_insert_with(|| {
+            let pid = pid(chunk).unwrap_or(1);
+            packets.begin(timestamp(chunk.start_time()));
+            let process = packets.process(pid, &self.name);
+            (Tracks::new(pid, process), Counters::new(process))
+        });
+        let mut slices: Vec<_> = events.map(|it| (span(&it), TrackId::default(), it)).collect();
+        slices.sort_by_key(|(span, ..)| (span.end, Reverse(span.start)));
+        for (span, track, event) in &mut slices {
+            *track = tracks.place(event, *span, packets);
+        }
+        tracks.end_chunk();
+
+        // Of two slices that begin together, Perfetto takes the first for the outer one.
+        slices.reverse();
+        slices.sort_by_key(|(span, ..)| span.start);
+        let mut stacks = StackTexts::new(self.stack_depth);
+        for (span, track, event) in &slices {
+            counters.add(event, span.end, packets);
+            write_slice(event, *span, *track, &mut stacks, packets);
+            packets.write_to(output)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, output: &mut dyn Write) -> Result<()> {
+        if let Some((tracks, counters)) = &self.process {
+            tracks.warn();
+            counters.warn();
+        }
+        Ok(self.packets.write_to(output)?)
+    }
+}
+
+fn write_slice(
+    event: &Event,
+    span: Span,
+    track: TrackId,
+    stacks: &mut StackTexts,
+    packets: &mut Packets,
+) {
+    for slot in event.as_struct().slots().filter(|slot| is_argument(slot.field)) {
+        match (&*slot.field.name, Datum::of(slot)) {
+            ("scopeId", Datum::Whole(0)) => {}
+            (name, datum) => packets.argument(name, datum),
+        }
+    }
+    if let Some(name) = event.thread().and_then(|thread| thread.name()) {
+        packets.argument("eventThread", Datum::Text(name));
+    }
+    if let Some(stack) = stacks.of(event) {
+        packets.argument("stackTrace", Datum::Text((*stack).into()));
+    }
+    match is_flow(event).then(|| event.get::<String>("title")) {
+        Some(Ok(title)) => packets.slice(track, span, &format!("{} {title}", event.name())),
+        _ => packets.slice(track, span, event.name()),
+    }
+}
+
+fn is_argument(field: &Field) -> bool {
+    !matches!(&*field.name, "startTime" | "duration" | "eventThread" | "stackTrace")
+}
+
+fn is_flow(event: &Event) -> bool {
+    event.name() == "rust.SlowFlow" || event.name().starts_with("rust.Flow")
+}
+
+fn scope(event: &Event) -> Option<u64> {
+    event.as_struct().class().position("scopeId")?;
+    event.get("scopeId").ok().filter(|&id| id != 0)
+}
+
+fn span(event: &Event) -> Span {
+    Span { start: timestamp(event.start_time()), end: timestamp(event.end_time()) }
+}
+
+/// Perfetto takes no time before the epoch, and holds times as signed numbers.
+fn timestamp(time: SystemTime) -> u64 {
+    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    since.as_nanos().min(i64::MAX as u128 - 1) as u64
+}
+
+fn pid(chunk: &Chunk) -> Option<u64> {
+    let mut events = chunk.events_where(|each| {
+        each.name() == "rust.Process" || each.name().ends_with("jdk.JVMInformation")
+    });
+    let pid: i32 = events.next()?.ok()?.get("pid").ok()?;
+    pid.try_into().ok().filter(|&pid| pid != 0)
+}

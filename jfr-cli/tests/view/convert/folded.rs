@@ -1,0 +1,43 @@
+//! Folded stacks.
+
+use super::place_with;
+use super::workplace::sample;
+use crate::fixture::SHOP;
+
+fn total(folded: &str) -> u64 {
+    folded.lines().map(|line| line.rsplit_once(' ').unwrap().1.parse::<u64>().unwrap()).sum()
+}
+
+#[test]
+fn stacks_go_from_the_type_to_the_innermost_function() {
+    let text = place_with(&SHOP).rjfr("convert a.jfr --format folded --events shop.*").succeeds();
+    let [line] = text.lines().collect::<Vec<_>>()[..] else { panic!("{text}") };
+    assert!(line.starts_with("shop.Call;") && line.ends_with(" 4"), "{line}");
+    assert!(line.rsplit(';').next().unwrap().contains("fixture::SHOP"), "{line}");
+}
+
+#[test]
+fn the_weight_is_a_duration_or_any_amount() {
+    let place = place_with(&SHOP);
+    let run = |flags| place.rjfr(&format!("convert a.jfr --format folded --events Call {flags}"));
+    assert_eq!(total(&run("--weight size").succeeds()), 1024 + 1025 + (3 << 20));
+    assert_eq!(total(&run("--weight load").succeeds()), 2);
+    let nanos = total(&run("--weight Duration --where id<4").succeeds());
+    assert!(nanos.abs_diff(111_000_000) < 5_000_000, "{nanos}");
+    let skew = run("--weight skew");
+    assert_eq!(total(&skew.stdout), 10_000_000);
+    skew.fails(0, "weights were left out: 1");
+}
+
+#[test]
+#[ignore = "needs ../shared/recordings"]
+fn a_jvms_samples_add_up_to_the_jdks_count() {
+    let name = "async-profiler-multichunk.jfr";
+    let counts = String::from_utf8(sample("counts.tsv")).unwrap();
+    let key = format!("{name}\tjdk.ExecutionSample\t");
+    let count = counts.lines().find_map(|line| line.strip_prefix(&key)).unwrap();
+    let place = place_with(&sample(name));
+    let text = place.rjfr("convert a.jfr --format folded --events ExecutionSample").succeeds();
+    assert_eq!(total(&text).to_string(), count);
+    assert!(text.contains(";java.lang.Thread.run;"));
+}
