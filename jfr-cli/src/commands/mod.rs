@@ -9,6 +9,7 @@ mod disassemble;
 mod metadata;
 mod print;
 mod ps;
+mod recover;
 mod scrub;
 mod summary;
 mod tail;
@@ -32,6 +33,7 @@ pub(crate) enum Command {
     Configure(configure::Configure),
     Convert(convert::Convert),
     Scrub(scrub::Scrub),
+    Recover(recover::Recover),
     Assemble(assemble::Assemble),
     Disassemble(disassemble::Disassemble),
     Completions(completions::Completions),
@@ -52,6 +54,7 @@ impl Command {
             Self::Control(command) => command.run(),
             Self::Convert(command) => command.run(),
             Self::Scrub(command) => command.run(),
+            Self::Recover(command) => command.run(),
             Self::Assemble(command) => command.run(),
             Self::Disassemble(command) => command.run(),
             Self::Completions(command) => command.run(),

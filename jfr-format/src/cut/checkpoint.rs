@@ -14,7 +14,7 @@ const HEAD_SIZE: usize = 3 * varint::MAX_LEN + 4;
 
 /// Constants, each once.
 #[derive(Debug, Default)]
-pub(super) struct Checkpoint {
+pub(crate) struct Checkpoint {
     /// The values by the id of their class and their key.
     pools: BTreeMap<u64, BTreeMap<u64, Vec<u8>>>,
     /// In the order of their adding.
@@ -23,7 +23,7 @@ pub(super) struct Checkpoint {
 }
 
 impl Checkpoint {
-    pub(super) fn add(&mut self, class: u64, key: u64, value: &[u8]) {
+    pub(crate) fn add(&mut self, class: u64, key: u64, value: &[u8]) {
         if let Entry::Vacant(entry) = self.pools.entry(class).or_default().entry(key) {
             entry.insert(value.to_vec());
             self.added.push((class, key));
@@ -51,7 +51,7 @@ impl Checkpoint {
         (1 + self.pools.len()) * HEAD_SIZE + self.entries_size
     }
 
-    pub(super) fn to_record(&self, start_ticks: i64) -> Vec<u8> {
+    pub(crate) fn to_record(&self, start_ticks: i64) -> Vec<u8> {
         let (duration, delta) = (0, 0);
         let mut record = Payload::default();
         record.varint(Record::CHECKPOINT).long(start_ticks);

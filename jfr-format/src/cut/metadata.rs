@@ -6,7 +6,7 @@ use crate::read::raw::{Element, Metadata, Record};
 use crate::write::Payload;
 
 /// A record that declares the same types under the same id.
-pub(super) fn record(metadata: &Metadata, start_ticks: i64) -> Vec<u8> {
+pub(crate) fn record(metadata: &Metadata, start_ticks: i64) -> Vec<u8> {
     let mut tree = Tree::default();
     tree.element(&metadata.root);
     let duration = 0;

@@ -4,9 +4,9 @@
 //! constants of other events, old metadata, unknown records, or surplus bytes in a record. Type ids
 //! and keys keep their meaning, so it can stand wherever the old chunk could.
 
-mod checkpoint;
+pub(crate) mod checkpoint;
 mod constants;
-mod metadata;
+pub(crate) mod metadata;
 
 use std::io::{self, Write};
 

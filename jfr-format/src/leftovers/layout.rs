@@ -114,6 +114,11 @@ pub mod stacks {
                 | generation << 33
         }
 
+        /// The generation that wrote this word.
+        pub fn generation(word: u64) -> u64 {
+            word >> 33
+        }
+
         /// Gives `None` for a word that was never written, or written by another generation.
         #[inline]
         pub fn unpack(word: u64, generation: u64) -> Option<Self> {

@@ -11,12 +11,33 @@
 //!   not every stack and type: the buffers know those.
 //! - A block has the events from its [`Progress::drained`] to its published end.
 //! - If a block's [`Progress::writing_at`] is set, the open chunk counts only up to there.
+//!
+//! [`Leftover`] finds such files, and [`Run`] makes a recording of them. Both distrust every byte.
 
+mod buffers;
+mod chunk_file;
+mod file;
+mod find;
+mod frames;
 pub mod layout;
+mod mended;
 mod notes;
+mod output;
+mod recovery;
+mod report;
+mod run;
+mod stacks;
+mod types;
 
+use std::io::{self, ErrorKind};
+
+pub use file::Purpose;
+pub use find::{Kind, Leftover};
+pub use frames::{Module, Namer};
 pub use layout::Progress;
 pub use notes::{Identity, Note};
+pub use report::Report;
+pub use run::Run;
 
 /// The name of the file in a repository that says whose it is: [`SIGNATURE`], then [`Note`]s.
 pub const RUN_FILE: &str = "jfr.run";
@@ -26,3 +47,16 @@ pub const BUFFERS_NAME: [&str; 2] = ["jfr-", ".buffers"];
 
 /// How both files begin. The last byte is the version of all that this module describes.
 pub const SIGNATURE: [u8; 8] = *b"FLRleft\x01";
+
+/// What follows the [`SIGNATURE`].
+fn after_signature(bytes: &[u8]) -> io::Result<&[u8]> {
+    let [name @ .., ours] = SIGNATURE;
+    let message = match bytes.strip_prefix(&name) {
+        Some([version, rest @ ..]) if *version == ours => return Ok(rest),
+        Some([version, ..]) => {
+            format!("it has layout version {version}, and only {ours} can be read")
+        }
+        _ => "it is not a file that the recorder leaves, or is damaged".to_owned(),
+    };
+    Err(io::Error::new(ErrorKind::InvalidData, message))
+}

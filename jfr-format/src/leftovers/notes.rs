@@ -23,6 +23,11 @@ pub struct Identity {
     pub buffers: PathBuf,
 }
 
+impl Identity {
+    /// More than its note can take.
+    pub(super) const MOST_BYTES: usize = 16 << 10;
+}
+
 /// One note. In a file it is its kind and its length as varints, and its bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Note<'a> {
@@ -50,6 +55,11 @@ impl<'a> Note<'a> {
             Self::Modules(records) => (3, *records),
         };
         Payload::default().varint(kind).varint(bytes.len() as u64).raw(bytes).as_bytes().to_vec()
+    }
+
+    /// The identity with which these notes begin.
+    pub(super) fn identity_in(mut bytes: &'a [u8]) -> Option<Identity> {
+        if let Self::Identity(identity) = Self::take(&mut bytes)? { Some(identity) } else { None }
     }
 
     /// Takes one off the front of `bytes`, unless it is torn or damaged.

@@ -20,6 +20,8 @@ pub struct Pools {
     has_thread: HashSet<ThreadKey>,
     has_method: Vec<bool>,
     has_class: Vec<bool>,
+    /// Added to the keys of methods and classes.
+    key_offset: u64,
     new: NewEntries,
 }
 
@@ -47,6 +49,12 @@ impl Pool {
 }
 
 impl Pools {
+    /// For adding to a process's chunks afterwards: its methods and classes get keys that the
+    /// process never gives.
+    pub fn apart() -> Self {
+        Self { key_offset: 1 << 32, ..Self::default() }
+    }
+
     /// Adds a thread, unless the chunk has it. One without a name is called `thread-N`.
     ///
     /// An `os_id` of 0 says that it is not known.
@@ -80,7 +88,7 @@ impl Pools {
         let entry = self.new.stacks.entry(key).boolean(truncated).varint(frames.len() as u64);
         for frame in frames {
             let line = frame.line.unwrap_or((-1i32).cast_unsigned());
-            entry.varint(u64::from(frame.method) + 1).varint(line.into());
+            entry.varint(self.key_offset + u64::from(frame.method) + 1).varint(line.into());
             entry.varint(0).varint(frame.kind as u64 + 1);
         }
     }
@@ -96,7 +104,8 @@ impl Pools {
             return;
         }
         let (class, name) = &names.methods[index];
-        let (key, class_key) = (index as u64 + 1, u64::from(*class) + 1);
+        let (key, class_key) =
+            (self.key_offset + index as u64 + 1, self.key_offset + u64::from(*class) + 1);
         self.new.symbols.entry(2 * key + 1).string(name);
         let entry = self.new.methods.entry(key).varint(class_key).varint(2 * key + 1);
         entry.varint(DESCRIPTOR).varint(0).boolean(false);

@@ -1,0 +1,67 @@
+//! `rjfr recover`: makes a recording of what a dead process has left.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use jfr_format::leftovers::{RUN_FILE, Run};
+
+use crate::output_file::{Destination, OutputFile};
+use crate::terminal::{Escaped, warn};
+use crate::units::{self, Precision};
+
+/// Make a recording of all that a dead process had committed
+#[derive(Args, Debug)]
+#[command(after_help = AFTER_HELP)]
+pub(crate) struct Recover {
+    /// The process's repository, a folder that holds just one, or its .buffers file alone
+    folder: PathBuf,
+
+    /// The recording to create
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+
+    /// The process's .buffers file, if it is neither in its old place nor in FOLDER
+    #[arg(long, value_name = "FILE")]
+    buffers: Option<PathBuf>,
+}
+
+const AFTER_HELP: &str = "\
+`rjfr ps` lists what can be recovered. The input is never changed. If some of it is missing or
+damaged, the rest is saved, and the exit code is 1.
+
+Examples:
+  rjfr recover /tmp/2026_03_14_09_26_53_4242 --output crash.jfr
+  rjfr recover copied-repository --buffers copied.buffers --output crash.jfr";
+
+impl Recover {
+    pub(super) fn run(self) -> Result<()> {
+        let destination = Destination::vacant(&self.output)?;
+        let (folder, output) = (self.folder.display(), self.output.display());
+        ensure!(
+            !is_in_repository(destination.path()),
+            "{output} would be taken for a chunk of that repository: choose another folder"
+        );
+        let run = Run::open(&self.folder, self.buffers.as_deref())?;
+        let mut file = OutputFile::beside(&destination)?;
+        let report = run.recover(&mut file, &mut |_, _| Vec::new());
+        let report = report.with_context(|| format!("cannot write {output}"))?;
+        report.faults.iter().chain(&report.remarks).for_each(|message| warn(message));
+        ensure!(report.size > 0, "{folder}: there are no events to save");
+        file.close()?.publish(&destination)?;
+        let size = units::bytes(report.size.into(), Precision::Rounded);
+        let (events, from_buffers) = (report.events, report.from_buffers);
+        let summary =
+            format!("{output}: {size}, {events} events, {from_buffers} of them from the buffers");
+        // Not at once: a reader that has gone away must not hide that something is missing.
+        let said = writeln!(io::stdout(), "{}", Escaped(&summary));
+        ensure!(report.faults.is_empty(), "not all could be saved; {output} has the rest");
+        Ok(said?)
+    }
+}
+
+fn is_in_repository(path: &Path) -> bool {
+    fs::symlink_metadata(path.with_file_name(RUN_FILE)).is_ok()
+}

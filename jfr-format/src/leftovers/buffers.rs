@@ -1,0 +1,171 @@
+//! Reads a file of buffers. It is never mapped, since it could be cut meanwhile.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::layout::stacks::{self, Extent};
+use super::layout::{ARENA, HEADS, PAGE, SEGMENT, STACKS, Word, head};
+use super::{Identity, Note, Progress, after_signature, file};
+use crate::write::ThreadKey;
+
+/// The largest arena that there are bits for.
+const MOST_ARENA: u64 = (STACKS - HEADS) as u64 * 8 * PAGE as u64;
+const MOST_NOTES: usize = 64 << 20;
+const MOST_BLOCK: u64 = 256 << 20;
+
+#[derive(Debug)]
+pub(super) struct Buffers {
+    pub(super) path: PathBuf,
+    pub(super) file: File,
+    words: Vec<u8>,
+}
+
+/// A block with events that no chunk has.
+#[derive(Debug)]
+pub(super) struct Block {
+    sequence: u64,
+    offset: u64,
+    events: Range<usize>,
+    pub(super) writing_at: u64,
+}
+
+/// What a [`Block`] holds.
+pub(super) struct Contents {
+    pub(super) thread: (ThreadKey, u64, String),
+    pub(super) events: Vec<u8>,
+    pub(super) is_cut: bool,
+}
+
+impl Buffers {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        let file = file::open(path)?;
+        let words = file::read_at(&file, 0, 128)?;
+        after_signature(&words)?;
+        if words.len() < 128 {
+            return Err(io::Error::new(ErrorKind::UnexpectedEof, "it has been cut short"));
+        }
+        Ok(Self { path: path.to_owned(), file, words })
+    }
+
+    pub(super) fn word(&self, word: Word) -> u64 {
+        word_at(&self.words, word as usize * 8)
+    }
+
+    pub(super) fn is_recording(&self) -> bool {
+        self.word(Word::IsRecording) != 0
+    }
+
+    fn arena_size(&self) -> u64 {
+        self.word(Word::ArenaSize).min(MOST_ARENA)
+    }
+
+    fn read(&self, offset: u64, len: usize) -> Vec<u8> {
+        file::read_at(&self.file, offset, len).unwrap_or_default()
+    }
+
+    pub(super) fn notes(&self) -> Vec<u8> {
+        self.read(ARENA as u64 + self.arena_size(), MOST_NOTES)
+    }
+
+    pub(super) fn identity(&self) -> Option<Identity> {
+        Note::identity_in(&self.read(ARENA as u64 + self.arena_size(), Identity::MOST_BYTES))
+    }
+
+    /// The blocks in the order in which they were taken, and how many more cannot be read.
+    pub(super) fn blocks(&self) -> (Vec<Block>, u64) {
+        let bits = self.read(HEADS as u64, STACKS - HEADS);
+        let (mut blocks, mut damaged) = (Vec::new(), u64::from(bits.len() < STACKS - HEADS));
+        let mut taken_until = 0;
+        let filled = bits.iter().enumerate().filter(|(_, byte)| **byte != 0);
+        let pages = filled.flat_map(|(at, &byte)| {
+            (0..8).filter(move |bit| byte >> bit & 1 == 1).map(move |bit| at * 8 + bit)
+        });
+        for offset in pages.map(|page| ARENA as u64 + page as u64 * PAGE as u64) {
+            match (offset >= taken_until).then(|| self.block_at(offset)).flatten() {
+                Some(block) => {
+                    taken_until = offset + block.events.end as u64;
+                    blocks.extend((!block.events.is_empty()).then_some(block));
+                }
+                None => damaged += 1,
+            }
+        }
+        blocks.sort_by_key(|block| block.sequence);
+        (blocks, damaged)
+    }
+
+    fn block_at(&self, offset: u64) -> Option<Block> {
+        let room = (ARENA as u64 + self.arena_size()).checked_sub(offset)?;
+        let bytes = self.read(offset, head::OWNER);
+        let [published, progress, pages, sequence] =
+            [head::PUBLISHED, head::PROGRESS, head::PAGES, head::SEQUENCE]
+                .map(|at| word_at(&bytes, at));
+        let Progress { drained, writing_at } = Progress::unpack(progress);
+        let size = pages.saturating_mul(PAGE as u64).min(room).min(MOST_BLOCK);
+        let events = drained..published as usize;
+        (head::SIZE <= drained && drained as u64 <= published && published <= size)
+            .then_some(Block { sequence, offset, events, writing_at })
+    }
+
+    pub(super) fn contents(&self, block: &Block) -> Contents {
+        let owner = self.read(block.offset + head::OWNER as u64, head::SIZE - head::OWNER);
+        let name = owner.get(16..).and_then(|rest| rest.get(1..=usize::from(*rest.first()?)));
+        let name = String::from_utf8_lossy(name.unwrap_or_default()).into_owned();
+        let mut events = self.read(block.offset + block.events.start as u64, block.events.len());
+        // A large block may run on into private memory, where its strings would read as zeros.
+        if self.word(Word::IsPartial) != 0 {
+            let first = block.events.start.next_multiple_of(SEGMENT) - block.events.start;
+            let is_hole = |&at: &usize| events[at..].iter().take(PAGE).all(|&byte| byte == 0);
+            let hole = (first..events.len()).step_by(SEGMENT).find(is_hole);
+            events.truncate(hole.unwrap_or(events.len()));
+        }
+        let thread = (ThreadKey(word_at(&owner, 0)), word_at(&owner, 8), name);
+        Contents { thread, is_cut: events.len() < block.events.len(), events }
+    }
+
+    pub(super) fn stack_table(&self) -> StackTable<'_> {
+        let directories = [0, 1].map(|half| self.read(half_at(half), stacks::MOST * 8));
+        let words = directories.iter().flat_map(|all| all.as_chunks().0);
+        let mut generations = HashSet::new();
+        let written = words.map(|word| u64::from_le_bytes(*word)).filter(|&word| word != 0);
+        written.for_each(|word| _ = generations.insert(Extent::generation(word)));
+        StackTable { buffers: self, directories, generations }
+    }
+}
+
+/// The stacks in a file of buffers.
+pub(super) struct StackTable<'a> {
+    buffers: &'a Buffers,
+    directories: [Vec<u8>; 2],
+    generations: HashSet<u64>,
+}
+
+impl StackTable<'_> {
+    /// A stack's return addresses, and whether it was deeper.
+    pub(super) fn get(&self, id: u64) -> Option<(Vec<u64>, bool)> {
+        let position = id.checked_sub(1)?;
+        let (generation, ordinal) =
+            (position / stacks::MOST as u64, position % stacks::MOST as u64);
+        // Its extent may still stand there when its frames have been overwritten.
+        if self.generations.contains(&(generation + 2)) {
+            return None;
+        }
+        let word = word_at(&self.directories[(generation % 2) as usize], ordinal as usize * 8);
+        let extent = Extent::unpack(word, generation)?;
+        let offset = half_at(generation % 2) + (stacks::MOST + extent.start) as u64 * 8;
+        let bytes = self.buffers.read(offset, extent.len * 8);
+        let addresses: Vec<_> = (0..extent.len).map(|at| word_at(&bytes, at * 8)).collect();
+        (!addresses.contains(&0)).then_some((addresses, extent.truncated))
+    }
+}
+
+fn half_at(half: u64) -> u64 {
+    STACKS as u64 + half * stacks::HALF as u64 * 8
+}
+
+/// Past the end it is 0, as in a hole.
+fn word_at(bytes: &[u8], at: usize) -> u64 {
+    bytes.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |word| u64::from_le_bytes(*word))
+}

@@ -1,0 +1,104 @@
+//! Finds what processes have left in a folder.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::buffers::Buffers;
+use super::layout::Word;
+use super::{BUFFERS_NAME, Identity, Note, Purpose, RUN_FILE, after_signature, file};
+
+/// A repository or a file of buffers. Its process may still live.
+#[derive(Debug)]
+pub struct Leftover {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Whose it is.
+    pub identity: Identity,
+    /// What it is.
+    pub kind: Kind,
+    /// Its run file, or itself.
+    file: File,
+}
+
+/// What a [`Leftover`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A folder of chunks.
+    Repository,
+    /// The buffers of a recording on disk.
+    Buffers,
+    /// Buffers whose events nobody wants.
+    IdleBuffers,
+}
+
+impl Leftover {
+    /// Those in `folder` whose owner `accepts` takes. It follows no link, and opens one at a time.
+    pub fn all_in(
+        folder: &Path,
+        accepts: impl Fn(&fs::Metadata) -> bool,
+    ) -> io::Result<impl Iterator<Item = Self>> {
+        let paths = fs::read_dir(folder)?.map_while(Result::ok).map(|entry| entry.path());
+        Ok(paths
+            .filter(|path| has_repository_name(path) || has_buffers_name(path))
+            .filter(move |path| fs::symlink_metadata(path).is_ok_and(|found| accepts(&found)))
+            .filter_map(|path| Self::at(&path).ok()))
+    }
+
+    /// The one at this path, which is not a link.
+    pub fn at(path: &Path) -> io::Result<Self> {
+        let (file, identity, kind) = if fs::symlink_metadata(path)?.is_dir() {
+            let file = file::open(&path.join(RUN_FILE))?;
+            let identity = identity_in_run_file(&file)?;
+            (file, identity, Kind::Repository)
+        } else {
+            let buffers = Buffers::open(path)?;
+            let identity = buffers.identity().ok_or_else(nameless)?;
+            let is_idle = buffers.word(Word::IsRecording) == 0;
+            (buffers.file, identity, if is_idle { Kind::IdleBuffers } else { Kind::Buffers })
+        };
+        Ok(Self { path: path.to_owned(), identity, kind, file })
+    }
+
+    /// Locks it until it is dropped. That fails while its process lives, or another has it.
+    pub fn lock(&self, purpose: Purpose) -> bool {
+        file::lock(&self.file, purpose).unwrap_or(false)
+    }
+
+    /// The bytes that it takes, and when it was last written to.
+    pub fn size_and_time(&self) -> (u64, SystemTime) {
+        let inside = match self.kind {
+            Kind::Repository => file::entries(&self.path).unwrap_or_default(),
+            Kind::Buffers | Kind::IdleBuffers => Vec::new(),
+        };
+        let inside = inside.into_iter().filter(|path| !path.ends_with(RUN_FILE));
+        let all = inside.map(fs::symlink_metadata).chain([self.file.metadata()]).flatten();
+        all.fold((0, SystemTime::UNIX_EPOCH), |(size, time), each| {
+            (size.saturating_add(file::room(&each)), time.max(each.modified().unwrap_or(time)))
+        })
+    }
+}
+
+pub(super) fn identity_in_run_file(file: &File) -> io::Result<Identity> {
+    let bytes = file::read_at(file, 0, Identity::MOST_BYTES)?;
+    Note::identity_in(after_signature(&bytes)?).ok_or_else(nameless)
+}
+
+fn nameless() -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, "it does not say whose it is")
+}
+
+/// Whether it is named `yyyy_MM_dd_HH_mm_ss_PID`.
+pub(super) fn has_repository_name(path: &Path) -> bool {
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
+    name(path).split('_').count() == 7 && name(path).split('_').all(is_number)
+}
+
+pub(super) fn has_buffers_name(path: &Path) -> bool {
+    name(path).starts_with(BUFFERS_NAME[0]) && name(path).ends_with(BUFFERS_NAME[1])
+}
+
+fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}

@@ -1,0 +1,181 @@
+//! A chunk that is written anew, from all that is whole in an old one and in the blocks.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use jfr_annotations::{TimeUnit, Unit};
+
+use super::buffers::Contents;
+use super::chunk_file;
+use super::types::{self, Types};
+use crate::buffer::pool_threads;
+use crate::cut::checkpoint::Checkpoint;
+use crate::header::Header;
+use crate::read::raw::{self, ClassIndex, Encoding, Record, Records};
+use crate::write::{Pools, ThreadKey};
+
+pub(super) struct Mended<'a> {
+    types: &'a Types,
+    stack_class: Option<ClassIndex>,
+    /// The old chunk, under the newest types.
+    pub(super) old: Option<raw::Chunk>,
+    events: Vec<u8>,
+    pub(super) count: u64,
+    /// The constants that the old chunk lacks.
+    pub(super) pools: Pools,
+    /// The keys of the stacks that the events refer to.
+    pub(super) stacks: BTreeSet<u64>,
+    /// The earliest start and the latest end of the events.
+    pub(super) ticks: Option<(i64, i64)>,
+    /// Events whose type is not declared, or that do not fit it.
+    pub(super) dropped: u64,
+}
+
+impl<'a> Mended<'a> {
+    pub(super) fn new(types: &'a Types) -> Self {
+        let stack_class = types.metadata.index_named("jdk.types.StackTrace");
+        let (old, events, count, stacks, ticks, dropped) = Default::default();
+        Self {
+            types,
+            stack_class,
+            old,
+            events,
+            count,
+            pools: Pools::apart(),
+            stacks,
+            ticks,
+            dropped,
+        }
+    }
+
+    /// Takes in a chunk's bytes, with those past its last flush. Gives the first damage in them.
+    pub(super) fn add_chunk(&mut self, header: Header, mut bytes: Vec<u8>) -> Option<String> {
+        let len = bytes.len();
+        let flushed = usize::try_from(header.size).unwrap_or(usize::MAX);
+        let mut damage = (len < flushed).then(|| format!("it has {len} of its {flushed} bytes"));
+        // The second walk gets past damage, and the first past a wrong size in the header.
+        let starts =
+            [Header::LEN, flushed].into_iter().filter(|at| (Header::LEN..=len).contains(at));
+        let walks = starts.map(|start| {
+            let mut records = Records::new(&bytes, start);
+            let last = records.by_ref().filter(|it| it.type_id == Record::CHECKPOINT).last();
+            (records.position(), last.map_or(header.checkpoint, |it| it.offset as u64))
+        });
+        let (end, checkpoint) = walks.max().unwrap_or((Header::LEN, 0));
+        if !is_torn_or_empty(&bytes[end..]) {
+            damage.get_or_insert_with(|| format!("nothing can be read past byte {end}"));
+        }
+        bytes.truncate(end);
+        bytes.extend_from_slice(&self.types.record);
+        let header =
+            Header { size: bytes.len() as u64, checkpoint, metadata: end as u64, ..header };
+        let old = chunk_file::parse(header, bytes, self.types.metadata.clone());
+        damage = damage.or(old.damage().map(ToString::to_string));
+
+        // After a record of an impossible size, the next checkpoint is a place to go on from.
+        let mut at = Header::LEN;
+        let mut places: Vec<_> =
+            old.checkpoints().iter().map(|it| it.record.offset.min(end)).collect();
+        places.sort_unstable();
+        for place in places.into_iter().chain([end]) {
+            let stop = self.add_records(&old.bytes()[..place], at);
+            if stop < place {
+                damage.get_or_insert_with(|| {
+                    format!("the bytes from {stop} to {place} cannot be read")
+                });
+            }
+            at = place;
+        }
+        let threads = old.metadata().index_named("java.lang.Thread");
+        let threads = threads.map_or(&[][..], |class| old.pools().entries(class));
+        threads.iter().for_each(|entry| self.pools.add_thread(ThreadKey(entry.key), 0, ""));
+        self.pools.clear_waiting();
+        self.old = Some(old);
+        damage
+    }
+
+    /// Adds a block's events, and says whether all its bytes were records.
+    pub(super) fn add_block(&mut self, block: &Contents) -> bool {
+        let ((key, os_id, name), bytes) = (&block.thread, &block.events);
+        self.pools.add_thread(*key, *os_id, name);
+        let mut records = Records::new(bytes, 0);
+        for record in &mut records {
+            let class = types::event_class(&self.types.metadata, record.type_id);
+            match class.and_then(types::fields_with_threads) {
+                None => self.add_event(bytes, record),
+                Some(fields) => match pool_threads(
+                    &bytes[record.offset..record.end()],
+                    &fields,
+                    &mut self.pools,
+                ) {
+                    Some(finished) => _ = self.add_records(&finished, 0),
+                    None => self.dropped += 1,
+                },
+            }
+        }
+        records.position() == bytes.len() && !block.is_cut
+    }
+
+    /// Adds the events among the records from `start` on, and returns where those end.
+    pub(super) fn add_records(&mut self, bytes: &[u8], start: usize) -> usize {
+        let mut records = Records::new(bytes, start);
+        let events = records.by_ref().filter(|record| record.type_id > Record::CHECKPOINT);
+        events.for_each(|record| self.add_event(bytes, record));
+        records.position()
+    }
+
+    fn add_event(&mut self, bytes: &[u8], record: Record) {
+        let metadata = &self.types.metadata;
+        let Some(class) = types::check_event(metadata, bytes, record) else {
+            return self.dropped += 1;
+        };
+        let (mut cursor, mut times) = (record.cursor(bytes), [0; 2]);
+        for (index, field) in class.fields.iter().enumerate() {
+            let mut value = cursor;
+            match (index, field.unit, field.encoding) {
+                (0, ..) | (1, Some(Unit::Timespan(TimeUnit::Ticks)), _) => {
+                    times[index] = value.varint().unwrap_or(0).cast_signed();
+                }
+                (.., Encoding::Key(pool)) if Some(pool) == self.stack_class => {
+                    self.stacks.extend(value.varint().ok().filter(|&key| key != 0));
+                }
+                _ => {}
+            }
+            _ = metadata.skip_field(field, &mut cursor);
+        }
+        let (start, end) = (times[0], times[0].saturating_add(times[1]));
+        self.ticks = Some(self.ticks.map_or((start, end), |(a, b)| (a.min(start), b.max(end))));
+        self.events.extend_from_slice(&bytes[record.offset..record.end()]);
+        self.count += 1;
+    }
+
+    pub(super) fn filled(&self) -> usize {
+        self.events.len()
+    }
+
+    /// Writes it with the times of `header`, and returns its size.
+    pub(super) fn write_to(&self, header: Header, out: &mut dyn Write) -> io::Result<u64> {
+        let mut constants = Checkpoint::default();
+        if let Some(old) = &self.old {
+            let metadata = old.metadata();
+            for class in metadata.classes().iter().filter_map(|class| metadata.index_of(class.id)) {
+                for entry in old.pools().entries(class) {
+                    constants.add(metadata[class].id, entry.key, &old.bytes()[entry.value()]);
+                }
+            }
+        }
+        let old = constants.to_record(header.start_ticks);
+        let new = self.pools.checkpoint(header.start_ticks, -(old.len() as i64));
+        let checkpoint = (Header::LEN + self.events.len() + old.len()) as u64;
+        let metadata = checkpoint + new.len() as u64;
+        let size = metadata + self.types.record.len() as u64;
+        let header = Header { size, checkpoint, metadata, ..header }.to_bytes();
+        let parts = [&header[..], &self.events, &old, &new, &self.types.record];
+        parts.iter().try_for_each(|part| out.write_all(part)).map(|()| size)
+    }
+}
+
+/// Whether these bytes can be the beginning of a record that was being written.
+fn is_torn_or_empty(bytes: &[u8]) -> bool {
+    crate::varint::take(&mut &*bytes).is_none_or(|size| size > bytes.len() as u64)
+}

@@ -1,0 +1,122 @@
+//! Writes a recovery's chunks, by the rules that readers have for a file.
+
+use std::io::{self, Write};
+
+use super::Report;
+use super::mended::Mended;
+use super::types::{self, Types};
+use crate::header::Header;
+use crate::read::raw::{self, Clock, Record};
+
+pub(super) struct Output<'a> {
+    pub(super) out: &'a mut dyn Write,
+    pub(super) types: &'a Types,
+    /// The best that is known. It goes into every header, since the JDK reads only the first.
+    pub(super) ticks_per_second: i64,
+    /// The times of the last chunk that was written.
+    pub(super) last: Option<Header>,
+    pub(super) report: Report,
+}
+
+impl Output<'_> {
+    /// Copies a finished chunk and says so, unless any of it is damaged.
+    pub(super) fn copy(&mut self, chunk: &raw::Chunk, next_start: Option<i64>) -> io::Result<bool> {
+        let Some(events) = count_if_sound(chunk) else { return Ok(false) };
+        let mut header = self.header(*chunk.header(), next_start);
+        // `jfr view` knows only the types of the first chunk.
+        let is_stale = self.last.is_none() && chunk.metadata().id != self.types.metadata.id;
+        let added = if is_stale { &self.types.record[..] } else { &[] };
+        if is_stale {
+            (header.metadata, header.size) = (header.size, header.size + added.len() as u64);
+        }
+        let parts = [&header.to_bytes(), &chunk.bytes()[Header::LEN..], added];
+        parts.iter().try_for_each(|part| self.out.write_all(part))?;
+        self.note(header, header.size, events);
+        Ok(true)
+    }
+
+    /// Writes a chunk that begins as `header` says. It lasts until the next, or its last event.
+    pub(super) fn write(
+        &mut self,
+        chunk: &Mended<'_>,
+        mut header: Header,
+        next_start: Option<i64>,
+    ) -> io::Result<()> {
+        header.ticks_per_second = self.ticks_per_second;
+        if header.state != Header::FINISHED {
+            let last_event =
+                chunk.ticks.map(|(_, end)| Clock::new(&header).epoch_nanos(end).saturating_add(1));
+            let end = next_start.or(last_event).unwrap_or(header.start_nanos);
+            header.duration_nanos =
+                header.duration_nanos.max(end.saturating_sub(header.start_nanos));
+        }
+        let header = self.header(header, next_start);
+        let size = chunk.write_to(header, self.out)?;
+        self.note(header, size, chunk.count);
+        Ok(())
+    }
+
+    /// The header of an unfinished chunk that begins at this time.
+    pub(super) fn begin_at(&self, start_nanos: i64, start_ticks: i64) -> Header {
+        let (size, checkpoint, metadata, duration_nanos, flags) = Default::default();
+        let (version, ticks_per_second, state) = (Header::VERSION, self.ticks_per_second, 1);
+        Header {
+            version,
+            size,
+            checkpoint,
+            metadata,
+            start_nanos,
+            duration_nanos,
+            start_ticks,
+            ticks_per_second,
+            state,
+            flags,
+        }
+    }
+
+    /// The same for one that begins where the last has ended.
+    pub(super) fn begin_next(&self) -> Option<Header> {
+        let Header { start_nanos, duration_nanos, start_ticks, .. } = self.last?;
+        let ticks = (duration_nanos as f64 * self.ticks_per_second as f64 / 1e9) as i64;
+        Some(self.begin_at(
+            start_nanos.saturating_add(duration_nanos),
+            start_ticks.saturating_add(ticks),
+        ))
+    }
+
+    fn header(&self, old: Header, next_start: Option<i64>) -> Header {
+        let longest = next_start.unwrap_or(i64::MAX).saturating_sub(old.start_nanos);
+        Header {
+            duration_nanos: old.duration_nanos.min(longest).max(1),
+            ticks_per_second: self.ticks_per_second,
+            state: Header::FINISHED,
+            flags: Header::VARINTS,
+            ..old
+        }
+    }
+
+    fn note(&mut self, header: Header, size: u64, events: u64) {
+        self.last = Some(header);
+        self.report.size += size;
+        self.report.events += events;
+    }
+}
+
+/// How many events it has, if every byte is accounted for.
+fn count_if_sound(chunk: &raw::Chunk) -> Option<u64> {
+    if chunk.damage().is_some() || chunk.checkpoints().is_empty() {
+        return None;
+    }
+    let (mut records, mut events, mut checkpoints) = (chunk.records(), 0, 0);
+    for record in &mut records {
+        match record.type_id {
+            Record::METADATA => {}
+            Record::CHECKPOINT => checkpoints += 1,
+            _ => {
+                events += types::check_event(chunk.metadata(), chunk.bytes(), record).map(|_| 1)?
+            }
+        }
+    }
+    (records.position() == chunk.bytes().len() && checkpoints == chunk.checkpoints().len())
+        .then_some(events)
+}

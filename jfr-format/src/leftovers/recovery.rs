@@ -1,0 +1,245 @@
+//! Joins a run's chunks and blocks into one recording.
+//!
+//! A finished chunk is checked and copied. Any other is [mended](super::mended), and the last one
+//! takes the blocks' events. At most two chunks are in memory.
+
+use std::io::{self, Write};
+use std::mem;
+
+use super::buffers::{Block, Buffers};
+use super::chunk_file::{self, ChunkFile};
+use super::frames::{Module, Namer};
+use super::layout::Word;
+use super::mended::Mended;
+use super::output::Output;
+use super::stacks::Stacks;
+use super::types::Types;
+use super::{Note, Report, Run};
+use crate::header::Header;
+use crate::read::raw::{self, Clock};
+use crate::write::Payload;
+
+/// The blocks' events go on in a new chunk once there are this many bytes in one.
+const CHUNK_SIZE: usize = 32 << 20;
+
+/// Stands for the size of a lost event.
+const USUAL_SIZE: u64 = 32;
+
+impl Run {
+    /// Writes all that can be saved. Only a failure to write is an error.
+    pub fn recover(&self, out: &mut dyn Write, name: Namer<'_>) -> io::Result<Report> {
+        let (buffers, mut report) = (self.buffers.as_ref(), self.report.clone());
+        let notes = buffers.map(Buffers::notes).unwrap_or_default();
+        let (mut rest, mut type_notes, mut modules) = (&notes[..], Vec::new(), &[][..]);
+        while let Some(note) = Note::take(&mut rest) {
+            match note {
+                Note::Identity(_) => {}
+                Note::Types(chunk) => type_notes.push(chunk),
+                Note::Modules(records) => modules = records,
+            }
+        }
+        let Some(types) = &Types::gather(&self.chunks, &type_notes) else {
+            report.faults.push("nothing is left that declares the event types".to_owned());
+            return Ok(report);
+        };
+        let (table, ticks_per_second) = (buffers.map(Buffers::stack_table), self.best_rate());
+        let mut recovery = Recovery {
+            output: Output { out, types, ticks_per_second, last: None, report },
+            stacks: Stacks::new(table, Module::all_in(modules, types), name),
+            buffers: buffers.filter(|buffers| buffers.is_recording()),
+            modules,
+            earlier: None,
+            open: None,
+            lost: 0,
+        };
+        recovery.join(&self.chunks)?;
+        let (missing, mut report) = (recovery.stacks.missing, recovery.output.report);
+        if missing > 0 {
+            let list = if buffers.is_some() { &mut report.faults } else { &mut report.remarks };
+            list.push(format!("stack traces that are lost, though not their events: {missing}"));
+        }
+        Ok(report)
+    }
+
+    /// The latest, unless the chunks show that it is damaged.
+    fn best_rate(&self) -> i64 {
+        let noted = self.buffers.as_ref().map(|it| it.word(Word::TicksPerSecond).cast_signed());
+        let rates = self.chunks.iter().map(|chunk| chunk.header.ticks_per_second).chain(noted);
+        let rates: Vec<_> = rates.filter(|&rate| rate > 0).collect();
+        let mut sorted = rates.clone();
+        sorted.sort_unstable();
+        let Some(&usual) = sorted.get(sorted.len() / 2) else { return 1_000_000_000 };
+        rates.into_iter().rfind(|rate| (rate - usual).abs() <= usual / 20).unwrap_or(usual)
+    }
+}
+
+struct Recovery<'a> {
+    output: Output<'a>,
+    stacks: Stacks<'a>,
+    /// Only if their events are wanted.
+    buffers: Option<&'a Buffers>,
+    modules: &'a [u8],
+    /// The last chunk that was read, other than the open one.
+    earlier: Option<raw::Chunk>,
+    /// The chunk that takes the blocks, with its header if it has an old one.
+    open: Option<(Mended<'a>, Option<Header>)>,
+    lost: u64,
+}
+
+impl<'a> Recovery<'a> {
+    fn join(&mut self, chunks: &[ChunkFile]) -> io::Result<()> {
+        let (blocks, mut damaged) = self.buffers.map(Buffers::blocks).unwrap_or_default();
+        let mut spare = None;
+        for (index, file) in chunks.iter().enumerate() {
+            let next_start = chunks.get(index + 1).map(|next| next.header.start_nanos);
+            self.add_file(file, &blocks, next_start, &mut spare)?;
+            let end = file.header.start_nanos.saturating_add(file.header.duration_nanos);
+            if file.is_finished() && next_start.is_some_and(|start| start > end) {
+                let path = file.path.display();
+                self.output.report.remarks.push(format!("there is a gap after {path}: a chunk is missing, or nothing was recorded on disk"));
+            }
+        }
+        if let Some(buffers) = self.buffers {
+            for block in &blocks {
+                damaged += u64::from(!self.add_block(buffers, block)?);
+            }
+            self.lost = self.lost.saturating_add(buffers.word(Word::LostEvents));
+            let (path, report) = (&buffers.path, &mut self.output.report);
+            let newest = buffers.word(Word::OpenChunk).cast_signed();
+            if chunks.last().is_some_and(|last| last.header.start_nanos < newest) {
+                report.fault(path, "the last chunk that these were drained into is missing");
+            }
+            if buffers.word(Word::IsPartial) != 0 {
+                report.fault(
+                    path,
+                    "it had no room to grow, so some events may have been in private memory",
+                );
+            }
+            if damaged > 0 {
+                report.fault(
+                    path,
+                    format_args!("blocks of events that are cut or damaged: {damaged}"),
+                );
+            }
+        }
+        self.report_loss();
+        self.close(None)
+    }
+
+    /// `spare` is a chunk whose memory can be used again.
+    fn add_file(
+        &mut self,
+        file: &ChunkFile,
+        blocks: &[Block],
+        next_start: Option<i64>,
+        spare: &mut Option<raw::Chunk>,
+    ) -> io::Result<()> {
+        let (mut bytes, known) = spare.take().map(raw::Chunk::into_parts).unwrap_or_default();
+        if let Err(cause) = file.read(&mut bytes) {
+            self.output.report.fault(&file.path, cause);
+            return Ok(());
+        }
+        let mut damage = None;
+        if file.is_finished() && bytes.len() as u64 == file.header.size {
+            let chunk = chunk_file::parse(file.header, bytes, known);
+            if self.output.copy(&chunk, next_start)? {
+                *spare = self.earlier.replace(chunk);
+                return Ok(());
+            }
+            damage = Some(
+                chunk.damage().map_or("some records are damaged".to_owned(), ToString::to_string),
+            );
+            bytes = chunk.into_parts().0;
+        }
+        let is_open =
+            |it: &Buffers| it.word(Word::OpenChunk).cast_signed() == file.header.start_nanos;
+        // What was being written still counts as its block's.
+        let offsets = blocks.iter().map(|block| block.writing_at);
+        let writing_at = offsets.filter(|&at| at >= file.header.size.max(Header::LEN as u64)).min();
+        if let Some(end) = writing_at.filter(|_| self.buffers.is_some_and(is_open)) {
+            if end > bytes.len() as u64 {
+                damage = Some(format!("it has {} of its {end} bytes", bytes.len()));
+            }
+            bytes.truncate(end as usize);
+        }
+        let mut mended = Mended::new(self.output.types);
+        if let Some(damage) = mended.add_chunk(file.header, bytes).or(damage) {
+            self.output.report.fault(&file.path, damage);
+        }
+        self.open = Some((mended, Some(file.header)));
+        if next_start.is_some() || file.is_finished() { self.close(next_start) } else { Ok(()) }
+    }
+
+    fn add_block(&mut self, buffers: &Buffers, block: &Block) -> io::Result<bool> {
+        if self.open.as_ref().is_some_and(|(chunk, _)| chunk.filled() >= CHUNK_SIZE) {
+            self.close(None)?;
+        }
+        let chunk = self.open();
+        let (before, is_whole) = (chunk.count, chunk.add_block(&buffers.contents(block)));
+        self.output.report.from_buffers += chunk.count - before;
+        Ok(is_whole)
+    }
+
+    fn open(&mut self) -> &mut Mended<'a> {
+        let begin = || {
+            let mut chunk = Mended::new(self.output.types);
+            chunk.add_records(self.modules, 0);
+            chunk.ticks = None;
+            (chunk, None)
+        };
+        &mut self.open.get_or_insert_with(begin).0
+    }
+
+    /// Takes note of the events that the open chunk has dropped.
+    fn count_dropped(&mut self) {
+        let dropped = self.open.as_mut().map_or(0, |(chunk, _)| mem::take(&mut chunk.dropped));
+        if dropped > 0 {
+            self.lost = self.lost.saturating_add(dropped);
+            self.output
+                .report
+                .faults
+                .push(format!("events that are damaged, or whose type is not known: {dropped}"));
+        }
+    }
+
+    /// As the process would have at its next flush.
+    fn report_loss(&mut self) {
+        self.count_dropped();
+        if self.lost == 0 {
+            return;
+        }
+        let (types, count) = (self.output.types, self.lost.min(u64::from(u32::MAX) << 16));
+        let start = self.output.begin_next().map_or(0, |header| header.start_ticks);
+        let chunk = self.open();
+        let time = chunk.ticks.map_or(start, |(_, end)| end);
+        let amounts = [count * USUAL_SIZE; 2];
+        for (name, values) in [("rust.EventsLost", &[count][..]), ("jdk.DataLoss", &amounts)] {
+            let Some(mut event) = types.id_of(name).map(|id| Payload::begin(id, time)) else {
+                continue;
+            };
+            values.iter().for_each(|&value| _ = event.varint(value));
+            chunk.add_records(&event.to_record(), 0);
+        }
+    }
+
+    /// Writes the open chunk, if there is one.
+    fn close(&mut self, next_start: Option<i64>) -> io::Result<()> {
+        self.count_dropped();
+        let Some((mut chunk, header)) = self.open.take() else { return Ok(()) };
+        self.stacks.complete(&mut chunk, self.earlier.as_ref());
+        let header = header.or_else(|| self.output.begin_next()).unwrap_or_else(|| {
+            let origin = self.buffers.map_or(0, |it| it.word(Word::TickOrigin).cast_signed());
+            let start = chunk.ticks.map_or(0, |(start, _)| start);
+            self.output
+                .begin_at(Clock::new(&self.output.begin_at(origin, 0)).epoch_nanos(start), start)
+        });
+        self.output.write(&chunk, header, next_start)?;
+        // One that has ended while it waited for names may have none yet.
+        let has_stacks = |old: &raw::Chunk| {
+            let class = old.metadata().index_named("jdk.types.StackTrace");
+            class.is_some_and(|class| !old.pools().entries(class).is_empty())
+        };
+        self.earlier = chunk.old.filter(has_stacks).or(self.earlier.take());
+        Ok(())
+    }
+}

@@ -1,0 +1,25 @@
+//! What a recovery has saved, and what it could not.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// The outcome of [`Run::recover`](super::Run::recover).
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// The bytes that were written. If there are none, nothing could be saved.
+    pub size: u64,
+    /// The events in them.
+    pub events: u64,
+    /// How many of those were only in the buffers.
+    pub from_buffers: u64,
+    /// What should have been there, and could not be saved.
+    pub faults: Vec<String>,
+    /// What else may be missing, as was to be expected.
+    pub remarks: Vec<String>,
+}
+
+impl Report {
+    pub(super) fn fault(&mut self, path: &Path, what: impl Display) {
+        self.faults.push(format!("{}: {what}", path.display()));
+    }
+}

@@ -1,0 +1,220 @@
+//! Gathers and locks the files of one dead run.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use super::buffers::Buffers;
+use super::chunk_file::ChunkFile;
+use super::find::{has_buffers_name, has_repository_name, identity_in_run_file};
+use super::layout::Word;
+use super::{Identity, Kind, Leftover, Purpose, RUN_FILE, Report, file};
+use crate::header::Header;
+
+/// All that a dead process has left. Nobody can remove it while this exists.
+#[derive(Debug, Default)]
+pub struct Run {
+    pub(super) identity: Option<Identity>,
+    /// From the earliest.
+    pub(super) chunks: Vec<ChunkFile>,
+    pub(super) buffers: Option<Buffers>,
+    pub(super) report: Report,
+    run_file: Option<File>,
+}
+
+impl Run {
+    /// Opens a repository, the only one in a folder, or a file of buffers. `buffers` says where a
+    /// repository's are, if they have been moved. Only these two paths may be links.
+    pub fn open(path: &Path, buffers: Option<&Path>) -> io::Result<Self> {
+        let resolve = |path| fs::canonicalize(path).map_err(|cause| about(path, &cause));
+        let (path, buffers) = (resolve(path)?, buffers.map(resolve).transpose()?);
+        if path.is_dir() {
+            return Self::of_folder(&path, buffers.as_deref());
+        }
+        if buffers.is_some() {
+            return Err(about(&path, &io::Error::other("it is not a repository")));
+        }
+        Self::of_buffers(&path)
+    }
+
+    /// The same for those that the caller has found and locked.
+    pub fn of_locked(
+        repository: Option<&Leftover>,
+        buffers: Option<&Leftover>,
+    ) -> io::Result<Self> {
+        let identity = repository.or(buffers).map(|found| found.identity.clone());
+        let buffers = buffers.map(|found| Buffers::open(&found.path)).transpose()?;
+        let mut run = Self { identity, buffers, ..Self::default() };
+        if let Some(repository) = repository {
+            run.chunks = ChunkFile::all(&file::entries(&repository.path)?, &mut run.report);
+        }
+        Ok(run)
+    }
+
+    /// Whose it is, unless that cannot be read.
+    pub fn identity(&self) -> Option<&Identity> {
+        self.identity.as_ref()
+    }
+
+    fn of_folder(folder: &Path, buffers: Option<&Path>) -> io::Result<Self> {
+        let entries = file::entries(folder).map_err(|cause| about(folder, &cause))?;
+        if entries.iter().any(|path| path.ends_with(RUN_FILE)) || has_repository_name(folder) {
+            return Self::of_repository(folder, &entries, buffers);
+        }
+        let mut found: Vec<_> = entries.iter().filter(|path| is_repository(path)).collect();
+        if found.is_empty() && buffers.is_some() {
+            return Self::of_repository(folder, &entries, buffers);
+        } else if found.is_empty() {
+            found.extend(entries.iter().filter(|path| has_buffers_name(path)));
+        }
+        // A program that has been started again keeps its repository beside the dead one.
+        let is_live = |path: &Path| Leftover::at(path).is_ok_and(|it| !it.lock(Purpose::Reading));
+        let dead: Vec<_> = found.iter().copied().filter(|path| !is_live(path)).collect();
+        let message = match (&found[..], &dead[..]) {
+            ([only], _) | (_, [only]) if only.is_dir() => return Self::of_folder(only, buffers),
+            ([only], _) | (_, [only]) => return Self::of_buffers(only),
+            ([], _) => "the folder is no repository, and holds none".to_owned(),
+            (_, []) => "the processes of all repositories in the folder still run".to_owned(),
+            _ => {
+                let names: Vec<_> = dead
+                    .iter()
+                    .filter_map(|path| Some(path.file_name()?.to_string_lossy()))
+                    .collect();
+                format!(
+                    "several processes have left something here; choose one of {}",
+                    names.join(", ")
+                )
+            }
+        };
+        Err(about(folder, &io::Error::other(message)))
+    }
+
+    fn of_buffers(path: &Path) -> io::Result<Self> {
+        let buffers = Buffers::open(path).map_err(|cause| about(path, &cause))?;
+        let mut run = Self { identity: buffers.identity(), ..Self::default() };
+        run.lock(&buffers.file, path)?;
+        if !buffers.is_recording() {
+            return Err(about(
+                path,
+                &io::Error::other("no recording on disk ran when its process died"),
+            ));
+        }
+        let is_its = |found: &Leftover| {
+            found.kind == Kind::Repository
+                && run.identity().is_some_and(|it| it.run == found.identity.run)
+        };
+        let repository =
+            run.identity().and_then(|it| Leftover::all_in(&it.base, |_| true).ok()?.find(is_its));
+        let place =
+            repository.map_or("its repository".to_owned(), |it| it.path.display().to_string());
+        run.report
+            .remarks
+            .push(format!("these are only the last events; the earlier ones went to {place}"));
+        Ok(Self { buffers: Some(buffers), ..run })
+    }
+
+    fn of_repository(
+        folder: &Path,
+        entries: &[PathBuf],
+        buffers: Option<&Path>,
+    ) -> io::Result<Self> {
+        let (mut run, path) = (Self::default(), folder.join(RUN_FILE));
+        let identity = match file::open(&path) {
+            Ok(file) => {
+                let identity = identity_in_run_file(&file);
+                run.identity = identity.as_ref().ok().cloned();
+                if file.metadata()?.len() > 0 {
+                    run.lock(&file, folder)?;
+                }
+                run.run_file = Some(file);
+                identity
+            }
+            Err(cause) => Err(cause),
+        };
+        if let Err(cause) = identity {
+            run.report
+                .fault(&path, format_args!("{cause}; the buffers may not be found without it"));
+        }
+        run.chunks = ChunkFile::all(entries, &mut run.report);
+        match buffers {
+            Some(path) => run.buffers = Some(run.own_buffers(path).map_err(|it| about(path, &it))?),
+            None => run.find_buffers(folder, entries),
+        }
+        if let Some(buffers) = run.buffers.take() {
+            run.lock(&buffers.file, folder)?;
+            run.buffers = Some(buffers);
+        }
+        Ok(run)
+    }
+
+    /// Looks in the repository, where the process had them, and beside the repository.
+    fn find_buffers(&mut self, folder: &Path, entries: &[PathBuf]) {
+        let original = self.identity().map(|it| it.buffers.clone()).filter(|it| it != "");
+        let beside = original.as_ref().and_then(|it| Some(folder.with_file_name(it.file_name()?)));
+        let copies =
+            entries.iter().filter(|path| path.extension().is_some_and(|it| it == "buffers"));
+        let mut refused = Vec::new();
+        for path in
+            copies.chain(&original).chain(beside.iter().filter(|it| original.as_ref() != Some(it)))
+        {
+            match self.own_buffers(path) {
+                Ok(buffers) => return self.buffers = Some(buffers),
+                Err(cause) if cause.kind() == ErrorKind::NotFound => {}
+                Err(cause) => refused.push((path, cause)),
+            }
+        }
+        refused.iter().for_each(|(path, cause)| self.report.fault(path, cause));
+        // A process that ends in good order has written all, and removes its buffers.
+        let has_ended = self.chunks.last().is_some_and(|last| {
+            last.header.state == Header::FINISHED && last.header.flags & Header::FINAL != 0
+        });
+        let lost = "so the events of the last second are lost";
+        match original {
+            _ if has_ended || self.identity.is_none() => {}
+            Some(path) if refused.is_empty() => {
+                self.report.fault(&path, format_args!("the buffers are gone, {lost}"))
+            }
+            Some(_) => {
+                self.report.fault(folder, format_args!("its buffers cannot be used, {lost}"))
+            }
+            None => self
+                .report
+                .remarks
+                .push(format!("the process had its buffers in private memory, {lost}")),
+        }
+    }
+
+    fn own_buffers(&self, path: &Path) -> io::Result<Buffers> {
+        let buffers = Buffers::open(path)?;
+        let open_chunk = buffers.word(Word::OpenChunk).cast_signed();
+        let is_own = match (self.identity(), buffers.identity()) {
+            (Some(ours), Some(theirs)) if ours.run == theirs.run => true,
+            // One of the two may be damaged, and no other run has a chunk with that start.
+            _ => self.chunks.iter().any(|chunk| chunk.header.start_nanos == open_chunk),
+        };
+        is_own
+            .then_some(buffers)
+            .ok_or_else(|| io::Error::other("these are not the buffers of this run"))
+    }
+
+    fn lock(&self, file: &File, path: &Path) -> io::Result<()> {
+        // Where there are no locks, no process can have left a file with content: this is a copy.
+        if file::lock(file, Purpose::Reading).unwrap_or(true) {
+            return Ok(());
+        }
+        let pid = self.identity().map(|it| format!(" ({})", it.pid)).unwrap_or_default();
+        let message =
+            format!("its process{pid} still runs, or the program's next run is saving it");
+        Err(about(path, &io::Error::new(ErrorKind::ResourceBusy, message)))
+    }
+}
+
+fn is_repository(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
+        && has_repository_name(path)
+        && fs::symlink_metadata(path.join(RUN_FILE)).is_ok()
+}
+
+fn about(path: &Path, cause: &io::Error) -> io::Error {
+    io::Error::new(cause.kind(), format!("{}: {cause}", path.display()))
+}

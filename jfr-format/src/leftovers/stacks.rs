@@ -1,0 +1,83 @@
+//! Gives a mended chunk the stacks that its events refer to.
+
+use std::collections::HashMap;
+
+use super::buffers::StackTable;
+use super::frames::{self, Module, Namer};
+use super::mended::Mended;
+use crate::read::raw;
+use crate::write::{FrameRef, Methods};
+
+/// More than both generations of the table can hold. Damaged extents could overlap without end.
+const MOST_FRAMES: usize = 1 << 23;
+
+pub(super) struct Stacks<'a> {
+    table: Option<StackTable<'a>>,
+    modules: Vec<Module>,
+    name: Namer<'a>,
+    /// One for all chunks, so that its keys keep their meaning.
+    methods: Methods,
+    frames: HashMap<u64, Vec<(FrameRef, bool)>>,
+    /// How many were nowhere to be found.
+    pub(super) missing: u64,
+}
+
+impl<'a> Stacks<'a> {
+    pub(super) fn new(
+        table: Option<StackTable<'a>>,
+        modules: Vec<Module>,
+        name: Namer<'a>,
+    ) -> Self {
+        Self {
+            table,
+            modules,
+            name,
+            methods: Methods::default(),
+            frames: HashMap::new(),
+            missing: 0,
+        }
+    }
+
+    /// The names that the process has found come first: the binary may be gone by now.
+    pub(super) fn complete(&mut self, chunk: &mut Mended<'_>, earlier: Option<&raw::Chunk>) {
+        let mut room = MOST_FRAMES;
+        let has = |old: &raw::Chunk, key| {
+            let class = old.metadata().index_named("jdk.types.StackTrace");
+            class.and_then(|class| old.pools().get(class, key)).is_some()
+        };
+        for &key in &chunk.stacks {
+            if chunk.old.as_ref().is_some_and(|old| has(old, key)) {
+                continue;
+            }
+            let found = (room > 0).then(|| self.borrow(earlier, key).or_else(|| self.look_up(key)));
+            let Some((frames, truncated)) = found.flatten() else {
+                self.missing += 1;
+                continue;
+            };
+            room = room.saturating_sub(frames.len());
+            chunk.pools.add_stack(key, truncated, &frames, &self.methods);
+        }
+    }
+
+    fn borrow(&mut self, earlier: Option<&raw::Chunk>, key: u64) -> Option<(Vec<FrameRef>, bool)> {
+        let (frames, truncated) = frames::named_in(earlier?, key)?;
+        Some((frames.into_iter().map(|frame| self.methods.intern(frame)).collect(), truncated))
+    }
+
+    fn look_up(&mut self, key: u64) -> Option<(Vec<FrameRef>, bool)> {
+        let (addresses, truncated) = self.table.as_ref()?.get(key)?;
+        let mut stack = Vec::new();
+        for address in addresses {
+            let frames = self.frames.entry(address).or_insert_with(|| {
+                let frames = frames::of_address(address, &self.modules, self.name).into_iter();
+                frames
+                    .map(|(frame, is_recorder)| (self.methods.intern(frame), is_recorder))
+                    .collect()
+            });
+            let on_top = stack.is_empty();
+            let wanted = frames.iter().skip_while(|(_, is_recorder)| on_top && *is_recorder);
+            stack.extend(wanted.map(|(frame, _)| *frame));
+        }
+        Some((stack, truncated))
+    }
+}

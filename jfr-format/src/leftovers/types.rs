@@ -1,0 +1,115 @@
+//! Every type that a run has declared, in its chunks or only in its notes.
+
+use std::hash::{DefaultHasher, Hasher};
+
+use jfr_annotations::{FieldDeclaration, FieldKind};
+
+use super::chunk_file::{self, ChunkFile};
+use crate::cut;
+use crate::header::Header;
+use crate::read::raw::{Class, Element, Encoding, Metadata, Record};
+use crate::write::TypeId;
+
+pub(super) struct Types {
+    pub(super) metadata: Metadata,
+    /// The record that declares them.
+    pub(super) record: Vec<u8>,
+}
+
+impl Types {
+    /// `notes` are the bodies of [`Note::Types`](super::Note::Types).
+    pub(super) fn gather(chunks: &[ChunkFile], notes: &[&[u8]]) -> Option<Self> {
+        // Types are only ever added. A chunk that waited for names may know more than the next.
+        let (mut best, mut last) = (None::<Self>, Vec::new());
+        for record in chunks.iter().filter_map(ChunkFile::metadata) {
+            if record != last {
+                last.clone_from(&record);
+                best = best.into_iter().chain(Self::parse(record)).max_by_key(Self::count);
+            }
+        }
+        let mut noted = notes.iter().map_while(|bytes| {
+            let header = Header::from_bytes(bytes.first_chunk()?)?;
+            let chunk = chunk_file::parse(header, bytes.to_vec(), Metadata::default());
+            chunk.damage().is_none().then(|| chunk.into_parts().1)
+        });
+        let mut first = None;
+        let best =
+            best.or_else(|| Self::parse(cut::metadata::record(first.insert(noted.next()?), 0)))?;
+        Some(best.followed_by(first.into_iter().chain(noted)).unwrap_or(best))
+    }
+
+    fn parse(record: Vec<u8>) -> Option<Self> {
+        let whole = Record::at(&record, 0).ok().filter(|it| it.type_id == Record::METADATA)?;
+        let this = Self { metadata: Metadata::parse(&record, whole).ok()?, record };
+        (this.count() > 0).then_some(this)
+    }
+
+    fn count(&self) -> usize {
+        self.metadata.classes().iter().filter(|class| class.event_type.is_some()).count()
+    }
+
+    /// These and the later ones in the notes, if there are any.
+    fn followed_by(&self, notes: impl Iterator<Item = Metadata>) -> Option<Self> {
+        let is_event = |class: &Element| {
+            class.attribute("superType").is_some_and(|it| &**it == "jdk.jfr.Event")
+        };
+        let classes = notes.flat_map(|note| note.root.children).flat_map(|all| all.children);
+        let mut metadata = self.metadata.clone();
+        let all = metadata.root.children.iter_mut().find(|child| &*child.name == "metadata")?;
+        let known = all.children.len();
+        for (index, mut class) in classes.filter(is_event).enumerate().skip(self.count()) {
+            let id = class.attributes.iter_mut().find(|(key, _)| &**key == "id")?;
+            id.1 = TypeId::of_event(index).0.to_string().into();
+            all.children.push(class);
+        }
+        if all.children.len() == known {
+            return None;
+        }
+        // The JDK ignores new metadata that has an old id.
+        let mut id = DefaultHasher::new();
+        id.write(&cut::metadata::record(&metadata, 0));
+        metadata.id = id.finish() >> 8;
+        Self::parse(cut::metadata::record(&metadata, 0))
+    }
+
+    /// The id of the class with this name.
+    pub(super) fn id_of(&self, name: &str) -> Option<TypeId> {
+        Some(TypeId(self.metadata[self.metadata.index_named(name)?].id.try_into().ok()?))
+    }
+}
+
+/// The event type of this record, if that is declared and the record is exactly its fields.
+#[inline]
+pub(super) fn check_event<'a>(
+    metadata: &'a Metadata,
+    bytes: &[u8],
+    record: Record,
+) -> Option<&'a Class> {
+    let (class, mut cursor) = (event_class(metadata, record.type_id)?, record.cursor(bytes));
+    class.fields.iter().try_for_each(|field| metadata.skip_field(field, &mut cursor)).ok()?;
+    (cursor.remaining() == 0).then_some(class)
+}
+
+#[inline]
+pub(super) fn event_class(metadata: &Metadata, id: u64) -> Option<&Class> {
+    // Our classes stand in the order of their ids, which saves the search.
+    let classes = metadata.classes();
+    let guess = classes.get(id.wrapping_sub(classes.first()?.id) as usize);
+    let class =
+        guess.filter(|it| it.id == id).or_else(|| Some(&metadata[metadata.index_of(id)?]))?;
+    class.event_type.is_some().then_some(class)
+}
+
+/// The type's own fields as far as their layout goes, if any of them holds a thread.
+pub(super) fn fields_with_threads(class: &Class) -> Option<Vec<FieldDeclaration>> {
+    let own = class.fields.get(FieldDeclaration::COMMON.len()..)?;
+    let kinds = own.iter().map(|field| match field.encoding {
+        Encoding::Key(_) if &*field.type_name == "java.lang.Thread" => FieldKind::Thread,
+        Encoding::Float => FieldKind::Float,
+        Encoding::Double => FieldKind::Double,
+        Encoding::String => FieldKind::String,
+        _ => FieldKind::Long,
+    });
+    let has_threads = kinds.clone().any(|kind| kind == FieldKind::Thread);
+    has_threads.then(|| kinds.map(|kind| FieldDeclaration::labelled("", "", kind)).collect())
+}
