@@ -62,6 +62,11 @@ impl Run {
             return Self::of_repository(folder, &entries, buffers);
         }
         let mut found: Vec<_> = entries.iter().filter(|path| is_repository(path)).collect();
+        // One without a run file is more likely a JVM's than a damaged one.
+        let has_run_file = |path: &&PathBuf| fs::symlink_metadata(path.join(RUN_FILE)).is_ok();
+        if found.iter().any(has_run_file) {
+            found.retain(has_run_file);
+        }
         if found.is_empty() && buffers.is_some() {
             return Self::of_repository(folder, &entries, buffers);
         } else if found.is_empty() {
@@ -210,9 +215,7 @@ impl Run {
 }
 
 fn is_repository(path: &Path) -> bool {
-    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
-        && has_repository_name(path)
-        && fs::symlink_metadata(path.join(RUN_FILE)).is_ok()
+    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir()) && has_repository_name(path)
 }
 
 fn about(path: &Path, cause: &io::Error) -> io::Error {

@@ -1,0 +1,258 @@
+//! Leftovers that are damaged, and those of moments that a kill seldom hits.
+
+use std::fs::{self, File};
+use std::os::unix::fs::{FileExt, symlink};
+use std::process::Command;
+
+use jfr_format::header::Header;
+use jfr_format::leftovers::layout::{self, Word, head};
+use jfr_format::leftovers::{Note, Progress, Run};
+use jfr_format::read::{Event, Reader};
+use jfr_format::write::Frame;
+
+use crate::victim::{Victim, inside, only, ticks, up_to};
+use crate::workplace::Workplace;
+
+/// A dead run with 100 ticks in a finished chunk, and 100 that are only in its one busy block.
+struct Scene {
+    place: Workplace,
+    chunks: [String; 2],
+    buffers: String,
+    /// The block's offset.
+    block: u64,
+}
+
+impl Scene {
+    fn new() -> Self {
+        // Another try is needed only if the recorder has drained between the last ticks and the kill.
+        std::iter::repeat_with(Self::attempt).take(200).flatten().next().unwrap()
+    }
+
+    fn attempt() -> Option<Self> {
+        let place = Workplace::new();
+        Victim::with(&place, "framenames=off").tell("tick 100, hand over, rotate, tick 100").kill();
+        let [first, second, _run_file] = inside(&place, &only(&place, "repo")).try_into().ok()?;
+        let mut scene =
+            Self { buffers: only(&place, "shm"), chunks: [first, second], place, block: 0 };
+        let bits = scene.word(layout::HEADS as u64);
+        let blocks = (0..64)
+            .filter(|page| bits >> page & 1 == 1)
+            .map(|page| (layout::ARENA + page * layout::PAGE) as u64);
+        scene.block = blocks.max_by_key(|&block| scene.undrained(block).len())?;
+        let alone = Run::open(&scene.place.path(&scene.buffers), None).unwrap();
+        let mut file = File::create(scene.place.path("alone.jfr")).unwrap();
+        let is_undrained = alone.recover(&mut file, &mut |_, _| Vec::new()).unwrap().size > 0
+            && ticks(scene.place.path("alone.jfr")).len() == 100;
+        is_undrained.then_some(scene)
+    }
+
+    fn file(&self, name: &str) -> File {
+        File::options().read(true).write(true).open(self.place.path(name)).unwrap()
+    }
+
+    fn bytes(&self, offset: u64, len: usize) -> Vec<u8> {
+        let mut bytes = vec![0; len];
+        self.file(&self.buffers).read_exact_at(&mut bytes, offset).unwrap();
+        bytes
+    }
+
+    fn word(&self, offset: u64) -> u64 {
+        u64::from_le_bytes(self.bytes(offset, 8).try_into().unwrap())
+    }
+
+    fn set(&self, offset: u64, word: u64) {
+        self.file(&self.buffers).write_all_at(&word.to_le_bytes(), offset).unwrap();
+    }
+
+    fn progress(&self, block: u64) -> Progress {
+        Progress::unpack(self.word(block + head::PROGRESS as u64))
+    }
+
+    fn undrained(&self, block: u64) -> Vec<u8> {
+        let (from, to) = (self.progress(block).drained, self.word(block + head::PUBLISHED as u64));
+        self.bytes(block + from as u64, to as usize - from)
+    }
+
+    fn len(&self, name: &str) -> u64 {
+        self.file(name).metadata().unwrap().len()
+    }
+
+    /// The ticks that are saved. With a `fault`, the command must name it and fail.
+    #[track_caller]
+    fn recover(&self, fault: Option<&str>) -> Vec<u64> {
+        _ = fs::remove_file(self.place.path("out.jfr"));
+        let outcome = self.place.rjfr("recover repo --output out.jfr");
+        match fault {
+            Some(fault) => outcome.fails(1, fault),
+            None => _ = outcome.succeeds(),
+        }
+        ticks(self.place.path("out.jfr"))
+    }
+}
+
+#[test]
+fn events_on_their_way_into_the_chunk_are_there_once() {
+    let scene = Scene::new();
+    let (events, end) = (scene.undrained(scene.block), scene.len(&scene.chunks[1]));
+    let progress = Progress { writing_at: end, ..scene.progress(scene.block) };
+    scene.set(scene.block + head::PROGRESS as u64, progress.pack());
+    for len in [0, 1, events.len() / 2, events.len()] {
+        scene.file(&scene.chunks[1]).write_all_at(&events[..len], end).unwrap();
+        assert_eq!(scene.recover(None), up_to(200));
+    }
+}
+
+#[test]
+fn a_torn_record_and_a_header_in_mid_update_are_no_damage() {
+    let scene = Scene::new();
+    scene.file(&scene.chunks[1]).write_all_at(&[40, 1, 2], scene.len(&scene.chunks[1])).unwrap();
+    for chunk in &scene.chunks {
+        scene.file(chunk).write_all_at(&[Header::UPDATING], Header::STATE_AT as u64).unwrap();
+    }
+    assert_eq!(scene.recover(None), up_to(200));
+}
+
+#[test]
+fn events_that_were_lost_but_not_yet_reported_are_counted() {
+    let scene = Scene::new();
+    scene.set(Word::LostEvents as u64 * 8, 42);
+    scene.recover(None);
+    let lost = Reader::open(scene.place.path("out.jfr")).unwrap().only(["rust.EventsLost"]);
+    assert_eq!(lost.map(|event| event.unwrap().get("count").unwrap()).collect::<Vec<u64>>(), [42]);
+}
+
+#[test]
+fn a_type_that_only_the_notes_know_is_declared_in_the_first_chunk() {
+    let scene = Scene::new();
+    let notes = layout::ARENA as u64 + scene.word(Word::ArenaSize as u64 * 8);
+    let bytes = scene.bytes(notes, (scene.len(&scene.buffers) - notes) as usize);
+    let (mut rest, mut noted) = (&bytes[..], Vec::new());
+    while let Some(note) = Note::take(&mut rest) {
+        if let Note::Types(chunk) = note {
+            noted.extend(
+                Reader::new(chunk).chunks().next().unwrap().unwrap().event_types().cloned(),
+            );
+        }
+    }
+    let fields = jfr_annotations::FieldDeclaration::COMMON.iter().map(|it| it.describe()).collect();
+    let late =
+        jfr_annotations::EventSpec { name: "test.Late".into(), fields, ..Default::default() }
+            .into();
+    let (metadata, mut chunk) =
+        (jfr_format::write::metadata_record([&late].into_iter(), 0), Vec::new());
+    let header =
+        Header::from_bytes(scene.place.read(&scene.chunks[0]).first_chunk().unwrap()).unwrap();
+    jfr_format::cut::Cutter::new(&metadata).finish(header).write_to(&mut chunk).unwrap();
+    let buffers = scene.file(&scene.buffers);
+    buffers.write_all_at(&Note::Types(&chunk).to_bytes(), scene.len(&scene.buffers)).unwrap();
+    let id = jfr_format::write::TypeId::of_event(noted.len());
+    let event = jfr_format::write::Payload::begin(id, header.start_ticks).raw(&[0; 4]).to_record();
+    let published = scene.word(scene.block);
+    buffers.write_all_at(&event, scene.block + published).unwrap();
+    scene.set(scene.block, published + event.len() as u64);
+
+    assert_eq!(scene.recover(None), up_to(200));
+    let open = || Reader::open(scene.place.path("out.jfr")).unwrap();
+    assert_eq!(open().only(["test.Late"]).map(Result::unwrap).count(), 1);
+    assert!(
+        open().chunks().next().unwrap().unwrap().event_types().any(|it| it.name() == "test.Late")
+    );
+}
+
+#[test]
+fn a_damaged_chunk_costs_only_what_is_damaged() {
+    let scene = Scene::new();
+    let (bytes, file) = (scene.place.read(&scene.chunks[0]), scene.file(&scene.chunks[0]));
+    // The length of a tick's text.
+    let at = bytes
+        .windows(21)
+        .position(|it| it == b"\x13the quick brown fox\x00" || it.starts_with(b"\x13the quick"))
+        .unwrap();
+    file.write_all_at(&[0x7f], at as u64).unwrap();
+    let expected: Vec<_> = (0..200).filter(|&n| n != 19).collect();
+    assert_eq!(scene.recover(Some("some records are damaged")), expected);
+    file.set_len(at as u64).unwrap();
+    assert_eq!(scene.recover(Some("of its")), [&expected[..19], &expected[99..]].concat());
+    file.set_len(10).unwrap();
+    assert_eq!(scene.recover(Some("does not begin with a chunk's header")), expected[99..]);
+}
+
+#[test]
+fn huge_claims_and_sparse_files_are_not_believed() {
+    let scene = Scene::new();
+    let chunk = scene.file(&scene.chunks[0]);
+    chunk.write_all_at(&(1_u64 << 39).to_be_bytes(), 8).unwrap();
+    chunk.set_len(1 << 40).unwrap();
+    assert_eq!(scene.recover(Some("of its 549755813888 bytes")), up_to(200));
+    scene.set(scene.block + head::PAGES as u64, u64::MAX);
+    scene.set(scene.block + head::PUBLISHED as u64, 1 << 50);
+    assert!(
+        scene.recover(Some("blocks of events that are cut or damaged: 1")).starts_with(&up_to(100))
+    );
+}
+
+#[test]
+fn pipes_links_and_other_versions_are_named_and_passed_over() {
+    let scene = Scene::new();
+    let folder = scene.place.path(&only(&scene.place, "repo"));
+    assert!(Command::new("mkfifo").arg(folder.join("pipe.jfr")).status().unwrap().success());
+    assert_eq!(scene.recover(Some("pipe.jfr: it is a pipe")), up_to(200));
+    symlink("/dev/zero", folder.join("link.jfr")).unwrap();
+    assert_eq!(scene.recover(Some("link.jfr: it is a link")), up_to(200));
+    scene.file(&scene.buffers).write_all_at(&[9], 7).unwrap();
+    assert_eq!(scene.recover(Some("it has layout version 9")), up_to(100));
+    fs::remove_file(folder.join("jfr.run")).unwrap();
+    assert_eq!(scene.recover(Some("jfr.run: No such file")), up_to(100));
+}
+
+#[test]
+fn a_missing_last_chunk_is_noticed() {
+    let scene = Scene::new();
+    fs::remove_file(scene.place.path(&scene.chunks[1])).unwrap();
+    assert_eq!(
+        scene.recover(Some("the last chunk that these were drained into is missing")),
+        up_to(200)
+    );
+}
+
+#[test]
+fn whatever_bytes_change_the_result_can_be_read() {
+    let scene = Scene::new();
+    let notes = layout::ARENA as u64 + scene.word(Word::ArenaSize as u64 * 8);
+    let frames = (layout::STACKS + layout::stacks::MOST * 8) as u64;
+    let in_buffers = [
+        (0, 64),
+        (layout::HEADS as u64, 8),
+        (layout::STACKS as u64, 32),
+        (frames, 512),
+        (scene.block, 64),
+        (scene.block, 4096),
+        (notes, 4096),
+    ];
+    let mut regions = Vec::from(in_buffers.map(|(start, len)| (&scene.buffers, start, len)));
+    for chunk in &scene.chunks {
+        let len = scene.len(chunk);
+        regions.extend([(chunk, 0, 68), (chunk, 0, len), (chunk, len - 4096, 4096)]);
+    }
+    let mut seed = 0x9e37_79b9_7f4a_7c15_u64;
+    let mut below = |limit: u64| {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (seed >> 33) % limit
+    };
+    for &(name, start, len) in regions.iter().cycle().take(10 * regions.len()) {
+        let (file, at, mut old) = (scene.file(name), start + below(len), [0]);
+        file.read_exact_at(&mut old, at).unwrap();
+        file.write_all_at(&[old[0] ^ (1 + below(255) as u8)], at).unwrap();
+        let (run, mut out) = (Run::open(&scene.place.path("repo"), None).unwrap(), Vec::new());
+        let report =
+            run.recover(&mut out, &mut |_, _| vec![(Frame::of_address("app", 1), false)]).unwrap();
+        let events: Result<Vec<Event>, _> = Reader::new(&out[..]).collect();
+        let events = events.unwrap_or_else(|error| panic!("{name} at {at}: {error}"));
+        assert_eq!(
+            (report.size, report.events),
+            (out.len() as u64, events.len() as u64),
+            "{name} at {at}"
+        );
+        file.write_all_at(&old, at).unwrap();
+    }
+}

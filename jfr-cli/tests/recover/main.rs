@@ -1,0 +1,9 @@
+//! What becomes of the events of a process that dies, which is this program run again.
+
+#![cfg(target_os = "linux")]
+
+mod damage;
+mod deaths;
+mod victim;
+#[path = "../support/workplace.rs"]
+mod workplace;
