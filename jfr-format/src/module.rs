@@ -1,10 +1,18 @@
 //! The event that lists a binary which a process has loaded, so that its frames can be named later.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::read::Event;
-use crate::write::Payload;
+use crate::read::{Chunk, Event};
+use crate::write::{Frame, Payload};
+
+/// Names the call at an address in a module's file: the functions that run there, the innermost
+/// first, each with whether it is the recorder's own. With none, the frame is the address.
+pub type Namer<'a> = &'a mut dyn FnMut(&Module, u64) -> Vec<(Frame, bool)>;
+
+/// A chunk lists no more modules than this.
+pub const MOST_MODULES: usize = 1024;
 
 /// The program or a shared library.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,6 +48,22 @@ impl Module {
             bias: number("bias")?,
             addresses: number("start")?..number("end")?,
         })
+    }
+
+    /// Those that a chunk lists, in its order. One that was loaded twice is given once.
+    pub(crate) fn builds_in(chunk: &Chunk) -> Vec<Self> {
+        // Pooled strings could make a small event large.
+        let is_sane = |it: &Self| {
+            it.name.len() + it.path.as_os_str().len() + it.build_id.len() + it.fingerprint.len()
+                <= 16 << 10
+        };
+        let mut seen = HashSet::new();
+        let is_new =
+            |it: &Self| seen.insert([&it.name, &it.build_id, &it.fingerprint].map(String::clone));
+        let events = chunk.events_where(|it| it.name() == Self::EVENT).flatten();
+        // A merged chunk has those of several.
+        let modules = events.take(16 * MOST_MODULES).filter_map(|event| Self::of(&event));
+        modules.filter(is_sane).filter(is_new).collect()
     }
 
     /// Writes the event's own fields.

@@ -12,6 +12,7 @@ mod ps;
 mod recover;
 mod scrub;
 mod summary;
+mod symbolize;
 mod tail;
 mod view;
 
@@ -34,6 +35,7 @@ pub(crate) enum Command {
     Convert(convert::Convert),
     Scrub(scrub::Scrub),
     Recover(recover::Recover),
+    Symbolize(symbolize::Symbolize),
     Assemble(assemble::Assemble),
     Disassemble(disassemble::Disassemble),
     Completions(completions::Completions),
@@ -55,6 +57,7 @@ impl Command {
             Self::Convert(command) => command.run(),
             Self::Scrub(command) => command.run(),
             Self::Recover(command) => command.run(),
+            Self::Symbolize(command) => command.run(),
             Self::Assemble(command) => command.run(),
             Self::Disassemble(command) => command.run(),
             Self::Completions(command) => command.run(),

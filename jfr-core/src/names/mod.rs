@@ -3,20 +3,16 @@
 //! This is slow and takes much memory, so it is for a background thread.
 
 #[cfg(target_os = "linux")]
-mod elf;
-mod function;
-#[cfg(target_os = "linux")]
 mod linux;
-mod panic_code;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
-mod recorder_code;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 
 use jfr_format::write::Frame;
+pub use jfr_symbols::NamedFrame;
 
 #[cfg(target_os = "linux")]
 use self::linux as platform;
@@ -48,15 +44,6 @@ pub struct Named {
     pub frames: Vec<NamedFrame>,
     /// Whether the code can be unloaded, so that the address may come to mean something else.
     pub may_change: bool,
-}
-
-/// One function of a stack trace.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct NamedFrame {
-    /// The frame, as it is written.
-    pub frame: Frame,
-    /// Whether it is part of committing an event, and so is not wanted on top of a stack.
-    pub recorder: bool,
 }
 
 /// Names return addresses of this process, and keeps what it loads for that until released.

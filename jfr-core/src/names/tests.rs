@@ -98,6 +98,8 @@ fn the_portable_path_finds_the_same_functions_and_lines() {
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod on_linux {
+    use jfr_symbols::ElfNames;
+
     use super::*;
 
     #[test]
@@ -119,7 +121,7 @@ mod on_linux {
     fn too_much_debug_info_leaves_the_symbol_table() {
         let address = outer().0 - 1;
         let module = linux::Module::containing(address).unwrap();
-        let names = elf::ElfNames::open_within("/proc/self/exe".as_ref(), &module.identity, 1000);
+        let names = ElfNames::open("/proc/self/exe".as_ref(), &module.identity, 1000);
         let functions = names.unwrap().functions(module.offset_of(address));
         let [only] = &functions[..] else { panic!("{functions:?}") };
         assert!(only.name.contains("outer") && only.line.is_none());
@@ -129,7 +131,7 @@ mod on_linux {
     fn a_file_of_another_build_is_not_read() {
         let mut identity = linux::Module::containing(outer().0).unwrap().identity;
         identity.build_id = Some(vec![1, 2, 3]);
-        let names = elf::ElfNames::open("/proc/self/exe".as_ref(), &identity, FrameNames::Lines);
+        let names = ElfNames::open("/proc/self/exe".as_ref(), &identity, 0);
         assert!(names.is_none());
     }
 }

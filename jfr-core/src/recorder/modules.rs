@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use jfr_format::leftovers::Note;
-use jfr_format::module::Module;
+use jfr_format::module::{MOST_MODULES, Module};
 
 use crate::Error;
 use crate::builtin::Batch;
@@ -11,9 +11,6 @@ use crate::clock::Ticks;
 use crate::names;
 use crate::shared::Shared;
 use crate::store::ChunkWriter;
-
-/// A chunk lists no more than this many.
-const MOST_MODULES: usize = 1024;
 
 /// What all notes together may take of the shared memory, where none is ever removed.
 const MOST_NOTED: usize = 1 << 20;

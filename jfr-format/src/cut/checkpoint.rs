@@ -31,6 +31,14 @@ impl Checkpoint {
         }
     }
 
+    /// Removes the constants of a class, and gives them by key.
+    pub(super) fn take_pool(&mut self, class: u64) -> BTreeMap<u64, Vec<u8>> {
+        let pool = self.pools.remove(&class).unwrap_or_default();
+        self.added.retain(|&(added, _)| added != class);
+        self.entries_size -= pool.iter().map(|(&key, value)| entry_size(key, value)).sum::<usize>();
+        pool
+    }
+
     /// How many constants it holds.
     pub(super) fn count(&self) -> usize {
         self.added.len()

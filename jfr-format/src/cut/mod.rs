@@ -6,12 +6,15 @@
 
 pub(crate) mod checkpoint;
 mod constants;
+mod frame_pools;
 pub(crate) mod metadata;
+mod renaming;
 
 use std::io::{self, Write};
 
 use self::checkpoint::Checkpoint;
 use self::constants::Constants;
+pub use self::renaming::Renamed;
 use crate::header::Header;
 use crate::read::{Chunk, Error, Event};
 use crate::varint;

@@ -43,7 +43,7 @@ pub enum ErrorKind {
 
 impl Error {
     #[cold]
-    pub(super) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = message.to_string();
         Self(Box::new(Details { kind, message, path: None, place: None, cause: None }))
     }

@@ -14,6 +14,7 @@ pub use frame::{Frame, FrameKind};
 pub use keys::{ThreadKey, TypeId};
 pub use metadata::metadata_record;
 pub use methods::{FrameRef, Methods};
+pub(crate) use pools::FRAME_TYPES;
 pub use pools::Pools;
 pub use record::Payload;
 pub(crate) use record::StringTag;

@@ -11,7 +11,7 @@ const ENDS_A_FLUSH: u8 = 1;
 /// above it, and methods' names the odd ones.
 const DESCRIPTOR: u64 = 1;
 
-const FRAME_TYPES: [(FrameKind, &str); 3] =
+pub(crate) const FRAME_TYPES: [(FrameKind, &str); 3] =
     [(FrameKind::Rust, "Rust"), (FrameKind::Inlined, "Inlined"), (FrameKind::Native, "Native")];
 
 /// Collects the entries that a chunk needs, each once, until a checkpoint takes them.

@@ -9,11 +9,10 @@ use std::path::PathBuf;
 use std::slice;
 
 use jfr_format::module::fingerprint;
+use jfr_symbols::Identity;
 use object::NativeEndian;
 use object::elf::{ELF_NOTE_GNU, NT_GNU_BUILD_ID, PT_GNU_EH_FRAME, PT_LOAD, PT_NOTE, ProgramType};
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader};
-
-use crate::names::elf::Identity;
 
 #[cfg(target_pointer_width = "64")]
 type Elf = object::elf::FileHeader64<NativeEndian>;

@@ -10,15 +10,17 @@ use std::{fs, str};
 
 use jfr_format::module;
 use jfr_format::write::Frame;
+use jfr_symbols::{ElfNames, RecorderCode};
 
 pub(crate) use self::loader::module_changes;
 pub(super) use self::loader::{Module, Role};
-use super::elf::ElfNames;
-use super::recorder_code::RecorderCode;
-use super::{FrameNames, NamedFrame, function};
+use super::{FrameNames, NamedFrame};
 
 /// Opens the file that the process runs, even after another has taken its name.
 const PROGRAM: &str = "/proc/self/exe";
+
+/// Past this many bytes of debug info, names come from the symbol table alone.
+const MAX_DEBUG_INFO: u64 = 100 << 20;
 
 /// Where in the process a call is.
 pub(super) struct Place {
@@ -68,7 +70,7 @@ impl Resolver {
         let opened = self.by_bias.entry(module.bias).or_insert_with(open);
         let Some(names) = &opened.names else { return Vec::new() };
         let functions = names.functions(module.offset_of(place.address));
-        function::frames(&functions, &opened.file_name, &opened.ours)
+        jfr_symbols::frames(&functions, &opened.file_name, &opened.ours)
     }
 
     pub(super) fn release(self) {
@@ -80,8 +82,8 @@ impl Resolver {
 impl Opened {
     fn new(module: &Module, address: usize, detail: FrameNames) -> Self {
         let is_own = matches!(module.role, Role::Program | Role::Recorder);
-        let detail = if is_own { detail } else { FrameNames::Symbols };
-        let open = |path: &Path| ElfNames::open(path, &module.identity, detail);
+        let debug_limit = if is_own && detail == FrameNames::Lines { MAX_DEBUG_INFO } else { 0 };
+        let open = |path: &Path| ElfNames::open(path, &module.identity, debug_limit);
         // The name that a library was loaded by may lead to another file by now, and only a
         // build id would show that.
         let names = (module.role == Role::Program)

@@ -5,10 +5,9 @@ mod loader;
 use std::ffi::c_void;
 
 use jfr_format::write::Frame;
+use jfr_symbols::{Function, RecorderCode};
 
 use self::loader::Module;
-use super::function::{self, Function};
-use super::recorder_code::RecorderCode;
 use super::{FrameNames, NamedFrame};
 
 /// Where in the process a call is.
@@ -51,7 +50,7 @@ impl Resolver {
             let outer = functions.pop().map(|outer| Function { line: None, ..outer });
             functions = Vec::from_iter(outer);
         }
-        function::frames(&functions, &place.module.name, &self.ours)
+        jfr_symbols::frames(&functions, &place.module.name, &self.ours)
     }
 
     pub(super) fn release(self) {

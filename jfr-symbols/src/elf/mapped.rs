@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
+use std::io;
 use std::path::Path;
 
 use memmap2::Mmap;
@@ -20,19 +21,23 @@ pub(super) struct Mapped {
 impl Mapped {
     pub(super) fn open(
         path: &Path,
-        parse: impl for<'file> FnOnce(&'file [u8], &'file mut [Vec<u8>]) -> Option<Tables<'file>>,
-    ) -> Option<Self> {
+        parse: impl for<'file> FnOnce(&'file [u8], &'file mut [Vec<u8>]) -> io::Result<Tables<'file>>,
+    ) -> io::Result<Self> {
         // Opening anything else, such as a pipe, could wait for ever.
-        let file = File::open(path.is_file().then_some(path)?).ok()?;
+        if !path.metadata()?.is_file() {
+            return Err(io::Error::other("it is not a file"));
+        }
+        let file = File::open(path)?;
         // SAFETY: The file must not be changed in place. Linux refuses that for a running program,
-        // and a loaded library is mapped already, under the same condition.
-        let file = unsafe { Mmap::map(&file) }.ok()?;
+        // and a loaded library is mapped already, under the same condition. The recorder opens
+        // no others, and `rjfr` risks only itself.
+        let file = unsafe { Mmap::map(&file) }?;
         let mut inflated = super::debug_info::room_to_inflate();
         let tables = parse(&file, &mut inflated)?;
         // SAFETY: The tables borrow from a mapping and from the heap, which stay where they are
         // when their owners move, and which outlive them. `with` hides the made-up lifetime.
         let tables = unsafe { std::mem::transmute::<Tables<'_>, Tables<'static>>(tables) };
-        Some(Self { tables, _inflated: inflated, _file: file })
+        Ok(Self { tables, _inflated: inflated, _file: file })
     }
 
     pub(super) fn with<T>(&self, read: impl for<'file> FnOnce(&Tables<'file>) -> T) -> T {

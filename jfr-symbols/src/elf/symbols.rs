@@ -36,6 +36,12 @@ impl<'file> Symbols<'file> {
         Self { by_start, names: table.strings() }
     }
 
+    /// Where a function begins whose name has `part` near its start. This reads all names.
+    pub(super) fn find(&self, part: &[u8]) -> Option<u64> {
+        let holds = |name: &[u8]| name.windows(part.len()).take(64).any(|window| window == part);
+        Some(self.by_start.iter().find(|it| self.names.get(it.name).is_ok_and(holds))?.start)
+    }
+
     /// The name of the function that covers `address`. One that merely comes before it is no answer.
     pub(super) fn at(&self, address: u64) -> Option<&'file [u8]> {
         let before = &self.by_start[..self.by_start.partition_point(|it| it.start <= address)];

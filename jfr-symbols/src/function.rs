@@ -2,20 +2,30 @@
 
 use jfr_format::write::{Frame, FrameKind};
 
-use super::recorder_code::RecorderCode;
-use super::{NamedFrame, panic_code};
+use crate::{RecorderCode, panic_code};
 
 /// A function, and the place in it that an address stands for.
 #[derive(Debug, Default)]
-pub(super) struct Function {
+pub struct Function {
     /// A mangled name, or a bare one: line tables alone hold no paths.
-    pub(super) name: String,
-    pub(super) file: Option<String>,
-    pub(super) line: Option<u32>,
+    pub name: String,
+    /// The source file.
+    pub file: Option<String>,
+    /// The line in it.
+    pub line: Option<u32>,
+}
+
+/// One function of a stack trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NamedFrame {
+    /// The frame, as it is written.
+    pub frame: Frame,
+    /// Whether it is part of committing an event, and so is not wanted on top of a stack.
+    pub recorder: bool,
 }
 
 /// The frames of the functions at one address of `binary`. All but the last are inlined.
-pub(super) fn frames(functions: &[Function], binary: &str, ours: &RecorderCode) -> Vec<NamedFrame> {
+pub fn frames(functions: &[Function], binary: &str, ours: &RecorderCode) -> Vec<NamedFrame> {
     let frame = |(index, function): (usize, &Function)| {
         let demangled = demangle(&function.name);
         let name = demangled.as_deref().unwrap_or(&function.name);

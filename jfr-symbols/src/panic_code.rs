@@ -20,7 +20,7 @@ const UNWRAPPING: &[&str] =
 const HANDLING: &[&str] = &["panic_with_hook", "panic_handler", "begin_panic"];
 
 /// Whether the function with this demangled name, running in `file`, is one of them.
-pub(super) fn contains(name: &str, file: Option<&str>) -> bool {
+pub(crate) fn contains(name: &str, file: Option<&str>) -> bool {
     let (owner, function) = Frame::split_path(name).unwrap_or(("", name));
     let function = function.split(['<', ':']).next().unwrap_or_default();
     WAY.iter().any(|&(module, its_file, functions)| {

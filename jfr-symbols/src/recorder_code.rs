@@ -3,15 +3,20 @@
 use jfr_format::write::Frame;
 
 /// Where this file is in its package.
-const THIS_FILE: &str = "/src/names/recorder_code.rs";
+const THIS_FILE: &str = "/src/recorder_code.rs";
+
+/// Part of the symbol of [`landmark`], in both manglings.
+#[cfg(feature = "elf")]
+pub(crate) const LANDMARK_SYMBOL: &[u8] = b"11jfr_symbols13recorder_code8landmark";
 
 /// Knows the recorder's functions by their paths or, where they have none, by their source files.
-#[derive(Debug)]
-pub(super) struct RecorderCode {
+#[derive(Debug, Default)]
+pub struct RecorderCode {
     source_folders: Vec<String>,
 }
 
 /// A function of this file. What it returns keeps it from being merged with another.
+#[inline(never)]
 fn landmark() -> &'static str {
     file!()
 }
@@ -20,27 +25,26 @@ impl RecorderCode {
     /// `file_at` gives the source file that the debug info has for an address of this process.
     ///
     /// It is asked because `file!()` is relative within a workspace, and debug info is not.
-    pub(super) fn locate(file_at: impl FnOnce(usize) -> Option<String>) -> Self {
+    pub fn locate(file_at: impl FnOnce(usize) -> Option<String>) -> Self {
         let found = file_at(landmark as *const () as usize).and_then(|file| Self::around(&file));
-        found.or_else(|| Self::around(landmark())).unwrap_or(Self { source_folders: Vec::new() })
+        found.or_else(|| Self::around(landmark())).unwrap_or_default()
     }
 
-    fn around(this_file: &str) -> Option<Self> {
+    pub(crate) fn around(this_file: &str) -> Option<Self> {
         let this_file = this_file.replace('\\', "/");
-        let core = this_file.strip_suffix(THIS_FILE)?;
-        let mut source_folders = vec![format!("{core}/src/")];
-        if let Some((parent, version)) = core.rsplit_once("jfr-core") {
-            // Unpacked packages lie side by side. In the repository, `jfr` holds `jfr-core`.
-            source_folders.push(format!("{parent}jfr{version}/src/"));
-            if version.is_empty() {
-                source_folders.push(format!("{parent}src/"));
-            }
+        let (parent, version) = this_file.strip_suffix(THIS_FILE)?.rsplit_once("jfr-symbols")?;
+        // Unpacked packages lie side by side. In the repository, `jfr` holds the others.
+        let mut source_folders = Vec::from(
+            ["jfr", "jfr-core"].map(|package| format!("{parent}{package}{version}/src/")),
+        );
+        if version.is_empty() {
+            source_folders.push(format!("{parent}src/"));
         }
         Some(Self { source_folders })
     }
 
     /// Whether the function with this demangled name, running in `file`, is the recorder's.
-    pub(super) fn contains(&self, name: &str, file: Option<&str>) -> bool {
+    pub(crate) fn contains(&self, name: &str, file: Option<&str>) -> bool {
         match (Frame::split_path(name), file) {
             (Some((_, function)), _) if is_generated(function) => true,
             (None, _) if is_generated(name) => true,
@@ -113,7 +117,8 @@ mod tests {
     use super::*;
 
     fn at(core: &str) -> RecorderCode {
-        RecorderCode::locate(|_| Some(format!("{core}{THIS_FILE}")))
+        let package = core.replace("jfr-core", "jfr-symbols");
+        RecorderCode::locate(|_| Some(format!("{package}{THIS_FILE}")))
     }
 
     #[test]

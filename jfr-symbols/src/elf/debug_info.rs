@@ -4,7 +4,7 @@ use gimli::{EndianSlice, NativeEndian, SectionId};
 use object::read::elf::NativeElfFile;
 use object::{CompressedData, CompressionFormat, Object, ObjectSection};
 
-use crate::names::function::Function;
+use crate::Function;
 
 /// The sections that finding lines and inlined functions takes.
 const SECTIONS: [SectionId; 10] = [
@@ -78,6 +78,8 @@ fn inflate<'file>(
         CompressionFormat::None => Some(section.data),
         CompressionFormat::Zlib => {
             let size = usize::try_from(section.uncompressed_size).ok()?;
+            // Deflate packs no better than this, so a larger size is a lie.
+            (size / 1032 <= section.data.len()).then_some(())?;
             buffer.try_reserve_exact(size).ok()?;
             buffer.resize(size, 0);
             let input = std::iter::once(section.data);

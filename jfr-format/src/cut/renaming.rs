@@ -1,0 +1,181 @@
+//! Gives names to the frames of a chunk that are addresses.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use super::checkpoint::Checkpoint;
+use super::frame_pools::FramePools;
+use super::{Cut, Cutter, metadata};
+use crate::module::{Module, Namer};
+use crate::read::raw::{ClassIndex, Cursor};
+use crate::read::{Chunk, Error, ErrorKind};
+use crate::write::{FRAME_TYPES, Frame, Payload};
+
+/// What names may add to one chunk. The recorder's fullest would take a small part of it.
+const MOST_ADDED: usize = 256 << 20;
+
+/// A chunk with all its events, and with names for addresses.
+#[derive(Debug)]
+pub struct Renamed {
+    /// The new chunk.
+    pub cut: Cut,
+    /// The modules that it lists, one for each build.
+    pub modules: Vec<Module>,
+    /// How many of its addresses have got a name.
+    pub named: u64,
+    /// How many have not, by the name of their module.
+    pub unnamed: HashMap<String, u64>,
+}
+
+impl Renamed {
+    /// Gives `None` where [`Cut::new`] does.
+    pub fn new(chunk: &Chunk, name: Namer<'_>) -> Result<Option<Self>, Error> {
+        let old = chunk.raw();
+        if old.metadata().classes().is_empty() {
+            return Ok(None);
+        }
+        let metadata = metadata::record(old.metadata(), old.header().start_ticks);
+        let (mut cutter, mut damage) = (Cutter::new(&metadata), None);
+        cutter.add(chunk, chunk.events().filter_map(|it| it.map_err(|e| damage = Some(e)).ok()));
+        let modules = Module::builds_in(chunk);
+        let (mut named, mut unnamed) = Default::default();
+        if let Some(pools) = FramePools::of(old) {
+            let (checkpoint, known) = (&mut cutter.checkpoint, HashMap::new());
+            let (room, modules) = (MOST_ADDED, by_class(&modules));
+            let (named, unnamed) = (&mut named, &mut unnamed);
+            let mut renaming =
+                Renaming { pools, checkpoint, modules, name, known, room, named, unnamed };
+            renaming.run().ok_or_else(|| {
+                let message = format!("names would add more than {} MiB", MOST_ADDED >> 20);
+                old.origin().locate(Error::new(ErrorKind::Damaged, message), 0)
+            })?;
+        }
+        let cut = Cut { damage, ..cutter.finish(*old.header()) };
+        Ok(Some(Self { cut, modules, named, unnamed }))
+    }
+}
+
+/// A frame tells its module only by name, so it has none if two builds have that name.
+fn by_class(modules: &[Module]) -> HashMap<String, Option<&Module>> {
+    let mut by_class = HashMap::new();
+    for module in modules {
+        let class = Frame::of_address(&module.name, 0).class.to_string();
+        by_class.entry(class).and_modify(|known| *known = None).or_insert(Some(module));
+    }
+    by_class
+}
+
+/// The encoded frames that stand for an address, each with whether it is the recorder's own.
+type Frames = Rc<[(Payload, bool)]>;
+
+struct Renaming<'a, 'n> {
+    pools: FramePools<'a>,
+    checkpoint: &'a mut Checkpoint,
+    modules: HashMap<String, Option<&'a Module>>,
+    name: Namer<'n>,
+    /// By the key of a method: `None` if it stays as it is.
+    known: HashMap<u64, Option<Frames>>,
+    room: usize,
+    named: &'a mut u64,
+    unnamed: &'a mut HashMap<String, u64>,
+}
+
+impl Renaming<'_, '_> {
+    /// Fails only for want of room.
+    fn run(&mut self) -> Option<()> {
+        let class = self.pools.id(self.pools.stacks);
+        for (key, stack) in self.checkpoint.take_pool(class) {
+            let renamed = self.stack(&stack);
+            self.checkpoint.add(class, key, renamed.as_ref().map_or(&stack, Payload::as_bytes));
+            if self.room == 0 {
+                return None;
+            }
+        }
+        Some(())
+    }
+
+    fn stack(&mut self, old: &[u8]) -> Option<Payload> {
+        let mut cursor = Cursor::new(old, 0);
+        let truncated = cursor.byte().ok()?;
+        let (mut frames, mut count) = (Payload::default(), 0);
+        let mut last_dropped = None;
+        for _ in 0..cursor.count().ok()? {
+            let (start, method) = (cursor.position(), cursor.varint().ok()?);
+            (0..3).try_for_each(|_| cursor.skip_varint()).ok()?;
+            let Some(named) = self.frames_of(method) else {
+                frames.raw(&old[start..cursor.position()]);
+                count += 1;
+                continue;
+            };
+            for (frame, is_recorder) in named.iter() {
+                self.room = self.room.saturating_sub(frame.as_bytes().len());
+                if count > 0 || !is_recorder {
+                    frames.raw(frame.as_bytes());
+                    count += 1;
+                }
+            }
+            (self.room > 0).then_some(())?;
+            last_dropped = Some(named);
+        }
+        // A trace without frames crashes `jfr view`.
+        if count == 0 {
+            frames.raw(last_dropped?.last()?.0.as_bytes());
+        }
+        let mut stack = Payload::default();
+        stack.raw(&[truncated]).varint(count.max(1)).raw(frames.as_bytes());
+        Some(stack)
+    }
+
+    fn frames_of(&mut self, method: u64) -> Option<Frames> {
+        if let Some(known) = self.known.get(&method) {
+            return known.clone();
+        }
+        self.pools.has_method(method).then_some(())?;
+        let frames = self.pools.address(method).and_then(|(class, at)| self.look_up(class, at));
+        self.known.insert(method, frames.clone());
+        frames
+    }
+
+    fn look_up(&mut self, class: String, address: u64) -> Option<Frames> {
+        let module = self.modules.get(&class).copied().flatten();
+        let frames = module.map(|module| (self.name)(module, address)).unwrap_or_default();
+        if frames.is_empty() {
+            *self.unnamed.entry(class).or_default() += 1;
+            return None;
+        }
+        *self.named += 1;
+        Some(frames.iter().map(|(frame, is_recorder)| (self.frame(frame), *is_recorder)).collect())
+    }
+
+    fn frame(&mut self, frame: &Frame) -> Payload {
+        let FramePools { symbols, classes, methods, kinds, .. } = self.pools;
+        let [class, name, descriptor] = [&*frame.class, &*frame.method, "()V"]
+            .map(|text| self.constant(symbols, Payload::default().string(text)));
+        let mut value = Payload::default();
+        let class = self.constant(classes, value.varint(0).varint(class).raw(&[0; 3]));
+        let mut value = Payload::default();
+        value.varint(class).varint(name).varint(descriptor).raw(&[0; 2]);
+        let method = self.constant(methods, &value);
+        for (kind, name) in FRAME_TYPES {
+            let (id, mut value) = (self.pools.id(kinds), Payload::default());
+            self.checkpoint.add(id, kind as u64 + 1, value.string(name).as_bytes());
+        }
+        let line = frame.line.unwrap_or((-1i32).cast_unsigned());
+        let mut encoded = Payload::default();
+        encoded.varint(method).varint(line.into()).varint(0).varint(frame.kind as u64 + 1);
+        encoded
+    }
+
+    /// Adds a constant under a hash of its value. Such a key means the same in every chunk, as the
+    /// JDK demands, and lies above those that a process gives.
+    fn constant(&mut self, class: ClassIndex, value: &Payload) -> u64 {
+        let (value, mut hasher) = (value.as_bytes(), DefaultHasher::new());
+        value.hash(&mut hasher);
+        let key = hasher.finish() >> 9 | 1 << 55;
+        let before = self.checkpoint.most_bytes();
+        self.checkpoint.add(self.pools.id(class), key, value);
+        self.room = self.room.saturating_sub(self.checkpoint.most_bytes() - before);
+        key
+    }
+}

@@ -1,0 +1,20 @@
+//! Names stack frames, for the recorder of the [`jfr`] crate and for `rjfr`. It knows no process.
+//!
+//! This crate is internal, and may change in any release.
+//!
+//! [`jfr`]: https://docs.rs/jfr
+
+#[cfg(feature = "elf")]
+mod binary;
+#[cfg(feature = "elf")]
+mod elf;
+mod function;
+mod panic_code;
+mod recorder_code;
+
+#[cfg(feature = "elf")]
+pub use binary::{Binary, Originals};
+#[cfg(feature = "elf")]
+pub use elf::{ElfNames, Identity};
+pub use function::{Function, NamedFrame, frames};
+pub use recorder_code::RecorderCode;
