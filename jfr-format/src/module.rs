@@ -66,6 +66,12 @@ impl Module {
         modules.filter(is_sane).filter(is_new).collect()
     }
 
+    /// Whether both are known to be of one build.
+    pub fn is_same_build(&self, other: &Self) -> bool {
+        let is_same_print = !self.fingerprint.is_empty() && self.fingerprint == other.fingerprint;
+        self.build_id == other.build_id && (!self.build_id.is_empty() || is_same_print)
+    }
+
     /// Writes the event's own fields.
     pub fn write<'a>(&self, event: &'a mut Payload) -> &'a mut Payload {
         event.string(&self.name).string(&self.path.to_string_lossy());

@@ -17,11 +17,10 @@ const MAX_DEBUG_INFO: u64 = 4 << 30;
 /// A program, a shared library, or the separate debug file of one.
 #[derive(Debug)]
 pub struct Binary {
-    /// In hexadecimal, or empty.
-    pub build_id: String,
+    /// Its build id and fingerprint.
+    pub build: Module,
     /// Whether it has debug info that is too large, damaged, or packed in an unknown way.
     pub has_unread_debug_info: bool,
-    fingerprint: Option<String>,
     names: ElfNames,
     ours: RecorderCode,
 }
@@ -29,11 +28,12 @@ pub struct Binary {
 impl Binary {
     /// Maps the file, which must not be changed in place while this lives.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let (mut build_id, mut fingerprint, mut has_debug_info) = Default::default();
+        let (mut build, mut has_debug_info) = (Module::default(), false);
         let names = ElfNames::open_if(path, MAX_DEBUG_INFO, |file| {
-            build_id = module::build_id(file.build_id().ok().flatten().unwrap_or_default());
+            build.build_id = module::build_id(file.build_id().ok().flatten().unwrap_or_default());
             let table = file.section_by_name(".eh_frame_hdr").and_then(|it| it.data().ok());
-            fingerprint = table.filter(|bytes| !bytes.is_empty()).map(module::fingerprint);
+            let table = table.filter(|bytes| !bytes.is_empty());
+            build.fingerprint = table.map(module::fingerprint).unwrap_or_default();
             has_debug_info = file.has_debug_symbols();
             true
         })?;
@@ -41,13 +41,12 @@ impl Binary {
         let file = landmark.and_then(|address| names.functions(address).pop()?.file);
         let ours = file.and_then(|file| RecorderCode::around(&file)).unwrap_or_default();
         let has_unread_debug_info = has_debug_info && !names.has_debug_info();
-        Ok(Self { build_id, has_unread_debug_info, fingerprint, names, ours })
+        Ok(Self { build, has_unread_debug_info, names, ours })
     }
 
     /// Whether it is the build that the process had loaded.
     pub fn matches(&self, module: &Module) -> bool {
-        self.build_id == module.build_id
-            && (!self.build_id.is_empty() || self.fingerprint.as_ref() == Some(&module.fingerprint))
+        self.build.is_same_build(module)
     }
 
     /// Whether it knows lines and inlined functions.

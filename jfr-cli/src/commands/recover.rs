@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jfr_format::leftovers::{RUN_FILE, Run};
+use jfr_symbols::Originals;
 
 use crate::output_file::{Destination, OutputFile};
 use crate::terminal::{Escaped, warn};
@@ -46,9 +47,13 @@ impl Recover {
         );
         let run = Run::open(&self.folder, self.buffers.as_deref())?;
         let mut file = OutputFile::beside(&destination)?;
-        let report = run.recover(&mut file, &mut |_, _| Vec::new());
+        let mut originals = Originals::default();
+        let report = run.recover(&mut file, &mut |module, at| originals.frames(module, at));
         let report = report.with_context(|| format!("cannot write {output}"))?;
         report.faults.iter().chain(&report.remarks).for_each(|message| warn(message));
+        for reason in &originals.skipped {
+            warn(&format_args!("{reason}, so frames in it are offsets: see `rjfr symbolize`"));
+        }
         ensure!(report.size > 0, "{folder}: there are no events to save");
         file.close()?.publish(&destination)?;
         let size = units::bytes(report.size.into(), Precision::Rounded);

@@ -103,7 +103,7 @@ impl Given {
     }
 
     fn mismatch(&self) -> String {
-        let (path, id) = (self.path.display(), id(&self.binary.build_id));
+        let (path, id) = (self.path.display(), id(&self.binary.build.build_id));
         format!("{path}, with {id}, is not known to be a build that the recording lists")
     }
 }

@@ -4,6 +4,7 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod other_run;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 #[cfg(test)]
@@ -16,6 +17,7 @@ pub use jfr_symbols::NamedFrame;
 
 #[cfg(target_os = "linux")]
 use self::linux as platform;
+pub use self::other_run::OtherRun;
 pub(crate) use self::platform::{module_changes, modules};
 #[cfg(not(target_os = "linux"))]
 use self::portable as platform;

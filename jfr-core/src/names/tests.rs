@@ -128,6 +128,17 @@ mod on_linux {
     }
 
     #[test]
+    fn another_run_is_named_only_where_it_had_the_same_build() {
+        let (mut other, own) = (OtherRun::new(FrameNames::Symbols), modules().remove(0));
+        let offset = outer().0 as u64 - 1 - own.bias;
+        let mut theirs = jfr_format::module::Module { bias: 0x1000, ..own };
+        assert_is_outer(&other.frames(&theirs, offset)[0].0);
+        assert_eq!(other.frames(&theirs, 0), []);
+        theirs.build_id.push_str("00");
+        assert_eq!(other.frames(&theirs, offset), []);
+    }
+
+    #[test]
     fn a_file_of_another_build_is_not_read() {
         let mut identity = linux::Module::containing(outer().0).unwrap().identity;
         identity.build_id = Some(vec![1, 2, 3]);

@@ -1,34 +1,15 @@
 //! Finds frames for the stacks that a process had not yet written.
 
-use std::ops::Range;
-use std::path::PathBuf;
-
 use super::types::Types;
+use crate::module::{Module, Namer};
 use crate::read::raw::{self, Cursor, Encoding, Records, Text};
 use crate::write::{Frame, FrameKind};
-
-/// A binary that a process had loaded.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Module {
-    /// Its file.
-    pub path: PathBuf,
-    /// In hexadecimal, or empty.
-    pub build_id: String,
-    /// What was added to the addresses in the file.
-    pub bias: u64,
-    /// Where in the process it was.
-    pub addresses: Range<u64>,
-}
-
-/// Names the call at an address in a module's file: the functions that run there, the innermost
-/// first, each with whether it is the recorder's own. With none, the frame is the address.
-pub type Namer<'a> = &'a mut dyn FnMut(&Module, u64) -> Vec<(Frame, bool)>;
 
 impl Module {
     /// Those in the records of a [`Note::Modules`](super::Note::Modules).
     pub(super) fn all_in(records: &[u8], types: &Types) -> Vec<Self> {
         let metadata = &types.metadata;
-        let Some(class) = metadata.index_named("rust.Module").map(|it| &metadata[it]) else {
+        let Some(class) = metadata.index_named(Self::EVENT).map(|it| &metadata[it]) else {
             return Vec::new();
         };
         let events = Records::new(records, 0).filter(|record| record.type_id == class.id);
@@ -36,8 +17,10 @@ impl Module {
             let mut module = Self::default();
             for field in &class.fields {
                 match (&*field.name, field.encoding) {
+                    ("name", Encoding::String) => module.name = text(&mut cursor)?,
                     ("path", Encoding::String) => module.path = text(&mut cursor)?.into(),
                     ("buildId", Encoding::String) => module.build_id = text(&mut cursor)?,
+                    ("fingerprint", Encoding::String) => module.fingerprint = text(&mut cursor)?,
                     ("bias", Encoding::Long) => module.bias = cursor.varint().ok()?,
                     ("start", Encoding::Long) => module.addresses.start = cursor.varint().ok()?,
                     ("end", Encoding::Long) => module.addresses.end = cursor.varint().ok()?,
@@ -64,8 +47,7 @@ pub(super) fn of_address(
     let offset = address.wrapping_sub(module.bias);
     let mut frames = name(module, offset);
     if frames.is_empty() {
-        let binary = module.path.file_name().unwrap_or_default().to_string_lossy();
-        frames.push((Frame::of_address(&binary, offset), false));
+        frames.push((Frame::of_address(&module.name, offset), false));
     }
     frames
 }

@@ -33,7 +33,6 @@ use std::io::{self, ErrorKind};
 
 pub use file::Purpose;
 pub use find::{Kind, Leftover};
-pub use frames::{Module, Namer};
 pub use layout::Progress;
 pub use notes::{Identity, Note};
 pub use report::Report;

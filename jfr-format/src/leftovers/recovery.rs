@@ -8,7 +8,6 @@ use std::mem;
 
 use super::buffers::{Block, Buffers};
 use super::chunk_file::{self, ChunkFile};
-use super::frames::{Module, Namer};
 use super::layout::Word;
 use super::mended::Mended;
 use super::output::Output;
@@ -16,6 +15,7 @@ use super::stacks::Stacks;
 use super::types::Types;
 use super::{Note, Report, Run};
 use crate::header::Header;
+use crate::module::{Module, Namer};
 use crate::read::raw::{self, Clock};
 use crate::write::Payload;
 

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use super::buffers::StackTable;
-use super::frames::{self, Module, Namer};
+use super::frames;
 use super::mended::Mended;
+use crate::module::{Module, Namer};
 use crate::read::raw;
 use crate::write::{FrameRef, Methods};
 

@@ -1,0 +1,46 @@
+//! Names the frames that a dead process has left, from the modules that this one has loaded too.
+//!
+//! Only those are safe to map: any other file could be cut short meanwhile, which would end the host.
+
+use jfr_format::module::Module;
+use jfr_format::write::Frame;
+
+use super::{FrameNames, Namer, module_changes, modules, unnamed};
+
+/// Gives back what it has loaded when it is dropped.
+#[derive(Debug)]
+pub struct OtherRun {
+    namer: Namer,
+    loaded: Vec<Module>,
+    changes: u64,
+}
+
+impl OtherRun {
+    /// Makes one, without reading any file.
+    pub fn new(detail: FrameNames) -> Self {
+        Self { namer: Namer::new(detail), changes: module_changes(), loaded: modules() }
+    }
+
+    /// Answers as a [`jfr_format::module::Namer`] does.
+    pub fn frames(&mut self, module: &Module, offset: u64) -> Vec<(Frame, bool)> {
+        let changes = module_changes();
+        if self.changes != changes {
+            (self.changes, self.loaded) = (changes, modules());
+        }
+        let address_in = |own: &Module| {
+            let address = own.bias.wrapping_add(offset);
+            (own.is_same_build(module) && own.addresses.contains(&address)).then_some(address)
+        };
+        let Some(address) = self.loaded.iter().find_map(address_in) else { return Vec::new() };
+        let return_address = address as usize + 1;
+        let mut frames = self.namer.name(return_address).frames;
+        frames.retain(|named| named.frame != unnamed(return_address));
+        frames.into_iter().map(|named| (named.frame, named.recorder)).collect()
+    }
+}
+
+impl Drop for OtherRun {
+    fn drop(&mut self) {
+        self.namer.release();
+    }
+}
