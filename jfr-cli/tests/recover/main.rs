@@ -4,6 +4,7 @@
 
 mod damage;
 mod deaths;
+mod symbols;
 mod victim;
 #[path = "../support/workplace.rs"]
 mod workplace;
