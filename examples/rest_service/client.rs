@@ -7,15 +7,28 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
+/// Four users at once, for about three seconds.
 pub(crate) async fn send_requests(service: SocketAddr) -> io::Result<()> {
-    for number in 1..=20 {
+    let users: Vec<_> = (1..=4).map(|user| tokio::spawn(act_as(user, service))).collect();
+    for user in users {
+        user.await??;
+    }
+    Ok(())
+}
+
+async fn act_as(user: usize, service: SocketAddr) -> io::Result<()> {
+    for round in 1..=100 {
+        let number = (round * 7 + user * 13) % 40;
         let key = format!("item-{number}");
         request(service, "PUT", &key, &"x".repeat(number * 512)).await?;
         request(service, "GET", &key, "").await?;
-        if number % 5 == 1 {
+        if round % 3 == 0 {
+            request(service, "GET", &format!("old-{user}-{round}"), "").await?;
+        }
+        if number % 16 == 1 {
             request(service, "GET", "missing", "").await?;
         }
-        tokio::time::sleep(Duration::from_millis(25)).await;
+        tokio::time::sleep(Duration::from_millis(5 + number as u64 / 2)).await;
     }
     Ok(())
 }

@@ -4,6 +4,7 @@
 //! events of the recording. `events.rs` declares the events, and `service.rs` commits them and
 //! instruments its handlers.
 
+mod archive;
 mod client;
 mod events;
 mod service;
@@ -11,6 +12,7 @@ mod service;
 use std::error::Error;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jfr::Recording;
 use jfr::read::Reader;
@@ -25,7 +27,11 @@ async fn main() -> Result<(), Box<dyn Error>> {
     tokio::spawn(axum::serve(listener, service::router(address)).into_future());
 
     let recording = Recording::builder()
-        .set("demo.CacheStats#period", "100 ms") // more often than declared, for so short a run
+        // All more often than usual, for so short a run.
+        .set("demo.CacheStats#period", "100 ms")
+        .set("jdk.CPULoad#period", "200 ms")
+        .set("jdk.ResidentSetSize#period", "100 ms")
+        .flows(Duration::from_millis(200))
         .destination(&file)
         .start()?;
     client::send_requests(address).await?;
@@ -35,7 +41,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let file = file.display();
     println!("\nWrote {file}. Open it in JDK Mission Control, or with the JDK's tool or ours:");
     println!("    jfr print --events 'demo.*' {file}");
-    println!("    cargo run -p jfr-cli -- view latencies-by-type {file}");
+    println!("    cargo run -p jfr-cli -- report {file} --output rest_service.html --open");
     Ok(())
 }
 

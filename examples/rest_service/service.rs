@@ -11,6 +11,7 @@ use axum::http::{StatusCode, Uri};
 use axum::routing::get;
 use jfr::Event;
 
+use crate::archive;
 use crate::events::{CacheStats, Configuration, RestCall};
 
 const MAX_VALUE_SIZE: usize = 1 << 20;
@@ -42,16 +43,17 @@ pub(crate) fn router(address: SocketAddr) -> Router {
         .with_state(cache)
 }
 
-/// Answers a `PUT`.
-#[jfr::instrument(scope, name = "demo.Store", category("Demo", "HTTP"), fields(%key))]
+/// Answers a PUT.
+#[jfr::instrument(flow("PUT"), name = "demo.Store", category("Demo", "HTTP"), fields(%key))]
 async fn store(State(cache): State<Shared>, Path(key): Path<String>, uri: Uri, value: Bytes) {
     let call = RestCall { path: uri.path(), key: &key, data_size: value.len() }.begin();
+    archive::save(value.len()).await;
     cache.lock().unwrap().values.insert(key.clone(), value);
     call.commit();
 }
 
-/// Answers a `GET`.
-#[jfr::instrument(scope, name = "demo.Load", category("Demo", "HTTP"), fields(%key), err)]
+/// Answers a GET, from the cache or else from the archive.
+#[jfr::instrument(flow("GET"), name = "demo.Load", category("Demo", "HTTP"), fields(%key), err)]
 async fn load(
     State(cache): State<Shared>,
     Path(key): Path<String>,
@@ -59,12 +61,23 @@ async fn load(
 ) -> Result<Bytes, StatusCode> {
     // Dropping it commits it too, so it covers both ways out.
     let mut call = RestCall { path: uri.path(), key: &key, data_size: 0 }.begin();
-    let mut cache = cache.lock().unwrap();
-    let Some(value) = cache.values.get(&key).cloned() else {
-        cache.misses += 1;
-        return Err(StatusCode::NOT_FOUND);
+    let value = match look_up(&cache, &key) {
+        Some(value) => value,
+        None => archive::fetch(&key).await.map_err(|_| StatusCode::NOT_FOUND)?,
     };
-    cache.hits += 1;
     call.data_size = value.len();
     Ok(value)
+}
+
+fn look_up(cache: &Shared, key: &str) -> Option<Bytes> {
+    let block = jfr::flow::block("cache");
+    let mut cache = cache.lock().unwrap();
+    let value = cache.values.get(key).cloned();
+    if value.is_some() {
+        cache.hits += 1;
+    } else {
+        cache.misses += 1;
+        block.end_with("miss");
+    }
+    value
 }

@@ -39,6 +39,16 @@ impl Input {
             || self.path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
     }
 
+    /// A name to show to others, so without the folders.
+    pub(crate) fn title(&self) -> String {
+        let name = self.path.file_name().unwrap_or(self.path.as_os_str()).to_string_lossy();
+        match name.parse::<u32>() {
+            Ok(pid) if self.path.symlink_metadata().is_err() => format!("Process {pid}"),
+            _ if name == "-" => "Recording".to_owned(),
+            _ => name.into_owned(),
+        }
+    }
+
     /// As [`Self::read`], but the input may also be a process, which gives its types and no events.
     pub(crate) fn read_types(
         &self,
@@ -75,9 +85,19 @@ fn read_chunks(
 #[must_use = "a damaged input must make the command fail"]
 pub(crate) struct Damage(Option<Error>);
 
+impl From<Error> for Damage {
+    fn from(error: Error) -> Self {
+        Self(Some(error))
+    }
+}
+
 impl Damage {
     pub(crate) fn note(&mut self, error: Error) {
         self.0.get_or_insert(error);
+    }
+
+    pub(crate) fn message(&self) -> Option<String> {
+        self.0.as_ref().map(ToString::to_string)
     }
 
     pub(crate) fn into_result(self) -> Result<()> {

@@ -11,6 +11,7 @@ mod misuse;
 mod output_file;
 mod progress;
 mod render;
+mod report;
 mod terminal;
 mod type_filter;
 mod units;

@@ -5,6 +5,7 @@ mod dump;
 mod errors;
 mod flows;
 mod read;
+mod report;
 mod scale;
 mod upkeep;
 

@@ -7,6 +7,7 @@ use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
 
+use super::report;
 use crate::case::Case;
 use crate::harness::{Harness, stdout_of};
 use crate::job::{Job, Load};
@@ -71,7 +72,9 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
 
     let megabytes = figure(bytes.context("the recording has no size")? as f64 / 1e6);
     print_table(&format!("Reading {} events ({megabytes} MB)", count(events)), events, &contests);
-    Ok(contests.iter().flat_map(Contest::targets).collect())
+    let mut targets: Vec<_> = contests.iter().flat_map(Contest::targets).collect();
+    targets.extend(report::print(harness, options, &rjfr, &small, events)?);
+    Ok(targets)
 }
 
 /// Builds the command as a user's `cargo install` would, and gives its path.

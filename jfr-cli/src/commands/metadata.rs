@@ -1,4 +1,4 @@
-//! `rjfr metadata`: the types that a recording declares, as Java source or as JSON.
+//! `rjfr metadata`: the types that a recording declares, as Java source, JSON or a page.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -12,6 +12,7 @@ use jfr_format::read::EventType;
 use jfr_format::read::raw::{Annotation, Class, Encoding, Field, Metadata};
 
 use crate::input::Input;
+use crate::report::Report;
 use crate::terminal::Escaped;
 use crate::type_filter::TypeFilter;
 
@@ -29,6 +30,7 @@ Examples:
   rjfr metadata --events RestCall app.jfr
   rjfr metadata --categories 'GC,Java*' app.jfr
   rjfr metadata 4711
+  rjfr metadata --html app.jfr > events.html
   rjfr metadata --json app.jfr | jq -r '.[].name'")]
 pub(crate) struct ListTypes {
     #[command(flatten)]
@@ -38,12 +40,19 @@ pub(crate) struct ListTypes {
     #[arg(long)]
     json: bool,
 
+    /// Give the event types as one page for a browser
+    #[arg(long, conflicts_with = "json")]
+    html: bool,
+
     #[command(flatten)]
     input: Input,
 }
 
 impl ListTypes {
     pub(super) fn run(self) -> Result<()> {
+        if self.html {
+            return self.write_page();
+        }
         let mut types = BTreeMap::new();
         let mut listing = Bounded { text: String::new(), room: MAX_SIZE };
         let damage = self.input.read_types(|chunk, _| {
@@ -64,6 +73,15 @@ impl ListTypes {
             types.values().try_for_each(|(text, _)| out.write_all(text.as_bytes()))?;
         }
         out.flush()?;
+        damage.into_result()
+    }
+
+    fn write_page(&self) -> Result<()> {
+        let mut report = Report::new();
+        let wanted = |event_type: &EventType| self.filter.wants(event_type);
+        let damage = self.input.read_types(|chunk, _| report.add_types(&chunk, wanted))?;
+        let page = report.into_catalogue(&self.input.title(), damage.message());
+        io::stdout().write_all(page.as_bytes())?;
         damage.into_result()
     }
 

@@ -10,11 +10,12 @@ mod metadata;
 mod print;
 mod ps;
 mod recover;
+mod report;
 mod scrub;
 mod summary;
 mod symbolize;
 mod tail;
-mod view;
+pub(crate) mod view;
 
 use std::io::{self, Write};
 
@@ -26,6 +27,7 @@ pub(crate) enum Command {
     Print(print::Print),
     Summary(summary::Summary),
     View(view::View),
+    Report(report::WriteReport),
     Metadata(metadata::ListTypes),
     Tail(tail::Tail),
     Ps(ps::Ps),
@@ -49,6 +51,7 @@ impl Command {
             Self::Print(command) => command.run(),
             Self::Summary(command) => command.run(),
             Self::View(command) => command.run(),
+            Self::Report(command) => command.run(),
             Self::Metadata(command) => command.run(),
             Self::Tail(command) => command.run(),
             Self::Configure(command) => command.run(),

@@ -23,7 +23,7 @@ pub(crate) struct Figures {
     pub(crate) p99: f64,
     pub(crate) max: f64,
     /// For each of the flow's blocks.
-    pub(super) self_times: Vec<f64>,
+    pub(crate) self_times: Vec<f64>,
 }
 
 pub(crate) struct Row {

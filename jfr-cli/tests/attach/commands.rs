@@ -142,3 +142,18 @@ fn a_capture_may_take_longer_than_the_timeout() {
     let said = Target::start().rjfr("flows PID duration=6s --timeout 5s").succeeds();
     assert!(said.starts_with("0 flows in the "), "{said}");
 }
+
+#[test]
+fn a_report_is_written_of_a_running_program() {
+    let target = Target::start();
+    target.rjfr("report PID --output a.html").fails(1, "recording");
+    assert!(target.rjfr("metadata --html PID").succeeds().contains("\"name\":\"test.Tick\""));
+
+    let target = recording();
+    let page = target.rjfr("report PID --output -").stdout;
+    let data = page.split_once("id=\"data\">").unwrap().1.split_once("</script>").unwrap().0;
+    let data: serde_json::Value = serde_json::from_str(data).unwrap();
+    let tick = data["types"].as_array().unwrap().iter().find(|it| it["name"] == "test.Tick");
+    assert_eq!(tick.unwrap()["count"], 1);
+    assert_eq!(data["title"], format!("Process {}", target.pid));
+}

@@ -8,7 +8,7 @@ use jfr_format::attach;
 
 use super::reply;
 use super::verb::Verb;
-use crate::attach::{Connection, Options};
+use crate::attach::{Connection, Options, PATIENCE, Process};
 use crate::misuse::Misuse;
 use crate::output_file::{Destination, OutputFile, has_extension};
 use crate::terminal::{Escaped, needs_escape};
@@ -45,6 +45,11 @@ pub(super) fn run(connection: &Connection<'_>, options: &Options, output: &Path)
     let size = units::bytes(destination.path().metadata()?.len().into(), Precision::Rounded);
     let path = destination.path().to_string_lossy();
     Ok(writeln!(io::stdout(), "Dumped recording, {size} written to:\n\n{}", Escaped(&path))?)
+}
+
+/// All that the program's recordings hold.
+pub(crate) fn fetch_dump(process: &Process, out: &mut dyn Write) -> Result<()> {
+    receive(&Connection { process, patience: PATIENCE }, &Options::default(), out).map(drop)
 }
 
 /// Returns the name that the program suggests.

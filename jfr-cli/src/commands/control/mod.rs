@@ -12,6 +12,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use jfr_annotations::quantity::parse_timespan;
 
+pub(super) use self::download::fetch_dump;
 use self::verb::Verb;
 use crate::attach::{Connection, Options, PATIENCE, Process};
 

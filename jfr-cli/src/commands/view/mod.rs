@@ -1,9 +1,9 @@
 //! `rjfr view`: events, or figures about them, as a table.
 
-pub(super) mod cell;
+pub(crate) mod cell;
 mod choice;
-mod errors;
-mod flows;
+pub(crate) mod errors;
+pub(crate) mod flows;
 mod groups;
 mod latencies;
 mod rows;
@@ -123,7 +123,7 @@ impl View {
         }
         let mut scan = Scan { only: Some(errors::TYPES), ..Scan::of(self) };
         let mut errors = Errors::new(self.stack_depth.unwrap_or(STACK_DEPTH));
-        let damage = scan.run(|event| errors.add(event))?;
+        let damage = scan.run(|event| errors.add(event).map(drop))?;
         let (verdict, is_empty) = (scan.check(), errors.is_empty());
         if verdict.is_ok() {
             errors.write(output, width)?;

@@ -1,5 +1,6 @@
 //! The `errors` view: what the error profiler's events tell of each site.
 
+mod finding;
 mod listing;
 mod peak;
 mod sample;
@@ -10,6 +11,8 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 use jfr_format::read::Event;
 
+pub(crate) use self::finding::Counted;
+use self::finding::Evidence;
 use self::peak::Peak;
 use self::sample::Sample;
 use super::groups::{MAX_BYTES, MAX_GROUPS, grouped};
@@ -20,9 +23,9 @@ const HOTSPOT: &str = "rust.ErrorHotspot";
 const PANIC: &str = "rust.Panic";
 
 /// The event types that the view reads.
-pub(super) const TYPES: &[&str] = &[ERROR, STATISTICS, HOTSPOT, PANIC];
+pub(crate) const TYPES: &[&str] = &[ERROR, STATISTICS, HOTSPOT, PANIC];
 
-pub(super) struct Errors {
+pub(crate) struct Errors {
     stack_depth: usize,
     sites: HashMap<Key, Site>,
     /// What the keys and samples take.
@@ -38,6 +41,8 @@ struct Key {
 
 #[derive(Default)]
 struct Site {
+    /// How many sites were found before it.
+    number: usize,
     exact: Option<u64>,
     /// The errors that its samples stand for, and those that its hotspot reports tell of.
     weights: u64,
@@ -49,7 +54,7 @@ struct Site {
 }
 
 impl Errors {
-    pub(super) fn new(stack_depth: usize) -> Self {
+    pub(crate) fn new(stack_depth: usize) -> Self {
         Self { stack_depth, sites: HashMap::new(), bytes: 0 }
     }
 
@@ -57,31 +62,38 @@ impl Errors {
         self.sites.is_empty()
     }
 
-    pub(super) fn add(&mut self, event: &Event) -> Result<()> {
+    pub(crate) fn add(&mut self, event: &Event) -> Result<Counted> {
         let name = event.name();
         let type_name = (name != PANIC).then(|| event.get("type")).transpose()?;
         let key = Key { location: event.get("location")?, type_name };
+        let known = self.sites.len();
         let site = self.sites.entry(key).or_insert_with_key(|key| {
             self.bytes += key.location.len() + key.type_name.as_ref().map_or(0, String::len);
-            Site::default()
+            Site { number: known, ..Site::default() }
         });
         let time = event.start_time()..event.end_time();
         let number = |field| event.get::<i64>(field).map(|number| number.max(0).cast_unsigned());
         let mut weight = None;
-        match name {
-            ERROR => weight = Some(number("weight")?),
+        let (evidence, errors) = match name {
+            ERROR => (Evidence::Weights, *weight.insert(number("weight")?) as f64),
             HOTSPOT => {
                 let errors = event.get::<f64>("rate")? * event.duration().as_secs_f64();
                 site.in_hotspots += errors;
                 site.hotspot_peak.add(time, errors);
+                (Evidence::Hotspots, errors)
             }
             STATISTICS => {
                 let count = number("count")?;
                 site.exact = Some(count.saturating_add(site.exact.unwrap_or(0)));
                 site.peak.add(time, count as f64);
+                (Evidence::Exact, count as f64)
             }
-            _ => (site.exact, weight) = (Some(site.exact.unwrap_or(0) + 1), Some(1)),
-        }
+            _ => {
+                (site.exact, weight) = (Some(site.exact.unwrap_or(0) + 1), Some(1));
+                (Evidence::Exact, 1.0)
+            }
+        };
+        let counted = Counted { site: site.number, evidence, errors };
         if let Some(weight) = weight {
             site.weights = site.weights.saturating_add(weight);
             if site.sample.as_ref().is_none_or(|(heaviest, _)| weight > *heaviest) {
@@ -97,14 +109,19 @@ impl Errors {
             grouped(MAX_GROUPS as u64),
             MAX_BYTES >> 20
         );
-        Ok(())
+        Ok(counted)
+    }
+
+    /// The most errors first.
+    fn into_sorted(self) -> Vec<(Key, Site)> {
+        let mut sites: Vec<_> = self.sites.into_iter().collect();
+        sites.sort_by(|a, b| b.1.count().cmp(&a.1.count()).then_with(|| a.0.cmp(&b.0)));
+        sites
     }
 
     pub(super) fn write(self, output: &mut impl Write, width: Option<usize>) -> io::Result<()> {
-        let mut sites: Vec<_> = self.sites.into_iter().collect();
-        sites.sort_by(|a, b| b.1.count().cmp(&a.1.count()).then_with(|| a.0.cmp(&b.0)));
         let (errors, panics): (Vec<_>, Vec<_>) =
-            sites.into_iter().partition(|(key, _)| key.type_name.is_some());
+            self.into_sorted().into_iter().partition(|(key, _)| key.type_name.is_some());
         listing::write(&errors, &panics, output, width)
     }
 }

@@ -10,8 +10,8 @@ use super::super::table::{clipped, cut};
 use crate::terminal::Escaped;
 
 pub(super) struct Sample {
-    message: Option<String>,
-    frames: Vec<String>,
+    pub(super) message: Option<String>,
+    pub(super) frames: Vec<String>,
     has_more_frames: bool,
 }
 

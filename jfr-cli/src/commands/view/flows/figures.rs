@@ -13,13 +13,13 @@ pub(super) fn moment(epoch_nanos: i128, zone: i32, has_millis: bool) -> (String,
     (date, if has_millis { format!("{clock}.{:03}", nanos / 1_000_000) } else { clock })
 }
 
-pub(super) fn title(flow: &Flow) -> String {
+pub(crate) fn title(flow: &Flow) -> String {
     // A title has no end labels, though they are all that tells some flows apart.
     let ends = flow.tree().into_iter().map(|(_, index)| &*flow.blocks[index].site.end_labels);
     labelled(&flow.title, &ends.filter(|end| !end.is_empty()).collect::<Vec<_>>().join(", "))
 }
 
-pub(super) fn block_name(flow: &Flow, block: usize) -> String {
+pub(crate) fn block_name(flow: &Flow, block: usize) -> String {
     let site = &flow.blocks[block].site;
     labelled(&site.labels, &site.end_labels)
 }

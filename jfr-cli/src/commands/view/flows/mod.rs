@@ -1,7 +1,7 @@
 //! The `flows` view as text: a table of all flows, each flow in full, and then the slowest runs.
 
 mod detail;
-mod figures;
+pub(crate) mod figures;
 
 use std::io::{self, Write};
 

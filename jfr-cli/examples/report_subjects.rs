@@ -1,0 +1,14 @@
+//! Writes the recordings that `web/check` opens in a browser, into the folder that is its argument.
+
+#[path = "../tests/report/subjects.rs"]
+mod subjects;
+
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+fn main() -> io::Result<()> {
+    let folder = PathBuf::from(env::args_os().nth(1).unwrap_or(".".into()));
+    fs::write(folder.join("shop.jfr"), subjects::shop())?;
+    fs::write(folder.join("busy.jfr"), subjects::busy())?;
+    fs::write(folder.join("markup.jfr"), subjects::markup())
+}

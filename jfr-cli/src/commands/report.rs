@@ -1,0 +1,111 @@
+//! `rjfr report`: one page for a browser, from a recording or a running program.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use jfr_format::read::{Error, ErrorKind};
+
+use super::control;
+use crate::attach;
+use crate::input::{Damage, Input};
+use crate::misuse::Misuse;
+use crate::output_file::{Destination, OutputFile, has_extension};
+use crate::report::Report;
+use crate::terminal::Escaped;
+
+const INPUT_HELP: &str =
+    "A recording, a repository folder, - for standard input, or a pid if no file has that name";
+
+/// Write one page for a browser: overview, events, timeline, flame graph, errors and flows
+#[derive(Args, Debug)]
+#[command(mut_arg("path", |path| path.value_name("FILE | PID").help(INPUT_HELP)))]
+#[command(after_help = "\
+The page works offline, and holds recorded text: share it as you would the recording.
+
+Examples:
+  rjfr report app.jfr --output app.html --open
+  rjfr report 4711 --output now.html
+  rjfr dump 4711 begin=-5m --output - | rjfr report - --output recent.html")]
+pub(crate) struct WriteReport {
+    #[command(flatten)]
+    input: Input,
+
+    /// The page to write, or - for standard output
+    #[arg(long, short, value_name = "PAGE")]
+    output: PathBuf,
+
+    /// Show the page in your browser, or in the program that $BROWSER names
+    #[arg(long)]
+    open: bool,
+}
+
+impl WriteReport {
+    pub(super) fn run(self) -> Result<()> {
+        if self.output == Path::new("-") {
+            if self.open {
+                bail!(Misuse("--open needs a file: give --output a name".into()));
+            }
+            let (page, damage) = self.page()?;
+            io::stdout().write_all(page.as_bytes())?;
+            return damage.into_result();
+        }
+        if !["html", "htm"].iter().any(|it| has_extension(&self.output, it)) {
+            bail!(Misuse(format!("the name {} must end with .html", self.output.display())));
+        }
+        let destination = Destination::of_any_kind(&self.input.path, &self.output)?;
+        let mut file = OutputFile::beside(&destination)?;
+        let (page, damage) = self.page()?;
+        let path = destination.path();
+        file.write_all(page.as_bytes())
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        file.close()?.publish(&destination)?;
+        writeln!(io::stdout(), "Wrote {}", Escaped(&path.to_string_lossy()))?;
+        if self.open {
+            open(path)?;
+        }
+        damage.into_result()
+    }
+
+    fn page(&self) -> Result<(String, Damage)> {
+        let mut report = Report::new();
+        let mut read = |input: &Input| input.read(|chunk, damage| report.add(&chunk, damage));
+        let result = match &attach::process_named(&self.input.path)? {
+            None => read(&self.input),
+            Some(process) => {
+                let mut dump = tempfile::NamedTempFile::new().context("cannot keep the dump")?;
+                control::fetch_dump(process, &mut dump)?;
+                read(&Input { path: dump.path().to_owned() })
+            }
+        };
+        // A recording that is empty or cut in its first chunk still gets a page, which says so.
+        let damage = result.or_else(|error| match error.downcast::<Error>() {
+            Ok(error) if is_recording(&error, &self.input.path) => Ok(Damage::from(error)),
+            Ok(error) => Err(error.into()),
+            Err(error) => Err(error),
+        })?;
+        Ok((report.into_page(&self.input.title(), damage.message()), damage))
+    }
+}
+
+fn is_recording(error: &Error, path: &Path) -> bool {
+    matches!(error.kind(), ErrorKind::Truncated | ErrorKind::Damaged)
+        || path.metadata().is_ok_and(|it| it.is_file() && it.len() == 0)
+}
+
+fn open(page: &Path) -> Result<()> {
+    let usual = match std::env::consts::OS {
+        "macos" => "open",
+        "windows" => "explorer",
+        _ => "xdg-open",
+    };
+    let program = std::env::var_os("BROWSER").filter(|it| !it.is_empty()).unwrap_or(usual.into());
+    let mut command = Command::new(&program);
+    command.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    // A browser that was not running yet ends only when it is closed, so we do not wait.
+    command.spawn().map(drop).with_context(|| {
+        format!("the page is written, but {} cannot be run to open it", program.display())
+    })
+}

@@ -1,0 +1,116 @@
+//! The event types of all chunks. A name is one type, with the fields that it has in any of them.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use foldhash::HashMap;
+use jfr_format::read::raw::Class;
+use jfr_format::read::{Event, EventType, FieldDescriptor};
+use serde_json::{Value, json};
+
+use super::text::clipped;
+
+/// Each use of a text repeats it, so a small file can declare types of any size.
+const MAX_BYTES: usize = 64 << 20;
+
+/// More settings than any type has.
+const MAX_SETTINGS: usize = 32;
+
+#[derive(Default)]
+pub(super) struct Catalogue {
+    types: Vec<Type>,
+    by_name: HashMap<String, u32>,
+    bytes: usize,
+}
+
+#[derive(Default)]
+struct Type {
+    description: Value,
+    fields: Vec<Value>,
+    columns: HashMap<String, Option<usize>>,
+    /// How many columns there are.
+    width: usize,
+    /// The latest value that the recording states for each setting.
+    in_force: BTreeMap<String, String>,
+}
+
+impl Catalogue {
+    pub(super) fn len(&self) -> usize {
+        self.types.len()
+    }
+
+    /// Returns the type's number.
+    pub(super) fn add(&mut self, class: &Class, declared: &EventType) -> Result<u32> {
+        if let Some(&kind) = self.by_name.get(declared.name()) {
+            return Ok(kind);
+        }
+        let (kind, description) = (self.types.len() as u32, describe(class, declared));
+        self.charge(&description)?;
+        self.by_name.insert(declared.name().to_owned(), kind);
+        self.types.push(Type { description, ..Type::default() });
+        Ok(kind)
+    }
+
+    /// Returns the field's column, if its role is one that has no place of its own in a row.
+    pub(super) fn add_field(
+        &mut self,
+        kind: u32,
+        field: &FieldDescriptor,
+        role: &str,
+    ) -> Result<Option<usize>> {
+        if let Some(&column) = self.types[kind as usize].columns.get(field.name()) {
+            return Ok(column);
+        }
+        let mut description = serde_json::to_value(field)?;
+        self.charge(&description)?;
+        let Type { fields, columns, width, .. } = &mut self.types[kind as usize];
+        let column = matches!(role, "number" | "text").then_some(*width);
+        *width += usize::from(column.is_some());
+        (description["role"], description["column"]) = (role.into(), column.into());
+        fields.push(description);
+        columns.insert(field.name().to_owned(), column);
+        Ok(column)
+    }
+
+    fn charge(&mut self, description: &Value) -> Result<()> {
+        self.bytes += description.to_string().len();
+        ensure!(self.bytes <= MAX_BYTES, "the types take over {} MiB to list", MAX_BYTES >> 20);
+        Ok(())
+    }
+
+    /// Takes note of a `jdk.ActiveSetting` that is about this type.
+    pub(super) fn set(&mut self, kind: u32, event: &Event) {
+        let in_force = &mut self.types[kind as usize].in_force;
+        if let (Ok(name), Ok(value)) = (event.get::<String>("name"), event.get::<String>("value"))
+            && in_force.len() < MAX_SETTINGS
+        {
+            in_force.insert(clipped(&name, 100).into(), clipped(&value, 100).into());
+        }
+    }
+
+    pub(super) fn finish(self) -> Vec<Value> {
+        let finish = |Type { mut description, fields, in_force, .. }| {
+            description["fields"] = Value::Array(fields);
+            description["inForce"] = json!(in_force);
+            description
+        };
+        self.types.into_iter().map(finish).collect()
+    }
+}
+
+fn describe(class: &Class, declared: &EventType) -> Value {
+    let settings = class
+        .settings
+        .iter()
+        .take(MAX_SETTINGS)
+        .map(|setting| [clipped(&setting.name, 100), clipped(&setting.default_value, 100)]);
+    json!({
+        "name": declared.name(),
+        "label": declared.label(),
+        "description": declared.description(),
+        "categories": declared.categories(),
+        "experimental": declared.is_experimental(),
+        "location": declared.location().map(ToString::to_string),
+        "settings": settings.collect::<Vec<_>>(),
+    })
+}

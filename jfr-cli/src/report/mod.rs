@@ -1,0 +1,187 @@
+//! The page that `rjfr report` writes, from one pass over a recording in bounded memory.
+//!
+//! Every event goes into [`figures`], by step of time, so that the page can give totals and
+//! percentiles for any selection. Only some become [`rows`]. `web/src/data.js` reads the result.
+
+mod catalogue;
+mod decoder;
+mod errors;
+mod figures;
+mod flows;
+mod layout;
+mod page;
+mod rows;
+mod stacks;
+mod table;
+mod text;
+mod threads;
+
+use anyhow::Result;
+use foldhash::HashMap;
+use jfr_format::read::{Chunk, EventType};
+use serde_json::{Value, json};
+
+use self::catalogue::Catalogue;
+use self::decoder::{Decoder, Reading};
+use self::errors::ErrorSites;
+use self::figures::Figures;
+use self::flows::FlowTrees;
+use self::layout::Layout;
+use self::rows::Rows;
+use self::stacks::Stacks;
+use self::text::embeddable;
+use self::threads::Threads;
+use crate::input::Damage;
+
+/// Rows get what the rest leaves of this, and at least [`MIN_ROW_BYTES`].
+const MAX_BYTES: usize = 13_500_000;
+const MIN_ROW_BYTES: usize = 500_000;
+
+pub(crate) struct Report {
+    /// The start of the first chunk, in nanoseconds since the Unix epoch.
+    origin: Option<i64>,
+    chunks: u64,
+    is_unfinished: bool,
+    catalogue: Catalogue,
+    threads: Threads,
+    stacks: Stacks,
+    figures: Figures,
+    rows: Rows,
+    errors: ErrorSites,
+    flows: FlowTrees,
+}
+
+/// Who else reads the events of a type.
+#[derive(Clone, Copy)]
+enum Extra {
+    Nobody,
+    Settings,
+    Errors,
+    Flows,
+}
+
+impl Report {
+    pub(crate) fn new() -> Self {
+        Self {
+            origin: None,
+            chunks: 0,
+            is_unfinished: false,
+            catalogue: Catalogue::default(),
+            threads: Threads::default(),
+            stacks: Stacks::new(),
+            figures: Figures::new(),
+            rows: Rows::default(),
+            errors: ErrorSites::new(),
+            flows: FlowTrees::default(),
+        }
+    }
+
+    /// Takes the chunk's types that are `wanted`, and none of its events.
+    pub(crate) fn add_types(
+        &mut self,
+        chunk: &Chunk,
+        wanted: impl Fn(&EventType) -> bool,
+    ) -> Result<()> {
+        self.layouts(chunk, wanted).map(drop)
+    }
+
+    fn layouts<'a>(
+        &mut self,
+        chunk: &'a Chunk,
+        wanted: impl Fn(&EventType) -> bool,
+    ) -> Result<Vec<Layout<'a>>> {
+        let classes = chunk.raw().metadata().classes().iter();
+        let types = classes.filter_map(|class| Some((class, class.event_type.as_ref()?)));
+        let types = types.filter(|(_, declared)| wanted(declared));
+        types.map(|(class, declared)| Layout::new(class, declared, &mut self.catalogue)).collect()
+    }
+
+    pub(crate) fn add(&mut self, chunk: &Chunk, damage: &mut Damage) -> Result<()> {
+        let origin = *self.origin.get_or_insert(chunk.raw().header().start_nanos);
+        self.chunks += 1;
+        self.is_unfinished |= !chunk.is_finished();
+        let span = decoder::span_of(chunk.raw(), origin);
+        self.figures.cover(*span.start());
+        self.figures.cover(*span.end());
+
+        let layouts = self.layouts(chunk, |_| true)?;
+        let by_id = layouts.iter().zip(0..);
+        let by_id: HashMap<u64, (u32, Extra)> =
+            by_id.map(|(it, index)| (it.class.id, (index, Extra::of(&it.class.name)))).collect();
+        let mut decoder = Decoder::new(chunk.raw(), origin, &mut self.threads, &mut self.stacks);
+        let mut reading = Reading::default();
+        for event in chunk.events() {
+            let Ok(event) = event.map_err(|error| damage.note(error)) else { continue };
+            let fields = event.as_struct();
+            let Some(&(index, extra)) = by_id.get(&fields.class().id) else { continue };
+            let (layout, offset) = (&layouts[index as usize], fields.offset());
+            decoder.read(layout, offset, &mut reading);
+            self.figures.add(layout.kind, &reading);
+            self.rows.offer(layout.kind, index, offset as u32, reading.duration, reading.scope);
+            match extra {
+                Extra::Nobody => {}
+                Extra::Errors => self.errors.add(&event, &reading, &self.figures),
+                Extra::Flows => self.flows.add(&event),
+                Extra::Settings => {
+                    if let Some((about, _)) = event.get("id").ok().and_then(|id| by_id.get(&id)) {
+                        self.catalogue.set(layouts[*about as usize].kind, &event);
+                    }
+                }
+            }
+        }
+        self.rows.settle(|it| decoder.row(&layouts[it.layout as usize], it.offset as usize));
+        Ok(())
+    }
+
+    /// The page with only the event types.
+    pub(crate) fn into_catalogue(self, title: &str, damage: Option<String>) -> String {
+        self.finish(json!({ "title": title, "damage": damage, "catalogueOnly": true }))
+    }
+
+    /// The whole page. `damage` says why a part of the recording could not be read.
+    pub(crate) fn into_page(self, title: &str, damage: Option<String>) -> String {
+        self.finish(json!({ "title": title, "damage": damage, "catalogueOnly": false }))
+    }
+
+    fn finish(mut self, mut data: Value) -> String {
+        let (span, type_count) = (self.figures.span(), self.catalogue.len());
+        data["errors"] = self.errors.finish(&self.figures);
+        let (steps, cells) = self.figures.finish(type_count);
+        data["originMillis"] = (self.origin.unwrap_or(0) as f64 / 1e6).into();
+        data["span"] = json!([span.start(), span.end()]);
+        data["chunks"] = self.chunks.into();
+        data["unfinished"] = self.is_unfinished.into();
+        data["steps"] = steps;
+        data["threads"] = json!(self.threads.finish());
+        data["stacks"] = self.stacks.finish();
+        data["flows"] = self.flows.finish(self.origin.unwrap_or(0).into());
+        data["types"] = self.catalogue.finish().into();
+        for (kind, cells) in cells.into_iter().enumerate() {
+            data["types"][kind]["cells"] = cells;
+        }
+        self.rows.fit(MAX_BYTES.saturating_sub(embeddable(&data).len()).max(MIN_ROW_BYTES));
+
+        let mut lists = Vec::new();
+        for kind in 0..type_count {
+            let (count, rows) = self.rows.of(kind);
+            data["types"][kind]["count"] = count.into();
+            if rows.len() as u64 == count {
+                // From all rows, the page gets exact figures for any selection.
+                data["types"][kind]["cells"] = Value::Null;
+            }
+            lists.push(format!("[{}]", rows.join(",")));
+        }
+        page::with(&embeddable(&data), &format!("[{}]", lists.join(",\n")))
+    }
+}
+
+impl Extra {
+    fn of(name: &str) -> Self {
+        match name {
+            "jdk.ActiveSetting" | "com.oracle.jdk.ActiveSetting" => Self::Settings,
+            _ if errors::TYPES.contains(&name) => Self::Errors,
+            _ if flows::reads(name) => Self::Flows,
+            _ => Self::Nobody,
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Joins the files of `web/src` and the data into one page that may load and run nothing else.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
+
+macro_rules! files {
+    ($($name:literal)*) => { &[$(include_str!(concat!("../../web/src/", $name))),*] };
+}
+
+/// They become one module, so each comes after those whose values it needs while it loads.
+const SCRIPTS: &[&str] = files! {
+    "data.js" "dom.js" "units.js" "state.js" "figures.js" "axes.js" "charts.js" "time-bar.js"
+    "overview.js" "type-tree.js" "type-details.js" "filter.js" "event-details.js" "event-table.js"
+    "type-charts.js" "flame.js" "browser.js" "timeline.js" "errors.js" "flows.js" "main.js"
+};
+
+const STYLES: &[&str] = files! { "theme.css" "layout.css" "parts.css" };
+
+/// Both arguments are JSON without a `<`.
+pub(super) fn with(data: &str, rows: &str) -> String {
+    // By lines, since a browser takes CRLF for LF before it checks a hash.
+    let lines = |files: &'static [&str]| files.iter().flat_map(|file| file.lines());
+    let script = lines(SCRIPTS).filter(|line| !line.starts_with("import "));
+    let script = script.map(|line| line.strip_prefix("export ").unwrap_or(line));
+    let script = script.collect::<Vec<_>>().join("\n");
+    let style = lines(STYLES).collect::<Vec<_>>().join("\n");
+    let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
+    let policy = format!(
+        "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; img-src data:; \
+         base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
+        hash(&script),
+        hash(&style)
+    );
+    format!(
+        include_str!("../../web/src/page.html"),
+        policy = policy,
+        style = style,
+        data = data,
+        rows = rows,
+        script = script
+    )
+}

@@ -1,0 +1,10 @@
+//! `rjfr report` and `rjfr metadata --html`: the command, and the data in the page.
+//!
+//! `web/check` tests the page itself, in a browser.
+
+mod command;
+mod data;
+mod page;
+mod subjects;
+#[path = "../support/workplace.rs"]
+mod workplace;

@@ -1,0 +1,115 @@
+//! Recordings whose contents are known, for the tests of the report's data and of its page.
+
+use std::sync::Mutex;
+use std::time::Duration;
+use std::{fs, thread};
+
+use jfr::errors::RecordErr;
+use jfr::{Event, Overflow, Recording, Scope, flow};
+
+/// One request to the shop.
+#[derive(Event)]
+#[jfr(name = "shop.Call", label = "Call", category("Shop", "HTTP"))]
+struct Call {
+    id: u64,
+    path: &'static str,
+    #[data_amount]
+    size: u64,
+}
+
+#[derive(Event)]
+#[jfr(name = "shop.Query", label = "Query", category("Shop"), stack_trace = false)]
+struct Query {
+    rows: u64,
+}
+
+/// Nothing commits it.
+#[derive(Event)]
+#[jfr(name = "shop.Refund", label = "Refund", category("Shop"), threshold = "7 ms")]
+struct Refund {
+    #[percentage]
+    part: f32,
+}
+
+/// Would end a script, load a picture and run code, if it did not stay text.
+pub(crate) const MARKUP: &str = "</script><!--<script><img src=x onerror=alert(1)>\u{2028}\"'&amp;";
+
+/// </script><img src=x onerror=alert(2)>
+#[derive(Event)]
+#[jfr(name = "shop.Markup", label = "</script><img src=x onerror=alert(3)>")]
+#[jfr(category("<img src=x onerror=alert(4)>", "__proto__"))]
+struct Markup {
+    #[label("</style><img src=x onerror=alert(5)>")]
+    text: &'static str,
+    largest: u64,
+}
+
+fn record(work: impl FnOnce() + Send) -> Vec<u8> {
+    // Recordings that overlap would hold each other's events.
+    static ALONE: Mutex<()> = Mutex::new(());
+    let _alone = ALONE.lock().unwrap();
+    _ = Refund::event_type();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("subject.jfr");
+    let builder = Recording::builder().overflow(Overflow::Block).flows(Duration::from_secs(60));
+    let recording = builder.destination(&path).start().unwrap();
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().name("worker".into());
+        worker.spawn_scoped(scope, work).unwrap();
+    });
+    recording.stop().unwrap();
+    fs::read(path).unwrap()
+}
+
+#[inline(never)]
+fn serve(id: u64, time: Duration) {
+    Scope::new().run(|| {
+        (0..2).for_each(|_| Query { rows: id }.commit());
+        let path = if id.is_multiple_of(10) { "/checkout" } else { "/browse" };
+        Call { id, path, size: id * 1024 }.commit_with_duration(time);
+    });
+}
+
+/// Calls 1 to 100, which take as many microseconds and have two queries each in their scopes.
+/// Each is a flow, and every fourth has an error. A long pause comes after the 30th.
+pub(crate) fn shop() -> Vec<u8> {
+    record(|| {
+        for id in 1..=100 {
+            {
+                let _flow = flow::begin("order");
+                let _block = flow::block("serve");
+                serve(id, Duration::from_micros(id));
+            }
+            _ = if id % 4 == 0 { "four" } else { "1" }.parse::<u8>().record_err();
+            if id == 30 {
+                thread::sleep(Duration::from_millis(300));
+            }
+        }
+    })
+}
+
+pub(crate) const BUSY_CALLS: u64 = 60_000;
+
+/// The same calls, but more than a page holds, in three chunks. They take 1 to 60,000 µs, mixed.
+pub(crate) fn busy() -> Vec<u8> {
+    record(|| {
+        for id in 0..BUSY_CALLS {
+            serve(id, Duration::from_micros(id * 7919 % BUSY_CALLS + 1));
+            if id % 20_000 == 19_999 {
+                // Any start ends a chunk.
+                drop(Recording::builder().start().unwrap());
+            }
+        }
+    })
+}
+
+/// [`MARKUP`] or the like in a field, labels, a category, a thread's name, an error and a flow.
+pub(crate) fn markup() -> Vec<u8> {
+    let commit = || {
+        let _flow = flow::begin(MARKUP);
+        let _block = flow::block(MARKUP);
+        Markup { text: MARKUP, largest: u64::MAX }.commit();
+        jfr::errors::record(&MARKUP);
+    };
+    record(|| thread::Builder::new().name(MARKUP.into()).spawn(commit).unwrap().join().unwrap())
+}

@@ -1,0 +1,129 @@
+// What `rjfr` put into the page. Times are nanoseconds, and moments count from the first chunk's start.
+//
+// `src/report/page.rs` joins these files into one module. So an import takes one line and renames
+// nothing, and no two files have a top-level name in common.
+
+/**
+ * @typedef {string | number | boolean | null} Value
+ * @typedef {'totals' | 'fields' | 'durations' | 'threads' | 'stacks'} TableName
+ *
+ * @typedef {object} Field
+ * @property {string} name
+ * @property {string | null} label
+ * @property {string | null} description
+ * @property {string} type_name
+ * @property {string | null} unit
+ * @property {boolean} array
+ * @property {'start' | 'duration' | 'thread' | 'stack' | 'scope' | 'number' | 'text'} role
+ * @property {number | null} column Its place in a row's values.
+ *
+ * @typedef {object} Type
+ * @property {string} name
+ * @property {string | null} label
+ * @property {string | null} description
+ * @property {string[]} categories
+ * @property {boolean} experimental
+ * @property {string | null} location
+ * @property {[name: string, byDefault: string][]} settings
+ * @property {Record<string, string>} inForce
+ * @property {Field[]} fields
+ * @property {number} count Of all its events.
+ * @property {Record<TableName, number[]> | null} cells Null if there is a row for every event.
+ * @property {Row[]} rows By start, and outer ones first.
+ * @property {number} hue Which of the theme's colours it has.
+ * @property {boolean} isRoutine Whether its events report at intervals, and tell of no activity.
+ *
+ * @typedef {object} Row
+ * @property {Type} type
+ * @property {number} start
+ * @property {number} duration
+ * @property {number} thread
+ * @property {number} stack
+ * @property {number | string} scope
+ * @property {Value[]} values
+ *
+ * @typedef {object} ErrorSite
+ * @property {string} location
+ * @property {string | null} type Null for a panic.
+ * @property {number} count
+ * @property {boolean} exact
+ * @property {number | null} peak
+ * @property {string | null} message
+ * @property {string[]} frames
+ * @property {number[]} cells The step, a key, a count and the errors, over and over.
+ *
+ * @typedef {{ depth: number, name: string, location: string | null, calls: string, count: number, total: number }} Block
+ * @typedef {{ start: number, end: number, count: number, mean: number, p99: number, max: number, self: number[], grew: [block: number, by: number] | null }} Interval
+ * @typedef {{ title: string, blocks: Block[], intervals: Interval[] }} Flow
+ * @typedef {{ start: number, duration: number, title: string, blocks: string }} SlowRun
+ *
+ * @typedef {object} Data
+ * @property {string} title
+ * @property {string | null} damage
+ * @property {boolean} catalogueOnly
+ * @property {boolean} unfinished
+ * @property {number} chunks
+ * @property {number} originMillis
+ * @property {[number, number]} span
+ * @property {Record<TableName, number>} steps
+ * @property {[name: string, id: number][]} threads
+ * @property {{ functions: string[], nodes: number[] }} stacks
+ * @property {Type[]} types
+ * @property {{ sites: ErrorSite[], step: number, notes: string[] }} errors
+ * @property {{ flows: Flow[], slowest: SlowRun[], notes: string[] }} flows
+ */
+
+/** @param {string} id */
+const embedded = (id) => JSON.parse(document.getElementById(id)?.textContent ?? 'null');
+
+/** @type {Data} */
+export const data = embedded('data');
+
+export const HUES = 10;
+
+/** @type {[number, number, number, number, number | string, ...Value[]][][]} */
+const rowLists = embedded('rows');
+data.types.forEach((type, index) => {
+  type.rows = rowLists[index]
+    .map(([start, duration, thread, stack, scope, ...values]) => ({ type, start, duration, thread, stack, scope, values }))
+    .sort((a, b) => a.start - b.start || b.duration - a.duration);
+  const isPeriodic = type.settings.some(([name]) => name === 'period') && !type.rows.some((row) => row.stack);
+  type.isRoutine = isPeriodic || /\b(jdk\.Active(Setting|Recording)|rust\.Flow(\w*Statistics|Overflow))$/.test(type.name);
+});
+
+/** The types that have events: those that tell of activity first, and then by count. */
+export const recorded = data.types
+  .filter((type) => type.count > 0)
+  .sort((a, b) => Number(a.isRoutine) - Number(b.isRoutine) || b.count - a.count);
+recorded.forEach((type, index) => (type.hue = type.isRoutine ? HUES : index % HUES));
+
+/** JDK 9 and 10 had a longer name for the package `jdk`. @param {string} name */
+export const typeNamed = (name) => data.types.find((type) => type.name === name || type.name === `com.oracle.${name}`);
+
+/** @param {Type | Field} it */
+export const labelOf = (it) => it.label ?? it.name;
+
+/** @param {Type | undefined} type @param {string} name */
+export const columnOf = (type, name) => type?.fields.find((field) => field.name === name)?.column ?? null;
+
+/** @param {Row | undefined} row @param {string} name */
+export const valueOf = (row, name) => row?.values[columnOf(row.type, name) ?? -1] ?? null;
+
+const threadNames = data.threads.map(([name]) => name);
+
+/** With its id, if the name does not tell it apart. */
+export const THREADS = data.threads.map(([name, id]) =>
+  (name && threadNames.indexOf(name) === threadNames.lastIndexOf(name) ? name : `${name} #${id}`));
+
+/** A stack's calls, innermost first. @param {number} stack */
+export function callsOf(stack) {
+  const { nodes } = data.stacks;
+  const calls = [];
+  for (let node = stack; node > 0; node -= nodes[3 * node - 3]) {
+    calls.push({ id: nodes[3 * node - 2], line: nodes[3 * node - 1] });
+  }
+  return calls;
+}
+
+/** Whether a function belongs to the language or an executor. @param {string} name */
+export const isRuntime = (name) => /^[<&]*(std|core|alloc|libc|jfr|tokio|futures\w*|javax?|jdk|sun)[:./-]|^[_(]|::__rust/.test(name);

@@ -1,0 +1,76 @@
+// Flows: each one's tree of blocks, and where its time went in each interval.
+
+import { barChart } from './charts.js';
+import { HUES, data } from './data.js';
+import { card, choosable, h, meter, note, nothing, swatch, table } from './dom.js';
+import { isWhole, state, update } from './state.js';
+import { counted, elapsed, grouped, percent, period, timespan } from './units.js';
+
+/** @typedef {import('./data.js').Flow} Flow */
+
+/** A flow's figures for the intervals that the selection touches. @param {Flow} flow @param {number} index */
+function flowFigures(flow, index) {
+  const intervals = flow.intervals.filter(({ start, end }) => isWhole() || (start < state.to && end > state.from));
+  const sum = (/** @type {(it: import('./data.js').Interval) => number} */ of) => intervals.reduce((all, it) => all + of(it), 0);
+  return { flow, index, intervals, sum, count: sum((it) => it.count), total: sum((it) => it.count * it.mean) };
+}
+
+/** The flow's own time is grey. @param {number} block */
+const blockHue = (block) => (block === 0 ? HUES : (block - 1) % HUES);
+
+/** @param {ReturnType<typeof flowFigures>} figures */
+function flowDetails({ flow, intervals, sum, count, total }) {
+  const { blocks } = flow;
+  const name = (/** @type {number} */ block) => (block === 0 ? 'its own time' : blocks[block].name);
+  const bars = intervals.map((it) => ({
+    from: it.start,
+    to: it.end,
+    parts: it.self.map((nanos, block) => ({ hue: blockHue(block), value: nanos / it.count })),
+    lines: [
+      `${counted(it.count, 'run')}, ${period(it.start, it.end)}`,
+      `Mean ${timespan(it.mean)}, p99 up to ${timespan(it.p99)}`,
+      ...it.self.map((nanos, block) => ({ nanos, block })).sort((a, b) => b.nanos - a.nanos).slice(0, 6)
+        .map(({ nanos, block }) => `${name(block)}: ${timespan(nanos / it.count)}`),
+    ],
+  }));
+  const worst = intervals.filter((it) => it.grew).sort((a, b) => b.mean - a.mean).at(0);
+  // Of a block, only the self time is known for each interval.
+  const isAll = intervals.length === flow.intervals.length;
+  const rows = blocks.map((block, index) => {
+    const self = sum((it) => it.self[index] ?? 0);
+    return {
+      cells: [
+        h('span', { style: { 'padding-left': `${18 * Math.min(block.depth, 16)}px` } }, swatch(blockHue(index)), block.name),
+        timespan(self / count),
+        percent(self / (total || 1)),
+        meter(self / (total || 1), blockHue(index)),
+        ...(isAll ? [grouped(block.count), timespan(block.total / (block.count || 1))] : ['', '']),
+        h('code', { title: block.calls && `via ${block.calls}` }, block.location),
+      ],
+    };
+  });
+  return card(flow.title, h('span', { class: 'note' }, 'mean time of a run, by the block that spent it'),
+    barChart('Self time of each block over time', bars, 'timespan', 190),
+    worst?.grew && h('p', { class: 'finding' },
+      `From ${period(worst.start, worst.end)} the mean rose to ${timespan(worst.mean)}: `, h('strong', {}, name(worst.grew[0])), ` took ${timespan(worst.grew[1])} more in each run.`),
+    h('div', { class: 'scroll' }, table(['Block', '#Self time a run', '#Share', '', '#Count', '#Mean', 'Site'], rows)),
+    note(!isAll && `Of the intervals that the selection touches, ${period(intervals[0].start, intervals[intervals.length - 1].end)}. A block’s count and mean need all of them.`));
+}
+
+export function flowView() {
+  const flows = data.flows.flows.map(flowFigures).filter(({ count }) => count > 0).sort((a, b) => b.total - a.total);
+  const chosen = flows.find(({ index }) => index === state.flow) ?? flows.at(0);
+  const rows = flows.map(({ flow, index, intervals, count, total }) => ({
+    attributes: choosable(`flow ${index}`, index === chosen?.index, index === chosen?.index, () => update({ flow: index })),
+    cells: [flow.title, grouped(count), timespan(total), meter(total / (flows[0].total || 1), 0), timespan(total / count), timespan(Math.max(...intervals.map((it) => it.max)))],
+  }));
+  const slowest = data.flows.slowest.filter(({ start, duration }) => start <= state.to && start + duration >= state.from);
+  const advice = data.flows.flows.length ? 'No flow ran in this time.' : 'No flows were recorded. Mark requests with jfr::flow::begin, and start the recording with flows=10s.';
+  return h('div', { class: 'stack' },
+    card('Flows', null,
+      chosen ? h('div', { class: 'scroll short', 'data-scroll': 'flows' }, table(['Flow', '#Runs', '#Total time', '', '#Mean', '#Longest'], rows)) : nothing(advice),
+      data.flows.notes.map(note)),
+    chosen && flowDetails(chosen),
+    slowest.length > 0 && card('Slowest runs', null, slowest.map(({ start, duration, title, blocks }) =>
+      h('details', {}, h('summary', {}, h('strong', {}, timespan(duration)), ` at ${elapsed(start, 1e6)} · ${title}`), h('pre', {}, blocks)))));
+}

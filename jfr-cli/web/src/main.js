@@ -1,0 +1,104 @@
+// The frame of the page, its keys, and drawing it anew without losing the reader's place.
+
+import { browser } from './browser.js';
+import { data, recorded } from './data.js';
+import { button, h, hush } from './dom.js';
+import { errorView } from './errors.js';
+import { flameView } from './flame.js';
+import { flowView } from './flows.js';
+import { loss, overview } from './overview.js';
+import { changes, pan, state, update, zoom } from './state.js';
+import { selectAll, timeBar } from './time-bar.js';
+import { timeline } from './timeline.js';
+import { calendar, counted } from './units.js';
+
+/** @type {Record<string, () => HTMLElement>} */
+const VIEWS = { Overview: overview, Events: browser, Timeline: timeline, 'Flame graph': flameView, Errors: errorView, Flows: flowView };
+const viewNames = data.catalogueOnly || data.types.length === 0 ? [] : Object.keys(VIEWS);
+
+const app = h('div', { class: data.catalogueOnly ? 'app catalogue' : 'app' });
+const prefersDark = matchMedia('(prefers-color-scheme: dark)');
+
+/** @param {boolean} isDark */
+function setTheme(isDark) {
+  document.documentElement.classList.toggle('dark', isDark);
+  update({});
+}
+
+function notices() {
+  const lost = loss();
+  return [
+    data.damage && (data.chunks || data.catalogueOnly ? `The recording is cut or damaged. This is what could be read. ${data.damage}` : `The recording is empty, or cut before its first event. ${data.damage}`),
+    !data.damage && !data.catalogueOnly && recorded.length === 0 && 'The recording is empty: it has no events.',
+    data.unfinished && !data.damage && 'The recording was not finished. This is what had been flushed.',
+    lost && `The recorder lost ${lost} in this time, so counts are too low.`,
+  ].map((text) => text && h('p', { class: 'notice', role: 'status' }, text));
+}
+
+function masthead() {
+  const { date, clock } = calendar(data.span[0]);
+  const events = recorded.reduce((sum, type) => sum + type.count, 0);
+  const isDark = document.documentElement.classList.contains('dark');
+  const subtitle = data.catalogueOnly ? counted(data.types.length, 'event type') : data.chunks > 0 && `${date} ${clock.slice(0, 8)} UTC · ${counted(events, 'event')}`;
+  return h('header', { class: 'top' },
+    h('div', { class: 'masthead' },
+      h('h1', {}, data.title),
+      h('span', { class: 'note' }, subtitle),
+      h('nav', { class: 'tabs', 'aria-label': 'Views' }, viewNames.map((view, index) =>
+        button(`view ${view}`, view, () => update({ view }), { 'aria-pressed': view === state.view, title: `Key ${index + 1}` }))),
+      button('theme', isDark ? 'Light' : 'Dark', () => setTheme(!isDark), { title: 'Switch the theme' })),
+    recorded.length > 0 && timeBar());
+}
+
+/** @param {string} attribute @param {string | null | undefined} value */
+const findAgain = (attribute, value) => [...app.querySelectorAll(`[${attribute}]`)].find((it) => it.getAttribute(attribute) === value);
+
+/** What had the focus before the details of an event took it. @type {string | null | undefined} */
+let keyOutsideDetails;
+
+function render() {
+  const focused = document.activeElement;
+  const key = focused?.getAttribute('data-key');
+  if (!focused?.closest('.details')) keyOutsideDetails = key;
+  const caret = focused instanceof HTMLInputElement && focused.type === 'search' ? [focused.selectionStart, focused.selectionEnd] : null;
+  const scrolled = [...app.querySelectorAll('[data-scroll]')].map((it) => ({ name: it.getAttribute('data-scroll'), top: it.scrollTop, left: it.scrollLeft }));
+  const isSameView = app.dataset.view === state.view;
+  const page = isSameView ? scrollY : 0;
+
+  app.dataset.view = state.view;
+  app.replaceChildren(masthead(), h('main', {}, notices(), data.types.length > 0 && VIEWS[state.view]()));
+  hush();
+
+  scrollTo(scrollX, page);
+  for (const { name, top, left } of scrolled) findAgain('data-scroll', name)?.scrollTo(left, top);
+  const again = findAgain('data-key', key) ?? findAgain('data-key', keyOutsideDetails);
+  if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+  if (again instanceof HTMLInputElement && caret) again.setSelectionRange(caret[0], caret[1]);
+}
+
+/** @type {Record<string, () => void>} */
+const KEYS = {
+  '+': () => zoom(0.5),
+  '=': () => zoom(0.5),
+  '-': () => zoom(2),
+  '[': () => pan(-0.5),
+  ']': () => pan(0.5),
+  0: selectAll,
+  '/': () => /** @type {HTMLElement | undefined} */ ([...app.querySelectorAll('input[type=search]')].at(-1))?.focus(),
+  Escape: () => update({ event: undefined }),
+  ...Object.fromEntries(viewNames.map((view, index) => [index + 1, () => update({ view })])),
+};
+
+addEventListener('keydown', (event) => {
+  const isTyping = event.target instanceof Element && event.target.matches('input[type=search], select');
+  // Some layouts type a bracket with AltGr, which counts as Ctrl and Alt.
+  if (isTyping || event.metaKey || event.ctrlKey !== event.altKey || !Object.hasOwn(KEYS, event.key)) return;
+  event.preventDefault();
+  KEYS[event.key]();
+});
+changes.addEventListener('change', render);
+prefersDark.addEventListener('change', () => setTheme(prefersDark.matches));
+
+document.title = `${data.title} · ${data.catalogueOnly ? 'event types' : 'flight recording'}`;
+document.body.append(app);
+setTheme(prefersDark.matches);

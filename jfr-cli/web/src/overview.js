@@ -1,0 +1,86 @@
+// The first view: the process, its CPU and memory, and its events by type.
+
+import { legend, lineChart } from './charts.js';
+import { HUES, columnOf, data, labelOf, recorded, typeNamed, valueOf } from './data.js';
+import { card, choosable, facts, h, meter, note, nothing, swatch, table, tiles } from './dom.js';
+import { errorsIn } from './errors.js';
+import { byKey, percentiles, series, totalsOf, widening } from './figures.js';
+import { browse, state } from './state.js';
+import { calendar, grouped, measure, timespan } from './units.js';
+
+/** The sum of a field in the selection. @param {string} name @param {string} field */
+function sumOf(name, field) {
+  const type = typeNamed(name);
+  return (type && byKey(type, 'fields').get((columnOf(type, field) ?? NaN) + 2)?.sum) ?? 0;
+}
+
+/** What the recorder could not write in the selection. A JVM tells only its size. */
+export function loss() {
+  const [events, bytes] = [sumOf('rust.EventsLost', 'count'), sumOf('jdk.DataLoss', 'amount')];
+  return events ? `${grouped(events)} events` : bytes ? measure(bytes, 'bytes') : '';
+}
+
+/** @param {string} name @param {string} field */
+const latest = (name, field) => valueOf(typeNamed(name)?.rows.at(-1), field);
+
+function processFacts() {
+  const line = (/** @type {string} */ name, /** @type {string} */ field) => String(latest(name, field) ?? '').split('\n')[0].slice(0, 160);
+  const [memory, threads] = [latest('jdk.PhysicalMemory', 'totalSize'), latest('jdk.CPUInformation', 'hwThreads')];
+  const { date, clock } = calendar(data.span[0]);
+  return facts([
+    ['Program', line('rust.Process', 'executable') || line('jdk.JVMInformation', 'javaArguments')],
+    ['Process', [line('rust.Process', 'pid') || line('jdk.JVMInformation', 'pid'), line('rust.Process', 'host')].filter(Boolean).join(' on ')],
+    ['Runtime', line('jdk.JVMInformation', 'jvmName')],
+    ['System', line('jdk.OSInformation', 'osVersion').replace(/ #\d.*/, '')],
+    ['Machine', [threads && `${threads} CPUs`, memory && measure(memory, 'bytes'), line('jdk.CPUInformation', 'cpu')].filter(Boolean).join(', ')],
+    ['Began', `${date} ${clock} UTC`],
+    ['Chunks', grouped(data.chunks)],
+    ['Ended by', line('jdk.Shutdown', 'reason')],
+  ]);
+}
+
+/** @param {string} title @param {string} unit @param {[label: string, type: string, field: string][]} sources */
+function gauge(title, unit, sources) {
+  const lines = sources.flatMap(([label, name, field], index) => {
+    const type = typeNamed(name);
+    const column = columnOf(type, field);
+    return type?.count && column !== null ? { label, hue: label === 'Machine' ? HUES : index, points: series(type, column, 300) } : [];
+  });
+  return card(title, legend(lines), lines.length ? lineChart(title, lines, unit) : nothing('The recording has no measurements of this.'));
+}
+
+export function overview() {
+  const types = recorded.map((type) => ({ type, ...totalsOf(type) })).filter(({ count }) => count > 0);
+  const all = types.reduce((sum, { count }) => sum + count, 0);
+  const most = Math.max(...types.map(({ count }) => count));
+  const threads = new Set(types.flatMap(({ type }) => [...byKey(type, 'threads').keys()]));
+  threads.delete(0);
+  const rows = types.map(({ type, count, sum, max }, index) => ({
+    attributes: choosable(`type ${type.name}`, false, index === 0, () => browse(type)),
+    cells: [
+      [swatch(type.hue), labelOf(type), type.label && h('span', { class: 'aside' }, type.name)],
+      grouped(count),
+      meter(count / most, type.hue),
+      ...(max > 0 ? [sum, ...percentiles(type, [50, 99]), max].map(timespan) : ['', '', '', '']),
+    ],
+  }));
+  const errors = data.errors.sites.reduce((sum, site) => sum + errorsIn(site), 0);
+  return h('div', { class: 'stack' },
+    tiles([
+      ['Time', timespan(state.to - state.from)],
+      ['Events', grouped(all)],
+      ['Event types', grouped(types.length)],
+      ['Threads', grouped(threads.size) + (threads.has(1) ? '+' : '')],
+      ...(typeNamed('rust.Error') ? [/** @type {[string, string]} */ (['Errors', grouped(errors)])] : []),
+      ['Lost', loss() || 'none'],
+    ]),
+    h('div', { class: 'columns' },
+      gauge('CPU', 'percentage', [['User', 'jdk.CPULoad', 'jvmUser'], ['System', 'jdk.CPULoad', 'jvmSystem'], ['Machine', 'jdk.CPULoad', 'machineTotal']]),
+      gauge('Memory', 'bytes', [['Resident', 'jdk.ResidentSetSize', 'size'], ['Heap', 'jdk.GCHeapSummary', 'heapUsed']]),
+      card('Process', null, processFacts())),
+    card('Events by type', null,
+      rows.length
+        ? h('div', { class: 'scroll' }, table(['Type', '#Count', '', '#Total time', '#Median', '#p99', '#Longest'], rows))
+        : nothing('No event ended in this time.'),
+      note(widening(recorded, 'totals', 'durations'))));
+}

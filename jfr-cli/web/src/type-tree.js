@@ -1,0 +1,64 @@
+// The event types under their categories.
+
+import { data, labelOf } from './data.js';
+import { choosable, h, nothing, searchBox, swatch, walk } from './dom.js';
+import { totalsOf } from './figures.js';
+import { browse, state, update } from './state.js';
+import { grouped } from './units.js';
+
+/** @typedef {import('./data.js').Type} Type */
+
+/** Deeper categories are shown at this depth. */
+const CATEGORY_DEPTH = 8;
+
+/** The types that the search and the switch let through. */
+export function listedTypes() {
+  const query = state.typeQuery.trim().toLowerCase();
+  const matches = (/** @type {Type} */ type) => [type.name, labelOf(type), ...type.categories].join(' ').toLowerCase().includes(query);
+  return data.types
+    .filter((type) => (query ? matches(type) : state.showsUnused || type.count > 0))
+    .sort((a, b) => labelOf(a).localeCompare(labelOf(b)));
+}
+
+/**
+ * @param {Type[]} types @param {string[]} path
+ * @param {(type: Type) => void} choose @returns {HTMLElement[]}
+ */
+function branch(types, path, choose) {
+  const categoryOf = (/** @type {Type} */ type) => (path.length < CATEGORY_DEPTH ? type.categories[path.length] : undefined);
+  const style = { 'padding-left': `${8 + 14 * path.length}px` };
+  /** @type {HTMLElement[]} */
+  const leaves = types.filter((type) => categoryOf(type) === undefined).map((type) => {
+    const isChosen = type === state.type;
+    const count = totalsOf(type).count;
+    const attributes = { role: 'treeitem', 'aria-level': path.length + 1, title: type.name, style };
+    return h('div', { ...attributes, ...choosable(`type ${type.name}`, isChosen, false, () => choose(type)), class: count || data.catalogueOnly ? null : 'unused' },
+      type.count > 0 && swatch(type.hue), h('span', { class: 'name' }, labelOf(type)), !data.catalogueOnly && h('span', { class: 'count' }, grouped(count)));
+  });
+  const names = [...new Set(types.flatMap((type) => categoryOf(type) ?? []))].sort();
+  return leaves.concat(names.flatMap((name) => {
+    const key = JSON.stringify([...path, name]);
+    const isOpen = !state.closedCategories.has(key) || state.typeQuery !== '';
+    const toggle = () => {
+      if (!state.closedCategories.delete(key)) state.closedCategories.add(key);
+      update({});
+    };
+    const attributes = { role: 'treeitem', 'aria-level': path.length + 1, 'aria-expanded': isOpen, class: 'category', style };
+    const head = h('div', { ...attributes, ...choosable(key, false, false, toggle) }, h('span', { class: 'name' }, name));
+    head.addEventListener('keydown', (event) => event.key === (isOpen ? 'ArrowLeft' : 'ArrowRight') && toggle());
+    return [head, ...(isOpen ? branch(types.filter((type) => categoryOf(type) === name), [...path, name], choose) : [])];
+  }));
+}
+
+/** @param {(type: Type) => void} choose */
+export function typeTree(choose = browse) {
+  const items = branch(listedTypes(), [], choose);
+  (items.find((item) => item.hasAttribute('aria-current')) ?? items[0])?.setAttribute('tabindex', '0');
+  const unused = data.types.filter((type) => type.count === 0).length;
+  const onchange = () => update({ showsUnused: !state.showsUnused });
+  return h('nav', { class: 'card side', 'aria-label': 'Event types' },
+    searchBox('Find a type', 'Find a type', state.typeQuery, (typeQuery) => update({ typeQuery })),
+    items.length ? h('div', { role: 'tree', class: 'tree', 'data-scroll': 'tree', onkeydown: walk }, items) : nothing('No type matches.'),
+    unused > 0 && !data.catalogueOnly && h('label', { class: 'note' },
+      h('input', { type: 'checkbox', 'data-key': 'unused', checked: state.showsUnused ? '' : null, onchange }), `Show ${grouped(unused)} without events`));
+}

@@ -1,0 +1,73 @@
+// Numbers as people read them.
+
+import { data } from './data.js';
+
+const WHOLE = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+const THREE_DIGITS = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 });
+
+/** @type {[string, number][]} */
+export const TIME_UNITS = [['ns', 1], ['µs', 1e3], ['ms', 1e6], ['s', 1e9], ['min', 6e10], ['h', 3.6e12], ['d', 8.64e13]];
+/** @type {[string, number][]} */
+export const BYTE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB', 'PB', 'EB'].map((name, power) => [name, 1024 ** power]);
+
+/** @param {number} count */
+export const grouped = (count) => WHOLE.format(count);
+
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+/** @param {number} number */
+export const brief = (number) => (Math.abs(number) >= 1000 ? WHOLE : THREE_DIGITS).format(number);
+
+/** The largest of the units that the number reaches. @param {number} number @param {[string, number][]} units */
+export const unitFor = (number, units) => units.findLast(([, size]) => Math.abs(number) >= size * 0.9995) ?? units[0];
+
+/** @param {number} number @param {[string, number][]} units */
+function scaled(number, units) {
+  const [name, size] = unitFor(number, units);
+  return number === 0 ? '0' : `${brief(number / size)} ${name}`;
+}
+
+/** @param {number} nanos */
+export const timespan = (nanos) => scaled(nanos, TIME_UNITS);
+
+/** @param {number} fraction */
+export const percent = (fraction) => `${brief(Math.round(fraction * 1e4) / 100)}%`;
+
+/** Lengths of time are in nanoseconds, whatever they were recorded in. @param {string | null} unit */
+export const isTimespan = (unit) => unit?.startsWith('timespan') ?? false;
+
+/** @param {import('./data.js').Value | undefined} value @param {string | null} unit */
+export function measure(value, unit) {
+  if (typeof value !== 'number') return String(value ?? 'N/A');
+  if (isTimespan(unit)) return timespan(value);
+  switch (unit) {
+    case 'bytes': return scaled(value, BYTE_UNITS);
+    case 'bytes per second': return `${scaled(value, BYTE_UNITS)}/s`;
+    case 'bits': return `${brief(value)} bit`;
+    case 'bits per second': return scaled(value, [['bit/s', 1], ['kbit/s', 1e3], ['Mbit/s', 1e6], ['Gbit/s', 1e9]]);
+    case 'hertz': return `${brief(value)}/s`;
+    case 'percentage': return percent(value);
+    default: return Number.isInteger(value) ? grouped(value) : brief(value);
+  }
+}
+
+/** The date and the time of day in UTC. @param {number} time */
+export function calendar(time) {
+  const text = new Date(data.originMillis + time / 1e6).toISOString();
+  return { date: text.slice(0, -14), clock: text.slice(-13, -1) };
+}
+
+/** A moment as the time since the recording began, to about `precision`. @param {number} time @param {number} precision */
+export function elapsed(time, precision) {
+  const decimals = Math.max(0, Math.min(9, Math.ceil(9 - Math.log10(precision) - 1e-9)));
+  const seconds = Number((Math.abs(time - data.span[0]) / 1e9).toFixed(decimals));
+  const sign = time < data.span[0] && seconds > 0 ? '−' : '';
+  if (data.span[1] - data.span[0] < 120e9) return `${sign}${seconds.toFixed(decimals)} s`;
+  const rest = (seconds % 60).toFixed(decimals).padStart(decimals ? decimals + 3 : 2, '0');
+  const minutes = Math.floor(seconds / 60);
+  return sign + (minutes < 60 ? `${minutes}:${rest}` : `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, '0')}:${rest}`);
+}
+
+/** @param {number} from @param {number} to */
+export const period = (from, to) => [from, to].map((time) => elapsed(time, Math.max(1, to - from) / 100)).join(' to ');

@@ -1,0 +1,165 @@
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { chooseType, drag, drawn, figure, folder, press, report, rjfr, tour, withPage } from './browser.js';
+
+const shop = report('shop.jfr');
+
+const number = (text) => parseFloat(text.replaceAll(',', ''));
+
+/** Within a share of the wanted number, since the recorder's clock rounds. */
+function assertAbout(text, wanted, unit, share = 0.01) {
+  assert.ok(text.endsWith(` ${unit}`) && Math.abs(number(text) / wanted - 1) <= share, `${text} is not about ${wanted} ${unit}`);
+}
+
+const firstRow = (page) => page.locator('.events tbody tr').first().locator('td').allTextContents();
+
+test('a type shows its figures, and its table sorts and filters', () => withPage(shop, async (page) => {
+  assert.deepEqual([await figure(page, 'Errors'), await figure(page, 'Lost')], ['25', 'none']);
+  await chooseType(page, 'shop.Call');
+  assert.equal(await figure(page, 'Count'), '100');
+  for (const [label, micros] of [['Mean', 50.5], ['Median', 50], ['p90', 90], ['p99', 99], ['Longest', 100]]) {
+    assertAbout(await figure(page, label), micros, 'µs');
+  }
+  assert.deepEqual((await firstRow(page)).slice(2, 6), ['100', '/checkout', '100 kB', 'worker']);
+  await press(page, 'size');
+  await page.keyboard.press('Enter');
+  assert.equal((await firstRow(page))[4], '1 kB');
+
+  const filters = [['CHECKOUT', 10], ['size > 90 kB', 10], ['duration<20.5us path=/browse', 18], ['id != 7', 99], ['nowhere', 0]];
+  for (const [filter, rows] of filters) {
+    await page.getByLabel('Filter events').fill(filter);
+    assert.equal(await figure(page, 'Rows'), `${rows} rows`, filter);
+  }
+  await page.getByLabel('Filter events').fill('duration > 5');
+  assert.match(await page.getByRole('alert').textContent(), /give a unit/);
+}));
+
+test('an event opens with its stack and its scope, by the keyboard alone', () => withPage(shop, async (page) => {
+  const tabTo = async (selector) => {
+    for (let presses = 0; !(await page.evaluate((it) => document.activeElement.matches(it), selector)); presses += 1) {
+      assert.ok(presses < 50, `Tab does not reach ${selector}`);
+      await page.keyboard.press('Tab');
+    }
+  };
+  await page.keyboard.press('2');
+  await page.getByLabel('Find a type').focus();
+  await page.keyboard.type('shop.call');
+  await tabTo('[role=treeitem]');
+  await page.keyboard.press('End');
+  await page.keyboard.press('Enter');
+  await tabTo('.events tbody tr');
+  await page.keyboard.press('ArrowDown');
+  await page.keyboard.press('Enter');
+  const details = page.getByLabel('Chosen event');
+  assert.match(await details.locator('.facts').textContent(), /id99path\/browse/);
+  assert.deepEqual((await details.locator('.scope .name').allTextContents()).sort(), ['Call', 'Query', 'Query']);
+  assert.match(await details.locator('.frames li').first().textContent(), /subjects::serve/);
+  await page.keyboard.press('Escape');
+  assert.equal(await details.count(), 0);
+}));
+
+test('one selection applies to every view', () => withPage(shop, async (page) => {
+  // It ends in the pause after the 30th call.
+  const [data, rows] = await page.evaluate(() => ['data', 'rows'].map((id) => JSON.parse(document.getElementById(id).textContent)));
+  const [start] = rows[data.types.findIndex(({ name }) => name === 'shop.Call')].find((row) => row[5] === 30);
+  await drag(page, '.strip svg', (start + 150e6 - data.span[0]) / (data.span[1] - data.span[0]), -0.01);
+  assert.match(await page.getByRole('row', { name: 'shop.Query' }).textContent(), /Query60$/);
+  await chooseType(page, 'shop.Call');
+  assert.deepEqual([await figure(page, 'Count'), await figure(page, 'Rows')], ['30', '30 rows']);
+  assertAbout(await figure(page, 'Median'), 15, 'µs');
+  await press(page, 'Stacks');
+  assert.equal(await page.locator('.flame button').first().textContent(), 'All: 30 events');
+  await press(page, 'Errors');
+  assert.match(await page.locator('tbody tr').first().textContent(), /^≈ .*ParseIntError/);
+  await press(page, 'All');
+  assert.match(await page.locator('tbody tr').first().textContent(), /^25.*ParseIntError.*invalid digit/);
+  await press(page, 'Flows');
+  assert.match(await page.locator('tbody tr').first().textContent(), /^order serve100/);
+}));
+
+test('the timeline zooms, and the event under the pointer can be chosen', () => withPage(shop, async (page) => {
+  const selection = () => page.locator('.selection strong').textContent();
+  await chooseType(page, 'shop.Call');
+  await page.locator('.events tbody tr').first().click();
+  await press(page, 'Zoom to it');
+  await press(page, 'Close');
+  await press(page, 'Timeline');
+  assertAbout(await selection(), 150, 'µs');
+  await page.keyboard.press('+');
+  assertAbout(await selection(), 75, 'µs');
+  await drag(page, 'canvas', 0.4, 0.6);
+  assert.ok(number(await selection()) < 25);
+  await drawn(page);
+  await page.locator('canvas').click({ position: { x: 700, y: 36 } });
+  assert.match(await page.getByLabel('Chosen event').textContent(), /^Call.*Threadworker/);
+}, { colorScheme: 'dark' }));
+
+test('figures are of all events where rows are a sample, and the page says so', () => withPage(report('busy.jfr'), async (page) => {
+  await chooseType(page, 'shop.Call');
+  assert.equal(await figure(page, 'Count'), '60,000');
+  assertAbout(await figure(page, 'Total time'), 30, 'min');
+  assertAbout(await figure(page, 'Median'), 30, 'ms', 0.04);
+  assertAbout(await figure(page, 'p90'), 54, 'ms', 0.04);
+  assertAbout((await firstRow(page))[1], 60, 'ms');
+  assert.match(await page.getByLabel('Chosen type').textContent(), /A sample: .* of 60,000/);
+  await press(page, 'Charts');
+  await drawn(page);
+  assert.equal(await page.getByRole('img').count(), 3);
+  await press(page, 'Stacks');
+  assert.equal(await page.locator('.flame button').first().textContent(), 'All: 60,000 events');
+  await page.keyboard.press('+');
+  assert.ok(number(await figure(page, 'Count')) < 60000);
+  assert.match(await tour(page), /A sample of .*counted in steps of time/);
+}));
+
+test('markup in names, labels, fields, frames, errors and flows stays text', () => {
+  // A function can be named so only in the file. The length stays, so the file is sound.
+  const bytes = readFileSync(join(folder, 'markup.jfr'), 'latin1');
+  const renamed = bytes.replaceAll('subjects::markup', '<img src=/frame>').replaceAll('shop.Markup', '<img src=n>');
+  writeFileSync(join(folder, '<img src=f>.jfr'), renamed, 'latin1');
+  return withPage(report('<img src=f>.jfr'), async (page) => {
+    let text = await tour(page);
+    await chooseType(page, '<img src=n>');
+    await page.locator('.events tbody tr').click();
+    text += await page.locator('.app').textContent();
+    assert.ok((await firstRow(page)).includes('18446744073709551615'));
+    for (const mark of ['x onerror=alert(1)', 'x onerror=alert(2)', 'x onerror=alert(3)', 'x onerror=alert(4)', 'x onerror=alert(5)', '/frame', 'n', 'f']) {
+      assert.ok(text.includes(`<img src=${mark}>`), mark);
+    }
+    assert.deepEqual([await page.locator('img').count(), await page.locator('script').count()], [0, 3]);
+  });
+});
+
+test('an empty or cut recording gives a page that says so', async () => {
+  const whole = readFileSync(join(folder, 'shop.jfr'));
+  const cases = [[Buffer.alloc(0), /is empty/], [whole.subarray(0, whole.length / 2), /cut/], [Buffer.concat([whole, whole.subarray(0, 500)]), /is cut or damaged/]];
+  for (const [bytes, notice] of cases) {
+    writeFileSync(join(folder, 'cut.jfr'), bytes);
+    await withPage(report('cut.jfr'), async (page) => {
+      assert.match(await page.locator('.notice').first().textContent(), notice);
+      assert.equal((await tour(page)).includes('shop.Call'), bytes.length > whole.length);
+    });
+  }
+});
+
+test('the catalogue describes types that have no events', () => withPage(rjfr('metadata', '--html', 'shop.jfr').stdout, async (page) => {
+  await page.getByLabel('Find a type').fill('refund');
+  assert.match(await page.locator('section').textContent(), /shop\.Refund · Shop · .*subjects\.rs.*Nothing commits it.*part.*percentage.*threshold.*7 ms/);
+}));
+
+test('a JVM’s recording has the counts that `rjfr summary` gives', () => {
+  const path = fileURLToPath(new URL('../../../../shared/recordings/jdk21-allocation.jfr', import.meta.url));
+  const summary = rjfr('summary', path);
+  assert.equal(summary.stderr, '');
+  const [, name, count] = /^ (jdk\.(?!Checkpoint|Metadata)\w+) +(\d+)/m.exec(summary.stdout);
+  return withPage(report(path), async (page) => {
+    const text = await tour(page);
+    assert.match(text, /All: [\d,]+ events/);
+    assert.doesNotMatch(text, /NaN|undefined/);
+    await chooseType(page, name);
+    assert.equal(number(await figure(page, 'Count')), Number(count));
+  });
+});
