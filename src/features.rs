@@ -11,7 +11,13 @@ use crate::process::ProcessEvents;
 
 /// Makes them known to it. Whatever starts a recording calls this first.
 pub(crate) fn install() {
-    jfr_core::install_features(&[&ProcessEvents, &ErrorProfiler, &FlowProfiler]);
+    jfr_core::install_features(&[
+        &ProcessEvents,
+        &ErrorProfiler,
+        &FlowProfiler,
+        #[cfg(feature = "tracing")]
+        &crate::tracing::LateTypes,
+    ]);
 }
 
 /// Adds a periodic hook for good, whose events a flood of the program's own cannot crowd out.

@@ -38,6 +38,8 @@ pub mod __private;
 mod call;
 #[cfg(feature = "recorder")]
 mod control;
+#[cfg(feature = "recorder")]
+pub mod dynamic;
 pub mod errors;
 mod event;
 #[cfg(feature = "recorder")]
@@ -55,6 +57,8 @@ mod process;
 mod recorder;
 mod scope;
 mod timed;
+#[cfg(feature = "tracing")]
+pub mod tracing;
 
 // The one seam between the marking API and the recorder.
 #[cfg(not(feature = "recorder"))]
@@ -126,7 +130,7 @@ pub use recorder::*;
 pub use scope::{Scope, Scoped};
 pub use timed::{Timed, Timer};
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../docs/events.md")]
 struct EventsPage;
 
@@ -178,3 +182,7 @@ struct HttpPage;
 #[cfg(all(doctest, feature = "http"))]
 #[doc = include_str!("../docs/monitoring.md")]
 struct MonitoringPage;
+
+#[cfg(all(doctest, feature = "tracing"))]
+#[doc = include_str!("../docs/tracing.md")]
+struct TracingPage;

@@ -23,9 +23,14 @@ pub struct Output {
 
 impl Output {
     pub fn of_jfr_file(folder: &Path) -> Result<Self> {
+        Self::of_types(folder, JFR_EVENT)
+    }
+
+    /// Counts the events of the types whose names begin with `prefix`.
+    pub fn of_types(folder: &Path, prefix: &'static str) -> Result<Self> {
         let path = folder.join(JFR_FILE);
         let mut output = Self { events: 0, bytes: Some(fs::metadata(&path)?.len()), frames: None };
-        for event in Reader::open(&path)?.only_where(|of| of.name().starts_with(JFR_EVENT)) {
+        for event in Reader::open(&path)?.only_where(move |of| of.name().starts_with(prefix)) {
             let event = event?;
             if output.events == 0 {
                 output.frames = event.stack_trace().map(|trace| trace.frames().count() as u64);

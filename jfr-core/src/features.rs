@@ -22,6 +22,11 @@ pub trait Feature: Sync {
         &[]
     }
 
+    /// Whether it may yet define a type that matches this pattern of a setting.
+    fn may_define(&self, _pattern: &str) -> bool {
+        false
+    }
+
     /// Called on the recorder thread when a recording with these options starts.
     fn starts(&self, _options: &RecordingOptions) {}
 

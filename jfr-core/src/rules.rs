@@ -92,6 +92,7 @@ impl Resolver {
     fn has_type(&self, pattern: &str) -> bool {
         self.names.contains(pattern)
             || pattern.contains('*') && self.names.iter().any(|name| matches(pattern, name))
+            || features::all().iter().any(|feature| feature.may_define(pattern))
     }
 
     fn miss(&self, pattern: &str) -> String {

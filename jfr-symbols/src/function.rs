@@ -2,7 +2,7 @@
 
 use jfr_format::write::{Frame, FrameKind};
 
-use crate::{RecorderCode, panic_code};
+use crate::{RecorderCode, panic_code, tracing_code};
 
 /// A function, and the place in it that an address stands for.
 #[derive(Debug, Default)]
@@ -41,7 +41,9 @@ pub fn frames(functions: &[Function], binary: &str, ours: &RecorderCode) -> Vec<
         let line = function.line.filter(|&line| line != 0);
         NamedFrame {
             frame: Frame::of_function(name, container, line, kind),
-            recorder: ours.contains(name, file) || panic_code::contains(name, file),
+            recorder: ours.contains(name, file)
+                || panic_code::contains(name, file)
+                || tracing_code::contains(name, file),
         }
     };
     functions.iter().enumerate().map(frame).collect()

@@ -11,6 +11,7 @@ mod elf;
 mod function;
 mod panic_code;
 mod recorder_code;
+mod tracing_code;
 
 #[cfg(feature = "elf")]
 pub use binary::{Binary, Originals};

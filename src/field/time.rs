@@ -10,7 +10,7 @@ use crate::runtime::Encoder;
 
 /// The unit in which a time that the user counts in `unit` is recorded. Mission Control does not
 /// know microseconds, and `jfr print` knows timestamps only in milliseconds.
-pub(super) const fn recorded_unit(unit: Unit) -> Unit {
+pub(crate) const fn recorded_unit(unit: Unit) -> Unit {
     match unit {
         Timespan(Microseconds) => Timespan(Nanoseconds),
         Timestamp(_) => Timestamp(Milliseconds),

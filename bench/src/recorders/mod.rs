@@ -1,5 +1,6 @@
 //! The recorders that are compared, each driven in its own quickest way.
 
+mod bridge;
 mod dial9;
 mod fastrace;
 mod floor;
@@ -11,10 +12,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
+pub use self::bridge::Bridge;
 pub use self::dial9::Dial9;
 pub use self::floor::Floor;
 pub use self::jfr::Jfr;
-pub use self::tracing::Silent;
+pub use self::tracing::{Json, Silent};
 use crate::case::Case;
 use crate::child;
 use crate::job::{Job, Timing};
@@ -29,7 +31,8 @@ pub fn all() -> Vec<Contender> {
         Contender::of::<Dial9>(),
         Contender::of::<fastrace::Fastrace>(),
         Contender::of::<Silent>(),
-        Contender::of::<tracing::Json>(),
+        Contender::of::<Json>(),
+        Contender::of::<Bridge>(),
     ]
 }
 

@@ -83,12 +83,12 @@ impl Recorder for Json {
 }
 
 #[inline(always)]
-fn event(&Request { path, key, data_size }: &Request) {
+pub(super) fn event(&Request { path, key, data_size }: &Request) {
     tracing::info!(path, key, data_size);
 }
 
 #[inline(always)]
-fn span(&Request { path, key, data_size }: &Request) {
+pub(super) fn span(&Request { path, key, data_size }: &Request) {
     drop(tracing::info_span!("RestCall", path, key, data_size).entered());
 }
 

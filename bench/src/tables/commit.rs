@@ -10,7 +10,7 @@ use crate::harness::{Harness, Sample};
 use crate::job::Load;
 use crate::markdown::{self, Column, NONE, count, figure};
 use crate::options::Options;
-use crate::recorders::{self, Contender, Dial9, Floor, Jfr, Recorder, Silent, jdk};
+use crate::recorders::{self, Bridge, Contender, Dial9, Floor, Jfr, Json, Recorder, Silent, jdk};
 use crate::target::{Bound, Target};
 
 /// What the targets measure, on one thread.
@@ -18,6 +18,8 @@ enum Metric {
     Nanoseconds,
     Bytes,
     TimesFasterThan(&'static str),
+    /// The same for our `tracing` layer.
+    BridgeTimesFasterThan(&'static str),
     NanosecondsOverFloor,
     /// Against our own time in another case.
     TimesThatOf(Case),
@@ -35,6 +37,7 @@ const TARGETS: &[(Case, Metric, Bound)] = &[
     (Case::FunctionDisabled, Metric::NanosecondsOverFloor, Bound::AtMost(2.0)),
     (Case::Function, Metric::TimesThatOf(Case::BeginCommit), Bound::AtMost(1.4)),
     (Case::Function, Metric::TimesFasterThan(Silent::NAME), Bound::AtLeast(2.0)),
+    (Case::Instant, Metric::BridgeTimesFasterThan(Json::NAME), Bound::AtLeast(10.0)),
     (Case::ThrottledInstant, Metric::NanosecondsOverFloor, Bound::AtMost(10.0)),
     (Case::ThrottledBeginCommit, Metric::NanosecondsOverFloor, Bound::AtMost(10.0)),
 ];
@@ -160,7 +163,8 @@ fn judge(rows: &[Row], case: Case, metric: &Metric, bound: Bound) -> Option<Targ
         rows.iter()
             .find(|row| (row.contender.name, row.load.case, row.load.threads) == (name, case, 1))
     };
-    let ours = row_of(Jfr::NAME, case)?;
+    let is_bridge = matches!(metric, Metric::BridgeTimesFasterThan(_));
+    let ours = row_of(if is_bridge { Bridge::NAME } else { Jfr::NAME }, case)?;
     let (unit, measured) = match *metric {
         Metric::Nanoseconds => ("ns".into(), ours.nanoseconds()),
         Metric::NanosecondsOverFloor => (
@@ -172,9 +176,10 @@ fn judge(rows: &[Row], case: Case, metric: &Metric, bound: Bound) -> Option<Targ
             ours.nanoseconds() / row_of(Jfr::NAME, other)?.nanoseconds(),
         ),
         Metric::Bytes => ("bytes".into(), ours.bytes()?),
-        Metric::TimesFasterThan(name) => {
+        Metric::TimesFasterThan(name) | Metric::BridgeTimesFasterThan(name) => {
             let peer = row_of(name, case)?;
-            let unit = format!("times faster than {}", peer.contender.label);
+            let subject = if is_bridge { "the tracing layer, " } else { "" };
+            let unit = format!("{subject}times faster than {}", peer.contender.label);
             (unit, peer.nanoseconds() / ours.nanoseconds())
         }
     };

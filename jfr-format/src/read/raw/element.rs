@@ -48,7 +48,8 @@ pub(super) struct Budget(usize);
 
 impl Budget {
     pub(super) fn for_record(size: usize) -> Self {
-        Self(size.saturating_mul(256).min(64 << 20))
+        // Enough for all the types that a process may define at run time.
+        Self(size.saturating_mul(256).min(256 << 20))
     }
 
     /// Pays for a copy of the string, and for the node that holds it.

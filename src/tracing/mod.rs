@@ -1,0 +1,135 @@
+//! Records the spans and events of the crate `tracing`.
+//!
+//! ```
+//! use tracing_subscriber::prelude::*;
+//!
+//! tracing_subscriber::registry().with(jfr::tracing::layer()).init();
+//!
+//! let events = jfr::test::capture(|| {
+//!     tracing::info_span!(target: "shop", "checkout", items = 3).in_scope(|| {});
+//! });
+//! assert_eq!(events[0].name(), "tracing.shop.checkout");
+//! assert_eq!(events[0].get::<i64>("items")?, 3);
+//! # Ok::<(), jfr::read::Error>(())
+//! ```
+//!
+//! Each call site becomes an event type, `tracing.<target>.<name or line>`, when it is first
+//! reached. Those at `INFO` and above are enabled by default, without stack traces. A span's event
+//! lasts from its creation to its close, and a root span opens a [`Scope`].
+
+mod definition;
+mod entered;
+mod log_record;
+mod site;
+mod sites;
+mod span;
+mod values;
+
+use jfr_core::{CallSite, Feature, Start};
+use tracing_core::span::{Attributes, Id, Record};
+use tracing_core::{Event, Subscriber};
+use tracing_subscriber::layer::Context;
+use tracing_subscriber::registry::LookupSpan;
+
+use self::span::OpenSpan;
+use self::values::Values;
+use crate::Scope;
+use crate::scope::Entered;
+
+/// The first part of the name of each of the layer's types.
+const PREFIX: &str = "tracing.";
+
+/// A layer for a subscriber that is built on `tracing_subscriber::registry()`.
+#[must_use]
+pub fn layer() -> Layer {
+    // Loading the types may log, which is not to happen in the middle of a dispatch.
+    jfr_core::event_types();
+    Layer(())
+}
+
+/// Hands spans and events to the recordings that want them. [`layer`] makes one.
+///
+/// It filters nothing for other layers, and so asks for every call site, of any level, that no
+/// filter of yours has turned off.
+#[derive(Clone, Debug)]
+pub struct Layer(());
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for Layer {
+    #[inline]
+    fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
+        let Some(site) = sites::of_event(event) else { return };
+        if !site.of.is_enabled() && event.parent().is_none() {
+            return;
+        }
+        // The parent's scope may also be in a test's capture, which this thread is not.
+        let parent = event.parent().and_then(|parent| span::scope_of(&context.span(parent)?));
+        let _entered = parent.map(Entered::new);
+        if site.of.slot().keeps_instant() {
+            let mut values = Values::new(site.len());
+            event.record(&mut values);
+            let outside = event.is_root().then(|| {
+                let start = Start::now().outside_scope();
+                start.until(start.ticks())
+            });
+            site.write(outside.as_ref(), &CallSite::here(), &values, None);
+        }
+    }
+
+    fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
+        let Some(span) = context.span(id) else { return };
+        let current = Some(Scope::current()).filter(|scope| scope.id() != 0);
+        let inherited = || span::scope_of(&span.parent()?);
+        let scope = match attributes.parent() {
+            Some(_) => inherited(),
+            None if attributes.is_root() => None,
+            None => current.or_else(inherited),
+        };
+        let open = OpenSpan::new(scope.unwrap_or_else(Scope::new), attributes);
+        // Not `insert`, which panics if a subscriber has this layer twice.
+        span.extensions_mut().replace(open);
+    }
+
+    fn on_record(&self, id: &Id, record: &Record<'_>, context: Context<'_, S>) {
+        let Some(span) = context.span(id) else { return };
+        let Some(site) = span.extensions().get().and_then(OpenSpan::site) else { return };
+        // A `Debug` impl may use this very span, so it runs outside the span's lock.
+        let mut values = Values::new(site.len());
+        record.record(&mut values);
+        if let Some(open) = span.extensions_mut().get_mut::<OpenSpan>() {
+            open.update(values);
+        }
+    }
+
+    fn on_enter(&self, id: &Id, context: Context<'_, S>) {
+        let Some(span) = context.span(id) else { return };
+        if let Some(open) = span.extensions().get::<OpenSpan>() {
+            entered::push(id, open.scope, open.site().is_some());
+        }
+    }
+
+    fn on_exit(&self, id: &Id, context: Context<'_, S>) {
+        if let Some(ticks) = entered::pop(id)
+            && let Some(span) = context.span(id)
+            && let Some(open) = span.extensions_mut().get_mut::<OpenSpan>()
+        {
+            open.add_busy(ticks);
+        }
+    }
+
+    fn on_close(&self, id: Id, context: Context<'_, S>) {
+        let open = context.span(&id).and_then(|span| span.extensions_mut().remove::<OpenSpan>());
+        if let Some(open) = open {
+            open.close();
+        }
+    }
+}
+
+/// Tells the runtime that settings may name the layer's types before they exist.
+pub(crate) struct LateTypes;
+
+impl Feature for LateTypes {
+    fn may_define(&self, pattern: &str) -> bool {
+        let head = pattern.split_once('*').map(|(head, _)| head);
+        pattern.starts_with(PREFIX) || head.is_some_and(|head| head == PREFIX.trim_end_matches('.'))
+    }
+}
