@@ -29,6 +29,7 @@ mod span;
 pub mod stack;
 mod store;
 mod subscription;
+mod sync;
 mod throttle;
 
 pub use buffer::loss::events_lost;

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use jfr_annotations::settings::{Settings, Throttle};
@@ -17,6 +16,7 @@ use crate::hooks::{self, HookId};
 use crate::registry;
 use crate::span::{Span, Start};
 use crate::stack::CallSite;
+use crate::sync::{self, AtomicI64, AtomicU32, AtomicU64};
 
 const ENABLED: u32 = 1;
 const UNREGISTERED: u32 = 2;
@@ -45,16 +45,18 @@ pub struct TypeSlot {
 }
 
 impl TypeSlot {
-    /// A type that registers itself on first use, if the link-time list has not done so.
-    pub const fn new(declaration: &'static Declaration) -> Self {
-        Self {
-            state: AtomicU32::new(UNREGISTERED),
-            id: AtomicU64::new(0),
-            least: AtomicI64::new(0),
-            surely_kept: AtomicI64::new(0),
-            declaration,
-            entry: OnceLock::new(),
-            used_before: OnceLock::new(),
+    sync::constant! {
+        /// A type that registers itself on first use, if the link-time list has not done so.
+        pub const fn new(declaration: &'static Declaration) -> Self {
+            Self {
+                state: AtomicU32::new(UNREGISTERED),
+                id: AtomicU64::new(0),
+                least: AtomicI64::new(0),
+                surely_kept: AtomicI64::new(0),
+                declaration,
+                entry: OnceLock::new(),
+                used_before: OnceLock::new(),
+            }
         }
     }
 

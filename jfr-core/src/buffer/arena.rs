@@ -9,7 +9,6 @@
 use std::mem::offset_of;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::{iter, slice};
 
 use jfr_format::leftovers::Progress;
@@ -20,6 +19,7 @@ use super::Undrained;
 use super::pages::{PageMap, Run};
 use crate::lock::Lock;
 use crate::shared::Area;
+use crate::sync::{self, AtomicBool, AtomicU64, AtomicUsize};
 
 pub(super) const PAGE: usize = layout::PAGE;
 pub(super) const HEAD: usize = size_of::<Head>();
@@ -71,6 +71,7 @@ struct Head {
 // Whoever recovers a block reads it without this struct.
 const _: () = assert!(
     size_of::<usize>() != 8
+        || sync::IS_CHECKED
         || offset_of!(Head, published) == head::PUBLISHED
             && offset_of!(Head, progress) == head::PROGRESS
             && offset_of!(Head, pages) == head::PAGES
@@ -94,7 +95,7 @@ impl Arena {
     /// Both areas are its alone, and that for the `heads` is ready.
     pub(super) fn create(memory: Area, heads: Area) -> (&'static Self, Drain) {
         let pages = PageMap::new(memory.len() / PAGE);
-        let heads = &heads.words()[..pages.len() / 64];
+        let heads = sync::words_of(heads, pages.len() / 64);
         let (freeing, next_sequence) = (Lock::new(()), AtomicU64::new(0));
         let arena = Box::leak(Box::new(Self { memory, pages, heads, freeing, next_sequence }));
         (arena, Drain { arena, order: Vec::new() })

@@ -5,6 +5,8 @@
 
 mod arena;
 mod diversion;
+#[cfg(all(test, feature = "loom"))]
+mod interleavings;
 pub(crate) mod loss;
 mod other_thread;
 mod pages;

@@ -1,7 +1,8 @@
 //! Which pages of the arena are taken: one bit each, claimed without a lock.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use crate::sync::{AtomicU64, AtomicUsize};
 
 const WORD: usize = u64::BITS as usize;
 

@@ -1,11 +1,11 @@
 //! Events on their way from a block into a chunk.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use jfr_format::leftovers::Progress;
 
 use super::Owner;
+use crate::sync::AtomicU64;
 
 /// One thread's events that no chunk has yet.
 pub(crate) struct Undrained<'a> {

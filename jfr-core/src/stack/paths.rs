@@ -119,7 +119,8 @@ impl CallPath {
         for (path, calls) in new {
             let frames =
                 calls.iter().rev().filter_map(|call| namer.name(call.return_address).frames.pop());
-            let names = frames.filter(|named| !named.recorder);
+            // Between an async parent and its block lie those of every wrapper around the future.
+            let names = frames.filter(|named| !named.recorder && &*named.frame.method != "poll");
             let names = names.map(|named| format!("{}::{}", named.frame.class, named.frame.method));
             let names = Some(names.collect());
             PATHS.lock().entry(path).and_modify(|known| known.names = names);

@@ -30,7 +30,8 @@ impl Feature for FlowProfiler {
     fn forked(&self) {
         // Other threads may have held the locks of their outboxes, and of runs that they share.
         LEDGER.lock().forget_locked_outboxes();
-        super::thread::with(|thread| Some(std::mem::forget(std::mem::take(&mut thread.frames))));
+        let frames = super::thread::with(|thread| Some(std::mem::take(&mut thread.frames)));
+        std::mem::forget(frames);
         monitor::forked();
     }
 

@@ -3,9 +3,12 @@
 //! The link-time list is read when something first needs all types. Linkers can lose its entries,
 //! so a type also registers itself on first use.
 
+#[cfg(all(test, feature = "loom"))]
+mod interleavings;
+
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -18,19 +21,22 @@ use crate::builtin::{self, ActiveSetting};
 use crate::dump::{self, Want};
 use crate::lock::{self, Lock};
 use crate::shared::Shared;
+use crate::sync::{self, AtomicUsize};
 use crate::throttle::Throttler;
 use crate::{LISTED_TYPES, TypeSlot, clock};
 
-static REGISTRY: Lock<Registry> = Lock::new(Registry {
-    entries: Vec::new(),
-    names: BTreeSet::new(),
-    last_used: None,
-    recordings: Vec::new(),
-    captures: 0,
-    noted: 0,
-    warnings: Vec::new(),
-});
-static COUNT: AtomicUsize = AtomicUsize::new(0);
+sync::constant! {
+    static REGISTRY: sync::Lock<Registry> = sync::Lock::new(Registry {
+        entries: Vec::new(),
+        names: BTreeSet::new(),
+        last_used: None,
+        recordings: Vec::new(),
+        captures: 0,
+        noted: 0,
+        warnings: Vec::new(),
+    });
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+}
 
 /// A registered type. It stays for the life of the process.
 #[derive(Debug)]
