@@ -4,6 +4,8 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
 use nix::time::{ClockId, clock_gettime};
 
 /// One sentence that says where the figures were taken.
@@ -24,6 +26,13 @@ pub fn process_cpu() -> Result<Duration> {
 
 pub fn thread_cpu() -> Result<Duration> {
     Ok(clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID)?.into())
+}
+
+/// The user and system time of the child processes that have ended, and of theirs.
+pub fn children_cpu() -> Result<Duration> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    let micros = (usage.user_time() + usage.system_time()).num_microseconds();
+    Ok(Duration::from_micros(micros.try_into()?))
 }
 
 /// Lowers the peak to what is resident now, and gives that.

@@ -1,5 +1,6 @@
 //! The tables. Each runs its jobs, prints its figures, and says how they meet its targets.
 
+mod build;
 mod commit;
 mod dump;
 mod errors;
@@ -32,6 +33,8 @@ pub enum Table {
     Errors,
     /// The blocks of the flow profiler
     Flows,
+    /// The CPU time of a clean release build
+    Build,
 }
 
 impl Table {
@@ -42,6 +45,7 @@ impl Table {
             Self::Threads => scale::print_threads(harness, options),
             Self::Read => read::print(harness, options),
             Self::Flows => flows::print(harness, options),
+            Self::Build => build::print(harness, options),
             Self::AlwaysOn => {
                 let mut targets = dump::print(harness, options)?;
                 targets.extend(upkeep::print(harness, options)?);
