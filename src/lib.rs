@@ -24,10 +24,19 @@
 //! [`errors`] counts and samples the errors that a program handles, and [`flow`] profiles time by
 //! request path.
 //!
-//! # In a library
+//! # Cargo features
 //!
-//! Depend on this crate with `default-features = false`. Events then compile to nothing, until the
-//! program that uses the library switches on the default feature, `recorder`.
+//! | Feature | Adds |
+//! |---|---|
+//! | `recorder`, the default | all that records and reads: `Recording`, `init`, `Subscription`, `read`, `test` |
+//! | `decompress` | to `read`, recordings that are packed with gzip, zip or LZ4 |
+//! | `http` | the module `http`: control of recordings, metrics, and a layer that makes requests flows |
+//! | `tracing` | the module `tracing`: a layer that records that crate's spans and events |
+//!
+//! `http` and `tracing` switch on `recorder`.
+//!
+//! A library depends on this crate with `default-features = false`. Its events then compile to
+//! nothing, until the program that uses the library switches on `recorder`.
 
 // Lets this crate derive events as its users do.
 extern crate self as jfr;
@@ -141,6 +150,10 @@ struct ErrorsPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/functions.md")]
 struct FunctionsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/libraries.md")]
+struct LibrariesPage;
 
 #[cfg(all(doctest, feature = "recorder"))]
 #[doc = include_str!("../README.md")]
