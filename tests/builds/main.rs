@@ -1,11 +1,12 @@
 //! What holds however a program is compiled and linked. These tests build whole programs, and need
-//! a C compiler and binutils: `cargo test --test builds -- --ignored`.
+//! a C compiler, binutils, git and tar: `cargo test --test builds -- --ignored`.
 
 #![cfg(all(target_os = "linux", feature = "recorder"))]
 
 mod binaries;
 mod exit;
 mod flows;
+mod installing;
 mod registration;
 mod run;
 mod stacks;

@@ -7,10 +7,10 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use crate::run::output_of;
 
-const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+pub(crate) const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
 /// The folder that holds `jfr`, `jfr-next`, `programs`, `target` and `out`.
-static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
+pub(crate) static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds");
     copy_jfr(&root.join("jfr"), env!("CARGO_PKG_VERSION"));
     copy_jfr(&root.join("jfr-next"), "99.0.0");
