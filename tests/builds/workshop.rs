@@ -138,7 +138,9 @@ fn copy(from: &Path, to: &Path) {
     }
     for entry in fs::read_dir(from).unwrap() {
         let name = entry.unwrap().file_name();
-        copy(&from.join(&name), &to.join(&name));
+        if name != "node_modules" && name != "target" {
+            copy(&from.join(&name), &to.join(&name));
+        }
     }
 }
 
