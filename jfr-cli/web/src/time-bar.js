@@ -49,7 +49,7 @@ export function timeBar() {
       svg('text', { x: x(time) + 4, y: height - 4 }, label),
     ]);
     const [left, right] = [x(state.from), x(state.to)];
-    const picture = svg('svg', { width, height }, labels, stacked(bars, x, (value) => floor - (value / most) * (floor - 3)),
+    const picture = svg('svg', { width, height, 'aria-hidden': true }, labels, stacked(bars, x, (value) => floor - (value / most) * (floor - 3)),
       svg('line', { class: 'grid', x1: 0, x2: width, y1: floor, y2: floor }),
       !isWhole() && [
         svg('rect', { class: 'veil', x: 0, width: left, height: floor }),

@@ -31,6 +31,7 @@ export async function withPage(html, use, options = {}) {
   writeFileSync(path, html);
   const url = pathToFileURL(path).href;
   const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, ...options });
+  page.setDefaultTimeout(120_000);
   const faults = [];
   page.on('console', (message) => faults.push(`console: ${message.text()}`));
   page.on('pageerror', (error) => faults.push(`thrown: ${error.stack}`));

@@ -92,9 +92,16 @@ test('the timeline zooms, and the event under the pointer can be chosen', () => 
   assertAbout(await selection(), 75, 'µs');
   await drag(page, 'canvas', 0.4, 0.6);
   assert.ok(number(await selection()) < 25);
-  await drawn(page);
-  await page.locator('canvas').click({ position: { x: 700, y: 36 } });
-  assert.match(await page.getByLabel('Chosen event').textContent(), /^Call.*Threadworker/);
+  await press(page, 'Query');
+  // The calls overlap, so the level on which one covers this moment differs from run to run.
+  const details = page.getByLabel('Chosen event');
+  for (let level = 0; level < 14 && (await details.count()) === 0; level += 1) {
+    await page.locator('canvas').click({ position: { x: 700, y: 36 + 18 * level } });
+  }
+  assert.match(await details.textContent(), /^Call.*Threadworker/);
+  await page.keyboard.press('Escape');
+  await page.getByRole('application').press('n');
+  assert.equal(await details.count(), 1);
 }, { colorScheme: 'dark' }));
 
 test('figures are of all events where rows are a sample, and the page says so', () => withPage(report('busy.jfr'), async (page) => {
@@ -107,7 +114,7 @@ test('figures are of all events where rows are a sample, and the page says so', 
   assert.match(await page.getByLabel('Chosen type').textContent(), /A sample: .* of 60,000/);
   await press(page, 'Charts');
   await drawn(page);
-  assert.equal(await page.getByRole('img').count(), 3);
+  assert.equal(await page.getByRole('main').getByRole('img').count(), 3);
   await press(page, 'Stacks');
   assert.equal(await page.locator('.flame button').first().textContent(), 'All: 60,000 events');
   await page.keyboard.press('+');
