@@ -94,7 +94,7 @@ fn spec(name: &str, label: &str, description: &str, fields: &[FieldDeclaration])
 
 /// Some of these events, all with one time.
 pub(crate) struct Batch {
-    time: Ticks,
+    pub(crate) time: Ticks,
     pub(crate) records: Vec<u8>,
     pub(crate) tally: Tally,
 }
@@ -102,7 +102,14 @@ pub(crate) struct Batch {
 impl Batch {
     /// Reports `loss`, which has brought the lost bytes to `total_bytes`.
     pub(crate) fn of_loss(loss: Loss, total_bytes: u64) -> Self {
-        let mut batch = Self::at(Ticks::now());
+        Self::of_loss_at(Ticks::now(), loss, total_bytes)
+    }
+
+    pub(crate) fn of_loss_at(time: Ticks, loss: Loss, total_bytes: u64) -> Self {
+        let mut batch = Self::at(time);
+        if loss.events == 0 {
+            return batch;
+        }
         batch.add(Builtin::EventsLost, |it| it.varint(loss.events));
         batch.add(Builtin::DataLoss, |it| it.varint(loss.bytes).varint(total_bytes));
         batch.tally.lost = loss.events;

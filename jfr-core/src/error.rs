@@ -58,7 +58,7 @@ impl Error {
 
     /// Says what background trouble has meant for a recording.
     pub(crate) fn for_recording(self) -> Self {
-        self.within("the recording lacks some events")
+        self.within("the recording may lack some events")
     }
 
     #[doc(hidden)]

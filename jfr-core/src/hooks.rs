@@ -242,7 +242,7 @@ impl Hooks {
             Some(runner) => runner.unpark(),
             // If there is no thread to be had, the next call tries again.
             None => {
-                let spawned = thread::Builder::new().name("jfr-hooks".to_owned()).spawn(run);
+                let spawned = crate::spawn("jfr-hooks", run);
                 self.runner = spawned.ok().map(|handle| handle.thread().clone());
             }
         }

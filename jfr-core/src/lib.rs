@@ -41,13 +41,15 @@ pub use dump::file_name::note_start_folder;
 pub use dump::{Dumped, PreparedDump, metadata_chunk};
 pub use error::{Error, ErrorKind};
 pub use features::{ChunkEnd, Feature, install_features};
-pub use fork::{PerProcess, Process, Uninherited};
+pub use fork::{PerProcess, Process, Uninherited, spawn};
 pub use hooks::HookId;
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]
 pub use linkme;
 pub use lock::{Lock, inside_recorder};
 pub use names::FrameNames;
+#[cfg(unix)]
+pub use os::without_size_signal;
 pub use recorder::repository_folder;
 pub use recording::fault::trigger;
 pub use recording::{Recording, RecordingInfo, RecordingState, TypeUsage};

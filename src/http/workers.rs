@@ -1,7 +1,6 @@
 //! Runs jobs on a bounded number of threads, since commands wait for the recorder and the disk.
 
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use http::header::RETRY_AFTER;
@@ -60,7 +59,7 @@ async fn place_among(places: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Pr
 }
 
 fn spawn(place: OwnedSemaphorePermit, work: impl FnOnce() + Send + 'static) -> Result<(), Problem> {
-    let spawned = thread::Builder::new().name("jfr-http-job".to_owned()).spawn(move || {
+    let spawned = jfr_core::spawn("jfr-http-job", move || {
         work();
         drop(place);
     });

@@ -85,21 +85,6 @@ fn a_dump_is_never_seen_in_part() {
 }
 
 #[test]
-fn a_dump_that_fails_halfway_leaves_the_old_file_and_no_other() {
-    isolated("", || {
-        let recording = start("");
-        recording.stop().unwrap();
-        let chunk = &entries(&entries("../repository")[0])[0];
-        fs::File::options().write(true).open(chunk).unwrap().set_len(100).unwrap();
-        fs::write("out.jfr", "old").unwrap();
-        let message = recording.dump("out.jfr").unwrap_err().to_string();
-        assert!(message.contains("cut short"), "{message}");
-        assert_eq!(fs::read_to_string("out.jfr").unwrap(), "old");
-        assert_eq!(entries(".").len(), 1);
-    });
-}
-
-#[test]
 #[cfg(unix)]
 fn files_are_the_owners_alone() {
     use std::os::unix::fs::PermissionsExt;

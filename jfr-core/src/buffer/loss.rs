@@ -75,6 +75,16 @@ pub(crate) fn forget() {
     FRESH.store(0, Relaxed);
 }
 
+/// For a child of `fork`, which has lost nothing yet.
+pub(crate) fn forget_total() {
+    TOTAL.store(0, Relaxed);
+}
+
+/// Whether there is any to [`take`].
+pub(crate) fn is_unreported() -> bool {
+    events().load(Relaxed) > 0
+}
+
 /// How many events recordings have lost in the life of the process, up to the last flush.
 pub fn events_lost() -> u64 {
     TOTAL.load(Relaxed)

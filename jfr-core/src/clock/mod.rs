@@ -14,7 +14,11 @@ use jfr_format::header::Header;
 
 pub(crate) use self::rate::NANOS_PER_SECOND;
 use self::rate::{Rate, Sample};
+use crate::fork::gate::Pass;
 use crate::lock::Lock;
+
+/// How far the times in a chunk may be from the wall clock's, in nanoseconds, before the next begins.
+const TOLERANCE: i64 = 20_000_000;
 
 /// The counter's value at tick 0, or 0 where the counter is not used.
 static COUNTER_ORIGIN: AtomicU64 = AtomicU64::new(0);
@@ -56,6 +60,8 @@ fn monotonic_nanos() -> i64 {
 /// Chooses the clock, once, and before any type is enabled.
 pub(crate) fn start(portable: bool) {
     static CHOSEN: Once = Once::new();
+    // A child of `fork` would wait for ever for a call that is under way.
+    let _pass = (!CHOSEN.is_completed()).then(Pass::new);
     CHOSEN.call_once(|| {
         if !portable && counter::is_trusted() {
             start_counter();
@@ -160,6 +166,16 @@ impl Moment {
         }
     }
 
+    /// The same for a chunk that begins about now. After the wall clock has been set back, its start
+    /// is yet to come. It is then tied to the tick at which it will, so that events have true times.
+    pub(crate) fn new_chunk(self) -> Header {
+        let header = self.empty_chunk();
+        let lead = lead_of(&header);
+        let wait =
+            Duration::from_nanos(if lead > TOLERANCE / 2 { lead.cast_unsigned() } else { 0 });
+        Header { start_ticks: header.start_ticks + ticks_in(wait), ..header }
+    }
+
     pub(crate) fn time(self) -> SystemTime {
         time_at(self.epoch_nanos)
     }
@@ -181,6 +197,19 @@ impl Moment {
             .fold(attempt(0), |a, b| if b.0 < a.0 { b } else { a })
             .1
     }
+}
+
+/// Whether a chunk with this header would show an event that happens now at a wrong time: after a
+/// step of the wall clock, a suspend, or long drift.
+pub(crate) fn has_parted_from(header: &Header) -> bool {
+    lead_of(header).saturating_abs() > TOLERANCE
+}
+
+/// By how many nanoseconds the times in a chunk with this header are ahead of the wall clock now.
+fn lead_of(header: &Header) -> i64 {
+    let now = Moment::now();
+    let elapsed = now.ticks.0.wrapping_sub(header.start_ticks) as f64 * nanos_per_tick();
+    (header.start_nanos - now.epoch_nanos).saturating_add(elapsed as i64)
 }
 
 #[cfg(test)]

@@ -3,10 +3,9 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Error, os};
+use super::part::Part;
+use crate::Error;
 
 /// Where a recording goes. It stays the same if the program changes its working folder.
 #[derive(Clone, Debug)]
@@ -18,7 +17,7 @@ impl Destination {
         let check = || {
             let this = Self(path::absolute(path)?);
             match this.replaceable()? {
-                Some(target) => fs::remove_file(create_beside(&target)?.1)?,
+                Some(target) => drop(Part::beside(&target)?),
                 None if may_be_pipe(&this.0)? => {}
                 None => drop(File::options().write(true).open(&this.0)?),
             }
@@ -50,12 +49,10 @@ impl Destination {
             let Some(target) = self.replaceable()? else {
                 return fill(&mut File::options().write(true).open(&self.0)?);
             };
-            let (mut file, part) = create_beside(&target)?;
+            let (mut file, part) = Part::beside(&target)?;
             let filled = fill(&mut file);
             drop(file);
-            filled
-                .and_then(|filled| fs::rename(&part, &target).map(|()| filled))
-                .inspect_err(|_| _ = fs::remove_file(&part))
+            filled.and_then(|filled| part.rename_to(&target).map(|()| filled))
         };
         write().map_err(|cause| failure(&self.0, cause))
     }
@@ -85,19 +82,6 @@ fn may_be_pipe(path: &Path) -> io::Result<bool> {
 #[cfg(not(unix))]
 fn may_be_pipe(_: &Path) -> io::Result<bool> {
     Ok(true)
-}
-
-/// Creates a file in the same folder as `target`, since a rename does not cross file systems.
-fn create_beside(target: &Path) -> io::Result<(File, PathBuf)> {
-    static COUNT: AtomicU32 = AtomicU32::new(0);
-    loop {
-        let name = format!(".jfr-{}-{}.part", std::process::id(), COUNT.fetch_add(1, Relaxed));
-        let part = target.with_file_name(name);
-        match os::create_private_file(&part) {
-            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
-            created => return created.map(|file| (file, part)),
-        }
-    }
 }
 
 fn failure(path: &Path, cause: io::Error) -> Error {

@@ -4,6 +4,7 @@ mod destination;
 mod dumped;
 pub(crate) mod file_name;
 mod filter;
+mod part;
 mod plan;
 
 use std::io::{self, Write};
@@ -20,6 +21,7 @@ pub(crate) use self::destination::Destination;
 pub use self::dumped::Dumped;
 pub(crate) use self::filter::Want;
 use self::filter::{Filter, Filters, Reason, Window};
+pub(crate) use self::part::abandon_unfinished;
 use self::plan::{Budget, Plan};
 use crate::clock::{self, Moment, Ticks};
 use crate::store::{Chunk, Contents};
@@ -109,15 +111,23 @@ impl PreparedDump {
         id: Option<u64>,
         options: &DumpOptions,
     ) -> Result<Self, Error> {
-        let resolve = |when: When| when.resolve(snapshot.now.time(), os::utc_offset_at);
+        // The time of chunks stands still after the wall clock has been set back.
+        let now = snapshot.now.time().min(SystemTime::now());
+        let resolve = |when: When| when.resolve(now, os::utc_offset_at);
         let resolve = |when: Option<When>| when.map(resolve).transpose();
         let asked = (resolve(options.window_begin()?)?, resolve(options.end)?);
         let window = Window {
             begin: asked.0.map_or(i64::MIN, clock::epoch_nanos),
             end: asked.1.map_or(i64::MAX, clock::epoch_nanos),
         };
-        let trouble = snapshot.wait();
+        let mut trouble = snapshot.wait();
         let Snapshot { mut sources, begin, end, max_size, .. } = snapshot;
+        for source in &mut sources {
+            if let Some((stand_in, reason)) = source.chunk.stand_in() {
+                source.chunk = Arc::new(stand_in);
+                trouble.get_or_insert(reason);
+            }
+        }
         let Some(newest) = sources.last() else {
             let none = || Error::new("there is no data yet").of_kind(ErrorKind::NoData);
             return Err(trouble.unwrap_or_else(none));
@@ -163,17 +173,19 @@ impl PreparedDump {
 
     /// Writes it, and lets go of each chunk as soon as that is done.
     pub fn write_to(self, out: &mut (impl Write + ?Sized)) -> Result<Dumped, Error> {
-        let written = self.write(out).and_then(|dumped| out.flush().map(|()| dumped));
+        let written = os::without_size_signal(|| {
+            self.write(out).and_then(|dumped| out.flush().map(|()| dumped))
+        });
         written.map_err(|cause| Error::os("write the recording", cause))
     }
 
     pub(crate) fn write_file(self, destination: &Destination) -> Result<Dumped, Error> {
-        let mut dumped = destination.write(|file| self.write(file))?;
+        let mut dumped = destination.write(|file| os::without_size_signal(|| self.write(file)))?;
         dumped.path = Some(destination.path().to_owned());
         Ok(dumped)
     }
 
-    /// If a chunk's file is gone, the others are still written, and the outcome says so.
+    /// If a chunk's file goes meanwhile, the others are still written, and the outcome says so.
     fn write(self, out: &mut (impl Write + ?Sized)) -> io::Result<Dumped> {
         let Self { plan, metadata, mut outcome, .. } = self;
         let mut filters = Filters::new(self.window, self.ticks_per_second);

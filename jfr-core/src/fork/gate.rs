@@ -1,9 +1,10 @@
 //! Keeps a fork and our locks apart.
 
 use std::cell::Cell;
+use std::io;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 /// A fork that has waited this long goes ahead: the program matters more than its child's recordings.
@@ -48,6 +49,29 @@ impl Drop for Pass {
             PASSING.fetch_sub(1, SeqCst);
         }
     }
+}
+
+/// Starts a thread. No fork comes before it runs `work`: until then it may hold a lock of the
+/// standard library, without which the child could start no thread.
+pub fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<JoinHandle<T>> {
+    struct Starting;
+
+    impl Drop for Starting {
+        fn drop(&mut self) {
+            PASSING.fetch_sub(1, SeqCst);
+        }
+    }
+
+    let _pass = Pass::new();
+    PASSING.fetch_add(1, SeqCst);
+    let starting = Starting;
+    thread::Builder::new().name(name.to_owned()).spawn(move || {
+        drop(starting);
+        work()
+    })
 }
 
 pub(super) extern "C" fn close() {

@@ -13,6 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub use self::descriptor::Uninherited;
+pub use self::gate::spawn;
 pub use self::per_process::PerProcess;
 use crate::shared::Shared;
 use crate::{buffer, features, hooks, os, recording, registry, subscription};
@@ -52,6 +53,7 @@ extern "C" fn in_child() {
     GENERATION.fetch_add(1, Relaxed);
     buffer::set_blocking(false);
     buffer::forget_block();
+    buffer::loss::forget_total();
     // Else a lock is taken for good. That needs a fork from inside an allocator or a signal handler.
     if is_consistent {
         descriptor::close_all();

@@ -3,12 +3,18 @@
 #[cfg(not(unix))]
 mod other;
 #[cfg(unix)]
+mod private;
+#[cfg(unix)]
+mod size_limit;
+#[cfg(unix)]
 mod unix;
 
 #[cfg(not(unix))]
 pub(crate) use other::*;
 #[cfg(unix)]
-pub(crate) use unix::*;
+pub use size_limit::without_size_signal;
+#[cfg(unix)]
+pub(crate) use {private::*, size_limit::*, unix::*};
 
 /// How many seconds local time is ahead of UTC now. Where that is not known, times are in UTC.
 pub(crate) fn utc_offset() -> i32 {

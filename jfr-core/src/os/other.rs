@@ -1,4 +1,4 @@
-//! Windows, and any other system with a C runtime. See `unix.rs` for what each function is for.
+//! Windows, and any other system with a C runtime. See the other files here for what each function is for.
 
 #![allow(unsafe_code)]
 
@@ -47,6 +47,24 @@ pub(crate) fn replace_by_null(_: &[RawDescriptor]) {}
 
 pub(crate) fn utc_offset_at(_: i64) -> Option<i32> {
     None
+}
+
+pub(crate) type FileId = bool;
+
+pub(crate) fn file_id(found: &fs::Metadata) -> FileId {
+    found.is_dir()
+}
+
+pub(crate) fn refuse_planted_link(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn largest_file() -> u64 {
+    u64::MAX
+}
+
+pub(crate) fn without_size_signal<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    write()
 }
 
 pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {

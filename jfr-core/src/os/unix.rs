@@ -2,12 +2,9 @@
 
 #![allow(unsafe_code)]
 
-use std::fs::{DirBuilder, File, OpenOptions};
-use std::io;
+use std::fs::File;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
-use std::path::Path;
 
 /// The id under which the system's tools show this thread.
 pub(crate) fn thread_id() -> u64 {
@@ -79,16 +76,7 @@ pub(crate) fn utc_offset_at(second: i64) -> Option<i32> {
     local.map(|local| local.tm_gmtoff as i32)
 }
 
-/// Creates a file that only its owner can open. Fails if anything has that name.
-pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {
-    OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
-}
-
-/// Creates a folder that only its owner can enter. Fails if anything has that name.
-pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().mode(0o700).create(path)
-}
-
-pub(crate) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
-    file.write_all_at(bytes, offset)
+pub(super) fn user_id() -> u32 {
+    // SAFETY: the call takes no arguments and cannot fail.
+    unsafe { libc::geteuid() }
 }

@@ -17,7 +17,7 @@ mod worker;
 use std::panic;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
-use std::thread::{self, Thread};
+use std::thread::Thread;
 
 pub(crate) use self::held::{Held, Phase, Terms};
 pub(crate) use self::queries::Standing;
@@ -63,7 +63,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     let (requests, inbox) = mpsc::channel();
     // The thread comes first, as the one step that can fail and then succeed on another try.
     let (send_worker, receive_worker) = mpsc::sync_channel::<Worker>(1);
-    let spawned = thread::Builder::new().name("jfr-recorder".to_owned()).spawn(move || {
+    let spawned = crate::spawn("jfr-recorder", move || {
         let _inside = Inside::enter();
         if let Ok(worker) = receive_worker.recv() {
             // Only a bug gets past this. Requests then fail, and no commit may wait for us.

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::mem;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::time::Duration;
-use std::{mem, thread};
 
 use jfr_format::write::{FrameRef, Methods, Pools};
 
@@ -139,7 +139,7 @@ fn spawn_namer(detail: FrameNames) -> (Sender<Vec<usize>>, Receiver<Answers>) {
             super::wake();
         }
     };
-    _ = thread::Builder::new().name("jfr-names".to_owned()).spawn(serve);
+    _ = crate::spawn("jfr-names", serve);
     (ask, answers)
 }
 

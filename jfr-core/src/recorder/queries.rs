@@ -38,6 +38,9 @@ impl Worker {
             for (chunk, rules) in held.ring.iter().filter(|(chunk, _)| !is_open(chunk.start)) {
                 let new = || Source { chunk: chunk.clone(), claims: Vec::new() };
                 let source = sources.entry(chunk.start.epoch_nanos).or_insert_with(new);
+                if source.chunk.is_gone() {
+                    source.chunk = chunk.clone();
+                }
                 source.claims.push(Claim { rules: rules.clone(), since: held.cutoff(until) });
             }
         }

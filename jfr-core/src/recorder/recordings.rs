@@ -87,8 +87,11 @@ impl Recordings {
         self.0.values_mut().for_each(|held| held.evict_by_age(now));
     }
 
-    pub(super) fn note(&mut self, trouble: &Error) {
-        let running = self.0.values_mut().filter(|held| held.is_running());
+    /// Trouble with the disk does not concern those in memory.
+    pub(super) fn note(&mut self, trouble: &Error, is_of_disk: bool) {
+        let is_concerned =
+            |held: &&mut Held| held.is_running() && held.terms.is_on_disk == is_of_disk;
+        let running = self.0.values_mut().filter(is_concerned);
         running.for_each(|held| _ = held.trouble.get_or_insert_with(|| trouble.clone()));
     }
 }

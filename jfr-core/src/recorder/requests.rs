@@ -18,9 +18,9 @@ impl Worker {
         if self.is_exiting {
             return Err(Error::new("cannot start a recording: the program is exiting"));
         }
-        let id = held.terms.id;
+        let (id, is_on_disk) = (held.terms.id, held.terms.is_on_disk);
         if held.due().is_some_and(|due| due > Instant::now()) {
-            if held.terms.is_on_disk {
+            if is_on_disk {
                 self.stream.repository.check()?;
             }
             self.recordings.0.insert(id, held);
@@ -30,12 +30,16 @@ impl Worker {
         held.begin(now);
         self.recordings.0.insert(id, held);
         let started = self.resume(now);
-        if started.is_err() {
-            // Recordings in memory have no part in this failure.
-            self.recordings.0.remove(&id);
-            self.stream.trouble = None;
-            _ = self.resume(now);
+        if started.is_ok() || !is_on_disk {
+            self.settle();
+            return Ok(());
         }
+        // The others have no part in this failure.
+        self.stream.trouble = None;
+        self.settle();
+        let now = if self.stream.is_open() { self.end_chunk(ChunkEnd::Rotation) } else { now };
+        self.recordings.0.remove(&id);
+        _ = self.resume(now);
         self.settle();
         started
     }

@@ -30,10 +30,15 @@ const WAITING_STACKS: usize = 200_000;
 /// Somebody who has read an open chunk counts as a follower for this long.
 const FOLLOWER_MEMORY: Duration = Duration::from_secs(60);
 
+/// With less room than this for events, a repository that has failed is not worth a new chunk.
+const LEAST_ROOM: u64 = 64 << 10;
+
 pub(super) struct Stream {
     pub(super) repository: Repository,
     /// The limit of the largest recording on disk. Without one, chunks are in memory.
     pub(super) disk_size: Option<u64>,
+    /// Whether a recording in memory runs, which must not suffer if the repository fails.
+    pub(super) serves_memory: bool,
     recordings: Vec<ActiveRecording>,
     /// The merged settings, and how many types they are for.
     settings: (Vec<ActiveSetting>, usize),
@@ -70,6 +75,7 @@ impl Stream {
         Self {
             repository,
             disk_size: None,
+            serves_memory: false,
             recordings: Vec::new(),
             settings: (Vec::new(), 0),
             types: Vec::new(),
@@ -124,23 +130,47 @@ impl Stream {
 
     /// Says whom the next chunks are for. The registry has their settings already.
     pub(super) fn serve(&mut self, recordings: Vec<ActiveRecording>, disk_size: Option<u64>) {
+        self.serves_memory = recordings.iter().any(|recording| !recording.0.is_on_disk);
         (self.recordings, self.disk_size, self.settings.1) = (recordings, disk_size, 0);
         Shared::get().inspect(|shared| shared.set_recording(disk_size.is_some()));
     }
 
-    /// Begins a chunk where [`end_chunk`](Self::end_chunk) has said.
+    /// Whether a new chunk would be better than the open one: its file is gone, the clocks have
+    /// parted, or the repository has failed it and works again.
+    pub(super) fn wants_new_chunk(&mut self) -> bool {
+        let Some(OpenChunk { writer, .. }) = &self.open else { return false };
+        if let Err(deleted) = writer.check_place() {
+            self.trouble.get_or_insert(deleted);
+            return true;
+        }
+        let has_failed = self.disk_size.is_some() && !writer.is_sound_on_disk();
+        writer.shows_wrong_times()
+            || has_failed && self.repository.has_room(writer.chunk().overhead + LEAST_ROOM)
+    }
+
+    /// Begins a chunk where [`end_chunk`](Self::end_chunk) has said. After an error, there is one all
+    /// the same if a recording in memory needs it.
     pub(super) fn begin_chunk(&mut self, start: Moment) -> Result<(), Error> {
+        self.begin_chunk_in(self.disk_size.is_some(), start).inspect_err(|error| {
+            self.trouble = Some(error.clone());
+            if self.serves_memory {
+                _ = self.begin_chunk_in(false, start);
+            }
+        })
+    }
+
+    fn begin_chunk_in(&mut self, is_on_disk: bool, start: Moment) -> Result<(), Error> {
         let metadata = self.metadata();
         if self.settings.1 < self.types.len() {
             self.settings = (registry::active_settings(&self.types), self.types.len());
         }
         let modules = self.modules.for_new_chunk();
         let context = Batch::of_context(start.ticks, &self.recordings, &self.settings.0, modules);
-        let repository = self.disk_size.map(|_| &mut self.repository);
-        let writer = ChunkWriter::create(repository, start, metadata, context);
-        let writer = writer.inspect_err(|error| self.trouble = Some(error.clone()))?;
+        let repository = is_on_disk.then_some(&mut self.repository);
+        let mut writer = ChunkWriter::create(repository, start, metadata, &context)?;
+        writer.may_leave_disk = self.serves_memory;
         let is_read = self.last_read.is_some_and(|read| read.elapsed() < FOLLOWER_MEMORY);
-        if self.disk_size.is_some() && (is_read || self.repository.is_watched()) {
+        if is_on_disk && (is_read || self.repository.is_watched()) {
             self.grace.keep(writer.chunk().clone());
         }
         Shared::get().inspect(|shared| shared.note_chunk(start));
@@ -152,6 +182,11 @@ impl Stream {
     /// Ends the open chunk, if there is one, and returns where the next would begin. `is_final`
     /// tells followers that none will.
     pub(super) fn end_chunk(&mut self, is_final: bool) -> Moment {
+        // What has been lost must be in a dump that is made now, whatever the state of the disk.
+        if self.open.is_none() && self.disk_size.is_some() && loss::is_unreported() {
+            _ = self.begin_chunk_in(false, self.now());
+        }
+        self.open.iter_mut().for_each(|open| open.writer.may_leave_disk = true);
         self.report_loss();
         self.report_modules();
         let Some(mut chunk) = self.open.take() else { return self.now() };
@@ -252,7 +287,7 @@ impl Stream {
         let metadata = self.metadata();
         let flushed = chunk.flush(&mut self.naming, &metadata, now);
         self.has_flushed = true;
-        self.note(flushed);
+        self.note(flushed.and(chunk.writer.setback.take().map_or(Ok(()), Err)));
     }
 
     fn metadata(&mut self) -> Arc<[u8]> {

@@ -14,7 +14,7 @@ use crate::clock::Moment;
 use crate::recording::fault;
 use crate::shared::Shared;
 use crate::store::Repository;
-use crate::{ChunkEnd, Config, Error, Feature, clock, features, hooks, registry, stack};
+use crate::{ChunkEnd, Config, Error, Feature, clock, features, hooks, os, registry, stack};
 
 pub(crate) const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -23,6 +23,8 @@ pub(crate) struct Worker {
     pub(super) stream: Stream,
     pub(super) max_chunk_size: u64,
     pub(super) recordings: Recordings,
+    /// As far as the process's limit on files goes.
+    largest_file: u64,
     next_flush: Instant,
     /// When a feature next has work to do.
     features_due: Option<Instant>,
@@ -38,6 +40,7 @@ impl Worker {
             stream: Stream::new(repository, config.frame_names),
             max_chunk_size: config.max_chunk_size,
             recordings: Recordings::default(),
+            largest_file: os::largest_file(),
             next_flush: Instant::now(),
             features_due: None,
             failed: None,
@@ -70,7 +73,7 @@ impl Worker {
     fn work(&mut self) {
         let retired = stack::take_overflow();
         self.drain();
-        let is_full = self.stream.filled() >= self.recordings.chunk_size(8, self.max_chunk_size);
+        let is_full = self.stream.filled() >= self.recordings.chunk_size(8, self.largest_chunk());
         if self.recordings.any_runs() && (retired.is_some() || is_full) {
             self.rotate();
         }
@@ -93,11 +96,15 @@ impl Worker {
         clock::refine();
         if let Some(shared) = Shared::get().filter(|_| self.stream.disk_size.is_some()) {
             shared.note_clock();
+            shared.keep_named();
             shared.warn_once();
         }
+        self.largest_file = os::largest_file();
         hooks::supervise();
         let is_old = self.recordings.chunk_age().is_some_and(|age| self.stream.is_older_than(age));
-        if self.recordings.any_runs() && (is_old || !self.stream.is_open()) {
+        if self.recordings.any_runs() && !self.stream.is_open() {
+            _ = self.stream.begin_chunk(self.stream.now());
+        } else if is_old || self.stream.wants_new_chunk() {
             self.rotate();
         }
         self.settle_loss();
@@ -126,7 +133,12 @@ impl Worker {
 
     /// A backlog, or what arrives while hooks run, may fill a chunk further, but not without end.
     fn backlog_limit(&self) -> u64 {
-        self.recordings.chunk_size(4, 4 * self.max_chunk_size)
+        self.recordings.chunk_size(4, 4 * self.largest_chunk())
+    }
+
+    fn largest_chunk(&self) -> u64 {
+        let allowed = self.stream.disk_size.map_or(u64::MAX, |_| self.largest_file / 8);
+        self.max_chunk_size.min(allowed)
     }
 
     /// Ends the open chunk and begins the next. Returns when that was.
@@ -154,6 +166,8 @@ impl Worker {
             self.drain();
             loss::forget();
             self.next_flush = Instant::now() + FLUSH_INTERVAL;
+        } else {
+            self.drain();
         }
         clock::refine();
         let is_last = reason == ChunkEnd::Stop && self.recordings.running().count() == 1;
@@ -193,7 +207,7 @@ impl Worker {
     fn update_blocking(&self) {
         let is_wanted =
             self.recordings.running().any(|terms| terms.options.overflow == Overflow::Block);
-        buffer::set_blocking(is_wanted && self.failed.is_none());
+        buffer::set_blocking(is_wanted && (self.failed.is_none() || self.stream.serves_memory));
     }
 
     /// Lets the stream go on, and hands what has come of it to the recordings.
@@ -202,9 +216,9 @@ impl Worker {
         self.recordings.collect(&mut self.stream);
         match self.stream.trouble.take() {
             Some(error) if self.recordings.any_runs() => {
-                self.recordings.note(&error);
+                self.recordings.note(&error, self.stream.disk_size.is_some());
                 if self.failed.replace(Instant::now()).is_none() {
-                    hooks::warn(format!("events are being lost: {error}"));
+                    hooks::warn(format!("events may be lost: {error}"));
                 }
             }
             _ if self.failed.take_if(|failed| failed.elapsed() > 2 * FLUSH_INTERVAL).is_some() => {}

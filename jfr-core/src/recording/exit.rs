@@ -5,7 +5,8 @@ use std::time::Instant;
 use std::{panic, thread};
 
 use super::{Recording, fault};
-use crate::{lock, os, recorder, subscription};
+use crate::fork::gate::Pass;
+use crate::{dump, lock, os, recorder, subscription};
 
 /// The reason for an end by a panic that aborts.
 pub(super) const PANIC: &str = "Panic";
@@ -16,6 +17,8 @@ pub(super) fn watch() {
         _ = panic::catch_unwind(|| stop_all("Exit"));
     }
     static WATCHING: Once = Once::new();
+    // A child of `fork` would wait for ever for a call that is under way.
+    let _pass = Pass::new();
     WATCHING.call_once(|| os::at_exit(on_exit));
 }
 
@@ -43,4 +46,5 @@ pub(super) fn stop_all(reason: &'static str) {
         thread::sleep(end.saturating_duration_since(Instant::now()));
     }
     _ = recorder::ask(move |worker| worker.clean_up(is_needed));
+    dump::abandon_unfinished();
 }

@@ -75,7 +75,7 @@ pub(crate) fn attend() {
     if PENDING.load(SeqCst) == 0 || IS_ATTENDED.swap(true, SeqCst) {
         return;
     }
-    let spawned = thread::Builder::new().name("jfr-dump".to_owned()).spawn(|| {
+    let spawned = crate::spawn("jfr-dump", || {
         while PENDING.load(SeqCst) != 0 {
             let mut pace = lock(&PACE);
             let wait = time_to_wait(*pace);

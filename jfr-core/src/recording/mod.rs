@@ -10,7 +10,6 @@ use std::path::Path;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
 use std::time::{Instant, SystemTime};
 
 use jfr_annotations::{DumpOptions, Invalid, RecordingOptions, When};
@@ -219,7 +218,7 @@ pub(crate) fn watch_for_the_end() {
 /// Has the destination of a recording written, which the recorder thread has just stopped.
 pub(crate) fn has_run_out(id: u64) {
     let Some(recording) = OPEN.lock().iter().find(|open| open.id == id).cloned() else { return };
-    let spawned = thread::Builder::new().name("jfr-dump".to_owned()).spawn(move || {
+    let spawned = crate::spawn("jfr-dump", move || {
         if recording.stop_or_log() && recording.is_detached.load(SeqCst) {
             recording.release();
         }

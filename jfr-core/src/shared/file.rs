@@ -5,16 +5,15 @@
 use std::ffi::CString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use crate::Uninherited;
+use crate::{Uninherited, os};
 
 #[derive(Debug)]
 pub(super) struct SharedFile {
@@ -28,12 +27,15 @@ impl SharedFile {
     /// Creates it, locked and all holes. Where the file system allows, it has no name yet.
     pub(super) fn create(path: &Path, size: usize) -> io::Result<Self> {
         // Going past the limit would raise a signal. Notes come on top of the size.
-        if largest_file() < size as u64 + (64 << 20) {
+        if os::largest_file() < size as u64 + (64 << 20) {
             return Err(ErrorKind::FileTooLarge.into());
         }
+        path.ancestors().try_for_each(os::refuse_planted_link)?;
         let mut options = File::options();
         options.read(true).write(true).mode(0o600);
         let with_second = |file: Uninherited<File>, name: &Path| {
+            // A umask can take away even the owner's rights.
+            _ = file.set_permissions(fs::Permissions::from_mode(0o600));
             Uninherited::open(|| File::open(name)).map(|second| (file, second))
         };
         let mut unnamed = options.clone();
@@ -88,7 +90,7 @@ impl SharedFile {
     }
 
     pub(super) fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.file.write_all_at(bytes, offset)
+        os::write_at(&self.file, offset, bytes)
     }
 
     /// Lets it outlive the process. That fails if it had its name, and somebody has removed that.
@@ -125,16 +127,4 @@ impl Drop for SharedFile {
 
 fn own_name(file: &File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
-}
-
-fn largest_file() -> u64 {
-    let mut limit = MaybeUninit::uninit();
-    // SAFETY: the pointer is valid for a write, and is read only once the call has filled it in.
-    unsafe {
-        if libc::getrlimit(libc::RLIMIT_FSIZE, limit.as_mut_ptr()) == 0 {
-            limit.assume_init().rlim_cur
-        } else {
-            u64::MAX
-        }
-    }
 }

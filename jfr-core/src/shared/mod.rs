@@ -125,7 +125,14 @@ impl Shared {
     pub(crate) fn set_recording(&self, is_recording: bool) {
         self.note_clock();
         self.set(Word::IsRecording, is_recording.into());
-        if is_recording && let Some(Err(cause)) = self.memory.file().map(SharedFile::give_name) {
+        if is_recording {
+            self.keep_named();
+        }
+    }
+
+    /// Gives the file its name, and notices if that has been removed, which cannot be undone.
+    pub(crate) fn keep_named(&self) {
+        if let Some(Err(cause)) = self.memory.file().map(SharedFile::give_name) {
             self.fail(cause);
         }
     }
@@ -158,7 +165,7 @@ impl Shared {
 
     /// Logs why the buffers are private, the first time that they are.
     pub(crate) fn warn_once(&self) {
-        static WARNED: OnceLock<()> = OnceLock::new();
+        static WARNED: PerProcess<()> = PerProcess::new();
         if let Buffers::Private(Some(reason)) = buffers() {
             WARNED.get_or_init(|| {
                 hooks::warn(format!("a crash would lose the last events: {reason}"))

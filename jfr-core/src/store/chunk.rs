@@ -10,8 +10,10 @@ use std::sync::{Arc, OnceLock};
 use jfr_format::header::Header;
 
 use super::Tally;
-use super::repository::Folder;
+use super::folder::Folder;
+use super::sink::Rest;
 use crate::Error;
+use crate::buffer::loss::Loss;
 use crate::clock::Moment;
 
 /// A chunk, which is deleted when no recording or dump holds it any more.
@@ -31,9 +33,13 @@ pub(super) enum Place {
     Disk {
         path: PathBuf,
         folder: Arc<Folder>,
+        /// What the file has failed to take or to keep, once the chunk is finished.
+        rest: OnceLock<Rest>,
     },
     /// The bytes, once it is finished.
     Memory(OnceLock<Vec<u8>>),
+    /// The repository failed, and it was too much to keep in memory.
+    Gone,
 }
 
 #[derive(Debug)]
@@ -43,6 +49,8 @@ pub(crate) struct Finished {
     pub(crate) end: Moment,
     /// The metadata record that the header points to.
     pub(crate) metadata: Arc<[u8]>,
+    /// What is lost with it: its events, and the loss that it reports.
+    pub(super) worth: Loss,
     /// The first write that failed. The last may come after a recording has stopped.
     pub(crate) failure: Option<Error>,
     pub(crate) tally: Tally,
@@ -50,7 +58,8 @@ pub(crate) struct Finished {
 
 /// The bytes of a finished chunk, open for reading.
 pub(crate) enum Contents<'a> {
-    File(File, &'a Path, u64),
+    /// So many bytes of a file, and those that follow.
+    File(File, &'a Path, u64, &'a [u8]),
     Memory(&'a [u8]),
 }
 
@@ -64,13 +73,27 @@ impl Chunk {
     pub(crate) fn path(&self) -> Option<&Path> {
         match &self.place {
             Place::Disk { path, .. } => Some(path),
-            Place::Memory(_) => None,
+            Place::Memory(_) | Place::Gone => None,
+        }
+    }
+
+    /// How many of its bytes are in memory, once it is finished.
+    pub(super) fn size_in_memory(&self) -> u64 {
+        match &self.place {
+            Place::Disk { rest, .. } => rest.get().map_or(0, |rest| rest.bytes.len() as u64),
+            Place::Memory(_) => self.size(),
+            Place::Gone => 0,
         }
     }
 
     /// Opens its file so that reading it is not taken for the work of a follower.
     pub(crate) fn open(&self) -> Result<(File, &Path), Error> {
-        let path = self.path().ok_or_else(|| Error::new("the chunk has no file"))?;
+        let Place::Disk { path, folder, .. } = &self.place else {
+            return Err(Error::new("the repository could not take a chunk"));
+        };
+        if !folder.is_ours() {
+            return Err(Error::file("read the chunk", path, ErrorKind::NotFound.into()));
+        }
         let mut options = File::options();
         #[cfg(target_os = "linux")]
         std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOATIME);
@@ -91,30 +114,39 @@ impl Chunk {
     /// Waits until it is finished, and opens it.
     pub(crate) fn contents(&self) -> Result<Contents<'_>, Error> {
         let size = self.wait().header.size;
-        match &self.place {
-            Place::Memory(bytes) => Ok(Contents::Memory(bytes.wait())),
-            Place::Disk { .. } => self.open().map(|(file, path)| Contents::File(file, path, size)),
+        let (size, rest) = match &self.place {
+            Place::Memory(bytes) => return Ok(Contents::Memory(bytes.wait())),
+            Place::Disk { rest, .. } => rest.get().map(|rest| (rest.from, &rest.bytes[..])),
+            Place::Gone => None,
         }
+        .unwrap_or((size, &[]));
+        if size == 0 {
+            return Ok(Contents::Memory(rest));
+        }
+        let (file, path) = self.open()?;
+        if file.metadata().is_ok_and(|found| found.len() < size) {
+            return Err(Error::os("read a chunk", cut_short(path)));
+        }
+        Ok(Contents::File(file, path, size, rest))
     }
 
     /// A copy that needs no file, if it is finished and can be read.
     pub(super) fn copy_to_memory(&self) -> Option<Self> {
-        let finished = self.finished.get()?.clone();
+        self.finished()?;
         let bytes = self.contents().ok()?.into_vec().ok()?;
-        Some(Self {
-            start: self.start,
-            overhead: self.overhead,
-            size: self.size().into(),
-            finished: finished.into(),
-            place: Place::Memory(bytes.into()),
-        })
+        Some(self.in_other_place(Place::Memory(bytes.into())))
+    }
+
+    pub(super) fn in_other_place(&self, place: Place) -> Self {
+        let (size, finished) = (self.size().into(), self.finished.clone());
+        Self { start: self.start, overhead: self.overhead, size, finished, place }
     }
 }
 
 impl Drop for Chunk {
     fn drop(&mut self) {
-        if let Place::Disk { path, folder } = &self.place
-            && folder.owner.is_current()
+        if let Place::Disk { path, folder, .. } = &self.place
+            && folder.is_ours()
         {
             _ = fs::remove_file(path);
         }
@@ -124,26 +156,29 @@ impl Drop for Chunk {
 impl Contents<'_> {
     /// Copies all but the header. From file to file, the kernel does that.
     pub(crate) fn copy_records(self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
-        let (mut file, path, size) = match self {
+        let (mut file, path, size, rest) = match self {
             Self::Memory(bytes) => return out.write_all(&bytes[Header::LEN..]),
-            Self::File(file, path, size) => (file, path, size),
+            Self::File(file, path, size, rest) => (file, path, size, rest),
         };
         let wanted = size - file.seek(SeekFrom::Start(Header::LEN as u64))?;
         if io::copy(&mut BufReader::with_capacity(128 << 10, file.take(wanted)), out)? < wanted {
-            let message = format!("the chunk {path:?} has been cut short");
-            return Err(io::Error::new(ErrorKind::UnexpectedEof, message));
+            return Err(cut_short(path));
         }
-        Ok(())
+        out.write_all(rest)
     }
 
     /// All bytes, with zeros for the header.
     pub(crate) fn into_vec(self) -> io::Result<Vec<u8>> {
         let size = match self {
-            Self::File(_, _, size) => size as usize,
+            Self::File(_, _, size, rest) => size as usize + rest.len(),
             Self::Memory(bytes) => bytes.len(),
         };
         let mut bytes = Vec::with_capacity(size);
         bytes.resize(Header::LEN, 0);
         self.copy_records(&mut bytes).map(|()| bytes)
     }
+}
+
+fn cut_short(path: &Path) -> io::Error {
+    io::Error::new(ErrorKind::UnexpectedEof, format!("the chunk {path:?} has been cut short"))
 }

@@ -31,8 +31,28 @@ pub(crate) struct ChunkWriter {
     last_checkpoint: u64,
     /// What would be lost with all that was written since the last flush.
     unflushed: Loss,
+    flushed: Loss,
+    /// The first failure that has cost events.
     failure: Option<Error>,
+    /// Whether to go on in memory if the file fails.
+    pub(crate) may_leave_disk: bool,
+    /// Why it has done that, until that is collected.
+    pub(crate) setback: Option<Error>,
     pub(crate) tally: Tally,
+}
+
+/// A chunk that has the times of `header`, and holds nothing but `batch`.
+pub(super) fn beginning(header: Header, metadata: &[u8], batch: &Batch) -> (Header, Vec<u8>) {
+    let checkpoint = Pools::default().checkpoint(batch.time.0, 0);
+    let checkpoint_at = (Header::LEN + metadata.len() + batch.records.len()) as u64;
+    let header = Header {
+        size: checkpoint_at + checkpoint.len() as u64,
+        checkpoint: checkpoint_at,
+        metadata: Header::LEN as u64,
+        state: 1,
+        ..header
+    };
+    (header, [&header.to_bytes()[..], metadata, &batch.records, &checkpoint].concat())
 }
 
 impl ChunkWriter {
@@ -41,18 +61,9 @@ impl ChunkWriter {
         repository: Option<&mut Repository>,
         start: Moment,
         metadata: Arc<[u8]>,
-        context: Batch,
+        context: &Batch,
     ) -> Result<Self, Error> {
-        let checkpoint = Pools::default().checkpoint(start.ticks.0, 0);
-        let checkpoint_at = (Header::LEN + metadata.len() + context.records.len()) as u64;
-        let header = Header {
-            size: checkpoint_at + checkpoint.len() as u64,
-            checkpoint: checkpoint_at,
-            metadata: Header::LEN as u64,
-            state: 1,
-            ..start.empty_chunk()
-        };
-        let bytes = [&header.to_bytes()[..], &metadata, &context.records, &checkpoint].concat();
+        let (header, bytes) = beginning(start.new_chunk(), &metadata, context);
         let (sink, place) = Sink::create(repository, start.epoch_nanos, bytes)?;
         let (overhead, size) = (header.size, header.size.into());
         let chunk = Arc::new(Chunk { start, overhead, size, finished: OnceLock::new(), place });
@@ -63,10 +74,13 @@ impl ChunkWriter {
             flushed_at: start,
             metadata,
             end: header.size,
-            last_checkpoint: checkpoint_at,
+            last_checkpoint: header.checkpoint,
             unflushed: Loss::default(),
+            flushed: Loss::default(),
             failure: None,
-            tally: context.tally,
+            may_leave_disk: false,
+            setback: None,
+            tally: context.tally.clone(),
         })
     }
 
@@ -77,6 +91,25 @@ impl ChunkWriter {
     /// Whether another program has read it, as far as the file system keeps track.
     pub(crate) fn was_read(&self) -> bool {
         self.sink.was_read()
+    }
+
+    /// Whether its file has taken all so far.
+    pub(crate) fn is_sound_on_disk(&self) -> bool {
+        self.sink.is_file() && self.failure.is_none()
+    }
+
+    /// An error if its file or its folder has been deleted.
+    pub(crate) fn check_place(&self) -> Result<(), Error> {
+        let is_astray = self.sink.is_astray(&self.chunk.place);
+        if is_astray {
+            Err(self.error(io::Error::other("the repository has been deleted")))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn shows_wrong_times(&self) -> bool {
+        clock::has_parted_from(&self.header)
     }
 
     /// Whether anything was appended since the last flush.
@@ -133,15 +166,28 @@ impl ChunkWriter {
     }
 
     fn write(&mut self, records: &[u8], worth: Loss) -> Result<(), Error> {
-        self.sink.write_at(self.end, records).map_err(|cause| {
+        if let Err(cause) = self.sink.write_at(self.end, records) {
             self.sink.truncate(self.end);
-            loss::count(worth);
-            self.failure(cause)
-        })?;
+            if !(self.leave_disk() && self.sink.write_at(self.end, records).is_ok()) {
+                loss::count(worth);
+                return Err(self.failure(cause));
+            }
+            self.setback = Some(self.error(cause));
+        }
         self.end += records.len() as u64;
         self.unflushed += worth;
         self.chunk.size.store(self.end, Relaxed);
         Ok(())
+    }
+
+    /// Finishes the file at its last flush, and moves what came after that into memory.
+    fn leave_disk(&mut self) -> bool {
+        let rest = self.may_leave_disk.then(|| self.sink.read_back(self.header.size, self.end));
+        let Some(Some(rest)) = rest else { return false };
+        self.sink.truncate(self.header.size);
+        self.finish_header();
+        self.sink = Sink::Memory(rest);
+        true
     }
 
     /// Adds the pools' new entries, and shows readers all that has been appended up to `now`.
@@ -162,9 +208,10 @@ impl ChunkWriter {
         header.duration_nanos = now.epoch_nanos - header.start_nanos;
         header.ticks_per_second = clock::ticks_per_second();
         header.state = header.state % (Header::UPDATING - 1) + 1;
-        (self.header, self.metadata, self.unflushed) = (header, metadata.clone(), Loss::default());
-        self.flushed_at = now;
-        self.write_header().map_err(|cause| self.failure(cause))
+        (self.header, self.metadata, self.flushed_at) = (header, metadata.clone(), now);
+        self.flushed += mem::take(&mut self.unflushed);
+        // A dump takes the header from memory, so this costs no event.
+        self.write_header(header.state).map_err(|cause| self.error(cause))
     }
 
     /// Tells those who follow the repository that no chunk will come after this one.
@@ -172,19 +219,28 @@ impl ChunkWriter {
         self.header.flags |= Header::FINAL;
     }
 
+    /// Tries twice, since a follower would wait for a header that is left half written.
+    fn finish_header(&mut self) {
+        _ = self.write_header(Header::FINISHED).or_else(|_| self.write_header(Header::FINISHED));
+    }
+
     /// Readers accept a header if the state is the same, and not "updating", before and after it.
-    fn write_header(&mut self) -> io::Result<()> {
+    fn write_header(&mut self, state: u8) -> io::Result<()> {
         let state_at = Header::STATE_AT as u64;
         self.sink.write_at(state_at, &[Header::UPDATING])?;
         self.sink.write_at(0, &Header { state: Header::UPDATING, ..self.header }.to_bytes())?;
-        self.sink.write_at(state_at, &[self.header.state])
+        self.sink.write_at(state_at, &[state])
+    }
+
+    fn error(&self, cause: io::Error) -> Error {
+        match self.chunk.path() {
+            Some(path) => Error::file("write the chunk", path, cause),
+            None => Error::os("keep a chunk in memory", cause),
+        }
     }
 
     fn failure(&mut self, cause: io::Error) -> Error {
-        let error = match self.chunk.path() {
-            Some(path) => Error::file("write the chunk", path, cause),
-            None => Error::os("keep a chunk in memory", cause),
-        };
+        let error = self.error(cause);
         self.failure.get_or_insert_with(|| error.clone());
         error
     }
@@ -194,14 +250,22 @@ impl Drop for ChunkWriter {
     fn drop(&mut self) {
         loss::count(self.unflushed);
         self.header.state = Header::FINISHED;
-        // A dump takes the header from memory, so it does not depend on these two.
-        _ = self.write_header();
+        // A dump takes the header from memory, so it does not depend on this.
+        self.finish_header();
+        // A deleted file can be read for as long as it is open.
+        if self.sink.is_astray(&self.chunk.place)
+            && let Some(all) = self.sink.read_back(0, self.header.size)
+        {
+            self.sink.truncate(self.header.size);
+            self.sink = Sink::Memory(all);
+        }
         self.sink.finish(self.header.size, &self.chunk.place);
         self.chunk.size.store(self.header.size, Relaxed);
         let finished = Finished {
             header: self.header,
             end: self.flushed_at,
             metadata: self.metadata.clone(),
+            worth: self.flushed,
             failure: self.failure.take(),
             tally: mem::take(&mut self.tally),
         };

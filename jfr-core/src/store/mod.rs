@@ -2,9 +2,11 @@
 
 mod chunk;
 mod chunk_writer;
+mod folder;
 mod repository;
 mod ring;
 mod sink;
+mod stand_in;
 mod tally;
 
 pub(crate) use chunk::{Chunk, Contents, Finished};

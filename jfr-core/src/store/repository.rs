@@ -7,10 +7,9 @@ use std::sync::{Arc, Weak};
 use std::{env, process};
 
 use jfr_annotations::DateTime;
-use jfr_format::leftovers::{Identity, Note, RUN_FILE, SIGNATURE};
 
-use crate::shared::Shared;
-use crate::{Error, Process, Uninherited, os};
+use super::folder::Folder;
+use crate::{Error, Uninherited, os};
 
 /// Makes the files of chunks. The folder exists only while one of them does.
 #[derive(Debug)]
@@ -23,44 +22,6 @@ pub(crate) struct Repository {
     pub(crate) utc_offset: i32,
     /// The second in the last file's name, and how many files had it before.
     last_name: (i64, u32),
-}
-
-/// Removed when the last of its chunks is. It holds the lock on its run file, which tells others
-/// that this process lives.
-#[derive(Debug)]
-pub(super) struct Folder {
-    path: PathBuf,
-    run_file: Option<Uninherited<File>>,
-    pub(super) owner: Process,
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        if !self.owner.is_current() {
-            return;
-        }
-        _ = fs::remove_file(self.path.join(RUN_FILE));
-        drop(self.run_file.take());
-        _ = fs::remove_dir(&self.path);
-    }
-}
-
-impl Folder {
-    /// Says whose it is only once it is locked, so that nobody takes it for a dead process's.
-    fn claim(mut self, base: &Path) -> io::Result<Self> {
-        let Some(shared) = Shared::get() else { return Ok(self) };
-        let file = self.run_file.insert(create_file(&self.path.join(RUN_FILE))?);
-        // Without locks on this file system, it must never look like a leftover.
-        if file.lock().is_ok() {
-            let identity = Identity { base: base.to_owned(), ..shared.identity().clone() };
-            os::write_at(
-                file,
-                0,
-                &[&SIGNATURE[..], &Note::Identity(identity).to_bytes()].concat(),
-            )?;
-        }
-        Ok(self)
-    }
 }
 
 impl Repository {
@@ -85,9 +46,31 @@ impl Repository {
         }
         other.check()?;
         self.base = other.base;
+        self.leave_folder();
+        Ok(true)
+    }
+
+    /// The second after that in the name of the last folder, if chunks still refer to that.
+    fn left_name(&self) -> i64 {
+        self.folder.upgrade().map_or(0, |folder| folder.second + 1)
+    }
+
+    fn leave_folder(&mut self) {
         self.earlier.retain(|folder| folder.strong_count() > 0);
         self.earlier.push(std::mem::take(&mut self.folder));
-        Ok(true)
+    }
+
+    /// Whether a file of this many bytes could be written now.
+    pub(crate) fn has_room(&self, bytes: u64) -> bool {
+        let own = self.folder.upgrade().filter(|folder| folder.is_whole());
+        let Some(folder) = own.or_else(|| self.create_folder(0).ok().map(Arc::new)) else {
+            return false;
+        };
+        let path = folder.path.join("probe.part");
+        let file = os::create_private_file(&path);
+        let written = file.and_then(|file| os::write_at(&file, 0, &vec![0; bytes as usize]));
+        _ = fs::remove_file(path);
+        written.is_ok()
     }
 
     pub(crate) fn base(&self) -> &Path {
@@ -107,9 +90,14 @@ impl Repository {
         fill: impl FnOnce(&File) -> io::Result<()>,
     ) -> Result<(Uninherited<File>, PathBuf, Arc<Folder>), Error> {
         let second = epoch_nanos / 1_000_000_000 + i64::from(self.utc_offset);
-        let folder = match self.folder.upgrade().filter(|folder| folder.path.is_dir()) {
+        let folder = match self.folder.upgrade().filter(|folder| folder.is_whole()) {
             Some(folder) => folder,
-            None => Arc::new(self.create_folder(second)?),
+            None => {
+                // Under a new name, so that nothing takes its files for those of the last.
+                let folder = self.create_folder(second.max(self.left_name()))?;
+                self.leave_folder();
+                Arc::new(folder)
+            }
         };
         self.folder = Arc::downgrade(&folder);
         self.last_name =
@@ -129,15 +117,11 @@ impl Repository {
     /// Never uses a folder that exists: in a shared place, it could be anybody's.
     fn create_folder(&self, second: i64) -> Result<Folder, Error> {
         let failed = |cause| failure("create a repository in", &self.base, cause);
-        fs::create_dir_all(&self.base).map_err(failed)?;
+        create_base(&self.base).map_err(failed)?;
         for second in second..second + 100 {
             let path = self.base.join(format!("{}_{}", time_in_name(second), process::id()));
             match os::create_private_folder(&path) {
-                Ok(()) => {
-                    return Folder { path, run_file: None, owner: Process::current() }
-                        .claim(&self.base)
-                        .map_err(failed);
-                }
+                Ok(()) => return Folder::claim(path, second, &self.base).map_err(failed),
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
                 Err(cause) => return Err(failed(cause)),
             }
@@ -161,12 +145,29 @@ impl Repository {
     /// Removes the folder although chunks are still held, because the process is ending.
     pub(crate) fn remove(&self) {
         for folder in self.earlier.iter().chain([&self.folder]).filter_map(Weak::upgrade) {
-            _ = fs::remove_dir_all(&folder.path);
+            if folder.is_ours() {
+                _ = fs::remove_dir_all(&folder.path);
+            }
         }
     }
 }
 
-fn create_file(path: &Path) -> io::Result<Uninherited<File>> {
+/// Creates what is missing of it, for the owner alone.
+fn create_base(base: &Path) -> io::Result<()> {
+    for folder in Vec::from_iter(base.ancestors()).into_iter().rev() {
+        if fs::symlink_metadata(folder).is_err()
+            && let Err(cause) = os::create_private_folder(folder)
+            && cause.kind() != ErrorKind::AlreadyExists
+            && folder.parent().is_some()
+        {
+            return Err(cause);
+        }
+        os::refuse_planted_link(folder)?;
+    }
+    Ok(())
+}
+
+pub(super) fn create_file(path: &Path) -> io::Result<Uninherited<File>> {
     Uninherited::open(|| os::create_private_file(path))
 }
 

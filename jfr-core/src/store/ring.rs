@@ -12,6 +12,9 @@ use crate::clock::Ticks;
 /// small recording. One whose limit is at most this may keep this much more, in memory.
 const SPARE_MEMORY: u64 = 4 << 20;
 
+/// What a recording on disk keeps in memory of the chunks that its repository has failed to take.
+const RESCUED: u64 = 16 << 20;
+
 /// About what each chunk repeats after its start: threads, and the events that come once a chunk.
 const REPEATED: u64 = 2 << 10;
 
@@ -54,8 +57,23 @@ impl Ring {
             if !is_on_disk {
                 move_to_memory(chunk);
             }
+            let is_rescued = is_on_disk && chunk.size_in_memory() > 0;
             self.settled_size += chunk.size();
             self.settled += 1;
+            if is_rescued {
+                self.limit_rescued();
+            }
+        }
+    }
+
+    /// Lets go of the bytes of the oldest, but for those that are mostly in a file.
+    fn limit_rescued(&mut self) {
+        let mut in_memory = 0;
+        for (chunk, _) in self.chunks.range_mut(..self.settled).rev() {
+            in_memory += chunk.size_in_memory();
+            if in_memory > RESCUED && chunk.size_in_memory() > chunk.size() / 2 {
+                *chunk = Arc::new(chunk.without_bytes());
+            }
         }
     }
 

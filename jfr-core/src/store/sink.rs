@@ -1,7 +1,7 @@
 //! Where the bytes of an open chunk go.
 
-use std::fs::File;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
@@ -16,7 +16,14 @@ pub(super) enum Sink {
         /// The time of access that it had before anybody could read it.
         untouched: Option<SystemTime>,
     },
-    Memory(Vec<u8>),
+    Memory(Rest),
+}
+
+/// The bytes of a chunk from some offset on. Those before it are in its file.
+#[derive(Debug, Default)]
+pub(super) struct Rest {
+    pub(super) from: u64,
+    pub(super) bytes: Vec<u8>,
 }
 
 impl Sink {
@@ -27,21 +34,23 @@ impl Sink {
         bytes: Vec<u8>,
     ) -> Result<(Self, Place), Error> {
         let Some(repository) = repository else {
-            return Ok((Self::Memory(bytes), Place::Memory(OnceLock::new())));
+            return Ok((Self::Memory(Rest { from: 0, bytes }), Place::Memory(OnceLock::new())));
         };
         let mut untouched = None;
         let (file, path, folder) = repository.create_file(epoch_nanos, |file| {
             untouched = accessed(file);
             os::write_at(file, 0, &bytes)
         })?;
-        Ok((Self::File { file, untouched }, Place::Disk { path, folder }))
+        Ok((Self::File { file, untouched }, Place::Disk { path, folder, rest: OnceLock::new() }))
     }
 
     /// `offset` is not past the end.
     pub(super) fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         match self {
             Self::File { file, .. } => os::write_at(file, offset, bytes),
-            Self::Memory(all) => {
+            Self::Memory(Rest { from, bytes: all }) => {
+                // The header is also kept apart from the bytes.
+                let Some(offset) = offset.checked_sub(*from) else { return Ok(()) };
                 let old = &mut all[offset as usize..];
                 let (replacing, new) = bytes.split_at(bytes.len().min(old.len()));
                 old[..replacing.len()].copy_from_slice(replacing);
@@ -50,6 +59,26 @@ impl Sink {
                 Ok(())
             }
         }
+    }
+
+    pub(super) fn is_file(&self) -> bool {
+        matches!(self, Self::File { .. })
+    }
+
+    /// Whether it is a file that has been deleted from `place`, or that a recovery would not find.
+    pub(super) fn is_astray(&self, place: &Place) -> bool {
+        matches!(place, Place::Disk { path, folder, .. }
+            if self.is_file() && !(folder.is_whole() && fs::symlink_metadata(path).is_ok()))
+    }
+
+    /// Reads these bytes of its file.
+    pub(super) fn read_back(&self, from: u64, end: u64) -> Option<Rest> {
+        let Self::File { file, .. } = self else { return None };
+        let (mut file, mut bytes): (&File, _) = (file, Vec::new());
+        bytes.try_reserve_exact((end - from) as usize).ok()?;
+        file.seek(SeekFrom::Start(from)).ok()?;
+        let read = file.take(end - from).read_to_end(&mut bytes).ok()?;
+        (read as u64 == end - from).then_some(Rest { from, bytes })
     }
 
     /// Whether another program has read it, as far as the file system keeps track.
@@ -61,16 +90,20 @@ impl Sink {
     pub(super) fn truncate(&mut self, size: u64) {
         match self {
             Self::File { file, .. } => _ = file.set_len(size),
-            Self::Memory(all) => all.truncate(size as usize),
+            Self::Memory(rest) => rest.bytes.truncate((size - rest.from) as usize),
         }
     }
 
     /// Cuts it to `size`, and leaves it in `place`.
     pub(super) fn finish(&mut self, size: u64, place: &Place) {
         self.truncate(size);
-        if let (Self::Memory(all), Place::Memory(bytes)) = (self, place) {
-            all.shrink_to_fit();
-            bytes.get_or_init(|| std::mem::take(all));
+        let Self::Memory(own) = self else { return };
+        let mut own = std::mem::take(own);
+        own.bytes.shrink_to_fit();
+        match place {
+            Place::Memory(bytes) => _ = bytes.set(own.bytes),
+            Place::Disk { rest, .. } => _ = rest.set(own),
+            Place::Gone => {}
         }
     }
 }

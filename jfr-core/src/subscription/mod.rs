@@ -64,7 +64,7 @@ impl Subscription {
         let (feed, token) = (Feed::new(), Arc::new(()));
         let (feeder, watched) = (feed.feeder(), Arc::downgrade(&token));
         let delivery = Delivery::new(feed, subscriber, terms.rules.clone());
-        let spawned = thread::Builder::new().name("jfr-subscriber".to_owned()).spawn(move || {
+        let spawned = crate::spawn("jfr-subscriber", move || {
             OWN.set(Arc::as_ptr(&token));
             delivery.run();
         });

@@ -25,7 +25,7 @@ pub(super) struct Files {
     pub(super) socket: PathBuf,
     pub(super) listing: PathBuf,
     socket_inode: Option<Inode>,
-    open_listing: Option<(File, Inode)>,
+    open_listing: Option<(Uninherited<File>, Inode)>,
     /// The process is exiting, so nothing may come back.
     removed: bool,
 }
@@ -101,12 +101,14 @@ impl Files {
             return Err(io::Error::other("its folder is a link, or another user can write it"));
         }
         _ = fs::remove_file(&self.listing);
-        let mut file =
-            OpenOptions::new().write(true).create_new(true).mode(0o600).open(&self.listing)?;
+        let create =
+            || OpenOptions::new().write(true).create_new(true).mode(0o600).open(&self.listing);
+        let file = Uninherited::open(create)?;
         // A JVM that starts removes the listings that are not locked and whose process it cannot see.
         _ = file.try_lock();
         // `jcmd` refuses to attach to a process whose listing is cut.
-        let written = file.write_all(&listing::encode(&program_name()));
+        let bytes = listing::encode(&program_name());
+        let written = jfr_core::without_size_signal(|| (&*file).write_all(&bytes));
         written.inspect_err(|_| _ = fs::remove_file(&self.listing))?;
         let made = inode(&file.metadata()?);
         self.open_listing = Some((file, made));

@@ -12,7 +12,6 @@ mod watch;
 mod workers;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
 
 use files::Files;
 use jfr_core::PerProcess;
@@ -30,7 +29,7 @@ pub(super) fn open() {
     }
     let files = Arc::new(Mutex::new(Files::new()));
     let (server, troubles) = Server::new(files.clone());
-    let spawned = thread::Builder::new().name(CONTROL_THREAD.into()).spawn(move || server.run());
+    let spawned = jfr_core::spawn(CONTROL_THREAD, move || server.run());
     if spawned.is_ok() {
         system::at_exit(remove_files);
         *current = Some(files);

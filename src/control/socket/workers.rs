@@ -4,7 +4,6 @@ use std::io::{self, BufWriter, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, Weak};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use jfr_format::attach::Client;
@@ -60,7 +59,7 @@ impl Workers {
         let connection = Arc::new(Connection { stream, writing_since: Mutex::new(None) });
         self.busy.push(Arc::downgrade(&connection));
         let theirs = connection.clone();
-        let spawned = thread::Builder::new().name("jfr-command".into()).spawn(move || {
+        let spawned = jfr_core::spawn("jfr-command", move || {
             let mut out = BufWriter::new(&*theirs);
             // An error here means that the client has gone, so there is nobody to tell.
             _ = answer::answer(&mut out, client, &line).and_then(|()| out.flush());

@@ -129,7 +129,7 @@ impl Monitor {
         match &self.timer {
             Some(timer) => timer.unpark(),
             None if self.due.is_some() => {
-                let spawned = thread::Builder::new().name("jfr-flows".to_owned()).spawn(keep_time);
+                let spawned = jfr_core::spawn("jfr-flows", keep_time);
                 self.timer = spawned.ok().map(|handle| handle.thread().clone());
             }
             None => {}

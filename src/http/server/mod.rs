@@ -55,7 +55,7 @@ impl Server {
         let (address, stop) = (listener.local_addr()?, Arc::new(Notify::new()));
         let (stopped, (report, started)) = (stop.clone(), mpsc::channel());
         // The runtime is made and dropped over there, since the caller may be inside another.
-        let thread = thread::Builder::new().name("jfr-http".to_owned()).spawn(move || {
+        let thread = jfr_core::spawn("jfr-http", move || {
             let runtime = runtime::Builder::new_current_thread().enable_all().build();
             let ran = runtime.and_then(|runtime| {
                 runtime.block_on(async {

@@ -1,0 +1,27 @@
+//! The recorder when the system fails it: forks, disks, shared memory and clocks.
+
+#![cfg(all(
+    feature = "recorder",
+    target_os = "linux",
+    target_env = "gnu",
+    target_pointer_width = "64"
+))]
+#![allow(unsafe_code, reason = "these tests fork, set limits, and replace functions of libc")]
+
+mod buffers;
+mod child;
+mod deletion;
+mod disk;
+mod fork;
+#[path = "../support/isolated.rs"]
+mod isolated;
+mod jdk;
+mod secrets;
+mod shim;
+mod specimens;
+#[path = "../support/mod.rs"]
+mod support;
+mod time;
+#[path = "../jdk/tools.rs"]
+#[allow(dead_code, reason = "only the command `jfr` is needed here")]
+mod tools;
