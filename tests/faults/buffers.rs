@@ -95,10 +95,9 @@ fn with_own_mounts(body: impl FnOnce()) {
         fs::write("/proc/self/gid_map", format!("{group} {group} 1")).unwrap();
         let flags = libc::MS_REC | libc::MS_PRIVATE;
         // SAFETY: the path is a C string, and a change of propagation reads no other pointer.
-        assert_eq!(
-            unsafe { libc::mount(ptr::null(), c"/".as_ptr(), ptr::null(), flags, ptr::null()) },
-            0
-        );
+        let status =
+            unsafe { libc::mount(ptr::null(), c"/".as_ptr(), ptr::null(), flags, ptr::null()) };
+        assert_eq!(status, 0);
         body();
     });
 }

@@ -71,13 +71,28 @@ fn amid_work(recording: &Recording, body: impl FnOnce()) -> u64 {
     let (is_over, all_run) = (AtomicBool::new(false), Barrier::new(5));
     let repeat = |work: &dyn Fn(u64)| {
         all_run.wait();
-        let rounds = (0..).take_while(|_| !is_over.load(SeqCst));
-        rounds.map(|round| (work(round), thread::sleep(Duration::from_micros(200)))).count() as u64
+        let mut rounds = 0;
+        while !is_over.load(SeqCst) {
+            work(rounds);
+            rounds += 1;
+            thread::sleep(Duration::from_micros(200));
+        }
+        rounds
     };
     thread::scope(|scope| {
-        let items = scope.spawn(|| repeat(&|round| (commit(round..round + 1), commits_here()).0));
+        let items = scope.spawn(|| {
+            repeat(&|round| {
+                commit(round..round + 1);
+                commits_here();
+            })
+        });
         scope.spawn(|| repeat(&|_| count_errors(20)));
-        scope.spawn(|| repeat(&|_| (end_a_flow("parent"), drop(flow::snapshot())).0));
+        scope.spawn(|| {
+            repeat(&|_| {
+                end_a_flow("parent");
+                drop(flow::snapshot());
+            })
+        });
         scope.spawn(|| {
             repeat(&|_| {
                 _ = recording.window().max_size(200_000).write_to(io::sink()).unwrap();
@@ -99,7 +114,9 @@ fn children_record_by_themselves_while_the_parents_threads_are_busy() {
         let recording = start("flows=on,overflow=block,maxsize=0");
         let committed = amid_work(&recording, || {
             for _ in 0..10 {
-                (commits_here(), count_errors(3), end_a_flow("parent")).0;
+                commits_here();
+                count_errors(3);
+                end_a_flow("parent");
                 in_child(record_by_itself);
             }
         });
@@ -114,7 +131,11 @@ fn children_that_commit_or_exec_never_hang_while_the_parents_threads_are_busy() 
         let recording = start("flows=on,overflow=block,maxsize=0");
         let committed = amid_work(&recording, || {
             for _ in 0..50 {
-                in_child(|| (commit(0..100), count_errors(3), end_a_flow("child")).0);
+                in_child(|| {
+                    commit(0..100);
+                    count_errors(3);
+                    end_a_flow("child");
+                });
                 let mut command = Command::new("true");
                 // SAFETY: it does nothing. With it, the standard library uses `fork`.
                 unsafe { command.pre_exec(|| Ok(())) };
