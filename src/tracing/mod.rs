@@ -18,6 +18,7 @@
 //! lasts from its creation to its close, and a root span opens a [`Scope`].
 
 mod definition;
+mod direct;
 mod entered;
 mod log_record;
 mod site;
@@ -64,7 +65,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         // The parent's scope may also be in a test's capture, which this thread is not.
         let parent = event.parent().and_then(|parent| span::scope_of(&context.span(parent)?));
         let _entered = parent.map(Entered::new);
-        if site.of.slot().keeps_instant() {
+        if site.of.slot().keeps_instant() && (event.is_root() || !direct::try_write(site, event)) {
             let mut values = Values::new(site.len());
             event.record(&mut values);
             let outside = event.is_root().then(|| {
