@@ -12,6 +12,8 @@ mod config;
 mod dump;
 mod error;
 mod features;
+#[cfg(unix)]
+mod folding;
 mod fork;
 mod hooks;
 mod lock;
@@ -42,6 +44,8 @@ pub use dump::{Dumped, PreparedDump, metadata_chunk};
 pub use error::{Error, ErrorKind};
 pub use features::{ChunkEnd, Feature, install_features};
 pub use fork::{PerProcess, Process, Uninherited, spawn};
+#[cfg(unix)]
+pub use folding::fold_dead_runs;
 pub use hooks::HookId;
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]

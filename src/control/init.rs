@@ -33,6 +33,8 @@ pub fn init() -> Result<(), Error> {
     static STARTED: PerProcess<OnceLock<Result<(), Error>>> = PerProcess::new();
     jfr_core::note_start_folder();
     crate::features::install();
+    #[cfg(unix)]
+    jfr_core::fold_dead_runs();
     // The recording comes first, so that whoever sees the socket also finds the recording.
     let started = STARTED
         .get_or_init(OnceLock::new)

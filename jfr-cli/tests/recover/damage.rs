@@ -1,6 +1,6 @@
 //! Leftovers that are damaged, and those of moments that a kill seldom hits.
 
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::{FileExt, symlink};
 use std::process::Command;
 
@@ -10,85 +10,8 @@ use jfr_format::leftovers::{Note, Progress, Run};
 use jfr_format::read::{Event, Reader};
 use jfr_format::write::Frame;
 
-use crate::victim::{Victim, inside, only, ticks, up_to};
-use crate::workplace::Workplace;
-
-/// A dead run with 100 ticks in a finished chunk, and 100 that are only in its one busy block.
-struct Scene {
-    place: Workplace,
-    chunks: [String; 2],
-    buffers: String,
-    /// The block's offset.
-    block: u64,
-}
-
-impl Scene {
-    fn new() -> Self {
-        // Another try is needed only if the recorder has drained between the last ticks and the kill.
-        std::iter::repeat_with(Self::attempt).take(200).flatten().next().unwrap()
-    }
-
-    fn attempt() -> Option<Self> {
-        let place = Workplace::new();
-        Victim::with(&place, "framenames=off").tell("tick 100, hand over, rotate, tick 100").kill();
-        let [first, second, _run_file] = inside(&place, &only(&place, "repo")).try_into().ok()?;
-        let mut scene =
-            Self { buffers: only(&place, "shm"), chunks: [first, second], place, block: 0 };
-        let bits = scene.word(layout::HEADS as u64);
-        let blocks = (0..64)
-            .filter(|page| bits >> page & 1 == 1)
-            .map(|page| (layout::ARENA + page * layout::PAGE) as u64);
-        scene.block = blocks.max_by_key(|&block| scene.undrained(block).len())?;
-        let alone = Run::open(&scene.place.path(&scene.buffers), None).unwrap();
-        let mut file = File::create(scene.place.path("alone.jfr")).unwrap();
-        let is_undrained = alone.recover(&mut file, &mut |_, _| Vec::new()).unwrap().size > 0
-            && ticks(scene.place.path("alone.jfr")).len() == 100;
-        is_undrained.then_some(scene)
-    }
-
-    fn file(&self, name: &str) -> File {
-        File::options().read(true).write(true).open(self.place.path(name)).unwrap()
-    }
-
-    fn bytes(&self, offset: u64, len: usize) -> Vec<u8> {
-        let mut bytes = vec![0; len];
-        self.file(&self.buffers).read_exact_at(&mut bytes, offset).unwrap();
-        bytes
-    }
-
-    fn word(&self, offset: u64) -> u64 {
-        u64::from_le_bytes(self.bytes(offset, 8).try_into().unwrap())
-    }
-
-    fn set(&self, offset: u64, word: u64) {
-        self.file(&self.buffers).write_all_at(&word.to_le_bytes(), offset).unwrap();
-    }
-
-    fn progress(&self, block: u64) -> Progress {
-        Progress::unpack(self.word(block + head::PROGRESS as u64))
-    }
-
-    fn undrained(&self, block: u64) -> Vec<u8> {
-        let (from, to) = (self.progress(block).drained, self.word(block + head::PUBLISHED as u64));
-        self.bytes(block + from as u64, to as usize - from)
-    }
-
-    fn len(&self, name: &str) -> u64 {
-        self.file(name).metadata().unwrap().len()
-    }
-
-    /// The ticks that are saved. With a `fault`, the command must name it and fail.
-    #[track_caller]
-    fn recover(&self, fault: Option<&str>) -> Vec<u64> {
-        _ = fs::remove_file(self.place.path("out.jfr"));
-        let outcome = self.place.rjfr("recover repo --output out.jfr");
-        match fault {
-            Some(fault) => outcome.fails(1, fault),
-            None => _ = outcome.succeeds(),
-        }
-        ticks(self.place.path("out.jfr"))
-    }
-}
+use crate::scene::Scene;
+use crate::victim::{only, up_to};
 
 #[test]
 fn events_on_their_way_into_the_chunk_are_there_once() {
@@ -164,10 +87,7 @@ fn a_damaged_chunk_costs_only_what_is_damaged() {
     let scene = Scene::new();
     let (bytes, file) = (scene.place.read(&scene.chunks[0]), scene.file(&scene.chunks[0]));
     // The length of a tick's text.
-    let at = bytes
-        .windows(21)
-        .position(|it| it == b"\x13the quick brown fox\x00" || it.starts_with(b"\x13the quick"))
-        .unwrap();
+    let at = bytes.windows(21).position(|it| it.starts_with(b"\x13the quick")).unwrap();
     file.write_all_at(&[0x7f], at as u64).unwrap();
     let expected: Vec<_> = (0..200).filter(|&n| n != 19).collect();
     assert_eq!(scene.recover(Some("some records are damaged")), expected);

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use jfr_format::read::{Event, Reader, Thread};
 
+use crate::scene::Scene;
 use crate::victim::{Victim, only, ticks, up_to};
 use crate::workplace::Workplace;
 
@@ -96,13 +97,10 @@ fn with_private_buffers_what_was_flushed_is_recovered() {
 
 #[test]
 fn buffers_alone_give_the_last_events() {
-    let (place, before) = (Workplace::new(), SystemTime::now());
-    let mut victim = Victim::with(&place, "framenames=off");
-    victim.tell("tick 30, rotate, tick 5").kill();
+    let (before, Scene { place, .. }) = (SystemTime::now(), Scene::new());
     let outcome = place.rjfr(&format!("recover {} --output out.jfr", only(&place, "shm")));
     outcome.fails(0, &format!("the earlier ones went to ~/{}", only(&place, "repo")));
-    // A flush may have come between.
-    assert!(up_to(35)[30..].ends_with(&ticks(place.path("out.jfr"))));
+    assert_eq!(ticks(place.path("out.jfr")), up_to(200)[100..]);
     let is_timely = |tick: &Event| (before..SystemTime::now()).contains(&tick.start_time());
     assert!(events(&place, "test.Tick").iter().all(is_timely));
 }
@@ -127,11 +125,13 @@ fn both_jdks_open_what_is_recovered() {
     let (flooded, early) = (Workplace::new(), Workplace::new());
     kill_in_a_flood(&flooded, 60_000);
     Victim::start(&early).tell("tick 3, rotate, tick 3, hand over").kill();
-    for place in [flooded, early] {
+    let scene = Scene::new();
+    for jdk in [17, 25] {
+        let printed = scene.place.jfr(jdk, "print --json alone.jfr").succeeds();
+        assert_eq!(printed.matches("\"test.Tick\"").count(), 100);
+    }
+    for place in [flooded, early, scene.place] {
         let count = recovered(&place).len().to_string();
-        place
-            .rjfr(&format!("recover {} --output alone.jfr", only(&place, "shm")))
-            .fails(0, "only the last");
         for jdk in [17, 25] {
             let summary = place.jfr(jdk, "summary out.jfr").succeeds();
             let row = summary.lines().find(|line| line.contains("test.Tick")).unwrap();
@@ -140,7 +140,6 @@ fn both_jdks_open_what_is_recovered() {
             for part in ["to = \"taker\"", "eventThread = \"giver\"", "stackTrace = ["] {
                 assert!(printed.contains(part), "{printed}");
             }
-            place.jfr(jdk, "print --json alone.jfr").succeeds();
         }
         assert!(place.jfr(25, "view events-by-name out.jfr").succeeds().contains("test.Tick"));
     }

@@ -5,6 +5,9 @@
 mod damage;
 mod deaths;
 mod symbols;
+mod folding;
+mod places;
+mod scene;
 mod victim;
 #[path = "../support/workplace.rs"]
 mod workplace;

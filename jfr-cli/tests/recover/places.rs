@@ -13,7 +13,8 @@ fn several_dead_runs_are_listed_and_a_live_one_is_passed_over() {
     place.rjfr("recover repo --output first.jfr").succeeds();
     assert_eq!(ticks(place.path("first.jfr")), up_to(4));
     let listed = place.rjfr("ps repo shm").succeeds();
-    let is_listed = |victim: &Victim| listed.contains(&format!("_{0} --output crash-{0}.jfr", victim.pid()));
+    let is_listed =
+        |victim: &Victim| listed.contains(&format!("_{0} --output crash-{0}.jfr", victim.pid()));
     assert!(is_listed(&first) && !is_listed(&second) && !listed.contains("~/shm"), "{listed}");
     second.kill();
     let names = inside(&place, "repo").join(", ").replace("repo/", "");
@@ -27,10 +28,18 @@ fn ps_finds_a_repository_through_its_buffers_and_else_offers_those() {
     victim.kill();
     let program = std::env::current_exe().unwrap();
     let listed = place.rjfr("ps shm").succeeds();
-    assert!(listed.contains(&format!("  {} (pid {}), 2", program.display(), victim.pid())), "{listed}");
+    assert!(
+        listed.contains(&format!("  {} (pid {}), 2", program.display(), victim.pid())),
+        "{listed}"
+    );
     assert!(listed.contains(&format!("rjfr recover ~/{} --output", only(&place, "repo"))));
     fs::remove_dir_all(place.path("repo")).unwrap();
-    assert!(place.rjfr("ps shm").succeeds().contains(&format!("rjfr recover ~/{} --output", only(&place, "shm"))));
+    assert!(
+        place
+            .rjfr("ps shm")
+            .succeeds()
+            .contains(&format!("rjfr recover ~/{} --output", only(&place, "shm")))
+    );
     place.rjfr("ps repo").fails(1, "repo: No such file");
 }
 
@@ -45,12 +54,17 @@ fn buffers_that_were_moved_are_found_and_others_are_refused() {
 
     place.rjfr("recover copy --output without.jfr").fails(1, "the buffers are gone");
     assert!(up_to(7).starts_with(&ticks(place.path("without.jfr"))));
-    place.rjfr("recover copy --buffers theirs --output no.jfr").fails(1, "not the buffers of this run");
+    place
+        .rjfr("recover copy --buffers theirs --output no.jfr")
+        .fails(1, "not the buffers of this run");
     place.rjfr("recover copy --buffers ours --output named.jfr").succeeds();
     fs::rename(place.path("theirs"), place.path("copy/a.buffers")).unwrap();
     fs::rename(place.path("ours"), place.path("copy/b.buffers")).unwrap();
     place.rjfr("recover copy --output copied.jfr").succeeds();
-    assert_eq!(["named.jfr", "copied.jfr"].map(|name| ticks(place.path(name))), [up_to(7), up_to(7)]);
+    assert_eq!(
+        ["named.jfr", "copied.jfr"].map(|name| ticks(place.path(name))),
+        [up_to(7), up_to(7)]
+    );
 }
 
 #[test]
@@ -58,12 +72,20 @@ fn the_input_stays_as_it_is_and_two_can_read_it_at_once() {
     let place = Workplace::new();
     Victim::start(&place).tell("tick 7").kill();
     let (repository, buffers) = (only(&place, "repo"), only(&place, "shm"));
-    let contents = || inside(&place, &repository).iter().chain([&buffers]).map(|name| place.read(name)).collect::<Vec<_>>();
+    let contents = || {
+        inside(&place, &repository)
+            .iter()
+            .chain([&buffers])
+            .map(|name| place.read(name))
+            .collect::<Vec<_>>()
+    };
     let before = contents();
     let other = File::open(place.path(&repository).join("jfr.run")).unwrap();
     other.lock_shared().unwrap();
     place.rjfr("recover repo --output out.jfr").succeeds();
     place.rjfr("recover repo --output out.jfr").fails(1, "already exists");
-    place.rjfr(&format!("recover repo --output {repository}/out.jfr")).fails(1, "choose another folder");
+    place
+        .rjfr(&format!("recover repo --output {repository}/out.jfr"))
+        .fails(1, "choose another folder");
     assert!(contents() == before);
 }

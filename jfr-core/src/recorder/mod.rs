@@ -43,6 +43,8 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     }
     // Here, and not on the recorder thread, since loading may log.
     registry::event_types();
+    #[cfg(unix)]
+    crate::fold_dead_runs();
     let mut stored = config::STORED.lock();
     if RECORDER.get().is_some() {
         return Ok(());

@@ -25,7 +25,7 @@ impl ChunkFile {
     pub(super) fn all(paths: &[PathBuf], report: &mut Report) -> Vec<Self> {
         let paths = paths.iter().filter(|path| path.extension().is_some_and(|end| end == "jfr"));
         let open =
-            |path: &PathBuf| Self::open(path).map_err(|cause| report.fault(path, cause)).ok();
+            |path: &PathBuf| Self::open(path).map_err(|cause| report.unread(path, &cause)).ok();
         let mut all: Vec<_> = paths.filter_map(open).collect();
         all.sort_by_key(|chunk| (chunk.header.start_nanos, Reverse(chunk.len)));
         all.dedup_by(|later, earlier| {

@@ -66,6 +66,13 @@ impl Leftover {
         file::lock(&self.file, purpose).unwrap_or(false)
     }
 
+    /// Whether its process has died, and nobody is removing it.
+    pub fn is_dead(&self) -> bool {
+        let is_dead = self.lock(Purpose::Reading);
+        _ = self.file.unlock();
+        is_dead
+    }
+
     /// The bytes that it takes, and when it was last written to.
     pub fn size_and_time(&self) -> (u64, SystemTime) {
         let inside = match self.kind {
@@ -77,6 +84,13 @@ impl Leftover {
         all.fold((0, SystemTime::UNIX_EPOCH), |(size, time), each| {
             (size.saturating_add(file::room(&each)), time.max(each.modified().unwrap_or(time)))
         })
+    }
+}
+
+#[cfg(unix)]
+impl std::os::fd::AsRawFd for Leftover {
+    fn as_raw_fd(&self) -> std::os::fd::RawFd {
+        self.file.as_raw_fd()
     }
 }
 

@@ -44,6 +44,9 @@ pub const RUN_FILE: &str = "jfr.run";
 /// How the name of a file of buffers begins and ends.
 pub const BUFFERS_NAME: [&str; 2] = ["jfr-", ".buffers"];
 
+/// How the name of a recording ends that a program has made of one of its dead runs.
+pub const FOLDED_ENDING: &str = ".crash.jfr";
+
 /// How both files begin. The last byte is the version of all that this module describes.
 pub const SIGNATURE: [u8; 8] = *b"FLRleft\x01";
 

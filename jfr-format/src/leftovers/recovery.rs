@@ -136,7 +136,7 @@ impl<'a> Recovery<'a> {
     ) -> io::Result<()> {
         let (mut bytes, known) = spare.take().map(raw::Chunk::into_parts).unwrap_or_default();
         if let Err(cause) = file.read(&mut bytes) {
-            self.output.report.fault(&file.path, cause);
+            self.output.report.unread(&file.path, &cause);
             return Ok(());
         }
         let mut damage = None;

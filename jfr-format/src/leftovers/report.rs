@@ -1,6 +1,7 @@
 //! What a recovery has saved, and what it could not.
 
 use std::fmt::Display;
+use std::io;
 use std::path::Path;
 
 /// The outcome of [`Run::recover`](super::Run::recover).
@@ -16,9 +17,17 @@ pub struct Report {
     pub faults: Vec<String>,
     /// What else may be missing, as was to be expected.
     pub remarks: Vec<String>,
+    /// Whether the system has failed to read a chunk, which it may not on another try.
+    pub may_do_better: bool,
 }
 
 impl Report {
+    pub(super) fn unread(&mut self, path: &Path, cause: &io::Error) {
+        self.may_do_better |=
+            cause.raw_os_error().is_some() || cause.kind() == io::ErrorKind::OutOfMemory;
+        self.fault(path, cause);
+    }
+
     pub(super) fn fault(&mut self, path: &Path, what: impl Display) {
         self.faults.push(format!("{}: {what}", path.display()));
     }

@@ -73,7 +73,7 @@ impl Run {
             found.extend(entries.iter().filter(|path| has_buffers_name(path)));
         }
         // A program that has been started again keeps its repository beside the dead one.
-        let is_live = |path: &Path| Leftover::at(path).is_ok_and(|it| !it.lock(Purpose::Reading));
+        let is_live = |path: &Path| Leftover::at(path).is_ok_and(|it| !it.is_dead());
         let dead: Vec<_> = found.iter().copied().filter(|path| !is_live(path)).collect();
         let message = match (&found[..], &dead[..]) {
             ([only], _) | (_, [only]) if only.is_dir() => return Self::of_folder(only, buffers),

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::unpack::Stream;
 use super::{Error, ErrorKind};
 use crate::header::Header;
+use crate::leftovers::FOLDED_ENDING;
 
 /// A file in a repository. They sort by their start, and then by name.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +46,11 @@ pub(super) fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 pub(super) fn is_chunk(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("jfr")) && path.is_file()
+    // Those lie in a base, which must not be taken for a repository.
+    let is_folded = path.as_os_str().as_encoded_bytes().ends_with(FOLDED_ENDING.as_bytes());
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("jfr"))
+        && !is_folded
+        && path.is_file()
 }
 
 /// Whether it is named `yyyy_MM_dd_HH_mm_ss_PID`, perhaps with a number behind to make it unique.
