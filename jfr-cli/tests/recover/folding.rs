@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::time::{Duration, SystemTime};
 
+use jfr_format::read::Reader;
+
 use crate::scene::Scene;
 use crate::victim::{Victim, eventually, inside, only, ticks, up_to};
 use crate::workplace::Workplace;
@@ -46,6 +48,17 @@ fn buffers_are_folded_though_the_base_is_gone() {
     let _next = restart(&place);
     let [recording] = folded(&place).try_into().unwrap();
     assert_eq!(ticks(place.path(&recording)), up_to(200)[100..]);
+}
+
+#[test]
+fn frames_get_their_names() {
+    let place = Workplace::new();
+    Victim::with(&place, "framenames=symbols").tell("hand over").kill();
+    let mut next = Victim::spawn(&place, &env::current_exe().unwrap(), "");
+    next.tell("init");
+    let [recording] = folded(&place).try_into().unwrap();
+    let last = Reader::open(place.path(&recording)).unwrap().only(["test.Handover"]).last();
+    assert!(format!("{:?}", last.unwrap().unwrap().stack_trace()).contains("obey"));
 }
 
 #[test]

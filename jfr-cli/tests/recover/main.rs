@@ -4,10 +4,10 @@
 
 mod damage;
 mod deaths;
-mod symbols;
 mod folding;
 mod places;
 mod scene;
+mod symbols;
 mod victim;
 #[path = "../support/workplace.rs"]
 mod workplace;

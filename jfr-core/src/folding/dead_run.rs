@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, thread};
 
 use jfr_format::leftovers::{Kind, Leftover, Purpose, RUN_FILE, Run};
+use jfr_format::module::Namer;
 
 use super::part::Part;
 use super::shelf::{Shelf, is_ours};
@@ -111,7 +112,7 @@ impl DeadRun {
     }
 
     /// Makes its recording and removes it. Gives the recording, if this call has made one.
-    pub(super) fn fold(&self, shelf: &Shelf) -> io::Result<Option<&Path>> {
+    pub(super) fn fold(&self, shelf: &Shelf, name: Namer<'_>) -> io::Result<Option<&Path>> {
         let Some((repository, buffers)) = self.lock() else { return Ok(None) };
         let mut made = None;
         // Whoever has made it may have died while removing the rest.
@@ -119,7 +120,7 @@ impl DeadRun {
             let run = Run::of_locked(repository.as_deref(), buffers.as_deref())?;
             fs::create_dir_all(&shelf.base)?;
             let mut part = Part::create(&self.recording)?;
-            let report = run.recover(&mut part, &mut |_, _| Vec::new())?;
+            let report = run.recover(&mut part, name)?;
             if report.may_do_better {
                 return Err(io::Error::other(report.faults.join("; ")));
             }

@@ -6,6 +6,7 @@
 //! It works under each run's own locks, so any number of processes can be at it.
 
 mod dead_run;
+mod names;
 mod part;
 mod shelf;
 mod system;
@@ -19,7 +20,7 @@ use std::{cmp, env, fs, thread};
 use self::dead_run::DeadRun;
 use self::shelf::Shelf;
 use crate::lock::Lock;
-use crate::{Config, PerProcess, os, shared};
+use crate::{Config, FrameNames, PerProcess, os, shared};
 
 /// How many runs are kept, folded or not, and in how many bytes. The newest is kept at any size.
 const MOST_RUNS: usize = 10;
@@ -67,17 +68,18 @@ pub fn fold_dead_runs() {
     WATCHING.call_once(|| os::at_exit(on_exit));
     let work = move || {
         let _working = working;
-        fold_all(&Shelf::new(places.0, program), places.1, pruning);
+        fold_all(&Shelf::new(places.0, program), places.1, config.frame_names, pruning);
     };
     _ = thread::Builder::new().name("jfr-folding".to_owned()).spawn(work);
     _ = pruned.recv_timeout(AT_START);
 }
 
-fn fold_all(shelf: &Shelf, buffers: Option<PathBuf>, pruning: Sender<()>) {
+fn fold_all(shelf: &Shelf, buffers: Option<PathBuf>, detail: FrameNames, pruning: Sender<()>) {
     let runs = prune(shelf, DeadRun::all(shelf, buffers.as_deref()));
     drop(pruning);
+    let mut name = names::namer(detail);
     for run in &runs {
-        match run.fold(shelf) {
+        match run.fold(shelf, &mut name) {
             Ok(Some(path)) => {
                 log::info!(target: "jfr", "an earlier run has died; its recording is {path:?}")
             }
