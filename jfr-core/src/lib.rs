@@ -43,9 +43,9 @@ pub use dump::file_name::note_start_folder;
 pub use dump::{Dumped, PreparedDump, metadata_chunk};
 pub use error::{Error, ErrorKind};
 pub use features::{ChunkEnd, Feature, install_features};
-pub use fork::{PerProcess, Process, Uninherited, spawn};
 #[cfg(unix)]
 pub use folding::fold_dead_runs;
+pub use fork::{PerProcess, Process, Uninherited, spawn};
 pub use hooks::HookId;
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]

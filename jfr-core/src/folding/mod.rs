@@ -9,13 +9,12 @@ mod dead_run;
 mod names;
 mod part;
 mod shelf;
-mod system;
 
 use std::path::{self, PathBuf};
 use std::sync::Once;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, SystemTime};
-use std::{cmp, env, fs, thread};
+use std::{cmp, env, fs};
 
 use self::dead_run::DeadRun;
 use self::shelf::Shelf;
@@ -54,7 +53,10 @@ fn state() -> &'static Lock<State> {
 pub fn fold_dead_runs() {
     let (Ok(config), program) = (Config::current(), shared::program()) else { return };
     let base = config.repository.unwrap_or_else(env::temp_dir);
-    let places = (path::absolute(&base).unwrap_or(base), config.buffers);
+    let places = (
+        path::absolute(&base).unwrap_or(base),
+        config.buffers.and_then(|it| path::absolute(it).ok()),
+    );
     let ((pruning, pruned), (working, ended)) = (mpsc::channel(), mpsc::channel::<()>());
     let mut state = state().lock();
     if program.as_os_str().is_empty()
@@ -70,11 +72,15 @@ pub fn fold_dead_runs() {
         let _working = working;
         fold_all(&Shelf::new(places.0, program), places.1, config.frame_names, pruning);
     };
-    _ = thread::Builder::new().name("jfr-folding".to_owned()).spawn(work);
+    _ = crate::spawn("jfr-folding", work);
     _ = pruned.recv_timeout(AT_START);
 }
 
 fn fold_all(shelf: &Shelf, buffers: Option<PathBuf>, detail: FrameNames, pruning: Sender<()>) {
+    let mut folders = shelf.base.ancestors().chain(buffers.iter().flat_map(|it| it.ancestors()));
+    if folders.any(|folder| os::refuse_planted_link(folder).is_err()) {
+        return;
+    }
     let runs = prune(shelf, DeadRun::all(shelf, buffers.as_deref()));
     drop(pruning);
     let mut name = names::namer(detail);

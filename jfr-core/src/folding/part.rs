@@ -29,7 +29,7 @@ impl Part {
         let file = Uninherited::open(|| os::create_private_file(&path))?;
         state.parts.push(path.clone());
         drop(state);
-        let part = Self { file, path, room: super::system::largest_file() };
+        let part = Self { file, path, room: os::largest_file() };
         part.file.try_lock()?;
         Ok(part)
     }

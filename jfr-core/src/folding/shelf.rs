@@ -83,7 +83,7 @@ impl Shelf {
 }
 
 pub(super) fn is_ours(file: &Metadata) -> bool {
-    file.uid() == super::system::user_id()
+    file.uid() == os::user_id()
 }
 
 /// A note has a path as text.

@@ -76,7 +76,7 @@ pub(crate) fn utc_offset_at(second: i64) -> Option<i32> {
     local.map(|local| local.tm_gmtoff as i32)
 }
 
-pub(super) fn user_id() -> u32 {
+pub(crate) fn user_id() -> u32 {
     // SAFETY: the call takes no arguments and cannot fail.
     unsafe { libc::geteuid() }
 }
