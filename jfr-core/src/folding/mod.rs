@@ -6,7 +6,6 @@
 //! It works under each run's own locks, so any number of processes can be at it.
 
 mod dead_run;
-mod names;
 mod part;
 mod shelf;
 
@@ -19,6 +18,7 @@ use std::{cmp, env, fs};
 use self::dead_run::DeadRun;
 use self::shelf::Shelf;
 use crate::lock::Lock;
+use crate::names::OtherRun;
 use crate::{Config, FrameNames, PerProcess, os, shared};
 
 /// How many runs are kept, folded or not, and in how many bytes. The newest is kept at any size.
@@ -83,9 +83,9 @@ fn fold_all(shelf: &Shelf, buffers: Option<PathBuf>, detail: FrameNames, pruning
     }
     let runs = prune(shelf, DeadRun::all(shelf, buffers.as_deref()));
     drop(pruning);
-    let mut name = names::namer(detail);
+    let mut names = OtherRun::new(detail);
     for run in &runs {
-        match run.fold(shelf, &mut name) {
+        match run.fold(shelf, &mut |module, offset| names.frames(module, offset)) {
             Ok(Some(path)) => {
                 log::info!(target: "jfr", "an earlier run has died; its recording is {path:?}")
             }

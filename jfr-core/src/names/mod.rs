@@ -17,7 +17,7 @@ pub use jfr_symbols::NamedFrame;
 
 #[cfg(target_os = "linux")]
 use self::linux as platform;
-pub use self::other_run::OtherRun;
+pub(crate) use self::other_run::OtherRun;
 pub(crate) use self::platform::{module_changes, modules};
 #[cfg(not(target_os = "linux"))]
 use self::portable as platform;

@@ -8,8 +8,7 @@ use jfr_format::write::Frame;
 use super::{FrameNames, Namer, module_changes, modules, unnamed};
 
 /// Gives back what it has loaded when it is dropped.
-#[derive(Debug)]
-pub struct OtherRun {
+pub(crate) struct OtherRun {
     namer: Namer,
     loaded: Vec<Module>,
     changes: u64,
@@ -17,12 +16,12 @@ pub struct OtherRun {
 
 impl OtherRun {
     /// Makes one, without reading any file.
-    pub fn new(detail: FrameNames) -> Self {
+    pub(crate) fn new(detail: FrameNames) -> Self {
         Self { namer: Namer::new(detail), changes: module_changes(), loaded: modules() }
     }
 
     /// Answers as a [`jfr_format::module::Namer`] does.
-    pub fn frames(&mut self, module: &Module, offset: u64) -> Vec<(Frame, bool)> {
+    pub(crate) fn frames(&mut self, module: &Module, offset: u64) -> Vec<(Frame, bool)> {
         let changes = module_changes();
         if self.changes != changes {
             (self.changes, self.loaded) = (changes, modules());
