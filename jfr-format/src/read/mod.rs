@@ -42,7 +42,7 @@
 //! | what | limit | past it |
 //! |---|---|---|
 //! | a chunk, unpacked | 1 GiB, or [`Reader::max_chunk_size`] | an error ends that file |
-//! | a chunk's types, unpacked | 256 times their size in the file, and 64 MiB | the chunk counts as damaged |
+//! | a chunk's types, unpacked | 256 times their size in the file, and 256 MiB | the chunk counts as damaged |
 //! | structs inside structs | 32 deep | the event counts as damaged |
 //! | what [`Event::deserialize`] visits | 64 deep, and 64 MiB with 32 bytes for each value | an error for that event |
 
