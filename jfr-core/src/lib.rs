@@ -45,7 +45,7 @@ pub use error::{Error, ErrorKind};
 pub use features::{ChunkEnd, Feature, install_features};
 #[cfg(unix)]
 pub use folding::fold_dead_runs;
-pub use fork::{PerProcess, Process, Uninherited, spawn};
+pub use fork::{PerProcess, Process, Uninherited, spawn, without_forks};
 pub use hooks::HookId;
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]

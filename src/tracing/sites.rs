@@ -26,7 +26,8 @@ type Link = OnceLock<&'static Node>;
 /// Lists that only grow.
 static BUCKETS: [Link; 1 << BUCKET_BITS] = [const { Link::new() }; 1 << BUCKET_BITS];
 
-/// Those of the types so far. Whoever adds to the buckets holds it.
+/// Those of the types so far. Whoever adds to the buckets holds it. It is no
+/// `jfr_core::Lock`, since no type can be defined under one.
 static NAMES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 static LOG_SITES: AtomicUsize = AtomicUsize::new(0);
@@ -118,16 +119,18 @@ fn add(
         return None;
     }
     let definition = describe();
-    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
     let mut failure = None;
-    let node = find(key).unwrap_or_else(|| {
+    let node = jfr_core::without_forks(|| {
+        let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(node) = find(key) {
+            return node;
+        }
         let site = (definition.target != OWN_TARGET).then(|| {
             let name = take_name(definition.type_name(), &mut names);
             definition.define(name).map_err(|error| failure = Some(error)).ok()
         });
         append(Node { key, site: site.flatten(), carries_log_records, next: Link::new() })
     });
-    drop(names);
     IS_ADDING.set(false);
     if let Some(error) = failure.filter(|_| !HAS_WARNED.swap(true, Relaxed)) {
         log::warn!(target: "jfr", "{error}; such call sites of `tracing` are not recorded");

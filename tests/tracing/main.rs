@@ -5,6 +5,8 @@
 mod composition;
 mod dynamic;
 mod fields;
+#[cfg(target_os = "linux")]
+mod forks;
 #[path = "../support/isolated.rs"]
 mod isolated;
 mod jdk;

@@ -51,6 +51,12 @@ impl Drop for Pass {
     }
 }
 
+/// Runs `work` while no other thread forks, for a lock that cannot be a [`Lock`](crate::Lock).
+pub fn without_forks<T>(work: impl FnOnce() -> T) -> T {
+    let _pass = Pass::new();
+    work()
+}
+
 /// Starts a thread. No fork comes before it runs `work`: until then it may hold a lock of the
 /// standard library, without which the child could start no thread.
 pub fn spawn<T: Send + 'static>(

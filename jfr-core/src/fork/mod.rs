@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub use self::descriptor::Uninherited;
-pub use self::gate::spawn;
+pub use self::gate::{spawn, without_forks};
 pub use self::per_process::PerProcess;
 use crate::shared::Shared;
 use crate::{buffer, features, hooks, os, recording, registry, subscription};
