@@ -1,6 +1,6 @@
 //! The definition of a type, and its check.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::panic::Location;
 
 use jfr_annotations::Invalid;
@@ -90,7 +90,7 @@ impl TypeBuilder {
             let count = self.fields.len();
             return Err(Invalid::new(format!("it has {count} fields, of at most {MAX_FIELDS}")));
         }
-        let mut names = BTreeSet::new();
+        let mut names = HashSet::new();
         for field in &self.fields {
             field.check()?;
             if !names.insert(&field.name) {

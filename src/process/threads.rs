@@ -1,7 +1,7 @@
 //! How many threads there are, and which of them are busy.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::time::{Duration, Instant};
 use std::{mem, process, thread};
 
@@ -63,7 +63,7 @@ fn count(folder: &mut KeptFile) -> Option<usize> {
 #[derive(Default)]
 struct Threads {
     measured: Option<Instant>,
-    by_id: BTreeMap<u32, Watched>,
+    by_id: HashMap<u32, Watched>,
 }
 
 #[derive(Default)]

@@ -118,7 +118,7 @@ fn prune(shelf: &Shelf, runs: Vec<DeadRun>) -> Vec<DeadRun> {
     let recordings =
         recordings.into_iter().map(|(path, size, time)| (time, size, Item::Recording(path)));
     let mut items: Vec<(SystemTime, u64, Item)> = runs.chain(recordings).collect();
-    items.sort_by_key(|&(time, ..)| cmp::Reverse(time));
+    items.sort_unstable_by_key(|&(time, ..)| cmp::Reverse(time));
     let (mut kept, mut bytes, mut memory) = (Vec::new(), 0_u64, 0_u64);
     for (index, (_, size, item)) in items.into_iter().enumerate() {
         bytes = bytes.saturating_add(size);

@@ -59,10 +59,12 @@ pub fn without_forks<T>(work: impl FnOnce() -> T) -> T {
 
 /// Starts a thread. No fork comes before it runs `work`: until then it may hold a lock of the
 /// standard library, without which the child could start no thread.
-pub fn spawn<T: Send + 'static>(
-    name: &str,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> io::Result<JoinHandle<T>> {
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    spawn_boxed(name, Box::new(work))
+}
+
+/// Starting a thread is much code, which this has only once.
+fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
     struct Starting;
 
     impl Drop for Starting {

@@ -14,6 +14,7 @@ mod requests;
 mod stream;
 mod worker;
 
+use std::any::Any;
 use std::panic;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
@@ -26,6 +27,9 @@ use crate::lock::Inside;
 use crate::shared::Shared;
 use crate::store::Repository;
 use crate::{Error, PerProcess, buffer, clock, config, hooks, registry, stack};
+
+/// A channel is much code, and this lets one kind serve all answers.
+type Anything = Box<dyn Any + Send>;
 
 type Request = Box<dyn FnOnce(&mut Worker) + Send>;
 
@@ -64,10 +68,10 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     stack::set_waker(wake);
     let (requests, inbox) = mpsc::channel();
     // The thread comes first, as the one step that can fail and then succeed on another try.
-    let (send_worker, receive_worker) = mpsc::sync_channel::<Worker>(1);
+    let (send_worker, receive_worker) = mpsc::channel::<Anything>();
     let spawned = crate::spawn("jfr-recorder", move || {
         let _inside = Inside::enter();
-        if let Ok(worker) = receive_worker.recv() {
+        if let Ok(Ok(worker)) = receive_worker.recv().map(|it| it.downcast::<Worker>()) {
             // Only a bug gets past this. Requests then fail, and no commit may wait for us.
             _ = panic::catch_unwind(panic::AssertUnwindSafe(|| worker.run(&inbox)));
             buffer::set_blocking(false);
@@ -78,7 +82,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
         spawned.map_err(|cause| Error::os("start the recorder thread", cause))?.thread().clone();
     let drain = buffer::create_arena(shared.arena(memory_size), shared.heads(), wake);
     clock::start(config.portable_clock);
-    _ = send_worker.send(Worker::new(&config, repository, drain));
+    _ = send_worker.send(Box::new(Worker::new(&config, repository, drain)));
     RECORDER.get_or_init(|| Recorder { requests, thread });
     *stored = Some(config);
     Ok(())
@@ -105,6 +109,13 @@ pub(crate) fn is_here() -> bool {
 pub(crate) fn ask<T: Send + 'static>(
     request: impl FnOnce(&mut Worker) -> T + Send + 'static,
 ) -> Result<T, Error> {
+    let answer = ask_for_anything(Box::new(move |worker| Box::new(request(worker))))?;
+    Ok(*answer.downcast().expect("the request has returned it"))
+}
+
+fn ask_for_anything(
+    request: Box<dyn FnOnce(&mut Worker) -> Anything + Send>,
+) -> Result<Anything, Error> {
     let Some(recorder) = RECORDER.get() else {
         return Err(Error::new(
             "the recorder belongs to the process that this one was forked from",
@@ -112,7 +123,7 @@ pub(crate) fn ask<T: Send + 'static>(
     };
     // Channels allocate under locks that the recorder thread takes too.
     let _inside = Inside::enter();
-    let (reply, result) = mpsc::sync_channel(1);
+    let (reply, result) = mpsc::channel();
     hooks::waiting_for_recorder(|| {
         _ = recorder.requests.send(Box::new(move |worker| _ = reply.send(request(worker))));
         recorder.thread.unpark();

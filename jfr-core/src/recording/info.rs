@@ -77,7 +77,7 @@ impl RecordingInfo {
         };
         let types = registry::event_types().into_iter();
         let mut usage: Vec<_> = types.zip(tally.by_type).filter_map(usage).collect();
-        usage.sort_by_key(|usage| Reverse(usage.size));
+        usage.sort_unstable_by_key(|usage| (Reverse(usage.size), usage.event_type.name()));
         Self {
             terms,
             state,

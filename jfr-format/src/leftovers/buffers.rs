@@ -92,7 +92,7 @@ impl Buffers {
                 None => damaged += 1,
             }
         }
-        blocks.sort_by_key(|block| block.sequence);
+        blocks.sort_unstable_by_key(|block| block.sequence);
         (blocks, damaged)
     }
 

@@ -27,7 +27,7 @@ impl ChunkFile {
         let open =
             |path: &PathBuf| Self::open(path).map_err(|cause| report.unread(path, &cause)).ok();
         let mut all: Vec<_> = paths.filter_map(open).collect();
-        all.sort_by_key(|chunk| (chunk.header.start_nanos, Reverse(chunk.len)));
+        all.sort_unstable_by_key(|chunk| (chunk.header.start_nanos, Reverse(chunk.len)));
         all.dedup_by(|later, earlier| {
             let is_copy = later.header.start_nanos == earlier.header.start_nanos;
             let remark = || {

@@ -1,8 +1,8 @@
 //! Divides a period's samples among the noisy sites, by what each site had in the last period.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use jfr_annotations::settings::Throttle;
 
 /// How long a period is.
@@ -45,7 +45,7 @@ pub(super) struct Shares {
     /// The part of the overall limit that noisy sites have together. The rest is kept for others.
     pub(super) noisy_part: f64,
     overall: Level,
-    by_type: BTreeMap<usize, Level>,
+    by_type: HashMap<usize, Level>,
 }
 
 /// What one site gets of a limit that several share.
@@ -60,12 +60,12 @@ struct Level {
 impl Shares {
     /// `counts` has the type and the number of errors of each site that had any.
     pub(super) fn new(limits: Limits, counts: impl Iterator<Item = (usize, u64)>) -> Self {
-        let mut types = BTreeMap::<_, (f64, Vec<f64>)>::new();
+        let mut types = HashMap::<_, (f64, Vec<f64>)>::default();
         for (type_index, count) in counts {
             let (quiet, noisy) = types.entry(type_index).or_default();
             if count <= FIRST { *quiet += count as f64 } else { noisy.push(count as f64) }
         }
-        let (mut all_quiet, mut demands, mut by_type) = (0.0, Vec::new(), BTreeMap::new());
+        let (mut all_quiet, mut demands, mut by_type) = (0.0, Vec::new(), HashMap::default());
         for (type_index, (quiet, mut noisy)) in types {
             let level = Level::of(limits.of_a_type.in_a_period() - quiet, &mut noisy);
             demands.extend(noisy.iter().map(|count| count.min(level.planned.max(FIRST as f64))));

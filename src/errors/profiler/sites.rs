@@ -1,10 +1,11 @@
 //! Every site that has had an error, with its exact count.
 
-use std::collections::BTreeMap;
 use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashMap;
 
 /// What a site is known by. It stays for the life of the process.
 #[derive(Debug)]
@@ -55,8 +56,8 @@ impl Site {
 pub(super) struct Sites {
     pub(super) all: Vec<Site>,
     /// By what they say, since the compiler may give one location several addresses.
-    indexes: BTreeMap<(&'static Location<'static>, &'static str), usize>,
-    type_indexes: BTreeMap<&'static str, usize>,
+    indexes: HashMap<(&'static Location<'static>, &'static str), usize>,
+    type_indexes: HashMap<&'static str, usize>,
 }
 
 impl Sites {

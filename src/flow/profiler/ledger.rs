@@ -1,9 +1,10 @@
 //! What all threads share: the catalog, the sinks, and the way to every outbox.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Release;
 use std::sync::{Arc, LazyLock};
 
+use foldhash::HashMap;
 use jfr_core::{CallPath, Lock};
 
 use super::catalog::Catalog;
@@ -19,13 +20,13 @@ const MOST_UNWRITTEN: usize = 1024;
 
 pub(super) static LEDGER: LazyLock<Lock<Ledger>> = LazyLock::new(|| Lock::new(Ledger::default()));
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SinkId(u32);
 
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
     pub(super) catalog: Catalog,
-    pub(super) sinks: BTreeMap<SinkId, Sink>,
+    pub(super) sinks: HashMap<SinkId, Sink>,
     outboxes: Vec<Arc<Entries>>,
     last_generation: u32,
     /// Snapshots that are to become events.

@@ -29,7 +29,7 @@ pub(super) fn in_tree_order(tree: &Tree, list: &[Listed]) -> Vec<(usize, usize)>
     let (mut ordered, mut next) = (Vec::new(), vec![(0, 0)]);
     while let Some((position, depth)) = next.pop() {
         ordered.push((position, depth));
-        children[position].sort_by_key(|&child| tree[list[child].index].order);
+        children[position].sort_unstable_by_key(|&child| tree[list[child].index].order);
         next.extend(children[position].iter().rev().map(|&child| (child, depth + 1)));
     }
     ordered

@@ -33,7 +33,7 @@ impl Snapshot {
         mut flows: Vec<FlowStats>,
         overflows: Vec<Overflow>,
     ) -> Self {
-        flows.sort_by_key(FlowStats::number);
+        flows.sort_unstable_by_key(FlowStats::number);
         Self { start_time, duration, flows: flows.into(), overflows: overflows.into() }
     }
 
@@ -63,7 +63,7 @@ impl Snapshot {
 
     fn costliest_first(&self) -> Vec<&FlowStats> {
         let mut flows: Vec<_> = self.flows.iter().collect();
-        flows.sort_by_key(|flow| Reverse(flow.times().total()));
+        flows.sort_unstable_by_key(|flow| (Reverse(flow.times().total()), flow.number()));
         flows
     }
 }
