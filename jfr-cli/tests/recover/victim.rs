@@ -170,7 +170,7 @@ fn obey() -> ! {
             ["init"] => jfr::init().unwrap(),
             ["record"] => recording = Some(jfr::Recording::builder().start().unwrap()),
             ["stop"] => recording = None,
-            ["rotate"] => _ = recording.as_ref().unwrap().dump("dump.jfr").unwrap(),
+            ["rotate"] => recording.as_ref().unwrap().dump("dump.jfr").unwrap(),
             ["tick", count] => tick(&mut next, count.parse().unwrap()),
             ["flood"] => loop {
                 tick(&mut next, 500);
