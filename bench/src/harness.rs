@@ -1,7 +1,7 @@
 //! Runs each job in a process of its own, then counts what that process wrote.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
@@ -49,7 +49,17 @@ impl Harness {
     }
 
     pub fn run(&self, contender: &Contender, load: Load) -> Result<Sample> {
-        self.try_run(contender, load).with_context(|| {
+        self.run_with(contender, load, &[])
+    }
+
+    /// The same, with these variables in its environment.
+    pub fn run_with(
+        &self,
+        contender: &Contender,
+        load: Load,
+        variables: &[(&str, &str)],
+    ) -> Result<Sample> {
+        self.try_run(contender, load, variables).with_context(|| {
             format!("cannot measure {} in the case \"{}\"", contender.label, load.case.label())
         })
     }
@@ -67,10 +77,16 @@ impl Harness {
         variables: &[(&str, &str)],
     ) -> Result<T> {
         let folder = self.folder()?;
+        let mut command = self.trial_command(trial, folder.path())?;
+        Ok(serde_json::from_str(&stdout_of(command.envs(variables.iter().copied()))?)?)
+    }
+
+    /// The command of a trial that works in `folder`, and has its repository there.
+    pub fn trial_command(&self, trial: &Trial, folder: &Path) -> Result<Command> {
         let mut command = Command::new(&self.program);
-        command.arg("--trial").arg(serde_json::to_string(trial)?).current_dir(&folder);
-        command.env("JFR_REPOSITORY", folder.path()).envs(variables.iter().copied());
-        Ok(serde_json::from_str(&stdout_of(&mut command)?)?)
+        command.arg("--trial").arg(serde_json::to_string(trial)?);
+        command.current_dir(folder).env("JFR_REPOSITORY", folder);
+        Ok(command)
     }
 
     /// An empty folder, which is removed when it is dropped.
@@ -78,7 +94,12 @@ impl Harness {
         Ok(TempDir::new_in(self.scratch.path())?)
     }
 
-    fn try_run(&self, contender: &Contender, load: Load) -> Result<Sample> {
+    fn try_run(
+        &self,
+        contender: &Contender,
+        load: Load,
+        variables: &[(&str, &str)],
+    ) -> Result<Sample> {
         // Removed before the next job starts, so that no job pays for another's dirty pages.
         let folder = self.folder()?;
         let job = Job { recorder: contender.name.into(), load, folder: folder.path().into() };
@@ -86,7 +107,7 @@ impl Harness {
             Launch::Rust(_) => self.rust_command(&job)?,
             Launch::Java => self.jdk()?.command(&job),
         };
-        let timing = serde_json::from_str(&stdout_of(&mut command)?)?;
+        let timing = serde_json::from_str(&stdout_of(command.envs(variables.iter().copied()))?)?;
         let output = (contender.count)(folder.path())?;
         Ok(Sample { timing, output })
     }

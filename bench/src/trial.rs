@@ -3,11 +3,12 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::always_on::{dump, upkeep};
+use crate::always_on::{crash, dump, upkeep};
 use crate::{errors, flows};
 
 #[derive(Serialize, Deserialize)]
 pub enum Trial {
+    Crash(crash::Task),
     Dump(dump::Task),
     Upkeep(upkeep::Task),
     Errors(errors::Task),
@@ -16,6 +17,7 @@ pub enum Trial {
 
 pub fn main(trial: &str) -> Result<()> {
     let answer = match serde_json::from_str(trial)? {
+        Trial::Crash(task) => return crash::fill(&task),
         Trial::Dump(task) => serde_json::to_string(&dump::measure(&task)?)?,
         Trial::Upkeep(task) => serde_json::to_string(&upkeep::measure(&task)?)?,
         Trial::Errors(task) => serde_json::to_string(&errors::measure(&task)?)?,

@@ -2,6 +2,7 @@
 
 mod build;
 mod commit;
+mod crash;
 mod dump;
 mod errors;
 mod flows;
@@ -27,7 +28,7 @@ pub enum Table {
     Threads,
     /// Reading a file that the JDK wrote
     Read,
-    /// Dumping a full recording, and leaving one on
+    /// Dumping a full recording, leaving one on, and outliving a crash
     AlwaysOn,
     /// Counting errors, and events that a throttle turns away
     Errors,
@@ -49,6 +50,7 @@ impl Table {
             Self::AlwaysOn => {
                 let mut targets = dump::print(harness, options)?;
                 targets.extend(upkeep::print(harness, options)?);
+                targets.extend(crash::print(harness, options)?);
                 Ok(targets)
             }
             Self::Errors => {

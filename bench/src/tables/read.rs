@@ -78,7 +78,7 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
 }
 
 /// Builds the command as a user's `cargo install` would, and gives its path.
-fn build_rjfr() -> Result<PathBuf> {
+pub fn build_rjfr() -> Result<PathBuf> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     cargo.args(["build", "--release", "--package", "jfr-cli", "--bin", "rjfr"]);
