@@ -76,8 +76,9 @@ impl Buffers {
 
     /// The blocks in the order in which they were taken, and how many more cannot be read.
     pub(super) fn blocks(&self) -> (Vec<Block>, u64) {
-        let bits = self.read(HEADS as u64, STACKS - HEADS);
+        let mut bits = self.read(HEADS as u64, STACKS - HEADS);
         let (mut blocks, mut damaged) = (Vec::new(), u64::from(bits.len() < STACKS - HEADS));
+        bits.truncate(bits.chunks(PAGE).rposition(is_written).map_or(0, |last| (last + 1) * PAGE));
         let mut taken_until = 0;
         let filled = bits.iter().enumerate().filter(|(_, byte)| **byte != 0);
         let pages = filled.flat_map(|(at, &byte)| {
@@ -127,7 +128,8 @@ impl Buffers {
 
     pub(super) fn stack_table(&self) -> StackTable<'_> {
         let directories = [0, 1].map(|half| self.read(half_at(half), stacks::MOST * 8));
-        let words = directories.iter().flat_map(|all| all.as_chunks().0);
+        let pages = directories.iter().flat_map(|all| all.chunks(PAGE));
+        let words = pages.filter(|page| is_written(page)).flat_map(|page| page.as_chunks().0);
         let mut generations = HashSet::new();
         let written = words.map(|word| u64::from_le_bytes(*word)).filter(|&word| word != 0);
         written.for_each(|word| _ = generations.insert(Extent::generation(word)));
@@ -159,6 +161,11 @@ impl StackTable<'_> {
         let addresses: Vec<_> = (0..extent.len).map(|at| word_at(&bytes, at * 8)).collect();
         (!addresses.contains(&0)).then_some((addresses, extent.truncated))
     }
+}
+
+/// Whether these bytes, at most a page of them, are no hole.
+fn is_written(page: &[u8]) -> bool {
+    *page != [0; PAGE][..page.len()]
 }
 
 fn half_at(half: u64) -> u64 {

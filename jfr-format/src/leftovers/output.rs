@@ -104,7 +104,10 @@ impl Output<'_> {
 
 /// How many events it has, if every byte is accounted for.
 fn count_if_sound(chunk: &raw::Chunk) -> Option<u64> {
-    if chunk.damage().is_some() || chunk.checkpoints().is_empty() {
+    if chunk.damage().is_some()
+        || chunk.checkpoints().is_empty()
+        || !types::has_our_schema(chunk.metadata())
+    {
         return None;
     }
     let (mut records, mut events, mut checkpoints) = (chunk.records(), 0, 0);

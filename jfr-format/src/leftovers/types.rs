@@ -1,6 +1,7 @@
 //! Every type that a run has declared, in its chunks or only in its notes.
 
 use std::hash::{DefaultHasher, Hasher};
+use std::sync::LazyLock;
 
 use jfr_annotations::{FieldDeclaration, FieldKind};
 
@@ -8,7 +9,7 @@ use super::chunk_file::{self, ChunkFile};
 use crate::cut;
 use crate::header::Header;
 use crate::read::raw::{Class, Element, Encoding, Metadata, Record};
-use crate::write::TypeId;
+use crate::write::{TypeId, metadata_record};
 
 pub(super) struct Types {
     pub(super) metadata: Metadata,
@@ -41,7 +42,7 @@ impl Types {
     fn parse(record: Vec<u8>) -> Option<Self> {
         let whole = Record::at(&record, 0).ok().filter(|it| it.type_id == Record::METADATA)?;
         let this = Self { metadata: Metadata::parse(&record, whole).ok()?, record };
-        (this.count() > 0).then_some(this)
+        (this.count() > 0 && has_our_schema(&this.metadata)).then_some(this)
     }
 
     fn count(&self) -> usize {
@@ -76,6 +77,20 @@ impl Types {
     pub(super) fn id_of(&self, name: &str) -> Option<TypeId> {
         Some(TypeId(self.metadata[self.metadata.index_named(name)?].id.try_into().ok()?))
     }
+}
+
+/// Whether the types other than events are those that we write. New constants rely on that.
+pub(super) fn has_our_schema(metadata: &Metadata) -> bool {
+    static OURS: LazyLock<Metadata> = LazyLock::new(|| {
+        let record = metadata_record([].into_iter(), 0);
+        Record::at(&record, 0).and_then(|whole| Metadata::parse(&record, whole)).unwrap_or_default()
+    });
+    fn classes(metadata: &Metadata) -> &[Element] {
+        metadata.root.children_named("metadata").next().map_or(&[], |all| &all.children)
+    }
+    let mut others = metadata.classes().iter().skip(OURS.classes().len());
+    classes(metadata).starts_with(classes(&OURS))
+        && others.all(|class| class.id >= TypeId::of_event(0).0.into())
 }
 
 /// The event type of this record, if that is declared and the record is exactly its fields.
