@@ -23,8 +23,14 @@ impl Output<'_> {
     pub(super) fn copy(&mut self, chunk: &raw::Chunk, next_start: Option<i64>) -> io::Result<bool> {
         let Some(events) = count_if_sound(chunk) else { return Ok(false) };
         let mut header = self.header(*chunk.header(), next_start);
+        let agrees = self.types.extend(chunk.metadata());
+        let fault = "the chunks disagree about the event types, so some declarations are damaged";
+        if !agrees && !self.report.faults.iter().any(|known| known == fault) {
+            self.report.faults.push(fault.to_owned());
+        }
         // `jfr view` knows only the types of the first chunk.
-        let is_stale = self.last.is_none() && chunk.metadata().id != self.types.metadata.id;
+        let is_stale =
+            agrees && self.last.is_none() && chunk.metadata().id != self.types.metadata.id;
         let added = if is_stale { &self.types.record[..] } else { &[] };
         if is_stale {
             (header.metadata, header.size) = (header.size, header.size + added.len() as u64);

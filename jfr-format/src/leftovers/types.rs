@@ -73,6 +73,11 @@ impl Types {
         Self::parse(cut::metadata::record(&metadata, 0))
     }
 
+    /// Whether these begin with just those of a chunk, as they do unless either is damaged.
+    pub(super) fn extend(&self, earlier: &Metadata) -> bool {
+        classes(&self.metadata).starts_with(classes(earlier))
+    }
+
     /// The id of the class with this name.
     pub(super) fn id_of(&self, name: &str) -> Option<TypeId> {
         Some(TypeId(self.metadata[self.metadata.index_named(name)?].id.try_into().ok()?))
@@ -85,12 +90,13 @@ pub(super) fn has_our_schema(metadata: &Metadata) -> bool {
         let record = metadata_record([].into_iter(), 0);
         Record::at(&record, 0).and_then(|whole| Metadata::parse(&record, whole)).unwrap_or_default()
     });
-    fn classes(metadata: &Metadata) -> &[Element] {
-        metadata.root.children_named("metadata").next().map_or(&[], |all| &all.children)
-    }
     let mut others = metadata.classes().iter().skip(OURS.classes().len());
     classes(metadata).starts_with(classes(&OURS))
         && others.all(|class| class.id >= TypeId::of_event(0).0.into())
+}
+
+fn classes(metadata: &Metadata) -> &[Element] {
+    metadata.root.children_named("metadata").next().map_or(&[], |all| &all.children)
 }
 
 /// The event type of this record, if that is declared and the record is exactly its fields.
