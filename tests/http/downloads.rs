@@ -78,7 +78,13 @@ fn a_failure_in_midstream_is_seen_as_one() {
             assert_eq!(response.status, 200);
             assert!(response.body().is_none());
         }
-        clients[0].ask("GET /dump").fails(500, "failed", ".jfr");
+
+        // A download that begins now knows what is missing, and says so.
+        let bytes = clients[0].ask("GET /dump").expect(200);
+        assert!(steps(&bytes).is_empty());
+        let losses = jfr::read::Reader::from_bytes(&bytes[..]).only(["rust.EventsLost"]);
+        let lost: u64 = losses.map(|loss| loss.unwrap().get::<u64>("count").unwrap()).sum();
+        assert!(lost >= MANY.into(), "{lost}");
     });
 }
 
