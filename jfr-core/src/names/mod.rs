@@ -4,6 +4,7 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(unix)]
 mod other_run;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
@@ -17,6 +18,7 @@ pub use jfr_symbols::NamedFrame;
 
 #[cfg(target_os = "linux")]
 use self::linux as platform;
+#[cfg(unix)]
 pub(crate) use self::other_run::OtherRun;
 pub(crate) use self::platform::{module_changes, modules};
 #[cfg(not(target_os = "linux"))]
