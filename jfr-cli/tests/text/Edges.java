@@ -1,6 +1,7 @@
 import java.nio.file.Path;
 import java.util.LinkedList;
 import jdk.jfr.*;
+import jdk.jfr.consumer.RecordingFile;
 
 /** Records values at the edges of each unit, events in each other's context, and a leak. */
 public class Edges {
@@ -98,12 +99,22 @@ public class Edges {
             });
             step(null);
             Thread.ofVirtual().name("light").start(() -> step("virtual")).join();
-            for (int i = 0; i < 3000; i++) {
-                LEAK.add(new int[2000]);
-            }
-            System.gc();
-            recording.stop();
-            recording.dump(Path.of(arguments[0]));
+            // The JVM only samples, and now and then finds no path to any of these.
+            Path file = Path.of(arguments[0]);
+            int rounds = 0;
+            do {
+                for (int i = 0; i < 3000; i++) {
+                    LEAK.add(new int[2000]);
+                }
+                System.gc();
+                recording.dump(file);
+            } while (!showsTheLeak(file) && ++rounds < 10);
         }
+    }
+
+    static boolean showsTheLeak(Path file) throws Exception {
+        return RecordingFile.readAllEvents(file).stream()
+            .filter(e -> e.getEventType().getName().equals("jdk.OldObjectSample"))
+            .anyMatch(e -> e.toString().contains("LEAK : java.lang.Class"));
     }
 }
