@@ -1,8 +1,8 @@
 //! Runs the other tests again, with other options and in optimised builds.
 
+use std::env;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use crate::probe::{DEPTH, PORTABLE};
 
@@ -25,41 +25,18 @@ fn the_greatest_depth_passes_too() {
     run_the_others(&env::current_exe().unwrap(), &[(DEPTH, "2048")], &[]);
 }
 
-/// Writes a package of only the `stack` module and these tests, which builds in seconds.
-fn write_package(folder: &Path) {
-    let core = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (module, tests) = (core.join("src/stack/mod.rs"), core.join("tests/stack/main.rs"));
-    let manifest = format!(
-        r#"
-        package = {{ name = "jfr-core", edition = "2024" }}
-        lib = {{ path = "lib.rs" }}
-        test = [{{ name = "stack", path = {tests:?} }}]
-        workspace = {{}}
-
-        [dependencies]
-        backtrace = "*"
-        gimli = {{ version = "*", default-features = false, features = ["read"] }}
-        libc = "0.2"
-        memmap2 = "*"
-        "#
-    );
-    fs::create_dir_all(folder).unwrap();
-    fs::write(folder.join("Cargo.toml"), manifest).unwrap();
-    fs::write(folder.join("lib.rs"), format!("#[path = {module:?}] pub mod stack;")).unwrap();
-    fs::copy(core.join("../Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-}
-
+/// Only this crate and its tests are optimised, so that the dependencies need no second build.
+/// Whole programs with LTO are in the tests of `jfr`.
 #[test]
-#[ignore = "builds the tests in four profiles, and needs a C compiler"]
+#[ignore = "builds the tests in three ways, and needs a C compiler"]
 fn optimised_builds_pass_too() {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("stack-builds");
-    write_package(&folder);
-    for flag in ["-Copt-level=3", "-Clto=fat", "-Cstrip=symbols", "-Cforce-frame-pointers=yes"] {
+    let settings = ["opt-level=3", "debug=false", "debug-assertions=false"]
+        .map(|setting| format!("--config=profile.dev.package.jfr-core.{setting}"));
+    for flag in ["-Cforce-frame-pointers=no", "-Cforce-frame-pointers=yes", "-Cstrip=symbols"] {
         let output = Command::new(env!("CARGO"))
-            .args(["rustc", "--offline", "--release", "--test=stack", "--target-dir=target"])
+            .args(["rustc", "--offline", "--package=jfr-core", "--test=stack"])
+            .args(&settings)
             .args(["--message-format=json-render-diagnostics", "--", flag])
-            .env("RUSTFLAGS", "-Cembed-bitcode=yes")
-            .current_dir(&folder)
             .output()
             .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
