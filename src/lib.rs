@@ -97,7 +97,7 @@ pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, 
 /// | `fields(key, %peer, ?mode, size: usize = value.len())` | values to record at entry: as they are, with `Display`, with `Debug`, or from an expression |
 /// | `ret` | records the returned value as `result`, with `Debug` |
 /// | `err`, `err(Debug)` | records an `Err` as `error`, with `Display` or `Debug`, and counts it in the [error profiler](errors) |
-/// | `flow`, `block` | each call is a [flow](flow) or a block, labelled with the function's name or as in `flow("GET", "/cart")` |
+/// | `flow`, `block` | each call is a [flow] or a block, labelled with the function's name or as in `flow("GET", "/cart")` |
 /// | `scope` | each call opens a new [`Scope`] |
 /// | `name`, `label`, `description`, `category`, `experimental`, `enabled`, `threshold`, `throttle`, `stack_trace`, `crate` | as in the `#[jfr(…)]` of a derived [`Event`](trait@Event) |
 ///
