@@ -8,8 +8,8 @@ use std::{fs, ptr, thread};
 use crate::child::{Child, die, in_child};
 use crate::specimens::{
     Account, BUFFERS, REPOSITORY, alone, alone_with, bytes_of, check, commit, entries, start_items,
-    wait_until,
 };
+use crate::support::wait_until;
 
 const PRIVATE: &str = "Buffers are in private memory";
 

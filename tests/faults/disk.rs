@@ -10,8 +10,9 @@ use crate::child::{Child, in_child};
 use crate::shim;
 use crate::specimens::{
     Account, BUFFERS, REPOSITORY, alone, check, chunks, commit, drain, entries, of_items,
-    start_items, wait_for_chunk_after, wait_until,
+    start_items, wait_for_chunk_after,
 };
+use crate::support::wait_until;
 
 /// A recording's life, in which these file operations fail. Ends the process with 3 if none did.
 fn live_through(failing: Range<u64>, has_neighbour: bool) {

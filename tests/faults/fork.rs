@@ -16,9 +16,9 @@ use jfr::{Event, Recording, flow};
 use crate::child::{Child, die, in_child};
 use crate::specimens::{
     Account, BUFFERS, REPOSITORY, alone, bytes_of, check, chunks, commit, entries, own_socket,
-    start_items, wait_until,
+    start_items,
 };
-use crate::support::start;
+use crate::support::{start, wait_until};
 
 #[derive(Event)]
 #[name("test.Traced")]

@@ -4,14 +4,13 @@ use std::io::BufReader;
 use std::ops::Range;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
-use std::{fs, io, process, thread};
+use std::{fs, io, process};
 
 use jfr::read::Reader;
 use jfr::{Event, Recording};
 use jfr_format::attach::{self, Client, Reply, Request};
 
-use crate::support::start;
+use crate::support::{start, wait_until};
 
 #[derive(Event)]
 #[name("test.Item")]
@@ -130,13 +129,4 @@ pub(crate) fn check() -> String {
     let mut stream = UnixStream::connect(own_socket()).unwrap();
     Request::write(&mut stream, Client::Rjfr, "JFR.check").unwrap();
     Reply::read(&mut BufReader::new(stream), &mut io::sink()).unwrap().outcome.unwrap()
-}
-
-#[track_caller]
-pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(60), "it has not come to pass");
-        thread::sleep(Duration::from_millis(5));
-    }
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use jfr::{Dump, Event, Recording};
 
-use crate::specimens::{Detail, Item, alone, bytes_of, item, items, numbers, runs, wait_until};
-use crate::support::start;
+use crate::specimens::{Detail, Item, alone, bytes_of, item, items, numbers, runs};
+use crate::support::{start, wait_until};
 
 fn details(recording: &Recording) -> Vec<u64> {
     numbers(&bytes_of(recording.window()), "test.Detail")

@@ -130,7 +130,7 @@ fn a_fatal_panic_right_after_a_trigger_is_written() {
         start("dumponpanic=true,filename=a.jfr").detach();
         panic::set_hook(Box::new(|_| process::abort()));
         jfr::trigger("in trouble");
-        crate::specimens::wait_until(|| std::fs::exists("a.jfr").unwrap());
+        crate::support::wait_until(|| std::fs::exists("a.jfr").unwrap());
         item(1).commit();
         panic!("on purpose");
     });

@@ -6,10 +6,8 @@ use std::{fs, thread};
 
 use jfr::{Dump, Event, RecordingState};
 
-use crate::specimens::{
-    alone, bytes_of, commit, item, items, items_in, names_in, runs, wait_until,
-};
-use crate::support::start;
+use crate::specimens::{alone, bytes_of, commit, item, items, items_in, names_in, runs};
+use crate::support::{start, wait_until};
 
 #[test]
 fn a_failed_dump_names_its_cause_and_the_recording_goes_on() {

@@ -6,8 +6,8 @@ use std::{fs, panic, thread};
 
 use jfr::{Event, RecordingState};
 
-use crate::specimens::{alone, events, item, items_in, names_in, wait_until};
-use crate::support::start;
+use crate::specimens::{alone, events, item, items_in, names_in};
+use crate::support::{start, wait_until};
 
 fn panic_and_go_on() {
     panic::catch_unwind(|| panic!("on purpose")).unwrap_err();

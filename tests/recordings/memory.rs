@@ -4,8 +4,8 @@ use std::fs;
 
 use jfr::Event;
 
-use crate::specimens::{alone, bytes_of, commit, item, items, names_in, runs, wait_until};
-use crate::support::start;
+use crate::specimens::{alone, bytes_of, commit, item, items, names_in, runs};
+use crate::support::{start, wait_until};
 
 #[test]
 fn it_touches_no_disk_until_it_is_dumped() {

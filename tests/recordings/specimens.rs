@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 use std::{fs, thread};
 
 use jfr::read::Reader;
@@ -92,13 +92,4 @@ pub(crate) fn pause() -> SystemTime {
     let time = SystemTime::now();
     thread::sleep(Duration::from_millis(30));
     time
-}
-
-#[track_caller]
-pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(60), "it has not come to pass");
-        thread::sleep(Duration::from_millis(5));
-    }
 }

@@ -4,6 +4,8 @@
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use jfr::RecordingBuilder;
 use jfr_format::read::{Event, Reader};
@@ -36,4 +38,13 @@ pub(crate) fn dump(recording: &jfr::Recording) -> Vec<Event> {
 
 pub(crate) fn read(path: &Path) -> Vec<Event> {
     Reader::open(path).unwrap().collect::<Result<_, _>>().unwrap()
+}
+
+#[track_caller]
+pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it has not come to pass");
+        thread::sleep(Duration::from_millis(5));
+    }
 }
