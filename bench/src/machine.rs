@@ -46,6 +46,11 @@ pub fn peak_resident_bytes() -> Result<u64> {
     bytes("/proc/self/status", "VmHWM")
 }
 
+/// What is resident of shared memory, which is where `jfr` has its buffers and its stacks.
+pub fn shared_resident_bytes() -> Result<u64> {
+    bytes("/proc/self/status", "RssShmem")
+}
+
 fn bytes(path: &str, name: &str) -> Result<u64> {
     Ok(field(path, name)?.trim_end_matches(" kB").parse::<u64>()? * 1024)
 }

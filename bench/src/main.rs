@@ -2,8 +2,8 @@
 //!
 //! A [table](tables) asks the [harness] to run [jobs](job). Each job runs in a [child] process, in
 //! which one of the [recorders] commits the [workload] of one [case]. The reading table runs [readers]
-//! in the same way, and the always-on, errors and flows tables have
-//! [children of their own](trial).
+//! in the same way, and the growth, always-on, errors and flows tables have
+//! [children of their own](trial). The marks and naming tables give `programs/` to the [compiler].
 //!
 //! - To add a case, add it to [`case::Case`], then to the `CASES` of each recorder that can do it.
 //! - To add a recorder, implement [`recorders::Recorder`] and list it in [`recorders::all`].
@@ -13,8 +13,10 @@ mod allocations;
 mod always_on;
 mod case;
 mod child;
+mod compiler;
 mod errors;
 mod flows;
+mod growth;
 mod harness;
 mod job;
 mod machine;

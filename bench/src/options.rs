@@ -43,7 +43,7 @@ pub struct Options {
     threads: Vec<NonZeroU32>,
 
     /// Runs of each measurement, of which the best counts [default: 3, or 1 with --quick]
-    #[arg(long, help_heading = "The commit, read, always-on, errors and flows tables")]
+    #[arg(long, help_heading = "The commit, growth, read, always-on, errors and flows tables")]
     rounds: Option<NonZeroU32>,
 
     /// Events in each run, however long they take
@@ -58,7 +58,7 @@ pub struct Options {
     #[arg(long, hide = true)]
     pub reader: Option<String>,
 
-    /// The trial, as JSON, when this process is a child of the always-on, errors or flows table.
+    /// The trial, as JSON, when this process is the child that runs it.
     #[arg(long, hide = true)]
     pub trial: Option<String>,
 }

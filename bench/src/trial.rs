@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::always_on::{crash, dump, upkeep};
-use crate::{errors, flows};
+use crate::{errors, flows, growth};
 
 #[derive(Serialize, Deserialize)]
 pub enum Trial {
@@ -13,6 +13,7 @@ pub enum Trial {
     Upkeep(upkeep::Task),
     Errors(errors::Task),
     Flows(flows::Task),
+    Growth(growth::Task),
 }
 
 pub fn main(trial: &str) -> Result<()> {
@@ -22,6 +23,7 @@ pub fn main(trial: &str) -> Result<()> {
         Trial::Upkeep(task) => serde_json::to_string(&upkeep::measure(&task)?)?,
         Trial::Errors(task) => serde_json::to_string(&errors::measure(&task)?)?,
         Trial::Flows(task) => serde_json::to_string(&flows::measure(&task)?)?,
+        Trial::Growth(task) => serde_json::to_string(&growth::measure(&task)?)?,
     };
     println!("{answer}");
     Ok(())

@@ -88,7 +88,7 @@ fn enter<const ROW: u8, const COLUMN: u8>(bottom: &dyn Fn()) {
 }
 
 #[inline(never)]
-fn descend(depth: u32, bottom: &dyn Fn()) {
+pub fn descend(depth: u32, bottom: &dyn Fn()) {
     if depth == 1 {
         bottom();
     } else {

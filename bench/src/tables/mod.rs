@@ -6,9 +6,12 @@ mod crash;
 mod dump;
 mod errors;
 mod flows;
+mod growth;
+mod marks;
+mod naming;
 mod read;
 mod report;
-mod scale;
+mod threads;
 mod upkeep;
 
 use anyhow::Result;
@@ -22,10 +25,10 @@ use crate::target::Target;
 pub enum Table {
     /// What an event costs in each recorder
     Commit,
-    /// Peak memory as the events grow
-    Memory,
-    /// Thousands of live threads
-    Threads,
+    /// Cost and memory with 10 and 100 times the threads, types, stacks and events
+    Growth,
+    /// Naming the frames of a large program, while it commits
+    Naming,
     /// Reading a file that the JDK wrote
     Read,
     /// Dumping a full recording, leaving one on, and outliving a crash
@@ -34,6 +37,8 @@ pub enum Table {
     Errors,
     /// The blocks of the flow profiler
     Flows,
+    /// The compile time and code size of a derived event and an instrumented function
+    Marks,
     /// The CPU time of a clean release build
     Build,
 }
@@ -42,11 +47,16 @@ impl Table {
     pub fn print(self, harness: &Harness, options: &Options) -> Result<Vec<Target>> {
         match self {
             Self::Commit => commit::print(harness, options),
-            Self::Memory => scale::print_memory(harness, options),
-            Self::Threads => scale::print_threads(harness, options),
+            Self::Naming => naming::print(harness, options),
             Self::Read => read::print(harness, options),
             Self::Flows => flows::print(harness, options),
+            Self::Marks => marks::print(harness, options),
             Self::Build => build::print(harness, options),
+            Self::Growth => {
+                let mut targets = growth::print(harness, options)?;
+                targets.extend(threads::print(harness, options)?);
+                Ok(targets)
+            }
             Self::AlwaysOn => {
                 let mut targets = dump::print(harness, options)?;
                 targets.extend(upkeep::print(harness, options)?);
