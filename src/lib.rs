@@ -44,6 +44,7 @@ extern crate self as jfr;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod auto_traits;
 mod call;
 #[cfg(feature = "recorder")]
 mod control;

@@ -7,7 +7,7 @@ use std::{fmt, io};
 use jfr_annotations::Invalid;
 
 /// Says what failed, and with which value or path.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Error {
     message: String,
     cause: Option<Arc<io::Error>>,
@@ -27,6 +27,13 @@ pub enum ErrorKind {
     Repository,
     /// Anything else.
     Other,
+}
+
+impl ErrorKind {
+    /// Not a method of the error, which users would see.
+    pub fn of(error: &Error) -> Self {
+        error.kind
+    }
 }
 
 impl Error {
@@ -61,11 +68,6 @@ impl Error {
         self.within("the recording may lack some events")
     }
 
-    #[doc(hidden)]
-    pub fn kind(&self) -> ErrorKind {
-        self.kind
-    }
-
     /// Whether a dump failed only because there is no data in the time that it asked for.
     #[must_use]
     pub fn is_no_data(&self) -> bool {
@@ -86,6 +88,13 @@ impl From<Invalid> for Error {
 }
 
 impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+// This is what `unwrap` and a failed `main` show, so it is the message too.
+impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }

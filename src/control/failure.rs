@@ -41,7 +41,7 @@ impl From<Invalid> for Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let kind = match error.kind() {
+        let kind = match ErrorKind::of(&error) {
             ErrorKind::Invalid => FailureKind::Invalid,
             ErrorKind::NotFound => FailureKind::NotFound,
             ErrorKind::NoData => FailureKind::NoData,

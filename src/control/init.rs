@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use jfr_annotations::quantity::parse_word;
 use jfr_annotations::{Invalid, RecordingOptions};
-use jfr_core::{Config, Error, ErrorKind, PerProcess, Recording};
+use jfr_core::{Error, ErrorKind, PerProcess, Recording};
 
 /// The most that a recording holds when it is in memory only for want of a repository.
 const FALLBACK_SIZE: u64 = 16 << 20;
@@ -53,12 +53,12 @@ fn obey_start() -> Result<(), Error> {
             return Err(Invalid::new(format!("{text:?} is not UTF-8")).into());
         }
     };
-    if let Err(error) = Config::current() {
+    if let Err(error) = jfr_core::configuration() {
         log::error!(target: "jfr", "JFR_START is not obeyed: {error}");
         return Ok(());
     }
     let recording = match Recording::start_detached(&options) {
-        Err(error) if error.kind() == ErrorKind::Repository => {
+        Err(error) if ErrorKind::of(&error) == ErrorKind::Repository => {
             log::warn!(target: "jfr", "{error}; recording in memory instead");
             options.disk = Some(false);
             options.max_size = options

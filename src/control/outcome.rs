@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jfr_annotations::Flows;
 use jfr_annotations::options::plain_key;
-use jfr_core::{Config, Dumped, ErrorKind, PreparedDump, Recording, RecordingInfo, RecordingState};
+use jfr_core::{Dumped, ErrorKind, PreparedDump, Recording, RecordingInfo, RecordingState};
 
 use super::limits::{Place, refuse_boundless_memory};
 use super::{Caller, Command, Failure, FailureKind};
@@ -90,7 +90,7 @@ impl Command {
                 // One may be closed between the listing and the question.
                 let infos = Recording::all().into_iter().map(|recording| recording.info());
                 let open = infos.filter(
-                    |info| !matches!(info, Err(error) if error.kind() == ErrorKind::NotFound),
+                    |info| !matches!(info, Err(error) if ErrorKind::of(error) == ErrorKind::NotFound),
                 );
                 Outcome::Checked { recordings: open.collect::<Result<_, _>>()?, verbose }
             }
@@ -147,10 +147,10 @@ fn configure(pairs: &[(String, String)]) -> Result<Outcome, Failure> {
     if changed {
         let pairs: Vec<_> =
             pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
-        Config::change(&pairs)?;
+        jfr_core::configure(&pairs)?;
     }
     let values =
-        Config::current()?.to_pairs().into_iter().map(|(key, value)| (key.to_string(), value));
+        jfr_core::configuration()?.into_iter().map(|(key, value)| (key.to_string(), value));
     let asked = values
         .filter(|(key, _)| !changed || pairs.iter().any(|(given, _)| plain_key(given) == *key));
     Ok(Outcome::Configured { values: asked.collect(), changed })

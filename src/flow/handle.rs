@@ -19,6 +19,7 @@ use crate::runtime::CallSite;
 /// .in_flow("sign up")
 /// # );
 /// ```
+#[must_use]
 pub fn current() -> Handle {
     Handle { place: profiler::is_on().then(profiler::current).flatten(), scope: Scope::current() }
 }

@@ -4,15 +4,28 @@ use std::borrow::Cow;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use self::sealed::Sealed;
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for () {}
+    impl<T: Sealed + ?Sized> Sealed for &T {}
+    impl<S> Sealed for [S] {}
+    impl<S, const N: usize> Sealed for [S; N] {}
+    impl<S> Sealed for Vec<S> {}
+    impl Sealed for crate::flow::profiler::KeptLabels {}
+}
+
 /// No label (`()`), a string, or an array, slice or `Vec` of strings, borrowed or owned.
 ///
 /// Labels are read at the call that they are given to. They tell flows apart, so they should have
-/// few values: a route, and not a path with an id in it.
+/// few values: a route, and not a path with an id in it. No other type can implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used as labels",
     note = "give `()`, a string, or an array of strings"
 )]
-pub trait Labels {
+pub trait Labels: Sealed {
     #[doc(hidden)]
     fn __each(&self, take: &mut dyn FnMut(&str));
 }
@@ -30,6 +43,8 @@ impl<T: Labels + ?Sized> Labels for &T {
 
 macro_rules! one_label {
     ($($string:ty),*) => {$(
+        impl Sealed for $string {}
+
         impl Labels for $string {
             #[inline]
             fn __each(&self, take: &mut dyn FnMut(&str)) {

@@ -77,7 +77,7 @@ fn recording(info: &RecordingInfo, with_settings: bool) -> Value {
         "trouble": info.trouble().map(ToString::to_string),
     });
     if with_settings {
-        let types = info.settings().into_iter();
+        let types = jfr_core::settings_of(info).into_iter();
         let types = types.map(|(it, pairs)| (it.name().to_owned(), Value::from_iter(pairs)));
         value["settings"] = types.collect::<Map<_, _>>().into();
     }

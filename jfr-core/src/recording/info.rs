@@ -52,7 +52,7 @@ pub struct RecordingInfo {
 }
 
 /// What the events of one type take of a recording's size.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct TypeUsage {
     event_type: &'static EventType,
     count: u64,
@@ -195,15 +195,15 @@ impl RecordingInfo {
     pub fn trouble(&self) -> Option<&Error> {
         self.trouble.as_ref()
     }
+}
 
-    /// What it asks of each type that has settings: their names and values, as the JDK spells them.
-    #[must_use]
-    pub fn settings(&self) -> Vec<(&'static EventType, Vec<(String, String)>)> {
-        let mut types = Vec::new();
-        registry::catch_up(&mut types);
-        let types = types.into_iter().filter(|entry| entry.has_settings());
-        types.map(|it| (&it.event_type, it.settings_under(&self.terms.rules).to_pairs())).collect()
-    }
+/// What a recording asks of each type that has settings: their names and values, as the JDK spells
+/// them.
+pub fn settings_of(info: &RecordingInfo) -> Vec<(&'static EventType, Vec<(String, String)>)> {
+    let mut types = Vec::new();
+    registry::catch_up(&mut types);
+    let types = types.into_iter().filter(|entry| entry.has_settings());
+    types.map(|it| (&it.event_type, it.settings_under(&info.terms.rules).to_pairs())).collect()
 }
 
 impl TypeUsage {

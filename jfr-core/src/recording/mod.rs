@@ -15,7 +15,7 @@ use std::time::{Instant, SystemTime};
 use jfr_annotations::{DumpOptions, Invalid, RecordingOptions, When};
 
 use self::files::Files;
-pub use self::info::{RecordingInfo, RecordingState, TypeUsage};
+pub use self::info::{RecordingInfo, RecordingState, TypeUsage, settings_of};
 pub(crate) use self::panic_hook::install as watch_panics;
 use crate::dump::{Destination, Dumped, PreparedDump, file_name};
 use crate::lock::Lock;

@@ -103,6 +103,7 @@ const RECENT: usize = 256;
 
 /// An iterator over the events of one [`Chunk`]. If that is damaged, an error is the last item.
 #[derive(Debug)]
+#[must_use = "an iterator does nothing until it is iterated"]
 pub struct Events {
     chunk: Arc<raw::Chunk>,
     offsets: Range<usize>,

@@ -77,7 +77,7 @@ fn details(info: &RecordingInfo, verbose: bool) -> Vec<String> {
 }
 
 fn settings(info: &RecordingInfo) -> String {
-    let types = info.settings().into_iter().map(|(event_type, settings)| {
+    let types = jfr_core::settings_of(info).into_iter().map(|(event_type, settings)| {
         let name = event_type.name();
         let settings: Vec<_> =
             settings.iter().map(|(key, value)| format!("{key}={value}")).collect();

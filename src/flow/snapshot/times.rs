@@ -4,7 +4,7 @@ use std::time::Duration;
 
 /// How often a flow or a block ran, and how long that took. Percentiles are within about 3%, and the
 /// rest is exact.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Times {
     pub(in crate::flow) count: u64,
     pub(in crate::flow) min: Duration,
