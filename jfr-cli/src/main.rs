@@ -3,8 +3,11 @@
 //! Each command is a module in [`commands`]. It takes its chunks from an [`input::Input`].
 
 mod attach;
+mod cell;
 mod commands;
+mod errors;
 mod event_filter;
+mod float;
 mod flows;
 mod input;
 mod misuse;

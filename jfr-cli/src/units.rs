@@ -8,7 +8,7 @@ use jfr_format::read::raw::{Chunk, Clock, Slot};
 use jfr_format::read::{TimeUnit, Unit, Value};
 use jiff::civil::{self, DateTime};
 
-use crate::render::float::spell;
+use crate::float::spell;
 
 /// What stands for a missing value.
 pub(crate) const ABSENT: &str = "N/A";
@@ -182,6 +182,14 @@ pub(crate) fn bits_per_second(count: i128, precision: Precision) -> String {
     match precision {
         Precision::Exact => bits(count, precision) + "/s",
         _ => scaled(count, "bps", precision).unwrap_or_else(|| format!("{count} bps")),
+    }
+}
+
+/// `1,234,567`.
+pub(crate) fn grouped(count: u64) -> String {
+    match count {
+        0..1000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
     }
 }
 

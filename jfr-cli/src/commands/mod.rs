@@ -15,7 +15,7 @@ mod scrub;
 mod summary;
 mod symbolize;
 mod tail;
-pub(crate) mod view;
+mod view;
 
 use std::io::{self, Write};
 

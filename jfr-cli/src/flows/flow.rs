@@ -58,6 +58,17 @@ impl Flow {
         Ok(flow)
     }
 
+    /// Its title with the end labels, which are all that tells some flows apart.
+    pub(crate) fn name(&self) -> String {
+        let ends = self.tree().into_iter().map(|(_, index)| &*self.blocks[index].site.end_labels);
+        labelled(&self.title, &ends.filter(|end| !end.is_empty()).collect::<Vec<_>>().join(", "))
+    }
+
+    pub(crate) fn block_name(&self, block: usize) -> String {
+        let site = &self.blocks[block].site;
+        labelled(&site.labels, &site.end_labels)
+    }
+
     pub(crate) fn whole(&self) -> Totals {
         self.blocks[0].totals
     }
@@ -113,4 +124,9 @@ impl Site {
         let (labels, end_labels) = (event.get("labels")?, event.get("endLabels")?);
         Ok(Self { labels, end_labels, location: event.get("location")?, calls })
     }
+}
+
+fn labelled(labels: &str, end_labels: &str) -> String {
+    let labels = if labels.is_empty() { "(no label)" } else { labels };
+    if end_labels.is_empty() { labels.to_owned() } else { format!("{labels} [{end_labels}]") }
 }

@@ -1,6 +1,5 @@
 //! Turns events into text, JSON or XML.
 
-pub(crate) mod float;
 mod iso;
 mod json;
 mod kept;

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use jfr_format::read::raw::{Chunk, Class, Cursor, Encoding, Field, Slot, Text};
 use jfr_format::read::{Event, Struct, Unit, Value};
 
-use super::float;
 use super::iso::{TimeBase, Times};
 use super::kept::{Kept, Reference};
 use super::syntax::{Kind, Place, Syntax};
+use crate::float;
 
 /// Deeper values are shown as null. The JVM's longest paths to a leaked object take half of this.
 const MAX_DEPTH: usize = 1024;

@@ -11,7 +11,7 @@ use super::stacks::Stacks;
 use super::table::number;
 use super::text::{clipped, embeddable};
 use super::threads::Threads;
-use crate::commands::view::cell;
+use crate::cell;
 use crate::units::{self, Precision};
 
 /// The text that a row holds in full. Each field after that keeps [`SHORT_TEXT`].

@@ -7,8 +7,7 @@ use super::decoder::Reading;
 use super::figures::{Figures, STEPS_LOG};
 use super::table::{Table, Tally};
 use super::text::{clipped, embeddable};
-pub(super) use crate::commands::view::errors::TYPES;
-use crate::commands::view::errors::{Counted, Errors};
+use crate::errors::{Counted, Errors};
 
 const STACK_DEPTH: usize = 12;
 const MAX_CELLS: usize = 20_000;
@@ -60,14 +59,15 @@ impl ErrorSites {
         let sites = found.into_iter().map(|site| {
             let cells = cells[site.number].chunks(4);
             let cells = cells.filter(|cell| cell[1] == site.evidence as u32 + 2);
+            let (message, frames) = site.sample.map(|it| (it.message, it.frames)).unzip();
             json!({
                 "location": clipped(&site.location, 1000),
                 "type": site.type_name.as_deref().map(|name| clipped(name, 1000)),
                 "count": site.count,
                 "exact": site.evidence.is_exact(),
                 "peak": site.peak,
-                "message": site.message,
-                "frames": site.frames,
+                "message": message,
+                "frames": frames.unwrap_or_default(),
                 "cells": cells.flatten().collect::<Vec<_>>(),
             })
         });

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use super::table::number;
 use super::text::{clipped, embeddable};
-use crate::commands::view::flows::figures::{block_name, title};
 use crate::flows::{FOLLOWERS, Flow, Gatherer, TYPES};
 
 /// The flows with the most time that fit in this are in the page.
@@ -69,7 +68,7 @@ fn describe(flow: &Flow, origin: i128) -> Value {
         let (site, totals) = (&flow.blocks[index].site, flow.blocks[index].totals);
         json!({
             "depth": depth,
-            "name": clipped(&block_name(flow, index), 1000),
+            "name": clipped(&flow.block_name(index), 1000),
             "location": site.location.as_deref().map(|location| clipped(location, 1000)),
             "calls": clipped(&site.calls.replace('\n', " > "), 1000),
             "count": totals.count,
@@ -93,7 +92,7 @@ fn describe(flow: &Flow, origin: i128) -> Value {
         })
     });
     json!({
-        "title": clipped(&title(flow), 1000),
+        "title": clipped(&flow.name(), 1000),
         "blocks": blocks.collect::<Vec<_>>(),
         "intervals": intervals.collect::<Vec<_>>(),
     })

@@ -31,6 +31,7 @@ use self::rows::Rows;
 use self::stacks::Stacks;
 use self::text::embeddable;
 use self::threads::Threads;
+use crate::errors::Errors;
 use crate::input::Damage;
 
 /// Rows get what the rest leaves of this, and at least [`MIN_ROW_BYTES`].
@@ -179,7 +180,7 @@ impl Extra {
     fn of(name: &str) -> Self {
         match name {
             "jdk.ActiveSetting" | "com.oracle.jdk.ActiveSetting" => Self::Settings,
-            _ if errors::TYPES.contains(&name) => Self::Errors,
+            _ if Errors::TYPES.contains(&name) => Self::Errors,
             _ if flows::reads(name) => Self::Flows,
             _ => Self::Nobody,
         }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jfr_format::read::raw::Slot;
 use jfr_format::read::{Unit, Value};
 
-use crate::commands::view::cell;
+use crate::cell;
 use crate::units::{self, FOREVER, Precision};
 
 pub(super) enum Datum<'a> {

@@ -7,14 +7,14 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 use jfr_format::read::{Event, Value};
 
-use super::cell;
 use super::latencies::Latencies;
 use super::table::{Column, Content, Table};
+use crate::cell;
 use crate::event_filter::FieldPath;
-use crate::units::{self, ABSENT, Precision};
+use crate::units::{self, ABSENT, Precision, grouped};
 
-pub(super) const MAX_GROUPS: usize = 100_000;
-pub(super) const MAX_BYTES: usize = 256 << 20;
+const MAX_GROUPS: usize = 100_000;
+const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Figures {
@@ -136,12 +136,4 @@ fn value_of(field: &FieldPath, event: &Event) -> Option<String> {
         true
     });
     text
-}
-
-/// A count, in groups of three digits.
-pub(super) fn grouped(count: u64) -> String {
-    match count {
-        0..1000 => count.to_string(),
-        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
-    }
 }

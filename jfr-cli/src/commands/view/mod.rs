@@ -1,29 +1,27 @@
 //! `rjfr view`: events, or figures about them, as a table.
 
-pub(crate) mod cell;
 mod choice;
-pub(crate) mod errors;
-pub(crate) mod flows;
+mod errors;
+mod flows;
 mod groups;
 mod latencies;
 mod rows;
+mod scan;
 mod table;
 
-use std::collections::HashSet;
 use std::io::{BufWriter, Write};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use jfr_format::read::raw::Class;
-use jfr_format::read::{Chunk, Event, EventType};
 
 use self::choice::TypeChoice;
-use self::errors::Errors;
 use self::groups::{Figures, Groups};
 use self::rows::Rows;
-use crate::event_filter::{EventFilter, FieldPath, FieldSearch};
+use self::scan::Scan;
+use crate::errors::Errors;
+use crate::event_filter::{EventFilter, FieldPath};
 use crate::flows::{FOLLOWERS, Gatherer};
-use crate::input::{Damage, Input};
+use crate::input::Input;
 use crate::misuse::Misuse;
 
 const ERRORS: &str = "errors";
@@ -121,12 +119,12 @@ impl View {
                 "the {ERRORS} view has a row for each site: for --group-by, view rust.Error"
             )));
         }
-        let mut scan = Scan { only: Some(errors::TYPES), ..Scan::of(self) };
+        let mut scan = Scan { only: Some(Errors::TYPES), ..Scan::of(self) };
         let mut errors = Errors::new(self.stack_depth.unwrap_or(STACK_DEPTH));
         let damage = scan.run(|event| errors.add(event).map(drop))?;
         let (verdict, is_empty) = (scan.check(), errors.is_empty());
         if verdict.is_ok() {
-            errors.write(output, width)?;
+            errors::write(errors.into_findings(), output, width)?;
         }
         output.flush()?;
         damage.into_result().and(verdict)?;
@@ -157,74 +155,5 @@ impl View {
             anstream::eprintln!("{advice}");
         }
         Ok(())
-    }
-}
-
-/// One pass over the events that a view shows.
-struct Scan<'a> {
-    view: &'a View,
-    /// For a view of one type.
-    choice: Option<TypeChoice>,
-    /// For a view of some fixed types.
-    only: Option<&'static [&'static str]>,
-    /// Further types, whose events pass every filter.
-    unfiltered: &'static [&'static str],
-    group_field: FieldSearch,
-    /// Whether the window of time or a condition has left an event out.
-    has_rejected: bool,
-}
-
-impl<'a> Scan<'a> {
-    fn of(view: &'a View) -> Self {
-        let group_field = FieldSearch::default();
-        Self { view, choice: None, only: None, unfiltered: &[], group_field, has_rejected: false }
-    }
-
-    fn run(&mut self, mut each: impl FnMut(&Event) -> Result<()>) -> Result<Damage> {
-        let View { input, filter, .. } = self.view;
-        input.read(|chunk, damage| {
-            if let Some(choice) = &mut self.choice {
-                choice.enter(&chunk)?;
-            }
-            filter.enter_for(&chunk, |event_type| self.is_chosen(event_type))?;
-            let mut shown = self.shown(&chunk);
-            shown.extend(self.unfiltered);
-            for event in chunk.events_where(|event_type| shown.contains(event_type.name())) {
-                match event {
-                    Ok(event)
-                        if self.unfiltered.contains(&event.name()) || filter.wants(&event) =>
-                    {
-                        each(&event)?
-                    }
-                    Ok(_) => self.has_rejected = true,
-                    Err(error) => damage.note(error),
-                }
-            }
-            Ok(())
-        })
-    }
-
-    /// Fails if the command line names a type or a field that the recording lacks.
-    fn check(&self) -> Result<()> {
-        self.choice.as_ref().map_or(Ok(()), TypeChoice::check)?;
-        self.view.filter.check()?;
-        self.view.group_by.as_ref().map_or(Ok(()), |path| self.group_field.judge(path))
-    }
-
-    fn is_chosen(&self, event_type: &EventType) -> bool {
-        self.choice.as_ref().is_none_or(|choice| choice.is(event_type))
-            && self.only.is_none_or(|names| names.contains(&event_type.name()))
-    }
-
-    /// The names of the types in this chunk whose events are shown.
-    fn shown<'c>(&mut self, chunk: &'c Chunk) -> HashSet<&'c str> {
-        let (View { filter, group_by, .. }, metadata) = (self.view, chunk.raw().metadata());
-        let is_shown = |class: &&Class| {
-            let event_type = class.event_type.as_ref();
-            event_type.is_some_and(|each| self.is_chosen(each) && filter.wants_type(each))
-                && (group_by.as_ref())
-                    .is_none_or(|path| self.group_field.look_in(path, metadata, class).is_some())
-        };
-        metadata.classes().iter().filter(is_shown).map(|class| &*class.name).collect()
     }
 }

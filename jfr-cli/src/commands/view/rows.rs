@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jfr_format::read::raw::{Encoding, Field};
 use jfr_format::read::{Event, Unit};
 
-use super::cell;
 use super::table::{Column, Content, Table};
+use crate::cell;
 use crate::units::Precision;
 
 /// These go last, so that a narrow table gives them up before the event's own fields.

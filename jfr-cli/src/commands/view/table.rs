@@ -5,13 +5,11 @@ use std::io::{self, Write};
 use anstyle::Style;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::cell::clipped;
 use crate::terminal::Escaped;
 
 /// How many cells are held back to measure the columns.
 const SAMPLE: usize = 10_000;
-
-/// How many characters a cell can show.
-const MAX_CHARS: usize = 1000;
 
 /// A column of text is not squeezed below this.
 const NARROWEST: usize = 8;
@@ -163,14 +161,6 @@ impl Table {
             Some((time, _)) if column.content == Content::Time => time.to_owned(),
             _ => cut(cell, column.width + spare),
         }
-    }
-}
-
-/// The text, cut after [`MAX_CHARS`].
-pub(super) fn clipped(text: String) -> String {
-    match text.char_indices().nth(MAX_CHARS) {
-        Some((at, _)) => format!("{}…", &text[..at]),
-        None => text,
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use super::super::groups::grouped;
-use super::super::table::clipped;
-use super::figures::{blame, block_name, moment, time, title};
+use super::figures::{blame, moment, time};
 use super::{BOLD, table};
+use crate::cell::clipped;
 use crate::flows::{Flow, Row};
 use crate::terminal::Escaped;
+use crate::units::grouped;
 
 /// Rows that are shorter than this begin at a time with milliseconds.
 const SHORT: i128 = 1_000_000_000;
@@ -21,7 +21,7 @@ pub(super) fn write(
     output: &mut impl Write,
     width: Option<usize>,
 ) -> io::Result<()> {
-    let (title, key) = (clipped(title(flow)), clipped(flow.key.clone()));
+    let (title, key) = (clipped(flow.name()), clipped(flow.key.clone()));
     let (title, key) = (Escaped(&title), Escaped(&key));
     writeln!(output, "\n{BOLD}Flow {}: {title}{BOLD:#}  (key {key})\n", flow.number)?;
     write_tree(flow, output, width)?;
@@ -43,7 +43,7 @@ fn write_tree(flow: &Flow, output: &mut impl Write, width: Option<usize>) -> io:
             share(totals.self_time),
             grouped(totals.count),
             time(totals.total / totals.count.max(1) as f64),
-            "  ".repeat(depth.min(DEEPEST)) + &block_name(flow, index),
+            "  ".repeat(depth.min(DEEPEST)) + &flow.block_name(index),
             place,
         ];
         rows.push(cells.into_iter(), output)?;

@@ -1,17 +1,18 @@
 //! The `flows` view as text: a table of all flows, each flow in full, and then the slowest runs.
 
 mod detail;
-pub(crate) mod figures;
+mod figures;
 
 use std::io::{self, Write};
 
 use anstyle::Style;
 
-use self::figures::{blame, moment, time, title};
-use super::groups::grouped;
-use super::table::{Column, Content, Table, clipped};
+use self::figures::{blame, moment, time};
+use super::table::{Column, Content, Table};
+use crate::cell::clipped;
 use crate::flows::Flows;
 use crate::terminal::Escaped;
+use crate::units::grouped;
 
 pub(super) const NONE_FOUND: &str = "\
 No flows were found. To record some, mark requests with jfr::flow::begin, and start the recording
@@ -55,7 +56,7 @@ fn write_overview(found: &Flows, output: &mut impl Write, width: Option<usize>) 
             grouped(whole.count),
             time(whole.total / whole.count.max(1) as f64),
             time(timeline.rows().map(|row| row.all.max).fold(0.0, f64::max)),
-            title(flow),
+            flow.name(),
             growth.map(|growth| blame(flow, &growth)).unwrap_or_default(),
         ];
         rows.push(cells.into_iter(), output)?;

@@ -12,8 +12,19 @@ const PARTS: usize = 8;
 /// How deep lists and structs are opened. Constants can refer to each other in a circle.
 const DEPTH: u32 = 2;
 
+/// How many characters a cell can show.
+const MAX_CHARS: usize = 1000;
+
 pub(crate) fn text(slot: Slot<'_>, precision: Precision) -> String {
     nested(slot, precision, DEPTH)
+}
+
+/// The text, cut after [`MAX_CHARS`].
+pub(crate) fn clipped(text: String) -> String {
+    match text.char_indices().nth(MAX_CHARS) {
+        Some((at, _)) => format!("{}…", &text[..at]),
+        None => text,
+    }
 }
 
 fn nested(slot: Slot<'_>, precision: Precision, depth: u32) -> String {
@@ -76,7 +87,7 @@ fn member<'a>(fields: Struct<'a>, name: &str) -> Option<Struct<'a>> {
 }
 
 fn listed(parts: impl Iterator<Item = String>) -> String {
-    let mut parts: Vec<_> = parts.take(PARTS + 1).map(super::table::clipped).collect();
+    let mut parts: Vec<_> = parts.take(PARTS + 1).map(clipped).collect();
     if let Some(beyond) = parts.get_mut(PARTS) {
         "…".clone_into(beyond);
     }

@@ -1,29 +1,27 @@
-//! The `errors` view: what the error profiler's events tell of each site.
+//! Gathers what the error profiler's events tell of each site, in bounded memory, for any display.
 
 mod finding;
-mod listing;
 mod peak;
 mod sample;
 
 use std::collections::HashMap;
-use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 use jfr_format::read::Event;
 
-pub(crate) use self::finding::Counted;
 use self::finding::Evidence;
+pub(crate) use self::finding::{Counted, Finding};
 use self::peak::Peak;
-use self::sample::Sample;
-use super::groups::{MAX_BYTES, MAX_GROUPS, grouped};
+pub(crate) use self::sample::Sample;
+use crate::units::grouped;
 
 const ERROR: &str = "rust.Error";
 const STATISTICS: &str = "rust.ErrorStatistics";
 const HOTSPOT: &str = "rust.ErrorHotspot";
 const PANIC: &str = "rust.Panic";
 
-/// The event types that the view reads.
-pub(crate) const TYPES: &[&str] = &[ERROR, STATISTICS, HOTSPOT, PANIC];
+const MAX_SITES: usize = 100_000;
+const MAX_BYTES: usize = 256 << 20;
 
 pub(crate) struct Errors {
     stack_depth: usize,
@@ -32,7 +30,7 @@ pub(crate) struct Errors {
     bytes: usize,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 struct Key {
     location: String,
     /// `None` for a panic.
@@ -54,11 +52,14 @@ struct Site {
 }
 
 impl Errors {
+    /// The event types that it takes.
+    pub(crate) const TYPES: &[&str] = &[ERROR, STATISTICS, HOTSPOT, PANIC];
+
     pub(crate) fn new(stack_depth: usize) -> Self {
         Self { stack_depth, sites: HashMap::new(), bytes: 0 }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.sites.is_empty()
     }
 
@@ -103,38 +104,12 @@ impl Errors {
             }
         }
         ensure!(
-            self.sites.len() <= MAX_GROUPS && self.bytes <= MAX_BYTES,
+            self.sites.len() <= MAX_SITES && self.bytes <= MAX_BYTES,
             "the view would pass its limit of {} sites or {} MiB: choose fewer events with \
              --where, --begin or --end",
-            grouped(MAX_GROUPS as u64),
+            grouped(MAX_SITES as u64),
             MAX_BYTES >> 20
         );
         Ok(counted)
-    }
-
-    /// The most errors first.
-    fn into_sorted(self) -> Vec<(Key, Site)> {
-        let mut sites: Vec<_> = self.sites.into_iter().collect();
-        sites.sort_by(|a, b| b.1.count().cmp(&a.1.count()).then_with(|| a.0.cmp(&b.0)));
-        sites
-    }
-
-    pub(super) fn write(self, output: &mut impl Write, width: Option<usize>) -> io::Result<()> {
-        let (errors, panics): (Vec<_>, Vec<_>) =
-            self.into_sorted().into_iter().partition(|(key, _)| key.type_name.is_some());
-        listing::write(&errors, &panics, output, width)
-    }
-}
-
-impl Site {
-    fn count(&self) -> u64 {
-        let estimate =
-            if self.sample.is_some() { self.weights } else { self.in_hotspots.round() as u64 };
-        self.exact.unwrap_or(estimate)
-    }
-
-    /// Samples give no rate, since a weight does not say how much time it covers.
-    fn peak_rate(&self) -> Option<f64> {
-        self.peak.rate().or(self.hotspot_peak.rate())
     }
 }

@@ -1,18 +1,14 @@
 //! The one error or panic that is shown for a site: its message, and the top of its stack.
 
-use std::io::{self, Write};
-
 use anyhow::Result;
 use jfr_format::read::{Event, Frame};
-use unicode_width::UnicodeWidthStr;
 
-use super::super::table::{clipped, cut};
-use crate::terminal::Escaped;
+use crate::cell::clipped;
 
-pub(super) struct Sample {
-    pub(super) message: Option<String>,
-    pub(super) frames: Vec<String>,
-    has_more_frames: bool,
+pub(crate) struct Sample {
+    pub(crate) message: Option<String>,
+    pub(crate) frames: Vec<String>,
+    pub(crate) has_more_frames: bool,
 }
 
 impl Sample {
@@ -29,25 +25,6 @@ impl Sample {
     /// The bytes that it holds on the heap.
     pub(super) fn size(&self) -> usize {
         self.frames.iter().chain(&self.message).map(|text| size_of::<String>() + text.len()).sum()
-    }
-
-    /// Frames are cut to the `width`. The message is not, since no other line has its text.
-    pub(super) fn write(
-        &self,
-        indent: &str,
-        width: Option<usize>,
-        output: &mut impl Write,
-    ) -> io::Result<()> {
-        match &self.message {
-            Some(message) => writeln!(output, "{indent}\"{}\"", Escaped(message))?,
-            None => writeln!(output, "{indent}no message")?,
-        }
-        for frame in &self.frames {
-            let line = format!("{indent}  at {}", Escaped(frame));
-            let width = width.filter(|&width| line.width() > width);
-            writeln!(output, "{}", width.map(|width| cut(&line, width)).unwrap_or(line))?;
-        }
-        if self.has_more_frames { writeln!(output, "{indent}  …") } else { Ok(()) }
     }
 }
 

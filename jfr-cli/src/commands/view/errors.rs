@@ -1,0 +1,97 @@
+//! The `errors` view: a table of errors, one of panics, and then a sample for each of their rows.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
+
+use super::table::{Column, Content, Table, cut};
+use crate::cell::clipped;
+use crate::errors::{Finding, Sample};
+use crate::terminal::Escaped;
+use crate::units::{ABSENT, grouped};
+
+pub(super) fn write(
+    found: Vec<Finding>,
+    output: &mut impl Write,
+    width: Option<usize>,
+) -> io::Result<()> {
+    use Content::{Number, Text};
+    let (errors, panics): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|site| site.type_name.is_some());
+    let table = |columns: &[(&str, Content)]| {
+        let columns = columns.iter().map(|&(title, content)| Column::new(title, content));
+        Table::new(columns.collect(), width)
+    };
+
+    let columns =
+        [("#", Number), ("errors", Number), ("peak", Number), ("location", Text), ("type", Text)];
+    let mut rows = table(&columns);
+    for (number, site) in (1_usize..).zip(&errors) {
+        let cells = [number.to_string(), count(site), rate(site), site.location.clone()];
+        rows.push(cells.into_iter().chain(site.type_name.clone()), output)?;
+    }
+    rows.finish(output)?;
+    if errors.iter().any(|site| !site.evidence.is_exact()) {
+        writeln!(
+            output,
+            "~ is an estimate, for lack of rust.ErrorStatistics. It may be far too low."
+        )?;
+    }
+
+    if !errors.is_empty() && !panics.is_empty() {
+        writeln!(output)?;
+    }
+    let mut rows = table(&[("#", Number), ("panics", Number), ("location", Text)]);
+    for (number, site) in (errors.len() + 1..).zip(&panics) {
+        rows.push([number.to_string(), count(site), site.location.clone()].into_iter(), output)?;
+    }
+    rows.finish(output)?;
+
+    let digits = (errors.len() + panics.len()).to_string().len();
+    let (indent, bold) = (" ".repeat(digits + 2), Style::new().bold());
+    for (number, site) in (1_usize..).zip(errors.iter().chain(&panics)) {
+        let what = clipped(site.type_name.as_deref().unwrap_or("a panic").to_owned());
+        let place = clipped(site.location.clone());
+        let (what, place) = (Escaped(&what), Escaped(&place));
+        writeln!(output, "\n{bold}{number:>digits$}  {what} at {place}{bold:#}")?;
+        match &site.sample {
+            Some(sample) => write_sample(sample, &indent, width, output)?,
+            None => writeln!(output, "{indent}no sample")?,
+        }
+    }
+    Ok(())
+}
+
+/// Frames are cut to the `width`. The message is not, since no other line has its text.
+fn write_sample(
+    sample: &Sample,
+    indent: &str,
+    width: Option<usize>,
+    output: &mut impl Write,
+) -> io::Result<()> {
+    match &sample.message {
+        Some(message) => writeln!(output, "{indent}\"{}\"", Escaped(message))?,
+        None => writeln!(output, "{indent}no message")?,
+    }
+    for frame in &sample.frames {
+        let line = format!("{indent}  at {}", Escaped(frame));
+        let width = width.filter(|&width| line.width() > width);
+        writeln!(output, "{}", width.map(|width| cut(&line, width)).unwrap_or(line))?;
+    }
+    if sample.has_more_frames { writeln!(output, "{indent}  …") } else { Ok(()) }
+}
+
+fn count(site: &Finding) -> String {
+    let mark = if site.evidence.is_exact() { "" } else { "~" };
+    format!("{mark}{}", grouped(site.count))
+}
+
+fn rate(site: &Finding) -> String {
+    match site.peak {
+        None => ABSENT.to_owned(),
+        Some(..0.01) => "<0.01/s".to_owned(),
+        Some(rate @ ..0.95) => format!("{rate:.2}/s"),
+        Some(rate) => format!("{}/s", grouped(rate.round() as u64)),
+    }
+}

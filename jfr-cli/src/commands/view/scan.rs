@@ -1,0 +1,80 @@
+//! One pass over the events that a view shows.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use jfr_format::read::raw::Class;
+use jfr_format::read::{Chunk, Event, EventType};
+
+use super::View;
+use super::choice::TypeChoice;
+use crate::event_filter::FieldSearch;
+use crate::input::Damage;
+
+pub(super) struct Scan<'a> {
+    pub(super) view: &'a View,
+    /// For a view of one type.
+    pub(super) choice: Option<TypeChoice>,
+    /// For a view of some fixed types.
+    pub(super) only: Option<&'static [&'static str]>,
+    /// Further types, whose events pass every filter.
+    pub(super) unfiltered: &'static [&'static str],
+    pub(super) group_field: FieldSearch,
+    /// Whether the window of time or a condition has left an event out.
+    pub(super) has_rejected: bool,
+}
+
+impl<'a> Scan<'a> {
+    pub(super) fn of(view: &'a View) -> Self {
+        let group_field = FieldSearch::default();
+        Self { view, choice: None, only: None, unfiltered: &[], group_field, has_rejected: false }
+    }
+
+    pub(super) fn run(&mut self, mut each: impl FnMut(&Event) -> Result<()>) -> Result<Damage> {
+        let View { input, filter, .. } = self.view;
+        input.read(|chunk, damage| {
+            if let Some(choice) = &mut self.choice {
+                choice.enter(&chunk)?;
+            }
+            filter.enter_for(&chunk, |event_type| self.is_chosen(event_type))?;
+            let mut shown = self.shown(&chunk);
+            shown.extend(self.unfiltered);
+            for event in chunk.events_where(|event_type| shown.contains(event_type.name())) {
+                match event {
+                    Ok(event)
+                        if self.unfiltered.contains(&event.name()) || filter.wants(&event) =>
+                    {
+                        each(&event)?
+                    }
+                    Ok(_) => self.has_rejected = true,
+                    Err(error) => damage.note(error),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Fails if the command line names a type or a field that the recording lacks.
+    pub(super) fn check(&self) -> Result<()> {
+        self.choice.as_ref().map_or(Ok(()), TypeChoice::check)?;
+        self.view.filter.check()?;
+        self.view.group_by.as_ref().map_or(Ok(()), |path| self.group_field.judge(path))
+    }
+
+    fn is_chosen(&self, event_type: &EventType) -> bool {
+        self.choice.as_ref().is_none_or(|choice| choice.is(event_type))
+            && self.only.is_none_or(|names| names.contains(&event_type.name()))
+    }
+
+    /// The names of the types in this chunk whose events are shown.
+    fn shown<'c>(&mut self, chunk: &'c Chunk) -> HashSet<&'c str> {
+        let (View { filter, group_by, .. }, metadata) = (self.view, chunk.raw().metadata());
+        let is_shown = |class: &&Class| {
+            let event_type = class.event_type.as_ref();
+            event_type.is_some_and(|each| self.is_chosen(each) && filter.wants_type(each))
+                && (group_by.as_ref())
+                    .is_none_or(|path| self.group_field.look_in(path, metadata, class).is_some())
+        };
+        metadata.classes().iter().filter(is_shown).map(|class| &*class.name).collect()
+    }
+}

@@ -1,0 +1,66 @@
+//! What has been gathered of a site.
+
+use std::cmp::Reverse;
+
+use super::{Errors, Key, Sample, Site};
+
+/// What one event has told of a site.
+pub(crate) struct Counted {
+    /// The site's [`Finding::number`].
+    pub(crate) site: usize,
+    pub(crate) evidence: Evidence,
+    pub(crate) errors: f64,
+}
+
+/// The kinds tell of the same errors, so a site's count comes from the best that it has.
+#[derive(Clone, Copy)]
+pub(crate) enum Evidence {
+    Exact,
+    Weights,
+    Hotspots,
+}
+
+pub(crate) struct Finding {
+    pub(crate) number: usize,
+    pub(crate) location: String,
+    /// `None` for a panic.
+    pub(crate) type_name: Option<String>,
+    pub(crate) count: u64,
+    pub(crate) evidence: Evidence,
+    /// In errors a second.
+    pub(crate) peak: Option<f64>,
+    pub(crate) sample: Option<Sample>,
+}
+
+impl Evidence {
+    pub(crate) fn is_exact(self) -> bool {
+        matches!(self, Self::Exact)
+    }
+}
+
+impl Errors {
+    /// The most errors first.
+    pub(crate) fn into_findings(self) -> Vec<Finding> {
+        let mut found: Vec<_> = self.sites.into_iter().map(Finding::of).collect();
+        found.sort_by(|a, b| a.rank().cmp(&b.rank()));
+        found
+    }
+}
+
+impl Finding {
+    fn of((Key { location, type_name }, site): (Key, Site)) -> Self {
+        let (evidence, count) = match (site.exact, &site.sample) {
+            (Some(exact), _) => (Evidence::Exact, exact),
+            (None, Some(_)) => (Evidence::Weights, site.weights),
+            (None, None) => (Evidence::Hotspots, site.in_hotspots.round() as u64),
+        };
+        // Samples give no rate, since a weight does not say how much time it covers.
+        let peak = site.peak.rate().or(site.hotspot_peak.rate());
+        let sample = site.sample.map(|(_, sample)| sample);
+        Self { number: site.number, location, type_name, count, evidence, peak, sample }
+    }
+
+    fn rank(&self) -> impl Ord {
+        (Reverse(self.count), &self.location, &self.type_name)
+    }
+}
