@@ -4,9 +4,13 @@
 #![allow(unsafe_code)]
 
 mod errors;
+mod fields;
 mod flows;
 #[path = "../support/isolated.rs"]
 mod isolated;
+#[path = "../events/specimens.rs"]
+#[allow(dead_code, reason = "the values are checked elsewhere")]
+mod specimens;
 #[path = "../support/mod.rs"]
 mod support;
 

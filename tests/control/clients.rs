@@ -5,7 +5,8 @@ use std::thread;
 
 use jfr_format::attach::{DOWNLOAD, MAX_REQUEST, Reply};
 
-use crate::target::{Target, assert_has, wait_until};
+use crate::target::{Target, assert_has};
+use crate::wait::wait_until;
 
 fn workers(target: &Target) -> usize {
     target.threads().iter().filter(|name| *name == "jfr-command").count()

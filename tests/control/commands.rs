@@ -4,7 +4,8 @@ use std::fs;
 
 use jfr_format::attach::{DOWNLOAD, METADATA, REPOSITORY};
 
-use crate::target::{Target, assert_has, steps, wait_until};
+use crate::target::{Target, assert_has, steps};
+use crate::wait::wait_until;
 
 #[test]
 fn a_recording_is_started_checked_dumped_and_stopped() {

@@ -7,7 +7,8 @@ use std::path::Path;
 use jfr_format::attach::listing;
 
 use crate::program::OBSTACLE;
-use crate::target::{Target, assert_has, wait_until};
+use crate::target::{Target, assert_has};
+use crate::wait::wait_until;
 
 fn mode(path: &Path) -> Option<u32> {
     Some(fs::metadata(path).ok()?.mode() & 0o777)

@@ -4,7 +4,8 @@ use std::fs;
 use std::os::unix::net::UnixStream;
 
 use crate::program::OBSTACLE;
-use crate::target::{Target, assert_has, steps, wait_until};
+use crate::target::{Target, assert_has, steps};
+use crate::wait::wait_until;
 
 #[test]
 fn without_a_recording_there_is_one_thread_and_no_repository() {

@@ -13,3 +13,5 @@ mod target;
 #[path = "../jdk/tools.rs"]
 #[allow(dead_code, reason = "this binary uses a part")]
 mod tools;
+#[path = "../support/wait.rs"]
+mod wait;

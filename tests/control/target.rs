@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStderr, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{env, fs, thread};
 
 use jfr_format::attach::{self, Client, Reply, Request, listing};
@@ -158,15 +158,6 @@ pub(crate) fn socket_of(pid: u32) -> PathBuf {
 pub(crate) fn steps(file: &Path) -> usize {
     let events = Reader::open(file).unwrap().map(Result::unwrap);
     events.filter(|event| event.event_type().name() == "test.Step").count()
-}
-
-#[track_caller]
-pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < PATIENCE, "it never came to pass");
-        thread::sleep(Duration::from_millis(5));
-    }
 }
 
 #[track_caller]

@@ -9,8 +9,8 @@ use std::{env, thread};
 use jfr::Event;
 
 use crate::isolated::isolated;
-use crate::specimens::{alone, counts, fail, of_type, sum, wait_until};
-use crate::support::{dump, read, record, start};
+use crate::specimens::{alone, counts, fail, of_type, sum};
+use crate::support::{dump, read, record, start, wait_until};
 
 fn at_one_site(times: u64) {
     fail("shared", times);

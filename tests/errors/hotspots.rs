@@ -2,8 +2,8 @@
 
 use jfr::read::Event;
 
-use crate::specimens::{alone, fail, of_type, recorded, sources, wait_until};
-use crate::support::{dump, start};
+use crate::specimens::{alone, fail, of_type, recorded, sources};
+use crate::support::{dump, start, wait_until};
 
 /// With so long a period, the one report is at the stop.
 fn hotspots(options: &str) -> Vec<Event> {

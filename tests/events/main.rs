@@ -1,6 +1,5 @@
 //! Derived events, recorded and read back.
 
-mod allocation;
 mod commit;
 mod field_types;
 mod hooks;

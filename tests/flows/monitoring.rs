@@ -9,8 +9,7 @@ use jfr::flow::{self, Capture};
 
 use crate::isolated::isolated;
 use crate::outline::{job, outlines, runs};
-use crate::support::{dump, start};
-use crate::waiting::wait_for;
+use crate::support::{dump, start, wait_for};
 
 fn alone(body: impl FnOnce()) {
     isolated("framenames=off", body);

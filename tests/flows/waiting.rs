@@ -1,9 +1,7 @@
-//! Runs futures, and waits for conditions.
+//! Runs futures, and lets them wait.
 
 use std::pin::Pin;
 use std::task::{Context, Waker};
-use std::thread;
-use std::time::{Duration, Instant};
 
 use tokio::runtime::Builder;
 
@@ -20,16 +18,5 @@ pub(crate) fn poll_once(future: Pin<&mut impl Future>) -> bool {
 pub(crate) async fn pause(times: usize) {
     for _ in 0..times {
         tokio::task::yield_now().await;
-    }
-}
-
-pub(crate) fn wait_for<T>(mut result: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(result) = result() {
-            return result;
-        }
-        assert!(start.elapsed() < Duration::from_secs(120), "it never happened");
-        thread::sleep(Duration::from_millis(2));
     }
 }

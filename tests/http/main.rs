@@ -16,8 +16,9 @@ mod stalls;
 #[allow(dead_code, reason = "only `jfr` is run")]
 #[path = "../jdk/tools.rs"]
 mod tools;
+#[path = "../support/wait.rs"]
+mod wait;
 
-use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use jfr::Event;
@@ -25,6 +26,7 @@ use jfr::http::Service;
 
 use crate::client::Client;
 use crate::isolated::isolated;
+use crate::wait::wait_until;
 
 #[derive(Event)]
 #[name("demo.Step")]
@@ -83,13 +85,4 @@ fn chunk_files() -> Vec<std::path::PathBuf> {
     chunks.retain(|path| path.extension().is_some_and(|extension| extension == "jfr"));
     chunks.sort();
     chunks
-}
-
-#[track_caller]
-fn wait_until(mut is_so: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !is_so() {
-        assert!(start.elapsed() < Duration::from_secs(90), "it never happens");
-        thread::sleep(Duration::from_millis(20));
-    }
 }

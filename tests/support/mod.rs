@@ -1,14 +1,16 @@
 //! Records what a piece of code commits, and reads it back.
 
-#![allow(dead_code, reason = "each test binary uses a part")]
+#![allow(dead_code, unused_imports, reason = "each test binary uses a part")]
+
+mod wait;
 
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread;
-use std::time::{Duration, Instant};
 
 use jfr::RecordingBuilder;
 use jfr_format::read::{Event, Reader};
+
+pub(crate) use self::wait::{wait_for, wait_until};
 
 /// The recorder serves the whole process, so tests that use it take turns.
 pub(crate) fn take_turn() -> MutexGuard<'static, ()> {
@@ -38,13 +40,4 @@ pub(crate) fn dump(recording: &jfr::Recording) -> Vec<Event> {
 
 pub(crate) fn read(path: &Path) -> Vec<Event> {
     Reader::open(path).unwrap().collect::<Result<_, _>>().unwrap()
-}
-
-#[track_caller]
-pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(60), "it has not come to pass");
-        thread::sleep(Duration::from_millis(5));
-    }
 }

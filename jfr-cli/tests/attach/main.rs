@@ -7,5 +7,7 @@ mod reach;
 mod replies;
 mod tail;
 mod target;
+#[path = "../../../tests/support/wait.rs"]
+mod wait;
 #[path = "../support/workplace.rs"]
 mod workplace;

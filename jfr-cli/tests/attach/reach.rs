@@ -6,7 +6,8 @@ use std::process::Stdio;
 use std::{env, fs};
 
 use crate::tail::Tail;
-use crate::target::{Target, eventually, ticks};
+use crate::target::{Target, ticks};
+use crate::wait::wait_until;
 use crate::workplace::{Workplace, jdk_tool};
 
 fn program() -> Option<String> {
@@ -16,7 +17,7 @@ fn program() -> Option<String> {
 #[test]
 fn a_program_is_listed_until_it_is_killed() {
     let mut target = Target::start();
-    eventually(|| target.listed_as() == program());
+    wait_until(|| target.listed_as() == program());
     target.kill();
     assert!(target.socket().exists());
     assert_eq!(target.listed_as(), None);
@@ -25,7 +26,7 @@ fn a_program_is_listed_until_it_is_killed() {
 #[test]
 fn a_stopped_process_is_listed_and_is_sent_no_command() {
     let target = Target::start();
-    eventually(|| target.listed_as().is_some());
+    wait_until(|| target.listed_as().is_some());
     target.set_stopped(true);
     assert_eq!(target.listed_as(), program());
     target.rjfr("start PID name=a").fails(1, "is stopped");
@@ -63,7 +64,7 @@ fn a_program_in_other_namespaces_is_reached() {
     let mut target = Target::with(&wrapper, &[("JFR_REPOSITORY", "/tmp/link/repo")]);
     assert!(!target.socket().exists());
     assert!(fs::exists(format!("/proc/{}/root/tmp/.java_pid1", target.pid)).unwrap());
-    eventually(|| target.listed_as().as_deref() == Some("shop"));
+    wait_until(|| target.listed_as().as_deref() == Some("shop"));
 
     let said = target.rjfr("start PID").succeeds();
     assert!(said.contains(&format!("rjfr dump {} ", target.pid)), "{said}");

@@ -5,11 +5,11 @@ use std::io::{self, BufRead, BufReader, Lines, Write};
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 use std::process::{self, Child, ChildStdout, Command, Stdio};
-use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use jfr_format::attach::{self, Request, listing};
 
+use crate::wait::wait_until;
 use crate::workplace::{Outcome, Workplace};
 
 /// `program` calls `jfr::init()`. `mock` answers each request with its file `reply`, or not at all.
@@ -88,7 +88,7 @@ impl Target {
         let line = format!("kill -{} {}", if is_stopped { "STOP" } else { "CONT" }, self.pid);
         assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
         let status = || fs::read_to_string(format!("/proc/{}/status", self.pid)).unwrap();
-        eventually(|| status().contains("(stopped)") == is_stopped);
+        wait_until(|| status().contains("(stopped)") == is_stopped);
     }
 
     /// What `rjfr ps` calls it.
@@ -112,15 +112,6 @@ impl Drop for Target {
                 _ = fs::remove_file(entry.path().join(self.pid.to_string()));
             }
         }
-    }
-}
-
-#[track_caller]
-pub(crate) fn eventually(holds: impl Fn() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(60), "it never came true");
-        thread::sleep(Duration::from_millis(10));
     }
 }
 
