@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-pub(super) use platform::{is_trusted, read};
+pub(super) use platform::{is_trusted, read, stated_rate};
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod platform {
@@ -18,6 +18,10 @@ mod platform {
         invariant && std::fs::read_to_string(source).is_ok_and(|name| name.trim() == "tsc")
     }
 
+    pub(in crate::clock) fn stated_rate() -> Option<u64> {
+        None
+    }
+
     #[inline(always)]
     pub(in crate::clock) fn read() -> u64 {
         // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
@@ -25,10 +29,44 @@ mod platform {
     }
 }
 
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+#[cfg(all(target_os = "linux", target_arch = "aarch64"))]
+mod platform {
+    use std::arch::asm;
+
+    /// The architecture demands one steady counter for all cores. Where a processor reads it
+    /// wrongly, the kernel traps the read and answers it.
+    pub(in crate::clock) fn is_trusted() -> bool {
+        true
+    }
+
+    /// The ticks in a second, according to the firmware.
+    pub(in crate::clock) fn stated_rate() -> Option<u64> {
+        let rate;
+        // SAFETY: Linux lets every program read this register.
+        unsafe {
+            asm!("mrs {}, cntfrq_el0", out(reg) rate, options(nomem, nostack, preserves_flags))
+        };
+        Some(rate)
+    }
+
+    /// Like `rdtsc`, it does not wait for the instructions before it.
+    #[inline(always)]
+    pub(in crate::clock) fn read() -> u64 {
+        let ticks;
+        // SAFETY: Linux lets every program read this register.
+        unsafe { asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack, preserves_flags)) };
+        ticks
+    }
+}
+
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 mod platform {
     pub(in crate::clock) fn is_trusted() -> bool {
         false
+    }
+
+    pub(in crate::clock) fn stated_rate() -> Option<u64> {
+        None
     }
 
     #[inline(always)]

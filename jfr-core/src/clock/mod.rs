@@ -63,8 +63,10 @@ pub(crate) fn start(portable: bool) {
     // A child of `fork` would wait for ever for a call that is under way.
     let _pass = (!CHOSEN.is_completed()).then(Pass::new);
     CHOSEN.call_once(|| {
-        if !portable && counter::is_trusted() {
-            start_counter();
+        if !portable && let Some((origin, rate)) = measure_counter() {
+            TICKS_PER_SECOND.store(rate.ticks_per_second(), Relaxed);
+            COUNTER_ORIGIN.store(origin, Relaxed);
+            *RATE.lock() = Some(rate);
         }
     });
 }
@@ -87,17 +89,13 @@ pub fn nanos_per_tick() -> f64 {
     NANOS_PER_SECOND as f64 / TICKS_PER_SECOND.load(Relaxed).cast_signed() as f64
 }
 
-/// Spins for a millisecond.
-fn start_counter() {
-    let first = sample();
+/// The counter's value and rate, if it can be used. Spins for a millisecond.
+fn measure_counter() -> Option<(u64, Rate)> {
+    let first = counter::is_trusted().then(sample)?;
     while monotonic_nanos() - first.nanos < 1_000_000 {
         std::hint::spin_loop();
     }
-    if let Some(rate) = Rate::between(first, sample()) {
-        TICKS_PER_SECOND.store(rate.ticks_per_second(), Relaxed);
-        COUNTER_ORIGIN.store(first.counter, Relaxed);
-        *RATE.lock() = Some(rate);
-    }
+    Some((first.counter, Rate::between(first, sample())?.or_stated(counter::stated_rate())))
 }
 
 /// Measures the counter's rate again, over a longer time.
@@ -219,5 +217,14 @@ mod tests {
     #[test]
     fn a_start_in_the_future_gives_no_negative_duration() {
         assert_eq!(Ticks(i64::MAX / 2).until(Ticks::now()), 0);
+    }
+
+    #[test]
+    #[cfg(all(target_os = "linux", target_arch = "aarch64"))]
+    fn the_counter_is_used_and_keeps_its_rate() {
+        let (first, rate) = (sample(), measure_counter().unwrap().1.ticks_per_second());
+        std::thread::sleep(Duration::from_millis(50));
+        let later = Rate::between(first, sample()).unwrap().ticks_per_second();
+        assert!(rate.abs_diff(later) < later / 100, "{rate} and {later}");
     }
 }

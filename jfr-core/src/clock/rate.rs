@@ -27,6 +27,17 @@ impl Rate {
         (1_000_000..16 * NANOS_PER_SECOND).contains(&ticks_per_second).then_some(rate)
     }
 
+    /// Takes the rate that the machine states, if the estimate bears it out. A slow counter needs
+    /// about a second to be measured as well.
+    pub(super) fn or_stated(self, stated: Option<u64>) -> Self {
+        match stated.filter(|&stated| self.is_near(stated)) {
+            Some(ticks_per_second) => {
+                Self { ticks_per_second, measured_over: NANOS_PER_SECOND.cast_signed(), ..self }
+            }
+            None => self,
+        }
+    }
+
     pub(super) fn ticks_per_second(&self) -> u64 {
         self.ticks_per_second
     }
@@ -35,17 +46,19 @@ impl Rate {
         if now.nanos - self.last.nanos < 1_000_000 {
             return;
         }
-        let estimate = self.ticks_per_second;
-        let is_steady =
-            slope(self.last, now).is_some_and(|step| step.abs_diff(estimate) < estimate / 100);
+        let is_steady = slope(self.last, now).is_some_and(|step| self.is_near(step));
         self.last = now;
         if !is_steady {
             // Across a suspend or a migration, one clock ran on and the other did not.
             self.base = now;
         } else if now.nanos - self.base.nanos >= self.measured_over {
             self.measured_over = now.nanos - self.base.nanos;
-            self.ticks_per_second = slope(self.base, now).unwrap_or(estimate);
+            self.ticks_per_second = slope(self.base, now).unwrap_or(self.ticks_per_second);
         }
+    }
+
+    fn is_near(&self, rate: u64) -> bool {
+        rate.abs_diff(self.ticks_per_second) < self.ticks_per_second / 100
     }
 }
 
@@ -79,6 +92,23 @@ mod tests {
             rate.refine(at(millis, 60 * 3_000_000_000));
             assert_eq!(rate.ticks_per_second(), 3_000_000_000);
         }
+    }
+
+    #[test]
+    fn a_slow_counter_starts_at_its_stated_rate_unless_that_is_wrong() {
+        let at =
+            |millis: u64| Sample { counter: millis * 24_000 + 1, nanos: millis as i64 * 1_000_000 };
+        let first = |stated| {
+            Rate::between(Sample { counter: 0, nanos: 0 }, at(1)).unwrap().or_stated(Some(stated))
+        };
+        for wrong in [0, 19_200_000] {
+            assert_eq!(first(wrong).ticks_per_second(), 24_001_000);
+        }
+        let mut rate = first(24_000_000);
+        rate.refine(at(3));
+        assert_eq!(rate.ticks_per_second(), 24_000_000);
+        rate.refine(at(1000));
+        assert_eq!(rate.ticks_per_second(), 24_000_001);
     }
 
     #[test]

@@ -9,7 +9,11 @@ mod paths;
 mod portable;
 mod table;
 #[cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64", target_pointer_width = "64")),
+    not(all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64"),
+        target_pointer_width = "64"
+    )),
     path = "untuned.rs"
 )]
 mod tuned;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_int, c_void};
 use std::path::Path;
 use std::process::Command;
-use std::{fs, mem, ptr};
+use std::{env, fs, mem, ptr};
 
 use crate::probe::{Sighting, init, probe};
 
@@ -54,11 +54,13 @@ fn look_from_a_handler(signal: c_int, flags: c_int) {
 
 #[test]
 fn a_signal_handler_sees_its_own_frames() {
-    init();
+    let is_tuned = !init().portable && cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
     look_from_a_handler(libc::SIGUSR1, 0);
     assert_seen(2, |sighting| {
         sighting.assert_right();
         assert!(sighting.trace.addresses.len() >= 3);
+        // Only the system's unwinder goes past the signal, so this shows which one ran.
+        assert_eq!(sighting.trace.addresses.len() <= sighting.callers.len(), is_tuned);
     });
 }
 
@@ -102,7 +104,7 @@ fn compile(name: &str, body: &str, flags: &[&str]) -> CString {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let (source, library) = (folder.join(format!("{name}.c")), folder.join(format!("{name}.so")));
     fs::write(&source, format!("void relay(void (*back)(void)) {{ {body} }}")).unwrap();
-    let mut cc = Command::new("cc");
+    let mut cc = Command::new(env::var_os("CC").unwrap_or("cc".into()));
     cc.args(["-shared", "-fPIC", "-O1", "-fomit-frame-pointer"]).args(flags);
     assert!(cc.arg(source).arg("-o").arg(&library).status().unwrap().success());
     CString::new(library.to_str().unwrap()).unwrap()
@@ -147,6 +149,20 @@ fn a_frame_of_varying_size_is_crossed() {
     let depth = init().depth;
     let body = "static int n; volatile char local[++n * 64]; local[0] = 1; back(); local[0] = 2;";
     look_through(&compile("varying", body, &[]));
+    assert_seen(2, |sighting| sighting.assert_whole(depth));
+}
+
+#[test]
+#[ignore = "needs a C compiler"]
+fn a_large_frame_with_many_saved_registers_is_crossed() {
+    let depth = init().depth;
+    let body = "volatile double local[9000] = {0}; volatile long *whole = (long *)local;
+        double a = local[0], b = local[1], c = local[2], d = local[3], e = local[4];
+        long f = whole[0], g = whole[1], h = whole[2], i = whole[3], j = whole[4], k = whole[5];
+        back(); local[0] = a + b + c + d + e + f + g + h + i + j + k;";
+    let signed: &[_] =
+        if cfg!(target_arch = "aarch64") { &["-mbranch-protection=standard"] } else { &[] };
+    look_through(&compile("large", body, signed));
     assert_seen(2, |sighting| sighting.assert_whole(depth));
 }
 

@@ -1,5 +1,6 @@
 //! A walk's premises in the compact form that the memo stores and tests.
 
+use super::arch::compact;
 use super::live_stack::LiveStack;
 use super::walker::Premise;
 
@@ -33,13 +34,14 @@ impl Check {
     #[inline]
     pub(super) fn content_of(stack: LiveStack, slot: u16) -> Option<u64> {
         let word = stack.get(slot.into())?;
-        Some(stack.slot_at(word).map_or(word as u64, |slot| slot as u64 | Self::POINTS_TO_SLOT))
+        let pointer = |slot| slot as u64 | Self::POINTS_TO_SLOT;
+        Some(stack.slot_at(word).map_or(compact(word) as u64, pointer))
     }
 
     #[inline]
     pub(super) fn holds(self, stack: LiveStack) -> bool {
         let Some(word) = stack.get(self.slot().into()) else { return false };
-        word as u64 == self.content() || self.is_pointer_to(word, stack)
+        compact(word) as u64 == self.content() || self.is_pointer_to(word, stack)
     }
 
     #[cold]
@@ -64,7 +66,7 @@ impl Premises {
     #[inline]
     pub(super) fn add(&mut self, premise: Premise) -> Option<Check> {
         let check = match premise {
-            Premise::ReturnAddress { slot, address } => Check::new(slot, address, 0),
+            Premise::ReturnAddress { slot, address } => Check::new(slot, compact(address), 0),
             Premise::FramePointer { slot, target } => {
                 Check::new(slot, target, Check::POINTS_TO_SLOT)
             }

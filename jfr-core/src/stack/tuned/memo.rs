@@ -15,7 +15,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 
-use super::arch::Registers;
+use super::Registers;
 use super::check::{Check, Premises};
 use super::live_stack::LiveStack;
 use super::modules::Modules;
@@ -128,6 +128,8 @@ impl Memo {
         let Some(room) = room else { return self.is_full.store(true, Relaxed) };
         *used = Used { words: at + len, records: used.records + 1 };
 
+        // A reader of the record that was here before sees, with these words, that it was cleared.
+        fence(Release);
         let mut written = 0;
         let mut push = |value| {
             room.get(written).inspect(|word| word.store(value, Relaxed));

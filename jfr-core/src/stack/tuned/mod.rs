@@ -3,6 +3,7 @@
 //! It needs no frame pointers, and reads nothing but the thread's own stack. Where it cannot be
 //! sure of the next frame, the stack ends.
 
+#[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
 #[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
 mod arch;
 mod check;
@@ -10,17 +11,18 @@ mod live_stack;
 mod memo;
 mod modules;
 mod path_finder;
+mod registers;
 mod rule;
 mod walker;
 mod word_map;
 
 use std::io;
 
-pub(super) use self::arch::Registers;
 use self::check::Premises;
 use self::live_stack::LiveStack;
 use self::memo::Memo;
 pub(super) use self::path_finder::PathFinder;
+pub(super) use self::registers::Registers;
 use self::walker::Walker;
 use super::table::{Table, Walked};
 use super::{CallSite, Captured, StackId, buffer, portable};

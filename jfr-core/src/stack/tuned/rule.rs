@@ -17,10 +17,15 @@ pub(super) struct Rule {
     /// Whether that base is the frame pointer, and not the stack pointer.
     pub(super) from_fp: bool,
     /// How far below the caller's stack pointer the return address is.
-    pub(super) return_address: u8,
+    pub(super) return_address: u32,
     /// How far below it the caller's frame pointer is saved, or 0 if it is still in its register.
-    pub(super) saved_fp: u16,
+    pub(super) saved_fp: u32,
 }
+
+/// The widths of the distances in a packed rule, from its lowest bit. `from_fp` follows them.
+const SIZE_BITS: u32 = arch::RULE_BITS[0];
+const FP_BITS: u32 = arch::RULE_BITS[1];
+const RETURN_BITS: u32 = arch::RULE_BITS[2];
 
 impl Rule {
     /// For the outermost frame, a signal frame, and any frame that a rule cannot describe.
@@ -46,36 +51,38 @@ impl Rule {
             arch::FRAME_POINTER => true,
             _ => return None,
         };
-        let saved = |register| match row.register(register)? {
-            RegisterRule::Offset(offset) => words(offset.checked_neg()?),
+        let saved = |register, bits| match row.register(register)? {
+            RegisterRule::Offset(offset) => words(offset.checked_neg()?, bits),
             _ => None,
         };
         let saved_fp = match row.register(arch::FRAME_POINTER) {
             None | Some(RegisterRule::SameValue) => 0,
-            Some(_) => saved(arch::FRAME_POINTER)?.try_into().ok()?,
+            Some(_) => saved(arch::FRAME_POINTER, FP_BITS)?,
         };
-        let return_address = saved(arch::RETURN_ADDRESS)?.try_into().ok()?;
+        let return_address = saved(arch::RETURN_ADDRESS, RETURN_BITS)?;
+        let frame_size = words(offset, SIZE_BITS)?;
         // Code that switches stacks gives the stack pointer a rule of its own.
         let is_plain = row.register(arch::STACK_POINTER).is_none();
-        is_plain.then_some(Self { frame_size: words(offset)?, from_fp, return_address, saved_fp })
+        is_plain.then_some(Self { frame_size, from_fp, return_address, saved_fp })
     }
 
     /// Never 0.
     pub(super) fn pack(self) -> u64 {
         u64::from(self.frame_size)
-            | u64::from(self.saved_fp) << 32
-            | u64::from(self.return_address) << 48
-            | u64::from(self.from_fp) << 56
+            | u64::from(self.saved_fp) << SIZE_BITS
+            | u64::from(self.return_address) << (SIZE_BITS + FP_BITS)
+            | u64::from(self.from_fp) << (SIZE_BITS + FP_BITS + RETURN_BITS)
             | 1 << 63
     }
 
     #[inline]
     pub(super) fn unpack(word: u64) -> Self {
+        let field = |start: u32, bits: u32| (word >> start & ((1 << bits) - 1)) as u32;
         Self {
-            frame_size: word as u32,
-            saved_fp: (word >> 32) as u16,
-            return_address: (word >> 48) as u8,
-            from_fp: word >> 56 & 1 == 1,
+            frame_size: field(0, SIZE_BITS),
+            saved_fp: field(SIZE_BITS, FP_BITS),
+            return_address: field(SIZE_BITS + FP_BITS, RETURN_BITS),
+            from_fp: field(SIZE_BITS + FP_BITS + RETURN_BITS, 1) == 1,
         }
     }
 }
@@ -96,23 +103,24 @@ fn find_entry(
     let header = EhFrameHdr::new(header, NativeEndian).parse(&bases, WORD as u8).ok()?;
     let start = header.eh_frame_ptr().direct().ok()?;
     let bases = bases.set_eh_frame(start);
-    let section = EhFrame::new(module.bytes_from(start as usize)?, NativeEndian);
+    let mut section = EhFrame::new(module.bytes_from(start as usize)?, NativeEndian);
+    section.set_vendor(arch::VENDOR);
 
     let table = header.table()?;
     let entry = table.fde_for_address(&section, &bases, address, EhFrame::cie_from_offset);
     Some((section, bases, entry.ok().filter(|entry| !entry.is_signal_trampoline())?))
 }
 
-/// Converts a distance in bytes, if it is a positive number of whole words.
-fn words(bytes: i64) -> Option<u32> {
+/// Converts a distance in bytes, if it is a positive number of whole words that fits in `bits`.
+fn words(bytes: i64, bits: u32) -> Option<u32> {
     let bytes = usize::try_from(bytes).ok().filter(|&n| n > 0 && n.is_multiple_of(WORD))?;
-    (bytes / WORD).try_into().ok()
+    (bytes / WORD < 1 << bits).then_some((bytes / WORD) as u32)
 }
 
 /// Room for the registers that an ordinary function saves, without the heap.
 struct OnStack;
 
 impl UnwindContextStorage<usize> for OnStack {
-    type Rules = [(Register, RegisterRule<usize>); 8];
+    type Rules = [(Register, RegisterRule<usize>); arch::SAVED_REGISTERS];
     type Stack = [UnwindTableRow<usize, Self>; 4];
 }

@@ -8,13 +8,13 @@ use super::*;
 use crate::shared::Area;
 use crate::stack::table;
 
-struct Rig {
+pub(super) struct Rig {
     unwinder: Unwinder,
     table: Table,
 }
 
 impl Rig {
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self {
             unwinder: Unwinder::new(128).unwrap().unwrap(),
             table: Table::new(Area::private(table::SIZE).unwrap(), || {}).unwrap(),
@@ -22,7 +22,7 @@ impl Rig {
     }
 
     /// Captures one of many stacks of one depth. Gives its id, and whether it was recalled.
-    fn visit(&self, path: u32, turns: u32) -> (StackId, bool) {
+    pub(super) fn visit(&self, path: u32, turns: u32) -> (StackId, bool) {
         type Turn = fn(&Rig, u32, u32) -> (StackId, bool);
         const TURNS: [Turn; 2] = [turn::<0>, turn::<1>];
         if turns > 0 {
@@ -32,6 +32,24 @@ impl Rig {
         let recalled = self.unwinder.recall(&site.registers, &self.table);
         let Captured::Stack(id) = self.unwinder.capture(&site, &self.table) else { panic!() };
         (id, recalled.is_some())
+    }
+
+    /// Holds a capture against the system's unwinder. Gives whether it was recalled.
+    #[inline(never)]
+    pub(super) fn visit_and_compare(&self) -> bool {
+        let (id, was_recalled) = self.visit(5, 3);
+        let mut callers = Vec::new();
+        backtrace::trace(|frame| {
+            if frame.symbol_address().addr() == (Self::visit_and_compare as *const ()).addr() {
+                callers.clear();
+            } else if !frame.ip().is_null() {
+                callers.push(frame.ip().addr());
+            }
+            true
+        });
+        let ours = self.table.lookup(id).unwrap().addresses;
+        assert!(ours.ends_with(&callers), "{callers:x?} in {ours:x?}");
+        was_recalled
     }
 }
 
@@ -54,6 +72,13 @@ fn stacks_that_share_a_site_and_depth_are_walked_once_for_all_threads() {
     for (first, second) in first.into_iter().zip(second) {
         assert_eq!((first.1, second), (false, (first.0, true)));
     }
+}
+
+#[test]
+fn a_recalled_stack_is_the_one_that_the_system_finds() {
+    let rig = Rig::new();
+    let recalled: Vec<_> = (0..black_box(3)).map(|_| rig.visit_and_compare()).collect();
+    assert_eq!(recalled, [false, true, true]);
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 use std::io;
 
-use super::arch::Registers;
 use super::check::{Check, Premises};
 use super::live_stack::LiveStack;
 use super::modules::{Modules, Tenure};
 use super::rule::Rule;
 use super::word_map::WordMap;
+use super::{Registers, arch};
 use crate::stack::hash::mix;
 
 /// Past this many return addresses, the rules of further ones are read anew each time.
@@ -92,11 +92,11 @@ impl Walker {
             }
             sp = base + rule.frame_size as usize;
             if rule.saved_fp != 0 {
-                fp = Some(sp.checked_sub(rule.saved_fp.into())?);
+                fp = Some(sp.checked_sub(rule.saved_fp as usize)?);
             }
 
-            let slot = sp.checked_sub(rule.return_address.into())?;
-            let address = stack.get(slot)?;
+            let slot = sp.checked_sub(rule.return_address as usize)?;
+            let address = arch::return_address(stack.get(slot)?);
             rely_on(Premise::ReturnAddress { slot, address });
             (address != 0).then_some(address)
         };

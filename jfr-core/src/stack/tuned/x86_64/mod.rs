@@ -3,45 +3,47 @@
 
 use std::arch::asm;
 
-use gimli::{Register, X86_64};
+use gimli::{Register, Vendor, X86_64};
+
+use super::Registers;
 
 pub(super) const STACK_POINTER: Register = X86_64::RSP;
 pub(super) const FRAME_POINTER: Register = X86_64::RBP;
 pub(super) const RETURN_ADDRESS: Register = X86_64::RA;
 
-/// The registers that a walk starts from.
-#[derive(Debug)]
-pub(in crate::stack) struct Registers {
-    /// Like a return address, this points just past an instruction of its function.
-    pub(super) ip: usize,
-    pub(super) sp: usize,
-    /// Means something only where the function's unwind rule says so.
-    pub(super) fp: usize,
+pub(super) const VENDOR: Vendor = Vendor::Default;
+pub(super) const SAVED_REGISTERS: usize = 8;
+/// Registers are saved at the top of a frame, so only its size needs many.
+pub(super) const RULE_BITS: [u32; 3] = [32, 16, 8];
+
+#[inline(always)]
+pub(super) fn registers() -> Registers {
+    let (ip, sp, fp);
+    // SAFETY: It only copies registers. `rbp` is read first, in case it is also an output.
+    unsafe {
+        asm!(
+            "mov {fp}, rbp",
+            "mov {sp}, rsp",
+            "lea {ip}, [rip]",
+            fp = out(reg) fp,
+            sp = out(reg) sp,
+            ip = out(reg) ip,
+            options(nomem, nostack, preserves_flags),
+        );
+    }
+    Registers { ip, sp, fp }
 }
 
-impl Registers {
-    #[inline(always)]
-    pub(in crate::stack) fn here() -> Self {
-        let (ip, sp, fp);
-        // SAFETY: It only copies registers. `rbp` is read first, in case it is also an output.
-        unsafe {
-            asm!(
-                "mov {fp}, rbp",
-                "mov {sp}, rsp",
-                "lea {ip}, [rip]",
-                fp = out(reg) fp,
-                sp = out(reg) sp,
-                ip = out(reg) ip,
-                options(nomem, nostack, preserves_flags),
-            );
-        }
-        Self { ip, sp, fp }
-    }
+/// The address in the word that a call pushed.
+#[inline(always)]
+pub(super) fn return_address(word: usize) -> usize {
+    word
+}
 
-    #[inline(always)]
-    pub(in crate::stack) fn frame_end(&self) -> usize {
-        self.sp
-    }
+/// A return address in 47 bits, which is all that it has.
+#[inline(always)]
+pub(super) fn compact(word: usize) -> usize {
+    word
 }
 
 /// Reads the word `index` words above `base`.
