@@ -9,28 +9,67 @@ use super::arch;
 use super::live_stack::WORD;
 use super::modules::Module;
 
-/// How to find the caller's frame. All distances are in words.
+/// How to find the caller's frame, in a word that is never 0. All distances are in words.
 #[derive(Clone, Copy)]
-pub(super) struct Rule {
-    /// How far the caller's stack pointer is above this frame's base. It is 0 only in `STOP`.
-    pub(super) frame_size: u32,
-    /// Whether that base is the frame pointer, and not the stack pointer.
-    pub(super) from_fp: bool,
-    /// How far below the caller's stack pointer the return address is.
-    pub(super) return_address: u32,
-    /// How far below it the caller's frame pointer is saved, or 0 if it is still in its register.
-    pub(super) saved_fp: u32,
+pub(super) struct Rule(pub(super) u64);
+
+/// Some bits of a rule.
+#[derive(Clone, Copy)]
+struct Field {
+    start: u32,
+    bits: u32,
 }
 
-/// The widths of the distances in a packed rule, from its lowest bit. `from_fp` follows them.
-const SIZE_BITS: u32 = arch::RULE_BITS[0];
-const FP_BITS: u32 = arch::RULE_BITS[1];
-const RETURN_BITS: u32 = arch::RULE_BITS[2];
+const FRAME_SIZE: Field = Field { start: 0, bits: arch::RULE_BITS[0] };
+const SAVED_FP: Field = FRAME_SIZE.next(arch::RULE_BITS[1]);
+const RETURN_ADDRESS: Field = SAVED_FP.next(arch::RULE_BITS[2]);
+const FROM_FP: Field = RETURN_ADDRESS.next(1);
+
+impl Field {
+    const fn next(self, bits: u32) -> Self {
+        Self { start: self.start + self.bits, bits }
+    }
+
+    /// Takes a distance in bytes, if it is a positive number of whole words that fits.
+    fn pack(self, bytes: i64) -> Option<u64> {
+        let bytes = usize::try_from(bytes).ok().filter(|&n| n > 0 && n.is_multiple_of(WORD))?;
+        let words = (bytes / WORD) as u64;
+        (words < 1 << self.bits).then_some(words << self.start)
+    }
+
+    #[inline]
+    fn of(self, rule: Rule) -> usize {
+        (rule.0 >> self.start & ((1 << self.bits) - 1)) as usize
+    }
+}
 
 impl Rule {
     /// For the outermost frame, a signal frame, and any frame that a rule cannot describe.
-    pub(super) const STOP: Self =
-        Self { frame_size: 0, from_fp: false, return_address: 0, saved_fp: 0 };
+    pub(super) const STOP: Self = Self(1 << 63);
+
+    /// How far the caller's stack pointer is above this frame's base. It is 0 only in `STOP`.
+    #[inline]
+    pub(super) fn frame_size(self) -> usize {
+        FRAME_SIZE.of(self)
+    }
+
+    /// Whether that base is the frame pointer, and not the stack pointer.
+    #[inline]
+    pub(super) fn is_from_fp(self) -> bool {
+        FROM_FP.of(self) == 1
+    }
+
+    /// How far below the caller's stack pointer the return address is.
+    #[inline]
+    pub(super) fn return_address(self) -> usize {
+        RETURN_ADDRESS.of(self)
+    }
+
+    /// How far below it the caller's frame pointer is saved, or 0 if it is still in its register.
+    #[inline]
+    pub(super) fn saved_fp(self) -> usize {
+        SAVED_FP.of(self)
+    }
 
     /// The rule for the instruction that covers `address`.
     #[inline(never)]
@@ -47,43 +86,22 @@ impl Rule {
     fn from_row(row: &UnwindTableRow<usize, OnStack>) -> Option<Self> {
         let CfaRule::RegisterAndOffset { register, offset } = *row.cfa() else { return None };
         let from_fp = match register {
-            arch::STACK_POINTER => false,
-            arch::FRAME_POINTER => true,
+            arch::STACK_POINTER => 0,
+            arch::FRAME_POINTER => 1 << FROM_FP.start,
             _ => return None,
         };
-        let saved = |register, bits| match row.register(register)? {
-            RegisterRule::Offset(offset) => words(offset.checked_neg()?, bits),
+        let saved = |register, field: Field| match row.register(register)? {
+            RegisterRule::Offset(offset) => field.pack(offset.checked_neg()?),
             _ => None,
         };
         let saved_fp = match row.register(arch::FRAME_POINTER) {
             None | Some(RegisterRule::SameValue) => 0,
-            Some(_) => saved(arch::FRAME_POINTER, FP_BITS)?,
+            Some(_) => saved(arch::FRAME_POINTER, SAVED_FP)?,
         };
-        let return_address = saved(arch::RETURN_ADDRESS, RETURN_BITS)?;
-        let frame_size = words(offset, SIZE_BITS)?;
+        let return_address = saved(arch::RETURN_ADDRESS, RETURN_ADDRESS)?;
+        let fields = FRAME_SIZE.pack(offset)? | saved_fp | return_address | from_fp;
         // Code that switches stacks gives the stack pointer a rule of its own.
-        let is_plain = row.register(arch::STACK_POINTER).is_none();
-        is_plain.then_some(Self { frame_size, from_fp, return_address, saved_fp })
-    }
-
-    /// Never 0.
-    pub(super) fn pack(self) -> u64 {
-        u64::from(self.frame_size)
-            | u64::from(self.saved_fp) << SIZE_BITS
-            | u64::from(self.return_address) << (SIZE_BITS + FP_BITS)
-            | u64::from(self.from_fp) << (SIZE_BITS + FP_BITS + RETURN_BITS)
-            | 1 << 63
-    }
-
-    #[inline]
-    pub(super) fn unpack(word: u64) -> Self {
-        let field = |start: u32, bits: u32| (word >> start & ((1 << bits) - 1)) as u32;
-        Self {
-            frame_size: field(0, SIZE_BITS),
-            saved_fp: field(SIZE_BITS, FP_BITS),
-            return_address: field(SIZE_BITS + FP_BITS, RETURN_BITS),
-            from_fp: field(SIZE_BITS + FP_BITS + RETURN_BITS, 1) == 1,
-        }
+        row.register(arch::STACK_POINTER).is_none().then_some(Self(Self::STOP.0 | fields))
     }
 }
 
@@ -109,12 +127,6 @@ fn find_entry(
     let table = header.table()?;
     let entry = table.fde_for_address(&section, &bases, address, EhFrame::cie_from_offset);
     Some((section, bases, entry.ok().filter(|entry| !entry.is_signal_trampoline())?))
-}
-
-/// Converts a distance in bytes, if it is a positive number of whole words that fits in `bits`.
-fn words(bytes: i64, bits: u32) -> Option<u32> {
-    let bytes = usize::try_from(bytes).ok().filter(|&n| n > 0 && n.is_multiple_of(WORD))?;
-    (bytes / WORD < 1 << bits).then_some((bytes / WORD) as u32)
 }
 
 /// Room for the registers that an ordinary function saves, without the heap.

@@ -74,15 +74,15 @@ impl Walker {
                 return None;
             }
             let rule = match self.rules.get(address as u64) {
-                Some(rule) => Rule::unpack(rule),
+                Some(rule) => Rule(rule),
                 None => self.uncached_rule(address, &mut rely_on),
             };
-            if rule.frame_size == 0 {
+            if rule.frame_size() == 0 {
                 return None;
             }
 
             let mut base = sp;
-            if rule.from_fp {
+            if rule.is_from_fp() {
                 let target = stack.slot_at(fp.map_or(Some(first_fp), |slot| stack.get(slot))?);
                 rely_on(match (fp, target) {
                     (Some(slot), Some(target)) => Premise::FramePointer { slot, target },
@@ -90,12 +90,12 @@ impl Walker {
                 });
                 base = target.filter(|&target| target >= sp)?;
             }
-            sp = base + rule.frame_size as usize;
-            if rule.saved_fp != 0 {
-                fp = Some(sp.checked_sub(rule.saved_fp as usize)?);
+            sp = base + rule.frame_size();
+            if rule.saved_fp() != 0 {
+                fp = Some(sp.checked_sub(rule.saved_fp())?);
             }
 
-            let slot = sp.checked_sub(rule.return_address as usize)?;
+            let slot = sp.checked_sub(rule.return_address())?;
             let address = arch::return_address(stack.get(slot)?);
             rely_on(Premise::ReturnAddress { slot, address });
             (address != 0).then_some(address)
@@ -126,9 +126,9 @@ impl Walker {
                 return Rule::read(&module, address);
             }
         };
-        self.rules.get(key).map(Rule::unpack).unwrap_or_else(|| {
+        self.rules.get(key).map(Rule).unwrap_or_else(|| {
             let rule = Rule::read(&module, address);
-            self.rules.set(key, rule.pack());
+            self.rules.set(key, rule.0);
             rule
         })
     }

@@ -13,7 +13,7 @@ pub(super) const RETURN_ADDRESS: Register = X86_64::RA;
 
 pub(super) const VENDOR: Vendor = Vendor::Default;
 pub(super) const SAVED_REGISTERS: usize = 8;
-/// Registers are saved at the top of a frame, so only its size needs many.
+/// For a frame's size, and the places of the frame pointer and the return address, near its top.
 pub(super) const RULE_BITS: [u32; 3] = [32, 16, 8];
 
 #[inline(always)]
