@@ -305,3 +305,14 @@ fn help_names_every_key_of_the_configuration() {
         assert_has(&help, &format!("\n  {} ", label.to_lowercase().replace(' ', "")));
     }
 }
+
+#[test]
+fn help_names_every_option_that_a_start_takes() {
+    let target = Target::start(&[]);
+    let (help, refusal) = (target.done("help JFR.start"), target.refused("JFR.start odd=1"));
+    let keys = refusal.split_once("write ").unwrap().1.trim_end().trim_end_matches('.');
+    // From outside, `overflow` can only be its default.
+    for key in keys.split([',', ' ']).filter(|key| !["", "or", "overflow"].contains(key)) {
+        assert_has(&help, &format!("\n  {key} "));
+    }
+}

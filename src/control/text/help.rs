@@ -98,6 +98,8 @@ const TOPICS: [Topic; 7] = [
             MAX_SIZE,
             ("dumponexit", "true writes a file when the program exits"),
             ("dumponpanic", "true writes a file when the program panics"),
+            ("flows", "Monitors flows while it runs: on, or an interval such as 10s"),
+            ("flowstacks", "false leaves the stack out of a block's identity"),
         ],
         example: "name=detail settings=profile duration=60s filename=detail.jfr",
     },

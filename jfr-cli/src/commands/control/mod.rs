@@ -21,7 +21,7 @@ pub(crate) enum Control {
     /// Start a recording in a running program
     #[command(after_help = "\
 Takes name, settings, filename, delay, starttime, duration, disk, maxage, maxsize, dumponexit,
-dumponpanic and Type#setting. Paths are the program's own.
+dumponpanic, flows, flowstacks and Type#setting. Paths are the program's own.
 
 Examples:
   rjfr start 4711 name=always maxage=1h maxsize=100m
