@@ -122,7 +122,7 @@ impl Plan {
                     // An older chunk may list a library that has been unloaded since.
                     let is_news = *reason != Reason::Context
                         || Module::of(event).map_or(is_newest, |module| modules.insert(module));
-                    is_news && event.size() as u64 <= largest
+                    is_news && event.payload_len() as u64 <= largest
                 };
                 let mut events: Vec<_> = filter.events(&chunk).filter(is_wanted).collect();
                 // In two steps, so that of two that ended at one tick the later comes first.

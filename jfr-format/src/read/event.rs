@@ -179,7 +179,7 @@ impl Event {
 
     /// The bytes that its fields take.
     #[doc(hidden)]
-    pub fn size(&self) -> usize {
+    pub fn payload_len(&self) -> usize {
         let (metadata, start) = (self.chunk.metadata(), self.payload as usize);
         let mut cursor = raw::Cursor::new(self.chunk.bytes(), start);
         _ = self.class().fields.iter().try_for_each(|it| metadata.skip_field(it, &mut cursor));
