@@ -101,3 +101,14 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_main_shows_the_message_alone() {
+        let error = Error::os("write it", io::Error::other("no room"));
+        assert_eq!(format!("{error:?}"), "cannot write it: no room");
+    }
+}
