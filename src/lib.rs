@@ -8,16 +8,25 @@
 //!
 //! /// One request to the store.
 //! #[derive(Event)]
-//! #[name("demo.RestCall")]
+//! #[name("app.RestCall")]
 //! struct RestCall<'a> {
 //!     path: &'a str,
 //!     #[data_amount]
 //!     size: u64,
 //! }
 //!
+//! # let folder = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&folder)?;
+//! let recording = jfr::Recording::builder().destination("app.jfr").start()?;
 //! let mut call = RestCall { path: "/cart", size: 0 }.begin();
 //! call.size = 2048;
 //! call.commit();
+//! recording.stop()?;
+//!
+//! // `rjfr`, JDK Mission Control and the JDK's `jfr` open the file too.
+//! let mut calls = jfr::read::Reader::open("app.jfr")?.only(["app.RestCall"]);
+//! assert_eq!(calls.next().unwrap()?.get::<u64>("size")?, 2048);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! [`instrument`] records the calls of a function, and a [`Scope`] ties events to their request.

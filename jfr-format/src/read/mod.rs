@@ -1,7 +1,8 @@
 //! Reads `.jfr` files: those of the `jfr` crate, the JDK, async-profiler and any other producer of
 //! format 1.0, 2.0 or 2.1.
 //!
-//! A [`Reader`] is an iterator over a file's [`Event`]s.
+//! A [`Reader`] is an iterator over a file's [`Event`]s. If you depend on `jfr`, write `jfr::read`
+//! where these examples have `jfr_format::read`.
 //!
 //! ```no_run
 //! use jfr_format::read::Reader;
