@@ -24,12 +24,14 @@ pub(crate) fn run(variables: &[(&str, &str)], body: impl FnOnce()) -> Ended {
         process::exit(0);
     }
     let (folder, repository) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    // An abort leaves its buffers.
+    let configuration = format!("framenames=symbols,bufferpath={}", repository.path().display());
     let output = Command::new("sh")
         .args(["-c", "ulimit -c 0 && exec \"$@\"", "sh"])
         .arg(env::current_exe().unwrap())
         .args(["--exact", "--nocapture", thread::current().name().unwrap()])
         .current_dir(&folder)
-        .envs([(MARK, "1"), ("RUST_BACKTRACE", "0"), ("JFR_CONFIGURE", "framenames=symbols")])
+        .envs([(MARK, "1"), ("RUST_BACKTRACE", "0"), ("JFR_CONFIGURE", &configuration)])
         .env("JFR_REPOSITORY", repository.path())
         .envs(variables.iter().copied())
         .output()
