@@ -80,6 +80,26 @@ fn a_cut_file_is_counted_up_to_the_cut() {
 }
 
 #[test]
+fn a_file_that_is_counted_in_parts_gives_what_a_pipe_gives() {
+    let chunks = (0..6).map(|number| {
+        let mut chunk = Chunk::declaring(&["10 !a.Step n:3", &format!("11 !a.In{number} n:3")]);
+        (0..5000).for_each(|_| _ = chunk.event(10, &[1; 100]));
+        chunk.event(11, &[1]).header.duration_nanos = 1 << 30;
+        chunk.header.start_nanos += number << 30;
+        chunk.bytes()
+    });
+    let (sound, place) = (chunks.collect::<Vec<_>>().concat(), Workplace::new());
+    let mut damaged = sound.clone();
+    // The size of the last event.
+    damaged[sound.len() - 3] = 0;
+    for (bytes, code) in [(&sound[..], 0), (&damaged, 1), (&sound[..sound.len() - 1], 1)] {
+        let (file, pipe) = (place.write("a.jfr", bytes).rjfr("summary a.jfr"), summarize(bytes));
+        assert_eq!((file.code, counts(&file.stdout)["a.Step"]), (Some(code), 30_000));
+        assert_eq!((file.stdout, file.stderr.replace("a.jfr: ", "")), (pipe.stdout, pipe.stderr));
+    }
+}
+
+#[test]
 #[ignore = "needs ../shared/recordings"]
 fn every_count_of_the_samples_matches() {
     let table = String::from_utf8(sample("counts.tsv")).unwrap();

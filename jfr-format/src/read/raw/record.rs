@@ -22,7 +22,7 @@ impl Record {
     pub const CHECKPOINT: u64 = 1;
 
     /// The record at this offset, if it lies within the chunk.
-    #[inline]
+    #[inline(always)]
     pub fn at(chunk: &[u8], offset: usize) -> Result<Self, Fault> {
         let mut cursor = Cursor::new(chunk, offset);
         let size = usize::try_from(cursor.varint()?).map_err(|_| Fault::BadSize)?;
@@ -69,7 +69,7 @@ impl<'a> Records<'a> {
 impl Iterator for Records<'_> {
     type Item = Record;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Record> {
         let record = Record::at(self.chunk, self.at).ok()?;
         self.at = record.end();

@@ -1,0 +1,157 @@
+//! `rjfr summary`: counts records by type, without decoding them.
+
+mod parts;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::io::{self, Write};
+use std::ops::AddAssign;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use jfr_format::header::Header;
+use jfr_format::read::Chunk;
+use jfr_format::read::raw::{self, Fault, Record, Records};
+use unicode_width::UnicodeWidthStr;
+
+use crate::input::{Damage, Input};
+use crate::terminal::Escaped;
+use crate::units;
+
+/// Type ids below this are counted in an array. Producers number their types from 0.
+const DENSE_IDS: usize = 1 << 12;
+/// A longer name does not widen every row.
+const MAX_NAME_WIDTH: usize = 200;
+
+/// Show how many events of each type a recording has, and the bytes that they take
+#[derive(Args, Debug)]
+#[command(after_help = "Examples:\n  rjfr summary app.jfr\n  rjfr summary - < app.jfr.gz")]
+pub(crate) struct Summary {
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Summary {
+    pub(super) fn run(self) -> Result<()> {
+        if let Some(totals) = parts::count(&self.input.path) {
+            return Ok(io::stdout().write_all(totals.to_string().as_bytes())?);
+        }
+        let mut totals = Totals::default();
+        let damage = self.input.read(|chunk, damage| {
+            totals.add(&chunk, damage);
+            Ok(())
+        })?;
+        io::stdout().write_all(totals.to_string().as_bytes())?;
+        damage.into_result()
+    }
+}
+
+#[derive(Debug, Default)]
+struct Totals {
+    first: Option<Header>,
+    chunks: u64,
+    duration: Duration,
+    /// By name, since an id can mean another type in each chunk.
+    types: BTreeMap<String, Tally>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Tally {
+    count: u64,
+    bytes: u64,
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.count += other.count;
+        self.bytes += other.bytes;
+    }
+}
+
+impl AddAssign for Totals {
+    fn add_assign(&mut self, later: Self) {
+        self.first = self.first.or(later.first);
+        self.chunks += later.chunks;
+        self.duration = self.duration.saturating_add(later.duration);
+        for (name, tally) in later.types {
+            *self.types.entry(name).or_default() += tally;
+        }
+    }
+}
+
+impl Totals {
+    fn add(&mut self, chunk: &Chunk, damage: &mut Damage) {
+        let metadata = chunk.raw().metadata();
+        self.first.get_or_insert(*chunk.raw().header());
+        let package = if chunk.version().0 == 1 { "com.oracle.jdk" } else { "jdk" };
+        self.chunks += 1;
+        self.duration = self.duration.saturating_add(chunk.duration());
+        for event_type in chunk.event_types() {
+            self.types.entry(event_type.name().to_owned()).or_default();
+        }
+        for (id, tally) in count_records(chunk.raw(), damage) {
+            let class = metadata.index_of(id).map(|index| &metadata[index]);
+            let name = match (id, class.filter(|class| class.event_type.is_some())) {
+                (Record::METADATA, _) => format!("{package}.Metadata"),
+                (Record::CHECKPOINT, _) => format!("{package}.Checkpoint"),
+                (_, Some(class)) => class.name.to_string(),
+                (_, None) => format!("{id} (missing event metadata)"),
+            };
+            *self.types.entry(name).or_default() += tally;
+        }
+    }
+}
+
+/// The tally of each type id that has records.
+fn count_records(
+    chunk: &raw::Chunk,
+    damage: &mut Damage,
+) -> impl Iterator<Item = (u64, Tally)> + use<> {
+    if let Some(error) = chunk.damage() {
+        damage.note(error.clone());
+    }
+    let (mut dense, mut sparse) = (vec![Tally::default(); DENSE_IDS], HashMap::new());
+    let mut checkpoints = chunk.checkpoints().iter().map(|each| each.record.offset);
+    let mut start = Some(Header::LEN);
+    while let Some(offset) = start {
+        let mut records = Records::new(chunk.bytes(), offset);
+        for Record { type_id, size, .. } in &mut records {
+            let tally = usize::try_from(type_id).ok().and_then(|index| dense.get_mut(index));
+            *tally.unwrap_or_else(|| sparse.entry(type_id).or_default()) +=
+                Tally { count: 1, bytes: size as u64 };
+        }
+        let end = records.position();
+        if end < chunk.bytes().len() {
+            damage.note(chunk.origin().damage(Fault::BadSize, end));
+        }
+        // Past damage, a checkpoint is the next place known to begin a record.
+        start = checkpoints.find(|&offset| offset > end);
+    }
+    (0..).zip(dense).filter(|(_, tally)| tally.count > 0).chain(sparse)
+}
+
+impl fmt::Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(Header { version: (major, minor), start_nanos, .. }) = self.first else {
+            return writeln!(f, "\n Chunks: 0");
+        };
+        let (date, time, _) = units::calendar(start_nanos.into());
+        let seconds = self.duration.saturating_add(Duration::from_millis(500)).as_secs();
+        writeln!(f, "\n Version: {major}.{minor}\n Chunks: {}", self.chunks)?;
+        writeln!(f, " Start: {date} {time} (UTC)\n Duration: {seconds} s\n")?;
+
+        let rows = self.types.iter().map(|(name, tally)| (Escaped(name).to_string(), tally));
+        let mut rows: Vec<_> = rows.collect();
+        rows.sort_by_key(|(_, tally)| Reverse(tally.count));
+        let widest = rows.iter().map(|(name, _)| name.width()).max();
+        let width = widest.unwrap_or(0).min(MAX_NAME_WIDTH);
+        writeln!(f, " {:width$}     Count  Size (bytes) ", "Event Type")?;
+        writeln!(f, "{}", "=".repeat(width + 26))?;
+        rows.iter().try_for_each(|(name, Tally { count, bytes })| {
+            let padding = width.saturating_sub(name.width());
+            writeln!(f, " {name}{:padding$} {count:9}  {bytes:12}", "")
+        })
+    }
+}
