@@ -34,6 +34,11 @@ impl OutputFile {
         file.sync_all().with_context(|| format!("cannot write {}", path.display()))?;
         Ok(WrittenFile(path))
     }
+
+    /// Ends it without waiting for the disk, for a file that can be made again.
+    pub(crate) fn close_unsynced(self) -> WrittenFile {
+        WrittenFile(self.0.into_temp_path())
+    }
 }
 
 impl Write for OutputFile {

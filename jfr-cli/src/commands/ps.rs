@@ -100,8 +100,12 @@ fn dead_in(folders: &BTreeSet<PathBuf>) -> Vec<Dead> {
     dead
 }
 
-fn folded_in(folders: &BTreeSet<PathBuf>) -> BTreeSet<(SystemTime, u64, PathBuf)> {
-    let entries = folders.iter().flat_map(fs::read_dir).flat_map(|all| all.map_while(Result::ok));
+/// The recordings that programs have made of their dead runs, from the earliest.
+pub(super) fn folded_in(
+    folders: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> BTreeSet<(SystemTime, u64, PathBuf)> {
+    let entries =
+        folders.into_iter().flat_map(fs::read_dir).flat_map(|all| all.map_while(Result::ok));
     let folded =
         entries.filter(|entry| entry.file_name().to_string_lossy().ends_with(FOLDED_ENDING));
     let look = |entry: fs::DirEntry| {

@@ -1,17 +1,21 @@
 //! `rjfr recover`: makes a recording of what a dead process has left.
 
-use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
+use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jfr_format::leftovers::{RUN_FILE, Run};
 use jfr_symbols::Originals;
 
+use super::ps;
 use crate::output_file::{Destination, OutputFile};
 use crate::terminal::{Escaped, warn};
 use crate::units::{self, Precision};
+
+/// More would mostly wait for the output.
+const MAX_THREADS: usize = 4;
 
 /// Make a recording of all that a dead process had committed
 #[derive(Args, Debug)]
@@ -45,7 +49,16 @@ impl Recover {
             !is_in_repository(destination.path()),
             "{output} would be taken for a chunk of that repository: choose another folder"
         );
-        let run = Run::open(&self.folder, self.buffers.as_deref())?;
+        let run = Run::open(&self.folder, self.buffers.as_deref()).inspect_err(|_| {
+            if let Some(path) = folded_from(&self.folder) {
+                warn(&format_args!(
+                    "the program's next run has made {} of a dead run",
+                    path.display()
+                ));
+            }
+        })?;
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let run = run.with_threads(cores.min(MAX_THREADS));
         let mut file = OutputFile::beside(&destination)?;
         let mut originals = Originals::default();
         let report = run.recover(&mut file, &mut |module, at| originals.frames(module, at));
@@ -55,7 +68,8 @@ impl Recover {
             warn(&format_args!("{reason}, so frames in it are offsets: see `rjfr symbolize`"));
         }
         ensure!(report.size > 0, "{folder}: there are no events to save");
-        file.close()?.publish(&destination)?;
+        // As a copy would: the input stays, and the disk may take many times as long as the rest.
+        file.close_unsynced().publish(&destination)?;
         let size = units::bytes(report.size.into(), Precision::Rounded);
         let (events, from_buffers) = (report.events, report.from_buffers);
         let summary =
@@ -65,6 +79,16 @@ impl Recover {
         ensure!(report.faults.is_empty(), "not all could be saved; {output} has the rest");
         Ok(said?)
     }
+}
+
+/// The newest recording that has been made of a repository in this base, or of this one if it is gone.
+fn folded_from(folder: &Path) -> Option<PathBuf> {
+    if folder.exists() {
+        return ps::folded_in([folder]).pop_last().map(|(.., path)| path);
+    }
+    let (folder, name) = (path::absolute(folder).ok()?, folder.file_name()?.to_str()?);
+    let is_its = |path: &PathBuf| path.to_string_lossy().contains(&format!("-{name}-"));
+    ps::folded_in(folder.parent()).into_iter().map(|(.., path)| path).find(is_its)
 }
 
 fn is_in_repository(path: &Path) -> bool {

@@ -98,6 +98,22 @@ fn a_damaged_chunk_costs_only_what_is_damaged() {
 }
 
 #[test]
+fn a_damaged_declaration_gives_way_to_two_that_agree() {
+    let scene = Scene::new();
+    let notes = layout::ARENA as u64 + scene.word(Word::ArenaSize as u64 * 8);
+    for (name, start) in [(&scene.chunks[0], 0), (&scene.chunks[1], 0), (&scene.buffers, notes)] {
+        let (file, mut bytes) = (scene.file(name), vec![0; (scene.len(name) - start) as usize]);
+        file.read_exact_at(&mut bytes, start).unwrap();
+        let at = start + bytes.windows(9).position(|it| it == b"test.Tick").unwrap() as u64;
+        file.write_all_at(b"test Tick", at).unwrap();
+        assert_eq!(scene.recover(Some("damaged")), up_to(200), "{name}");
+        let mut chunks = Reader::open(scene.place.path("out.jfr")).unwrap().chunks();
+        assert!(chunks.all(|chunk| chunk.unwrap().event_type("test Tick").is_none()), "{name}");
+        file.write_all_at(b"test.Tick", at).unwrap();
+    }
+}
+
+#[test]
 fn huge_claims_and_sparse_files_are_not_believed() {
     let scene = Scene::new();
     let chunk = scene.file(&scene.chunks[0]);

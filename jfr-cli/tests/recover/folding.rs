@@ -42,6 +42,18 @@ fn starts_at_once_fold_a_dead_run_into_one_private_file() {
 }
 
 #[test]
+fn whoever_comes_too_late_to_recover_is_shown_the_recording() {
+    let place = Workplace::new();
+    Victim::with(&place, QUICK).tell("tick 1").kill();
+    let (repository, mut next) = (only(&place, "repo"), restart(&place));
+    let [recording] = folded(&place).try_into().unwrap();
+    next.tell("record");
+    for input in ["repo", &repository] {
+        place.rjfr(&format!("recover {input} --output out.jfr")).fails(1, &recording);
+    }
+}
+
+#[test]
 fn buffers_are_folded_though_the_base_is_gone() {
     let place = Scene::new().place;
     fs::remove_dir_all(place.path("repo")).unwrap();

@@ -20,6 +20,7 @@ mod file;
 mod find;
 mod frames;
 pub mod layout;
+mod loader;
 mod mended;
 mod notes;
 mod output;

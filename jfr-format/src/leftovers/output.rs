@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use super::Report;
 use super::mended::Mended;
-use super::types::{self, Types};
+use super::types::Types;
 use crate::header::Header;
-use crate::read::raw::{self, Clock, Record};
+use crate::read::raw::{self, Clock};
 
 pub(super) struct Output<'a> {
     pub(super) out: &'a mut dyn Write,
@@ -15,19 +15,22 @@ pub(super) struct Output<'a> {
     pub(super) ticks_per_second: i64,
     /// The times of the last chunk that was written.
     pub(super) last: Option<Header>,
+    /// Whether a chunk was copied that contradicts the types.
+    pub(super) is_disputed: bool,
     pub(super) report: Report,
 }
 
 impl Output<'_> {
-    /// Copies a finished chunk and says so, unless any of it is damaged.
-    pub(super) fn copy(&mut self, chunk: &raw::Chunk, next_start: Option<i64>) -> io::Result<bool> {
-        let Some(events) = count_if_sound(chunk) else { return Ok(false) };
+    /// Copies a sound chunk, which has this many events.
+    pub(super) fn copy(
+        &mut self,
+        chunk: &raw::Chunk,
+        events: u64,
+        next_start: Option<i64>,
+    ) -> io::Result<()> {
         let mut header = self.header(*chunk.header(), next_start);
         let agrees = self.types.extend(chunk.metadata());
-        let fault = "the chunks disagree about the event types, so some declarations are damaged";
-        if !agrees && !self.report.faults.iter().any(|known| known == fault) {
-            self.report.faults.push(fault.to_owned());
-        }
+        self.is_disputed |= !agrees;
         // `jfr view` knows only the types of the first chunk.
         let is_stale =
             agrees && self.last.is_none() && chunk.metadata().id != self.types.metadata.id;
@@ -38,7 +41,7 @@ impl Output<'_> {
         let parts = [&header.to_bytes(), &chunk.bytes()[Header::LEN..], added];
         parts.iter().try_for_each(|part| self.out.write_all(part))?;
         self.note(header, header.size, events);
-        Ok(true)
+        Ok(())
     }
 
     /// Writes a chunk that begins as `header` says. It lasts until the next, or its last event.
@@ -106,26 +109,4 @@ impl Output<'_> {
         self.report.size += size;
         self.report.events += events;
     }
-}
-
-/// How many events it has, if every byte is accounted for.
-fn count_if_sound(chunk: &raw::Chunk) -> Option<u64> {
-    if chunk.damage().is_some()
-        || chunk.checkpoints().is_empty()
-        || !types::has_our_schema(chunk.metadata())
-    {
-        return None;
-    }
-    let (mut records, mut events, mut checkpoints) = (chunk.records(), 0, 0);
-    for record in &mut records {
-        match record.type_id {
-            Record::METADATA => {}
-            Record::CHECKPOINT => checkpoints += 1,
-            _ => {
-                events += types::check_event(chunk.metadata(), chunk.bytes(), record).map(|_| 1)?
-            }
-        }
-    }
-    (records.position() == chunk.bytes().len() && checkpoints == chunk.checkpoints().len())
-        .then_some(events)
 }

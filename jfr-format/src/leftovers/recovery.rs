@@ -1,14 +1,16 @@
 //! Joins a run's chunks and blocks into one recording.
 //!
 //! A finished chunk is checked and copied. Any other is [mended](super::mended), and the last one
-//! takes the blocks' events. At most two chunks are in memory.
+//! takes the blocks' events. At most two chunks are in memory, and those that the
+//! [loader](super::loader) reads ahead.
 
 use std::io::{self, Write};
-use std::mem;
+use std::{mem, thread};
 
 use super::buffers::{Block, Buffers};
-use super::chunk_file::{self, ChunkFile};
+use super::chunk_file::ChunkFile;
 use super::layout::Word;
+use super::loader::{Loaded, Loader};
 use super::mended::Mended;
 use super::output::Output;
 use super::stacks::Stacks;
@@ -44,7 +46,7 @@ impl Run {
         };
         let (table, ticks_per_second) = (buffers.map(Buffers::stack_table), self.best_rate());
         let mut recovery = Recovery {
-            output: Output { out, types, ticks_per_second, last: None, report },
+            output: Output { out, types, ticks_per_second, last: None, is_disputed: false, report },
             stacks: Stacks::new(table, Module::all_in(modules, types), name),
             buffers: buffers.filter(|buffers| buffers.is_recording()),
             modules,
@@ -52,8 +54,15 @@ impl Run {
             open: None,
             lost: 0,
         };
-        recovery.join(&self.chunks)?;
+        thread::scope(|scope| {
+            recovery.join(&self.chunks, Loader::new(scope, &self.chunks, self.threads))
+        })?;
         let (missing, mut report) = (recovery.stacks.missing, recovery.output.report);
+        if types.is_disputed || recovery.output.is_disputed {
+            report.faults.push(
+                "the declarations of the event types disagree, so some are damaged".to_owned(),
+            );
+        }
         if missing > 0 {
             let list = if buffers.is_some() { &mut report.faults } else { &mut report.remarks };
             list.push(format!("stack traces that are lost, though not their events: {missing}"));
@@ -87,12 +96,14 @@ struct Recovery<'a> {
 }
 
 impl<'a> Recovery<'a> {
-    fn join(&mut self, chunks: &[ChunkFile]) -> io::Result<()> {
+    fn join(&mut self, chunks: &[ChunkFile], mut loader: Loader<'_, '_>) -> io::Result<()> {
         let (blocks, mut damaged) = self.buffers.map(Buffers::blocks).unwrap_or_default();
-        let mut spare = None;
-        for (index, file) in chunks.iter().enumerate() {
-            let next_start = chunks.get(index + 1).map(|next| next.header.start_nanos);
-            self.add_file(file, &blocks, next_start, &mut spare)?;
+        let mut starts = chunks.iter().skip(1).map(|next| next.header.start_nanos);
+        while let Some((file, loaded)) = loader.next() {
+            let next_start = starts.next();
+            if let Some(spare) = self.add_file(file, loaded, &blocks, next_start)? {
+                loader.recycle(spare);
+            }
             let end = file.header.start_nanos.saturating_add(file.header.duration_nanos);
             if file.is_finished() && next_start.is_some_and(|start| start > end) {
                 let path = file.path.display();
@@ -126,31 +137,29 @@ impl<'a> Recovery<'a> {
         self.close(None)
     }
 
-    /// `spare` is a chunk whose memory can be used again.
+    /// Gives a chunk that is no longer needed.
     fn add_file(
         &mut self,
         file: &ChunkFile,
+        loaded: io::Result<Loaded>,
         blocks: &[Block],
         next_start: Option<i64>,
-        spare: &mut Option<raw::Chunk>,
-    ) -> io::Result<()> {
-        let (mut bytes, known) = spare.take().map(raw::Chunk::into_parts).unwrap_or_default();
-        if let Err(cause) = file.read(&mut bytes) {
-            self.output.report.unread(&file.path, &cause);
-            return Ok(());
-        }
-        let mut damage = None;
-        if file.is_finished() && bytes.len() as u64 == file.header.size {
-            let chunk = chunk_file::parse(file.header, bytes, known);
-            if self.output.copy(&chunk, next_start)? {
-                *spare = self.earlier.replace(chunk);
-                return Ok(());
+    ) -> io::Result<Option<raw::Chunk>> {
+        let (mut bytes, mut damage) = match loaded {
+            // The JDK would refuse the whole file for one bad name.
+            Ok(Loaded::Sound { chunk, .. }) if self.output.types.outvote(chunk.metadata()) => {
+                (chunk.into_parts().0, Some("its declaration of a type is damaged".to_owned()))
             }
-            damage = Some(
-                chunk.damage().map_or("some records are damaged".to_owned(), ToString::to_string),
-            );
-            bytes = chunk.into_parts().0;
-        }
+            Ok(Loaded::Sound { chunk, events }) => {
+                self.output.copy(&chunk, events, next_start)?;
+                return Ok(self.earlier.replace(*chunk));
+            }
+            Ok(Loaded::Unsound { bytes, damage }) => (bytes, damage),
+            Err(cause) => {
+                self.output.report.unread(&file.path, &cause);
+                return Ok(None);
+            }
+        };
         let is_open =
             |it: &Buffers| it.word(Word::OpenChunk).cast_signed() == file.header.start_nanos;
         // What was being written still counts as its block's.
@@ -167,7 +176,10 @@ impl<'a> Recovery<'a> {
             self.output.report.fault(&file.path, damage);
         }
         self.open = Some((mended, Some(file.header)));
-        if next_start.is_some() || file.is_finished() { self.close(next_start) } else { Ok(()) }
+        if next_start.is_some() || file.is_finished() {
+            self.close(next_start)?;
+        }
+        Ok(None)
     }
 
     fn add_block(&mut self, buffers: &Buffers, block: &Block) -> io::Result<bool> {

@@ -19,6 +19,8 @@ pub struct Run {
     pub(super) chunks: Vec<ChunkFile>,
     pub(super) buffers: Option<Buffers>,
     pub(super) report: Report,
+    /// How many chunks other threads may read and check ahead.
+    pub(super) threads: usize,
     run_file: Option<File>,
 }
 
@@ -49,6 +51,11 @@ impl Run {
             run.chunks = ChunkFile::all(&file::entries(&repository.path)?, &mut run.report);
         }
         Ok(run)
+    }
+
+    /// Lets a recovery read and check this many chunks ahead, each on a thread of its own.
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
     }
 
     /// Whose it is, unless that cannot be read.

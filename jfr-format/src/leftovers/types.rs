@@ -11,37 +11,65 @@ use crate::header::Header;
 use crate::read::raw::{Class, Element, Encoding, Metadata, Record};
 use crate::write::{TypeId, metadata_record};
 
+/// How many declarations are compared. Two sound ones outvote one that is damaged.
+const WITNESSES: usize = 3;
+
 pub(super) struct Types {
     pub(super) metadata: Metadata,
     /// The record that declares them.
     pub(super) record: Vec<u8>,
+    /// How many of the first classes a second declaration has confirmed.
+    confirmed: usize,
+    /// Whether another declaration contradicts this one.
+    pub(super) is_disputed: bool,
 }
 
 impl Types {
     /// `notes` are the bodies of [`Note::Types`](super::Note::Types).
     pub(super) fn gather(chunks: &[ChunkFile], notes: &[&[u8]]) -> Option<Self> {
-        // Types are only ever added. A chunk that waited for names may know more than the next.
-        let (mut best, mut last) = (None::<Self>, Vec::new());
-        for record in chunks.iter().filter_map(ChunkFile::metadata) {
-            if record != last {
-                last.clone_from(&record);
-                best = best.into_iter().chain(Self::parse(record)).max_by_key(Self::count);
-            }
-        }
         let mut noted = notes.iter().map_while(|bytes| {
             let header = Header::from_bytes(bytes.first_chunk()?)?;
             let chunk = chunk_file::parse(header, bytes.to_vec(), Metadata::default());
             chunk.damage().is_none().then(|| chunk.into_parts().1)
         });
-        let mut first = None;
-        let best =
-            best.or_else(|| Self::parse(cut::metadata::record(first.insert(noted.next()?), 0)))?;
-        Some(best.followed_by(first.into_iter().chain(noted)).unwrap_or(best))
+        let first = noted.next();
+        let in_note = first.iter().map(|metadata| cut::metadata::record(metadata, 0));
+        let best = Self::elect(in_note.chain(chunks.iter().filter_map(ChunkFile::metadata)))?;
+        let Self { confirmed, is_disputed, .. } = best;
+        let all = best.followed_by(first.into_iter().chain(noted)).unwrap_or(best);
+        Some(Self { confirmed, is_disputed, ..all })
+    }
+
+    /// Of the records that others confirm furthest, the last with the most types.
+    fn elect(records: impl Iterator<Item = Vec<u8>>) -> Option<Self> {
+        // Types are only ever added. A chunk that waited for names may know more than the next.
+        let (mut all, mut last, mut repeats) = (Vec::<Self>::new(), Vec::new(), 0);
+        for record in records {
+            repeats = if record == last { repeats + 1 } else { 0 };
+            if repeats < 2 {
+                last.clone_from(&record);
+                all.extend(Self::parse(record));
+                all.sort_by_key(Self::count);
+                all.drain(..all.len().saturating_sub(WITNESSES));
+            }
+        }
+        for later in 0..all.len() {
+            for earlier in 0..later {
+                let agree = all[later].extend(&all[earlier].metadata);
+                let common = if agree { classes(&all[earlier].metadata).len() } else { 0 };
+                for each in [earlier, later] {
+                    all[each].confirmed = all[each].confirmed.max(common);
+                    all[each].is_disputed |= !agree;
+                }
+            }
+        }
+        all.into_iter().max_by_key(|each| each.confirmed)
     }
 
     fn parse(record: Vec<u8>) -> Option<Self> {
         let whole = Record::at(&record, 0).ok().filter(|it| it.type_id == Record::METADATA)?;
-        let this = Self { metadata: Metadata::parse(&record, whole).ok()?, record };
+        let metadata = Metadata::parse(&record, whole).ok()?;
+        let this = Self { metadata, record, confirmed: 0, is_disputed: false };
         (this.count() > 0 && has_our_schema(&this.metadata)).then_some(this)
     }
 
@@ -76,6 +104,12 @@ impl Types {
     /// Whether these begin with just those of a chunk, as they do unless either is damaged.
     pub(super) fn extend(&self, earlier: &Metadata) -> bool {
         classes(&self.metadata).starts_with(classes(earlier))
+    }
+
+    /// Whether a chunk declares a type otherwise than two declarations that agree.
+    pub(super) fn outvote(&self, other: &Metadata) -> bool {
+        let mut pairs = classes(&self.metadata).iter().zip(classes(other)).take(self.confirmed);
+        pairs.any(|(ours, theirs)| ours != theirs)
     }
 
     /// The id of the class with this name.

@@ -1,0 +1,111 @@
+//! Reads and checks a run's chunks, if it may on other threads while earlier ones are written.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::thread::{self, Scope, ScopedJoinHandle};
+use std::{io, panic, slice};
+
+use super::chunk_file::{self, ChunkFile};
+use super::types;
+use crate::read::raw::{self, Metadata, Record};
+
+/// The chunks that get a thread. A smaller one is not worth it, and larger ones wait their turn,
+/// since they would all be in memory at once.
+const SIZES_AHEAD: Range<u64> = 256 << 10..64 << 20;
+
+/// What was in a chunk's file.
+pub(super) enum Loaded {
+    /// It is finished, and every byte is accounted for.
+    Sound { chunk: Box<raw::Chunk>, events: u64 },
+    /// Any other, with what is known to be wrong with it.
+    Unsound { bytes: Vec<u8>, damage: Option<String> },
+}
+
+/// The memory and types of a chunk that is done with.
+type Spare = (Vec<u8>, Metadata);
+
+/// Gives the chunks in their order.
+pub(super) struct Loader<'scope, 'a> {
+    scope: &'scope Scope<'scope, 'a>,
+    threads: usize,
+    begun: VecDeque<(&'a ChunkFile, Option<ScopedJoinHandle<'scope, io::Result<Loaded>>>)>,
+    waiting: slice::Iter<'a, ChunkFile>,
+    spare: Option<Spare>,
+}
+
+impl<'scope, 'a> Loader<'scope, 'a> {
+    /// Up to `threads` chunks are begun ahead of the one that is asked for.
+    pub(super) fn new(
+        scope: &'scope Scope<'scope, 'a>,
+        files: &'a [ChunkFile],
+        threads: usize,
+    ) -> Self {
+        Self { scope, threads, begun: VecDeque::new(), waiting: files.iter(), spare: None }
+    }
+
+    pub(super) fn recycle(&mut self, chunk: raw::Chunk) {
+        self.spare = Some(chunk.into_parts());
+    }
+
+    fn begin(&mut self, file: &'a ChunkFile) {
+        let thread = (self.threads > 0 && SIZES_AHEAD.contains(&file.len)).then(|| {
+            let spare = self.spare.take();
+            thread::Builder::new().spawn_scoped(self.scope, || load(file, spare))
+        });
+        self.begun.push_back((file, thread.and_then(Result::ok)));
+    }
+}
+
+impl<'a> Iterator for Loader<'_, 'a> {
+    type Item = (&'a ChunkFile, io::Result<Loaded>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.begun.len() <= self.threads
+            && let Some(file) = self.waiting.next()
+        {
+            self.begin(file);
+        }
+        let (file, thread) = self.begun.pop_front()?;
+        let loaded = match thread {
+            Some(thread) => thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)),
+            None => load(file, self.spare.take()),
+        };
+        Some((file, loaded))
+    }
+}
+
+fn load(file: &ChunkFile, spare: Option<Spare>) -> io::Result<Loaded> {
+    let (mut bytes, known) = spare.unwrap_or_default();
+    file.read(&mut bytes)?;
+    if !file.is_finished() || bytes.len() as u64 != file.header.size {
+        return Ok(Loaded::Unsound { bytes, damage: None });
+    }
+    let chunk = chunk_file::parse(file.header, bytes, known);
+    if let Some(events) = count_if_sound(&chunk) {
+        return Ok(Loaded::Sound { chunk: chunk.into(), events });
+    }
+    let damage = chunk.damage().map_or("some records are damaged".to_owned(), ToString::to_string);
+    Ok(Loaded::Unsound { bytes: chunk.into_parts().0, damage: Some(damage) })
+}
+
+/// How many events it has, if every byte is accounted for.
+fn count_if_sound(chunk: &raw::Chunk) -> Option<u64> {
+    if chunk.damage().is_some()
+        || chunk.checkpoints().is_empty()
+        || !types::has_our_schema(chunk.metadata())
+    {
+        return None;
+    }
+    let (mut records, mut events, mut checkpoints) = (chunk.records(), 0, 0);
+    for record in &mut records {
+        match record.type_id {
+            Record::METADATA => {}
+            Record::CHECKPOINT => checkpoints += 1,
+            _ => {
+                events += types::check_event(chunk.metadata(), chunk.bytes(), record).map(|_| 1)?
+            }
+        }
+    }
+    (records.position() == chunk.bytes().len() && checkpoints == chunk.checkpoints().len())
+        .then_some(events)
+}
