@@ -45,10 +45,6 @@ impl Recover {
     pub(super) fn run(self) -> Result<()> {
         let destination = Destination::vacant(&self.output)?;
         let (folder, output) = (self.folder.display(), self.output.display());
-        ensure!(
-            !is_in_repository(destination.path()),
-            "{output} would be taken for a chunk of that repository: choose another folder"
-        );
         let run = Run::open(&self.folder, self.buffers.as_deref()).inspect_err(|_| {
             if let Some(path) = folded_from(&self.folder) {
                 warn(&format_args!(
@@ -57,6 +53,10 @@ impl Recover {
                 ));
             }
         })?;
+        ensure!(
+            !is_in_repository(destination.path(), &run),
+            "{output} would be taken for a chunk of that repository: choose another folder"
+        );
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let run = run.with_threads(cores.min(MAX_THREADS));
         let mut file = OutputFile::beside(&destination)?;
@@ -91,6 +91,10 @@ fn folded_from(folder: &Path) -> Option<PathBuf> {
     ps::folded_in(folder.parent()).into_iter().map(|(.., path)| path).find(is_its)
 }
 
-fn is_in_repository(path: &Path) -> bool {
-    fs::symlink_metadata(path.with_file_name(RUN_FILE)).is_ok()
+/// The run's own counts though it has lost its run file.
+fn is_in_repository(path: &Path, run: &Run) -> bool {
+    let folder = path.parent().and_then(|folder| fs::canonicalize(folder).ok());
+    folder.is_some_and(|folder| {
+        run.repository() == Some(&folder) || fs::symlink_metadata(folder.join(RUN_FILE)).is_ok()
+    })
 }

@@ -142,13 +142,21 @@ fn pipes_links_and_other_versions_are_named_and_passed_over() {
 }
 
 #[test]
-fn a_missing_last_chunk_is_noticed() {
+fn a_missing_last_chunk_is_noticed_even_if_no_other_is_left() {
     let scene = Scene::new();
+    let fault = Some("the last chunk that these were drained into is missing");
     fs::remove_file(scene.place.path(&scene.chunks[1])).unwrap();
-    assert_eq!(
-        scene.recover(Some("the last chunk that these were drained into is missing")),
-        up_to(200)
-    );
+    assert_eq!(scene.recover(fault), up_to(200));
+    fs::remove_file(scene.place.path(&scene.chunks[0])).unwrap();
+    assert_eq!(scene.recover(fault), up_to(200)[100..]);
+}
+
+#[test]
+fn buffers_that_are_cut_before_their_notes_are_noticed() {
+    let scene = Scene::new();
+    let notes = layout::ARENA as u64 + scene.word(Word::ArenaSize as u64 * 8);
+    scene.file(&scene.buffers).set_len(notes).unwrap();
+    assert_eq!(scene.recover(Some("its notes of types and modules are cut")), up_to(200));
 }
 
 #[test]

@@ -89,3 +89,16 @@ fn the_input_stays_as_it_is_and_two_can_read_it_at_once() {
         .fails(1, "choose another folder");
     assert!(contents() == before);
 }
+
+#[test]
+fn a_repository_is_known_with_its_run_file_named_or_missing() {
+    let place = Workplace::new();
+    Victim::start(&place).tell("tick 7").kill();
+    let repository = only(&place, "repo");
+    place.rjfr(&format!("recover {repository}/jfr.run --output out.jfr")).succeeds();
+    assert_eq!(ticks(place.path("out.jfr")), up_to(7));
+    fs::remove_file(place.path(&repository).join("jfr.run")).unwrap();
+    place
+        .rjfr(&format!("recover repo --output {repository}/out.jfr"))
+        .fails(1, "choose another folder");
+}

@@ -31,6 +31,7 @@ impl Run {
     /// Writes all that can be saved. Only a failure to write is an error.
     pub fn recover(&self, out: &mut dyn Write, name: Namer<'_>) -> io::Result<Report> {
         let (buffers, mut report) = (self.buffers.as_ref(), self.report.clone());
+        self.note_missing(&mut report);
         let notes = buffers.map(Buffers::notes).unwrap_or_default();
         let (mut rest, mut type_notes, mut modules) = (&notes[..], Vec::new(), &[][..]);
         while let Some(note) = Note::take(&mut rest) {
@@ -68,6 +69,18 @@ impl Run {
             list.push(format!("stack traces that are lost, though not their events: {missing}"));
         }
         Ok(report)
+    }
+
+    /// Names what the buffers show to be missing.
+    fn note_missing(&self, report: &mut Report) {
+        let Some(buffers) = self.buffers.as_ref().filter(|it| it.is_recording()) else { return };
+        let last = self.chunks.last().map_or(0, |last| last.header.start_nanos);
+        if self.repository.is_some() && last < buffers.word(Word::OpenChunk).cast_signed() {
+            report.fault(&buffers.path, "the last chunk that these were drained into is missing");
+        }
+        if buffers.identity().is_none() {
+            report.fault(&buffers.path, "its notes of types and modules are cut or damaged");
+        }
     }
 
     /// The latest, unless the chunks show that it is damaged.
@@ -116,10 +129,6 @@ impl<'a> Recovery<'a> {
             }
             self.lost = self.lost.saturating_add(buffers.word(Word::LostEvents));
             let (path, report) = (&buffers.path, &mut self.output.report);
-            let newest = buffers.word(Word::OpenChunk).cast_signed();
-            if chunks.last().is_some_and(|last| last.header.start_nanos < newest) {
-                report.fault(path, "the last chunk that these were drained into is missing");
-            }
             if buffers.word(Word::IsPartial) != 0 {
                 report.fault(
                     path,

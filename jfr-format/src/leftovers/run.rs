@@ -15,6 +15,7 @@ use crate::header::Header;
 #[derive(Debug, Default)]
 pub struct Run {
     pub(super) identity: Option<Identity>,
+    pub(super) repository: Option<PathBuf>,
     /// From the earliest.
     pub(super) chunks: Vec<ChunkFile>,
     pub(super) buffers: Option<Buffers>,
@@ -33,6 +34,9 @@ impl Run {
         if path.is_dir() {
             return Self::of_folder(&path, buffers.as_deref());
         }
+        if let Some(folder) = path.parent().filter(|_| path.ends_with(RUN_FILE)) {
+            return Self::of_folder(folder, buffers.as_deref());
+        }
         if buffers.is_some() {
             return Err(about(&path, &io::Error::other("it is not a repository")));
         }
@@ -48,6 +52,7 @@ impl Run {
         let buffers = buffers.map(|found| Buffers::open(&found.path)).transpose()?;
         let mut run = Self { identity, buffers, ..Self::default() };
         if let Some(repository) = repository {
+            run.repository = Some(repository.path.clone());
             run.chunks = ChunkFile::all(&file::entries(&repository.path)?, &mut run.report);
         }
         Ok(run)
@@ -61,6 +66,11 @@ impl Run {
     /// Whose it is, unless that cannot be read.
     pub fn identity(&self) -> Option<&Identity> {
         self.identity.as_ref()
+    }
+
+    /// The folder of its chunks, unless it is only its buffers.
+    pub fn repository(&self) -> Option<&Path> {
+        self.repository.as_deref()
     }
 
     fn of_folder(folder: &Path, buffers: Option<&Path>) -> io::Result<Self> {
@@ -131,6 +141,7 @@ impl Run {
         buffers: Option<&Path>,
     ) -> io::Result<Self> {
         let (mut run, path) = (Self::default(), folder.join(RUN_FILE));
+        run.repository = Some(folder.to_owned());
         let identity = match file::open(&path) {
             Ok(file) => {
                 let identity = identity_in_run_file(&file);
