@@ -4,6 +4,7 @@
 
 mod damage;
 mod deaths;
+mod fixtures;
 mod folding;
 mod places;
 mod scene;
