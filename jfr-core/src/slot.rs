@@ -178,13 +178,19 @@ impl TypeSlot {
         }
     }
 
+    // All types share these two, so that each adds only the code for its own fields to the program.
     #[inline(never)]
     fn commit_instant(&self, site: &CallSite, fields: Fields<'_>) {
-        self.commit_span(&Span { start: Start::now(), length: 0 }, site, fields);
+        self.route(&Span { start: Start::now(), length: 0 }, site, fields);
     }
 
     #[inline(never)]
     fn commit_span(&self, span: &Span, site: &CallSite, fields: Fields<'_>) {
+        self.route(span, site, fields);
+    }
+
+    #[inline(always)]
+    fn route(&self, span: &Span, site: &CallSite, fields: Fields<'_>) {
         // Acquire, so that whoever has seen the type enabled also sees its id.
         let state = self.state.load(Acquire);
         if state & CAPTURING == 0 {

@@ -24,7 +24,7 @@ pub fn put(room: &mut [u8; MAX_LEN], value: u64) -> usize {
 fn put_long(room: &mut [u8; MAX_LEN], value: u64) -> usize {
     let len = (value.ilog2() as usize / 7 + 1).min(MAX_LEN);
     let more = MORE >> (8 * (MAX_LEN - len));
-    room[..8].copy_from_slice(&(spread(value) | more).to_le_bytes());
+    room[..8].copy_from_slice(&(spread(value << 8 >> 8) | more).to_le_bytes());
     room[8] = (value >> 56) as u8;
     len
 }
@@ -73,11 +73,12 @@ impl Packed {
     }
 }
 
-/// Moves each 7 of the low 56 bits into a byte of their own.
+/// Moves each 7 bits of a 56-bit value into a byte of their own.
 #[inline(always)]
 fn spread(value: u64) -> u64 {
-    let halves = (value & 0x0fff_ffff) | (value << 4 & 0x0fff_ffff_0000_0000);
-    let quarters = (halves & 0x0000_3fff_0000_3fff) | (halves << 2 & 0x3fff_0000_3fff_0000);
+    // Adding 15 times some bits moves them up by 4, which takes fewer instructions than two masks.
+    let halves = value + (value & !0x0fff_ffff) * 15;
+    let quarters = halves + (halves & 0x0fff_c000_0fff_c000) * 3;
     quarters + (quarters & 0x3f80_3f80_3f80_3f80)
 }
 

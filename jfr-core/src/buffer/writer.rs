@@ -49,9 +49,7 @@ fn with_writer<T>(action: impl FnOnce(&mut Writer) -> T) -> Option<T> {
 }
 
 /// Encodes an event into this thread's block and publishes it, or counts it as lost.
-///
-/// All types share this, so that each adds only the code for its own fields to the program.
-#[inline(never)]
+#[inline(always)]
 pub(crate) fn commit(type_id: Packed, span: &Span, stack: Packed, fields: Fields<'_>) {
     let written = with_writer(
         #[inline(always)]

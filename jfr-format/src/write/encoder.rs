@@ -1,7 +1,6 @@
 //! Encodes one event into a slice, on the committing thread.
 
 use std::fmt::{self, Write};
-use std::mem;
 use std::thread::Thread;
 
 use super::ThreadKey;
@@ -84,8 +83,9 @@ fn put_head(room: &mut [u8; HEAD_ROOM], head: EventHead) -> usize {
 /// No write fails. What does not fit is only counted.
 #[derive(Debug)]
 pub struct Encoder<'a> {
-    rest: &'a mut [u8],
-    missing: usize,
+    room: &'a mut [u8],
+    /// Past the end of the room once a value has not fitted.
+    len: usize,
 }
 
 impl Encoder<'_> {
@@ -93,12 +93,9 @@ impl Encoder<'_> {
     #[inline(always)]
     pub fn run(room: &mut [u8], start: usize, fields: Fields<'_>) -> Result<usize, NeedsRoom> {
         let size = room.len();
-        let mut this = Encoder { rest: &mut room[start..], missing: 0 };
+        let mut this = Encoder { room, len: start };
         fields(&mut this);
-        match (size - this.rest.len(), this.missing) {
-            (end, 0) => Ok(end),
-            (end, missing) => Err(NeedsRoom(end + missing + SLACK)),
-        }
+        if this.len <= size { Ok(this.len) } else { Err(NeedsRoom(this.len + SLACK)) }
     }
 
     /// Writes a `boolean`.
@@ -137,27 +134,26 @@ impl Encoder<'_> {
         if !(1..=SHORT).contains(&value.len()) {
             return self.other_string(value);
         }
-        let Some(room) = self.rest.first_chunk_mut() else { return self.other_string(value) };
+        let Some(room) = self.next() else { return self.other_string(value) };
         put_short_string(room, value.as_bytes());
-        self.advance(2 + value.len());
+        self.len += 2 + value.len();
     }
 
     #[cold]
     #[inline(never)]
     fn other_string(&mut self, value: &str) {
-        let len = put_string(self.rest, value);
-        self.advance(len);
+        self.len += put_string(self.rest(), value);
     }
 
     /// Writes a string of a few bytes that is known at compile time.
     #[inline(always)]
     pub fn literal<const N: usize>(&mut self, text: &[u8; N]) {
         const { assert!(0 < N && N < 0x80) };
-        if let Some([tag, size, room @ ..]) = self.rest.get_mut(..2 + N) {
+        if let Some([tag, size, room @ ..]) = self.rest().get_mut(..2 + N) {
             (*tag, *size) = (StringTag::UTF8, N as u8);
             room.copy_from_slice(text);
         }
-        self.advance(2 + N);
+        self.len += 2 + N;
     }
 
     /// Writes the string that is null.
@@ -175,8 +171,7 @@ impl Encoder<'_> {
     /// Writes a value as a string. It may be formatted more than once, so this is not for users'
     /// `Display` impls.
     pub fn display(&mut self, value: &dyn fmt::Display) {
-        let len = put_display(self.rest, value);
-        self.advance(len);
+        self.len += put_display(self.rest(), value);
     }
 
     /// Writes a thread, with its name, which [`buffer`](crate::buffer) later moves to the pool.
@@ -188,40 +183,41 @@ impl Encoder<'_> {
 
     /// Writes fields that another encoder has written.
     pub fn encoded(&mut self, fields: &[u8]) {
-        if let Some(room) = self.rest.get_mut(..fields.len()) {
+        if let Some(room) = self.rest().get_mut(..fields.len()) {
             room.copy_from_slice(fields);
         }
-        self.advance(fields.len());
+        self.len += fields.len();
     }
 
     #[inline(always)]
     fn raw<const N: usize>(&mut self, bytes: [u8; N]) {
-        if let Some(room) = self.rest.first_chunk_mut() {
+        if let Some(room) = self.next() {
             *room = bytes;
         }
-        self.advance(N);
+        self.len += N;
     }
 
     /// Out of line, like `string`, so that a field adds no more than a call to its type's code.
     #[inline(never)]
     fn varint(&mut self, value: u64) {
-        match self.rest.first_chunk_mut() {
-            Some(room) => {
-                let len = varint::put(room, value);
-                self.advance(len);
-            }
-            None => self.missing += MAX_LEN,
-        }
+        let Some(room) = self.next() else { return self.miss(MAX_LEN) };
+        self.len += varint::put(room, value);
     }
 
-    /// Moves past a value, which has been written if there was room for it.
+    #[cold]
+    #[inline(never)]
+    fn miss(&mut self, len: usize) {
+        self.len += len;
+    }
+
     #[inline(always)]
-    fn advance(&mut self, len: usize) {
-        if len <= self.rest.len() {
-            self.rest = &mut mem::take(&mut self.rest)[len..];
-        } else {
-            self.missing += len;
-        }
+    fn next<const N: usize>(&mut self) -> Option<&mut [u8; N]> {
+        self.room.get_mut(self.len..)?.first_chunk_mut()
+    }
+
+    #[inline(always)]
+    fn rest(&mut self) -> &mut [u8] {
+        self.room.get_mut(self.len..).unwrap_or_default()
     }
 }
 
@@ -234,12 +230,13 @@ fn put_short_string([tag, size, text @ ..]: &mut [u8; 2 + SHORT], bytes: &[u8]) 
         text[..size].copy_from_slice(&bytes[..size]);
         text[len - size..len].copy_from_slice(&bytes[len - size..]);
     };
-    match len {
-        16.. => copy_ends(16),
-        8.. => copy_ends(8),
-        4.. => copy_ends(4),
-        2.. => copy_ends(2),
-        _ => copy_ends(1),
+    if len >= 8 {
+        if len >= 16 { copy_ends(16) } else { copy_ends(8) }
+    } else if len >= 4 {
+        copy_ends(4);
+    } else {
+        copy_ends(1);
+        text[len / 2] = bytes[len / 2];
     }
 }
 
