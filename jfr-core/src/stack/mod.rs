@@ -18,6 +18,7 @@ mod table;
 )]
 mod tuned;
 mod words;
+mod work;
 
 use std::io;
 use std::marker::PhantomData;
@@ -28,6 +29,7 @@ pub(crate) use self::hash::AddressHash;
 pub use self::paths::{Anchor, CallPath};
 use self::table::Table;
 use self::tuned::{Registers, Unwinder};
+pub use self::work::{Work, work};
 use crate::PerProcess;
 use crate::shared::Area;
 
@@ -142,6 +144,7 @@ impl Stacks {
     #[cold]
     #[inline(never)]
     fn walk(&self, site: &CallSite) -> Captured {
+        work::count_walk();
         match &self.unwinder {
             Some(unwinder) => unwinder.capture(site, &self.table),
             None => portable::capture(site, &self.table, self.depth),

@@ -74,6 +74,7 @@ impl Rule {
     /// The rule for the instruction that covers `address`.
     #[inline(never)]
     pub(super) fn read(module: &Module, address: usize) -> Self {
+        crate::stack::work::count_rule();
         Self::try_read(module, address as u64).unwrap_or(Self::STOP)
     }
 
