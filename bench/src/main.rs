@@ -25,6 +25,7 @@ mod options;
 mod output;
 mod readers;
 mod recorders;
+mod server;
 mod tables;
 mod target;
 mod trial;

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::always_on::{crash, dump, upkeep};
-use crate::{errors, flows, growth};
+use crate::always_on::{crash, dump, tail, upkeep};
+use crate::{errors, flows, growth, server};
 
 #[derive(Serialize, Deserialize)]
 pub enum Trial {
@@ -14,6 +14,8 @@ pub enum Trial {
     Errors(errors::Task),
     Flows(flows::Task),
     Growth(growth::Task),
+    Server(server::Task),
+    Tail(tail::Task),
 }
 
 pub fn main(trial: &str) -> Result<()> {
@@ -24,6 +26,8 @@ pub fn main(trial: &str) -> Result<()> {
         Trial::Errors(task) => serde_json::to_string(&errors::measure(&task)?)?,
         Trial::Flows(task) => serde_json::to_string(&flows::measure(&task)?)?,
         Trial::Growth(task) => serde_json::to_string(&growth::measure(&task)?)?,
+        Trial::Server(task) => serde_json::to_string(&server::measure(&task)?)?,
+        Trial::Tail(task) => serde_json::to_string(&tail::measure(&task)?)?,
     };
     println!("{answer}");
     Ok(())

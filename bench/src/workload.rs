@@ -11,7 +11,7 @@ pub struct Request {
     pub data_size: u64,
 }
 
-static REQUEST: Request = Request { path: "get", key: "ABC-123456", data_size: 4096 };
+pub static REQUEST: Request = Request { path: "get", key: "ABC-123456", data_size: 4096 };
 
 /// The calls that, with the thread's own frames and the committing function, make 20 frames.
 const DESCENT: u32 = 11;

@@ -1,5 +1,6 @@
-//! The child processes of the always-on table: one dumps a recording, the other just has one.
+//! The child processes of the always-on table, which leave a recording running.
 
 pub mod crash;
 pub mod dump;
+pub mod tail;
 pub mod upkeep;

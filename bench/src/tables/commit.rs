@@ -13,25 +13,40 @@ use crate::options::Options;
 use crate::recorders::{self, Bridge, Contender, Dial9, Floor, Jfr, Json, Recorder, Silent, jdk};
 use crate::target::{Bound, Target};
 
-/// What the targets measure, on one thread.
+/// What the targets measure: on one thread, unless they say otherwise.
 enum Metric {
     Nanoseconds,
     Bytes,
     TimesFasterThan(&'static str),
     /// The same for our `tracing` layer.
     BridgeTimesFasterThan(&'static str),
+    /// Against a peer's time in another case.
+    TimesFasterThanIn(&'static str, Case),
     NanosecondsOverFloor,
+    TimesFloor,
+    /// The process's CPU time for each event, against that with one thread.
+    CpuOnTwoThreads,
     /// Against our own time in another case.
     TimesThatOf(Case),
 }
 
 const TARGETS: &[(Case, Metric, Bound)] = &[
     (Case::Disabled, Metric::Nanoseconds, Bound::AtMost(1.0)),
-    (Case::Instant, Metric::TimesFasterThan(jdk::NAME), Bound::AtLeast(2.5)),
-    (Case::Instant, Metric::TimesFasterThan(Dial9::NAME), Bound::AtLeast(2.5)),
-    (Case::BeginCommit, Metric::TimesFasterThan(jdk::NAME), Bound::AtLeast(2.5)),
-    (Case::BeginCommit, Metric::TimesFasterThan(Dial9::NAME), Bound::AtLeast(2.5)),
-    (Case::RepeatedStack, Metric::TimesFasterThan(jdk::NAME), Bound::AtLeast(8.0)),
+    (Case::Instant, Metric::TimesFasterThan(jdk::NAME), Bound::AtLeast(4.0)),
+    (Case::Instant, Metric::TimesFasterThan(Dial9::NAME), Bound::AtLeast(4.0)),
+    (Case::BeginCommit, Metric::TimesFasterThan(jdk::NAME), Bound::AtLeast(3.5)),
+    (Case::BeginCommit, Metric::TimesFasterThan(Dial9::NAME), Bound::AtLeast(3.5)),
+    (Case::BeginCommit, Metric::TimesFloor, Bound::AtMost(1.3)),
+    (Case::BelowThreshold, Metric::TimesFloor, Bound::AtMost(1.1)),
+    (Case::RepeatedStack, Metric::TimesFasterThan(jdk::NAME), Bound::AtLeast(25.0)),
+    (
+        Case::RandomStacks,
+        Metric::TimesFasterThanIn(jdk::NAME, Case::RepeatedStack),
+        Bound::AtLeast(8.0),
+    ),
+    (Case::Instant, Metric::CpuOnTwoThreads, Bound::AtMost(1.25)),
+    (Case::BeginCommit, Metric::CpuOnTwoThreads, Bound::AtMost(1.25)),
+    (Case::RepeatedStack, Metric::CpuOnTwoThreads, Bound::AtMost(1.25)),
     (Case::Instant, Metric::Bytes, Bound::AtMost(37.0)),
     (Case::BeginCommit, Metric::Bytes, Bound::AtMost(37.0)),
     (Case::FunctionDisabled, Metric::NanosecondsOverFloor, Bound::AtMost(2.0)),
@@ -146,7 +161,7 @@ fn print_rows(subject: &str, rows: &[Row]) {
                 if index == 0 { row.load.case.label().into() } else { String::new() },
                 row.contender.label.into(),
                 figure(row.nanoseconds()),
-                figure(row.best(Sample::cpu_ns_per_event)),
+                figure(row.cpu_nanoseconds()),
                 row.bytes().map_or(NONE.into(), figure),
                 row.frames().map_or(NONE.into(), count),
                 row.written().map_or(NONE.into(), count),
@@ -159,12 +174,12 @@ fn print_rows(subject: &str, rows: &[Row]) {
 
 /// `None` if the filters left out a row that the target needs.
 fn judge(rows: &[Row], case: Case, metric: &Metric, bound: Bound) -> Option<Target> {
-    let row_of = |name, case| {
-        rows.iter()
-            .find(|row| (row.contender.name, row.load.case, row.load.threads) == (name, case, 1))
-    };
+    let row_with =
+        |key| rows.iter().find(|row| (row.contender.name, row.load.case, row.load.threads) == key);
+    let row_of = |name, case| row_with((name, case, 1));
     let is_bridge = matches!(metric, Metric::BridgeTimesFasterThan(_));
-    let ours = row_of(if is_bridge { Bridge::NAME } else { Jfr::NAME }, case)?;
+    let threads = if matches!(metric, Metric::CpuOnTwoThreads) { 2 } else { 1 };
+    let ours = row_with((if is_bridge { Bridge::NAME } else { Jfr::NAME }, case, threads))?;
     let (unit, measured) = match *metric {
         Metric::Nanoseconds => ("ns".into(), ours.nanoseconds()),
         Metric::NanosecondsOverFloor => (
@@ -175,6 +190,19 @@ fn judge(rows: &[Row], case: Case, metric: &Metric, bound: Bound) -> Option<Targ
             format!("times {}", other.label()),
             ours.nanoseconds() / row_of(Jfr::NAME, other)?.nanoseconds(),
         ),
+        Metric::TimesFloor => (
+            "times the floor".into(),
+            ours.nanoseconds() / row_of(Floor::NAME, case)?.nanoseconds(),
+        ),
+        Metric::CpuOnTwoThreads => (
+            "CPU on two threads, times that on one".into(),
+            ours.cpu_nanoseconds() / row_of(Jfr::NAME, case)?.cpu_nanoseconds(),
+        ),
+        Metric::TimesFasterThanIn(name, other) => {
+            let peer = row_of(name, other)?;
+            let unit = format!("times faster than {} with {}", peer.contender.label, other.label());
+            (unit, peer.nanoseconds() / ours.nanoseconds())
+        }
         Metric::Bytes => ("bytes".into(), ours.bytes()?),
         Metric::TimesFasterThan(name) | Metric::BridgeTimesFasterThan(name) => {
             let peer = row_of(name, case)?;
@@ -201,6 +229,10 @@ impl Row<'_> {
 
     fn nanoseconds(&self) -> f64 {
         self.best(Sample::thread_ns_per_event)
+    }
+
+    fn cpu_nanoseconds(&self) -> f64 {
+        self.best(Sample::cpu_ns_per_event)
     }
 
     fn committed(&self) -> u64 {

@@ -48,8 +48,8 @@ fn print_commits(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
             warm_up: true,
         };
         let (mut best, mut lossy) = ([f64::INFINITY; 2], false);
-        // In turns, so that a noisy stretch cannot spoil all the runs of one.
-        for _ in 0..options.rounds() {
+        // In turns, so that a noisy stretch cannot spoil all the runs of one. To tell 5% takes many.
+        for _ in 0..3 * options.rounds() {
             for (best, memory) in best.iter_mut().zip(MEMORIES) {
                 let sample = harness.run_with(
                     &Contender::of::<Jfr>(),

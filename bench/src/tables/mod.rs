@@ -11,6 +11,8 @@ mod marks;
 mod naming;
 mod read;
 mod report;
+mod server;
+mod tail;
 mod threads;
 mod upkeep;
 
@@ -25,6 +27,10 @@ use crate::target::Target;
 pub enum Table {
     /// What an event costs in each recorder
     Commit,
+    /// The slowest commits, through flushes, rotations and dumps
+    Tail,
+    /// What recording adds to a request in an axum server
+    Server,
     /// Cost and memory with 10 and 100 times the threads, types, stacks and events
     Growth,
     /// Naming the frames of a large program, while it commits
@@ -47,6 +53,8 @@ impl Table {
     pub fn print(self, harness: &Harness, options: &Options) -> Result<Vec<Target>> {
         match self {
             Self::Commit => commit::print(harness, options),
+            Self::Tail => tail::print(harness, options),
+            Self::Server => server::print(harness, options),
             Self::Naming => naming::print(harness, options),
             Self::Read => read::print(harness, options),
             Self::Flows => flows::print(harness, options),

@@ -64,11 +64,11 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
 
     let event_stream = serde_json::from_str(&stdout_of(&mut jdk.sum_command(&small, rounds))?)?;
     let jfrs = read(&Method::SumWithJfrs, &small, rounds)?;
-    let peers = vec![("JDK 25's EventStream", event_stream, 3.0), ("jfrs", jfrs, 5.0)];
+    let peers = vec![("JDK 25's EventStream", event_stream, 4.0), ("jfrs", jfrs, 5.0)];
     let sums = contest(SUM, "jfr", Method::SumWithJfr, peers)?;
     check_sums(&sums)?;
     // The JDK takes half a minute to print the file.
-    let contests = [sums, commands(SUMMARY, rounds, 5.0)?, commands(PRINT, 1, 10.0)?];
+    let contests = [sums, commands(SUMMARY, rounds, 10.0)?, commands(PRINT, 1, 15.0)?];
 
     let megabytes = figure(bytes.context("the recording has no size")? as f64 / 1e6);
     print_table(&format!("Reading {} events ({megabytes} MB)", count(events)), events, &contests);

@@ -1,0 +1,121 @@
+//! What recording adds to a request in a real server.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::harness::Harness;
+use crate::markdown::Column::{Number, Text};
+use crate::markdown::{self, NONE, count, figure};
+use crate::options::Options;
+use crate::recorders::{Contender, Jfr, Json};
+use crate::server::{Marking, Outcome, Round, Task};
+use crate::target::{Bound, Target};
+use crate::trial::Trial;
+
+/// The handler's and the event's.
+const STACKS_IN_A_REQUEST: u64 = 2;
+
+pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
+    let (mut rows, mut targets) = (Vec::new(), Vec::new());
+    for (contender, marking, starts) in [
+        (Contender::of::<Jfr>(), Marking::Jfr, 10),
+        (Contender::of::<Json>(), Marking::TracingJson, 2),
+    ] {
+        if !options.includes(&contender) {
+            continue;
+        }
+        let (starts, warm_up, rounds) =
+            if options.quick { (1, 300, 20) } else { (starts, 1500, 80) };
+        let trial =
+            Trial::Server(Task { marking, warm_up: Duration::from_millis(warm_up), rounds });
+        let runs = Runs((0..starts).map(|_| harness.trial(&trial, &[])).collect::<Result<_>>()?);
+        let is_ours = marking == Marking::Jfr;
+        let if_ours = |cell| if is_ours { cell } else { NONE.into() };
+        rows.push([
+            contender.label.into(),
+            figure(runs.median(|round| round.plain) / 1e3),
+            figure(runs.median(|round| round.control / round.plain - 1.0) * 100.0),
+            figure(runs.added_nanos() / 1e3),
+            figure(runs.background_nanos() / 1e3),
+            figure(runs.added_percent()),
+            if_ours(figure(runs.recalled_percent())),
+            if_ours(count(runs.sum(|run| run.timed.rule_misses))),
+            count(runs.sum(|run| run.written)),
+            count(runs.sum(|run| run.committed)),
+        ]);
+        if is_ours {
+            targets.extend(runs.targets());
+        }
+    }
+    let columns = [
+        Text("recorder"),
+        Number("request µs"),
+        Number("control %"),
+        Number("added µs"),
+        Number("of that, other threads"),
+        Number("added %"),
+        Number("% without a walk"),
+        Number("rule misses"),
+        Number("written"),
+        Number("committed"),
+    ];
+    markdown::print("A request in a real server", columns, &rows);
+    Ok(targets)
+}
+
+/// The process starts of one recorder.
+struct Runs(Vec<Outcome>);
+
+impl Runs {
+    fn sum(&self, figure: fn(&Outcome) -> u64) -> u64 {
+        self.0.iter().map(figure).sum()
+    }
+
+    fn median(&self, figure: fn(&Round) -> f64) -> f64 {
+        let mut figures: Vec<_> =
+            self.0.iter().flat_map(|run| &run.timed.rounds).map(figure).collect();
+        let middle = figures.len() / 2;
+        *figures.select_nth_unstable_by(middle, f64::total_cmp).1
+    }
+
+    fn for_each_marked_request(&self, figure: fn(&Outcome) -> u64) -> f64 {
+        self.sum(figure) as f64 / self.sum(|run| run.timed.marked_requests) as f64
+    }
+
+    /// Other threads work in bursts, which a median of slices would hide.
+    fn background_nanos(&self) -> f64 {
+        self.for_each_marked_request(|run| run.timed.background.as_nanos() as u64)
+    }
+
+    fn added_nanos(&self) -> f64 {
+        self.median(|round| round.marked - round.plain) + self.background_nanos()
+    }
+
+    fn added_percent(&self) -> f64 {
+        let background = self.background_nanos() / self.median(|round| round.plain);
+        (self.median(|round| round.marked / round.plain - 1.0) + background) * 100.0
+    }
+
+    fn recalled_percent(&self) -> f64 {
+        let walks = self.for_each_marked_request(|run| run.timed.walks);
+        (1.0 - walks / STACKS_IN_A_REQUEST as f64) * 100.0
+    }
+
+    fn targets(&self) -> [Target; 4] {
+        let lossy = self.0.iter().any(|run| run.written != run.committed);
+        let misses = self.sum(|run| run.timed.rule_misses) as f64;
+        [
+            ("µs added", Bound::AtMost(1.5), self.added_nanos() / 1e3),
+            ("% added", Bound::AtMost(10.0), self.added_percent()),
+            ("% of stacks found without a walk", Bound::AtLeast(95.0), self.recalled_percent()),
+            ("unwind-rule misses after warm-up", Bound::AtMost(0.0), misses),
+        ]
+        .map(|(what, bound, measured)| Target {
+            what: format!("a request: {what}"),
+            bound,
+            measured,
+            lossy,
+        })
+    }
+}
