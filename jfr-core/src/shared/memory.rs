@@ -2,6 +2,7 @@
 //!
 //! Touching a page of a file for which the file system has no room raises SIGBUS. So room is reserved
 //! for each segment before its first use, and a segment that gets none becomes private memory.
+//! Its pages are then mapped in one step, or else one commit in a hundred would take a page fault.
 
 #![allow(unsafe_code)]
 
@@ -25,21 +26,26 @@ const UNUSABLE: u8 = 3;
 pub(super) struct Memory {
     map: MmapRaw,
     file: Option<SharedFile>,
-    /// The state of each segment, if there is a file.
+    /// The state of each segment.
     segments: Box<[AtomicU8]>,
 }
 
 impl Memory {
     pub(super) fn private(size: usize) -> io::Result<Self> {
-        Ok(Self { map: MmapMut::map_anon(size)?.into(), file: None, segments: Box::default() })
+        Ok(Self::new(MmapMut::map_anon(size)?.into(), None))
     }
 
     /// The file has `size` bytes, a whole number of segments.
     pub(super) fn shared(file: SharedFile, size: usize) -> io::Result<Self> {
         file.reserve(0..SEGMENT)?;
-        let segments =
-            (0..size / SEGMENT).map(|at| AtomicU8::new(if at == 0 { READY } else { UNREADY }));
-        Ok(Self { map: file.map(size)?, file: Some(file), segments: segments.collect() })
+        let memory = Self::new(file.map(size)?, Some(file));
+        memory.segments[0].store(READY, Relaxed);
+        Ok(memory)
+    }
+
+    fn new(map: MmapRaw, file: Option<SharedFile>) -> Self {
+        let segments = (0..map.len().div_ceil(SEGMENT)).map(|_| AtomicU8::new(UNREADY)).collect();
+        Self { map, file, segments }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -69,9 +75,16 @@ impl Memory {
     }
 
     #[cold]
-    fn prepare(&'static self, file: &SharedFile, index: usize) -> bool {
+    fn prepare(&'static self, index: usize) -> bool {
         let (state, range) = (&self.segments[index], index * SEGMENT..(index + 1) * SEGMENT);
-        let next = if file.reserve(range.clone()).is_ok() { READY } else { BECOMING_PRIVATE };
+        let has_room = self.file.as_ref().is_none_or(|file| file.reserve(range.clone()).is_ok());
+        let next = if has_room { READY } else { BECOMING_PRIVATE };
+        #[cfg(target_os = "linux")]
+        if has_room {
+            // Where the kernel cannot, each page is mapped at its first use.
+            let len = SEGMENT.min(self.len() - range.start);
+            _ = self.map.advise_range(memmap2::Advice::PopulateWrite, range.start, len);
+        }
         if state.compare_exchange(UNREADY, next, AcqRel, Acquire).is_ok() && next != READY {
             self.header(Word::IsPartial).store(1, Relaxed);
             // SAFETY: the segment is ours, and nothing has been written to it: it was never ready.
@@ -110,12 +123,10 @@ impl Area {
     #[inline]
     #[must_use]
     pub(crate) fn prepare(self, range: Range<usize>) -> bool {
-        let Some(file) = &self.memory.file else { return true };
         let mut segments =
             (self.start + range.start) / SEGMENT..(self.start + range.end).div_ceil(SEGMENT);
-        segments.all(|at| {
-            self.memory.segments[at].load(Acquire) == READY || self.memory.prepare(file, at)
-        })
+        segments
+            .all(|at| self.memory.segments[at].load(Acquire) == READY || self.memory.prepare(at))
     }
 
     #[inline]
