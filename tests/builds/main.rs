@@ -1,5 +1,5 @@
 //! What holds however a program is compiled and linked. These tests build whole programs, and need
-//! a C compiler, binutils, git and tar: `cargo test --test builds -- --ignored`.
+//! a C compiler, binutils, git, tar and valgrind: `cargo test --test builds -- --ignored`.
 
 #![cfg(all(target_os = "linux", feature = "recorder"))]
 
@@ -7,6 +7,7 @@ mod binaries;
 mod exit;
 mod flows;
 mod installing;
+mod instructions;
 mod registration;
 mod run;
 mod stacks;

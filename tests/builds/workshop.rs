@@ -54,7 +54,9 @@ impl Build {
         };
         let scopes = ["", "package.jfr.", "package.jfr-core."];
         let scoped = scopes.iter().flat_map(|scope| each_package.map(|it| format!("{scope}{it}")));
-        let all = scoped.chain(whole_program.iter().map(|it| it.to_string()));
+        // A commit's instructions are counted, and the encoder has its share. LTO would build it anew.
+        let encoder = (self != Self::LtoAbort).then_some("package.jfr-format.opt-level=3");
+        let all = scoped.chain(whole_program.iter().copied().chain(encoder).map(String::from));
         all.map(|setting| format!("--config=profile.release.{setting}")).collect()
     }
 

@@ -1,0 +1,53 @@
+//! What the hot paths cost in instructions, which repeat where times do not.
+
+#![cfg(target_arch = "x86_64")]
+
+use std::fs;
+use std::process::Command;
+
+use crate::run::output_of;
+use crate::workshop::{Build, scratch};
+
+/// The instructions of one call, with the loop around it. After a change for the better, or one that
+/// is worth its price, put in what this test prints.
+const EXPECTED: [(&str, u64); 8] = [
+    ("disabled", 23),
+    ("instant", 254),
+    ("begin and commit", 294),
+    ("below the threshold", 60),
+    ("a repeated stack", 816),
+    ("a function", 309),
+    ("an error", 87),
+    ("a flow of three blocks", 3757),
+];
+
+const CALLS: u64 = 20_000;
+const COUNTED: &str = "jfr_demo::hot_paths::counted";
+
+#[test]
+#[ignore = "builds a program, and needs valgrind"]
+fn no_hot_path_has_grown_by_a_tenth() {
+    let folder = scratch();
+    let mut callgrind = Command::new("valgrind");
+    callgrind.args(["--tool=callgrind", "--callgrind-out-file=counts", "--separate-threads=yes"]);
+    callgrind.args(["--zero-before", "--dump-after"].map(|flag| format!("{flag}={COUNTED}")));
+    // Every machine has the portable clock. What reading it takes is the system's, and is left out.
+    callgrind.args(["--toggle-collect=jfr_core::clock::monotonic_nanos", "--collect-atstart=yes"]);
+    callgrind.arg(Build::Release.app()).args(["run.jfr", "hot paths", &CALLS.to_string()]);
+    callgrind.env("JFR_CONFIGURE", "clock=portable,framenames=off");
+    let names = output_of(callgrind.env("JFR_REPOSITORY", folder.path()).current_dir(&folder));
+
+    let found = Vec::from_iter(names.lines().zip(1..).map(|(name, dump)| {
+        let counts = fs::read_to_string(folder.path().join(format!("counts.{dump}-01"))).unwrap();
+        let total = counts.lines().find_map(|line| line.strip_prefix("totals: ")).unwrap();
+        (name, total.parse::<u64>().unwrap() / CALLS)
+    }));
+    println!("{found:?}");
+    assert_eq!(found.len(), EXPECTED.len());
+    for ((name, count), (expected_name, expected)) in found.into_iter().zip(EXPECTED) {
+        assert_eq!(name, expected_name);
+        // The lower bound shows that the path was taken at all.
+        let allowed = expected / 2..=expected + expected / 10 + 2;
+        assert!(allowed.contains(&count), "{name}: {count} instructions, and not {expected}");
+    }
+}
