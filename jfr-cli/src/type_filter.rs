@@ -39,6 +39,21 @@ impl TypeFilter {
     }
 }
 
+/// The last part of a type's name.
+pub(crate) fn simple(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}
+
+/// The three names to offer in place of one that fits no type, the best first.
+pub(crate) fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let typed = simple(typed).to_lowercase();
+    let likeness = |name| strsim::jaro_winkler(&typed, &simple(name).to_lowercase());
+    let mut near: Vec<_> = names.map(|name| (likeness(name), name)).collect();
+    near.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    near.dedup();
+    near.into_iter().take(3).map(|(_, name)| name.to_owned()).collect()
+}
+
 /// Patterns with commas between them.
 #[derive(Clone, Debug)]
 pub(crate) struct Patterns(Vec<Vec<char>>);
@@ -54,8 +69,7 @@ impl FromStr for Patterns {
 impl Patterns {
     pub(crate) fn match_event(&self, event_type: &EventType) -> bool {
         let name = event_type.name();
-        self.match_text(name)
-            || name.rsplit_once('.').is_some_and(|(_, simple)| self.match_text(simple))
+        self.match_text(name) || self.match_text(simple(name))
     }
 
     pub(crate) fn match_category(&self, event_type: &EventType) -> bool {

@@ -3,6 +3,7 @@
 //! Times are `i128` nanoseconds, which hold every time that a recording can state.
 
 use std::fmt::{Display, LowerExp};
+use std::time::SystemTime;
 
 use jfr_format::read::raw::{Chunk, Clock, Slot};
 use jfr_format::read::{TimeUnit, Unit, Value};
@@ -91,6 +92,13 @@ pub(crate) fn nanos(slot: Slot<'_>, clock: Clock) -> Option<i128> {
         _ => return None,
     };
     Some(i128::from(count) * step.cast_signed())
+}
+
+pub(crate) fn epoch_nanos(time: SystemTime) -> i128 {
+    match time.duration_since(SystemTime::UNIX_EPOCH) {
+        Ok(after) => after.as_nanos().cast_signed(),
+        Err(before) => -before.duration().as_nanos().cast_signed(),
+    }
 }
 
 /// How many seconds the producer's wall clock was ahead of UTC.

@@ -8,9 +8,10 @@ use jfr_format::read::{Event, Unit, Value};
 
 use super::field_path::{Declared, FieldPath, FieldSearch, has_name, name_of};
 use super::literal::{Literal, Number};
-use super::moment::{Calendar, Moment, epoch_nanos, utc_offset};
+use super::moment::{Calendar, Moment, utc_offset};
 use crate::misuse::Misuse;
 use crate::type_filter::matches;
+use crate::units::epoch_nanos;
 
 #[derive(Clone, Debug)]
 pub(super) struct Comparison {

@@ -26,10 +26,11 @@ use jfr_format::read::{Chunk, Event, EventType};
 use self::comparison::{Comparison, Fit};
 use self::condition::Condition;
 pub(crate) use self::field_path::{FieldPath, FieldSearch, name_of};
-use self::moment::{Calendar, Moment, epoch_nanos};
+use self::moment::{Calendar, Moment};
 use crate::input::Input;
 use crate::misuse::Misuse;
 use crate::type_filter::TypeFilter;
+use crate::units::epoch_nanos;
 
 #[derive(Args, Debug)]
 pub(crate) struct EventFilter {

@@ -1,12 +1,13 @@
 //! What one snapshot says of one flow, put together from its events.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use anyhow::Result;
 use jfr_format::read::Event;
 
 use super::flow::{Flow, Totals};
 use super::timeline::Figures;
+use crate::units;
 
 /// Two chunks may put one moment this far apart.
 const CLOCK_SLACK: u128 = 1_000_000_000;
@@ -83,10 +84,7 @@ impl Report {
 }
 
 pub(super) fn start_of(event: &Event) -> i128 {
-    match event.start_time().duration_since(UNIX_EPOCH) {
-        Ok(after) => after.as_nanos().cast_signed(),
-        Err(before) => -before.duration().as_nanos().cast_signed(),
-    }
+    units::epoch_nanos(event.start_time())
 }
 
 fn totals(event: &Event) -> Result<Totals> {

@@ -7,10 +7,9 @@ use jfr_format::read::{Chunk, EventType};
 
 use crate::misuse::Misuse;
 use crate::terminal;
-use crate::type_filter::{TypeFilter, matches};
+use crate::type_filter::{TypeFilter, matches, nearest, simple};
 
-/// How many types are offered in place of an unknown one, and of an ambiguous one.
-const OFFERS: usize = 3;
+/// How many types are offered in place of an ambiguous one.
 const CANDIDATES: usize = 20;
 
 pub(super) struct Selection<'a> {
@@ -77,18 +76,10 @@ impl<'a> Selection<'a> {
         if self.declared.iter().any(|name| fits(name) || fits(simple(name))) {
             return None;
         }
-        let wanted = simple(typed).to_lowercase();
-        let likeness = |name| strsim::jaro_winkler(&wanted, &simple(name).to_lowercase());
-        let mut near: Vec<_> = self.declared.iter().map(|name| (likeness(name), &**name)).collect();
-        near.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let near: Vec<_> = near.iter().take(OFFERS).map(|&(_, name)| name).collect();
+        let near = nearest(typed, self.declared.iter().map(|name| &**name));
         Some(match near.join(", ").as_str() {
             "" => format!("there is no event type `{typed}`: this recording has none"),
             names => format!("there is no event type `{typed}`: the nearest are {names}"),
         })
     }
-}
-
-fn simple(name: &str) -> &str {
-    name.rsplit('.').next().unwrap_or(name)
 }

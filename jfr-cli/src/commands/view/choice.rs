@@ -5,15 +5,13 @@ use jfr_format::read::{Chunk, EventType};
 
 use super::{ERRORS, EVENTS_BY_COUNT, FLOWS, LATENCIES_BY_TYPE};
 use crate::misuse::Misuse;
-
-/// How many types are offered in place of an unknown one.
-const OFFERS: usize = 3;
+use crate::type_filter::{nearest, simple};
 
 pub(super) struct TypeChoice {
     typed: String,
     chosen: Option<String>,
-    /// The types that came nearest so far, each with its likeness, the best first.
-    nearest: Vec<(f64, String)>,
+    /// The types that came nearest so far, the best first.
+    nearest: Vec<String>,
 }
 
 /// How a typed name fits a type's, from the worst way to the best.
@@ -36,7 +34,11 @@ impl TypeChoice {
         found.sort_unstable();
         found.dedup();
         match found.as_slice() {
-            [] => self.note_nearest(chunk),
+            [] => {
+                let names = chunk.event_types().map(EventType::name);
+                self.nearest =
+                    nearest(&self.typed, names.chain(self.nearest.iter().map(|it| &**it)));
+            }
             [.., (other_fit, other), (fit, name)] if other_fit == fit => {
                 bail!(Misuse(format!("`{}` could be {other} or {name}: write which", self.typed)))
             }
@@ -54,8 +56,7 @@ impl TypeChoice {
         if self.chosen.is_some() {
             return Ok(());
         }
-        let nearest: Vec<_> = self.nearest.iter().map(|(_, name)| name.as_str()).collect();
-        let types = match nearest.as_slice() {
+        let types = match self.nearest.as_slice() {
             [] => "this recording has no event types".to_owned(),
             names => format!("the nearest event types are {}", names.join(", ")),
         };
@@ -74,19 +75,4 @@ impl TypeChoice {
                 .then_some(Match::ButForCase),
         }
     }
-
-    fn note_nearest(&mut self, chunk: &Chunk) {
-        let typed = simple(&self.typed).to_lowercase();
-        for name in chunk.event_types().map(EventType::name) {
-            let likeness = strsim::jaro_winkler(&typed, &simple(name).to_lowercase());
-            self.nearest.push((likeness, name.to_owned()));
-        }
-        self.nearest.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
-        self.nearest.dedup();
-        self.nearest.truncate(OFFERS);
-    }
-}
-
-fn simple(name: &str) -> &str {
-    name.rsplit('.').next().unwrap_or(name)
 }
