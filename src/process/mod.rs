@@ -13,10 +13,11 @@ mod procfs;
 mod program;
 mod threads;
 
-use jfr_core::Feature;
+use std::time::Duration;
+
+use jfr_core::{Feature, Process};
 
 use crate::Event;
-use crate::features::add_hook;
 
 pub(crate) struct ProcessEvents;
 
@@ -39,6 +40,18 @@ impl Feature for ProcessEvents {
             ("jdk.ContainerMemoryUsage#period", "1 s"),
         ]
     }
+}
+
+/// Adds a periodic hook for good, whose events a flood of the program's own cannot crowd out.
+fn add_hook<E: Event>(mut hook: impl FnMut() + Send + 'static) {
+    // It may hold files and facts of this process. A child of `fork` adds its own.
+    let owner = Process::current();
+    E::periodic(move || {
+        if owner.is_current() {
+            jfr_core::patiently(Duration::from_secs(2), &mut hook);
+        }
+    })
+    .detach();
 }
 
 /// Commits what `measure` gives at each of the type's periods.
