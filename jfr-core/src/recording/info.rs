@@ -52,7 +52,7 @@ pub struct RecordingInfo {
 }
 
 /// What the events of one type take of a recording's size.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct TypeUsage {
     event_type: &'static EventType,
     count: u64,
