@@ -12,10 +12,12 @@ use crate::read::{Chunk, Error, ErrorKind};
 const MAX_SIZE: u64 = 1 << 30;
 
 /// A chunk as of some flush, and the offsets of its records that are new, for [`Chunk::events_in`].
+#[doc(hidden)]
 pub type Part = (Chunk, Range<usize>);
 
 /// The open file of a chunk, and how far it has been read.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct GrowingChunk {
     file: File,
     origin: Origin,
