@@ -40,7 +40,7 @@ pub use capture::{Capture, is_any_capture, is_captured};
 pub use clock::{nanos_per_tick, start_clock, ticks};
 pub use config::{Config, configuration, configure};
 pub use dump::file_name::note_start_folder;
-pub use dump::{Dumped, PreparedDump, metadata_chunk};
+pub use dump::{Dumped, PreparedDump};
 pub use error::{Error, ErrorKind};
 pub use features::{ChunkEnd, Feature, install_features};
 #[cfg(unix)]
@@ -57,7 +57,7 @@ pub use os::without_size_signal;
 pub use recorder::repository_folder;
 pub use recording::fault::trigger;
 pub use recording::{Recording, RecordingInfo, RecordingState, TypeUsage, settings_of};
-pub use registry::event_types;
+pub use registry::{event_types, metadata_chunk};
 pub use scope::Context;
 pub use scratch::{Encoded, Text};
 pub use shared::{Buffers, buffers};

@@ -13,19 +13,9 @@ use jfr_format::varint;
 use jfr_format::write::TypeId;
 
 use super::{Claim, Source};
-use crate::registry::{self, Entry};
+use crate::registry::{self, Entry, Want};
 use crate::store::{Contents, Finished, TypeTally};
 use crate::{builtin, clock};
-
-/// What a recording wants of one type.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Want {
-    Nothing,
-    /// The events within its time that took at least this many ticks.
-    Lasting(i64),
-    /// All, whatever their time: they describe the chunk.
-    Context,
-}
 
 /// In the order of the registry.
 type Wants = Rc<[Want]>;

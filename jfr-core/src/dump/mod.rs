@@ -12,20 +12,18 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use jfr_annotations::settings::Rule;
-use jfr_annotations::{DumpOptions, EventType, When};
+use jfr_annotations::{DumpOptions, When};
 use jfr_format::cut::{Cut, Cutter};
 use jfr_format::header::Header;
-use jfr_format::write::metadata_record;
 
 pub(crate) use self::destination::Destination;
 pub use self::dumped::Dumped;
-pub(crate) use self::filter::Want;
 use self::filter::{Filter, Filters, Reason, Window};
 pub(crate) use self::part::abandon_unfinished;
 use self::plan::{Budget, Plan};
 use crate::clock::{self, Moment, Ticks};
 use crate::store::{Chunk, Contents};
-use crate::{Error, ErrorKind, Recording, os, recorder, registry};
+use crate::{Error, ErrorKind, Recording, os, recorder};
 
 /// The chunks of some recordings at one moment. None of them takes any more events.
 #[derive(Debug)]
@@ -215,19 +213,6 @@ impl PreparedDump {
             _ => Ok(outcome),
         }
     }
-}
-
-/// A recording that declares every event type, and has no events.
-pub fn metadata_chunk() -> Vec<u8> {
-    chunk_declaring(registry::event_types().into_iter())
-}
-
-pub(crate) fn chunk_declaring<'a>(types: impl ExactSizeIterator<Item = &'a EventType>) -> Vec<u8> {
-    let metadata = metadata_record(types, os::utc_offset());
-    let mut bytes = Vec::new();
-    let header = Header { duration_nanos: 1, ..Moment::now().empty_chunk() };
-    _ = Cutter::new(&metadata).finish(header).write_to(&mut bytes);
-    bytes
 }
 
 /// One that cannot be read counts as having some, so that this is reported.

@@ -3,6 +3,7 @@
 //! The link-time list is read when something first needs all types. Linkers can lose its entries,
 //! so a type also registers itself on first use.
 
+mod declaring;
 #[cfg(all(test, feature = "loom"))]
 mod interleavings;
 
@@ -17,8 +18,8 @@ use jfr_annotations::{EventSpec, EventType, FieldDeclaration, FieldKind};
 use jfr_format::leftovers::Note;
 use jfr_format::write::TypeId;
 
+pub use self::declaring::metadata_chunk;
 use crate::builtin::{self, ActiveSetting};
-use crate::dump::{self, Want};
 use crate::lock::{self, Lock};
 use crate::shared::Shared;
 use crate::sync::{self, AtomicUsize};
@@ -101,6 +102,16 @@ impl Entry {
         }
         Want::Lasting(clock::ticks_in(least))
     }
+}
+
+/// What a recording wants of one type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Want {
+    Nothing,
+    /// The events within its time that took at least this many ticks.
+    Lasting(i64),
+    /// All, whatever their time: they describe the chunk.
+    Context,
 }
 
 struct Registry {
@@ -285,7 +296,7 @@ impl Registry {
     fn note_types(&mut self) {
         if let Some(shared) = Shared::get().filter(|_| self.noted < self.entries.len()) {
             let types = self.entries[self.noted..].iter().map(|entry| &entry.event_type);
-            shared.note(|| Note::Types(&dump::chunk_declaring(types)).to_bytes());
+            shared.note(|| Note::Types(&declaring::chunk_declaring(types)).to_bytes());
             self.noted = self.entries.len();
         }
     }
