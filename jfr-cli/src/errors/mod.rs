@@ -20,6 +20,9 @@ const STATISTICS: &str = "rust.ErrorStatistics";
 const HOTSPOT: &str = "rust.ErrorHotspot";
 const PANIC: &str = "rust.Panic";
 
+/// The types that last as long as the period that they sum up.
+pub(crate) const REPORTS: &[&str] = &[STATISTICS, HOTSPOT];
+
 const MAX_SITES: usize = 100_000;
 const MAX_BYTES: usize = 256 << 20;
 

@@ -20,6 +20,9 @@ const BLOCK: &str = "rust.FlowBlockStatistics";
 const OVERFLOW: &str = "rust.FlowOverflow";
 const SLOW: &str = "rust.SlowFlow";
 
+/// The types that last as long as the period that they sum up.
+pub(crate) const REPORTS: &[&str] = &[STATISTICS, BLOCK, OVERFLOW];
+
 /// The event types among which a filter may choose.
 pub(crate) const TYPES: &[&str] = &[STATISTICS, SLOW];
 

@@ -53,6 +53,12 @@ fn sites_come_by_exact_count_with_a_message_and_its_stack() {
 }
 
 #[test]
+fn the_period_of_a_report_is_no_latency() {
+    let has_report = |name| view(&FAILURES, &[name]).out.contains("rust.ErrorStatistics");
+    assert!(has_report("events-by-count") && !has_report("latencies-by-type"));
+}
+
+#[test]
 fn panics_are_listed_apart() {
     let outcome = view(&FAILURES, &["errors"]);
     assert_eq!(rows(&outcome, "panics", [0, 1]), [["3", "2"]]);

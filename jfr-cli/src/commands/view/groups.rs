@@ -9,9 +9,9 @@ use jfr_format::read::{Event, Value};
 
 use super::latencies::Latencies;
 use super::table::{Column, Content, Table};
-use crate::cell;
 use crate::event_filter::FieldPath;
 use crate::units::{self, ABSENT, Precision, grouped};
+use crate::{cell, errors, flows};
 
 const MAX_GROUPS: usize = 100_000;
 const MAX_BYTES: usize = 256 << 20;
@@ -61,7 +61,9 @@ impl<'a> Groups<'a> {
     pub(super) fn add(&mut self, event: &Event) -> Result<()> {
         let is_timed = self.figures == Figures::Latencies
             && event.as_struct().class().position("duration").is_some();
-        if self.figures == Figures::Latencies && self.shows_types && !is_timed {
+        let is_report =
+            || [errors::REPORTS, flows::REPORTS].iter().any(|it| it.contains(&event.name()));
+        if self.figures == Figures::Latencies && self.shows_types && (!is_timed || is_report()) {
             return Ok(());
         }
         let values = match self.types.get_mut(event.name()) {
