@@ -112,15 +112,15 @@ fn count_records(
     if let Some(error) = chunk.damage() {
         damage.note(error.clone());
     }
-    let (mut dense, mut sparse) = (vec![Tally::default(); DENSE_IDS], HashMap::new());
+    // A count above the bytes, which one addition updates. A chunk has fewer than 2^32 of either.
+    let (mut dense, mut sparse) = (vec![0_u64; DENSE_IDS], HashMap::new());
     let mut checkpoints = chunk.checkpoints().iter().map(|each| each.record.offset);
     let mut start = Some(Header::LEN);
     while let Some(offset) = start {
         let mut records = Records::new(chunk.bytes(), offset);
         for Record { type_id, size, .. } in &mut records {
             let tally = usize::try_from(type_id).ok().and_then(|index| dense.get_mut(index));
-            *tally.unwrap_or_else(|| sparse.entry(type_id).or_default()) +=
-                Tally { count: 1, bytes: size as u64 };
+            *tally.unwrap_or_else(|| sparse.entry(type_id).or_default()) += (1 << 32) + size as u64;
         }
         let end = records.position();
         if end < chunk.bytes().len() {
@@ -129,7 +129,8 @@ fn count_records(
         // Past damage, a checkpoint is the next place known to begin a record.
         start = checkpoints.find(|&offset| offset > end);
     }
-    (0..).zip(dense).filter(|(_, tally)| tally.count > 0).chain(sparse)
+    let all = (0..).zip(dense).filter(|&(_, both)| both > 0).chain(sparse);
+    all.map(|(id, both)| (id, Tally { count: both >> 32, bytes: both & 0xffff_ffff }))
 }
 
 impl fmt::Display for Totals {
