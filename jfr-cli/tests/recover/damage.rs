@@ -114,6 +114,25 @@ fn a_damaged_declaration_gives_way_to_two_that_agree() {
 }
 
 #[test]
+fn a_checkpoint_that_has_lost_constants_is_noticed_and_no_frame_is_left_without_a_name() {
+    let scene = Scene::new();
+    let chunk = Reader::open(scene.place.path(&scene.chunks[0])).unwrap().chunks().next();
+    let chunk = chunk.unwrap().unwrap();
+    let checkpoints = chunk.raw().checkpoints().iter();
+    let at = checkpoints.max_by_key(|it| it.record.size).unwrap().pools;
+    for pools in 0..chunk.raw().bytes()[at] {
+        scene.file(&scene.chunks[0]).write_all_at(&[pools], at as u64).unwrap();
+        assert_eq!(scene.recover(Some("some records are damaged")), up_to(200));
+        for tick in Reader::open(scene.place.path("out.jfr")).unwrap().only(["test.Tick"]) {
+            let tick = tick.unwrap();
+            let frames = tick.stack_trace().unwrap().frames();
+            let named = frames.map(|it| !it.class().is_empty() && !it.method().is_empty());
+            assert_eq!(named.min(), Some(true), "with {pools} pools");
+        }
+    }
+}
+
+#[test]
 fn huge_claims_and_sparse_files_are_not_believed() {
     let scene = Scene::new();
     let chunk = scene.file(&scene.chunks[0]);

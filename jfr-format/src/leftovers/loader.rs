@@ -7,7 +7,7 @@ use std::{io, panic, slice};
 
 use super::chunk_file::{self, ChunkFile};
 use super::types;
-use crate::read::raw::{self, Metadata, Record};
+use crate::read::raw::{self, Checkpoint, Metadata, Record};
 
 /// The chunks that get a thread. A smaller one is not worth it, and larger ones wait their turn,
 /// since they would all be in memory at once.
@@ -90,8 +90,13 @@ fn load(file: &ChunkFile, spare: Option<Spare>) -> io::Result<Loaded> {
 
 /// How many events it has, if every byte is accounted for.
 fn count_if_sound(chunk: &raw::Chunk) -> Option<u64> {
+    // Our reader passes over bytes that follow the constants, and the JDK refuses the file.
+    let is_exact = |it: &Checkpoint| {
+        it.entries(chunk.bytes(), chunk.metadata(), |_, _| {}) == Ok(it.record.end())
+    };
     if chunk.damage().is_some()
         || chunk.checkpoints().is_empty()
+        || !chunk.checkpoints().iter().all(is_exact)
         || !types::has_our_schema(chunk.metadata())
     {
         return None;

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use jfr_annotations::{TimeUnit, Unit};
 
 use super::buffers::Contents;
-use super::chunk_file;
 use super::types::{self, Types};
+use super::{chunk_file, frames};
 use crate::buffer::pool_threads;
 use crate::cut::checkpoint::Checkpoint;
 use crate::header::Header;
@@ -19,6 +19,8 @@ pub(super) struct Mended<'a> {
     stack_class: Option<ClassIndex>,
     /// The old chunk, under the newest types.
     pub(super) old: Option<raw::Chunk>,
+    /// The keys of its stacks that are left out.
+    spoiled: BTreeSet<u64>,
     events: Vec<u8>,
     pub(super) count: u64,
     /// The constants that the old chunk lacks.
@@ -34,11 +36,12 @@ pub(super) struct Mended<'a> {
 impl<'a> Mended<'a> {
     pub(super) fn new(types: &'a Types) -> Self {
         let stack_class = types.metadata.index_named("jdk.types.StackTrace");
-        let (old, events, count, stacks, ticks, dropped) = Default::default();
+        let (old, spoiled, events, count, stacks, ticks, dropped) = Default::default();
         Self {
             types,
             stack_class,
             old,
+            spoiled,
             events,
             count,
             pools: Pools::apart(),
@@ -92,6 +95,21 @@ impl<'a> Mended<'a> {
         self.pools.clear_waiting();
         self.old = Some(old);
         damage
+    }
+
+    /// Leaves out the old stacks whose frames have lost their names, which stop `jfr print`.
+    pub(super) fn drop_spoiled_stacks(&mut self) {
+        let Some((old, class)) = self.old.as_ref().zip(self.stack_class) else { return };
+        let keys = old.pools().entries(class).iter().map(|entry| entry.key);
+        let keys: BTreeSet<_> = keys.collect();
+        self.spoiled.extend(keys.into_iter().filter(|&key| frames::named_in(old, key).is_none()));
+    }
+
+    /// Whether the old chunk gives it this stack.
+    pub(super) fn has_stack(&self, key: u64) -> bool {
+        let old = self.old.as_ref().zip(self.stack_class);
+        old.and_then(|(old, class)| old.pools().get(class, key)).is_some()
+            && !self.spoiled.contains(&key)
     }
 
     /// Adds a block's events, and says whether all its bytes were records.
@@ -160,7 +178,9 @@ impl<'a> Mended<'a> {
             let metadata = old.metadata();
             for class in metadata.classes().iter().filter_map(|class| metadata.index_of(class.id)) {
                 for entry in old.pools().entries(class) {
-                    constants.add(metadata[class].id, entry.key, &old.bytes()[entry.value()]);
+                    if Some(class) != self.stack_class || !self.spoiled.contains(&entry.key) {
+                        constants.add(metadata[class].id, entry.key, &old.bytes()[entry.value()]);
+                    }
                 }
             }
         }

@@ -183,6 +183,7 @@ impl<'a> Recovery<'a> {
         let mut mended = Mended::new(self.output.types);
         if let Some(damage) = mended.add_chunk(file.header, bytes).or(damage) {
             self.output.report.fault(&file.path, damage);
+            mended.drop_spoiled_stacks();
         }
         self.open = Some((mended, Some(file.header)));
         if next_start.is_some() || file.is_finished() {

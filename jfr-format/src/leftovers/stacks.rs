@@ -42,12 +42,8 @@ impl<'a> Stacks<'a> {
     /// The names that the process has found come first: the binary may be gone by now.
     pub(super) fn complete(&mut self, chunk: &mut Mended<'_>, earlier: Option<&raw::Chunk>) {
         let mut room = MOST_FRAMES;
-        let has = |old: &raw::Chunk, key| {
-            let class = old.metadata().index_named("jdk.types.StackTrace");
-            class.and_then(|class| old.pools().get(class, key)).is_some()
-        };
         for &key in &chunk.stacks {
-            if chunk.old.as_ref().is_some_and(|old| has(old, key)) {
+            if chunk.has_stack(key) {
                 continue;
             }
             let found = (room > 0).then(|| self.borrow(earlier, key).or_else(|| self.look_up(key)));
