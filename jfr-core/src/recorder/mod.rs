@@ -12,6 +12,7 @@ mod queries;
 mod recordings;
 mod requests;
 mod stream;
+mod types;
 mod worker;
 
 use std::any::Any;

@@ -1,16 +1,16 @@
 //! Takes events into a chunk, and collects the threads and stacks that they refer to.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jfr_format::buffer::{pool_threads, split_event};
-use jfr_format::write::{Pools, TypeId};
+use jfr_format::write::Pools;
 
 use super::naming::Naming;
+use super::types::Types;
 use crate::Error;
 use crate::buffer::{Undrained, loss};
 use crate::clock::Moment;
-use crate::registry::Entry;
 use crate::stack::{self, AddressHash, StackId, Trace};
 use crate::store::ChunkWriter;
 
@@ -20,7 +20,8 @@ const FRAME_SIZE: usize = 6;
 pub(super) struct OpenChunk {
     pub(super) writer: ChunkWriter,
     pools: Pools,
-    stacks: HashSet<StackId, AddressHash>,
+    /// A bit for each stack that it has. Ids count up, so words of 64 keep this within the cache.
+    stacks: HashMap<u64, u64, AddressHash>,
     /// Stacks that wait for the names of their frames.
     unnamed: Vec<(StackId, Trace)>,
     /// The bytes of events, threads and stacks so far.
@@ -42,37 +43,34 @@ impl OpenChunk {
         &mut self,
         undrained: &mut Undrained<'_>,
         limit: u64,
-        types: &[&Entry],
+        types: &Types,
         naming: &mut Naming,
     ) -> Result<(), Error> {
         let (owner, events, before) =
             (undrained.owner, undrained.events, self.pools.waiting_bytes());
         self.pools.add_thread(owner.key, owner.os_id, owner.name());
         self.filled += (self.pools.waiting_bytes() - before) as u64;
-        self.writer.tally.make_room(types.len());
+        self.writer.tally.make_room(types.entries().len());
         // Only if an event has a thread in a field: the finished records of the first `copied` bytes.
         let (mut rewritten, mut copied) = (Vec::new(), 0);
         let (mut len, mut count) = (0, 0);
-        let (mut plain_type, mut known_stack) = (TypeId(0), 0);
+        let mut known_stack = 0;
         while let Some((size, head, _)) = split_event(&events[len..]) {
             self.filled += size as u64;
             self.writer.tally.count(head.type_id, size, head.start, head.duration);
             if head.stack != known_stack {
                 known_stack = head.stack;
-                self.add_stack(head.stack, naming);
-            }
-            if head.type_id != plain_type {
-                let entry = types.get(head.type_id.event_index());
-                if let Some(fields) = entry.and_then(|entry| entry.fields_with_threads) {
-                    rewritten.extend_from_slice(&events[copied..len]);
-                    match pool_threads(&events[len..], fields, &mut self.pools) {
-                        Some(record) => rewritten.extend(record),
-                        None => loss::count_one(),
-                    }
-                    copied = len + size;
-                } else {
-                    plain_type = head.type_id;
+                if self.note_stack(head.stack) {
+                    self.add_stack(head.stack, naming);
                 }
+            }
+            if let Some(fields) = types.fields_with_threads(head.type_id) {
+                rewritten.extend_from_slice(&events[copied..len]);
+                match pool_threads(&events[len..], fields, &mut self.pools) {
+                    Some(record) => rewritten.extend(record),
+                    None => loss::count_one(),
+                }
+                copied = len + size;
             }
             (len, count) = (len + size, count + 1);
             if self.filled >= limit {
@@ -91,8 +89,16 @@ impl OpenChunk {
         )
     }
 
+    /// Says whether it is new to the chunk.
+    #[inline(always)]
+    fn note_stack(&mut self, key: u64) -> bool {
+        let (word, bit) = (self.stacks.entry(key / 64).or_default(), 1 << (key % 64));
+        std::mem::replace(word, *word | bit) & bit == 0
+    }
+
+    #[inline(never)]
     fn add_stack(&mut self, key: u64, naming: &mut Naming) {
-        let Some(id) = StackId::new(key).filter(|&id| self.stacks.insert(id)) else { return };
+        let Some(id) = StackId::new(key) else { return };
         let Some(trace) = stack::lookup(id) else { return };
         self.filled += (FRAME_SIZE * trace.addresses.len()) as u64;
         self.add_or_keep(id, trace, naming);

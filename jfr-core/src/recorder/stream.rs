@@ -13,13 +13,13 @@ use super::grace::Grace;
 use super::modules::Modules;
 use super::naming::Naming;
 use super::open_chunk::OpenChunk;
+use super::types::Types;
 use crate::buffer::{Undrained, loss};
 use crate::builtin::{ActiveRecording, ActiveSetting, Batch};
 use crate::clock::{Moment, Ticks};
-use crate::registry::{self, Entry};
 use crate::shared::Shared;
 use crate::store::{Chunk, ChunkWriter, Repository, Tally};
-use crate::{Error, FrameNames};
+use crate::{Error, FrameNames, registry};
 
 /// A flush waits this long for names. Past that, frames are written as addresses.
 const NAMING_TIME: Duration = Duration::from_secs(20);
@@ -42,7 +42,7 @@ pub(super) struct Stream {
     recordings: Vec<ActiveRecording>,
     /// The merged settings, and how many types they are for.
     settings: (Vec<ActiveSetting>, usize),
-    types: Vec<&'static Entry>,
+    types: Types,
     /// The metadata record, and how many types it declares.
     metadata: (Arc<[u8]>, usize),
     naming: Naming,
@@ -78,7 +78,7 @@ impl Stream {
             serves_memory: false,
             recordings: Vec::new(),
             settings: (Vec::new(), 0),
-            types: Vec::new(),
+            types: Types::default(),
             metadata: (Arc::from([]), 0),
             naming: Naming::new(frame_names),
             modules: Modules::default(),
@@ -161,8 +161,9 @@ impl Stream {
 
     fn begin_chunk_in(&mut self, is_on_disk: bool, start: Moment) -> Result<(), Error> {
         let metadata = self.metadata();
-        if self.settings.1 < self.types.len() {
-            self.settings = (registry::active_settings(&self.types), self.types.len());
+        let types = self.types.entries();
+        if self.settings.1 < types.len() {
+            self.settings = (registry::active_settings(types), types.len());
         }
         let modules = self.modules.for_new_chunk();
         let context = Batch::of_context(start.ticks, &self.recordings, &self.settings.0, modules);
@@ -204,7 +205,7 @@ impl Stream {
 
     /// Writes some of one thread's events, after beginning a new chunk if this holds `limit` bytes.
     pub(super) fn take(&mut self, undrained: &mut Undrained<'_>, limit: u64) {
-        registry::catch_up(&mut self.types);
+        self.types.catch_up();
         if self.filled() >= limit {
             let end = self.end_chunk(false);
             _ = self.begin_chunk(end);
@@ -291,11 +292,12 @@ impl Stream {
     }
 
     fn metadata(&mut self) -> Arc<[u8]> {
-        registry::catch_up(&mut self.types);
-        if self.metadata.1 < self.types.len() {
-            let types = self.types.iter().map(|entry| &entry.event_type);
+        self.types.catch_up();
+        let entries = self.types.entries();
+        if self.metadata.1 < entries.len() {
+            let types = entries.iter().map(|entry| &entry.event_type);
             self.metadata =
-                (metadata_record(types, self.repository.utc_offset).into(), self.types.len());
+                (metadata_record(types, self.repository.utc_offset).into(), entries.len());
         }
         self.metadata.0.clone()
     }
