@@ -16,7 +16,7 @@ use crate::output::{JFR_EVENT, JFR_FILE};
 use crate::workload::{descend, repeat};
 
 /// The events that a thread commits between two sleeps, however many threads there are.
-const BATCH: u64 = 1_000;
+const BATCH: u64 = 500;
 
 /// The calls that, with the forks and the thread's own frames, make 20 frames.
 const DESCENT: u32 = 9;
@@ -125,12 +125,14 @@ fn on_threads(
         Ok(cpu)
     };
     let committer = |index| {
-        let [_, cpu] = [warm_up, timed].map(|batches| {
-            barrier.wait();
-            take_turns(index, batches)
-        });
+        // The process's time is read between two waits, while no thread commits.
+        let pause = || (barrier.wait(), barrier.wait());
         barrier.wait();
-        cpu
+        let warmed = take_turns(index, warm_up);
+        pause();
+        let cpu = take_turns(index, timed);
+        pause();
+        warmed.and(cpu)
     };
     thread::scope(|scope| {
         let spawn = |index| {
@@ -142,9 +144,12 @@ fn on_threads(
             })
         };
         let threads: Vec<_> = (0..task.threads).map(spawn).collect();
-        let [_, before, after] = [(); 3].map(|()| {
+        barrier.wait();
+        let [before, after] = [(); 2].map(|()| {
             barrier.wait();
-            machine::process_cpu()
+            let cpu = machine::process_cpu();
+            barrier.wait();
+            cpu
         });
         let times = threads.into_iter().map(|it| it.join().expect("a committing thread panicked"));
         Ok((times.sum::<Result<_>>()?, after? - before?))

@@ -18,8 +18,8 @@ const FLAT: Bound = Bound::AtMost(1.5);
 /// The default `memorysize`. That limits the buffers alone, but here all memory is held against it.
 const MEMORY_MIB: Bound = Bound::AtMost(64.0);
 
-/// At full speed a thread makes a gigabyte a second, and a long run would measure the disk.
-const PACE: Duration = Duration::from_nanos(200);
+/// It leaves time to spare. Threads that fall behind all run at once, and crowd out the recorder.
+const PACE: Duration = Duration::from_nanos(500);
 
 /// A run of more events than this is long enough to be steady, and is not repeated.
 const LONG: u64 = 10_000_000;
@@ -43,13 +43,13 @@ impl Axis {
     }
 
     fn task(self, amount: u64, options: &Options) -> Task {
-        let (threads, events) = if options.quick { (2, 100_000) } else { (20, 8_000_000) };
+        let (threads, events) = if options.quick { (2, 100_000) } else { (20, 4_000_000) };
         let usual = Task { threads, types: 50, stacks: 0, events, pace: PACE };
         match self {
             Self::Threads => Task { threads: amount, ..usual },
             Self::Types => Task { types: amount, ..usual },
-            Self::Stacks => Task { stacks: amount, events: events / 4, pace: 5 * PACE, ..usual },
-            Self::Events => Task { events: amount, ..usual },
+            Self::Stacks => Task { stacks: amount, events: events / 4, pace: 4 * PACE, ..usual },
+            Self::Events => Task { events: amount, pace: PACE / 2, ..usual },
         }
     }
 }

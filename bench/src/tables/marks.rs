@@ -17,7 +17,8 @@ use crate::target::{Bound, Target};
 
 const PROGRAM: &str = include_str!("../../programs/marks.rs");
 
-/// A module that stands in the program many times, with `NUMBER` replaced. `call` leads into it.
+/// A module that stands in the program many times, with `NUMBER` and each `TYPE_n` replaced.
+/// Its function `call` leads into it.
 struct Kind {
     label: &'static str,
     module: &'static str,
@@ -29,7 +30,10 @@ struct Kind {
 const JFR_FUNCTION: &str = "#[jfr::instrument(fields(key, data_size))]";
 const TRACING_FUNCTION: &str = "#[tracing::instrument(skip(path))]";
 
-const KINDS: [Kind; 3] = [
+/// Three of these make 64 layouts.
+const TYPES: [&str; 4] = ["&'static str", "u64", "f64", "bool"];
+
+const KINDS: [Kind; 4] = [
     Kind {
         label: "an event",
         module: "pub fn call(path: &str, key: &str, data_size: u64) {
@@ -40,6 +44,18 @@ const KINDS: [Kind; 3] = [
             struct RestCall<'a> { path: &'a str, key: &'a str, #[data_amount] data_size: u64 }
             jfr::Event::commit(&RestCall { path, key, data_size });",
         tracing: "tracing::info!(path, key, data_size);",
+    },
+    Kind {
+        label: "an event with fields of its own",
+        module: "pub fn call(_: &str, _: &str, _: u64) {
+            let (a, b, c): (TYPE_0, TYPE_1, TYPE_2) = black_box(Default::default());
+            MARK
+            black_box((a, b, c, NUMBER));
+        }",
+        jfr: "#[derive(jfr::Event)]
+            struct Own { a_NUMBER: TYPE_0, b_NUMBER: TYPE_1, c_NUMBER: TYPE_2 }
+            jfr::Event::commit(&Own { a_NUMBER: a, b_NUMBER: b, c_NUMBER: c });",
+        tracing: "tracing::info!(a_NUMBER = a, b_NUMBER = b, c_NUMBER = c);",
     },
     Kind {
         label: "a function",
@@ -86,14 +102,13 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
         let bytes = |it: &Built| it.bytes.saturating_sub(base.bytes) as f64 / copies as f64;
         for (label, built) in [(ours.label, &jfr), ("tracing", &tracing)] {
             let (ms, bytes) = (figure(ms(built)), figure(bytes(built)));
-            let counts = [built.seen, copies].map(count);
             rows.push([
                 kind.label.into(),
                 label.into(),
                 ms,
                 bytes,
-                counts[0].clone(),
-                counts[1].clone(),
+                count(built.seen),
+                count(copies),
             ]);
         }
         let target = |what, of: &dyn Fn(&Built) -> f64| Target {
@@ -120,7 +135,11 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
 fn build(harness: &Harness, compiler: &Compiler, module: &str, copies: u64) -> Result<Built> {
     let (mut modules, mut calls) = (String::new(), String::new());
     for number in 0..copies {
-        let module = module.replace("NUMBER", &number.to_string());
+        let mut module = module.replace("NUMBER", &number.to_string());
+        for place in 0..3 {
+            let digit = number as usize / TYPES.len().pow(place) % TYPES.len();
+            module = module.replace(&format!("TYPE_{place}"), TYPES[digit]);
+        }
         modules += &format!("mod m{number} {{ use std::hint::black_box; {module} }}\n");
         calls += &format!("m{number}::call,\n");
     }
