@@ -1,15 +1,15 @@
 //! What generated code needs. Nothing here is public API: it may change in any release.
 
-pub use std::any::type_name_of_val;
+pub use std::any::type_name;
 pub use std::option::Option::{self, None, Some};
 pub use std::panic::Location;
 pub use std::result::Result::{Err, Ok};
 
 pub use jfr_annotations::{Declaration, TimeUnit, TypeName, Unit};
 
-pub use crate::call::ending::{Ending, Failure, Fallible, Returned, Texts, own_fields};
+pub use crate::call::ending::{Ending, Failure, Fallible, Returned, Texts, own_fields, uncounted};
 pub use crate::call::future::watch;
-pub use crate::call::{Call, Entry, ReturnType};
+pub use crate::call::{Call, Entry, ReturnType, Running};
 pub use crate::errors::message::{ByDebug, ByDisplay, Opaque};
 pub use crate::errors::tried::tried;
 pub use crate::event::Event;
@@ -21,3 +21,12 @@ pub use crate::flow::future::marked;
 pub use crate::flow::guard::{block_at, flow_at};
 pub use crate::runtime::{CallSite, Encoded, Encoder, Span, TypeSlot, list_type};
 pub use crate::scope::{Entered, Scope};
+
+/// All of an event type in one static, since each static costs a symbol.
+#[derive(Debug)]
+pub struct Declared {
+    /// What the type is.
+    pub declaration: Declaration,
+    /// Its state, which refers to that.
+    pub slot: TypeSlot,
+}

@@ -71,9 +71,9 @@ jfr_derive::declare_type_list!();
 /// Adds a static [`TypeSlot`] to the list that the linker collects.
 #[macro_export]
 macro_rules! list_type {
-    ($slot:ident) => {
+    ($slot:expr) => {
         #[$crate::linkme::distributed_slice($crate::LISTED_TYPES)]
         #[linkme(crate = $crate::linkme)]
-        static __JFR_LISTED: &'static $crate::TypeSlot = &$slot;
+        static __LISTED: &'static $crate::TypeSlot = &$slot;
     };
 }

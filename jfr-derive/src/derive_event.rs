@@ -32,12 +32,12 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
         #[doc = #table]
         #[automatically_derived]
         impl #parameters __jfr::Event for #name #arguments #bounds {
-            const __SLOT: &'static __jfr::TypeSlot = &__SLOT;
+            const __SLOT: &'static __jfr::TypeSlot = &__TYPE.slot;
 
             #[inline(#inline)]
             fn __write(&self, __span: __jfr::Option<&__jfr::Span>, __site: &__jfr::CallSite) {
                 #values
-                __SLOT.commit(__span, __site, &#encode);
+                __TYPE.slot.commit(__span, __site, &#encode);
             }
         }
     };

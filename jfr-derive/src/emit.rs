@@ -30,7 +30,7 @@ pub(crate) fn import(krate: Option<&Path>) -> TokenStream {
     quote!(use #krate::__private as __jfr;)
 }
 
-/// Declares `static __SLOT`, which holds the type's description and its state.
+/// Declares `static __TYPE`, which holds the type's description and its state.
 pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
     let options = &event.options;
     let path = format!("::{}", event.path);
@@ -38,10 +38,13 @@ pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
     let name = match &options.name {
         Some(name) => quote!(Given(#name)),
         None if event.own_fields.is_some() => {
-            inner_item = quote! {
-                fn __inner() -> &'static ::core::primitive::str { __jfr::type_name_of_val(&__inner) }
-            };
-            quote!(Function { module: ::core::module_path!(), inner_item: __inner })
+            inner_item = quote!(
+                struct __Inner;
+            );
+            quote!(Function {
+                module: ::core::module_path!(),
+                inner_item: __jfr::type_name::<__Inner>,
+            })
         }
         None => quote!(Path(::core::concat!(::core::module_path!(), #path))),
     };
@@ -56,18 +59,20 @@ pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
     let location = quote_spanned!(event.span=> ::core::file!(), ::core::line!(), ::core::column!());
     quote! {
         #inner_item
-        static __DECLARATION: __jfr::Declaration = __jfr::Declaration {
-            name: __jfr::TypeName::#name,
-            label: #label,
-            description: #description,
-            categories: &[#(#categories),*],
-            experimental: #experimental,
-            fields: &[#(#fields,)* #(__jfr::own_fields::#own_fields),*],
-            settings: &[#(#settings),*],
-            location: (#location),
+        static __TYPE: __jfr::Declared = __jfr::Declared {
+            declaration: __jfr::Declaration {
+                name: __jfr::TypeName::#name,
+                label: #label,
+                description: #description,
+                categories: &[#(#categories),*],
+                experimental: #experimental,
+                fields: &[#(#fields,)* #(__jfr::own_fields::#own_fields),*],
+                settings: &[#(#settings),*],
+                location: (#location),
+            },
+            slot: __jfr::TypeSlot::new(&__TYPE.declaration),
         };
-        static __SLOT: __jfr::TypeSlot = __jfr::TypeSlot::new(&__DECLARATION);
-        __jfr::list_type!(__SLOT);
+        __jfr::list_type!(__TYPE.slot);
     }
 }
 

@@ -83,6 +83,12 @@ impl Ending {
         Some(Self::bare(Outcome::Ok))
     }
 
+    /// The same, as a function of the value. It saves compiling a closure.
+    #[inline]
+    pub fn unrecorded<R>(_: &R) -> Option<Self> {
+        Self::ok()
+    }
+
     /// A return of this value. Without text, its formatting has panicked and the event is lost.
     #[inline]
     pub fn result(text: Option<Text>) -> Option<Self> {
@@ -126,6 +132,12 @@ impl Ending {
             }
         });
     }
+}
+
+/// What the error profiler makes of a value without `err`.
+#[inline]
+pub fn uncounted<R>(_: &R) -> Option<Described> {
+    None
 }
 
 /// What a function with `err` can return.

@@ -3,10 +3,10 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::Entry;
 use super::ending::{Ending, Outcome};
+use super::{AnyEntry, Entry};
 use crate::errors::Described;
-use crate::runtime::{CallSite, Encoder, Start};
+use crate::runtime::{CallSite, Encoder, Span, Start, TypeSlot};
 
 pin_project_lite::pin_project! {
     /// Times the polls of a future, and records its event.
@@ -30,13 +30,32 @@ impl<F: Fn(&mut Encoder<'_>)> Fields for F {}
 /// Records the event when it is dropped before the future is ready.
 #[derive(Debug)]
 struct AsyncCall<F: Fields> {
-    /// Until there is nothing left to record.
     entry: Option<Entry<F>>,
-    /// From the first poll on.
-    start: Option<Start>,
+    timing: Timing,
+}
+
+/// The part of a call that is the same for all functions, and whose code they share.
+#[derive(Debug)]
+struct Timing {
+    stage: Stage,
     polls: Polls,
-    /// The start of the poll under way. It is still there after one that has panicked.
-    polling: Option<Start>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Stage {
+    Unpolled,
+    /// It stays here after a poll that has panicked.
+    Polling {
+        start: Start,
+        poll: Start,
+    },
+    Waiting {
+        start: Start,
+    },
+    /// It has returned, and its event is wanted.
+    Kept(Span),
+    /// There is nothing to record.
+    Over,
 }
 
 /// The times are in ticks.
@@ -70,8 +89,8 @@ where
     D: Fn(&Body::Output) -> Option<Ending>,
     C: Fn(&Body::Output) -> Option<Described>,
 {
-    let call = AsyncCall { entry, start: None, polls: Polls::default(), polling: None };
-    Watched { body, call, describe, count }
+    let timing = Timing { stage: Stage::Unpolled, polls: Polls::default() };
+    Watched { body, call: AsyncCall { entry, timing }, describe, count }
 }
 
 impl<Body, F, D, C> Future for Watched<Body, F, D, C>
@@ -86,19 +105,17 @@ where
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Body::Output> {
         let this = self.project();
-        let call = this.call;
-        call.before_poll();
+        let AsyncCall { entry, timing } = this.call;
+        if let Some(entry) = entry {
+            timing.before_poll(entry.slot);
+        }
         let polled = this.body.poll(context);
-        if let Some(poll) = call.polling.take().map(Start::until_now) {
-            call.polls.add(poll.ticks());
-            if let Poll::Ready(value) = &polled
-                && let Some((entry, start)) = call.entry.take().zip(call.start)
-                && let span = start.until_end_of(poll)
-                && entry.slot.keeps(span)
-                && let Some(ending) = (this.describe)(value)
-            {
-                ending.commit(entry.erased(), span, Some(&call.polls), &CallSite::here());
-            }
+        if let Some(entry) = entry
+            && timing.after_poll(entry.slot, polled.is_ready())
+            && let Poll::Ready(value) = &polled
+            && let Some(ending) = (this.describe)(value)
+        {
+            timing.commit(entry, ending, &CallSite::here());
         }
         if let Poll::Ready(value) = &polled
             && let Some(sample) = (this.count)(value)
@@ -109,38 +126,76 @@ where
     }
 }
 
-impl<F: Fields> AsyncCall<F> {
-    #[inline(always)]
-    fn before_poll(&mut self) {
-        let Some(entry) = &self.entry else { return };
-        if let Some(start) = self.start {
-            self.polling = Some(start.again());
-        } else if let Some(start) = entry.slot.begin() {
-            (self.start, self.polling) = (Some(start), Some(start));
-        } else {
-            self.entry = None;
+impl<F: Fields> Drop for AsyncCall<F> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(entry) = &self.entry {
+            self.timing.abandon(entry);
         }
     }
 }
 
-impl<F: Fields> Drop for AsyncCall<F> {
-    #[inline]
-    fn drop(&mut self) {
-        let Some((entry, start)) = self.entry.as_ref().zip(self.start) else { return };
-        let (span, outcome) = match self.polling.map(Start::until_now) {
-            Some(poll) => {
-                self.polls.add(poll.ticks());
-                (start.until_end_of(poll), Outcome::Panic)
+impl Timing {
+    #[inline(never)]
+    fn before_poll(&mut self, slot: &'static TypeSlot) {
+        self.stage = match self.stage {
+            Stage::Unpolled => {
+                slot.begin().map_or(Stage::Over, |start| Stage::Polling { start, poll: start })
             }
-            None => (start.until_now(), Outcome::Cancelled),
+            Stage::Polling { start, .. } | Stage::Waiting { start } => {
+                Stage::Polling { start, poll: start.again() }
+            }
+            Stage::Kept(_) | Stage::Over => return,
         };
-        if entry.slot.keeps(span) {
-            Ending::bare(outcome).commit(
-                entry.erased(),
-                span,
-                Some(&self.polls),
-                &CallSite::here(),
-            );
+    }
+
+    /// Says whether the call has ended, and its event is wanted.
+    #[inline(never)]
+    fn after_poll(&mut self, slot: &'static TypeSlot, is_ready: bool) -> bool {
+        let Stage::Polling { start, poll } = self.stage else { return false };
+        let span = self.end_poll(start, poll);
+        let is_kept = is_ready && slot.keeps(span);
+        self.stage = match is_ready {
+            false => Stage::Waiting { start },
+            true if is_kept => Stage::Kept(span),
+            true => Stage::Over,
+        };
+        is_kept
+    }
+
+    /// Counts the poll, and gives the call's span so far.
+    #[inline(always)]
+    fn end_poll(&mut self, start: Start, poll: Start) -> Span {
+        let poll = poll.until_now();
+        self.polls.add(poll.ticks());
+        start.until_end_of(poll)
+    }
+
+    #[inline(never)]
+    fn commit(&self, entry: &KeptEntry<'_>, ending: Ending, site: &CallSite) {
+        if let Stage::Kept(span) = self.stage {
+            ending.commit(borrowed(entry), span, Some(&self.polls), site);
         }
     }
+
+    #[inline(never)]
+    fn abandon(&mut self, entry: &KeptEntry<'_>) {
+        let (span, outcome) = match self.stage {
+            Stage::Polling { start, poll } => (self.end_poll(start, poll), Outcome::Panic),
+            Stage::Waiting { start } => (start.until_now(), Outcome::Cancelled),
+            Stage::Unpolled | Stage::Kept(_) | Stage::Over => return,
+        };
+        if entry.slot.keeps(span) {
+            let site = CallSite::here();
+            Ending::bare(outcome).commit(borrowed(entry), span, Some(&self.polls), &site);
+        }
+    }
+}
+
+/// The entry of any function, where its future keeps it.
+type KeptEntry<'a> = Entry<dyn Fn(&mut Encoder<'_>) + 'a>;
+
+#[inline(always)]
+fn borrowed<'a>(entry: &'a KeptEntry<'_>) -> AnyEntry<'a> {
+    Entry { slot: entry.slot, texts: entry.texts, fields: &entry.fields }
 }

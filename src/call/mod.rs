@@ -1,14 +1,16 @@
 //! What `#[instrument]` puts into a function: a guard for a call, or a wrapper for its future.
+//!
+//! A program may have thousands of such functions. So as little as can be is generic or inlined.
 
 pub(crate) mod ending;
 pub(crate) mod future;
 
 use std::marker::PhantomData;
-use std::thread;
+use std::{fmt, thread};
 
 use self::ending::{Ending, Outcome, Texts};
 use crate::errors::Described;
-use crate::runtime::{CallSite, Encoder, Start, TypeSlot};
+use crate::runtime::{CallSite, Encoder, Span, Start, TypeSlot};
 
 /// Stands for a function's return type, which the macro cannot always spell.
 ///
@@ -41,8 +43,8 @@ impl<R> Clone for ReturnType<R> {
 impl<R> Copy for ReturnType<R> {}
 
 /// What is known when a function is entered while its type is enabled.
-#[derive(Debug)]
-pub struct Entry<F> {
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<F: ?Sized> {
     /// The function's event type.
     pub slot: &'static TypeSlot,
     /// Which of `result` and `error` that has.
@@ -51,28 +53,77 @@ pub struct Entry<F> {
     pub fields: F,
 }
 
-/// One call of a sync function. It records its event when it is dropped.
+/// One call of a sync function, if it is timed. It records its event when it is dropped.
+///
+/// It is one word, so that it need not be stored while the type is disabled.
 #[derive(Debug)]
-pub struct Call<F: Fn(&mut Encoder<'_>)>(Option<Running<F>>);
+pub struct Call<'a>(pub Option<&'a Running<'a>>);
+
+/// A call whose clock is running.
+pub struct Running<'a> {
+    entry: AnyEntry<'a>,
+    began: Began,
+}
 
 #[derive(Debug)]
-struct Running<F> {
-    entry: Entry<F>,
+struct Began {
     start: Start,
     /// A call that a destructor makes during unwinding has not panicked itself.
     was_panicking: bool,
 }
 
-impl<F: Fn(&mut Encoder<'_>)> Call<F> {
-    /// Starts the clock, if there is an entry.
+impl Began {
+    #[inline(never)]
+    fn now() -> Self {
+        Self { was_panicking: thread::panicking(), start: Start::now() }
+    }
+}
+
+impl<'a> Running<'a> {
+    /// Starts the clock.
     #[inline(always)]
-    pub fn begin(entry: Option<Entry<F>>) -> Self {
-        Self(entry.and_then(|entry| {
-            let was_panicking = thread::panicking();
-            Some(Running { start: entry.slot.begin()?, entry, was_panicking })
-        }))
+    pub fn begin(
+        slot: &'static TypeSlot,
+        texts: Texts,
+        fields: &'a dyn Fn(&mut Encoder<'_>),
+    ) -> Self {
+        Self { entry: Entry { slot, texts, fields }, began: Began::now() }
     }
 
+    /// The call's span, if its event is wanted.
+    #[inline(always)]
+    fn end(&self) -> Option<Span> {
+        let span = self.began.start.until_now();
+        self.entry.slot.keeps(span).then_some(span)
+    }
+
+    #[inline(never)]
+    fn finish(&self, site: &CallSite) {
+        let Some(span) = self.end() else { return };
+        let Entry { slot, texts, .. } = self.entry;
+        // With `ret` or `err`, a call that returns does not get here.
+        if texts.result | texts.error || (thread::panicking() && !self.began.was_panicking) {
+            return self.panicked(&span, site);
+        }
+        slot.commit(Some(&span), site, &move |out| {
+            (self.entry.fields)(out);
+            out.literal(b"ok");
+        });
+    }
+
+    #[cold]
+    fn panicked(&self, span: &Span, site: &CallSite) {
+        Ending::bare(Outcome::Panic).commit(self.entry, *span, None, site);
+    }
+}
+
+impl fmt::Debug for Running<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Running").field("began", &self.began).finish_non_exhaustive()
+    }
+}
+
+impl Call<'_> {
     /// Ends the call with what it returned. `describe` runs only if the event is kept, and `count`
     /// always.
     #[inline(always)]
@@ -82,13 +133,11 @@ impl<F: Fn(&mut Encoder<'_>)> Call<F> {
         describe: impl FnOnce(&R) -> Option<Ending>,
         count: impl FnOnce(&R) -> Option<Described>,
     ) {
-        if let Some(Running { entry, start, .. }) = self.0.take() {
-            let span = start.until_now();
-            if entry.slot.keeps(span)
-                && let Some(ending) = describe(value)
-            {
-                ending.commit(entry.erased(), span, None, &CallSite::here());
-            }
+        if let Some(running) = self.0.take()
+            && let Some(span) = running.end()
+            && let Some(ending) = describe(value)
+        {
+            ending.commit(running.entry, span, None, &CallSite::here());
         }
         // Here and not in `count`, whose frame would be on top of the stack trace.
         if let Some(sample) = count(value) {
@@ -97,35 +146,14 @@ impl<F: Fn(&mut Encoder<'_>)> Call<F> {
     }
 }
 
-impl<F: Fn(&mut Encoder<'_>)> Drop for Call<F> {
+impl Drop for Call<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        // Taken, so that the guard itself is never borrowed, and need not be stored while disabled.
-        let Some(Running { entry, start, was_panicking }) = self.0.take() else { return };
-        let span = start.until_now();
-        if !entry.slot.keeps(span) {
-            return;
-        }
-        let site = CallSite::here();
-        // With `ret` or `err`, a call that returns does not get here.
-        if entry.texts.result || entry.texts.error || (thread::panicking() && !was_panicking) {
-            Ending::bare(Outcome::Panic).commit(entry.erased(), span, None, &site);
-        } else {
-            let fields = entry.fields;
-            entry.slot.commit(Some(&span), &site, &move |out| {
-                fields(out);
-                out.literal(b"ok");
-            });
+        if let Some(running) = self.0 {
+            running.finish(&CallSite::here());
         }
     }
 }
 
 /// An [`Entry`] of any function, so that all of them share the code that commits.
 type AnyEntry<'a> = Entry<&'a dyn Fn(&mut Encoder<'_>)>;
-
-impl<F: Fn(&mut Encoder<'_>)> Entry<F> {
-    #[inline(always)]
-    fn erased(&self) -> AnyEntry<'_> {
-        Entry { slot: self.slot, texts: self.texts, fields: &self.fields }
-    }
-}

@@ -84,6 +84,10 @@ impl HookId {
 pub struct Start(Infallible);
 
 impl Start {
+    pub fn now() -> Self {
+        unreachable!("no type is ever enabled")
+    }
+
     pub fn again(self) -> Self {
         self
     }
@@ -214,7 +218,7 @@ pub(crate) fn event_types() -> Vec<&'static EventType> {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __list_no_type {
-    ($slot:ident) => {};
+    ($slot:expr) => {};
 }
 
 pub use __list_no_type as list_type;

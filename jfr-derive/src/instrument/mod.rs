@@ -123,7 +123,7 @@ mod tests {
             (quote!(), quote!(impl Store { fn load(key: &str) #body })),
         ] {
             let expanded = expand(options, item).to_string();
-            assert!(expanded.contains("__SLOT"), "{expanded}");
+            assert!(expanded.contains("__TYPE"), "{expanded}");
             assert!(expanded.contains(&body.to_string()), "{expanded}");
             assert!(!expanded.contains("compile_error"), "{expanded}");
         }

@@ -40,7 +40,7 @@ pub(super) fn function(
     let returns_block = returns_async_block(&function);
     // A future that is returned may outlive what the arguments borrow.
     let encode_now = values.any_fleeting || returns_block && values.any_borrowed;
-    let entry = entry(options, event, values, generics, encode_now);
+    let entry = entry(options, event, values, generics, encode_now, is_async || returns_block);
     let (describe, count) = (describe(options), count(options, function.signature.ident.span()));
     let name = &function.signature.ident.clone();
     let watch = |future: TokenStream| {
@@ -51,7 +51,12 @@ pub(super) fn function(
     let enter_scope =
         options.scope.then(|| quote!(let __scope = __jfr::Entered::new(__jfr::Scope::new());));
     let guard = mark(options, name, None).map(|begin| quote!(let __mark = #begin;));
-    let enter = quote!(#enter_scope #guard);
+    let enter = quote! {
+        #enter_scope
+        #guard
+        let (__fields, __running);
+        let __call = __jfr::Call(#entry);
+    };
     // For a function that returns `!`.
     let may_diverge = quote!(#[allow(unreachable_code, clippy::diverging_sub_expression)]);
     let infer = quote!(#may_diverge if false { return __returns.value(); });
@@ -83,7 +88,6 @@ pub(super) fn function(
         quote! {
             #return_type
             #enter
-            let __call = __jfr::Call::begin(#entry);
             let __value = __returns.once(move || -> #inferred { #run })();
             #may_diverge
             {
@@ -92,7 +96,7 @@ pub(super) fn function(
             }
         }
     } else {
-        quote!(#enter let __call = __jfr::Call::begin(#entry); #[allow(unused_braces)] #body)
+        quote!(#enter #[allow(unused_braces)] #body)
     };
     let import = emit::import(event.options.krate.as_ref());
     function.body = refilled(&body, quote!(#import #statements));
@@ -119,13 +123,15 @@ fn run(arguments: &TokenStream, body: &Group) -> TokenStream {
     quote!(#arguments match () { () => #body })
 }
 
-/// An expression that declares the event type, and evaluates the fields if it is enabled.
+/// An expression that declares the event type, and evaluates the fields if it is enabled. A future
+/// gets them to keep. A sync function keeps them in `__fields`, and lends them to its guard.
 fn entry(
     options: &Options,
     event: &Event,
     values: &Values,
     generics: &Generics,
     encode_now: bool,
+    is_future: bool,
 ) -> TokenStream {
     let slot = emit::slot(event, generics);
     let give_up = quote!(break '__entry __jfr::None);
@@ -140,19 +146,31 @@ fn entry(
     };
     let evaluate = &values.statements;
     let (result, error) = (options.ret.is_some(), options.err.is_some());
+    let texts = quote!(__jfr::Texts { result: #result, error: #error });
+    let entered = if is_future {
+        quote!(__jfr::Some(__jfr::Entry { slot: &__TYPE.slot, texts: #texts, fields: #fields }))
+    } else {
+        quote! {
+            __fields = #fields;
+            __running = __jfr::Running::begin(&__TYPE.slot, #texts, &__fields);
+            __jfr::Some(&__running)
+        }
+    };
     quote!('__entry: {
         #slot
-        if !__SLOT.is_enabled() { #give_up }
+        if !__TYPE.slot.is_enabled() { #give_up }
         #evaluate
         #statements
-        let __texts = __jfr::Texts { result: #result, error: #error };
-        __jfr::Some(__jfr::Entry { slot: &__SLOT, texts: __texts, fields: #fields })
+        #entered
     })
 }
 
 /// A closure that says how a call ended, given what it returned. Its spans put the error for a type
 /// that does not suit an option on that option.
 fn describe(options: &Options) -> TokenStream {
+    if options.ret.is_none() && options.err.is_none() {
+        return quote!(__jfr::Ending::unrecorded);
+    }
     let at = |span: Span| Span::call_site().located_at(span);
     let success = match &options.ret {
         Some(key) => {
@@ -171,7 +189,7 @@ fn describe(options: &Options) -> TokenStream {
 
 /// A closure that gives the error profiler what a call returned. The site is the function's `name`.
 fn count(options: &Options, name: Span) -> TokenStream {
-    let Some((span, format)) = error_format(options) else { return quote!(|_| __jfr::None) };
+    let Some((span, format)) = error_format(options) else { return quote!(__jfr::uncounted) };
     let caller = quote_spanned!(name=> __jfr::Location::caller());
     quote_spanned! {span=>
         |__value| match __jfr::Fallible::parts(__value) {
