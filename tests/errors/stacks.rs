@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 use std::panic::{catch_unwind, panic_any};
+use std::pin::{Pin, pin};
 
 use jfr::errors::RecordErr;
 use jfr::{instrument, record_errors};
@@ -11,20 +12,24 @@ use crate::specimens::{finish, recorded};
 
 type Outcome = Result<(), &'static str>;
 
+#[inline(never)]
 fn by_method() {
     _ = Outcome::Err("no").record_err();
 }
 
+#[inline(never)]
 fn by_function() {
     jfr::errors::record("no");
 }
 
 #[record_errors]
+#[inline(never)]
 fn by_question_mark() -> Outcome {
     Err("no")?
 }
 
 #[instrument(err)]
+#[inline(never)]
 fn by_return() -> Outcome {
     Err("no")
 }
@@ -74,7 +79,8 @@ fn a_sample_begins_at_its_site() {
     assert_on_top("rust.Error", &functions, || {
         by_method();
         by_function();
-        _ = (by_question_mark(), by_return(), finish(by_async_return()));
+        let not_inlined: Pin<&mut dyn Future<Output = Outcome>> = pin!(by_async_return());
+        _ = (by_question_mark(), by_return(), finish(black_box(not_inlined)));
     });
 }
 

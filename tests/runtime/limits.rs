@@ -120,10 +120,19 @@ struct Path {
 /// Calls itself from the line that each hexadecimal digit of `rest` chooses, and then commits.
 #[inline(never)]
 fn descend(number: u64, rest: u64, digits: u32) {
+    /// On both sides of a call, it keeps the optimiser from merging that with the others.
+    #[inline(never)]
+    fn mark<const DIGIT: u8>() {
+        black_box(DIGIT);
+    }
     macro_rules! call {
         ($($digit:literal)*) => {
             match rest % 16 {
-                $($digit => black_box((descend(number, rest / 16, digits - 1), $digit)).0,)*
+                $($digit => {
+                    mark::<$digit>();
+                    descend(number, rest / 16, digits - 1);
+                    mark::<$digit>();
+                })*
                 _ => unreachable!(),
             }
         };

@@ -122,18 +122,20 @@ fn a_time_is_converted_to_a_unit_that_readers_know() {
 
 #[test]
 fn a_timer_keeps_the_scope_of_its_start_and_the_stack_of_its_commit() {
-    let request = Scope::new();
-    let events = record("", || {
+    #[inline(never)]
+    fn commits_here(request: &Scope) {
         let timed = of_all_kinds("dyn.Timed");
         let timer = request.run(|| timed.timer());
         std::thread::sleep(Duration::from_millis(3));
         timer.commit_with(|| [true.into()]);
-    });
+    }
+    let request = Scope::new();
+    let events = record("", || commits_here(&request));
     let [event] = named(&events, "dyn.Timed")[..] else { panic!("{events:?}") };
     assert_eq!(scope(event), request.id());
     assert!(event.duration() >= Duration::from_millis(2));
     let top = event.stack_trace().unwrap().frames().next().unwrap();
-    assert!(format!("{} {}", top.class(), top.method()).contains("a_timer_keeps"), "{top:?}");
+    assert_eq!(top.method(), "commits_here", "{top:?}");
 }
 
 #[test]

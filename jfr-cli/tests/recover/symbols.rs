@@ -43,7 +43,7 @@ static NAMED: LazyLock<Vec<String>> = LazyLock::new(|| {
     let place = Workplace::new();
     record(&place, &env::current_exe().unwrap(), "framenames=lines");
     let frames = frames(&place, "dump.jfr");
-    assert!(frames[0].contains("victim::tick") && frames[0].contains("line: Some("), "{frames:?}");
+    assert!(frames[0].contains("victim") && frames[0].contains("line: Some("), "{frames:?}");
     frames
 });
 

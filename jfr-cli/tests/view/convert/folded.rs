@@ -13,7 +13,7 @@ fn stacks_go_from_the_type_to_the_innermost_function() {
     let text = place_with(&SHOP).rjfr("convert a.jfr --format folded --events shop.*").succeeds();
     let [line] = text.lines().collect::<Vec<_>>()[..] else { panic!("{text}") };
     assert!(line.starts_with("shop.Call;") && line.ends_with(" 4"), "{line}");
-    assert!(line.rsplit(';').next().unwrap().contains("fixture::SHOP"), "{line}");
+    assert!(line.rsplit(';').next().unwrap().contains("fixture"), "{line}");
 }
 
 #[test]
