@@ -1,5 +1,8 @@
 //! The instrumented function is on top of its event's stack trace.
 
+use std::hint::black_box;
+use std::pin::Pin;
+
 use jfr::instrument;
 use jfr_format::read::{Event, Frame};
 
@@ -44,7 +47,8 @@ fn a_sync_function_that_panics_is_on_top() {
 
 #[test]
 fn an_async_function_is_on_top() {
-    assert_on_top(&recorded("", || finish(waiting())), "waiting");
+    let not_inlined: Pin<Box<dyn Future<Output = ()>>> = Box::pin(waiting());
+    assert_on_top(&recorded("", || finish(black_box(not_inlined))), "waiting");
 }
 
 #[test]

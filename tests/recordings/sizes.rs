@@ -56,7 +56,7 @@ fn commit_below(path: u64, depth: u32, number: u64) {
     match (depth, path % 2) {
         (0, _) => item(number).commit(),
         (_, 0) => commit_below(black_box(path / 2), depth - 1, number),
-        _ => black_box(commit_below)(path / 2, depth - 1, number),
+        _ => black_box(commit_below as fn(_, _, _))(path / 2, depth - 1, number),
     }
     black_box(path);
 }
