@@ -51,6 +51,8 @@ impl Target {
             .env_remove("JFR_START")
             .env_remove("JFR_CONTROL")
             .env("JFR_REPOSITORY", home.path("repo"));
+        // It is killed in the end, and would leave its buffers.
+        command.env("JFR_CONFIGURE", "bufferpath=off");
         command.env(ROLE, "program").envs(variables.iter().copied());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let said = BufReader::new(child.stdout.take().unwrap()).lines();

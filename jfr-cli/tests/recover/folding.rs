@@ -8,7 +8,8 @@ use std::time::{Duration, SystemTime};
 use jfr_format::read::Reader;
 
 use crate::scene::Scene;
-use crate::victim::{Victim, eventually, inside, only, ticks, up_to};
+use crate::victim::{Victim, inside, only, ticks, up_to};
+use crate::wait::wait_until;
 use crate::workplace::Workplace;
 
 const QUICK: &str = "framenames=off";
@@ -23,7 +24,7 @@ fn restart(place: &Workplace) -> Victim {
 /// Waits until nothing is left but recordings, and gives them.
 fn folded(place: &Workplace) -> Vec<String> {
     let is_folded = |name: &String| name.ends_with(".crash.jfr");
-    eventually(|| inside(place, "shm").is_empty() && inside(place, "repo").iter().all(is_folded));
+    wait_until(|| inside(place, "shm").is_empty() && inside(place, "repo").iter().all(is_folded));
     inside(place, "repo")
 }
 
@@ -119,7 +120,7 @@ fn buffers_that_nobody_wants_are_freed() {
     let long_ago = SystemTime::now() - Duration::from_secs(61 * 60);
     File::open(place.path(&old)).unwrap().set_modified(long_ago).unwrap();
     let mut next = restart(&place);
-    eventually(|| inside(&place, "shm") == [young.clone()]);
+    wait_until(|| inside(&place, "shm") == [young.clone()]);
     next.end();
     assert_eq!(inside(&place, "repo"), [""; 0]);
 }
@@ -142,7 +143,7 @@ fn nothing_else_is_touched() {
     Victim::with(&place, QUICK).tell("tick 5").kill();
     let mut next = restart(&place);
     let new = || all().into_iter().filter(|name| !before.contains(name)).collect::<Vec<_>>();
-    eventually(|| matches!(&new()[..], [name] if name.ends_with(".crash.jfr")));
+    wait_until(|| matches!(&new()[..], [name] if name.ends_with(".crash.jfr")));
     next.end();
     assert_eq!(all().len(), before.len() + 1);
     assert_eq!([only(&elsewhere, "repo"), only(&elsewhere, "shm")], theirs);

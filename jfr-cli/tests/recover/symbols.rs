@@ -8,7 +8,8 @@ use std::{env, fs};
 use jfr_format::module::Module;
 use jfr_format::read::Reader;
 
-use crate::victim::{Victim, eventually, inside, only};
+use crate::victim::{Victim, inside, only};
+use crate::wait::wait_until;
 use crate::workplace::Workplace;
 
 /// Has `program` record into `dump.jfr`.
@@ -132,7 +133,7 @@ fn no_damage_to_a_chunk_makes_naming_it_panic() {
 
 /// Leaves a killed run of `program`, whose stacks are in its buffers alone.
 fn crash(place: &Workplace, program: &Path) {
-    eventually(|| {
+    wait_until(|| {
         ["repo", "shm"].iter().for_each(|folder| _ = fs::remove_dir_all(place.path(folder)));
         Victim::spawn(place, program, "framenames=off").tell("record, tick 3").kill();
         // Each method has this descriptor. On a slow machine, a flush may have written some.

@@ -5,7 +5,6 @@ use std::io::{self, BufRead, BufReader, Lines, Write};
 use std::path::{Path, PathBuf};
 use std::process::{self, Child, ChildStdout, ExitStatus, Stdio};
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use jfr::Event;
@@ -140,14 +139,6 @@ pub(crate) fn up_to(count: u64) -> Vec<u64> {
 }
 
 #[track_caller]
-pub(crate) fn eventually(holds: impl Fn() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(120), "it never came true");
-        thread::sleep(Duration::from_millis(10));
-    }
-}
-
 fn text(n: u64) -> &'static str {
     &"the quick brown fox jumps over the lazy dog"[..n as usize % 40]
 }
