@@ -1,6 +1,6 @@
 //! What it costs to outlive a crash: in a commit, and in recovering a full recording.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -82,7 +82,7 @@ fn print_recovery(harness: &Harness, options: &Options) -> Result<Target> {
     let task = Task { bytes: if options.quick { FULL / 10 } else { FULL } };
     let committed = crash(harness, task, folder.path(), buffers.path())?;
 
-    let (mut best, mut bytes) = ([Duration::MAX; 3], 0);
+    let (mut best, mut bytes) = ([Duration::MAX; 2], 0);
     for _ in 0..options.rounds() {
         _ = fs::remove_file(&recovered);
         let start = Instant::now();
@@ -91,27 +91,15 @@ fn print_recovery(harness: &Harness, options: &Options) -> Result<Target> {
         )?;
         let (recovery, start) = (start.elapsed(), Instant::now());
         bytes = fs::copy(&recovered, &copied)?;
-        let copy = start.elapsed();
-        File::open(&copied)?.sync_all()?;
-        best = [best[0].min(recovery), best[1].min(copy), best[2].min(start.elapsed())];
+        best = [best[0].min(recovery), best[1].min(start.elapsed())];
         fs::remove_file(&copied)?;
     }
     let written = Output::of_jfr_file(folder.path())?.events;
-    let [recovery, copy, synced] = best.map(|time| time.as_secs_f64() * 1e3);
-    let columns = [
-        "MB",
-        "ms",
-        "copy ms",
-        "times a copy",
-        "synced copy ms",
-        "times a synced copy",
-        "written",
-        "committed",
-    ];
-    let [megabytes, a, b, c, d, e] =
-        [bytes as f64 / 1e6, recovery, copy, recovery / copy, synced, recovery / synced]
-            .map(figure);
-    let row = [megabytes, a, b, c, d, e, count(written), count(committed)];
+    let [recovery, copy] = best.map(|time| time.as_secs_f64() * 1e3);
+    let columns = ["MB", "ms", "copy ms", "times a copy", "written", "committed"];
+    let [megabytes, ms, copy_ms, times] =
+        [bytes as f64 / 1e6, recovery, copy, recovery / copy].map(figure);
+    let row = [megabytes, ms, copy_ms, times, count(written), count(committed)];
     markdown::print("Recovering a recording after a kill", columns.map(Number), &[row]);
     let what = "recovering: times a plain copy".into();
     Ok(Target {
