@@ -17,3 +17,5 @@ mod support;
 mod threads;
 mod time;
 mod types;
+#[path = "../support/wait.rs"]
+mod wait;

@@ -3,7 +3,6 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Barrier, mpsc};
-use std::time::Duration;
 use std::{fs, thread};
 
 use jfr_format::read::Reader;
@@ -11,6 +10,7 @@ use jfr_format::read::Reader;
 use crate::events::{lost, named, number, step, steps};
 use crate::isolated::isolated;
 use crate::support::{dump, record, start};
+use crate::wait::wait_until;
 
 fn commit_and_sleep_for_good(number: u64) {
     let (done, committed) = mpsc::channel();
@@ -39,12 +39,11 @@ fn an_idle_threads_event_reaches_the_repository_unasked() {
     isolated("", || {
         let _recording = start("");
         commit_and_sleep_for_good(7);
-        let only_entry = |folder| fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
-        let chunk = only_entry(only_entry("../repository".into()));
+        let inside = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        let mut files = inside("../repository".into()).flat_map(inside);
+        let chunk = files.find(|path| path.extension().is_some_and(|it| it == "jfr")).unwrap();
         let flushed = || Reader::open(&chunk).unwrap().flatten().collect::<Vec<_>>();
-        while steps(&flushed()) != [7] {
-            thread::sleep(Duration::from_millis(50));
-        }
+        wait_until(|| steps(&flushed()) == [7]);
     });
 }
 
