@@ -30,6 +30,7 @@ const THROTTLED: u32 = 32;
 
 /// One event type. All instantiations of a generic one share it.
 #[derive(Debug)]
+#[repr(C)] // What a commit reads comes first.
 pub struct TypeSlot {
     state: AtomicU32,
     /// A [`Packed`] type id.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jfr_annotations::{Declaration, Invalid, TypeName};
 use jfr_core::{Lock, TypeSlot};
 
+use super::field::Encoding;
 use super::{Field, TypeBuilder};
 
 /// What all types together may hold. Every chunk repeats their metadata, and readers take only so much.
@@ -19,9 +20,12 @@ struct Catalog {
     used: [usize; 3],
 }
 
+/// What a commit reads of it lies in one cache line, and is a single step from the fields.
+#[repr(C, align(64))]
 pub(super) struct Defined {
+    pub(super) encodings: Box<[Encoding]>,
     pub(super) slot: TypeSlot,
-    pub(super) definition: &'static TypeBuilder,
+    definition: &'static TypeBuilder,
 }
 
 /// The registered type with this definition, which has been checked.
@@ -52,7 +56,8 @@ impl Catalog {
         }
         let definition = &*Box::leak(Box::new(definition));
         let slot = TypeSlot::new(Box::leak(Box::new(declare(definition))));
-        let defined = &*Box::leak(Box::new(Defined { slot, definition }));
+        let encodings = definition.fields.iter().map(Field::encoding).collect();
+        let defined = &*Box::leak(Box::new(Defined { encodings, slot, definition }));
         self.by_name.entry(&definition.name).or_default().push(defined);
         self.used = used;
         Ok(defined)

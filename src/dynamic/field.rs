@@ -94,21 +94,33 @@ impl Field {
         }
     }
 
-    #[inline]
     fn time_unit(&self) -> Option<Unit> {
         self.unit.filter(|unit| matches!(unit, Unit::Timespan(_) | Unit::Timestamp(_)))
     }
 
+    pub(super) fn encoding(&self) -> Encoding {
+        Encoding { kind: self.kind, time_unit: self.time_unit() }
+    }
+}
+
+/// All that a commit needs of a field. Those of a type mostly share a cache line.
+#[derive(Clone, Copy)]
+pub(super) struct Encoding {
+    kind: Kind,
+    time_unit: Option<Unit>,
+}
+
+impl Encoding {
     /// Writes what the field is declared as, whatever the value is.
     #[inline]
-    pub(super) fn encode(&self, value: &Value<'_>, out: &mut Encoder<'_>) {
+    pub(super) fn encode(self, value: &Value<'_>, out: &mut Encoder<'_>) {
         match (self.kind, *value) {
             (Kind::Text, Value::Text(text)) => out.string(text),
             (Kind::Text, Value::Missing) => out.null(),
             (Kind::Text, _) => out.display(value),
             (Kind::Bool, _) => out.boolean(*value == Value::Bool(true)),
             (Kind::Float, _) => out.double(value.float().unwrap_or(f64::NAN)),
-            (Kind::Integer | Kind::Unsigned, _) => out.long(match (self.time_unit(), self.kind) {
+            (Kind::Integer | Kind::Unsigned, _) => out.long(match (self.time_unit, self.kind) {
                 (Some(unit), _) => time(value.integer(), unit),
                 (None, Kind::Unsigned) => value.integer().map_or(0, u64::cast_signed),
                 (None, _) => value.integer().unwrap_or(i64::MIN),

@@ -104,8 +104,8 @@ impl Type {
         value_at: impl Fn(usize) -> Value<'a>,
     ) {
         self.slot().commit(span, site, &|out| {
-            for (index, field) in self.0.definition.fields.iter().enumerate() {
-                field.encode(&value_at(index), out);
+            for (index, encoding) in self.0.encodings.iter().enumerate() {
+                encoding.encode(&value_at(index), out);
             }
         });
     }

@@ -24,10 +24,10 @@ use crate::stack::StackId;
 use crate::stack::hash::mix;
 use crate::stack::words::Words;
 
-const RECORD_WORDS: usize = 1 << 19;
+const RECORD_WORDS: usize = 1 << 20;
 /// A record adds at most two links to the tree, so their map is never more than 3/4 full.
-const MAX_RECORDS: usize = 12 << 10;
-const LINK_SLOTS: usize = 1 << 15;
+const MAX_RECORDS: usize = 24 << 10;
+const LINK_SLOTS: usize = 1 << 16;
 /// A full memo starts afresh once it has failed a thread this often. Doing so sooner would keep a
 /// program with too many stacks busy refilling it.
 const MISSES_BEFORE_CLEARING: u32 = 1 << 16;
