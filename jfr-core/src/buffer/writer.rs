@@ -63,6 +63,7 @@ pub(crate) fn commit(type_id: Packed, span: &Span, stack: Packed, fields: Fields
 #[cold]
 #[inline(never)]
 fn commit_in_new_block(type_id: Packed, span: &Span, stack: Packed, fields: Fields<'_>) {
+    let _errno = os::KeptErrno::new();
     let write = |writer: &mut Writer| writer.write(type_id, span, stack, fields);
     let written = with_writer(|writer| {
         let head = writer.head(type_id, span, stack);

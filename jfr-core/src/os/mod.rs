@@ -1,5 +1,6 @@
 //! What the recorder needs from the operating system and `std` does not give.
 
+mod errno;
 #[cfg(not(unix))]
 mod other;
 #[cfg(unix)]
@@ -9,6 +10,7 @@ mod size_limit;
 #[cfg(unix)]
 mod unix;
 
+pub(crate) use self::errno::KeptErrno;
 #[cfg(not(unix))]
 pub(crate) use other::*;
 #[cfg(unix)]

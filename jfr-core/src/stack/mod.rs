@@ -144,6 +144,7 @@ impl Stacks {
     #[cold]
     #[inline(never)]
     fn walk(&self, site: &CallSite) -> Captured {
+        let _errno = crate::os::KeptErrno::new();
         work::count_walk();
         match &self.unwinder {
             Some(unwinder) => unwinder.capture(site, &self.table),
@@ -178,7 +179,8 @@ pub(crate) fn init_in(options: Options, area: impl FnOnce() -> io::Result<Area>)
 
 /// Captures the calling thread's stack, from the function that made `site` outwards.
 ///
-/// Once a thread has captured a stack, this neither allocates nor makes a system call.
+/// Once a thread has captured a stack, this does not allocate. It makes a system call only when the
+/// table grows into a new segment.
 #[inline(never)]
 pub fn capture(site: &CallSite) -> Captured {
     let Some(stacks) = STACKS.get() else { return Captured::Nothing };

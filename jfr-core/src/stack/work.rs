@@ -3,13 +3,19 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-static WALKS: AtomicU64 = AtomicU64::new(0);
-static RULES_READ: AtomicU64 = AtomicU64::new(0);
+static COUNTS: Counts = Counts { walks: AtomicU64::new(0), rules_read: AtomicU64::new(0) };
+
+/// Shares no cache line with what every commit reads.
+#[repr(align(128))]
+struct Counts {
+    walks: AtomicU64,
+    rules_read: AtomicU64,
+}
 
 /// The slow steps that this process has taken so far.
 #[derive(Clone, Copy, Debug)]
 pub struct Work {
-    /// Captures that the memo did not answer.
+    /// Stacks and call paths that a memo did not answer.
     pub walks: u64,
     /// Unwind rules that the cache did not have.
     pub rules_read: u64,
@@ -17,14 +23,14 @@ pub struct Work {
 
 /// The counts as they are now.
 pub fn work() -> Work {
-    Work { walks: WALKS.load(Relaxed), rules_read: RULES_READ.load(Relaxed) }
+    Work { walks: COUNTS.walks.load(Relaxed), rules_read: COUNTS.rules_read.load(Relaxed) }
 }
 
 pub(super) fn count_walk() {
-    WALKS.fetch_add(1, Relaxed);
+    COUNTS.walks.fetch_add(1, Relaxed);
 }
 
 #[allow(dead_code, reason = "only the tuned unwinder reads rules")]
 pub(super) fn count_rule() {
-    RULES_READ.fetch_add(1, Relaxed);
+    COUNTS.rules_read.fetch_add(1, Relaxed);
 }

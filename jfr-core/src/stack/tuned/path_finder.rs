@@ -32,6 +32,7 @@ impl PathFinder {
     #[cold]
     #[inline(never)]
     fn walk(&self, site: &CallSite, anchor: Anchor) -> CallPath {
+        crate::stack::work::count_walk();
         let start = &site.registers;
         let stack = LiveStack::find(start.sp).map(|stack| stack.up_to(anchor.0));
         // A coroutine's own stack has no known end.
