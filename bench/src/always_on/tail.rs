@@ -21,7 +21,7 @@ const PERIOD: Duration = Duration::from_micros(10);
 const DUMP_PERIOD: Duration = Duration::from_millis(1500);
 
 /// The quantiles of [`Outcome`].
-pub const QUANTILES: [f64; 4] = [0.5, 0.99, 0.999, 0.9999];
+pub const QUANTILES: [f64; 5] = [0.5, 0.99, 0.999, 0.9999, 1.0];
 
 /// Its files go into the working folder.
 #[derive(Serialize, Deserialize)]
@@ -72,7 +72,7 @@ fn time_commits(events: usize) -> [[u32; QUANTILES.len()]; 2] {
     [0, 1].map(|kind| {
         let mut times: Vec<_> = times.iter().map(|pair| pair.get()[kind]).collect();
         times.sort_unstable();
-        QUANTILES.map(|quantile| times[(quantile * events as f64) as usize])
+        QUANTILES.map(|quantile| times[(quantile * (events - 1) as f64) as usize])
     })
 }
 

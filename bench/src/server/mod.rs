@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use axum::Router;
 use jfr::flow;
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,8 @@ pub struct Outcome {
     /// The events or lines that were due, with those of the warm-up, and those that were read back.
     pub committed: u64,
     pub written: u64,
+    /// How deep the first stack is.
+    pub frames: Option<u64>,
 }
 
 /// What happened after the warm-up.
@@ -68,8 +70,14 @@ pub struct Round {
 pub fn measure(task: &Task) -> Result<Outcome> {
     match task.marking {
         Marking::Jfr => {
-            flow::start_monitoring(Duration::from_secs(1));
-            measure_with::<Jfr, JfrMarks>(task, 2)
+            flow::start_monitoring(Duration::ZERO);
+            let outcome = measure_with::<Jfr, JfrMarks>(task, 2)?;
+            let snapshot = flow::stop_monitoring().context("the profiler is off")?;
+            let whole = snapshot.flows().iter().filter(|flow| flow.blocks().len() == 3);
+            let runs: u64 = whole.map(|flow| flow.times().count()).sum();
+            ensure!(runs == MARKED_HANDLERS.load(Relaxed), "flows are missing:\n{snapshot}");
+            ensure!(outcome.frames.is_some(), "the events have no stacks");
+            Ok(outcome)
         }
         // Each span makes a line too.
         Marking::TracingJson => measure_with::<Json, TracingMarks>(task, 6),
@@ -81,8 +89,9 @@ fn measure_with<R: Recorder, M: Marks>(task: &Task, events_each: u64) -> Result<
     let recorder = R::start(Case::RepeatedStack, folder)?;
     let timed = serve(app::router::<M>(), task)?;
     recorder.finish()?;
-    let written = R::count(folder)?.context("the recorder keeps nothing")?.events;
-    Ok(Outcome { timed, committed: events_each * MARKED_HANDLERS.load(Relaxed), written })
+    let output = R::count(folder)?.context("the recorder keeps nothing")?;
+    let committed = events_each * MARKED_HANDLERS.load(Relaxed);
+    Ok(Outcome { timed, committed, written: output.events, frames: output.frames })
 }
 
 /// One worker serves and keeps the time, which leaves a core to `wrk`.
@@ -134,5 +143,5 @@ async fn time_slice(is_marked: bool) -> Result<f64> {
             return Ok((machine::thread_cpu()? - cpu).as_nanos() as f64 / served as f64);
         }
     }
-    anyhow::bail!("wrk sends no requests")
+    bail!("wrk sends no requests")
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{fs, thread};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jfr_format::read::Reader;
 use serde::Deserialize;
 
@@ -124,7 +124,7 @@ fn run(harness: &Harness, program: &Path, detail: &'static str) -> Result<Run> {
     let (mut frames, mut without_line) = (HashSet::new(), 0);
     for event in Reader::open(folder.join(JFR_FILE))?.only_where(|of| of.name() == "bench.Visit") {
         let event = event?;
-        let Some(trace) = event.stack_trace() else { continue };
+        let trace = event.stack_trace().context("a visit has lost its stack")?;
         let all: Vec<_> = trace.frames().map(|it| (format!("{it:?}"), it.line())).collect();
         // Below `main` is the C library, which has no debug info.
         let ours =

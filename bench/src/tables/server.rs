@@ -39,6 +39,7 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
             figure(runs.added_nanos() / 1e3),
             figure(runs.background_nanos() / 1e3),
             figure(runs.added_percent()),
+            runs.0[0].frames.map_or(NONE.into(), count),
             if_ours(figure(runs.recalled_percent())),
             if_ours(count(runs.sum(|run| run.timed.rule_misses))),
             count(runs.sum(|run| run.written)),
@@ -55,6 +56,7 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
         Number("added µs"),
         Number("of that, other threads"),
         Number("added %"),
+        Number("frames"),
         Number("% without a walk"),
         Number("rule misses"),
         Number("written"),
@@ -79,13 +81,10 @@ impl Runs {
         *figures.select_nth_unstable_by(middle, f64::total_cmp).1
     }
 
-    fn for_each_marked_request(&self, figure: fn(&Outcome) -> u64) -> f64 {
-        self.sum(figure) as f64 / self.sum(|run| run.timed.marked_requests) as f64
-    }
-
     /// Other threads work in bursts, which a median of slices would hide.
     fn background_nanos(&self) -> f64 {
-        self.for_each_marked_request(|run| run.timed.background.as_nanos() as u64)
+        let nanos = self.sum(|run| run.timed.background.as_nanos() as u64);
+        nanos as f64 / self.sum(|run| run.timed.marked_requests) as f64
     }
 
     fn added_nanos(&self) -> f64 {
@@ -97,9 +96,12 @@ impl Runs {
         (self.median(|round| round.marked / round.plain - 1.0) + background) * 100.0
     }
 
+    /// In the worst start.
     fn recalled_percent(&self) -> f64 {
-        let walks = self.for_each_marked_request(|run| run.timed.walks);
-        (1.0 - walks / STACKS_IN_A_REQUEST as f64) * 100.0
+        let walked = |Outcome { timed, .. }: &Outcome| {
+            timed.walks as f64 / (STACKS_IN_A_REQUEST * timed.marked_requests) as f64
+        };
+        (1.0 - self.0.iter().map(walked).fold(0.0, f64::max)) * 100.0
     }
 
     fn targets(&self) -> [Target; 4] {

@@ -21,13 +21,13 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
     for case in [Case::Instant, Case::RepeatedStack] {
         let Outcome { commit, empty, dumps, written } =
             harness.trial(&Trial::Tail(Task { case, events }), &[])?;
-        let row = |label: &str, times: [u32; 4], [dumps, written, committed]: [String; 3]| {
-            let [p50, p99, p999, p9999] = times.map(|nanos| count(nanos.into()));
-            [label.into(), p50, p99, p999, p9999, dumps, written, committed]
+        let row = |label: &str, times: [u32; 5], [dumps, written, committed]: [String; 3]| {
+            let [p50, p99, p999, p9999, max] = times.map(|nanos| count(nanos.into()));
+            [label.into(), p50, p99, p999, p9999, max, dumps, written, committed]
         };
         rows.push(row(case.label(), commit, [dumps, written, events as u64].map(count)));
         rows.push(row("an empty section after it", empty, [NONE; 3].map(String::from)));
-        let [commit, empty] = [commit, empty].map(|[.., p9999]| f64::from(p9999) / 1e3);
+        let [commit, empty] = [commit, empty].map(|[.., p9999, _]| f64::from(p9999) / 1e3);
         targets.push(Target {
             what: format!("{}: µs at p99.99", case.label()),
             bound: Bound::AtMost(f64::max(5.0, (3.0 * empty).floor())),
@@ -41,6 +41,7 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
         Number("p99"),
         Number("p99.9"),
         Number("p99.99"),
+        Number("max"),
         Number("dumps"),
         Number("written"),
         Number("committed"),
