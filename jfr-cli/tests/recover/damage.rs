@@ -7,11 +7,12 @@ use std::process::Command;
 use jfr_format::header::Header;
 use jfr_format::leftovers::layout::{self, Word, head};
 use jfr_format::leftovers::{Note, Progress, Run};
-use jfr_format::read::{Event, Reader};
-use jfr_format::write::Frame;
+use jfr_format::read::raw::Encoding;
+use jfr_format::read::{Chunk, Event, Reader};
+use jfr_format::write::{Frame, Payload, TypeId};
 
 use crate::scene::Scene;
-use crate::victim::{only, up_to};
+use crate::victim::{only, ticks, up_to};
 
 #[test]
 fn events_on_their_way_into_the_chunk_are_there_once() {
@@ -68,8 +69,8 @@ fn a_type_that_only_the_notes_know_is_declared_in_the_first_chunk() {
     jfr_format::cut::Cutter::new(&metadata).finish(header).write_to(&mut chunk).unwrap();
     let buffers = scene.file(&scene.buffers);
     buffers.write_all_at(&Note::Types(&chunk).to_bytes(), scene.len(&scene.buffers)).unwrap();
-    let id = jfr_format::write::TypeId::of_event(noted.len());
-    let event = jfr_format::write::Payload::begin(id, header.start_ticks).raw(&[0; 4]).to_record();
+    let id = TypeId::of_event(noted.len());
+    let event = Payload::begin(id, header.start_ticks).raw(&[0; 4]).to_record();
     let published = scene.word(scene.block);
     buffers.write_all_at(&event, scene.block + published).unwrap();
     scene.set(scene.block, published + event.len() as u64);
@@ -116,8 +117,7 @@ fn a_damaged_declaration_gives_way_to_two_that_agree() {
 #[test]
 fn a_checkpoint_that_has_lost_constants_is_noticed_and_no_frame_is_left_without_a_name() {
     let scene = Scene::new();
-    let chunk = Reader::open(scene.place.path(&scene.chunks[0])).unwrap().chunks().next();
-    let chunk = chunk.unwrap().unwrap();
+    let chunk = first_chunk(&scene);
     let checkpoints = chunk.raw().checkpoints().iter();
     let at = checkpoints.max_by_key(|it| it.record.size).unwrap().pools;
     for pools in 0..chunk.raw().bytes()[at] {
@@ -130,6 +130,94 @@ fn a_checkpoint_that_has_lost_constants_is_noticed_and_no_frame_is_left_without_
             assert_eq!(named.min(), Some(true), "with {pools} pools");
         }
     }
+}
+
+#[test]
+fn a_constant_that_frames_cannot_find_is_noticed_in_a_chunk_that_is_otherwise_whole() {
+    let scene = Scene::new();
+    let (chunk, file) = (first_chunk(&scene), scene.file(&scene.chunks[0]));
+    let (raw, mut places) = (chunk.raw(), Vec::new());
+    for name in ["jdk.types.Symbol", "java.lang.Class", "jdk.types.Method", "jdk.types.FrameType"] {
+        let entries = raw.pools().entries(raw.metadata().index_named(name).unwrap());
+        // The last bytes of their keys.
+        places.extend([entries[0], entries[entries.len() - 1]].map(|it| it.value().start - 1));
+    }
+    places.push(raw.bytes().windows(4).position(|it| it == b"\x03()V").unwrap() + 2);
+    let recover = || {
+        let (run, mut out) = (Run::open(&scene.place.path("repo"), None).unwrap(), Vec::new());
+        (run.recover(&mut out, &mut |_, _| Vec::new()).unwrap().faults, out)
+    };
+    // An unfinished chunk goes another way.
+    for state in [Header::FINISHED, 1] {
+        file.write_all_at(&[state], Header::STATE_AT as u64).unwrap();
+        for &at in &places {
+            file.write_all_at(&[raw.bytes()[at] ^ 0x40], at as u64).unwrap();
+            let (faults, out) = recover();
+            assert!(faults.concat().ends_with("some records are damaged"), "at {at}: {faults:?}");
+            let ticks: Vec<_> = Reader::new(&out[..]).only(["test.Tick"]).flatten().collect();
+            assert_eq!(ticks.len(), 200);
+            // The others have the same stack as one of these.
+            for tick in [&ticks[0], &ticks[199]] {
+                let frames = tick.stack_trace().unwrap().frames();
+                let named = frames.map(|it| {
+                    let descriptor = it.as_struct().get::<String>("method.descriptor");
+                    [it.class(), it.method(), it.kind()].iter().all(|name| !name.is_empty())
+                        && descriptor.is_ok_and(|it| it == "()V")
+                });
+                assert_eq!(named.min(), Some(true), "at {at} in state {state}");
+            }
+            file.write_all_at(&raw.bytes()[at..=at], at as u64).unwrap();
+        }
+        assert_eq!(recover().0, [""; 0]);
+    }
+}
+
+#[test]
+fn a_long_name_that_many_frames_share_is_not_copied_for_each() {
+    let scene = Scene::new();
+    add_huge_stack(&scene, 1);
+    assert!(recover_within_limits(&scene).0);
+    let mut ticks = Reader::open(scene.place.path("out.jfr")).unwrap().only(["test.Tick"]);
+    let tick = ticks.find(|it| it.as_ref().unwrap().get::<u64>("n").unwrap() == 200);
+    assert_eq!(tick.unwrap().unwrap().stack_trace().unwrap().frames().count(), HUGE_DEPTH as usize);
+
+    let bytes = scene.place.read(&scene.chunks[0]);
+    let at = bytes.windows(21).position(|it| it.starts_with(b"\x13the quick")).unwrap();
+    scene.file(&scene.chunks[0]).write_all_at(&[0x7f], at as u64).unwrap();
+    let (_, said) = recover_within_limits(&scene);
+    assert!(said.contains("not all could be saved"), "{said}");
+}
+
+#[test]
+fn a_long_name_that_many_methods_share_costs_the_stack_and_not_its_event() {
+    let scene = Scene::new();
+    add_huge_stack(&scene, 10_000);
+    let (_, said) = recover_within_limits(&scene);
+    assert!(said.contains("stack traces that are lost, though not their events: 1"), "{said}");
+    assert_eq!(ticks(scene.place.path("out.jfr")).len(), 201);
+}
+
+#[test]
+fn a_module_whose_name_no_file_can_have_is_not_copied_for_each_address() {
+    let scene = Scene::new();
+    let chunk = first_chunk(&scene);
+    let metadata = chunk.raw().metadata();
+    let class = &metadata[metadata.index_named("rust.Module").unwrap()];
+    let mut module = Payload::begin(TypeId(class.id as u32), 0);
+    for field in &class.fields[1..] {
+        match (&*field.name, field.encoding) {
+            ("name", _) => module.string(&"x".repeat(5_000)),
+            ("end", _) => module.varint(u64::MAX),
+            (_, Encoding::String) => module.string(""),
+            _ => module.varint(0),
+        };
+    }
+    let note = Note::Modules(&module.to_record()).to_bytes();
+    scene.file(&scene.buffers).write_all_at(&note, scene.len(&scene.buffers)).unwrap();
+    let (run, mut out) = (Run::open(&scene.place.path(&scene.buffers), None).unwrap(), Vec::new());
+    run.recover(&mut out, &mut |_, _| Vec::new()).unwrap();
+    let tick = Reader::new(&out[..]).only(["test.Tick"]).next().unwrap().unwrap();
+    assert_eq!(tick.stack_trace().unwrap().frames().next().unwrap().class(), "unknown");
 }
 
 #[test]
@@ -218,4 +306,51 @@ fn whatever_bytes_change_the_result_can_be_read() {
         );
         file.write_all_at(&old, at).unwrap();
     }
+}
+
+const HUGE_DEPTH: u64 = 20_000;
+
+fn first_chunk(scene: &Scene) -> Chunk {
+    Reader::open(scene.place.path(&scene.chunks[0])).unwrap().chunks().next().unwrap().unwrap()
+}
+
+/// Gives the first chunk a stack whose methods and classes all have one name of 500 KB, and the
+/// second a tick that refers to it.
+fn add_huge_stack(scene: &Scene, methods: u64) {
+    const KEY: u64 = 1 << 30;
+    let chunk = first_chunk(scene);
+    let (metadata, old) = (chunk.raw().metadata(), *chunk.raw().header());
+    let id = |name| metadata[metadata.index_named(name).unwrap()].id;
+    let put = |record: &mut Payload, numbers: &[u64]| {
+        numbers.iter().for_each(|&number| _ = record.varint(number));
+    };
+    let mut record = Payload::begin(TypeId(1), old.start_ticks);
+    let delta = old.checkpoint.wrapping_sub(old.size);
+    put(&mut record, &[0, delta, 1, 4, id("jdk.types.Symbol"), 1, KEY]);
+    record.string(&"x".repeat(500_000));
+    put(&mut record, &[id("java.lang.Class"), 1, KEY, 0, KEY, 0, 0, 0]);
+    put(&mut record, &[id("jdk.types.Method"), methods]);
+    (0..methods).for_each(|n| put(&mut record, &[KEY + n, KEY, KEY, 1, 0, 0]));
+    put(&mut record, &[id("jdk.types.StackTrace"), 1, KEY, 0, HUGE_DEPTH]);
+    (0..HUGE_DEPTH).for_each(|n| put(&mut record, &[KEY + n % methods, 1, 0, 1]));
+    let (record, file) = (record.to_record(), scene.file(&scene.chunks[0]));
+    let header = Header { size: old.size + record.len() as u64, checkpoint: old.size, ..old };
+    file.write_all_at(&header.to_bytes(), 0).unwrap();
+    file.write_all_at(&record, old.size).unwrap();
+
+    let mut tick = Payload::begin(TypeId(id("test.Tick") as u32), old.start_ticks);
+    put(&mut tick, &[0, 0, KEY, 0, 200]);
+    let (tick, end) = (tick.string("").to_record(), scene.len(&scene.chunks[1]));
+    scene.file(&scene.chunks[1]).write_all_at(&tick, end).unwrap();
+}
+
+/// Whether it succeeds with 512 MiB of memory, and what it complains of.
+fn recover_within_limits(scene: &Scene) -> (bool, String) {
+    _ = fs::remove_file(scene.place.path("out.jfr"));
+    let script = r#"ulimit -c 0; ulimit -d 524288; exec "$0" recover repo --output out.jfr"#;
+    let mut command = scene.place.command("sh".as_ref());
+    let output = command.args(["-c", script, env!("CARGO_BIN_EXE_rjfr")]).output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code().is_some(), "{said}");
+    (output.status.success(), said)
 }

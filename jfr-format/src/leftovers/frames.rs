@@ -1,9 +1,20 @@
 //! Finds frames for the stacks that a process had not yet written.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
+
 use super::types::Types;
-use crate::module::{Module, Namer};
-use crate::read::raw::{self, Cursor, Encoding, Records, Text};
-use crate::write::{Frame, FrameKind};
+use crate::module::{MOST_MODULES, Module, Namer};
+use crate::read::raw::{self, ClassIndex, Cursor, Encoding, Entry, Records, Text};
+use crate::write::{FRAME_TYPES, Frame, FrameRef, Methods};
+
+pub(super) const STACK: &str = "jdk.types.StackTrace";
+pub(super) const METHOD: &str = "jdk.types.Method";
+pub(super) const CLASS: &str = "java.lang.Class";
+pub(super) const SYMBOL: &str = "jdk.types.Symbol";
+
+/// No path takes more bytes. A module's texts are gone through again for each of its addresses.
+const LONGEST_TEXT: usize = 4096;
 
 impl Module {
     /// Those in the records of a [`Note::Modules`](super::Note::Modules).
@@ -13,6 +24,9 @@ impl Module {
             return Vec::new();
         };
         let events = Records::new(records, 0).filter(|record| record.type_id == class.id);
+        let text = |cursor: &mut Cursor<'_>| {
+            text(cursor).filter(|it| it.len() <= LONGEST_TEXT).map(Cow::into_owned)
+        };
         let read = |mut cursor: Cursor<'_>| {
             let mut module = Self::default();
             for field in &class.fields {
@@ -29,7 +43,7 @@ impl Module {
             }
             Some(module)
         };
-        events.filter_map(|record| read(record.cursor(records))).collect()
+        events.filter_map(|record| read(record.cursor(records))).take(MOST_MODULES).collect()
     }
 }
 
@@ -52,33 +66,75 @@ pub(super) fn of_address(
     frames
 }
 
-/// A stack as the process has named it in this chunk, and whether it was deeper.
-pub(super) fn named_in(chunk: &raw::Chunk, key: u64) -> Option<(Vec<Frame>, bool)> {
-    let classes =
-        ["jdk.types.StackTrace", "jdk.types.Method", "java.lang.Class", "jdk.types.Symbol"];
-    let [stacks, methods, classes, symbols] =
-        classes.map(|name| chunk.metadata().index_named(name));
-    let entry = |class: Option<_>, key| {
-        let value = chunk.pools().get(class?, key)?.value();
-        Some(Cursor::new(&chunk.bytes()[..value.end], value.start))
-    };
-    let mut stack = entry(stacks, key)?;
-    let truncated = stack.byte().ok()? != 0;
-    let frames = (0..stack.count().ok()?).map(|_| {
-        let [method, line, _bytecode, kind] = numbers(&mut stack)?;
-        let [class, method] = numbers(&mut entry(methods, method)?)?;
-        let [_loader, class] = numbers(&mut entry(classes, class)?)?;
-        let name =
-            |key| text(&mut entry(symbols, key)?).filter(|it| !it.is_empty()).map(Into::into);
-        let kinds = [FrameKind::Rust, FrameKind::Inlined, FrameKind::Native];
-        let kind = kinds.into_iter().find(|&each| each as u64 + 1 == kind)?;
-        let line = i32::try_from(line).ok().map(i32::cast_unsigned);
-        Some(Frame { class: name(class)?, method: name(method)?, line, kind })
-    });
-    Some((frames.collect::<Option<_>>()?, truncated))
+/// What may still be taken from earlier chunks. A few bytes there can stand for many.
+pub(super) struct Allowance {
+    pub(super) frames: usize,
+    pub(super) name_bytes: usize,
 }
 
-fn numbers<const N: usize>(cursor: &mut Cursor<'_>) -> Option<[u64; N]> {
+/// Gives stacks as the process has named them in a chunk.
+pub(super) struct Lender<'a> {
+    chunk: &'a raw::Chunk,
+    /// Those of stacks, methods, classes and symbols.
+    pools: [Option<ClassIndex>; 4],
+    /// By their method, line and kind.
+    known: HashMap<[u64; 3], FrameRef>,
+}
+
+impl<'a> Lender<'a> {
+    pub(super) fn new(chunk: &'a raw::Chunk) -> Self {
+        let pools = [STACK, METHOD, CLASS, SYMBOL].map(|name| chunk.metadata().index_named(name));
+        Self { chunk, pools, known: HashMap::new() }
+    }
+
+    /// A stack's frames, and whether it was deeper.
+    pub(super) fn stack(
+        &mut self,
+        key: u64,
+        methods: &mut Methods,
+        left: &mut Allowance,
+    ) -> Option<(Vec<FrameRef>, bool)> {
+        let mut stack = self.entry(self.pools[0], key)?;
+        let truncated = stack.byte().ok()? != 0;
+        let depth = stack.count().ok().filter(|&depth| depth > 0)?;
+        left.frames = left.frames.checked_sub(depth)?;
+        let frames = (0..depth).map(|_| {
+            let [method, line, _bytecode, kind] = numbers(&mut stack)?;
+            let place = [method, line, kind];
+            self.known.get(&place).copied().or_else(|| {
+                let frame = methods.intern(self.frame(place, left)?);
+                self.known.insert(place, frame);
+                Some(frame)
+            })
+        });
+        Some((frames.collect::<Option<_>>()?, truncated))
+    }
+
+    fn frame(&self, [method, line, kind]: [u64; 3], left: &mut Allowance) -> Option<Frame> {
+        let [_, methods, classes, symbols] = self.pools;
+        let [class, method] = numbers(&mut self.entry(methods, method)?)?;
+        let [_loader, class] = numbers(&mut self.entry(classes, class)?)?;
+        let (kind, _) = FRAME_TYPES.into_iter().find(|&(each, _)| each as u64 + 1 == kind)?;
+        let line = i32::try_from(line).ok().map(i32::cast_unsigned);
+        let mut name = |key| {
+            let mut symbol = self.entry(symbols, key)?;
+            left.name_bytes = left.name_bytes.checked_sub(symbol.remaining())?;
+            text(&mut symbol).filter(|it| !it.is_empty()).map(Into::into)
+        };
+        Some(Frame { class: name(class)?, method: name(method)?, line, kind })
+    }
+
+    fn entry(&self, class: Option<ClassIndex>, key: u64) -> Option<Cursor<'a>> {
+        Some(value(self.chunk, self.chunk.pools().get(class?, key)?))
+    }
+}
+
+pub(super) fn value(chunk: &raw::Chunk, entry: Entry) -> Cursor<'_> {
+    Cursor::new(&chunk.bytes()[..entry.value().end], entry.value().start)
+}
+
+#[inline]
+pub(super) fn numbers<const N: usize>(cursor: &mut Cursor<'_>) -> Option<[u64; N]> {
     let mut numbers = [0; N];
     for number in &mut numbers {
         *number = cursor.varint().ok()?;
@@ -86,9 +142,9 @@ fn numbers<const N: usize>(cursor: &mut Cursor<'_>) -> Option<[u64; N]> {
     Some(numbers)
 }
 
-fn text(cursor: &mut Cursor<'_>) -> Option<String> {
+pub(super) fn text<'a>(cursor: &mut Cursor<'a>) -> Option<Cow<'a, str>> {
     match cursor.text().ok()? {
-        Text::Inline(text) => Some(text.into()),
-        Text::Null | Text::Key(_) => Some(String::new()),
+        Text::Inline(text) => Some(text),
+        Text::Null | Text::Key(_) => Some(Cow::Borrowed("")),
     }
 }

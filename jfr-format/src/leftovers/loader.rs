@@ -6,7 +6,7 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use std::{io, panic, slice};
 
 use super::chunk_file::{self, ChunkFile};
-use super::types;
+use super::{spoiled, types};
 use crate::read::raw::{self, Checkpoint, Metadata, Record};
 
 /// The chunks that get a thread. A smaller one is not worth it, and larger ones wait their turn,
@@ -15,7 +15,7 @@ const SIZES_AHEAD: Range<u64> = 256 << 10..64 << 20;
 
 /// What was in a chunk's file.
 pub(super) enum Loaded {
-    /// It is finished, and every byte is accounted for.
+    /// It is finished, every byte is accounted for, and every frame has a name.
     Sound { chunk: Box<raw::Chunk>, events: u64 },
     /// Any other, with what is known to be wrong with it.
     Unsound { bytes: Vec<u8>, damage: Option<String> },
@@ -88,7 +88,7 @@ fn load(file: &ChunkFile, spare: Option<Spare>) -> io::Result<Loaded> {
     Ok(Loaded::Unsound { bytes: chunk.into_parts().0, damage: Some(damage) })
 }
 
-/// How many events it has, if every byte is accounted for.
+/// How many events it has, if it is [sound](Loaded::Sound).
 fn count_if_sound(chunk: &raw::Chunk) -> Option<u64> {
     // Our reader passes over bytes that follow the constants, and the JDK refuses the file.
     let is_exact = |it: &Checkpoint| {
@@ -98,6 +98,7 @@ fn count_if_sound(chunk: &raw::Chunk) -> Option<u64> {
         || chunk.checkpoints().is_empty()
         || !chunk.checkpoints().iter().all(is_exact)
         || !types::has_our_schema(chunk.metadata())
+        || !spoiled::find(chunk).is_empty()
     {
         return None;
     }

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use jfr_annotations::{TimeUnit, Unit};
 
 use super::buffers::Contents;
+use super::spoiled::{self, Spoiled};
 use super::types::{self, Types};
 use super::{chunk_file, frames};
 use crate::buffer::pool_threads;
@@ -19,8 +20,8 @@ pub(super) struct Mended<'a> {
     stack_class: Option<ClassIndex>,
     /// The old chunk, under the newest types.
     pub(super) old: Option<raw::Chunk>,
-    /// The keys of its stacks that are left out.
-    spoiled: BTreeSet<u64>,
+    /// Its constants that are left out.
+    spoiled: Spoiled,
     events: Vec<u8>,
     pub(super) count: u64,
     /// The constants that the old chunk lacks.
@@ -35,7 +36,7 @@ pub(super) struct Mended<'a> {
 
 impl<'a> Mended<'a> {
     pub(super) fn new(types: &'a Types) -> Self {
-        let stack_class = types.metadata.index_named("jdk.types.StackTrace");
+        let stack_class = types.metadata.index_named(frames::STACK);
         let (old, spoiled, events, count, stacks, ticks, dropped) = Default::default();
         Self {
             types,
@@ -93,23 +94,22 @@ impl<'a> Mended<'a> {
         let threads = threads.map_or(&[][..], |class| old.pools().entries(class));
         threads.iter().for_each(|entry| self.pools.add_thread(ThreadKey(entry.key), 0, ""));
         self.pools.clear_waiting();
+        self.spoiled = spoiled::find(&old);
         self.old = Some(old);
         damage
     }
 
-    /// Leaves out the old stacks whose frames have lost their names, which stop `jfr print`.
-    pub(super) fn drop_spoiled_stacks(&mut self) {
-        let Some((old, class)) = self.old.as_ref().zip(self.stack_class) else { return };
-        let keys = old.pools().entries(class).iter().map(|entry| entry.key);
-        let keys: BTreeSet<_> = keys.collect();
-        self.spoiled.extend(keys.into_iter().filter(|&key| frames::named_in(old, key).is_none()));
+    /// Whether some of the old chunk's constants are left out.
+    pub(super) fn is_spoiled(&self) -> bool {
+        !self.spoiled.is_empty()
     }
 
     /// Whether the old chunk gives it this stack.
     pub(super) fn has_stack(&self, key: u64) -> bool {
         let old = self.old.as_ref().zip(self.stack_class);
-        old.and_then(|(old, class)| old.pools().get(class, key)).is_some()
-            && !self.spoiled.contains(&key)
+        old.is_some_and(|(old, class)| {
+            old.pools().get(class, key).is_some() && !self.spoiled.contains(&(class, key))
+        })
     }
 
     /// Adds a block's events, and says whether all its bytes were records.
@@ -178,7 +178,7 @@ impl<'a> Mended<'a> {
             let metadata = old.metadata();
             for class in metadata.classes().iter().filter_map(|class| metadata.index_of(class.id)) {
                 for entry in old.pools().entries(class) {
-                    if Some(class) != self.stack_class || !self.spoiled.contains(&entry.key) {
+                    if !self.spoiled.contains(&(class, entry.key)) {
                         constants.add(metadata[class].id, entry.key, &old.bytes()[entry.value()]);
                     }
                 }

@@ -27,6 +27,7 @@ mod output;
 mod recovery;
 mod report;
 mod run;
+mod spoiled;
 mod stacks;
 mod types;
 

@@ -181,9 +181,10 @@ impl<'a> Recovery<'a> {
             bytes.truncate(end as usize);
         }
         let mut mended = Mended::new(self.output.types);
-        if let Some(damage) = mended.add_chunk(file.header, bytes).or(damage) {
+        let damage = mended.add_chunk(file.header, bytes).or(damage);
+        let spoiled = || mended.is_spoiled().then(|| "some records are damaged".to_owned());
+        if let Some(damage) = damage.or_else(spoiled) {
             self.output.report.fault(&file.path, damage);
-            mended.drop_spoiled_stacks();
         }
         self.open = Some((mended, Some(file.header)));
         if next_start.is_some() || file.is_finished() {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::buffers::StackTable;
-use super::frames;
+use super::frames::{self, Allowance, Lender};
 use super::mended::Mended;
 use crate::module::{Module, Namer};
 use crate::read::raw;
@@ -12,6 +12,9 @@ use crate::write::{FrameRef, Methods};
 /// More than both generations of the table can hold. Damaged extents could overlap without end.
 const MOST_FRAMES: usize = 1 << 23;
 
+/// The most bytes of names that one recovery copies from chunk to chunk.
+const MOST_NAME_BYTES: usize = 32 << 20;
+
 pub(super) struct Stacks<'a> {
     table: Option<StackTable<'a>>,
     modules: Vec<Module>,
@@ -19,6 +22,8 @@ pub(super) struct Stacks<'a> {
     /// One for all chunks, so that its keys keep their meaning.
     methods: Methods,
     frames: HashMap<u64, Vec<(FrameRef, bool)>>,
+    /// One for all chunks too, so that many small ones cannot each cost what a large one does.
+    allowance: Allowance,
     /// How many were nowhere to be found.
     pub(super) missing: u64,
 }
@@ -35,18 +40,23 @@ impl<'a> Stacks<'a> {
             name,
             methods: Methods::default(),
             frames: HashMap::new(),
+            allowance: Allowance { frames: MOST_FRAMES, name_bytes: MOST_NAME_BYTES },
             missing: 0,
         }
     }
 
     /// The names that the process has found come first: the binary may be gone by now.
     pub(super) fn complete(&mut self, chunk: &mut Mended<'_>, earlier: Option<&raw::Chunk>) {
-        let mut room = MOST_FRAMES;
+        let (mut room, mut lender) = (MOST_FRAMES, earlier.map(Lender::new));
         for &key in &chunk.stacks {
             if chunk.has_stack(key) {
                 continue;
             }
-            let found = (room > 0).then(|| self.borrow(earlier, key).or_else(|| self.look_up(key)));
+            let found = (room > 0).then(|| {
+                let lend =
+                    |it: &mut Lender<'_>| it.stack(key, &mut self.methods, &mut self.allowance);
+                lender.as_mut().and_then(lend).or_else(|| self.look_up(key))
+            });
             let Some((frames, truncated)) = found.flatten() else {
                 self.missing += 1;
                 continue;
@@ -54,11 +64,6 @@ impl<'a> Stacks<'a> {
             room = room.saturating_sub(frames.len());
             chunk.pools.add_stack(key, truncated, &frames, &self.methods);
         }
-    }
-
-    fn borrow(&mut self, earlier: Option<&raw::Chunk>, key: u64) -> Option<(Vec<FrameRef>, bool)> {
-        let (frames, truncated) = frames::named_in(earlier?, key)?;
-        Some((frames.into_iter().map(|frame| self.methods.intern(frame)).collect(), truncated))
     }
 
     fn look_up(&mut self, key: u64) -> Option<(Vec<FrameRef>, bool)> {
