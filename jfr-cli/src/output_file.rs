@@ -36,6 +36,8 @@ impl OutputFile {
     }
 
     /// Ends it without waiting for the disk, for a file that can be made again.
+    ///
+    /// A failure that only the closing reports goes unseen, since `std` does not pass it on.
     pub(crate) fn close_unsynced(self) -> WrittenFile {
         WrittenFile(self.0.into_temp_path())
     }
