@@ -10,7 +10,7 @@ use super::future::Polls;
 use crate::errors::message::{ByDebug, ByDisplay};
 use crate::errors::{self, Described};
 use crate::field::text::{DebugField, DisplayField};
-use crate::runtime::{CallSite, Span, Text};
+use crate::runtime::{CallSite, Encoder, Span, Text};
 
 const fn field(
     name: &'static str,
@@ -115,7 +115,7 @@ impl Ending {
             Outcome::Panic => ("panic", None, None),
             Outcome::Cancelled => ("cancelled", None, None),
         };
-        entry.slot.commit(Some(&span), site, &|out| {
+        entry.slot.commit(Some(&span), site, &|out: &mut Encoder<'_>| {
             (entry.fields)(out);
             out.string(outcome);
             for (is_declared, text) in [(entry.texts.result, result), (entry.texts.error, error)] {

@@ -105,7 +105,7 @@ impl<'a> Running<'a> {
         if texts.result | texts.error || (thread::panicking() && !self.began.was_panicking) {
             return self.panicked(&span, site);
         }
-        slot.commit(Some(&span), site, &move |out| {
+        slot.commit(Some(&span), site, &move |out: &mut Encoder<'_>| {
             (self.entry.fields)(out);
             out.literal(b"ok");
         });

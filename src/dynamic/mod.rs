@@ -26,7 +26,7 @@ mod value;
 use std::fmt;
 use std::time::Duration;
 
-use jfr_core::{CallSite, Span, Start, TypeSlot};
+use jfr_core::{CallSite, Encoder, Span, Start, TypeSlot};
 
 pub use self::builder::TypeBuilder;
 use self::catalog::Defined;
@@ -103,7 +103,7 @@ impl Type {
         site: &CallSite,
         value_at: impl Fn(usize) -> Value<'a>,
     ) {
-        self.slot().commit(span, site, &|out| {
+        self.slot().commit(span, site, &|out: &mut Encoder<'_>| {
             for (index, encoding) in self.0.encodings.iter().enumerate() {
                 encoding.encode(&value_at(index), out);
             }

@@ -18,7 +18,7 @@ pub(super) fn try_write(site: &Site, event: &Event<'_>) -> bool {
     if !check.is_plain || check.next != site.len() {
         return false;
     }
-    site.of.slot().commit(None, &CallSite::here(), &|out| {
+    site.of.slot().commit(None, &CallSite::here(), &|out: &mut Encoder<'_>| {
         event.record(&mut Write(out));
         out.string(site.level);
         if site.fields.iter().any(|&(_, kind)| kind != Kind::Text) {

@@ -22,6 +22,6 @@ impl jfr::Event for Late {
     const __SLOT: &'static TypeSlot = &SLOT;
 
     fn __write(&self, span: Option<&Span>, site: &CallSite) {
-        SLOT.commit(span, site, &|_| {});
+        SLOT.commit(span, site, &|_: &mut jfr::__private::Encoder<'_>| {});
     }
 }

@@ -46,7 +46,20 @@ pub struct EventHead {
 pub struct NeedsRoom(pub usize);
 
 /// Writes an event's own fields.
-pub type Fields<'a> = &'a dyn Fn(&mut Encoder<'_>);
+pub type Fields<'a> = &'a dyn Encode;
+
+/// A closure behind one method. A `dyn Fn` has three, which every event type would compile and keep.
+pub trait Encode {
+    /// Calls it.
+    fn encode(&self, out: &mut Encoder<'_>);
+}
+
+impl<F: Fn(&mut Encoder<'_>)> Encode for F {
+    #[inline(always)]
+    fn encode(&self, out: &mut Encoder<'_>) {
+        self(out);
+    }
+}
 
 /// Writes an event's record at the start of `room`, and returns its size.
 #[inline(always)]
@@ -94,7 +107,7 @@ impl Encoder<'_> {
     pub fn run(room: &mut [u8], start: usize, fields: Fields<'_>) -> Result<usize, NeedsRoom> {
         let size = room.len();
         let mut this = Encoder { room, len: start };
-        fields(&mut this);
+        fields.encode(&mut this);
         if this.len <= size { Ok(this.len) } else { Err(NeedsRoom(this.len + SLACK)) }
     }
 

@@ -9,7 +9,7 @@ mod pools;
 mod record;
 mod schema;
 
-pub use encoder::{Encoder, EventHead, Fields, NeedsRoom, STRING_LIMIT, put_event};
+pub use encoder::{Encode, Encoder, EventHead, Fields, NeedsRoom, STRING_LIMIT, put_event};
 pub use frame::{Frame, FrameKind};
 pub use keys::{ThreadKey, TypeId};
 pub use metadata::metadata_record;
