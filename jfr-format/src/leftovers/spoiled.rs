@@ -6,10 +6,7 @@ use std::collections::BTreeSet;
 
 use super::frames::{CLASS, METHOD, STACK, SYMBOL, numbers, text, value};
 use crate::read::raw::{Chunk, ClassIndex, Cursor};
-use crate::write::FRAME_TYPES;
-
-/// The symbol that the recorder gives every method. A mended chunk's new methods rely on its key.
-const DESCRIPTOR: (u64, &str) = (1, "()V");
+use crate::write::{DESCRIPTOR, FRAME_TYPES};
 
 /// Constants by their class and key.
 pub(super) type Spoiled = BTreeSet<(ClassIndex, u64)>;
@@ -21,6 +18,7 @@ pub(super) fn find(chunk: &Chunk) -> Spoiled {
         let text = text(&mut symbol)?;
         let is_descriptor = text == DESCRIPTOR.1;
         descriptors.0.extend(is_descriptor.then_some(key));
+        // A mended chunk's new methods rely on its key.
         Some(if key == DESCRIPTOR.0 { is_descriptor } else { !text.is_empty() })
     });
     let kinds = sieve.sound("jdk.types.FrameType", |key, mut kind| {

@@ -7,9 +7,9 @@ use super::{FrameKind, FrameRef, Methods, Payload, ThreadKey, TypeId, schema};
 const CHECKPOINT: TypeId = TypeId(1);
 const ENDS_A_FLUSH: u8 = 1;
 
-/// The key of the descriptor `()V`, which all methods share. Classes' names have the even keys
+/// The key and the text of the descriptor that all methods share. Classes' names have the even keys
 /// above it, and methods' names the odd ones.
-const DESCRIPTOR: u64 = 1;
+pub(crate) const DESCRIPTOR: (u64, &str) = (1, "()V");
 
 pub(crate) const FRAME_TYPES: [(FrameKind, &str); 3] =
     [(FrameKind::Rust, "Rust"), (FrameKind::Inlined, "Inlined"), (FrameKind::Native, "Native")];
@@ -95,7 +95,7 @@ impl Pools {
 
     fn add_method(&mut self, index: usize, names: &Methods) {
         if self.has_method.is_empty() {
-            self.new.symbols.entry(DESCRIPTOR).string("()V");
+            self.new.symbols.entry(DESCRIPTOR.0).string(DESCRIPTOR.1);
             for (kind, name) in FRAME_TYPES {
                 self.new.frame_types.entry(kind as u64 + 1).string(name);
             }
@@ -108,7 +108,7 @@ impl Pools {
             (self.key_offset + index as u64 + 1, self.key_offset + u64::from(*class) + 1);
         self.new.symbols.entry(2 * key + 1).string(name);
         let entry = self.new.methods.entry(key).varint(class_key).varint(2 * key + 1);
-        entry.varint(DESCRIPTOR).varint(0).boolean(false);
+        entry.varint(DESCRIPTOR.0).varint(0).boolean(false);
         if mark(&mut self.has_class, *class as usize) {
             self.new.symbols.entry(2 * class_key).string(&names.classes[*class as usize]);
             let entry = self.new.classes.entry(class_key).varint(0).varint(2 * class_key);
