@@ -70,9 +70,9 @@ pub struct Round {
 pub fn measure(task: &Task) -> Result<Outcome> {
     match task.marking {
         Marking::Jfr => {
-            flow::start_monitoring(Duration::ZERO);
+            let capture = flow::Capture::start();
             let outcome = measure_with::<Jfr, JfrMarks>(task, 2)?;
-            let snapshot = flow::stop_monitoring().context("the profiler is off")?;
+            let snapshot = capture.finish();
             let whole = snapshot.flows().iter().filter(|flow| flow.blocks().len() == 3);
             let runs: u64 = whole.map(|flow| flow.times().count()).sum();
             ensure!(runs == MARKED_HANDLERS.load(Relaxed), "flows are missing:\n{snapshot}");
