@@ -9,28 +9,35 @@ use crate::stack::words::Words;
 /// Keeps the search short in a map that is nearly full.
 const MAX_PROBES: usize = 64;
 
+/// The first keys gather in a front of this many cache lines. Spread over the whole map, each would
+/// have a page of its own, and in a busy program a miss in the TLB for each look.
+const FRONT_LINES: usize = 128;
+const LINE_WORDS: usize = 8;
+
 /// Holds up to `WORDS / 2` entries, with linear probing. Neither a key nor a value may be 0.
 ///
 /// Nothing is ever evicted, so two keys cannot keep pushing each other out.
-pub(super) struct WordMap<const WORDS: usize>(Words<WORDS>);
+pub(super) struct WordMap<const WORDS: usize> {
+    front: Words<{ FRONT_LINES * LINE_WORDS }>,
+    rest: Words<WORDS>,
+}
 
 impl<const WORDS: usize> WordMap<WORDS> {
     const SLOTS: usize = WORDS / 2;
 
     pub(super) fn new() -> io::Result<Self> {
-        Words::new().map(Self)
+        Ok(Self { front: Words::new()?, rest: Words::new()? })
     }
 
     #[inline]
     pub(super) fn get(&self, key: u64) -> Option<u64> {
-        for [held, value] in self.probe(key) {
-            match held.load(Relaxed) {
-                held if held == key => return Some(value.load(Acquire)).filter(|&v| v != 0),
-                0 => break,
-                _ => {}
-            }
-        }
-        None
+        self.probe(key)
+            .find_map(|[held, value]| match held.load(Relaxed) {
+                held if held == key => Some(value.load(Acquire)),
+                0 => Some(0),
+                _ => None,
+            })
+            .filter(|&value| value != 0)
     }
 
     /// Adds or replaces an entry. Gives `None` if there is no room for it.
@@ -45,13 +52,16 @@ impl<const WORDS: usize> WordMap<WORDS> {
 
     /// Empties the map. Until it returns, `get` may give any value that the map has held.
     pub(super) fn clear(&self) {
-        self.0.iter().for_each(|word| word.store(0, Relaxed));
+        self.front.iter().chain(&*self.rest).for_each(|word| word.store(0, Relaxed));
     }
 
     #[inline]
     fn probe(&self, key: u64) -> impl Iterator<Item = &[AtomicU64; 2]> {
-        let (slots, _) = self.0.as_chunks();
-        let home = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::SLOTS.ilog2())) as usize;
-        (0..MAX_PROBES).map(move |step| &slots[(home + step) % Self::SLOTS])
+        let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let among = |count: usize| (hash >> (64 - count.ilog2())) as usize;
+        let line = &self.front.as_chunks::<LINE_WORDS>().0[among(FRONT_LINES)];
+        let ((slots, _), home) = (self.rest.as_chunks(), among(Self::SLOTS));
+        let rest = (0..MAX_PROBES).map(move |step| &slots[(home + step) % Self::SLOTS]);
+        line.as_chunks().0.iter().chain(rest)
     }
 }
