@@ -17,5 +17,3 @@ mod support;
 mod threads;
 mod time;
 mod types;
-#[path = "../support/wait.rs"]
-mod wait;

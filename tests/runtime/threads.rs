@@ -9,8 +9,7 @@ use jfr_format::read::Reader;
 
 use crate::events::{lost, named, number, step, steps};
 use crate::isolated::isolated;
-use crate::support::{dump, record, start};
-use crate::wait::wait_until;
+use crate::support::{dump, record, start, wait_until};
 
 fn commit_and_sleep_for_good(number: u64) {
     let (done, committed) = mpsc::channel();
