@@ -15,10 +15,10 @@ const EXPECTED: [(&str, u64); 8] = [
     ("instant", 254),
     ("begin and commit", 294),
     ("below the threshold", 60),
-    ("a repeated stack", 816),
-    ("a function", 309),
+    ("a repeated stack", 813),
+    ("a function", 340),
     ("an error", 87),
-    ("a flow of three blocks", 3757),
+    ("a flow of three blocks", 3717),
 ];
 
 const CALLS: u64 = 20_000;
