@@ -86,6 +86,9 @@ fn a_repository_that_fails_shows_in_the_check_and_the_stop() {
         target.order("commit 100");
         target.done("JFR.check").contains("\n  Trouble: ")
     });
+    // Those so far may all have been saved. The check takes these in, with no chunk to put them into.
+    target.order("commit 100");
+    target.done("JFR.check");
     fs::remove_file(&repository).unwrap();
     fs::rename(target.file("../moved"), &repository).unwrap();
     wait_until(|| target.done("JFR.check").contains("\n  Lost: "));
