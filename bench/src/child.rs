@@ -1,8 +1,9 @@
 //! The child process: runs one job on a Rust recorder, and prints its timing.
 
+use std::process;
 use std::sync::Barrier;
+use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
-use std::{process, thread};
 
 use anyhow::{Context, Result, bail};
 
@@ -77,19 +78,26 @@ pub fn on_threads(load: Load, commit: &(dyn Fn(u64) + Sync)) -> Work {
         work
     };
     thread::scope(|scope| {
-        let spawn = |_| {
-            let builder = thread::Builder::new().name("committer".into());
-            builder.spawn_scoped(scope, committer).unwrap_or_else(|error| {
-                // Unwinding would wait for the other threads, which wait at the barrier.
-                eprintln!("cannot start {} threads: {error}", load.threads);
-                process::exit(1)
-            })
-        };
+        let spawn = |_| spawn_committer(scope, load.threads.into(), committer);
         let threads: Vec<_> = (0..load.threads).map(spawn).collect();
         threads.into_iter().fold(Work::default(), |sum, thread| {
             let work = thread.join().expect("a committing thread panicked");
             Work { events: sum.events + work.events, time: sum.time + work.time }
         })
+    })
+}
+
+/// Starts a thread that will wait for the others at a barrier, or ends the process.
+pub fn spawn_committer<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    of_threads: u64,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> ScopedJoinHandle<'scope, T> {
+    let builder = thread::Builder::new().name("committer".into());
+    builder.spawn_scoped(scope, work).unwrap_or_else(|error| {
+        // Unwinding would wait for the other threads, which wait at the barrier.
+        eprintln!("cannot start {of_threads} threads: {error}");
+        process::exit(1)
     })
 }
 

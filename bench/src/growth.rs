@@ -2,8 +2,8 @@
 
 use std::hint::black_box;
 use std::sync::Barrier;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{process, thread};
 
 use anyhow::Result;
 use jfr::dynamic::{Field, Kind, Type};
@@ -11,6 +11,7 @@ use jfr::{RecordingBuilder, Unit};
 use jfr_format::read::Reader;
 use serde::{Deserialize, Serialize};
 
+use crate::child::spawn_committer;
 use crate::machine;
 use crate::output::{JFR_EVENT, JFR_FILE};
 use crate::workload::{descend, repeat};
@@ -135,14 +136,7 @@ fn on_threads(
         warmed.and(cpu)
     };
     thread::scope(|scope| {
-        let spawn = |index| {
-            let builder = thread::Builder::new().name("committer".into());
-            builder.spawn_scoped(scope, move || committer(index)).unwrap_or_else(|error| {
-                // Unwinding would wait for the other threads, which wait at the barrier.
-                eprintln!("cannot start {} threads: {error}", task.threads);
-                process::exit(1)
-            })
-        };
+        let spawn = |index| spawn_committer(scope, task.threads, move || committer(index));
         let threads: Vec<_> = (0..task.threads).map(spawn).collect();
         barrier.wait();
         let [before, after] = [(); 2].map(|()| {
