@@ -68,6 +68,7 @@ impl Capture {
         CAPTURES.lock().insert(id, Collected::default());
         registry::count_captures(1);
         features::configured();
+        crate::os::keep_loaded();
         recording::watch_panics();
         Self { id, start: Moment::now() }
     }

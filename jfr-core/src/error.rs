@@ -25,6 +25,8 @@ pub enum ErrorKind {
     NoData,
     /// The repository cannot be written.
     Repository,
+    /// The file of a recording or a dump cannot be written.
+    Destination,
     /// Anything else.
     Other,
 }

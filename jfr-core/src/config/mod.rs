@@ -1,5 +1,6 @@
 //! What holds for the whole process, whichever recordings run.
 
+pub(crate) mod budget;
 mod text;
 
 use std::path::PathBuf;

@@ -37,6 +37,11 @@ impl Destination {
         check().map_err(|cause| failure(path, cause))
     }
 
+    /// Takes `path` although it may not be writable now.
+    pub(crate) fn unchecked(path: &Path) -> Result<Self, Error> {
+        path::absolute(path).map(Self).map_err(|cause| failure(path, cause))
+    }
+
     pub(crate) fn path(&self) -> &Path {
         &self.0
     }
@@ -85,5 +90,5 @@ fn may_be_pipe(_: &Path) -> io::Result<bool> {
 }
 
 fn failure(path: &Path, cause: io::Error) -> Error {
-    Error::file("write the recording to", path, cause)
+    Error::file("write the recording to", path, cause).of_kind(crate::ErrorKind::Destination)
 }

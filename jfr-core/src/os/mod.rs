@@ -1,6 +1,8 @@
 //! What the recorder needs from the operating system and `std` does not give.
 
+pub(crate) mod address_space;
 mod errno;
+mod library;
 #[cfg(not(unix))]
 mod other;
 #[cfg(unix)]
@@ -11,6 +13,7 @@ mod size_limit;
 mod unix;
 
 pub(crate) use self::errno::KeptErrno;
+pub(crate) use self::library::keep_loaded;
 #[cfg(not(unix))]
 pub(crate) use other::*;
 #[cfg(unix)]

@@ -8,6 +8,7 @@ use jfr_annotations::RecordingOptions;
 use jfr_annotations::settings::Rule;
 
 use crate::clock::{Moment, Ticks};
+use crate::config::budget;
 use crate::store::{Chunk, Ring};
 use crate::subscription::Feeder;
 use crate::{Error, features};
@@ -53,6 +54,9 @@ impl Terms {
     pub(super) fn take_limits(&mut self, options: &RecordingOptions) {
         if let Some(bytes) = options.max_size {
             self.max_size = if bytes == 0 { u64::MAX } else { bytes };
+        }
+        if !self.is_on_disk {
+            self.max_size = self.max_size.min(budget::chunks_in_memory());
         }
         if let Some(age) = options.max_age {
             self.max_age = Some(age).filter(|age| !age.is_zero());

@@ -27,7 +27,7 @@ pub(crate) use self::worker::{FLUSH_INTERVAL, Worker};
 use crate::lock::Inside;
 use crate::shared::Shared;
 use crate::store::Repository;
-use crate::{Error, PerProcess, buffer, clock, config, hooks, registry, stack};
+use crate::{Error, PerProcess, buffer, clock, config, hooks, os, registry, stack};
 
 /// A channel is much code, and this lets one kind serve all answers.
 type Anything = Box<dyn Any + Send>;
@@ -46,6 +46,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     if RECORDER.get().is_some() {
         return Ok(());
     }
+    os::keep_loaded();
     // Here, and not on the recorder thread, since loading may log.
     registry::event_types();
     #[cfg(unix)]
@@ -54,7 +55,8 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     if RECORDER.get().is_some() {
         return Ok(());
     }
-    let config = stored.clone().unwrap_or_default().with_environment()?;
+    let mut config = stored.clone().unwrap_or_default().with_environment()?;
+    let shortage = config::budget::fit(&mut config)?;
     let repository = Repository::new(config.repository.as_deref());
     // Before anything is fixed, so that the program can try another configuration.
     if needs_disk {
@@ -86,6 +88,10 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     _ = send_worker.send(Box::new(Worker::new(&config, repository, drain)));
     RECORDER.get_or_init(|| Recorder { requests, thread });
     *stored = Some(config);
+    drop(stored);
+    if let Some(shortage) = shortage {
+        log::warn!(target: "jfr", "{shortage}");
+    }
     Ok(())
 }
 

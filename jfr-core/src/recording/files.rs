@@ -15,6 +15,13 @@ use crate::recorder::Terms;
 /// The most dumps of faults that one recording leaves: its first, and the newest.
 const FAULT_FILES: usize = 10;
 
+/// Whether a recording's start finds out if its destination can be written.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Probe {
+    Now,
+    Never,
+}
+
 #[derive(Debug)]
 pub(super) struct Files {
     id: u64,
@@ -33,8 +40,13 @@ impl Files {
         options: &RecordingOptions,
         has_destination: bool,
         terms: &Terms,
+        probe: Probe,
     ) -> Result<Self, Error> {
-        let check = if terms.is_on_disk { Destination::checked } else { Destination::unprobed };
+        let check = match probe {
+            Probe::Now if terms.is_on_disk => Destination::checked,
+            Probe::Now => Destination::unprobed,
+            Probe::Never => Destination::unchecked,
+        };
         let path = || file_name::resolve(options.destination.as_deref(), Some(terms.id));
         Ok(Self {
             id: terms.id,

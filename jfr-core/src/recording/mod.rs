@@ -14,7 +14,7 @@ use std::time::{Instant, SystemTime};
 
 use jfr_annotations::{DumpOptions, Invalid, RecordingOptions, When};
 
-use self::files::Files;
+use self::files::{Files, Probe};
 pub use self::info::{RecordingInfo, RecordingState, TypeUsage, settings_of};
 pub(crate) use self::panic_hook::install as watch_panics;
 use crate::dump::{Destination, Dumped, PreparedDump, file_name};
@@ -44,27 +44,37 @@ pub struct Recording {
 impl Recording {
     /// Starts recording, or fails without any effect on the recordings that run.
     pub fn start(options: &RecordingOptions) -> Result<Arc<Self>, Error> {
-        Self::start_with(options, false)
+        Self::start_with(options, false, Probe::Now)
     }
 
     /// The same for one that no code holds. With a duration, it is written even without a file name.
     pub fn start_detached(options: &RecordingOptions) -> Result<Arc<Self>, Error> {
-        Self::start_with(options, true)
+        Self::start_with(options, true, Probe::Now)
     }
 
-    fn start_with(options: &RecordingOptions, is_detached: bool) -> Result<Arc<Self>, Error> {
+    /// Starts a detached recording whose destination cannot be written now, but may be at its end.
+    pub fn start_unprobed(options: &RecordingOptions) -> Result<Arc<Self>, Error> {
+        Self::start_with(options, true, Probe::Never)
+    }
+
+    fn start_with(
+        options: &RecordingOptions,
+        is_detached: bool,
+        probe: Probe,
+    ) -> Result<Arc<Self>, Error> {
         file_name::note_start_folder();
         let start = start_of(options)?;
         let (terms, warnings) = prepare(options)?;
         let id = terms.id;
         // A failed start gives its id back, unless a later one has been taken.
-        Self::launch(options, is_detached, start, terms, warnings)
+        Self::launch(options, is_detached, probe, start, terms, warnings)
             .inspect_err(|_| _ = LAST_ID.compare_exchange(id, id - 1, Relaxed, Relaxed))
     }
 
     fn launch(
         options: &RecordingOptions,
         is_detached: bool,
+        probe: Probe,
         start: Instant,
         mut terms: Terms,
         warnings: Vec<String>,
@@ -72,7 +82,7 @@ impl Recording {
         let has_destination = options.destination.is_some()
             || options.dump_on_exit == Some(true)
             || is_detached && terms.duration.is_some();
-        let files = Files::new(options, has_destination, &terms)?;
+        let files = Files::new(options, has_destination, &terms, probe)?;
         terms.destination = files.destination().map(Path::to_owned);
         let recording = Arc::new(Self {
             id: terms.id,

@@ -7,6 +7,7 @@ use jfr_annotations::settings::Rule;
 
 use super::Chunk;
 use crate::clock::Ticks;
+use crate::config::budget;
 
 /// Every start, stop and dump makes a chunk, and their metadata must not push the events out of a
 /// small recording. One whose limit is at most this may keep this much more, in memory.
@@ -68,10 +69,11 @@ impl Ring {
 
     /// Lets go of the bytes of the oldest, but for those that are mostly in a file.
     fn limit_rescued(&mut self) {
+        let most = RESCUED.min(budget::chunks_in_memory());
         let mut in_memory = 0;
         for (chunk, _) in self.chunks.range_mut(..self.settled).rev() {
             in_memory += chunk.size_in_memory();
-            if in_memory > RESCUED && chunk.size_in_memory() > chunk.size() / 2 {
+            if in_memory > most && chunk.size_in_memory() > chunk.size() / 2 {
                 *chunk = Arc::new(chunk.without_bytes());
             }
         }

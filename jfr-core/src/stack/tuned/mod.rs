@@ -26,9 +26,11 @@ pub(super) use self::registers::Registers;
 use self::walker::Walker;
 use super::table::{Table, Walked};
 use super::{CallSite, Captured, StackId, buffer, portable};
+use crate::config::budget::Tables;
 
 pub(super) struct Unwinder {
-    memo: Memo,
+    /// There is none when address space is short.
+    memo: Option<Memo>,
     walker: Walker,
     depth: usize,
 }
@@ -40,13 +42,16 @@ impl Unwinder {
         if !walker.can_walk() {
             return Ok(None);
         }
-        Ok(Some(Self { memo: Memo::new()?, walker, depth }))
+        let has_memo = Tables::affordable() == Tables::Full;
+        let memo = has_memo.then(Memo::new).transpose()?;
+        Ok(Some(Self { memo, walker, depth }))
     }
 
     /// The stack's id, if that can be had without a walk.
     #[inline]
     pub(super) fn recall(&self, start: &Registers, table: &Table) -> Option<StackId> {
-        let id = self.memo.recall(start, LiveStack::known(start.sp)?, &self.walker.modules)?;
+        let memo = self.memo.as_ref()?;
+        let id = memo.recall(start, LiveStack::known(start.sp)?, &self.walker.modules)?;
         table.is_current(id).then_some(id)
     }
 
@@ -72,8 +77,9 @@ impl Unwinder {
 
         if let Captured::Stack(id) = captured
             && stack.len() > 0
+            && let Some(memo) = &self.memo
         {
-            self.memo.remember(start, stack, id, &premises, |keep| {
+            memo.remember(start, stack, id, &premises, |keep| {
                 self.walker.repeat(start, stack, self.depth + 1, keep);
             });
         }

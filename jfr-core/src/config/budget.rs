@@ -1,0 +1,80 @@
+//! The recorder's share of a limited address space.
+//!
+//! Without a limit, the recorder maps far more than it touches. Under `ulimit -v` every mapped byte
+//! counts, and an allocation that fails aborts the program. So each large part of the recorder
+//! gets a fixed fraction of the address space that is free. Without a limit, nothing here has an effect.
+
+use std::{fs, io};
+
+use crate::os::address_space;
+use crate::{Config, Error, FrameNames, shared};
+
+const MIB: u64 = 1 << 20;
+
+/// With less than this free, even the smallest recorder would take too much of it.
+const LEAST_FOR_RECORDER: u64 = 32 * MIB;
+
+/// The full tables of stacks take 30 MiB. With less than this free, the compact ones are used.
+const LEAST_FOR_FULL_TABLES: u64 = 256 * MIB;
+
+/// The size of the tables that hold stack traces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tables {
+    Full,
+    /// They hold fewer frames, and have no memo. The file of the buffers has no layout for them.
+    Compact,
+}
+
+impl Tables {
+    /// The largest that the free address space allows now.
+    pub(crate) fn affordable() -> Self {
+        match address_space::free() {
+            Some(free) if free < LEAST_FOR_FULL_TABLES => Self::Compact,
+            _ => Self::Full,
+        }
+    }
+}
+
+/// Lowers the sizes in `config` to the recorder's share. Returns a warning if that has changed any.
+pub(crate) fn fit(config: &mut Config) -> Result<Option<String>, Error> {
+    let Some(free) = address_space::free() else { return Ok(None) };
+    if free < LEAST_FOR_RECORDER {
+        return Err(Error::os("start the recorder", shortage(free)));
+    }
+    let wanted = (config.memory_size, config.frame_names);
+    config.memory_size = config.memory_size.min(free / 16 / MIB * MIB);
+    config.frame_names = affordable_names(config.frame_names, free);
+    // A backlog makes a chunk four times as large, and a dump that filters it needs many times that.
+    config.max_chunk_size = config.max_chunk_size.min(free / 512);
+    if (config.memory_size, config.frame_names) == wanted {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "{}; recording with memorysize={}m and framenames={}",
+        shortage(free),
+        config.memory_size / MIB,
+        format!("{:?}", config.frame_names).to_lowercase(),
+    )))
+}
+
+/// Naming maps the program's file, and for lines also builds tables from its debug info.
+fn affordable_names(wanted: FrameNames, free: u64) -> FrameNames {
+    let file_size = fs::metadata(shared::program()).map_or(0, |file| file.len());
+    if file_size > free / 4 {
+        FrameNames::Off
+    } else if wanted == FrameNames::Lines && file_size > free / 16 {
+        FrameNames::Symbols
+    } else {
+        wanted
+    }
+}
+
+/// The most bytes of chunks that one recording may keep in memory.
+pub(crate) fn chunks_in_memory() -> u64 {
+    address_space::free().map_or(u64::MAX, |free| (free / 16 / MIB).max(1) * MIB)
+}
+
+fn shortage(free: u64) -> io::Error {
+    let message = format!("only {} MiB of address space are free", free / MIB);
+    io::Error::new(io::ErrorKind::OutOfMemory, message)
+}
