@@ -11,6 +11,13 @@ pub(crate) fn install() {
         &ErrorProfiler,
         &FlowProfiler,
         #[cfg(feature = "tracing")]
-        &crate::tracing::LateTypes,
+        &crate::tracing::TracingFeature,
     ]);
+}
+
+/// Lets them follow a start, change or stop that this thread has made, so that it holds for the
+/// very next event. This may run user code.
+pub(crate) fn follow_settings() {
+    #[cfg(feature = "tracing")]
+    crate::tracing::interest::update();
 }

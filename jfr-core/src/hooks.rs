@@ -29,6 +29,7 @@ static HOOKS: Lock<Hooks> = Lock::new(Hooks {
     all: BTreeMap::new(),
     next_id: 0,
     warnings: Vec::new(),
+    deferred: Vec::new(),
     runner: None,
     busy_since: None,
     requests: 0,
@@ -42,6 +43,7 @@ struct Hooks {
     all: BTreeMap<u64, Hook>,
     next_id: u64,
     warnings: Vec<String>,
+    deferred: Vec<fn()>,
     runner: Option<Thread>,
     /// When the runner began the hook that it is in.
     busy_since: Option<Instant>,
@@ -117,6 +119,7 @@ pub(crate) fn forked() {
     let mut hooks = HOOKS.lock();
     (hooks.runner, hooks.busy_since, hooks.requests) = (None, None, 0);
     hooks.warnings.clear();
+    hooks.deferred.clear();
     hooks.all.retain(|_, hook| matches!(hook.state, State::Idle(_)));
     hooks.all.values_mut().for_each(Hook::reschedule);
 }
@@ -159,6 +162,13 @@ pub(crate) fn warn(message: String) {
         hooks.warnings.push(message);
         hooks.rouse();
     }
+}
+
+/// Has `jfr-hooks` call `work` soon, on behalf of a thread that must not run user code.
+pub fn defer(work: fn()) {
+    let mut hooks = HOOKS.lock();
+    hooks.deferred.push(work);
+    hooks.rouse();
 }
 
 /// Runs `wait`, which waits for the recorder. If this is a hook, the recorder then waits for none.
@@ -217,6 +227,7 @@ impl Hook {
 enum Job {
     Run(u64, &'static TypeSlot, Body),
     Log(Vec<String>),
+    Deferred(fn()),
     Sleep(Option<Instant>),
     Retire,
 }
@@ -256,6 +267,9 @@ impl Hooks {
             return Job::Retire;
         }
         self.busy_since = None;
+        if let Some(work) = self.deferred.pop() {
+            return Job::Deferred(work);
+        }
         if !self.warnings.is_empty() {
             return Job::Log(std::mem::take(&mut self.warnings));
         }
@@ -285,6 +299,7 @@ fn run() {
             Job::Log(all) => {
                 contain(|| all.iter().for_each(|each| log::warn!(target: "jfr", "{each}")))
             }
+            Job::Deferred(work) => contain(work),
             Job::Sleep(Some(due)) => {
                 thread::park_timeout(due.saturating_duration_since(Instant::now()))
             }

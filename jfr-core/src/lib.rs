@@ -46,7 +46,7 @@ pub use features::{ChunkEnd, Feature, install_features};
 #[cfg(unix)]
 pub use folding::fold_dead_runs;
 pub use fork::{PerProcess, Process, Uninherited, spawn, without_forks};
-pub use hooks::HookId;
+pub use hooks::{HookId, defer};
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]
 pub use linkme;
@@ -57,7 +57,7 @@ pub use os::without_size_signal;
 pub use recorder::repository_folder;
 pub use recording::fault::trigger;
 pub use recording::{Recording, RecordingInfo, RecordingState, TypeUsage, settings_of};
-pub use registry::{event_types, metadata_chunk};
+pub use registry::{event_types, metadata_chunk, running_rules};
 pub use scope::Context;
 pub use scratch::{Encoded, Text};
 pub use shared::{Buffers, buffers};

@@ -39,6 +39,7 @@ pub fn init() -> Result<(), Error> {
     let started = STARTED
         .get_or_init(OnceLock::new)
         .get_or_init(|| obey_start().map_err(|error| error.within("JFR_START")));
+    crate::features::follow_settings();
     if control_is_wanted() {
         open_socket();
     }

@@ -34,6 +34,7 @@ pub struct Recording {
 
 impl Recording {
     pub(super) fn new(inner: Arc<jfr_core::Recording>) -> Self {
+        crate::features::follow_settings();
         log_all(inner.warnings());
         Self { inner, is_detached: false }
     }
@@ -72,7 +73,7 @@ impl Recording {
     pub fn set(&self, key: impl AsRef<str>, value: impl AsRef<str>) -> Result<(), Error> {
         let mut options = RecordingOptions::default();
         options.add_rule(key.as_ref(), value.as_ref())?;
-        self.inner.change(&options).map(|warnings| log_all(&warnings))
+        self.apply(&options)
     }
 
     /// Changes several things at once: `"demo.*#threshold=0,maxage=1h"`. The options are `maxage`,
@@ -82,7 +83,14 @@ impl Recording {
     ///
     /// If an option is bad, or the recording has stopped. Nothing has changed then.
     pub fn change(&self, options: &str) -> Result<(), Error> {
-        self.inner.change(&options.parse()?).map(|warnings| log_all(&warnings))
+        self.apply(&options.parse()?)
+    }
+
+    fn apply(&self, options: &RecordingOptions) -> Result<(), Error> {
+        let warnings = self.inner.change(options)?;
+        crate::features::follow_settings();
+        log_all(&warnings);
+        Ok(())
     }
 
     /// Begins to describe a dump of a part of it, or one to a writer.
@@ -109,7 +117,9 @@ impl Recording {
     /// As for [`dump`](Self::dump). The recording has stopped all the same, and keeps its data: dump
     /// it elsewhere, or call `stop` again.
     pub fn stop(&self) -> Result<(), Error> {
-        complete(self.inner.stop(None)?)
+        let stopped = self.inner.stop(None);
+        crate::features::follow_settings();
+        complete(stopped?)
     }
 
     /// Leaves the recording running until its duration is over or the program exits, when its
@@ -124,6 +134,7 @@ impl Drop for Recording {
     fn drop(&mut self) {
         if !self.is_detached {
             self.inner.close();
+            crate::features::follow_settings();
         }
     }
 }

@@ -56,6 +56,7 @@ impl Drop for Subscription {
     fn drop(&mut self) {
         if let Some(running) = self.0.take() {
             running.stop();
+            crate::features::follow_settings();
         }
     }
 }
@@ -112,7 +113,9 @@ impl SubscriptionBuilder {
         let options = self.options()?;
         crate::features::install();
         let subscriber = Subscriber { on_event: Box::new(callback), on_missed: self.on_missed };
-        Ok(Subscription(Some(jfr_core::Subscription::start(&options, subscriber)?)))
+        let subscription = jfr_core::Subscription::start(&options, subscriber)?;
+        crate::features::follow_settings();
+        Ok(Subscription(Some(subscription)))
     }
 
     fn options(&self) -> Result<RecordingOptions, Invalid> {

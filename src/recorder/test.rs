@@ -25,6 +25,7 @@ use crate::{Event, Scope};
 /// Work on another thread or task is included if it runs in a [`Scope`] from inside `code`, such as
 /// [`Scope::current`].
 pub fn capture(code: impl FnOnce()) -> Vec<read::Event> {
+    let _end = FollowSettingsOnDrop;
     let capture = start();
     Scope(capture.context()).run(code);
     events_of(capture)
@@ -32,6 +33,7 @@ pub fn capture(code: impl FnOnce()) -> Vec<read::Event> {
 
 /// The same as [`capture`] for a future, on any executor and whichever threads poll it.
 pub async fn capture_async(code: impl IntoFuture<Output = ()>) -> Vec<read::Event> {
+    let _end = FollowSettingsOnDrop;
     let capture = start();
     Scope(capture.context()).wrap(code).await;
     events_of(capture)
@@ -60,7 +62,18 @@ pub fn run_hooks<E: Event>() {
 
 fn start() -> Capture {
     crate::features::install();
-    Capture::start()
+    let capture = Capture::start();
+    crate::features::follow_settings();
+    capture
+}
+
+/// Declared before a capture, it is dropped after it, also when the test panics or is cancelled.
+struct FollowSettingsOnDrop;
+
+impl Drop for FollowSettingsOnDrop {
+    fn drop(&mut self) {
+        crate::features::follow_settings();
+    }
 }
 
 fn events_of(capture: Capture) -> Vec<read::Event> {

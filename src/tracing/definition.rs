@@ -101,6 +101,11 @@ impl Definition {
     }
 }
 
+/// How the names of the types of this target begin.
+pub(super) fn prefix_of(target: &str) -> String {
+    from_rust_path(&format!("{PREFIX}{target}")) + "."
+}
+
 fn valid_field_name(name: &str) -> String {
     let name = name.strip_prefix("r#").unwrap_or(name);
     if name.is_empty() { "_".to_owned() } else { name.replace(|c: char| !c.is_alphanumeric(), "_") }

@@ -20,18 +20,25 @@
 mod definition;
 mod direct;
 mod entered;
+pub(crate) mod interest;
 mod log_record;
+mod own_filter;
 mod site;
 mod sites;
 mod span;
 mod values;
+mod wanted;
 
+use std::any::TypeId;
+
+use jfr_annotations::RecordingOptions;
 use jfr_core::{CallSite, Feature, Start};
 use tracing_core::span::{Attributes, Id, Record};
-use tracing_core::{Event, Subscriber};
+use tracing_core::{Dispatch, Event, Interest, LevelFilter, Metadata, Subscriber};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
+use self::own_filter::OwnFilter;
 use self::span::OpenSpan;
 use self::values::Values;
 use crate::Scope;
@@ -45,17 +52,44 @@ const PREFIX: &str = "tracing.";
 pub fn layer() -> Layer {
     // Loading the types may log, which is not to happen in the middle of a dispatch.
     jfr_core::event_types();
-    Layer(())
+    Layer { filter: OwnFilter::new() }
 }
 
 /// Hands spans and events to the recordings that want them. [`layer`] makes one.
 ///
-/// It filters nothing for other layers, and so asks for every call site, of any level, that no
-/// filter of yours has turned off.
+/// It needs no filter, and turns nothing off for other layers. It asks for `INFO` and above, and
+/// for a call site of a lower level only while a recording or a test's capture wants it.
 #[derive(Clone, Debug)]
-pub struct Layer(());
+pub struct Layer {
+    filter: OwnFilter,
+}
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for Layer {
+    fn on_layer(&mut self, subscriber: &mut S) {
+        self.filter.attach(subscriber);
+    }
+
+    fn on_register_dispatch(&self, subscriber: &Dispatch) {
+        interest::add_subscriber(subscriber);
+    }
+
+    fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
+        self.filter.register_callsite(metadata)
+    }
+
+    fn max_level_hint(&self) -> Option<LevelFilter> {
+        self.filter.max_level_hint()
+    }
+
+    // SAFETY: each pointer is to a part of `self` that has the type `id`.
+    #[allow(unsafe_code, reason = "a layer can declare its filter in no other way")]
+    unsafe fn downcast_raw(&self, id: TypeId) -> Option<*const ()> {
+        if id == TypeId::of::<Self>() {
+            return Some(std::ptr::from_ref(self).cast());
+        }
+        self.filter.downcast::<S>(id)
+    }
+
     #[inline]
     fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
         let Some(site) = sites::of_event(event) else { return };
@@ -125,10 +159,15 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
     }
 }
 
-/// Tells the runtime that settings may name the layer's types before they exist.
-pub(crate) struct LateTypes;
+/// Joins the layer to the runtime.
+pub(crate) struct TracingFeature;
 
-impl Feature for LateTypes {
+impl Feature for TracingFeature {
+    fn running(&self, _: &[&RecordingOptions]) {
+        interest::update_later();
+    }
+
+    /// Settings may name the layer's types before they exist.
     fn may_define(&self, pattern: &str) -> bool {
         let head = pattern.split_once('*').map(|(head, _)| head);
         pattern.starts_with(PREFIX) || head.is_some_and(|head| head == PREFIX.trim_end_matches('.'))

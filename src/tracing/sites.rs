@@ -23,7 +23,7 @@ const BUCKET_BITS: u32 = 11;
 
 type Link = OnceLock<&'static Node>;
 
-/// Lists that only grow.
+/// Lists that only grow. A link is set only while forks wait, so no child finds one half set.
 static BUCKETS: [Link; 1 << BUCKET_BITS] = [const { Link::new() }; 1 << BUCKET_BITS];
 
 /// Those of the types so far. Whoever adds to the buckets holds it. It is no
@@ -46,6 +46,11 @@ struct Node {
     next: Link,
 }
 
+/// The site of a span or an event, if it has been reached and has a type.
+pub(super) fn reached(metadata: &'static Metadata<'static>) -> Option<&'static Site> {
+    find(key_of(metadata))?.site.as_ref()
+}
+
 pub(super) fn of_span(attributes: &Attributes<'_>) -> Option<&'static Site> {
     of_metadata(attributes.metadata(), &|first| attributes.record(first))?.site.as_ref()
 }
@@ -61,8 +66,13 @@ fn of_metadata(
     metadata: &'static Metadata<'static>,
     visit: &dyn Fn(&mut Definition),
 ) -> Option<&'static Node> {
-    let key = std::ptr::from_ref(metadata).addr() as u64;
+    let key = key_of(metadata);
     find(key).or_else(|| add_call_site(key, metadata, visit))
+}
+
+#[inline]
+fn key_of(metadata: &'static Metadata<'static>) -> u64 {
+    std::ptr::from_ref(metadata).addr() as u64
 }
 
 #[cold]
@@ -143,9 +153,13 @@ fn take_name(wanted: String, taken: &mut BTreeSet<String>) -> String {
     let (mut name, mut number) = (wanted.clone(), 1);
     while !taken.insert(name.clone()) {
         number += 1;
-        name = format!("{wanted}_{number}");
+        name = numbered(&wanted, number);
     }
     name
+}
+
+pub(super) fn numbered(name: &str, number: u32) -> String {
+    format!("{name}_{number}")
 }
 
 fn append(node: Node) -> &'static Node {

@@ -7,10 +7,12 @@ mod dynamic;
 mod fields;
 #[cfg(target_os = "linux")]
 mod forks;
+mod interest;
 #[path = "../support/isolated.rs"]
 mod isolated;
 mod jdk;
 mod log_records;
+mod neighbours;
 mod scopes;
 mod server;
 mod settings;

@@ -1,7 +1,7 @@
 //! Which scope spans and events are in.
 
 use jfr::{Event, Scope};
-use tracing::{debug_span, info, info_span};
+use tracing::{info, info_span};
 
 use crate::support::record;
 use crate::{capture, named, scope, with_layer};
@@ -82,9 +82,9 @@ fn spans_may_be_left_in_any_order() {
 
 #[test]
 fn a_root_span_whose_type_is_disabled_still_opens_a_scope() {
-    let events = record("", || {
+    let events = record("tracing.quiet.root#enabled=false", || {
         with_layer(|| {
-            debug_span!(target: "quiet", "root").in_scope(|| info!(target: "quiet", "in"))
+            info_span!(target: "quiet", "root").in_scope(|| info!(target: "quiet", "in"))
         });
     });
     let [event] = named(&events, "tracing.quiet.")[..] else { panic!("{events:?}") };

@@ -180,6 +180,11 @@ pub(crate) fn configure(recordings: Vec<Arc<[Rule]>>) {
     registry.entries.iter().for_each(|entry| registry.configure(entry));
 }
 
+/// The rules of each running recording.
+pub fn running_rules() -> Vec<Arc<[Rule]>> {
+    REGISTRY.lock().recordings.clone()
+}
+
 /// The settings that these types follow now.
 pub(crate) fn active_settings(types: &[&Entry]) -> Vec<ActiveSetting> {
     let registry = REGISTRY.lock();
