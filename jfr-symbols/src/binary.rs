@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 
 use jfr_format::module::{self, Module};
 use jfr_format::write::Frame;
-use object::{Object, ObjectSection};
 
-use crate::elf::ElfNames;
+use crate::elf::{ElfFile, ElfNames, Limits};
 use crate::recorder_code::{LANDMARK_SYMBOL, RecorderCode};
 
-/// Past this many bytes of debug info, names come from the symbol table alone.
-const MAX_DEBUG_INFO: u64 = 4 << 30;
+/// A recording's addresses come in no order, and `rjfr` has no host to spare, so caches are large.
+const LIMITS: Limits = Limits { debug_info: 4 << 30, caches: 512 << 20 };
 
 /// A program, a shared library, or the separate debug file of one.
 #[derive(Debug)]
@@ -26,17 +25,17 @@ pub struct Binary {
 }
 
 impl Binary {
-    /// Maps the file, which must not be changed in place while this lives.
+    /// Opens the file, and indexes its symbols and debug info.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let (mut build, mut has_debug_info) = (Module::default(), false);
-        let names = ElfNames::open_if(path, MAX_DEBUG_INFO, |file| {
-            build.build_id = module::build_id(file.build_id().ok().flatten().unwrap_or_default());
-            let table = file.section_by_name(".eh_frame_hdr").and_then(|it| it.data().ok());
-            let table = table.filter(|bytes| !bytes.is_empty());
-            build.fingerprint = table.map(module::fingerprint).unwrap_or_default();
-            has_debug_info = file.has_debug_symbols();
-            true
-        })?;
+        let file = ElfFile::open(path)?;
+        let function_table = file.read_section(".eh_frame_hdr").filter(|bytes| !bytes.is_empty());
+        let build = Module {
+            build_id: module::build_id(&file.identity().build_id.unwrap_or_default()),
+            fingerprint: function_table.as_deref().map(module::fingerprint).unwrap_or_default(),
+            ..Module::default()
+        };
+        let has_debug_info = file.has_section(".debug_info") || file.has_section(".zdebug_info");
+        let names = ElfNames::of(&file, LIMITS);
         let landmark = names.address_of(LANDMARK_SYMBOL);
         let file = landmark.and_then(|address| names.functions(address).pop()?.file);
         let ours = file.and_then(|file| RecorderCode::around(&file)).unwrap_or_default();

@@ -16,6 +16,6 @@ mod tracing_code;
 #[cfg(feature = "elf")]
 pub use binary::{Binary, Originals};
 #[cfg(feature = "elf")]
-pub use elf::{ElfNames, Identity};
+pub use elf::{ElfNames, Identity, Limits};
 pub use function::{Function, NamedFrame, frames};
 pub use recorder_code::RecorderCode;

@@ -1,6 +1,6 @@
 //! Names stack frames: from a return address to functions and lines.
 //!
-//! This is slow and takes much memory, so it is for a background thread.
+//! This reads files and takes some megabytes, so it is for a background thread.
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -51,6 +51,8 @@ pub struct Named {
 }
 
 /// Names return addresses of this process, and keeps what it loads for that until released.
+///
+/// It holds files open meanwhile, so it stays on the thread that made it.
 pub struct Namer {
     detail: FrameNames,
     loaded: Option<platform::Resolver>,

@@ -1,6 +1,4 @@
 //! Names the frames that a dead process has left, from the modules that this one has loaded too.
-//!
-//! Only those are safe to map: any other file could be cut short meanwhile, which would end the host.
 
 use jfr_format::module::Module;
 use jfr_format::write::Frame;

@@ -73,12 +73,12 @@ fn an_address_outside_all_code_stays_a_number() {
 }
 
 #[test]
-fn names_are_the_same_after_a_release_and_on_another_thread() {
+fn names_are_the_same_after_a_release() {
     let address = outer().0;
     let mut namer = Namer::new(FrameNames::Lines);
     let before = namer.name(address);
     namer.release();
-    assert_eq!(std::thread::spawn(move || namer.name(address)).join().unwrap(), before);
+    assert_eq!(namer.name(address), before);
 }
 
 #[test]
@@ -98,9 +98,72 @@ fn the_portable_path_finds_the_same_functions_and_lines() {
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod on_linux {
-    use jfr_symbols::ElfNames;
+    use std::process::Command;
+    use std::{env, fs};
+
+    use jfr_symbols::{ElfNames, Limits};
 
     use super::*;
+
+    const SMALL: Limits = Limits { debug_info: 1000, caches: 1 << 20 };
+
+    /// Runs the test of this name again, alone in a process, and says whether this is that process.
+    fn is_alone_in_a_process(test: &str) -> bool {
+        const MARK: &str = "JFR_TEST_ALONE";
+        if env::var_os(MARK).is_some() {
+            return true;
+        }
+        let mut command = Command::new(env::current_exe().unwrap());
+        let output = command.args([test, "--include-ignored"]).env(MARK, "1").output().unwrap();
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() && text.contains(" 1 passed"), "{text}{output:?}");
+        false
+    }
+
+    fn status_bytes(name: &str) -> u64 {
+        let status = fs::read_to_string("/proc/self/status").unwrap();
+        let value = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        value.trim_end_matches("kB").trim().parse::<u64>().unwrap() * 1024
+    }
+
+    #[test]
+    #[cfg_attr(not(debug_assertions), ignore = "needs debug info")]
+    fn naming_all_over_the_program_takes_little_memory() {
+        if !is_alone_in_a_process("naming_all_over_the_program_takes_little_memory") {
+            return;
+        }
+        let code = linux::Module::containing(outer as *const () as usize).unwrap().addresses;
+        let before = status_bytes("VmRSS:");
+        let mut namer = Namer::new(FrameNames::Lines);
+        let addresses = code.clone().step_by(code.len() / 1000);
+        let with_line = addresses.filter(|&at| namer.name(at).frames[0].frame.line.is_some());
+        assert!(with_line.count() > 300);
+        let added = status_bytes("VmHWM:") - before;
+        assert!(added < 10_000_000, "{added} bytes");
+    }
+
+    #[test]
+    #[cfg_attr(not(debug_assertions), ignore = "needs debug info")]
+    #[allow(unsafe_code)]
+    fn details_are_given_up_as_address_space_runs_short() {
+        if !is_alone_in_a_process("details_are_given_up_as_address_space_runs_short") {
+            return;
+        }
+        let (address, lines) = outer();
+        let mut namer = Namer::new(FrameNames::Lines);
+        let mut outermost_with_room = |megabytes: u64| {
+            let bytes = (status_bytes("VmSize:") + (megabytes << 20)) as libc::rlim_t;
+            let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+            // SAFETY: The pointer is to a live value of the right type.
+            assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &raw const limit) }, 0);
+            namer.name(address).frames.pop().unwrap().frame
+        };
+        assert_eq!(outermost_with_room(24).line, lines[1]);
+        let from_symbol = outermost_with_room(8);
+        assert_is_outer(&from_symbol);
+        assert_eq!(from_symbol.line, None);
+        assert_eq!(outermost_with_room(1), unnamed(address));
+    }
 
     #[test]
     fn the_c_library_is_named_from_its_symbols_alone() {
@@ -121,7 +184,7 @@ mod on_linux {
     fn too_much_debug_info_leaves_the_symbol_table() {
         let address = outer().0 - 1;
         let module = linux::Module::containing(address).unwrap();
-        let names = ElfNames::open("/proc/self/exe".as_ref(), &module.identity, 1000);
+        let names = ElfNames::open("/proc/self/exe".as_ref(), &module.identity, SMALL);
         let functions = names.unwrap().functions(module.offset_of(address));
         let [only] = &functions[..] else { panic!("{functions:?}") };
         assert!(only.name.contains("outer") && only.line.is_none());
@@ -142,7 +205,7 @@ mod on_linux {
     fn a_file_of_another_build_is_not_read() {
         let mut identity = linux::Module::containing(outer().0).unwrap().identity;
         identity.build_id = Some(vec![1, 2, 3]);
-        let names = ElfNames::open("/proc/self/exe".as_ref(), &identity, 0);
+        let names = ElfNames::open("/proc/self/exe".as_ref(), &identity, SMALL);
         assert!(names.is_none());
     }
 }

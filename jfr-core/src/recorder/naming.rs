@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::mem;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender, TryRecvError};
 use std::time::Duration;
 
 use jfr_format::write::{FrameRef, Methods, Pools};
@@ -12,13 +12,24 @@ use crate::lock::Inside;
 use crate::names::{self, FrameNames, Named, Namer};
 use crate::stack::{AddressHash, StackId, Trace};
 
-/// Debug info is given back after this long without a new address.
-const IDLE: Duration = Duration::from_secs(2);
+/// The namer gives its memory back after this long without a new address. The time doubles whenever
+/// it has to load again, so that a trickle of new addresses does not pay for a load each.
+const FIRST_IDLE: Duration = Duration::from_secs(2);
+const LONGEST_IDLE: Duration = Duration::from_secs(64);
+
+/// Names take far more memory as text than once they are interned. So the namer sends those of this
+/// many addresses at a time, and waits while `PARTS_IN_FLIGHT` such parts have not been taken.
+const PART: usize = 64;
+const PARTS_IN_FLIGHT: usize = 4;
 
 /// The functions at one address, each with whether it is the recorder's own code.
 type Frames = Box<[(FrameRef, bool)]>;
 
-type Answers = Vec<(usize, Named)>;
+/// The names of a part of the addresses that were asked for together.
+struct Answers {
+    names: Vec<(usize, Named)>,
+    is_last_part: bool,
+}
 
 /// The frames of every address that has been in a stack.
 pub(super) struct Naming {
@@ -76,7 +87,7 @@ impl Naming {
         !self.to_ask.is_empty()
     }
 
-    /// Sends new addresses to the namer, and says whether any earlier ones have got their frames.
+    /// Sends new addresses to the namer, and says whether an earlier batch has got all its frames.
     pub(super) fn exchange(&mut self) -> bool {
         if !self.to_ask.is_empty() {
             let (questions, _) = self.namer.get_or_insert_with(|| spawn_namer(self.detail));
@@ -85,11 +96,18 @@ impl Naming {
         let mut any = false;
         while let Some((_, answers)) = &self.namer {
             match answers.try_recv() {
-                Ok(answers) => answers.into_iter().for_each(|(at, named)| self.learn(at, named)),
+                Ok(answers) => {
+                    any |= answers.is_last_part;
+                    for (address, named) in answers.names {
+                        self.learn(address, named);
+                    }
+                }
                 Err(TryRecvError::Empty) => break,
-                Err(TryRecvError::Disconnected) => self.give_up(),
+                Err(TryRecvError::Disconnected) => {
+                    self.give_up();
+                    any = true;
+                }
             }
-            any = true;
         }
         any
     }
@@ -122,25 +140,42 @@ impl Naming {
 /// If there is no thread to be had, the channels are disconnected.
 fn spawn_namer(detail: FrameNames) -> (Sender<Vec<usize>>, Receiver<Answers>) {
     let (ask, questions) = mpsc::channel::<Vec<usize>>();
-    let (answer, answers) = mpsc::channel();
-    let serve = move || {
-        let _inside = Inside::enter();
-        let mut namer = Namer::new(detail);
-        loop {
-            let addresses = match questions.recv_timeout(IDLE) {
-                Err(RecvTimeoutError::Timeout) => {
-                    namer.release();
-                    questions.recv().ok()
-                }
-                received => received.ok(),
-            };
-            let Some(addresses) = addresses else { return };
-            _ = answer.send(addresses.into_iter().map(|at| (at, namer.name(at))).collect());
-            super::wake();
-        }
-    };
+    let (answer, answers) = mpsc::sync_channel(PARTS_IN_FLIGHT);
+    let serve = move || answer_questions(detail, &questions, &answer);
     _ = crate::spawn("jfr-names", serve);
     (ask, answers)
+}
+
+/// The namer's thread. It ends when the recorder has dropped its ends of the channels.
+fn answer_questions(
+    detail: FrameNames,
+    questions: &Receiver<Vec<usize>>,
+    answers: &SyncSender<Answers>,
+) {
+    let _inside = Inside::enter();
+    let mut namer = Namer::new(detail);
+    let mut idle = FIRST_IDLE;
+    loop {
+        let received = match questions.recv_timeout(idle) {
+            Err(RecvTimeoutError::Timeout) => {
+                namer.release();
+                idle = LONGEST_IDLE.min(idle * 2);
+                questions.recv().ok()
+            }
+            received => received.ok(),
+        };
+        let Some(mut addresses) = received else { return };
+        // Neighbours share a compilation unit, which is then parsed once for all of them.
+        addresses.sort_unstable();
+        let mut parts = addresses.chunks(PART).peekable();
+        while let Some(part) = parts.next() {
+            let names = part.iter().map(|&address| (address, namer.name(address))).collect();
+            if answers.send(Answers { names, is_last_part: parts.peek().is_none() }).is_err() {
+                return;
+            }
+            super::wake();
+        }
+    }
 }
 
 #[cfg(test)]

@@ -1,17 +1,24 @@
 //! Finds the functions at an address of an ELF file, whether or not any process has loaded it.
+//!
+//! The recorder does this inside its host, so memory is bounded: the file is read in blocks, and
+//! what has been read or parsed is kept in caches of fixed size. Only the indexes of functions and
+//! of compilation units grow with the file. An allocation that grows with it is allowed to fail.
 
-mod debug_info;
-mod mapped;
+mod bytes;
+mod dwarf;
+mod headers;
+mod open_file;
+mod section;
 mod symbols;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
+mod zlib;
 
+use std::fmt;
 use std::path::Path;
-use std::{fmt, io};
 
-use object::Object;
-use object::read::elf::NativeElfFile;
-
-use self::debug_info::DebugInfo;
-use self::mapped::Mapped;
+use self::dwarf::DebugInfo;
+pub(crate) use self::headers::ElfFile;
 use self::symbols::Symbols;
 use crate::Function;
 
@@ -24,69 +31,82 @@ pub struct Identity {
     pub program_headers: Vec<u8>,
 }
 
-/// The names in a program or a shared library.
-pub struct ElfNames(Mapped);
+/// How much may be spent on one file.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Past this many bytes of debug info, names come from the symbol table alone.
+    pub debug_info: u64,
+    /// About how many bytes all caches may take together. Smaller ones give the same names, slower.
+    pub caches: usize,
+}
 
-/// What is parsed from a file, and borrows from it.
-struct Tables<'file> {
-    symbols: Symbols<'file>,
-    debug_info: Option<DebugInfo<'file>>,
+impl Limits {
+    /// The cache of each section that is not compressed. It can be small, since a miss is one read.
+    fn for_plain_section(self) -> usize {
+        self.caches / 64
+    }
+
+    /// What the compressed sections share.
+    fn for_compressed_sections(self) -> usize {
+        self.caches / 8 * 5
+    }
+
+    /// The cache of parsed compilation units.
+    fn for_units(self) -> usize {
+        self.caches / 8 * 3
+    }
+}
+
+/// The names in a program or a shared library.
+///
+/// It holds the file open, and cannot leave its thread, whose descriptors may be private.
+pub struct ElfNames {
+    symbols: Symbols,
+    debug_info: Option<DebugInfo>,
 }
 
 impl ElfNames {
     /// Opens the file, unless it is unreadable or another build than the expected one.
-    ///
-    /// Past `debug_limit` bytes of debug info, names come from the symbol table alone.
-    pub fn open(path: &Path, expected: &Identity, debug_limit: u64) -> Option<Self> {
-        let is_same = |file: &NativeElfFile<'_>| {
-            file.build_id().ok().flatten() == expected.build_id.as_deref()
-                && object::bytes_of_slice(file.elf_program_headers()) == expected.program_headers
-        };
-        Self::open_if(path, debug_limit, is_same).ok()
+    pub fn open(path: &Path, expected: &Identity, limits: Limits) -> Option<Self> {
+        let file = ElfFile::open(path).ok()?;
+        (file.identity() == *expected).then(|| Self::of(&file, limits))
     }
 
-    pub(crate) fn open_if(
-        path: &Path,
-        debug_limit: u64,
-        is_wanted: impl FnOnce(&NativeElfFile<'_>) -> bool,
-    ) -> io::Result<Self> {
-        let mapped = Mapped::open(path, |bytes, inflated| {
-            let file = NativeElfFile::parse(bytes).map_err(|cause| {
-                io::Error::other(format!("it is no sound {}-bit ELF file: {cause}", usize::BITS))
-            })?;
-            if !is_wanted(&file) {
-                return Err(io::Error::other("it is another build"));
-            }
-            let debug_info = DebugInfo::of(&file, debug_limit, inflated);
-            Ok(Tables { symbols: Symbols::of(&file), debug_info })
-        });
-        mapped.map(Self)
+    pub(crate) fn of(file: &ElfFile, limits: Limits) -> Self {
+        let symbols = Symbols::of(file, limits.for_plain_section()).unwrap_or_default();
+        Self { symbols, debug_info: DebugInfo::of(file, limits) }
     }
 
     pub(crate) fn has_debug_info(&self) -> bool {
-        self.0.with(|tables| tables.debug_info.is_some())
+        self.debug_info.is_some()
+    }
+
+    /// Frees the memory that the debug info takes. Names then come from the symbol table alone.
+    pub fn drop_debug_info(&mut self) {
+        self.debug_info = None;
     }
 
     pub(crate) fn address_of(&self, part_of_symbol: &[u8]) -> Option<u64> {
-        self.0.with(|tables| tables.symbols.find(part_of_symbol))
+        self.symbols.find(part_of_symbol)
     }
 
     /// The functions at an address of the file, the innermost first. Empty if it has no name.
+    ///
+    /// Many addresses are named fastest in ascending order.
     pub fn functions(&self, address: u64) -> Vec<Function> {
-        self.0.with(|Tables { symbols, debug_info }| {
-            let mut functions =
-                debug_info.as_ref().and_then(|info| info.functions(address)).unwrap_or_default();
-            // Only the symbol table is sure to have the function's whole path.
-            let mut outer = functions.pop().unwrap_or_default();
-            if let Some(symbol) = symbols.at(address) {
-                outer.name = String::from_utf8_lossy(symbol).into_owned();
-            }
-            if outer.name.is_empty() {
-                return Vec::new();
-            }
-            functions.push(outer);
-            functions
-        })
+        let debug_info = self.debug_info.as_ref();
+        let mut functions =
+            debug_info.and_then(|info| info.functions(address).ok()).unwrap_or_default();
+        // Only the symbol table is sure to have the function's whole path.
+        let mut outer = functions.pop().unwrap_or_default();
+        if let Some(symbol) = self.symbols.at(address) {
+            outer.name = symbol;
+        }
+        if outer.name.is_empty() {
+            return Vec::new();
+        }
+        functions.push(outer);
+        functions
     }
 }
 
@@ -94,4 +114,12 @@ impl fmt::Debug for ElfNames {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ElfNames").finish_non_exhaustive()
     }
+}
+
+/// A buffer of zeros, unless there is no memory for it.
+fn zeroed(length: usize) -> Option<Vec<u8>> {
+    let mut buffer = Vec::new();
+    buffer.try_reserve_exact(length).ok()?;
+    buffer.resize(length, 0);
+    Some(buffer)
 }

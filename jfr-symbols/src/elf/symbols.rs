@@ -1,49 +1,58 @@
 //! The functions in an ELF file's symbol tables, by address.
 
-use object::read::elf::{NativeElfFile, Sym};
-use object::{NativeEndian, StringTable, elf};
+use gimli::Reader;
+use object::read::elf::{FileHeader, Sym};
+use object::{NativeEndian, elf};
 
-pub(super) struct Symbols<'file> {
+use super::bytes::Bytes;
+use super::headers::{Elf, ElfFile, wide};
+use super::section::Section;
+
+type TableEntry = <Elf as FileHeader>::Sym;
+
+#[derive(Default)]
+pub(super) struct Symbols {
     by_start: Vec<Symbol>,
-    names: StringTable<'file>,
+    names: Bytes,
 }
 
-/// Names are left in the file until asked for, so that most of their pages are never read.
+/// Names are left in the file until asked for.
 struct Symbol {
     start: u64,
     size: u32,
     name: u32,
 }
 
-impl<'file> Symbols<'file> {
-    pub(super) fn of(file: &NativeElfFile<'file>) -> Self {
-        let full = file.elf_symbol_table();
-        let table = if full.is_empty() { file.elf_dynamic_symbol_table() } else { full };
-        let mut by_start: Vec<Symbol> = table
-            .iter()
-            .filter(|symbol| symbol.st_type() == elf::STT_FUNC)
-            .filter(|symbol| !symbol.is_undefined(NativeEndian))
-            .filter_map(|symbol| {
-                let size = wide(symbol.st_size(NativeEndian));
-                Some(Symbol {
-                    start: wide(symbol.st_value(NativeEndian)),
-                    size: u32::try_from(size).ok().filter(|&size| size > 0)?,
-                    name: symbol.st_name(NativeEndian),
-                })
-            })
-            .collect();
+impl Symbols {
+    /// Reads the table, if the file has one and there is memory for it. Names get a cache of
+    /// `cache_size` bytes.
+    pub(super) fn of(file: &ElfFile, cache_size: usize) -> Option<Self> {
+        let (table, names) =
+            file.symbol_table(elf::SHT_SYMTAB).or_else(|| file.symbol_table(elf::SHT_DYNSYM))?;
+        let mut table = Bytes::of(Section::open(table, 0)?);
+        // Reserving all at once avoids copies. The part that stays unused is never resident.
+        let mut by_start = Vec::new();
+        by_start.try_reserve_exact(table.len() / size_of::<TableEntry>()).ok()?;
+        let mut entry = TableEntry::default();
+        while table.len() >= size_of::<TableEntry>() {
+            table.read_slice(object::bytes_of_mut(&mut entry)).ok()?;
+            by_start.extend(Symbol::of_function(&entry));
+        }
+        by_start.shrink_to_fit();
         by_start.sort_unstable_by_key(|symbol| (symbol.start, symbol.name));
-        Self { by_start, names: table.strings() }
+        Some(Self { by_start, names: Bytes::of(Section::open(names, cache_size)?) })
     }
 
     /// Where a function begins whose name has `part` near its start. This reads all names.
     pub(super) fn find(&self, part: &[u8]) -> Option<u64> {
-        let holds = |name: &[u8]| name.windows(part.len()).take(64).any(|window| window == part);
-        Some(self.by_start.iter().find(|it| self.names.get(it.name).is_ok_and(holds))?.start)
+        let holds = |name: String| {
+            name.as_bytes().windows(part.len()).take(64).any(|window| window == part)
+        };
+        Some(self.by_start.iter().find(|symbol| self.name_of(symbol).is_some_and(holds))?.start)
     }
 
     /// The name of the function that covers `address`. One that merely comes before it is no answer.
-    pub(super) fn at(&self, address: u64) -> Option<&'file [u8]> {
+    pub(super) fn at(&self, address: u64) -> Option<String> {
         let before = &self.by_start[..self.by_start.partition_point(|it| it.start <= address)];
         let start = before.last()?.start;
         before
@@ -51,12 +60,27 @@ impl<'file> Symbols<'file> {
             .rev()
             .take_while(|alias| alias.start == start)
             .filter(|alias| address - start < u64::from(alias.size))
-            .filter_map(|alias| self.names.get(alias.name).ok())
+            .filter_map(|alias| self.name_of(alias))
             // Of `malloc` and `__libc_malloc`, the first is the one that people know.
-            .min_by_key(|name| name.iter().take_while(|&&byte| byte == b'_').count())
+            .min_by_key(|name| name.bytes().take_while(|&byte| byte == b'_').count())
+    }
+
+    fn name_of(&self, symbol: &Symbol) -> Option<String> {
+        let mut names = self.names.clone();
+        names.skip(symbol.name as usize).ok()?;
+        Some(names.read_null_terminated_slice().ok()?.to_string_lossy().ok()?.into_owned())
     }
 }
 
-fn wide(word: impl Into<u64>) -> u64 {
-    word.into()
+impl Symbol {
+    fn of_function(entry: &TableEntry) -> Option<Self> {
+        if entry.st_type() != elf::STT_FUNC || entry.is_undefined(NativeEndian) {
+            return None;
+        }
+        Some(Self {
+            start: wide(entry.st_value(NativeEndian)),
+            size: u32::try_from(wide(entry.st_size(NativeEndian))).ok().filter(|&size| size > 0)?,
+            name: entry.st_name(NativeEndian),
+        })
+    }
 }

@@ -1,5 +1,6 @@
 //! Naming on Linux: finds the module that holds an address, and then the module's file.
 
+mod address_space;
 mod loader;
 
 use std::collections::HashMap;
@@ -10,7 +11,7 @@ use std::{fs, str};
 
 use jfr_format::module;
 use jfr_format::write::Frame;
-use jfr_symbols::{ElfNames, RecorderCode};
+use jfr_symbols::{ElfNames, Limits, RecorderCode};
 
 pub(crate) use self::loader::module_changes;
 pub(super) use self::loader::{Module, Role};
@@ -21,6 +22,9 @@ const PROGRAM: &str = "/proc/self/exe";
 
 /// Past this many bytes of debug info, names come from the symbol table alone.
 const MAX_DEBUG_INFO: u64 = 100 << 20;
+
+/// About how many bytes the caches of a file's debug info may take.
+const CACHES: usize = 6 << 20;
 
 /// Where in the process a call is.
 pub(super) struct Place {
@@ -63,12 +67,20 @@ impl Resolver {
     /// The frames at a place, or none if it has no name.
     pub(super) fn frames(&mut self, place: &Place, detail: FrameNames) -> Vec<NamedFrame> {
         let Some(module) = &place.module else { return Vec::new() };
+        let detail = address_space::affordable(detail);
+        if detail == FrameNames::Off {
+            self.by_bias.clear();
+            return Vec::new();
+        }
         if self.by_bias.get(&module.bias).is_some_and(|opened| opened.module != *module) {
             self.by_bias.remove(&module.bias);
         }
         let open = || Opened::new(module, place.address, detail);
         let opened = self.by_bias.entry(module.bias).or_insert_with(open);
-        let Some(names) = &opened.names else { return Vec::new() };
+        let Some(names) = &mut opened.names else { return Vec::new() };
+        if detail == FrameNames::Symbols {
+            names.drop_debug_info();
+        }
         let functions = names.functions(module.offset_of(place.address));
         jfr_symbols::frames(&functions, &opened.file_name, &opened.ours)
     }
@@ -82,8 +94,9 @@ impl Resolver {
 impl Opened {
     fn new(module: &Module, address: usize, detail: FrameNames) -> Self {
         let is_own = matches!(module.role, Role::Program | Role::Recorder);
-        let debug_limit = if is_own && detail == FrameNames::Lines { MAX_DEBUG_INFO } else { 0 };
-        let open = |path: &Path| ElfNames::open(path, &module.identity, debug_limit);
+        let debug_info = if is_own && detail == FrameNames::Lines { MAX_DEBUG_INFO } else { 0 };
+        let limits = Limits { debug_info, caches: CACHES };
+        let open = |path: &Path| ElfNames::open(path, &module.identity, limits);
         // The name that a library was loaded by may lead to another file by now, and only a
         // build id would show that.
         let names = (module.role == Role::Program)
