@@ -65,6 +65,8 @@ mod event;
 mod features;
 mod field;
 pub mod flow;
+#[cfg(feature = "recorder")]
+mod hashing;
 #[cfg(feature = "http")]
 pub mod http;
 #[cfg(not(feature = "recorder"))]

@@ -1,14 +1,14 @@
 //! The one place where features join the runtime, which knows none of them.
 
 use std::panic::PanicHookInfo;
-use std::sync::{Once, OnceLock};
+use std::sync::Once;
 use std::time::Instant;
 
 use jfr_annotations::RecordingOptions;
 
-use crate::PerProcess;
+use crate::{PerProcess, SetOnce};
 
-static FEATURES: OnceLock<&[&dyn Feature]> = OnceLock::new();
+static FEATURES: SetOnce<&[&dyn Feature]> = SetOnce::new();
 
 /// Something that stands on the runtime, and declares its events as a user would.
 ///
@@ -66,6 +66,8 @@ pub enum ChunkEnd {
 pub fn install_features(features: &'static [&'static dyn Feature]) {
     static IS_INSTALLED: PerProcess<Once> = PerProcess::new();
     IS_INSTALLED.get_or_init(Once::new).call_once(|| {
+        // This is mostly the main thread. Its commits can use its `ThreadId` only if it has a handle.
+        drop(std::thread::current());
         features.iter().for_each(|feature| feature.install());
         FEATURES.get_or_init(|| features);
     });

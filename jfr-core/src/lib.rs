@@ -32,6 +32,7 @@ pub mod stack;
 mod store;
 mod subscription;
 mod sync;
+mod thread;
 mod throttle;
 
 pub use buffer::loss::events_lost;
@@ -45,7 +46,7 @@ pub use error::{Error, ErrorKind};
 pub use features::{ChunkEnd, Feature, install_features};
 #[cfg(unix)]
 pub use folding::fold_dead_runs;
-pub use fork::{PerProcess, Process, Uninherited, spawn, without_forks};
+pub use fork::{Lazy, PerProcess, Process, SetOnce, Uninherited, spawn, without_forks};
 pub use hooks::{HookId, defer};
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]

@@ -1,6 +1,5 @@
 //! The static that stands for one event type, and all that a commit reads of its settings.
 
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
@@ -9,6 +8,7 @@ use jfr_annotations::{Declaration, EventType};
 use jfr_format::varint::Packed;
 use jfr_format::write::Fields;
 
+use crate::SetOnce;
 use crate::buffer;
 use crate::capture;
 use crate::clock::{self, Ticks};
@@ -40,9 +40,8 @@ pub struct TypeSlot {
     /// The same, or with a throttle more than any event takes. So a type without one pays nothing.
     surely_kept: AtomicI64,
     pub(crate) declaration: &'static Declaration,
-    pub(crate) entry: OnceLock<&'static registry::Entry>,
-    /// Links the types that were used before the registry was loaded, without an allocation.
-    pub(crate) used_before: OnceLock<Option<&'static TypeSlot>>,
+    pub(crate) entry: SetOnce<&'static registry::Entry>,
+    pub(crate) early_use: registry::EarlyUse,
 }
 
 impl TypeSlot {
@@ -55,8 +54,8 @@ impl TypeSlot {
                 least: AtomicI64::new(0),
                 surely_kept: AtomicI64::new(0),
                 declaration,
-                entry: OnceLock::new(),
-                used_before: OnceLock::new(),
+                entry: SetOnce::new(),
+                early_use: registry::EarlyUse::new(),
             }
         }
     }
@@ -109,10 +108,16 @@ impl TypeSlot {
 
     #[inline(always)]
     fn registered_state(&'static self) -> u32 {
-        if self.state.load(Relaxed) & UNREGISTERED != 0 {
+        if !self.is_registered() {
             registry::note_first_use(self);
         }
         self.state.load(Relaxed)
+    }
+
+    /// Whether the registry has the type, or will once it is loaded.
+    #[inline(always)]
+    pub(crate) fn is_registered(&self) -> bool {
+        self.state.load(Relaxed) & UNREGISTERED == 0
     }
 
     /// Whether recordings want this event. If so, it counts toward the throttle.
@@ -232,9 +237,9 @@ impl TypeSlot {
         hooks::add(self, hook)
     }
 
-    /// Marks the type as known to a registry that is not loaded yet, and so disabled.
+    /// Marks the type as waiting for the registry, and so disabled, unless that has configured it.
     pub(crate) fn set_waiting(&self) {
-        self.state.store(0, Relaxed);
+        _ = self.state.compare_exchange(UNREGISTERED, 0, Relaxed, Relaxed);
     }
 
     /// Makes commits follow `settings`.

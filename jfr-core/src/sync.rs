@@ -8,7 +8,9 @@ pub(crate) use self::real::*;
 
 #[cfg(not(all(test, feature = "loom")))]
 mod real {
-    pub(crate) use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
+    pub(crate) use std::sync::atomic::{
+        AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize,
+    };
 
     pub(crate) use crate::lock::Lock;
     use crate::shared::Area;
@@ -16,7 +18,16 @@ mod real {
     pub(crate) const IS_CHECKED: bool = false;
 
     pub(crate) fn words_of(area: Area, count: usize) -> &'static [AtomicU64] {
-        &area.words()[..count]
+        area.words(0..count).expect("the area is large enough, and ready")
+    }
+
+    /// Words that take no memory until they are touched, if there are many.
+    pub(crate) fn zeroed_words(count: usize) -> Box<[AtomicU64]> {
+        #[expect(unsafe_code)]
+        // SAFETY: zeros are a valid `AtomicU64`.
+        unsafe {
+            Box::new_zeroed_slice(count).assume_init()
+        }
     }
 
     /// Leaves statics and `const fn`s as they are.
@@ -28,14 +39,20 @@ mod real {
 
 #[cfg(all(test, feature = "loom"))]
 mod checked {
-    pub(crate) use loom::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
+    pub(crate) use loom::sync::atomic::{
+        AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize,
+    };
 
     use crate::shared::Area;
 
     pub(crate) const IS_CHECKED: bool = true;
 
     pub(crate) fn words_of(_: Area, count: usize) -> &'static [AtomicU64] {
-        (0..count).map(|_| AtomicU64::new(0)).collect::<Vec<_>>().leak()
+        Box::leak(zeroed_words(count))
+    }
+
+    pub(crate) fn zeroed_words(count: usize) -> Box<[AtomicU64]> {
+        (0..count).map(|_| AtomicU64::new(0)).collect()
     }
 
     pub(crate) struct Lock<T>(loom::sync::Mutex<T>);
@@ -52,7 +69,7 @@ mod checked {
 
     /// The checker makes its values anew for each interleaving, so none can be constant.
     macro_rules! constant {
-        ($(#[$meta:meta])* pub const fn $($rest:tt)*) => { $(#[$meta])* pub fn $($rest)* };
+        ($(#[$meta:meta])* $vis:vis const fn $($rest:tt)*) => { $(#[$meta])* $vis fn $($rest)* };
         ($(static $name:ident: $type:ty = $value:expr;)*) => {
             loom::lazy_static! { $(static ref $name: $type = $value;)* }
         };

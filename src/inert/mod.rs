@@ -12,7 +12,9 @@ use std::convert::Infallible;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::sync::OnceLock;
+use std::ptr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::thread::Thread;
 use std::time::Duration;
 
@@ -21,16 +23,26 @@ use jfr_annotations::{Declaration, EventType};
 #[derive(Debug)]
 pub struct TypeSlot {
     declaration: &'static Declaration,
-    event_type: OnceLock<Box<EventType>>,
+    /// Null until it is asked for. Not a lock, which a child of `fork` could find taken for good.
+    event_type: AtomicPtr<EventType>,
 }
 
 impl TypeSlot {
     pub const fn new(declaration: &'static Declaration) -> Self {
-        Self { declaration, event_type: OnceLock::new() }
+        Self { declaration, event_type: AtomicPtr::new(ptr::null_mut()) }
     }
 
     pub fn event_type(&'static self) -> &'static EventType {
-        self.event_type.get_or_init(|| Box::new(self.declaration.describe().into()))
+        if self.event_type.load(Acquire).is_null() {
+            // Of threads that race here the first wins, and the others' descriptors are leaked.
+            let new = Box::into_raw(Box::new(self.declaration.describe().into()));
+            _ = self.event_type.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire);
+        }
+        #[expect(unsafe_code)]
+        // SAFETY: the pointer is set by now, to a box that is never freed or changed.
+        unsafe {
+            &*self.event_type.load(Acquire)
+        }
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@
 
 mod errors;
 mod fields;
+mod first_commits;
 mod flows;
 #[path = "../support/isolated.rs"]
 mod isolated;

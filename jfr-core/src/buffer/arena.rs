@@ -3,6 +3,11 @@
 //! A block is a [`Head`] followed by events. Its [`Block`] alone writes, and only past
 //! `Head::published`; the arena's one [`Drain`] reads only below it, and alone frees the block,
 //! once it is sealed.
+//!
+//! The arena may lie in a shared file, which other processes can damage. So which blocks there are,
+//! how large they are, and how far they are drained is kept in private memory, and the copies in the
+//! file are only written, for a recovery. The drain reads two things from a head, and checks both:
+//! where the published events end, and the thread's name.
 
 #![allow(unsafe_code)]
 
@@ -18,8 +23,8 @@ use jfr_format::write::ThreadKey;
 use super::Undrained;
 use super::pages::{PageMap, Run};
 use crate::lock::Lock;
-use crate::shared::Area;
-use crate::sync::{self, AtomicBool, AtomicU64, AtomicUsize};
+use crate::shared::{Area, RawArea};
+use crate::sync::{self, AtomicU64, AtomicUsize};
 
 pub(super) const PAGE: usize = layout::PAGE;
 pub(super) const HEAD: usize = size_of::<Head>();
@@ -51,7 +56,8 @@ impl Owner {
     }
 
     pub(crate) fn name(&self) -> &str {
-        str::from_utf8(&self.name[..self.name_len.into()]).unwrap_or_default()
+        let name = self.name.get(..self.name_len.into()).unwrap_or_default();
+        str::from_utf8(name).unwrap_or_default()
     }
 }
 
@@ -65,7 +71,6 @@ struct Head {
     /// Orders the blocks of one thread.
     sequence: u64,
     owner: Owner,
-    sealed: AtomicBool,
 }
 
 // Whoever recovers a block reads it without this struct.
@@ -80,24 +85,46 @@ const _: () = assert!(
             && HEAD == head::SIZE
 );
 
+/// What private memory says of the block that begins at a page.
+struct BlockState<'a> {
+    sequence: &'a AtomicU64,
+    pages: &'a AtomicU64,
+    /// Where the drained events end, counted from the start of the block.
+    drained: &'a AtomicU64,
+    /// Where the events end for good, or 0 while the block is not sealed.
+    sealed_at: &'a AtomicU64,
+}
+
+const STATE_WORDS: usize = 4;
+
 #[derive(Debug)]
 pub(super) struct Arena {
-    memory: Area,
+    memory: RawArea,
     pages: PageMap,
+    /// The words of a [`BlockState`] for each page.
+    states: Box<[AtomicU64]>,
+    /// The copy of `heads` in the shared file.
+    shared_heads: &'static [AtomicU64],
     /// A bit for each page on which a complete [`Head`] stands.
-    heads: &'static [AtomicU64],
+    heads: Box<[AtomicU64]>,
     /// Held to clear one of those bits, and to read heads without being the drain.
     freeing: Lock<()>,
     next_sequence: AtomicU64,
 }
 
 impl Arena {
-    /// Both areas are its alone, and that for the `heads` is ready.
-    pub(super) fn create(memory: Area, heads: Area) -> (&'static Self, Drain) {
+    /// The area for the `heads` is its alone, and is ready.
+    pub(super) fn create(memory: RawArea, heads: Area) -> (&'static Self, Drain) {
         let pages = PageMap::new(memory.len() / PAGE);
-        let heads = sync::words_of(heads, pages.len() / 64);
-        let (freeing, next_sequence) = (Lock::new(()), AtomicU64::new(0));
-        let arena = Box::leak(Box::new(Self { memory, pages, heads, freeing, next_sequence }));
+        let arena = Box::leak(Box::new(Self {
+            memory,
+            states: sync::zeroed_words(pages.len() * STATE_WORDS),
+            shared_heads: sync::words_of(heads, pages.len() / 64),
+            heads: sync::zeroed_words(pages.len() / 64),
+            pages,
+            freeing: Lock::new(()),
+            next_sequence: AtomicU64::new(0),
+        }));
         (arena, Drain { arena, order: Vec::new() })
     }
 
@@ -117,18 +144,39 @@ impl Arena {
             return None;
         }
         let start = self.page(run.first);
+        let sequence = self.next_sequence.fetch_add(1, AcqRel);
+        let state = self.state(run.first);
+        state.sequence.store(sequence, Relaxed);
+        state.pages.store(run.count as u64, Relaxed);
+        state.drained.store(HEAD as u64, Relaxed);
+        state.sealed_at.store(0, Relaxed);
         let head = Head {
             published: AtomicUsize::new(HEAD),
             progress: AtomicU64::new(Progress { drained: HEAD, writing_at: 0 }.pack()),
-            sealed: AtomicBool::new(false),
             pages: run.count,
-            sequence: self.next_sequence.fetch_add(1, AcqRel),
+            sequence,
             owner: *owner,
         };
         // SAFETY: the claim gave us these pages alone, and a page is aligned for a head.
         unsafe { start.cast().write(head) };
-        self.heads[run.first / 64].fetch_or(1 << (run.first % 64), Release);
-        Some(Block { start, used: HEAD, size: run.count * PAGE })
+        let (word, bit) = (run.first / 64, 1 << (run.first % 64));
+        self.shared_heads[word].fetch_or(bit, Release);
+        self.heads[word].fetch_or(bit, Release);
+        Some(Block { start, used: HEAD, size: run.count * PAGE, sealed_at: state.sealed_at })
+    }
+
+    fn free(&self, run: Run) {
+        let _freeing = self.freeing.lock();
+        let (word, bit) = (run.first / 64, 1 << (run.first % 64));
+        self.shared_heads[word].fetch_and(!bit, Relaxed);
+        self.heads[word].fetch_and(!bit, Relaxed);
+        self.pages.release(run);
+    }
+
+    fn state(&self, first_page: usize) -> BlockState<'_> {
+        let [sequence, pages, drained, sealed_at] =
+            &self.states.as_chunks::<STATE_WORDS>().0[first_page];
+        BlockState { sequence, pages, drained, sealed_at }
     }
 
     /// The owners of the blocks that have not been freed.
@@ -161,6 +209,7 @@ pub(super) struct Block {
     start: NonNull<u8>,
     used: usize,
     size: usize,
+    sealed_at: &'static AtomicU64,
 }
 
 impl Block {
@@ -185,9 +234,7 @@ impl Block {
 
     /// Gives the block up, to be freed once it has been drained.
     pub(super) fn seal(self) {
-        // SAFETY: as in `head`, but of the flag alone: the rest may be reused as soon as it is set.
-        let sealed = unsafe { &(*self.start.cast::<Head>().as_ptr()).sealed };
-        sealed.store(true, Release);
+        self.sealed_at.store(self.used as u64, Release);
     }
 
     #[inline(always)]
@@ -225,20 +272,24 @@ impl Drain {
             let start = self.arena.page(first);
             // SAFETY: the page's bit says that a head stands there, and only we clear that bit.
             let head: &Head = unsafe { start.cast().as_ref() };
-            // In this order, so that nothing can be added to a sealed block after we have looked.
-            let sealed = head.sealed.load(Acquire);
-            let from = Progress::unpack(head.progress.load(Relaxed)).drained;
-            let to = head.published.load(Acquire);
-            if from < to {
-                // SAFETY: the range is published, so it is within the block and no longer written.
+            let state = self.arena.state(first);
+            let pages = state.pages.load(Relaxed) as usize;
+            let sealed_at = state.sealed_at.load(Acquire) as usize;
+            let from = state.drained.load(Relaxed) as usize;
+            let to = if sealed_at == 0 { head.published.load(Acquire) } else { sealed_at };
+            // An end outside the block is damage, which the thread's next event or its seal mends.
+            if from < to && to <= pages * PAGE {
+                // SAFETY: the range is within the block. It is published, so it is no longer written.
                 let events = unsafe { slice::from_raw_parts(start.as_ptr().add(from), to - from) };
-                take(Undrained { owner: &head.owner, events, progress: Some(&head.progress) });
+                // A copy, since the name could change in the file after it has been checked.
+                let owner = head.owner;
+                let progress = Some(&head.progress);
+                take(Undrained { owner: &owner, events, drained: from, progress });
                 head.progress.store(Progress { drained: to, writing_at: 0 }.pack(), Release);
+                state.drained.store(to as u64, Relaxed);
             }
-            if sealed {
-                let _freeing = self.arena.freeing.lock();
-                self.arena.heads[first / 64].fetch_and(!(1 << (first % 64)), Relaxed);
-                self.arena.pages.release(Run { first, count: head.pages });
+            if sealed_at != 0 {
+                self.arena.free(Run { first, count: pages });
             }
         }
     }
@@ -248,10 +299,9 @@ impl Drain {
         let end = self.arena.next_sequence.load(Acquire);
         self.order.clear();
         for first in self.arena.pages_with_heads() {
-            // SAFETY: as in `run`.
-            let head: &Head = unsafe { self.arena.page(first).cast().as_ref() };
-            if head.sequence < end {
-                self.order.push((head.sequence, first));
+            let sequence = self.arena.state(first).sequence.load(Relaxed);
+            if sequence < end {
+                self.order.push((sequence, first));
             }
         }
         self.order.sort_unstable();
@@ -261,6 +311,9 @@ impl Drain {
 #[cfg(test)]
 mod tests {
     use std::thread;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -275,7 +328,7 @@ mod tests {
     fn every_byte_is_drained_once_and_in_its_threads_order() {
         const EACH: u32 = 100_000;
         let (arena, mut drain) =
-            Arena::create(Area::private(64 * PAGE).unwrap(), Area::private(PAGE).unwrap());
+            Arena::create(RawArea::private(64 * PAGE).unwrap(), Area::private(PAGE).unwrap());
         let write = move |key| {
             let owner = Owner::new(ThreadKey(key), 0, "");
             let take = || loop {
@@ -304,6 +357,101 @@ mod tests {
         }
         writers.into_iter().for_each(|writer| writer.join().unwrap());
         drain.run(|_| panic!("nothing is left"));
+    }
+
+    #[derive(Clone, Debug)]
+    enum Step {
+        Take {
+            pages: usize,
+        },
+        Append {
+            block: usize,
+            len: usize,
+        },
+        Seal {
+            block: usize,
+        },
+        Drain,
+        /// Overwrites a word of the head that is, or could be, on a page.
+        DamageHead {
+            page: usize,
+            word: usize,
+            value: u64,
+        },
+        DamageBitmap {
+            value: u64,
+        },
+    }
+
+    fn steps() -> impl Strategy<Value = Vec<Step>> {
+        let value = || prop_oneof![any::<u64>(), 0..80u64, 0..70 * PAGE as u64];
+        let word = prop_oneof![0..8usize, 0..HEAD / 8];
+        let step = prop_oneof![
+            2 => (1..5usize).prop_map(|pages| Step::Take { pages }),
+            4 => (0..64usize, 1..900usize).prop_map(|(block, len)| Step::Append { block, len }),
+            1 => (0..64usize).prop_map(|block| Step::Seal { block }),
+            2 => Just(Step::Drain),
+            4 => (0..12usize, word, value())
+                .prop_map(|(page, word, value)| Step::DamageHead { page, word, value }),
+            1 => value().prop_map(|value| Step::DamageBitmap { value }),
+        ];
+        prop::collection::vec(step, 0..80)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn damage_leads_the_drain_out_of_no_block_and_frees_none_in_use(steps in steps()) {
+            let (arena, mut drain) =
+                Arena::create(RawArea::private(64 * PAGE).unwrap(), Area::private(PAGE).unwrap());
+            let mut open: Vec<Block> = Vec::new();
+            // The addresses that events may have, in the blocks that have not been freed.
+            let (mut sealed_rooms, room_of) = (Vec::new(), |block: &Block| {
+                block.start.addr().get() + HEAD..block.start.addr().get() + block.size
+            });
+            for step in steps {
+                let count = open.len();
+                match step {
+                    Step::Take { pages } => open.extend(arena.take(pages, &Owner::NONE)),
+                    Step::Append { block, len } if count > 0 => {
+                        _ = append(&mut open[block % count], &vec![7; len]);
+                    }
+                    Step::Seal { block } if count > 0 => {
+                        let block = open.swap_remove(block % count);
+                        sealed_rooms.push(room_of(&block));
+                        block.seal();
+                    }
+                    Step::Append { .. } | Step::Seal { .. } => {}
+                    Step::DamageHead { page, word, value } => {
+                        // SAFETY: the word is within the page, and nothing refers to it now.
+                        unsafe { arena.page(page).cast::<u64>().add(word).write(value) };
+                    }
+                    Step::DamageBitmap { value } => arena.shared_heads[0].store(value, Relaxed),
+                    Step::Drain => {
+                        let rooms: Vec<_> =
+                            open.iter().map(room_of).chain(sealed_rooms.drain(..)).collect();
+                        drain.run(|mut undrained| {
+                            let events = undrained.events.as_ptr_range();
+                            let (start, end) = (events.start.addr(), events.end.addr());
+                            assert!(rooms.iter().any(|it| it.start <= start && end <= it.end));
+                            assert!(undrained.owner.name().len() <= NAME_LIMIT);
+                            undrained.hand_over(end - start, 1, || ());
+                        });
+                        prop_assert_eq!(arena.taken_pages(), open.iter().map(Block::pages).sum());
+                        prop_assert_eq!(arena.owners().len(), open.len());
+                    }
+                }
+            }
+            open.into_iter().for_each(Block::seal);
+            drain.run(|_| {});
+
+            // The whole arena works again.
+            append(&mut arena.take(64, &Owner::NONE).unwrap(), b"after").unwrap();
+            let mut seen = Vec::new();
+            drain.run(|undrained| seen.extend(undrained.events));
+            prop_assert_eq!(seen, b"after");
+        }
     }
 
     #[test]

@@ -9,7 +9,7 @@ use loom::cell::UnsafeCell;
 use loom::thread;
 
 use super::arena::{Arena, Block, Drain, Owner, PAGE};
-use crate::shared::Area;
+use crate::shared::{Area, RawArea};
 
 /// The checker cannot watch the arena's bytes, so each event also has a cell, which is written and
 /// read where its byte is. A byte that is read too early, or reused too soon, is then a data race.
@@ -36,11 +36,11 @@ fn drain_into(seen: &mut Vec<u8>, drain: &mut Drain, shadow: &Shadow, cell_of: f
 }
 
 fn check(model: impl Fn(&'static Arena, Drain, Arc<Shadow>) + Sync + Send + 'static) {
-    let areas = [64 * PAGE, PAGE].map(|size| Area::private(size).unwrap());
+    let heads = Area::private(PAGE).unwrap();
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(3);
     builder.check(move || {
-        let (arena, drain) = Arena::create(areas[0], areas[1]);
+        let (arena, drain) = Arena::create(RawArea::private(64 * PAGE).unwrap(), heads);
         model(arena, drain, Arc::new(Shadow(Default::default())));
     });
 }

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::arena::{Arena, Block, Drain, HEAD, Owner, PAGE};
-use crate::shared::Area;
+use crate::shared::{Area, RawArea};
 use crate::{PerProcess, lock};
 
 /// 64 KiB: some 2,000 events share the cost of taking it, and an idle thread keeps no more.
@@ -35,7 +35,7 @@ pub(super) struct Supply {
 }
 
 /// Sets the arena up, before any type is enabled. `wake_recorder` must not block or allocate.
-pub(crate) fn create_arena(memory: Area, heads: Area, wake_recorder: fn()) -> Drain {
+pub(crate) fn create_arena(memory: RawArea, heads: Area, wake_recorder: fn()) -> Drain {
     let (arena, drain) = Arena::create(memory, heads);
     let [open_blocks, open_pages, sealed_pages] = [0; 3].map(AtomicUsize::new);
     let supply = Supply { arena, wake_recorder, open_blocks, open_pages, sealed_pages };

@@ -1,6 +1,6 @@
 //! Events on their way from a block into a chunk.
 
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::Release;
 
 use jfr_format::leftovers::Progress;
 
@@ -11,13 +11,15 @@ use crate::sync::AtomicU64;
 pub(crate) struct Undrained<'a> {
     pub(crate) owner: &'a Owner,
     pub(crate) events: &'a [u8],
+    /// Where they begin in their block.
+    pub(super) drained: usize,
     /// That of their block, if they are in one.
     pub(super) progress: Option<&'a AtomicU64>,
 }
 
 impl<'a> Undrained<'a> {
     pub(crate) fn without_block(owner: &'a Owner, events: &'a [u8]) -> Self {
-        Self { owner, events, progress: None }
+        Self { owner, events, drained: 0, progress: None }
     }
 
     /// Has `write` put the first `len` bytes into the open chunk, from `offset` on.
@@ -25,16 +27,17 @@ impl<'a> Undrained<'a> {
     /// Wherever the process dies meanwhile, they count as being in the block or in the chunk, never
     /// in both or neither.
     pub(crate) fn hand_over<T>(&mut self, len: usize, offset: u64, write: impl FnOnce() -> T) -> T {
-        let set = |more, writing_at| {
-            self.progress.inspect(|word| {
-                let drained = Progress::unpack(word.load(Relaxed)).drained + more;
-                word.store(Progress { drained, writing_at }.pack(), Release);
-            })
-        };
-        set(0, offset);
+        self.note_progress(offset);
         let written = write();
-        set(len, 0);
         self.events = &self.events[len..];
+        self.drained += len;
+        self.note_progress(0);
         written
+    }
+
+    fn note_progress(&self, writing_at: u64) {
+        if let Some(word) = self.progress {
+            word.store(Progress { drained: self.drained, writing_at }.pack(), Release);
+        }
     }
 }

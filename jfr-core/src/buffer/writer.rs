@@ -1,8 +1,8 @@
 //! A thread's way into its block: the path that every recorded event takes.
 
-use std::cell::RefCell;
-use std::sync::atomic::{Ordering, compiler_fence};
-use std::{mem, panic, thread};
+use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicU64, Ordering, compiler_fence};
+use std::{mem, panic};
 
 use jfr_format::varint::Packed;
 use jfr_format::write::{EventHead, Fields, NeedsRoom, ThreadKey, put_event};
@@ -14,12 +14,17 @@ use crate::clock::{self, Ticks};
 use crate::os;
 use crate::span::Span;
 use crate::stack::{self, CallSite, Captured};
+use crate::thread::{self, Possession};
+
+/// Marks the keys of threads that have no `ThreadId`. No process starts this many threads.
+const FOREIGN: u64 = 1 << 34;
 
 thread_local! {
     /// Has no destructor, so that using it takes no check and works to the thread's very end. It is
     /// borrowed for the length of a commit, which is how a commit inside that one is noticed.
     static WRITER: RefCell<Writer> = const { RefCell::new(Writer::NEW) };
-    static SEAL_AT_EXIT: SealAtExit = const { SealAtExit };
+    /// The key of a thread that had no handle of the standard library when it first needed one.
+    static FOREIGN_KEY: Cell<ThreadKey> = const { Cell::new(ThreadKey::NONE) };
 }
 
 #[repr(C)] // What every commit uses comes first, and shares a cache line.
@@ -164,7 +169,7 @@ impl Writer {
         let block = self.block.insert(supply.take(bytes, self.wanted_pages, &self.owner)?);
         self.taken = Ticks::now();
         // Once the thread is exiting, nothing else would seal the block.
-        Some(supply.may_keep(block) && SEAL_AT_EXIT.try_with(|_| ()).is_ok())
+        Some(supply.may_keep(block) && thread::release_at_exit(Possession::Block, seal_at_exit))
     }
 
     fn seal(&mut self) {
@@ -196,20 +201,23 @@ pub(crate) fn forget_block() {
     with_writer(|writer| *writer = Writer::NEW);
 }
 
+/// This thread's identity: that which Rust gives it, unless asking for that would allocate.
 pub(crate) fn this_thread() -> Owner {
+    static NEXT_FOREIGN: AtomicU64 = AtomicU64::new(FOREIGN);
     let os_id = os::thread_id();
     // `current` panics in the last moments of a thread, which only C code's destructors see.
-    match panic::catch_unwind(thread::current) {
-        Ok(thread) => Owner::new(thread.id().into(), os_id, thread.name().unwrap_or_default()),
-        Err(_) => Owner::new(ThreadKey(1 << 47 | os_id), os_id, "exiting"),
+    if thread::has_std_handle()
+        && let Ok(handle) = panic::catch_unwind(std::thread::current)
+    {
+        return Owner::new(handle.id().into(), os_id, handle.name().unwrap_or_default());
     }
+    if FOREIGN_KEY.get() == ThreadKey::NONE {
+        FOREIGN_KEY.set(ThreadKey(NEXT_FOREIGN.fetch_add(1, Ordering::Relaxed)));
+    }
+    Owner::new(FOREIGN_KEY.get(), os_id, thread::system_name(&mut [0; 16]))
 }
 
-struct SealAtExit;
-
-impl Drop for SealAtExit {
-    fn drop(&mut self) {
-        // It is borrowed if a signal handler calls `exit` during a commit.
-        with_writer(Writer::seal);
-    }
+fn seal_at_exit() {
+    // It is borrowed if a signal handler ends the thread during a commit.
+    with_writer(Writer::seal);
 }

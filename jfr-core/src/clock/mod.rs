@@ -7,14 +7,13 @@ mod rate;
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use jfr_format::header::Header;
 
 pub(crate) use self::rate::NANOS_PER_SECOND;
 use self::rate::{Rate, Sample};
-use crate::fork::gate::Pass;
+use crate::SetOnce;
 use crate::lock::Lock;
 
 /// How far the times in a chunk may be from the wall clock's, in nanoseconds, before the next begins.
@@ -22,7 +21,7 @@ const TOLERANCE: i64 = 20_000_000;
 
 /// The counter's value at tick 0, or 0 where the counter is not used.
 static COUNTER_ORIGIN: AtomicU64 = AtomicU64::new(0);
-static MONOTONIC_ORIGIN: OnceLock<Instant> = OnceLock::new();
+static MONOTONIC_ORIGIN: SetOnce<Instant> = SetOnce::new();
 static TICKS_PER_SECOND: AtomicU64 = AtomicU64::new(NANOS_PER_SECOND);
 static RATE: Lock<Option<Rate>> = Lock::new(None);
 
@@ -59,10 +58,8 @@ fn monotonic_nanos() -> i64 {
 
 /// Chooses the clock, once, and before any type is enabled.
 pub(crate) fn start(portable: bool) {
-    static CHOSEN: Once = Once::new();
-    // A child of `fork` would wait for ever for a call that is under way.
-    let _pass = (!CHOSEN.is_completed()).then(Pass::new);
-    CHOSEN.call_once(|| {
+    static CHOSEN: SetOnce<()> = SetOnce::new();
+    CHOSEN.get_or_init(|| {
         if !portable && let Some((origin, rate)) = measure_counter() {
             TICKS_PER_SECOND.store(rate.ticks_per_second(), Relaxed);
             COUNTER_ORIGIN.store(origin, Relaxed);

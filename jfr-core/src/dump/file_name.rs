@@ -2,17 +2,17 @@
 
 use std::ffi::OsStr;
 use std::path::{self, Path, PathBuf};
-use std::sync::OnceLock;
 use std::time::SystemTime;
 use std::{env, process};
 
 use jfr_annotations::DateTime;
 
+use crate::SetOnce;
 use crate::{Config, clock, os, shared};
 
 /// Remembers the working folder, unless that has been done. Dumps without a name go there.
 pub fn note_start_folder() -> &'static Path {
-    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    static FOLDER: SetOnce<PathBuf> = SetOnce::new();
     FOLDER.get_or_init(|| env::current_dir().unwrap_or_else(|_| env::temp_dir()))
 }
 

@@ -10,7 +10,6 @@ mod part;
 mod shelf;
 
 use std::path::{self, PathBuf};
-use std::sync::Once;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, SystemTime};
 use std::{cmp, env, fs};
@@ -66,8 +65,8 @@ pub fn fold_dead_runs() {
     }
     state.threads.push(ended);
     drop(state);
-    static WATCHING: Once = Once::new();
-    WATCHING.call_once(|| os::at_exit(on_exit));
+    static WATCHING: crate::SetOnce<()> = crate::SetOnce::new();
+    WATCHING.get_or_init(|| os::at_exit(on_exit));
     let work = move || {
         let _working = working;
         fold_all(&Shelf::new(places.0, program), places.1, config.frame_names, pruning);

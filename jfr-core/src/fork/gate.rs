@@ -82,7 +82,7 @@ fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHan
     })
 }
 
-pub(super) extern "C" fn close() {
+pub(super) fn close() {
     // Other handlers on this thread may commit meanwhile, and must not wait for the fork.
     let own = usize::from(DEPTH.replace(DEPTH.get() + 1) > 0);
     FORKING.fetch_add(1, SeqCst);
@@ -93,7 +93,7 @@ pub(super) extern "C" fn close() {
     WAS_CLEAR.set(own == 0 && start.elapsed() < LONGEST_WAIT);
 }
 
-pub(super) extern "C" fn open_in_parent() {
+pub(super) fn open_in_parent() {
     DEPTH.set(DEPTH.get().saturating_sub(1));
     FORKING.fetch_sub(1, SeqCst);
 }

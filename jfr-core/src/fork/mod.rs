@@ -8,17 +8,28 @@
 mod descriptor;
 pub(crate) mod gate;
 mod per_process;
+mod set_once;
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::cell::Cell;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub use self::descriptor::Uninherited;
 pub use self::gate::{spawn, without_forks};
 pub use self::per_process::PerProcess;
+pub use self::set_once::{Lazy, SetOnce};
 use crate::shared::Shared;
 use crate::{buffer, features, hooks, os, recording, registry, subscription};
 
 static GENERATION: AtomicU32 = AtomicU32::new(0);
+static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// Whether this thread is between the handler before a fork and the one after it.
+    static IS_FORKING: Cell<bool> = const { Cell::new(false) };
+    /// Registering the handlers may allocate, and an allocator may come back here.
+    static HAS_REGISTERED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Tells a process from those that it was forked from, which a process id may not: each has its own
 /// in a namespace.
@@ -39,15 +50,34 @@ impl Process {
     }
 }
 
+/// Returns only once forks call our handlers.
+///
+/// Threads that race here each register the handlers, since none may go on without them, and a child
+/// could wait for ever for another's call. So the handlers act only once for each fork.
 #[inline]
 fn watch() {
-    static IS_WATCHING: AtomicBool = AtomicBool::new(false);
-    if !IS_WATCHING.load(Relaxed) && !IS_WATCHING.swap(true, Relaxed) {
-        os::at_fork(gate::close, gate::open_in_parent, in_child);
+    if !IS_WATCHING.load(Acquire) && !HAS_REGISTERED.replace(true) {
+        os::at_fork(before_fork, in_parent, in_child);
+        IS_WATCHING.store(true, Release);
+    }
+}
+
+extern "C" fn before_fork() {
+    if !IS_FORKING.replace(true) {
+        gate::close();
+    }
+}
+
+extern "C" fn in_parent() {
+    if IS_FORKING.replace(false) {
+        gate::open_in_parent();
     }
 }
 
 extern "C" fn in_child() {
+    if !IS_FORKING.replace(false) {
+        return;
+    }
     let is_consistent = gate::open_in_child();
     Shared::get().inspect(|shared| shared.let_go());
     GENERATION.fetch_add(1, Relaxed);

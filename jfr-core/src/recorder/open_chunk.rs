@@ -56,6 +56,9 @@ impl OpenChunk {
         let (mut len, mut count) = (0, 0);
         let mut known_stack = 0;
         while let Some((size, head, _)) = split_event(&events[len..]) {
+            if head.type_id.event_index() >= types.entries().len() {
+                break;
+            }
             self.filled += size as u64;
             self.writer.tally.count(head.type_id, size, head.start, head.duration);
             if head.stack != known_stack {
@@ -77,7 +80,10 @@ impl OpenChunk {
                 break;
             }
         }
-        debug_assert!(len > 0, "only whole events are published");
+        if len == 0 {
+            // Only whole events of known types are published, so the shared file has been damaged.
+            loss::count_one();
+        }
         if copied > 0 {
             rewritten.extend_from_slice(&events[copied..len]);
         }

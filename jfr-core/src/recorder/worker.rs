@@ -49,6 +49,8 @@ impl Worker {
     }
 
     pub(super) fn run(mut self, inbox: &Receiver<Request>) {
+        // Before any type is enabled.
+        crate::thread::learn_from_this_thread();
         loop {
             let served = inbox.try_recv().map(|request| request(&mut self)).is_ok();
             self.work();

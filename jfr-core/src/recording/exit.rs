@@ -1,11 +1,10 @@
 //! Writes what is due, and cleans up, when the program ends.
 
-use std::sync::Once;
 use std::time::Instant;
 use std::{panic, thread};
 
 use super::{Recording, fault};
-use crate::fork::gate::Pass;
+use crate::fork::SetOnce;
 use crate::{dump, lock, os, recorder, subscription};
 
 /// The reason for an end by a panic that aborts.
@@ -16,10 +15,8 @@ pub(super) fn watch() {
         // A logger may panic here, for want of its thread-locals, and must not abort the exit.
         _ = panic::catch_unwind(|| stop_all("Exit"));
     }
-    static WATCHING: Once = Once::new();
-    // A child of `fork` would wait for ever for a call that is under way.
-    let _pass = Pass::new();
-    WATCHING.call_once(|| os::at_exit(on_exit));
+    static WATCHING: SetOnce<()> = SetOnce::new();
+    WATCHING.get_or_init(|| os::at_exit(on_exit));
 }
 
 pub(super) fn stop_all(reason: &'static str) {

@@ -52,6 +52,7 @@ fn check(steps: [&'static [Part]; 2]) {
         // The checker orders a static's first use before all later ones, which would hide races.
         super::catch_up(&mut Vec::new());
         drop(super::REGISTRY.lock());
+        assert_eq!(super::early::take().count(), 0);
         let slot = &*Box::leak(Box::new(TypeSlot::new(&DECLARATION)));
         for parts in steps {
             let spawn = |&part: &Part| Builder::new().stack_size(1 << 14).spawn(move || part(slot));

@@ -4,13 +4,14 @@
 //! so a type also registers itself on first use.
 
 mod declaring;
+mod early;
 #[cfg(all(test, feature = "loom"))]
 mod interleavings;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use jfr_annotations::settings::{Period, Rule, Settings, Throttle};
@@ -19,18 +20,18 @@ use jfr_format::leftovers::Note;
 use jfr_format::write::TypeId;
 
 pub use self::declaring::metadata_chunk;
+pub(crate) use self::early::EarlyUse;
 use crate::builtin::{self, ActiveSetting};
 use crate::lock::{self, Lock};
 use crate::shared::Shared;
 use crate::sync::{self, AtomicUsize};
 use crate::throttle::Throttler;
-use crate::{LISTED_TYPES, TypeSlot, clock};
+use crate::{LISTED_TYPES, SetOnce, TypeSlot, clock};
 
 sync::constant! {
     static REGISTRY: sync::Lock<Registry> = sync::Lock::new(Registry {
         entries: Vec::new(),
         names: BTreeSet::new(),
-        last_used: None,
         recordings: Vec::new(),
         captures: 0,
         noted: 0,
@@ -49,7 +50,7 @@ pub(crate) struct Entry {
     /// The threshold that holds now, or `u64::MAX` if nothing is recorded.
     pub(crate) least_nanos: AtomicU64,
     /// Made when the type is first throttled.
-    pub(crate) throttler: OnceLock<Box<Throttler>>,
+    pub(crate) throttler: SetOnce<Box<Throttler>>,
     /// The rate that it has been given, while that holds.
     throttle: Lock<Throttle>,
     /// The recorder's own types have none.
@@ -118,7 +119,6 @@ struct Registry {
     /// In the order of their ids. Empty until the registry is loaded.
     entries: Vec<&'static Entry>,
     names: BTreeSet<String>,
-    last_used: Option<&'static TypeSlot>,
     /// The rules of each running recording.
     recordings: Vec<Arc<[Rule]>>,
     captures: isize,
@@ -140,18 +140,11 @@ pub(crate) fn entry_of(slot: &'static TypeSlot) -> &'static Entry {
     }
 }
 
-/// Registers a type. Before the first recording, that allocates nothing.
+/// Sees to it that a type gets registered. That takes no lock and allocates nothing, unless the
+/// linker has lost the type's entry and the registry has been loaded without it.
 pub(crate) fn note_first_use(slot: &'static TypeSlot) {
-    if lock::inside_recorder() {
-        return;
-    }
-    let mut registry = REGISTRY.lock();
-    if !registry.entries.is_empty() {
-        drop(registry);
+    if !early::add(slot) && !slot.is_registered() && !lock::inside_recorder() {
         with_loaded(|registry| registry.register(slot));
-    } else if slot.used_before.set(registry.last_used).is_ok() {
-        registry.last_used = Some(slot);
-        slot.set_waiting();
     }
 }
 
@@ -241,8 +234,7 @@ impl Registry {
         for spec in builtin::types() {
             self.add(spec, None);
         }
-        let used = std::iter::successors(self.last_used, |slot| *slot.used_before.get()?);
-        let slots = LISTED_TYPES.iter().copied().chain(used);
+        let slots = LISTED_TYPES.iter().copied().chain(early::take());
         let mut types: Vec<_> = slots.map(|slot| (slot.declaration.describe(), slot)).collect();
         types.sort_by(|(a, _), (b, _)| (&a.name, &a.location).cmp(&(&b.name, &b.location)));
         // Clashes come last, so that a suffix never takes a name that another type asks for.
@@ -252,6 +244,10 @@ impl Registry {
             }
         }
         types.iter().for_each(|(_, slot)| _ = self.register(slot));
+        // Only now, so that the first use of a listed type never has to wait for this thread.
+        for slot in early::close() {
+            self.register(slot);
+        }
     }
 
     fn register(&mut self, slot: &'static TypeSlot) -> &'static Entry {
@@ -282,7 +278,7 @@ impl Registry {
             event_type: spec.into(),
             fields_with_threads: slot.map(|slot| slot.declaration.fields).filter(has_threads),
             least_nanos: AtomicU64::new(u64::MAX),
-            throttler: OnceLock::new(),
+            throttler: SetOnce::new(),
             throttle: Lock::new(Throttle::OFF),
             slot,
         }));

@@ -2,37 +2,39 @@
 
 use jfr_format::write::{Encoder, Fields, NeedsRoom};
 
-use super::{FIRST_SIZE, allocating, give_back, take};
+use super::buffer::Buffer;
+use crate::buffer::loss;
 
 /// Encoded fields, in a buffer that the thread uses again.
 #[derive(Debug)]
-pub struct Encoded(Vec<u8>);
+pub struct Encoded(Buffer);
 
 impl Encoded {
     /// Encodes the fields now. If that cannot be done, the event counts as lost.
     pub fn new(fields: Fields<'_>) -> Option<Self> {
-        let mut this = Self(take()?);
-        let mut size = FIRST_SIZE;
+        let encoded = Self::encode(fields);
+        if encoded.is_none() {
+            loss::count_one();
+        }
+        encoded
+    }
+
+    #[inline]
+    fn encode(fields: Fields<'_>) -> Option<Self> {
+        let mut buffer = Buffer::new()?;
         loop {
-            allocating(|| this.0.resize(size, 0));
-            match Encoder::run(&mut this.0, 0, fields) {
+            match Encoder::run(buffer.room(), 0, fields) {
                 Ok(len) => {
-                    this.0.truncate(len);
-                    return Some(this);
+                    buffer.advance(len);
+                    return Some(Self(buffer));
                 }
-                Err(NeedsRoom(needed)) => size = needed,
+                Err(NeedsRoom(needed)) => buffer.grow(needed)?,
             }
         }
     }
 
     /// Writes the fields as they were.
     pub fn write(&self, out: &mut Encoder<'_>) {
-        out.encoded(&self.0);
-    }
-}
-
-impl Drop for Encoded {
-    fn drop(&mut self) {
-        give_back(std::mem::take(&mut self.0));
+        out.encoded(self.0.bytes());
     }
 }

@@ -8,7 +8,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use jfr_format::write::STRING_LIMIT;
 
-use super::{allocating, give_back, take};
+use super::buffer::Buffer;
 use crate::buffer::loss;
 
 /// One character more than the encoder takes, so that it marks the cut.
@@ -23,34 +23,34 @@ const TOO_DEEP: Range<usize> = 512 << 10..1024 << 10;
 
 /// A formatted value, in a buffer that the thread uses again.
 #[derive(Debug)]
-pub struct Text(String);
+pub struct Text(Buffer);
 
 impl Text {
-    /// Formats up to the limit for a string. If that panics, the event counts as lost.
+    /// Formats up to the limit for a string. If that panics, or finds no memory, the event counts
+    /// as lost.
     pub fn format(arguments: fmt::Arguments<'_>) -> Option<Self> {
-        let mut text = Self(String::from_utf8(take()?).unwrap_or_default());
-        let is_formatted = text.fill(arguments);
-        if !is_formatted {
+        let text = Self::try_format(arguments);
+        if text.is_none() {
             loss::count_one();
         }
-        is_formatted.then_some(text)
+        text
     }
 
-    /// The same, for an event that can do without it.
+    /// Like [`format`](Self::format), for an event that can do without the text.
     pub fn try_format(arguments: fmt::Arguments<'_>) -> Option<Self> {
-        let mut text = Self(String::from_utf8(take()?).unwrap_or_default());
-        text.fill(arguments).then_some(text)
-    }
-
-    fn fill(&mut self, arguments: fmt::Arguments<'_>) -> bool {
-        let mut limited = Limited { text: &mut self.0, refusals: 0, stack: stack_position() };
+        let mut buffer = Buffer::new()?;
+        let stack = stack_position();
+        let mut limited =
+            Limited { text: &mut buffer, is_out_of_memory: false, refusals: 0, stack };
         let formatted = panic::catch_unwind(AssertUnwindSafe(|| limited.write_fmt(arguments)));
-        formatted.is_ok() || limited.refusals >= ENDLESS
+        let has_ended = formatted.is_ok() || limited.refusals >= ENDLESS;
+        (has_ended && !limited.is_out_of_memory).then(|| Self(buffer))
     }
 }
 
 struct Limited<'a> {
-    text: &'a mut String,
+    text: &'a mut Buffer,
+    is_out_of_memory: bool,
     refusals: u32,
     /// Where it stood at the start.
     stack: usize,
@@ -67,9 +67,9 @@ impl Write for Limited<'_> {
         if self.refusals == 0 {
             let is_too_deep = TOO_DEEP.contains(&self.stack.wrapping_sub(stack_position()));
             let more = if is_too_deep { "…" } else { more };
-            let fits = more.floor_char_boundary(LIMIT - self.text.len());
-            allocating(|| self.text.push_str(&more[..fits]));
-            if fits == more.len() && !is_too_deep {
+            let fits = more.floor_char_boundary(LIMIT - self.text.bytes().len());
+            self.is_out_of_memory = self.text.push(&more.as_bytes()[..fits]).is_none();
+            if fits == more.len() && !is_too_deep && !self.is_out_of_memory {
                 return Ok(());
             }
         }
@@ -85,13 +85,9 @@ impl Write for Limited<'_> {
 impl Deref for Text {
     type Target = str;
 
+    #[expect(unsafe_code)]
     fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-impl Drop for Text {
-    fn drop(&mut self) {
-        give_back(std::mem::take(&mut self.0).into_bytes());
+        // SAFETY: only `Limited` writes to the buffer, and it pushes whole characters.
+        unsafe { str::from_utf8_unchecked(self.0.bytes()) }
     }
 }

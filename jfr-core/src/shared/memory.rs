@@ -3,16 +3,19 @@
 //! Touching a page of a file for which the file system has no room raises SIGBUS. So room is reserved
 //! for each segment before its first use, and a segment that gets none becomes private memory.
 //! Its pages are then mapped in one step, or else one commit in a hundred would take a page fault.
+//!
+//! The first part of a mapping is only ever reached as atomic words, through any number of
+//! [`Area`]s. The rest is plain bytes, and has one owner: its [`RawArea`].
 
 #![allow(unsafe_code)]
 
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::{io, slice, thread};
 
-use jfr_format::leftovers::layout::{SEGMENT, Word};
+use jfr_format::leftovers::layout::{ARENA, SEGMENT, Word};
 use memmap2::{MmapMut, MmapRaw};
 
 use super::file::SharedFile;
@@ -28,6 +31,9 @@ pub(super) struct Memory {
     file: Option<SharedFile>,
     /// The state of each segment.
     segments: Box<[AtomicU8]>,
+    /// Where the atomic words end, and the plain bytes begin.
+    raw_start: usize,
+    is_raw_taken: AtomicBool,
 }
 
 impl Memory {
@@ -45,7 +51,7 @@ impl Memory {
 
     fn new(map: MmapRaw, file: Option<SharedFile>) -> Self {
         let segments = (0..map.len().div_ceil(SEGMENT)).map(|_| AtomicU8::new(UNREADY)).collect();
-        Self { map, file, segments }
+        Self { map, file, segments, raw_start: ARENA, is_raw_taken: AtomicBool::new(false) }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -57,10 +63,15 @@ impl Memory {
     }
 
     pub(super) fn area(&'static self, range: Range<usize>) -> Area {
-        assert!(
-            range.start.is_multiple_of(8) && range.start <= range.end && range.end <= self.len()
-        );
+        assert!(range.start.is_multiple_of(8) && range.start <= range.end);
+        assert!(range.end <= self.raw_start.min(self.len()));
         Area { memory: self, start: range.start, len: range.len() }
+    }
+
+    /// Up to `size` of the plain bytes. They can be taken only once.
+    pub(super) fn take_raw(&'static self, size: usize) -> RawArea {
+        assert!(self.raw_start <= self.len() && !self.is_raw_taken.swap(true, Relaxed));
+        RawArea { memory: self, len: size.min(self.len() - self.raw_start) }
     }
 
     /// Puts private zeros in its place. Only for a child of `fork`, which will not use it again.
@@ -71,7 +82,15 @@ impl Memory {
 
     /// These lie in the first segment, which is always ready.
     pub(super) fn header(&'static self, word: Word) -> &'static AtomicU64 {
-        &self.area(0..128).words()[word as usize]
+        // SAFETY: the first segment is ready, and its start is within the atomic words.
+        unsafe { &self.area(0..128).unchecked_words(0..16)[word as usize] }
+    }
+
+    /// Makes these bytes ready. If they have been used before, that is a load for each segment.
+    #[inline]
+    fn prepare_range(&'static self, range: Range<usize>) -> bool {
+        let mut segments = range.start / SEGMENT..range.end.div_ceil(SEGMENT);
+        segments.all(|at| self.segments[at].load(Acquire) == READY || self.prepare(at))
     }
 
     #[cold]
@@ -100,7 +119,7 @@ impl Memory {
     }
 }
 
-/// A part of the memory, which is zero at first and stays mapped for good.
+/// Atomic words of the memory, which are zero at first and stay mapped for good.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Area {
     memory: &'static Memory,
@@ -111,34 +130,76 @@ pub(crate) struct Area {
 impl Area {
     /// One in private memory of its own.
     pub(crate) fn private(size: usize) -> io::Result<Self> {
-        Ok(Box::leak(Box::new(Memory::private(size)?)).area(0..size))
+        let memory = Memory { raw_start: size, ..Memory::private(size)? };
+        Ok(Box::leak(Box::new(memory)).area(0..size))
     }
 
-    pub(crate) fn len(self) -> usize {
+    /// The words with these indexes, unless they are outside the area or there is no memory for them.
+    #[inline]
+    pub(crate) fn words(self, range: Range<usize>) -> Option<&'static [AtomicU64]> {
+        let is_usable = range.start <= range.end
+            && range.end <= self.len / 8
+            && self.memory.prepare_range(self.start + 8 * range.start..self.start + 8 * range.end);
+        // SAFETY: that was just checked.
+        is_usable.then(|| unsafe { self.unchecked_words(range) })
+    }
+
+    /// # Safety
+    ///
+    /// The words must be within the area, and their segments ready.
+    #[inline]
+    unsafe fn unchecked_words(self, range: Range<usize>) -> &'static [AtomicU64] {
+        // SAFETY: they are aligned, initialised and mapped for good. `Memory::area` gives only
+        // bytes below those of the `RawArea`, so nothing but atomics reaches them.
+        unsafe {
+            let first = self.memory.map.as_ptr().add(self.start).cast::<AtomicU64>();
+            slice::from_raw_parts(first.add(range.start), range.len())
+        }
+    }
+}
+
+/// Plain bytes of the memory, which nothing else reaches. They begin at a page, and stay mapped.
+#[derive(Debug)]
+pub(crate) struct RawArea {
+    memory: &'static Memory,
+    len: usize,
+}
+
+impl RawArea {
+    /// One in private memory of its own.
+    #[cfg(test)]
+    pub(crate) fn private(size: usize) -> io::Result<Self> {
+        let memory = Memory { raw_start: 0, ..Memory::private(size)? };
+        Ok(Box::leak(Box::new(memory)).take_raw(size))
+    }
+
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    /// Makes these bytes of it ready, which must be done before they are touched. If they have been
-    /// used before, that is a load for each segment.
+    /// Makes these bytes of it ready, which must be done before they are touched.
     #[inline]
     #[must_use]
-    pub(crate) fn prepare(self, range: Range<usize>) -> bool {
-        let mut segments =
-            (self.start + range.start) / SEGMENT..(self.start + range.end).div_ceil(SEGMENT);
-        segments
-            .all(|at| self.memory.segments[at].load(Acquire) == READY || self.memory.prepare(at))
+    pub(crate) fn prepare(&self, range: Range<usize>) -> bool {
+        let start = self.memory.raw_start;
+        self.memory.prepare_range(start + range.start..start + range.end)
     }
 
     #[inline]
-    pub(crate) fn start(self) -> NonNull<u8> {
+    pub(crate) fn start(&self) -> NonNull<u8> {
         // SAFETY: the area lies within the mapping, which is not at address 0.
-        unsafe { NonNull::new_unchecked(self.memory.map.as_mut_ptr().add(self.start)) }
+        unsafe { NonNull::new_unchecked(self.memory.map.as_mut_ptr().add(self.memory.raw_start)) }
     }
+}
 
-    /// For an area that is reached in no other way.
-    #[inline]
-    pub(crate) fn words(self) -> &'static [AtomicU64] {
-        // SAFETY: it is aligned, initialised and mapped for good, and only these atomics reach it.
-        unsafe { slice::from_raw_parts(self.start().as_ptr().cast(), self.len / 8) }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_outside_an_area_are_refused() {
+        let area = Area::private(4096).unwrap();
+        assert_eq!(area.words(500..512).map(<[_]>::len), Some(12));
+        assert!(area.words(500..513).is_none() && area.words(0..usize::MAX).is_none());
     }
 }

@@ -23,8 +23,8 @@ use jfr_format::leftovers::layout::{self, Word};
 use jfr_format::leftovers::{BUFFERS_NAME, Identity, Note, SIGNATURE};
 
 use self::file::SharedFile;
-pub(crate) use self::memory::Area;
 use self::memory::Memory;
+pub(crate) use self::memory::{Area, RawArea};
 use crate::clock::{self, Moment};
 use crate::lock::Lock;
 use crate::{Error, PerProcess, hooks};
@@ -98,8 +98,9 @@ impl Shared {
         self.memory.area(layout::STACKS..layout::ARENA)
     }
 
-    pub(crate) fn arena(&self, size: usize) -> Area {
-        self.memory.area(layout::ARENA..self.memory.len().min(layout::ARENA + size))
+    /// The arena's memory, which can be taken only once.
+    pub(crate) fn arena(&self, size: usize) -> RawArea {
+        self.memory.take_raw(size)
     }
 
     pub(crate) fn word(&self, word: Word) -> &'static AtomicU64 {

@@ -23,22 +23,21 @@ mod work;
 use std::io;
 use std::marker::PhantomData;
 use std::num::NonZeroU64;
-use std::sync::OnceLock;
 
 pub(crate) use self::hash::AddressHash;
 pub use self::paths::{Anchor, CallPath};
 use self::table::Table;
 use self::tuned::{Registers, Unwinder};
 pub use self::work::{Work, work};
-use crate::PerProcess;
 use crate::shared::Area;
+use crate::{PerProcess, SetOnce};
 
 /// The largest [`Options::depth`].
 pub const MAX_DEPTH: usize = 2048;
 const DEFAULT_DEPTH: usize = 128;
 
 static STACKS: PerProcess<Stacks> = PerProcess::new();
-static WAKER: OnceLock<fn()> = OnceLock::new();
+static WAKER: SetOnce<fn()> = SetOnce::new();
 
 /// The place where a stack trace begins.
 ///

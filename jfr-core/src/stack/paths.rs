@@ -3,14 +3,14 @@
 //! Functions, and not return addresses: the optimiser turns one call in a loop into several.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::hash::{hash_all, mix};
 use super::tuned::PathFinder;
 use super::{CallSite, portable};
-use crate::Config;
 use crate::lock::Lock;
 use crate::names::{FrameNames, Namer};
+use crate::{Config, SetOnce};
 
 /// A path is its innermost functions, up to this many.
 pub(super) const LONGEST: usize = 64;
@@ -18,7 +18,7 @@ pub(super) const LONGEST: usize = 64;
 /// Further paths are still told apart, but have no names.
 const MOST_PATHS: usize = 16_384;
 
-static FINDER: OnceLock<Option<PathFinder>> = OnceLock::new();
+static FINDER: SetOnce<Option<PathFinder>> = SetOnce::new();
 static NAMING: Lock<()> = Lock::new(());
 static PATHS: Lock<BTreeMap<CallPath, Known>> = Lock::new(BTreeMap::new());
 

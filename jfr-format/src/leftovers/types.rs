@@ -1,7 +1,6 @@
 //! Every type that a run has declared, in its chunks or only in its notes.
 
 use std::hash::{DefaultHasher, Hasher};
-use std::sync::LazyLock;
 
 use jfr_annotations::{FieldDeclaration, FieldKind};
 
@@ -120,12 +119,11 @@ impl Types {
 
 /// Whether the types other than events are those that we write. New constants rely on that.
 pub(super) fn has_our_schema(metadata: &Metadata) -> bool {
-    static OURS: LazyLock<Metadata> = LazyLock::new(|| {
-        let record = metadata_record([].into_iter(), 0);
-        Record::at(&record, 0).and_then(|whole| Metadata::parse(&record, whole)).unwrap_or_default()
-    });
-    let mut others = metadata.classes().iter().skip(OURS.classes().len());
-    classes(metadata).starts_with(classes(&OURS))
+    let record = metadata_record([].into_iter(), 0);
+    let ours = Record::at(&record, 0).and_then(|whole| Metadata::parse(&record, whole));
+    let ours = ours.unwrap_or_default();
+    let mut others = metadata.classes().iter().skip(ours.classes().len());
+    classes(metadata).starts_with(classes(&ours))
         && others.all(|class| class.id >= TypeId::of_event(0).0.into())
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use foldhash::HashMap;
+use crate::hashing::HashMap;
 use jfr_annotations::settings::Throttle;
 
 /// How long a period is.

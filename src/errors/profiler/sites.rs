@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use foldhash::HashMap;
+use crate::hashing::HashMap;
 
 /// What a site is known by. It stays for the life of the process.
 #[derive(Debug)]

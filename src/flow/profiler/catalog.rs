@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-
 use super::shape::{Shape, shape_of, shapes_of, stable_hash};
 use super::tree::{DEEPEST, Listed, MOST_NODES, ROOT, Tree};
 use crate::flow::Site;
+use crate::hashing::{HashMap, HashSet};
 
 const MOST_VARIANTS: usize = 50;
 const MOST_FLOWS: usize = 1000;

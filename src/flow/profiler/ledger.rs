@@ -1,11 +1,10 @@
 //! What all threads share: the catalog, the sinks, and the way to every outbox.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Release;
-use std::sync::{Arc, LazyLock};
 
-use foldhash::HashMap;
-use jfr_core::{CallPath, Lock};
+use jfr_core::{CallPath, Lazy, Lock};
 
 use super::catalog::Catalog;
 use super::events::{Source, Unwritten};
@@ -14,11 +13,12 @@ use super::sink::Sink;
 use super::tree::{Listed, Tree};
 use super::{Cause, GENERATION, Variant};
 use crate::flow::{Site, Snapshot};
+use crate::hashing::HashMap;
 
 /// More snapshots than this do not wait for the recorder thread.
 const MOST_UNWRITTEN: usize = 1024;
 
-pub(super) static LEDGER: LazyLock<Lock<Ledger>> = LazyLock::new(|| Lock::new(Ledger::default()));
+pub(super) static LEDGER: Lazy<Lock<Ledger>> = Lazy::new(|| Lock::new(Ledger::default()));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SinkId(u32);

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use jfr_core::Lock;
 
 use super::Variant;
 use super::ledger::{self, LEDGER};
 use super::tree::{Listed, Tree};
+use crate::hashing::HashMap;
 
 /// From half of this on, the thread hands them in whenever the ledger is free.
 const CAPACITY: usize = 512;

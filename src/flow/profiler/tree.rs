@@ -5,10 +5,9 @@
 //! equal one among them.
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::LazyLock;
 
-use foldhash::quality::RandomState;
-use jfr_core::CallPath;
+use foldhash::quality::SeedableRandomState;
+use jfr_core::{CallPath, Lazy};
 
 use super::histogram::Histogram;
 use super::{Cause, KeptLabels};
@@ -30,7 +29,7 @@ const NONE: Index = ROOT;
 pub(super) type Index = u16;
 
 /// Flows are told apart by 64-bit hashes alone. With a secret seed, no labels collide on purpose.
-static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+static HASHER: Lazy<SeedableRandomState> = Lazy::new(crate::hashing::high_quality);
 
 #[derive(Debug, Default)]
 pub(super) struct Node {

@@ -6,7 +6,8 @@ mod mounts;
 mod tests;
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+
+use jfr_core::SetOnce;
 
 pub(super) use self::controllers::{Cpu, Memory, Usage};
 use self::mounts::Mounts;
@@ -39,11 +40,12 @@ pub(super) struct Group {
 
 /// The group that this process is in now, for a controller as version 1 names it.
 pub(super) fn of(controller: &str) -> Option<Group> {
-    static MOUNTS: OnceLock<Mounts> = OnceLock::new();
+    static MOUNTS: SetOnce<Mounts> = SetOnce::new();
     let membership = procfs::read("/proc/self/cgroup")?;
     // A host can have thousands of mounts, so they are read once.
     if MOUNTS.get().is_none() {
-        _ = MOUNTS.set(Mounts::parse(&procfs::read("/proc/self/mountinfo")?));
+        let mounts = Mounts::parse(&procfs::read("/proc/self/mountinfo")?);
+        MOUNTS.get_or_init(|| mounts);
     }
     MOUNTS.get()?.find(&membership, controller)
 }

@@ -180,9 +180,7 @@ impl Generation<'_> {
     #[inline]
     fn stack_words(&self, start: usize, len: usize) -> Option<&[AtomicU64]> {
         let start = self.first_stack + start;
-        self.stacks
-            .prepare(8 * start..8 * (start + len))
-            .then(|| &self.stacks.words()[start..][..len])
+        self.stacks.words(start..start + len)
     }
 
     fn id(&self, ordinal: usize) -> Option<StackId> {

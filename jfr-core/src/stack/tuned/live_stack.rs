@@ -2,15 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::mem::MaybeUninit;
-use std::ptr;
 
 use super::arch;
+use crate::thread;
 
 pub(super) const WORD: usize = size_of::<usize>();
-
-/// Without a limit on its size, the main thread's stack is said to reach down to the heap.
-const MAX_SIZE: usize = 1 << 30;
 
 thread_local! {
     // With no destructor, it is there in other destructors, and leaves nothing to release.
@@ -27,20 +23,9 @@ impl Bounds {
     const NOT_ASKED: Self = Self { low: 0, high: 0 };
     const UNKNOWN: Self = Self { low: 1, high: 1 };
 
-    fn ask() -> Self {
-        let mut attributes = MaybeUninit::uninit();
-        let (mut start, mut size) = (ptr::null_mut(), 0);
-        // SAFETY: The attributes are read and destroyed only once they have been initialised.
-        let status = unsafe {
-            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
-                return Self::UNKNOWN;
-            }
-            let status = libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
-            status
-        };
-        let high = start.addr() + size;
-        if status == 0 { Self { low: high - size.min(MAX_SIZE), high } } else { Self::UNKNOWN }
+    fn ask(sp: usize) -> Self {
+        let bounds = thread::stack_bounds(sp);
+        bounds.map_or(Self::UNKNOWN, |stack| Self { low: stack.start, high: stack.end })
     }
 }
 
@@ -63,10 +48,9 @@ impl LiveStack {
     ///
     /// Nobody tells where a coroutine's or a signal handler's own stack ends, so that has no slots.
     pub(super) fn find(sp: usize) -> Option<Self> {
-        // musl reports only as much of the main thread's stack as has been used so far.
-        let may_have_grown = cfg!(target_env = "musl") && Self::known(sp).is_none();
-        if BOUNDS.get() == Bounds::NOT_ASKED || may_have_grown {
-            BOUNDS.set(Bounds::ask());
+        let known = BOUNDS.get();
+        if known == Bounds::NOT_ASKED || thread::stack_may_reach(sp, &(known.low..known.high)) {
+            BOUNDS.set(Bounds::ask(sp));
         }
         (BOUNDS.get() != Bounds::UNKNOWN).then(|| Self::known(sp).unwrap_or(Self { sp, len: 0 }))
     }

@@ -94,7 +94,11 @@ impl Memo {
         // Innermost first: each library that is unchanged proves that the next has a live frame.
         for [address, fingerprint] in record.libraries {
             let (address, fingerprint) = (address.load(Relaxed), fingerprint.load(Relaxed));
-            if !is_intact() || !modules.still_has(address as usize, fingerprint) {
+            #[expect(unsafe_code)]
+            // SAFETY: The record is intact and matches the stack, so the address has a live frame.
+            let is_unchanged =
+                is_intact() && unsafe { modules.still_has(address as usize, fingerprint) };
+            if !is_unchanged {
                 return None;
             }
         }

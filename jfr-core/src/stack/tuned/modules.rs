@@ -127,12 +127,18 @@ impl Modules {
         Self { permanent, find_object }
     }
 
-    /// The module around `address`, which must be that of a frame on this thread's stack.
-    pub(super) fn find(&self, address: usize) -> Option<(Module, Tenure)> {
+    /// The module around `address`.
+    ///
+    /// # Safety
+    ///
+    /// Any module around `address` must stay loaded during the call, and while the result is used.
+    /// That holds for the address of a frame on this thread's stack.
+    pub(super) unsafe fn find(&self, address: usize) -> Option<(Module, Tenure)> {
         if let Some(module) = self.permanent.iter().find(|module| module.contains(address)) {
             return Some((*module, Tenure::Permanent));
         }
-        let module = self.ask_loader(address)?;
+        // SAFETY: The caller's promise.
+        let module = unsafe { self.ask_loader(address) }?;
         if cfg!(target_env = "musl") {
             // Its `dlclose` does nothing.
             return Some((module, Tenure::Permanent));
@@ -141,19 +147,28 @@ impl Modules {
     }
 
     /// Whether the module around the frame at `address` is still the one with this fingerprint.
+    ///
+    /// # Safety
+    ///
+    /// Any module around `address` must stay loaded during the call.
     #[inline(never)]
-    pub(super) fn still_has(&self, address: usize, fingerprint: u64) -> bool {
-        self.ask_loader(address).and_then(|module| module.fingerprint()) == Some(fingerprint)
+    pub(super) unsafe fn still_has(&self, address: usize, fingerprint: u64) -> bool {
+        // SAFETY: The caller's promise.
+        let module = unsafe { self.ask_loader(address) };
+        module.and_then(|module| module.fingerprint()) == Some(fingerprint)
     }
 
-    fn ask_loader(&self, address: usize) -> Option<Module> {
+    /// # Safety
+    ///
+    /// As for [`find`](Self::find).
+    unsafe fn ask_loader(&self, address: usize) -> Option<Module> {
         if let Some(find_object) = self.find_object {
             // SAFETY: Zeroes are a valid `FoundObject`, and the call only fills it in.
             let found = unsafe {
                 let mut found = mem::zeroed();
                 (find_object(ptr::without_provenance(address), &mut found) == 0).then_some(found)?
             };
-            // SAFETY: The module has a frame on this stack, so it stays loaded.
+            // SAFETY: The caller promises that the module stays loaded.
             if let Some(module) = unsafe { module_of(&found) } {
                 return Some(module);
             }

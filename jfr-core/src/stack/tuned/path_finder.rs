@@ -43,7 +43,9 @@ impl PathFinder {
         // The last is in the anchor's function.
         let calls = &mut calls[..found - 1];
         for call in &mut *calls {
-            let module = self.walker.modules.find(call.return_address - 1);
+            #[expect(unsafe_code)]
+            // SAFETY: The walk has just found this frame on the thread's stack.
+            let module = unsafe { self.walker.modules.find(call.return_address - 1) };
             let function =
                 module.and_then(|(it, _)| rule::function_start(&it, call.return_address - 1));
             call.function = function.unwrap_or(call.return_address);

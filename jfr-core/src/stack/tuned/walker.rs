@@ -38,7 +38,9 @@ impl Walker {
 
     /// Whether the program was linked with an index to its unwind tables.
     pub(super) fn can_walk(&self) -> bool {
-        let own_module = self.modules.find(Registers::here().ip);
+        #[expect(unsafe_code)]
+        // SAFETY: This code is running, so its module is loaded.
+        let own_module = unsafe { self.modules.find(Registers::here().ip) };
         own_module.is_some_and(|(module, _)| module.eh_frame_hdr().is_some())
     }
 
@@ -75,7 +77,10 @@ impl Walker {
             }
             let rule = match self.rules.get(address as u64) {
                 Some(rule) => Rule(rule),
-                None => self.uncached_rule(address, &mut rely_on),
+                #[expect(unsafe_code)]
+                // SAFETY: The address is the call site's, or one that the walk has found on this
+                // thread's stack. Either frame is live.
+                None => unsafe { self.uncached_rule(address, &mut rely_on) },
             };
             if rule.frame_size() == 0 {
                 return None;
@@ -109,11 +114,23 @@ impl Walker {
     }
 
     /// The rule for an address that is new, or in a library that could be unloaded.
+    ///
+    /// # Safety
+    ///
+    /// The address must be that of a frame on this thread's stack.
     #[cold]
-    fn uncached_rule(&self, return_address: usize, rely_on: &mut dyn FnMut(Premise)) -> Rule {
+    #[expect(unsafe_code)]
+    unsafe fn uncached_rule(
+        &self,
+        return_address: usize,
+        rely_on: &mut dyn FnMut(Premise),
+    ) -> Rule {
         // A call that never returns may be the last instruction of its function.
         let address = return_address - 1;
-        let Some((module, tenure)) = self.modules.find(address) else { return Rule::STOP };
+        // SAFETY: The frame keeps its module loaded.
+        let Some((module, tenure)) = (unsafe { self.modules.find(address) }) else {
+            return Rule::STOP;
+        };
         let key = match tenure {
             Tenure::Permanent => return_address as u64,
             Tenure::While(fingerprint) => {

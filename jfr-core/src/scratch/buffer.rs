@@ -1,0 +1,66 @@
+//! Bytes that can grow, in a piece from the pool.
+
+use super::pool::Piece;
+use super::spares;
+
+#[derive(Debug)]
+pub(super) struct Buffer {
+    /// `None` only while the buffer is dropped.
+    piece: Option<Piece>,
+    len: usize,
+}
+
+impl Buffer {
+    /// An empty one, unless no memory can be mapped.
+    #[inline]
+    pub(super) fn new() -> Option<Self> {
+        Some(Self { piece: Some(spares::take()?), len: 0 })
+    }
+
+    #[inline]
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.piece.as_ref().map_or(&[], |piece| &piece.bytes()[..self.len])
+    }
+
+    /// The free room after the bytes.
+    #[inline]
+    pub(super) fn room(&mut self) -> &mut [u8] {
+        self.piece.as_mut().map_or(&mut [], |piece| &mut piece.bytes_mut()[self.len..])
+    }
+
+    /// Counts the first `len` bytes of the room as written.
+    #[inline]
+    pub(super) fn advance(&mut self, len: usize) {
+        self.len += len;
+    }
+
+    /// Gives `None`, and changes nothing, if no memory can be mapped.
+    #[inline]
+    pub(super) fn push(&mut self, more: &[u8]) -> Option<()> {
+        if self.room().len() < more.len() {
+            self.grow(more.len())?;
+        }
+        self.room()[..more.len()].copy_from_slice(more);
+        self.advance(more.len());
+        Some(())
+    }
+
+    /// Moves to a piece with at least this much room, unless no memory can be mapped.
+    #[cold]
+    pub(super) fn grow(&mut self, room: usize) -> Option<()> {
+        let mut larger = Piece::take(self.len + room)?;
+        larger.bytes_mut()[..self.len].copy_from_slice(self.bytes());
+        if let Some(smaller) = self.piece.replace(larger) {
+            smaller.give_back();
+        }
+        Some(())
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Some(piece) = self.piece.take() {
+            spares::give_back(piece);
+        }
+    }
+}

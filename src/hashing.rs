@@ -1,0 +1,42 @@
+//! Fast hash maps with a random seed.
+//!
+//! `foldhash` makes its own seed under a spin lock, which a child of `fork` could find taken for
+//! good. So these use its hash functions with a seed of ours.
+
+use std::hash::{BuildHasher, RandomState};
+
+use foldhash::{SharedSeed, fast, quality};
+use jfr_core::Lazy;
+
+static SEED: Lazy<SharedSeed> = Lazy::new(|| SharedSeed::from_u64(random()));
+
+pub(crate) type HashMap<K, V> = std::collections::HashMap<K, V, Seeded>;
+pub(crate) type HashSet<T> = std::collections::HashSet<T, Seeded>;
+
+/// Builds the hashers of one map.
+#[derive(Clone, Debug)]
+pub(crate) struct Seeded(fast::SeedableRandomState);
+
+impl Default for Seeded {
+    fn default() -> Self {
+        Self(fast::SeedableRandomState::with_seed(random(), &SEED))
+    }
+}
+
+impl BuildHasher for Seeded {
+    type Hasher = fast::FoldHasher<'static>;
+
+    #[inline(always)]
+    fn build_hasher(&self) -> Self::Hasher {
+        self.0.build_hasher()
+    }
+}
+
+/// Builds hashers whose results are good enough to stand for what was hashed.
+pub(crate) fn high_quality() -> quality::SeedableRandomState {
+    quality::SeedableRandomState::with_seed(random(), &SEED)
+}
+
+fn random() -> u64 {
+    RandomState::new().hash_one(())
+}
