@@ -8,6 +8,7 @@ mod exit;
 mod flows;
 mod installing;
 mod instructions;
+mod plugins;
 mod registration;
 mod run;
 mod stacks;
