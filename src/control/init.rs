@@ -1,14 +1,12 @@
 //! The one call by which an application opens itself to its operator.
 
-use std::env::{self, VarError};
+use std::env;
 use std::sync::OnceLock;
 
 use jfr_annotations::quantity::parse_word;
-use jfr_annotations::{Invalid, RecordingOptions};
-use jfr_core::{Error, ErrorKind, PerProcess, Recording};
+use jfr_core::{Error, PerProcess};
 
-/// The most that a recording holds when it is in memory only for want of a repository.
-const FALLBACK_SIZE: u64 = 16 << 20;
+use super::jfr_start;
 
 /// Lets an operator record this program without a change to it. Call it first in `main`.
 ///
@@ -27,8 +25,8 @@ const FALLBACK_SIZE: u64 = 16 << 20;
 ///
 /// # Errors
 ///
-/// Only if `JFR_START` is wrong. With no place for the socket it logs that. With no place for the
-/// repository it logs that, and records in memory.
+/// Only if `JFR_START` is wrong. When address space, threads or a writable disk are lacking, it logs
+/// that, and records what it can.
 pub fn init() -> Result<(), Error> {
     static STARTED: PerProcess<OnceLock<Result<(), Error>>> = PerProcess::new();
     jfr_core::note_start_folder();
@@ -38,42 +36,12 @@ pub fn init() -> Result<(), Error> {
     // The recording comes first, so that whoever sees the socket also finds the recording.
     let started = STARTED
         .get_or_init(OnceLock::new)
-        .get_or_init(|| obey_start().map_err(|error| error.within("JFR_START")));
+        .get_or_init(|| jfr_start::obey().map_err(|error| error.within("JFR_START")));
     crate::features::follow_settings();
     if control_is_wanted() {
         open_socket();
     }
     started.clone()
-}
-
-fn obey_start() -> Result<(), Error> {
-    let mut options: RecordingOptions = match env::var("JFR_START") {
-        Ok(text) if !text.trim().is_empty() => text.parse()?,
-        Ok(_) | Err(VarError::NotPresent) => return Ok(()),
-        Err(VarError::NotUnicode(text)) => {
-            return Err(Invalid::new(format!("{text:?} is not UTF-8")).into());
-        }
-    };
-    if let Err(error) = jfr_core::configuration() {
-        log::error!(target: "jfr", "JFR_START is not obeyed: {error}");
-        return Ok(());
-    }
-    let recording = match Recording::start_detached(&options) {
-        Err(error) if ErrorKind::of(&error) == ErrorKind::Repository => {
-            log::warn!(target: "jfr", "{error}; recording in memory instead");
-            options.disk = Some(false);
-            options.max_size = options
-                .max_size
-                .filter(|size| (1..FALLBACK_SIZE).contains(size))
-                .or(Some(FALLBACK_SIZE));
-            Recording::start_detached(&options)?
-        }
-        started => started?,
-    };
-    for warning in recording.warnings() {
-        log::warn!(target: "jfr", "JFR_START: {warning}");
-    }
-    Ok(())
 }
 
 fn control_is_wanted() -> bool {

@@ -9,6 +9,7 @@ mod command;
 mod failure;
 mod flows;
 mod init;
+mod jfr_start;
 mod limits;
 mod outcome;
 #[cfg(unix)]

@@ -4,10 +4,10 @@
 //! counts, and an allocation that fails aborts the program. So each large part of the recorder
 //! gets a fixed fraction of the address space that is free. Without a limit, nothing here has an effect.
 
-use std::{fs, io};
+use std::io;
 
 use crate::os::address_space;
-use crate::{Config, Error, FrameNames, shared};
+use crate::{Config, Error};
 
 const MIB: u64 = 1 << 20;
 
@@ -35,38 +35,20 @@ impl Tables {
     }
 }
 
-/// Lowers the sizes in `config` to the recorder's share. Returns a warning if that has changed any.
+/// Lowers the sizes in `config` to the recorder's share. Returns a warning if the buffers have shrunk.
 pub(crate) fn fit(config: &mut Config) -> Result<Option<String>, Error> {
     let Some(free) = address_space::free() else { return Ok(None) };
     if free < LEAST_FOR_RECORDER {
         return Err(Error::os("start the recorder", shortage(free)));
     }
-    let wanted = (config.memory_size, config.frame_names);
-    config.memory_size = config.memory_size.min(free / 16 / MIB * MIB);
-    config.frame_names = affordable_names(config.frame_names, free);
     // A backlog makes a chunk four times as large, and a dump that filters it needs many times that.
     config.max_chunk_size = config.max_chunk_size.min(free / 512);
-    if (config.memory_size, config.frame_names) == wanted {
+    let mebibytes = free / 16 / MIB;
+    if config.memory_size <= mebibytes * MIB {
         return Ok(None);
     }
-    Ok(Some(format!(
-        "{}; recording with memorysize={}m and framenames={}",
-        shortage(free),
-        config.memory_size / MIB,
-        format!("{:?}", config.frame_names).to_lowercase(),
-    )))
-}
-
-/// Naming maps the program's file, and for lines also builds tables from its debug info.
-fn affordable_names(wanted: FrameNames, free: u64) -> FrameNames {
-    let file_size = fs::metadata(shared::program()).map_or(0, |file| file.len());
-    if file_size > free / 4 {
-        FrameNames::Off
-    } else if wanted == FrameNames::Lines && file_size > free / 16 {
-        FrameNames::Symbols
-    } else {
-        wanted
-    }
+    config.memory_size = mebibytes * MIB;
+    Ok(Some(format!("{}; recording with memorysize={mebibytes}m", shortage(free))))
 }
 
 /// The most bytes of chunks that one recording may keep in memory.

@@ -1,0 +1,95 @@
+//! Starts the recording that `JFR_START` describes, or as much of it as the system allows.
+
+use std::env::{self, VarError};
+use std::time::Duration;
+use std::{io, thread};
+
+use jfr_annotations::{Invalid, RecordingOptions};
+use jfr_core::{Error, ErrorKind, Recording};
+
+/// The most that a recording holds when it is in memory only for want of a repository.
+const FALLBACK_SIZE: u64 = 16 << 20;
+
+/// The search for dead runs has a thread for a moment, which may be the last one that the process
+/// is allowed. So a start that gets no thread is tried again this often, with this pause.
+const THREAD_RETRIES: u32 = 10;
+const THREAD_PAUSE: Duration = Duration::from_millis(10);
+
+/// Fails only if the variable is wrong, and logs all other trouble.
+pub(super) fn obey() -> Result<(), Error> {
+    let options: RecordingOptions = match env::var("JFR_START") {
+        Ok(text) if !text.trim().is_empty() => text.parse()?,
+        Ok(_) | Err(VarError::NotPresent) => return Ok(()),
+        Err(VarError::NotUnicode(text)) => {
+            return Err(Invalid::new(format!("{text:?} is not UTF-8")).into());
+        }
+    };
+    if let Err(error) = jfr_core::configuration() {
+        log::error!(target: "jfr", "JFR_START is not obeyed: {error}");
+        return Ok(());
+    }
+    match start_with_fallbacks(options) {
+        Err(error) if !is_mistake(&error) => {
+            log::error!(target: "jfr", "JFR_START is not obeyed: {error}");
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
+fn start_with_fallbacks(mut options: RecordingOptions) -> Result<(), Error> {
+    let mut probes_destination = true;
+    let mut retries = 0;
+    let recording = loop {
+        let started = if probes_destination {
+            Recording::start_detached(&options)
+        } else {
+            Recording::start_unprobed(&options)
+        };
+        let error = match started {
+            Ok(recording) => break recording,
+            Err(error) => error,
+        };
+        let kind = ErrorKind::of(&error);
+        if is_mistake(&error) {
+            return Err(error);
+        } else if kind == ErrorKind::Destination && probes_destination {
+            log::warn!(target: "jfr", "{error}; recording all the same, and trying again at the end");
+            probes_destination = false;
+        } else if kind == ErrorKind::Repository && options.disk != Some(false) {
+            log::warn!(target: "jfr", "{error}; recording in memory instead");
+            options.disk = Some(false);
+            let smaller = options.max_size.filter(|size| (1..FALLBACK_SIZE).contains(size));
+            options.max_size = Some(smaller.unwrap_or(FALLBACK_SIZE));
+        } else if cause_of(&error) == Some(io::ErrorKind::WouldBlock) && retries < THREAD_RETRIES {
+            retries += 1;
+            thread::sleep(THREAD_PAUSE);
+        } else {
+            return Err(error);
+        }
+    };
+    for warning in recording.warnings() {
+        log::warn!(target: "jfr", "JFR_START: {warning}");
+    }
+    Ok(())
+}
+
+/// Whether the fault is in the options, and not in the state of the system.
+fn is_mistake(error: &Error) -> bool {
+    use io::ErrorKind::{InvalidFilename, IsADirectory, NotADirectory, NotFound};
+
+    match ErrorKind::of(error) {
+        ErrorKind::Invalid => true,
+        ErrorKind::Destination => {
+            matches!(
+                cause_of(error),
+                Some(NotFound | NotADirectory | IsADirectory | InvalidFilename)
+            )
+        }
+        _ => false,
+    }
+}
+
+fn cause_of(error: &Error) -> Option<io::ErrorKind> {
+    error.io_error().map(io::Error::kind)
+}
