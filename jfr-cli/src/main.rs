@@ -52,6 +52,7 @@ Exit codes:
   2  the command line is wrong";
 
 fn main() -> ExitCode {
+    output_file::survive_size_limit();
     match Arguments::parse().command.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,

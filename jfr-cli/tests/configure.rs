@@ -123,7 +123,7 @@ fn a_mistake_is_named_and_changes_nothing() {
         ("gc=high", 2, "no edit of the form Type#setting=value"),
         ("bad.jfc", 2, "put --input or --output before it"),
         ("--output app.jfr", 2, "must end with .jfc"),
-        ("--output absent/a.jfc", 1, "cannot write ~/absent/a.jfc"),
+        ("--output absent/a.jfc", 1, "cannot write in ~/absent"),
         ("--input bad.jfc", 1, "bad.jfc: line 2: in `a#enabled`"),
         ("--input app.jfr", 1, "app.jfr: line 1: it is not a .jfc file"),
         ("--input default.jfc,profile", 1, "only the program knows that set"),

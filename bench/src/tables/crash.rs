@@ -91,6 +91,8 @@ fn print_recovery(harness: &Harness, options: &Options) -> Result<Target> {
         )?;
         let (recovery, start) = (start.elapsed(), Instant::now());
         bytes = fs::copy(&recovered, &copied)?;
+        // `rjfr recover` waits for the disk, so the copy does too.
+        fs::File::open(&copied)?.sync_all()?;
         best = [best[0].min(recovery), best[1].min(start.elapsed())];
         fs::remove_file(&copied)?;
     }
@@ -101,7 +103,7 @@ fn print_recovery(harness: &Harness, options: &Options) -> Result<Target> {
         [bytes as f64 / 1e6, recovery, copy, recovery / copy].map(figure);
     let row = [megabytes, ms, copy_ms, times, count(written), count(committed)];
     markdown::print("Recovering a recording after a kill", columns.map(Number), &[row]);
-    let what = "recovering: times a plain copy".into();
+    let what = "recovering: times a synced copy".into();
     Ok(Target {
         what,
         bound: Bound::AtMost(3.0),

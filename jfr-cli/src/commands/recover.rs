@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::{fs, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 use jfr_format::leftovers::{RUN_FILE, Run};
 use jfr_symbols::Originals;
@@ -61,15 +61,13 @@ impl Recover {
         let run = run.with_threads(cores.min(MAX_THREADS));
         let mut file = OutputFile::beside(&destination)?;
         let mut originals = Originals::default();
-        let report = run.recover(&mut file, &mut |module, at| originals.frames(module, at));
-        let report = report.with_context(|| format!("cannot write {output}"))?;
+        let report = run.recover(&mut file, &mut |module, at| originals.frames(module, at))?;
         report.faults.iter().chain(&report.remarks).for_each(|message| warn(message));
         for reason in &originals.skipped {
             warn(&format_args!("{reason}, so frames in it are offsets: see `rjfr symbolize`"));
         }
         ensure!(report.size > 0, "{folder}: there are no events to save");
-        // As a copy would: the input stays, and the disk may take many times as long as the rest.
-        file.close_unsynced().publish(&destination)?;
+        file.close()?.publish(&destination)?;
         let size = units::bytes(report.size.into(), Precision::Rounded);
         let (events, from_buffers) = (report.events, report.from_buffers);
         let summary =

@@ -12,7 +12,7 @@ use super::control;
 use crate::attach;
 use crate::input::{Damage, Input};
 use crate::misuse::Misuse;
-use crate::output_file::{Destination, OutputFile, has_extension};
+use crate::output_file::{Destination, OutputFile, close_stdout, has_extension};
 use crate::report::Report;
 use crate::terminal::Escaped;
 
@@ -50,6 +50,7 @@ impl WriteReport {
             }
             let (page, damage) = self.page()?;
             io::stdout().write_all(page.as_bytes())?;
+            close_stdout()?;
             return damage.into_result();
         }
         if !["html", "htm"].iter().any(|it| has_extension(&self.output, it)) {
@@ -59,8 +60,7 @@ impl WriteReport {
         let mut file = OutputFile::beside(&destination)?;
         let (page, damage) = self.page()?;
         let path = destination.path();
-        file.write_all(page.as_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        file.write_all(page.as_bytes())?;
         file.close()?.publish(&destination)?;
         writeln!(io::stdout(), "Wrote {}", Escaped(&path.to_string_lossy()))?;
         if self.open {
@@ -75,9 +75,9 @@ impl WriteReport {
         let result = match &attach::process_named(&self.input.path)? {
             None => read(&self.input),
             Some(process) => {
-                let mut dump = tempfile::NamedTempFile::new().context("cannot keep the dump")?;
+                let mut dump = OutputFile::in_folder(&std::env::temp_dir())?;
                 control::fetch_dump(process, &mut dump)?;
-                read(&Input { path: dump.path().to_owned() })
+                read(&Input { path: dump.temporary_path().to_owned() })
             }
         };
         // A recording that is empty or cut in its first chunk still gets a page, which says so.

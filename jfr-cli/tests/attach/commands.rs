@@ -157,3 +157,18 @@ fn a_report_is_written_of_a_running_program() {
     assert_eq!(tick.unwrap()["count"], 1);
     assert_eq!(data["title"], format!("Process {}", target.pid));
 }
+
+#[test]
+fn a_download_past_the_limit_on_file_sizes_gives_a_message_and_leaves_nothing() {
+    let target = recording();
+    let before = target.place.names();
+    for command in ["dump $1 --output a.jfr", "dump $1 --output .", "report $1 --output a.html"] {
+        let script = format!("ulimit -f 1; TMPDIR=. exec \"$0\" {command}");
+        let mut shell = target.place.command("sh".as_ref());
+        let output = shell.args(["-c", &script, RJFR, &target.pid.to_string()]).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(1), "{command}: {said}");
+        assert!(said.contains("cannot write") && said.contains("too large"), "{command}: {said}");
+        assert_eq!(target.place.names(), before, "{command}");
+    }
+}

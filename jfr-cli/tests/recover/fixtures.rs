@@ -10,8 +10,8 @@ use jfr_format::read::{Event, Reader, Thread};
 
 use crate::workplace::Workplace;
 
-const REPOSITORY: &str = "2026_12_25_16_24_44_3";
-const BUFFERS: &str = "jfr-3-d110fa8d84600fd7.buffers";
+pub(crate) const REPOSITORY: &str = "2026_12_25_16_24_44_3";
+pub(crate) const BUFFERS: &str = "jfr-3-d110fa8d84600fd7.buffers";
 
 /// The second in which the program ran.
 const SECOND: u64 = 1_798_215_884;
@@ -35,12 +35,12 @@ const EVENTS: [(&str, u64, u32, Who<'static>, usize); 9] = [
     ("shop.Order", 6, 835, MAIN, 2),
 ];
 
-fn fixture(name: &str) -> PathBuf {
+pub(crate) fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/0.1.0").join(name)
 }
 
 /// A workplace with the repository, and the buffers beside it.
-fn leftovers() -> Workplace {
+pub(crate) fn leftovers() -> Workplace {
     let place = Workplace::new();
     for entry in fs::read_dir(fixture(REPOSITORY)).unwrap().map(Result::unwrap) {
         let name = format!("{REPOSITORY}/{}", entry.file_name().display());

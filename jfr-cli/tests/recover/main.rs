@@ -6,6 +6,7 @@ mod damage;
 mod deaths;
 mod fixtures;
 mod folding;
+mod output;
 mod places;
 mod scene;
 mod symbols;

@@ -17,7 +17,7 @@ use jfr_format::small_file;
 use self::sheet::Sheet;
 use crate::input::{Damage, Input};
 use crate::misuse::Misuse;
-use crate::output_file::has_extension;
+use crate::output_file::{Destination, OutputFile, close_stdout, has_extension};
 use crate::terminal::{Escaped, warn};
 
 /// A JVM refuses a file of this many UTF-16 units.
@@ -128,10 +128,11 @@ impl Configure {
         let mut out = io::stdout().lock();
         if self.output == Path::new("-") {
             changes.iter().for_each(|change| anstream::eprintln!("{}", Escaped(change)));
-            return Ok(out.write_all(xml.as_bytes())?);
+            out.write_all(xml.as_bytes())?;
+            return close_stdout();
         }
         let path = path::absolute(&self.output)?;
-        replace(&path, xml).with_context(|| format!("cannot write {}", path.display()))?;
+        replace(&path, xml)?;
         changes.iter().try_for_each(|change| writeln!(out, "{}", Escaped(change)))?;
         writeln!(out, "Configuration written successfully to:")?;
         Ok(writeln!(out, "{}", Escaped(&path.to_string_lossy()))?)
@@ -183,18 +184,10 @@ fn take_input(path: &Path, sheet: &mut Sheet) -> Result<Jfc> {
 
 /// Replaces the file whole or not at all. Unlike a recording it is not private, since a program
 /// that runs as another user must read it.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+fn replace(path: &Path, text: &str) -> Result<()> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let old = fs::metadata(&path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return Err(io::Error::other("it exists and is not a file"));
-    }
-    let folder = path.parent().unwrap_or(&path);
-    let create = |path: &Path| fs::File::create_new(path);
-    let mut file = tempfile::Builder::new().prefix(".rjfr-").make_in(folder, create)?;
-    old.map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
+    let destination = Destination::replacing_any_kind(path)?;
+    let mut file = OutputFile::shared_beside(&destination)?;
     file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    file.close()?.publish(&destination)
 }

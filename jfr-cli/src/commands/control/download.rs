@@ -10,7 +10,7 @@ use super::reply;
 use super::verb::Verb;
 use crate::attach::{Connection, Options, PATIENCE, Process};
 use crate::misuse::Misuse;
-use crate::output_file::{Destination, OutputFile, has_extension};
+use crate::output_file::{Destination, OutputFile, close_stdout, has_extension};
 use crate::terminal::{Escaped, needs_escape};
 use crate::units::{self, Precision};
 
@@ -26,7 +26,7 @@ pub(super) fn run(connection: &Connection<'_>, options: &Options, output: &Path)
             bail!(Misuse("a recording is not text: redirect it, or give --output a file".into()));
         }
         receive(connection, options, &mut out)?;
-        return Ok(out.flush()?);
+        return close_stdout();
     }
     let (mut file, named) = if output.is_dir() {
         (OutputFile::in_folder(output)?, None)

@@ -21,7 +21,7 @@ use self::trace::Trace;
 use crate::event_filter::EventFilter;
 use crate::input::{Damage, Input};
 use crate::misuse::Misuse;
-use crate::output_file::{Destination, OutputFile, has_extension};
+use crate::output_file::{Destination, OutputFile, close_stdout, has_extension};
 use crate::terminal;
 
 const STACK_DEPTH: usize = 5;
@@ -106,7 +106,9 @@ impl Convert {
             if format == Format::Perfetto && io::stdout().is_terminal() {
                 bail!(Misuse("a trace is not for a terminal: add --output app.pftrace".into()));
             }
-            return self.write(format, &mut io::stdout().lock())?.into_result();
+            let damage = self.write(format, &mut io::stdout().lock())?;
+            close_stdout()?;
+            return damage.into_result();
         }
         let destination = Destination::of_any_kind(&self.input.path, &self.output)?;
         let mut file = OutputFile::beside(&destination)?;

@@ -1,69 +1,95 @@
-//! A file that appears whole or not at all, and that only its owner can read.
+//! A file that appears whole or not at all, and is on the disk before `rjfr` reports it.
 //!
-//! It is written under a temporary name beside its place, which dropping it removes.
+//! It is written under a temporary name beside its place, which an error or a signal removes.
 
-use std::fs;
+mod durable;
+mod part;
+mod signals;
+
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use tempfile::{NamedTempFile, TempPath};
+
+use self::part::{Part, Readers};
+pub(crate) use self::signals::survive_size_limit;
 
 /// A file that is being written. It has no buffer: give it whole chunks.
 #[derive(Debug)]
-pub(crate) struct OutputFile(NamedTempFile);
+pub(crate) struct OutputFile {
+    file: File,
+    part: Part,
+    /// What the message of a failure begins with.
+    failure: String,
+}
 
 impl OutputFile {
-    /// Begins a file that will get a name in this folder.
+    /// Begins a file that will get a name in this folder. Only its owner can read it.
     pub(crate) fn in_folder(folder: &Path) -> Result<Self> {
-        // The name does not end in `.jfr`, so that nobody takes it for a chunk of a repository.
-        let file = tempfile::Builder::new().prefix(".rjfr-").suffix(".part").tempfile_in(folder);
-        // Only the kind: the whole error names the temporary file, which means nothing to the user.
-        let file = file.map_err(|error| io::Error::from(error.kind()));
-        file.map(Self).with_context(|| format!("cannot write in {}", folder.display()))
+        Self::create(folder, Readers::Owner, format!("cannot write in {}", folder.display()))
     }
 
-    /// Begins a file that will go to this destination.
+    /// Begins a file that will go to this destination. Only its owner can read it.
     pub(crate) fn beside(destination: &Destination) -> Result<Self> {
-        Self::in_folder(destination.path.parent().unwrap_or(&destination.path))
+        Self::create(destination.folder(), Readers::Owner, destination.failure())
+    }
+
+    /// Begins a file with the permissions of the one that it will replace, or else the usual ones.
+    pub(crate) fn shared_beside(destination: &Destination) -> Result<Self> {
+        let new = Self::create(destination.folder(), Readers::Usual, destination.failure())?;
+        if let Ok(old) = fs::metadata(&destination.path) {
+            new.file.set_permissions(old.permissions()).context(destination.failure())?;
+        }
+        Ok(new)
+    }
+
+    fn create(folder: &Path, readers: Readers, failure: String) -> Result<Self> {
+        let created = Part::create(folder, readers);
+        let (file, part) =
+            created.with_context(|| format!("cannot write in {}", folder.display()))?;
+        Ok(Self { file, part, failure })
+    }
+
+    /// Where the file can be read until it is published or dropped.
+    pub(crate) fn temporary_path(&self) -> &Path {
+        self.part.path()
     }
 
     /// Ends the writing, once the bytes are on the disk.
     pub(crate) fn close(self) -> Result<WrittenFile> {
-        let (file, path) = self.0.into_parts();
-        file.sync_all().with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(WrittenFile(path))
-    }
-
-    /// Ends it without waiting for the disk, for a file that can be made again.
-    ///
-    /// A failure that only the closing reports goes unseen, since `std` does not pass it on.
-    pub(crate) fn close_unsynced(self) -> WrittenFile {
-        WrittenFile(self.0.into_temp_path())
+        durable::sync_and_close(self.file).context(self.failure)?;
+        Ok(WrittenFile(self.part))
     }
 }
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
+        let written = self.file.write(bytes);
+        written.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", self.failure)))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+        self.file.flush()
     }
 }
 
 /// A whole file that lacks only its name.
 #[derive(Debug)]
 #[must_use = "the file is removed unless it is published"]
-pub(crate) struct WrittenFile(TempPath);
+pub(crate) struct WrittenFile(Part);
 
 impl WrittenFile {
+    /// Names the file, and waits until the name is on the disk too.
     pub(crate) fn publish(self, destination: &Destination) -> Result<()> {
-        let Destination { path, replaces } = destination;
-        let result = if *replaces { self.0.persist(path) } else { self.0.persist_noclobber(path) };
-        result.map_err(io::Error::from).with_context(|| format!("cannot write {}", path.display()))
+        self.0.rename(&destination.path, destination.replaces).context(destination.failure())?;
+        durable::sync_folder(destination.folder()).context(destination.failure())
     }
+}
+
+/// Ends the writing of a file that was sent to standard output, as `--output -` asks.
+pub(crate) fn close_stdout() -> Result<()> {
+    durable::sync_stdout().context("cannot write to standard output")
 }
 
 /// A name for a recording, which has been checked before any work is done.
@@ -83,7 +109,11 @@ impl Destination {
 
     /// A name that may be that of a file.
     pub(crate) fn replacing(path: &Path) -> Result<Self> {
-        let path = recording_path(path)?;
+        Self::replacing_any_kind(recording_path(path)?)
+    }
+
+    /// As [`Self::replacing`], for the absolute path of a file that is no recording.
+    pub(crate) fn replacing_any_kind(path: PathBuf) -> Result<Self> {
         ensure!(path.is_file() || !path.exists(), "{} exists and is not a file", path.display());
         Ok(Self { path, replaces: true })
     }
@@ -112,6 +142,14 @@ impl Destination {
     /// The absolute path.
     pub(crate) fn path(&self) -> &Path {
         &self.path
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    fn failure(&self) -> String {
+        format!("cannot write {}", self.path.display())
     }
 }
 
