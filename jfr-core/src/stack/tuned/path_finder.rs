@@ -5,6 +5,7 @@ use super::live_stack::LiveStack;
 use super::memo::Memo;
 use super::rule;
 use super::walker::Walker;
+use crate::config::budget::Tables;
 use crate::stack::paths::{Anchor, Call, CallPath, LONGEST};
 use crate::stack::{CallSite, StackId};
 
@@ -15,6 +16,9 @@ pub(in crate::stack) struct PathFinder {
 
 impl PathFinder {
     pub(in crate::stack) fn new() -> Option<Self> {
+        if Tables::affordable() == Tables::Compact {
+            return None;
+        }
         Some(Self { walker: Walker::new().ok().filter(Walker::can_walk)?, memo: Memo::new().ok()? })
     }
 
