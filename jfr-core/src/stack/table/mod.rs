@@ -19,7 +19,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU64, fence};
 use std::{io, thread};
 
-use jfr_format::leftovers::layout::stacks::{self, Extent, MOST as MAX_STACKS};
+use jfr_format::leftovers::layout::stacks::{
+    self, Extent, MOST as MAX_STACKS, MOST_FRAMES as MAX_FRAMES,
+};
 
 use super::hash::hash_all;
 use super::words::Words;
@@ -61,16 +63,13 @@ pub(super) struct Walked<'a> {
 pub(super) struct Table {
     words: Words<{ PADDED + 2 * HALF }>,
     stacks: Area,
-    /// The words in each half of `stacks`. An area of less than [`SIZE`] holds fewer frames.
-    half_len: usize,
     on_overflow: fn(),
 }
 
 impl Table {
     /// Makes an empty table, which calls `on_overflow` each time it leaves a generation behind.
     pub(super) fn new(stacks: Area, on_overflow: fn()) -> io::Result<Self> {
-        let half_len = stacks.len().min(SIZE) / 2 / 8;
-        Ok(Self { words: Words::new()?, stacks, half_len, on_overflow })
+        Ok(Self { words: Words::new()?, stacks, on_overflow })
     }
 
     /// Finds or inserts a stack. Gives `None` if it is new and both generations are full.
@@ -157,13 +156,12 @@ impl Table {
 
     fn generation(&self, number: u64) -> Generation<'_> {
         let start = PADDED + (number % 2) as usize * HALF;
-        let first_stack = (number % 2) as usize * self.half_len;
+        let first_stack = (number % 2) as usize * stacks::HALF;
         Generation {
             number,
             words: &self.words[start..start + HALF],
             stacks: self.stacks,
             first_stack,
-            max_frames: self.half_len - MAX_STACKS,
         }
     }
 }
@@ -175,7 +173,6 @@ struct Generation<'a> {
     stacks: Area,
     /// The word of that area at which its half begins.
     first_stack: usize,
-    max_frames: usize,
 }
 
 impl Generation<'_> {
@@ -254,7 +251,7 @@ impl Generation<'_> {
         let split = |cursor: u64| ((cursor >> 32) as usize, cursor as u32 as usize);
         let advance = |cursor| {
             let (stacks, frames) = split(cursor);
-            let fits = stacks < MAX_STACKS && frames + len <= self.max_frames;
+            let fits = stacks < MAX_STACKS && frames + len <= MAX_FRAMES;
             fits.then_some(cursor + (1 << 32) + len as u64)
         };
         self.words[CURSOR].fetch_update(Relaxed, Relaxed, advance).ok().map(split)
