@@ -448,7 +448,7 @@ mod tests {
 
             // The whole arena works again.
             append(&mut arena.take(64, &Owner::NONE).unwrap(), b"after").unwrap();
-            let mut seen = Vec::new();
+            let mut seen = Vec::<u8>::new();
             drain.run(|undrained| seen.extend(undrained.events));
             prop_assert_eq!(seen, b"after");
         }

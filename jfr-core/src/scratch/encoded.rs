@@ -1,6 +1,6 @@
 //! Fields that are encoded when a function is entered, and committed when it ends.
 
-use jfr_format::write::{Encoder, Fields, NeedsRoom};
+use jfr_format::write::{Encoder, Fields};
 
 use super::buffer::Buffer;
 use crate::buffer::loss;
@@ -22,15 +22,8 @@ impl Encoded {
     #[inline]
     fn encode(fields: Fields<'_>) -> Option<Self> {
         let mut buffer = Buffer::new()?;
-        loop {
-            match Encoder::run(buffer.room(), 0, fields) {
-                Ok(len) => {
-                    buffer.advance(len);
-                    return Some(Self(buffer));
-                }
-                Err(NeedsRoom(needed)) => buffer.grow(needed)?,
-            }
-        }
+        buffer.encode(|room| Encoder::run(room, 0, fields))?;
+        Some(Self(buffer))
     }
 
     /// Writes the fields as they were.

@@ -10,5 +10,6 @@ mod pool;
 mod spares;
 mod text;
 
+pub(crate) use buffer::Buffer;
 pub use encoded::Encoded;
 pub use text::Text;
