@@ -54,6 +54,21 @@ impl Error {
         Self::os(format_args!("{action} {path:?}"), cause)
     }
 
+    /// The error for something of ours that stays behind. What is gone already counts as removed.
+    pub(crate) fn of_removal(path: &Path, removed: io::Result<()>) -> Result<(), Self> {
+        match removed {
+            Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
+                let action =
+                    format_args!("remove {path:?}, since the process has given up its privileges");
+                Err(Self::os(action, cause))
+            }
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                Err(Self::file("remove", path, cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Puts `context` in front of the message.
     #[doc(hidden)]
     #[must_use]
@@ -80,6 +95,11 @@ impl Error {
     pub fn io_error(&self) -> Option<&io::Error> {
         self.cause.as_deref()
     }
+}
+
+/// Removes a file that this process has made. If it stays, the error names the cause.
+pub fn remove_own_file(path: &Path) -> Result<(), Error> {
+    Error::of_removal(path, std::fs::remove_file(path))
 }
 
 #[doc(hidden)]

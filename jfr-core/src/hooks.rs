@@ -156,7 +156,7 @@ pub(crate) fn supervise() {
 }
 
 /// Logs a warning, on behalf of a thread that must not run user code.
-pub(crate) fn warn(message: String) {
+pub fn warn(message: String) {
     let mut hooks = HOOKS.lock();
     if hooks.warnings.len() < WARNINGS {
         hooks.warnings.push(message);

@@ -9,6 +9,7 @@ mod builtin;
 mod capture;
 mod clock;
 mod config;
+pub mod descriptors;
 mod dump;
 mod error;
 mod features;
@@ -40,14 +41,17 @@ pub use buffer::{OtherThread, patiently};
 pub use capture::{Capture, is_any_capture, is_captured};
 pub use clock::{nanos_per_tick, start_clock, ticks};
 pub use config::{Config, configuration, configure};
+pub use descriptors::spawn_for_programs_code as spawn;
 pub use dump::file_name::note_start_folder;
 pub use dump::{Dumped, PreparedDump};
-pub use error::{Error, ErrorKind};
+pub use error::{Error, ErrorKind, remove_own_file};
 pub use features::{ChunkEnd, Feature, install_features};
 #[cfg(unix)]
 pub use folding::fold_dead_runs;
-pub use fork::{Lazy, PerProcess, Process, SetOnce, Uninherited, spawn, without_forks};
-pub use hooks::{HookId, defer};
+#[cfg(unix)]
+use fork::descriptor::Uninherited;
+pub use fork::{Lazy, PerProcess, Process, SetOnce, without_forks};
+pub use hooks::{HookId, defer, warn};
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]
 pub use linkme;

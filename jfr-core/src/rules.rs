@@ -57,8 +57,8 @@ impl Resolver {
     }
 
     fn add_file(&mut self, path: &Path) -> Result<(), Error> {
-        let bytes =
-            small_file::read(path, jfc::MAX_SIZE).map_err(|cause| unreadable(path, cause))?;
+        let bytes = crate::descriptors::run_long(|| small_file::read(path, jfc::MAX_SIZE));
+        let bytes = bytes.map_err(|cause| unreadable(path, cause))?;
         let refuse = |invalid: Invalid| {
             Error::from(invalid).within(format_args!("cannot use the settings in {path:?}"))
         };

@@ -104,7 +104,7 @@ fn configuration() -> Option<Configuration> {
         slice: cpu.and_then(Cpu::slice),
         quota: cpu.and_then(Cpu::quota),
         shares: cpu.and_then(Cpu::shares),
-        cpus: thread::available_parallelism().ok().map(usize::from),
+        cpus: jfr_core::descriptors::run(thread::available_parallelism).ok().map(usize::from),
         soft_limit: memory.and_then(Memory::soft_limit),
         limit: memory.and_then(Memory::limit),
         limit_with_swap: memory.and_then(Memory::limit_with_swap),

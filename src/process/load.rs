@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::procfs::{KeptFile, MachineTicks};
+use super::procfs::{MachineTicks, PolledFile};
 use super::{each_period, os};
 use crate::Event;
 
@@ -54,14 +54,19 @@ pub(super) fn shares(used: [f32; 2], elapsed: Duration, cpus: usize) -> [f32; 2]
 
 struct Machine {
     cpus: usize,
-    stat: KeptFile,
+    stat: PolledFile,
     last: Option<(Instant, MachineTicks)>,
     load: Option<f32>,
 }
 
 impl Machine {
     fn new() -> Self {
-        Self { cpus: os::online_cpus(), stat: KeptFile::new("/proc/stat"), last: None, load: None }
+        Self {
+            cpus: os::online_cpus(),
+            stat: PolledFile::new("/proc/stat"),
+            last: None,
+            load: None,
+        }
     }
 
     fn load(&mut self, now: Instant) -> Option<f32> {

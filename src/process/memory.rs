@@ -1,7 +1,7 @@
 //! The memory of the process and of the machine.
 
 use super::each_period;
-use super::procfs::{self, KeptFile, number};
+use super::procfs::{self, PolledFile, number};
 use crate::Event;
 
 /// The physical memory that the process holds
@@ -28,7 +28,7 @@ struct PhysicalMemory {
 }
 
 pub(super) fn install() {
-    let mut status = KeptFile::new("/proc/self/status");
+    let mut status = PolledFile::new("/proc/self/status");
     each_period(move || {
         // The user's groups come first, and may be many.
         let text = status.read(16 << 10)?;

@@ -1,8 +1,12 @@
 //! Reading and parsing the text files in which Linux describes itself. Other systems have none.
+//!
+//! They are opened with the recorder's descriptors, so that they can be read while the program has none to spare.
 
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::path::Path;
+
+use jfr_core::descriptors::{self, OwnDescriptor};
 
 use super::os;
 
@@ -12,40 +16,50 @@ const EXISTS: bool = cfg!(target_os = "linux");
 pub(super) const THREADS: &str = "/proc/self/task";
 
 pub(super) fn read(path: impl AsRef<Path>) -> Option<String> {
-    let bytes = EXISTS.then(|| fs::read(path).ok())??;
+    let path = path.as_ref();
+    let bytes = EXISTS.then(|| descriptors::run(|| fs::read(path)).ok())??;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// The ids of this process's threads.
-pub(super) fn thread_ids() -> impl Iterator<Item = u32> {
-    let entries = EXISTS.then(|| fs::read_dir(THREADS).ok()).flatten();
-    entries.into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+pub(super) fn thread_ids() -> Vec<u32> {
+    let list = || {
+        let entries = fs::read_dir(THREADS).into_iter().flatten();
+        entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect()
+    };
+    if EXISTS { descriptors::run(list) } else { Vec::new() }
 }
 
 /// A file that is read each second, and so stays open.
-pub(super) struct KeptFile {
+pub(super) struct PolledFile {
     path: &'static str,
-    file: Option<File>,
+    file: Option<OwnDescriptor<File>>,
     buffer: Vec<u8>,
 }
 
-impl KeptFile {
+impl PolledFile {
     pub(super) fn new(path: &'static str) -> Self {
         Self { path, file: None, buffer: Vec::new() }
     }
 
-    pub(super) fn open(&mut self) -> Option<&File> {
-        if EXISTS && self.file.is_none() {
-            self.file = File::open(self.path).ok();
+    fn open(&mut self) {
+        if EXISTS && !self.file.as_ref().is_some_and(OwnDescriptor::is_open) {
+            self.file = OwnDescriptor::open(|| File::open(self.path)).ok();
         }
-        self.file.as_ref()
+    }
+
+    /// How many links it has now.
+    pub(super) fn link_count(&mut self) -> Option<u64> {
+        self.open();
+        self.file.as_ref()?.with(|file| Ok(os::link_count(file))).ok()?
     }
 
     /// What it says now, up to `limit` bytes.
     pub(super) fn read(&mut self, limit: usize) -> Option<Cow<'_, str>> {
-        self.open()?;
+        self.open();
         self.buffer.resize(limit, 0);
-        let len = os::read_start(self.file.as_ref()?, &mut self.buffer)?;
+        let read = |file: &File| Ok(os::read_start(file, &mut self.buffer));
+        let len = self.file.as_ref()?.with(read).ok()??;
         let bytes = &self.buffer[..len];
         // The strict check is several times faster.
         Some(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from))

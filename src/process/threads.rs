@@ -5,10 +5,10 @@ use std::collections::hash_map::Entry;
 use std::time::{Duration, Instant};
 use std::{mem, process, thread};
 
-use jfr_core::OtherThread;
+use jfr_core::{OtherThread, descriptors};
 
 use super::load::{SHORTEST, shares};
-use super::procfs::{self, KeptFile, Stat, THREADS};
+use super::procfs::{self, PolledFile, Stat, THREADS};
 use super::{each_period, os};
 use crate::Event;
 
@@ -45,7 +45,7 @@ struct ThreadCpuLoad {
 }
 
 pub(super) fn install() {
-    let (mut folder, mut peak) = (KeptFile::new(THREADS), 0);
+    let (mut folder, mut peak) = (PolledFile::new(THREADS), 0);
     each_period(move || {
         let active = count(&mut folder)? as i64;
         peak = active.max(peak);
@@ -55,9 +55,9 @@ pub(super) fn install() {
     super::add_hook::<ThreadCpuLoad>(move || threads.measure());
 }
 
-fn count(folder: &mut KeptFile) -> Option<usize> {
+fn count(folder: &mut PolledFile) -> Option<usize> {
     // A folder has two links, and one more for each folder in it.
-    Some(os::link_count(folder.open()?)?.checked_sub(2)? as usize)
+    Some(folder.link_count()?.checked_sub(2)? as usize)
 }
 
 #[derive(Default)]
@@ -88,7 +88,7 @@ impl Threads {
             busy.extend(watched.advance(cpu_time, read).map(|used| (id, used)));
             true
         };
-        let alive = count(&mut KeptFile::new(THREADS));
+        let alive = count(&mut PolledFile::new(THREADS));
         self.by_id.retain(|&id, watched| is_alive(id, watched));
         // Listing the threads costs several times more than asking each for its time.
         if alive != Some(self.by_id.len()) {
@@ -113,7 +113,7 @@ impl Threads {
                 watched.identity = Some(Box::new(own));
             }
         }
-        let cpus = thread::available_parallelism().map_or(1, usize::from);
+        let cpus = descriptors::run(thread::available_parallelism).map_or(1, usize::from);
         for &(id, used) in busy {
             let Some(watched) = self.by_id.get_mut(&id) else { continue };
             let [user, system] = shares(used, elapsed, cpus);

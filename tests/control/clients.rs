@@ -9,7 +9,7 @@ use crate::target::{Target, assert_has};
 use crate::wait::wait_until;
 
 fn workers(target: &Target) -> usize {
-    target.threads().iter().filter(|name| *name == "jfr-command").count()
+    target.threads().iter().filter(|name| *name == "jfr-client").count()
 }
 
 /// Its dump is larger than a socket's buffer.
@@ -58,7 +58,9 @@ fn those_that_stall_cost_no_thread_and_the_oldest_are_dropped() {
     _ = stalled[99].write_all(b"1\0jcmd\0JFR.ch");
     assert_has(&target.done("JFR.check"), "No available recordings.");
     wait_until(|| workers(&target) == 0);
-    let descriptors = std::fs::read_dir(format!("/proc/{}/fd", target.pid())).unwrap().count();
+    let threads = std::fs::read_dir(format!("/proc/{}/task", target.pid())).unwrap().flatten();
+    let tables = threads.flat_map(|thread| std::fs::read_dir(thread.path().join("fd")));
+    let descriptors = tables.map(Iterator::count).max().unwrap();
     assert!(descriptors < 80, "{descriptors}");
     assert_eq!(stalled[0].read(&mut [0]).unwrap(), 0);
 }

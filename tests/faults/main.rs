@@ -11,11 +11,14 @@
 mod buffers;
 mod child;
 mod deletion;
+mod descriptors;
 mod disk;
 mod fork;
 #[path = "../support/isolated.rs"]
 mod isolated;
 mod jdk;
+mod logger;
+mod privileges;
 mod secrets;
 mod shim;
 mod specimens;

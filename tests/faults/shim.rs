@@ -99,7 +99,8 @@ replace! {
     linkat(from_in: c_int, from: Name, to_in: c_int, to: Name, flags: c_int)
         if true => SYS_linkat(from_in, from, to_in, to, flags);
     ftruncate64(file: c_int, size: i64) if true => SYS_ftruncate(file, size);
-    fallocate(file: c_int, mode: c_int, at: i64, size: i64) if true => SYS_fallocate(file, mode, at, size);
+    madvise(start: Data, size: usize, advice: c_int)
+        if advice == libc::MADV_POPULATE_WRITE => SYS_madvise(start, size, advice);
     write(file: c_int, data: Data, size: usize)
         if file > 2 && is_file(file) && is_done_stalling() => SYS_write(file, data, size);
     copy_file_range(from: c_int, from_at: Data, to: c_int, to_at: Data, size: usize, flags: u32)

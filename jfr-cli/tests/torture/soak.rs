@@ -22,8 +22,12 @@ fn usage() -> [u64; 3] {
     let resident: u64 = resident.trim().trim_end_matches(" kB").parse().unwrap();
     let folders = fs::read_dir("repository").unwrap().flatten();
     let files = folders.flat_map(|folder| fs::read_dir(folder.path())).flatten().flatten();
+    // The recorder's threads have a table of their own.
+    let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
+    let tables = threads.flat_map(|thread| fs::read_dir(thread.path().join("fd")));
+    let descriptors = tables.map(Iterator::count).max().unwrap();
     let stored = files.filter_map(|file| Some(file.metadata().ok()?.len())).sum();
-    [resident << 10, fs::read_dir("/proc/self/fd").unwrap().count() as u64, stored]
+    [resident << 10, descriptors as u64, stored]
 }
 
 /// Some short threads commit, while a recording comes and goes. Returns how many events.

@@ -15,7 +15,8 @@ mod platform {
         let invariant =
             __cpuid(0x8000_0000).eax >= POWER_FEATURES && __cpuid(POWER_FEATURES).edx & 1 << 8 != 0;
         let source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
-        invariant && std::fs::read_to_string(source).is_ok_and(|name| name.trim() == "tsc")
+        let read_source = || std::fs::read_to_string(source);
+        invariant && crate::descriptors::run(read_source).is_ok_and(|name| name.trim() == "tsc")
     }
 
     pub(in crate::clock) fn stated_rate() -> Option<u64> {

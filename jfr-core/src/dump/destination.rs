@@ -5,7 +5,8 @@ use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 
 use super::part::Part;
-use crate::Error;
+use crate::descriptors::{self, OwnDescriptor};
+use crate::{Error, os};
 
 /// Where a recording goes. It stays the same if the program changes its working folder.
 #[derive(Clone, Debug)]
@@ -14,16 +15,17 @@ pub(crate) struct Destination(PathBuf);
 impl Destination {
     /// Makes sure that a file could be written at `path` now, and leaves nothing there.
     pub(crate) fn checked(path: &Path) -> Result<Self, Error> {
+        let asker = os::thread_id();
         let check = || {
             let this = Self(path::absolute(path)?);
             match this.replaceable()? {
-                Some(target) => drop(Part::beside(&target)?),
+                Some(target) => drop(Part::beside(&target, asker)?),
                 None if may_be_pipe(&this.0)? => {}
                 None => drop(File::options().write(true).open(&this.0)?),
             }
             Ok(this)
         };
-        check().map_err(|cause| failure(path, cause))
+        descriptors::run_long(check).map_err(|cause| failure(path, cause))
     }
 
     /// Makes sure only that its folder exists, which writes nothing to the disk.
@@ -46,20 +48,22 @@ impl Destination {
         &self.0
     }
 
-    pub(crate) fn write<T>(
+    /// Runs `fill` with the open file, on a thread that can use the recorder's descriptors.
+    pub(crate) fn write<T: Send>(
         &self,
-        fill: impl FnOnce(&mut File) -> io::Result<T>,
+        fill: impl FnOnce(&OwnDescriptor<File>) -> io::Result<T> + Send,
     ) -> Result<T, Error> {
+        let asker = os::thread_id();
         let write = || {
             let Some(target) = self.replaceable()? else {
-                return fill(&mut File::options().write(true).open(&self.0)?);
+                return fill(&OwnDescriptor::open(|| File::options().write(true).open(&self.0))?);
             };
-            let (mut file, part) = Part::beside(&target)?;
-            let filled = fill(&mut file);
+            let (file, part) = Part::beside(&target, asker)?;
+            let filled = fill(&file);
             drop(file);
             filled.and_then(|filled| part.rename_to(&target).map(|()| filled))
         };
-        write().map_err(|cause| failure(&self.0, cause))
+        descriptors::run_long(write).map_err(|cause| failure(&self.0, cause))
     }
 
     /// The path to rename the finished file to, or `None` for a pipe or a device, which must be

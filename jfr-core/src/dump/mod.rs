@@ -178,7 +178,13 @@ impl PreparedDump {
     }
 
     pub(crate) fn write_file(self, destination: &Destination) -> Result<Dumped, Error> {
-        let mut dumped = destination.write(|file| os::without_size_signal(|| self.write(file)))?;
+        let mut dumped = destination.write(|mut descriptor| {
+            os::without_size_signal(|| match descriptor.get_private() {
+                // The kernel copies only into a plain `File`.
+                Some(mut file) => self.write(&mut file),
+                None => self.write(&mut descriptor),
+            })
+        })?;
         dumped.path = Some(destination.path().to_owned());
         Ok(dumped)
     }

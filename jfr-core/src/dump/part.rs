@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process;
 
+use crate::descriptors::OwnDescriptor;
 use crate::lock::{Guard, Lock};
 use crate::{PerProcess, os};
 
@@ -28,15 +29,16 @@ pub(super) struct Part(PathBuf);
 
 impl Part {
     /// Creates one in the same folder as `target`, since a rename does not cross file systems.
-    pub(super) fn beside(target: &Path) -> io::Result<(File, Self)> {
+    /// `asker` is the thread that has asked for the dump.
+    pub(super) fn beside(target: &Path, asker: u64) -> io::Result<(OwnDescriptor<File>, Self)> {
         let mut all = unfinished();
-        if all.exiting.is_some_and(|thread| thread != os::thread_id()) {
+        if all.exiting.is_some_and(|thread| thread != asker) {
             return Err(io::Error::other("the program is exiting"));
         }
         loop {
             all.count += 1;
             let path = target.with_file_name(format!(".jfr-{}-{}.part", process::id(), all.count));
-            match os::create_private_file(&path) {
+            match OwnDescriptor::open(|| os::create_private_file(&path)) {
                 Ok(file) => {
                     all.paths.push(path.clone());
                     return Ok((file, Self(path)));

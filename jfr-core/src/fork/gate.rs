@@ -57,29 +57,39 @@ pub fn without_forks<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Starts a thread. No fork comes before it runs `work`: until then it may hold a lock of the
-/// standard library, without which the child could start no thread.
-pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    spawn_boxed(name, Box::new(work))
+/// A thread that is about to start. No fork comes before it runs its work: until then it may hold a
+/// lock of the standard library, without which the child could start no thread.
+pub(crate) struct NewThread<'a> {
+    name: &'a str,
+    starting: Starting,
 }
 
-/// Starting a thread is much code, which this has only once.
-fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
-    struct Starting;
+/// Counts as a [`Pass`], but can move to another thread.
+struct Starting;
 
-    impl Drop for Starting {
-        fn drop(&mut self) {
-            PASSING.fetch_sub(1, SeqCst);
-        }
+impl Drop for Starting {
+    fn drop(&mut self) {
+        PASSING.fetch_sub(1, SeqCst);
+    }
+}
+
+impl<'a> NewThread<'a> {
+    /// Waits for a fork that is under way.
+    pub(crate) fn new(name: &'a str) -> Self {
+        let _pass = Pass::new();
+        PASSING.fetch_add(1, SeqCst);
+        Self { name, starting: Starting }
     }
 
-    let _pass = Pass::new();
-    PASSING.fetch_add(1, SeqCst);
-    let starting = Starting;
-    thread::Builder::new().name(name.to_owned()).spawn(move || {
-        drop(starting);
-        work()
-    })
+    /// Starts it, with the calling thread's table of descriptors. This waits for no fork. The work
+    /// is boxed since starting a thread is much code, which this has only once.
+    pub(crate) fn start(self, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
+        let Self { name, starting } = self;
+        thread::Builder::new().name(name.to_owned()).spawn(move || {
+            drop(starting);
+            work()
+        })
+    }
 }
 
 pub(super) fn close() {

@@ -5,7 +5,7 @@
 //! parent's, and whatever is [`PerProcess`] starts afresh. It is as if it had never recorded, except
 //! that it keeps its types, hooks and configuration.
 
-mod descriptor;
+pub(crate) mod descriptor;
 pub(crate) mod gate;
 mod per_process;
 mod set_once;
@@ -14,12 +14,11 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-pub use self::descriptor::Uninherited;
-pub use self::gate::{spawn, without_forks};
+pub use self::gate::without_forks;
 pub use self::per_process::PerProcess;
 pub use self::set_once::{Lazy, SetOnce};
 use crate::shared::Shared;
-use crate::{buffer, features, hooks, os, recording, registry, subscription};
+use crate::{buffer, descriptors, features, hooks, os, recording, registry, subscription};
 
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 static IS_WATCHING: AtomicBool = AtomicBool::new(false);
@@ -86,7 +85,7 @@ extern "C" fn in_child() {
     buffer::loss::forget_total();
     // Else a lock is taken for good. That needs a fork from inside an allocator or a signal handler.
     if is_consistent {
-        descriptor::close_all();
+        descriptors::close_inherited();
         registry::forked();
         hooks::forked();
         recording::forked();

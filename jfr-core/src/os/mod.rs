@@ -1,6 +1,8 @@
 //! What the recorder needs from the operating system and `std` does not give.
 
 pub(crate) mod address_space;
+#[cfg(unix)]
+mod descriptor;
 mod errno;
 mod library;
 #[cfg(not(unix))]
@@ -19,7 +21,7 @@ pub(crate) use other::*;
 #[cfg(unix)]
 pub use size_limit::without_size_signal;
 #[cfg(unix)]
-pub(crate) use {private::*, size_limit::*, unix::*};
+pub(crate) use {descriptor::*, private::*, size_limit::*, unix::*};
 
 /// How many seconds local time is ahead of UTC now. Where that is not known, times are in UTC.
 pub(crate) fn utc_offset() -> i32 {

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 #[cfg(windows)]
@@ -31,19 +31,55 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
 
 pub(crate) fn at_fork(_: extern "C" fn(), _: extern "C" fn(), _: extern "C" fn()) {}
 
-pub(crate) type RawDescriptor = u8;
-
 /// An open file.
-pub trait Descriptor {
-    /// Nothing needs it here.
-    fn raw(&self) -> RawDescriptor {
-        0
-    }
-}
+pub trait Descriptor {}
 
 impl Descriptor for File {}
 
-pub(crate) fn replace_by_null(_: &[RawDescriptor]) {}
+/// A program here does not close handles that it has not opened, so nothing is checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct DescriptorId;
+
+impl DescriptorId {
+    pub(crate) fn of(_: &impl Descriptor) -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    pub(crate) fn is_current(self) -> bool {
+        true
+    }
+
+    pub(crate) fn has_file_of(self, _: Self) -> bool {
+        false
+    }
+}
+
+pub(crate) fn close_inherited(_: DescriptorId) {}
+
+pub(crate) fn open_again(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).open(path)
+}
+
+pub(crate) fn has_name(_: &File) -> io::Result<bool> {
+    Ok(true)
+}
+
+pub(crate) fn read_at(mut file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.read(buffer)
+}
+
+pub(crate) fn descriptor_limit() -> u64 {
+    0
+}
+
+pub(crate) fn is_root() -> bool {
+    false
+}
+
+pub(crate) fn user_id() -> u32 {
+    0
+}
 
 pub(crate) fn utc_offset_at(_: i64) -> Option<i32> {
     None

@@ -27,7 +27,7 @@ pub(crate) use self::worker::{FLUSH_INTERVAL, Worker};
 use crate::lock::Inside;
 use crate::shared::Shared;
 use crate::store::Repository;
-use crate::{Error, PerProcess, buffer, clock, config, hooks, os, registry, stack};
+use crate::{Error, PerProcess, buffer, clock, config, descriptors, hooks, os, registry, stack};
 
 /// A channel is much code, and this lets one kind serve all answers.
 type Anything = Box<dyn Any + Send>;
@@ -72,7 +72,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     let (requests, inbox) = mpsc::channel();
     // The thread comes first, as the one step that can fail and then succeed on another try.
     let (send_worker, receive_worker) = mpsc::channel::<Anything>();
-    let spawned = crate::spawn("jfr-recorder", move || {
+    let spawned = descriptors::spawn("jfr-recorder", move || {
         let _inside = Inside::enter();
         if let Ok(Ok(worker)) = receive_worker.recv().map(|it| it.downcast::<Worker>()) {
             // Only a bug gets past this. Requests then fail, and no commit may wait for us.

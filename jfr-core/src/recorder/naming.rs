@@ -142,7 +142,7 @@ fn spawn_namer(detail: FrameNames) -> (Sender<Vec<usize>>, Receiver<Answers>) {
     let (ask, questions) = mpsc::channel::<Vec<usize>>();
     let (answer, answers) = mpsc::sync_channel(PARTS_IN_FLIGHT);
     let serve = move || answer_questions(detail, &questions, &answer);
-    _ = crate::spawn("jfr-names", serve);
+    _ = crate::descriptors::spawn("jfr-names", serve);
     (ask, answers)
 }
 

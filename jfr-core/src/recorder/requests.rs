@@ -138,11 +138,13 @@ impl Worker {
         self.stream.grace.end()
     }
 
-    /// Removes what would outlive the process. Nothing waits in the buffers any more.
-    pub(crate) fn clean_up(&self, keeps_chunks: bool) {
-        if !keeps_chunks {
-            self.stream.repository.remove();
+    /// Removes what would outlive the process, and says what it could not. Nothing waits in the
+    /// buffers any more.
+    pub(crate) fn clean_up(&self, keeps_chunks: bool) -> Vec<Error> {
+        let mut failures = if keeps_chunks { Vec::new() } else { self.stream.repository.remove() };
+        if let Some(shared) = Shared::get() {
+            failures.extend(shared.remove().err());
         }
-        Shared::get().inspect(|shared| shared.remove());
+        failures
     }
 }

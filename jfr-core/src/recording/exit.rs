@@ -42,6 +42,9 @@ pub(super) fn stop_all(reason: &'static str) {
     if let Ok(Some(end)) = followed_until {
         thread::sleep(end.saturating_duration_since(Instant::now()));
     }
-    _ = recorder::ask(move |worker| worker.clean_up(is_needed));
+    let failures = recorder::ask(move |worker| worker.clean_up(is_needed));
     dump::abandon_unfinished();
+    for failure in failures.unwrap_or_default() {
+        log::warn!(target: "jfr", "{failure}");
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::{panic, thread};
 
 use super::{exit, fault};
-use crate::{features, lock, recorder};
+use crate::{descriptors, features, hooks, lock, recorder};
 
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
@@ -28,6 +28,10 @@ pub(crate) fn install() {
     let (programs_own, comeback) = (panic::take_hook(), Comeback);
     panic::set_hook(Box::new(move |info| {
         let _ = &comeback;
+        if descriptors::uses_private_table() {
+            // Only a bug of ours panics here, where the program's hook would not find its files.
+            return hooks::warn(format!("a thread of the recorder has {info}"));
+        }
         // Not `for_each`, whose frame would end up on top of the panic's stack trace.
         for feature in features::all() {
             feature.panicked(info);

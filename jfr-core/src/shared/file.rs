@@ -8,19 +8,19 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use memmap2::{MmapOptions, MmapRaw};
+use memmap2::{Advice, MmapOptions, MmapRaw};
 
-use crate::{Uninherited, os};
+use crate::descriptors::{KeptFile, OwnDescriptor};
+use crate::os;
 
 #[derive(Debug)]
 pub(super) struct SharedFile {
-    file: Uninherited<File>,
+    file: KeptFile,
     /// Holds the lock. A mapping would keep that of `file` alive in a child of `fork`.
-    _locked: Uninherited<File>,
-    path: PathBuf,
+    locked: KeptFile,
 }
 
 impl SharedFile {
@@ -33,45 +33,30 @@ impl SharedFile {
         path.ancestors().try_for_each(os::refuse_planted_link)?;
         let mut options = File::options();
         options.read(true).write(true).mode(0o600);
-        let with_second = |file: Uninherited<File>, name: &Path| {
-            // A umask can take away even the owner's rights.
-            _ = file.set_permissions(fs::Permissions::from_mode(0o600));
-            Uninherited::open(|| File::open(name)).map(|second| (file, second))
-        };
         let mut unnamed = options.clone();
         unnamed.custom_flags(libc::O_TMPFILE);
-        let (file, locked) = Uninherited::open(|| unnamed.open(path.parent().unwrap_or(path)))
-            .and_then(|file| {
-                let name = own_name(&file);
-                with_second(file, name.as_ref())
-            })
+        let (file, locked) = open_twice(|| unnamed.open(path.parent().unwrap_or(path)), own_name)
             .or_else(|_| {
-                with_second(Uninherited::open(|| options.create_new(true).open(path))?, path)
-            })?;
-        let this = Self { file, _locked: locked, path: path.to_owned() };
-        this._locked.lock()?;
-        this.file.set_len(size as u64)?;
+            open_twice(|| options.create_new(true).open(path), |_| path.to_owned())
+        })?;
+        let this = Self { file: KeptFile::new(file, path), locked: KeptFile::new(locked, path) };
+        this.locked.lock()?;
+        this.file.with(|file| file.set_len(size as u64))?;
         Ok(this)
     }
 
     pub(super) fn map(&self, size: usize) -> io::Result<MmapRaw> {
-        MmapOptions::new().len(size).map_raw(&*self.file)
+        self.file.with(|file| MmapOptions::new().len(size).map_raw(file))
     }
 
-    /// Makes sure that the file system has room for these bytes.
-    pub(super) fn reserve(&self, range: Range<usize>) -> io::Result<()> {
-        loop {
-            // SAFETY: it takes no pointers.
-            if unsafe {
-                libc::fallocate(self.file.as_raw_fd(), 0, range.start as _, range.len() as _)
-            } == 0
-            {
-                return Ok(());
-            }
-            let error = io::Error::last_os_error();
-            if error.kind() != ErrorKind::Interrupted {
-                return Err(error);
-            }
+    /// Has the file system make room for these pages of a mapping, and maps them in one step. Where
+    /// touching them would raise SIGBUS, it fails.
+    ///
+    /// It uses no descriptor, since any thread that commits may call it.
+    pub(super) fn reserve(map: &MmapRaw, range: Range<usize>) -> io::Result<()> {
+        match map.advise_range(Advice::PopulateWrite, range.start, range.len()) {
+            Err(cause) if cause.raw_os_error() == Some(libc::EINVAL) => touch_pages(map, range),
+            populated => populated,
         }
     }
 
@@ -90,41 +75,96 @@ impl SharedFile {
     }
 
     pub(super) fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        os::write_at(&self.file, offset, bytes)
+        self.file.with(|file| os::write_at(file, offset, bytes))
     }
 
     /// Lets it outlive the process. That fails if it had its name, and somebody has removed that.
     pub(super) fn give_name(&self) -> io::Result<()> {
-        if self.file.metadata()?.nlink() > 0 {
+        // Any use takes the lock again, if the program has closed the descriptor that held it.
+        if self.locked.with(os::has_name)? {
             return Ok(());
         }
-        let (from, to) =
-            (CString::new(own_name(&self.file))?, CString::new(self.path.as_os_str().as_bytes())?);
-        // SAFETY: both are C strings that outlive the call.
-        let status = unsafe {
-            libc::linkat(
-                libc::AT_FDCWD,
-                from.as_ptr(),
-                libc::AT_FDCWD,
-                to.as_ptr(),
-                libc::AT_SYMLINK_FOLLOW,
-            )
-        };
-        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+        self.file.with(|file| link(&own_name(file), self.file.path()))
     }
 
-    pub(super) fn remove(&self) {
-        _ = fs::remove_file(&self.path);
+    pub(super) fn remove(&self) -> io::Result<()> {
+        fs::remove_file(self.file.path())
     }
 }
 
 /// It is dropped only if it could not be used.
 impl Drop for SharedFile {
     fn drop(&mut self) {
-        self.remove();
+        _ = self.remove();
     }
 }
 
-fn own_name(file: &File) -> String {
-    format!("/proc/self/fd/{}", file.as_raw_fd())
+/// Creates a file, and opens it a second time under the name that `name_of` gives.
+fn open_twice(
+    create: impl FnOnce() -> io::Result<File> + Send,
+    name_of: impl FnOnce(&File) -> PathBuf + Send,
+) -> io::Result<(OwnDescriptor<File>, OwnDescriptor<File>)> {
+    let first = OwnDescriptor::open(create)?;
+    let second = first.with(|file| {
+        // A umask can take away even the owner's rights.
+        _ = file.set_permissions(fs::Permissions::from_mode(0o600));
+        OwnDescriptor::open(|| File::open(name_of(file)))
+    })?;
+    Ok((first, second))
+}
+
+/// A name for an open file, which holds on threads with this one's table of descriptors.
+fn own_name(file: &File) -> PathBuf {
+    format!("/proc/thread-self/fd/{}", file.as_raw_fd()).into()
+}
+
+/// Gives the file that `from` leads to the name `to`.
+fn link(from: &Path, to: &Path) -> io::Result<()> {
+    let from = CString::new(from.as_os_str().as_bytes())?;
+    let to = CString::new(to.as_os_str().as_bytes())?;
+    let here = libc::AT_FDCWD;
+    // SAFETY: both are C strings that outlive the call.
+    let status =
+        unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Does what `Advice::PopulateWrite` does, on Linux before 5.14. The kernel adds 0 to a word of each
+/// page, which is a write that changes nothing, and gives an error in place of SIGBUS.
+fn touch_pages(map: &MmapRaw, range: Range<usize>) -> io::Result<()> {
+    const SMALLEST_PAGE: usize = 4096;
+    let (call, add_zero) =
+        (libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG, libc::FUTEX_OP_ADD << 28);
+    assert!(range.end <= map.len());
+    for offset in range.step_by(SMALLEST_PAGE) {
+        let word = map.as_mut_ptr().wrapping_add(offset);
+        // SAFETY: the word is aligned and within the mapping, and the kernel's write is atomic.
+        if unsafe { libc::syscall(libc::SYS_futex, word, call, 0, 0_usize, word, add_zero) } < 0 {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn touching_pages_changes_nothing_and_fails_where_a_write_would_raise_a_signal() {
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .custom_flags(libc::O_TMPFILE)
+            .open(std::env::temp_dir())
+            .unwrap();
+        os::write_at(&file, 0, &[7; 64 << 10]).unwrap();
+        let map = MmapOptions::new().len(256 << 10).map_raw(&file).unwrap();
+        touch_pages(&map, 0..64 << 10).unwrap();
+        let mut bytes = vec![0; 64 << 10];
+        assert_eq!(os::read_at(&file, 0, &mut bytes).unwrap(), bytes.len());
+        assert_eq!(bytes, [7; 64 << 10]);
+        let past_the_end = touch_pages(&map, 0..256 << 10).unwrap_err();
+        assert_eq!(past_the_end.raw_os_error(), Some(libc::EFAULT));
+    }
 }

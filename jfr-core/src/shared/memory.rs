@@ -43,8 +43,8 @@ impl Memory {
 
     /// The file has `size` bytes, a whole number of segments.
     pub(super) fn shared(file: SharedFile, size: usize) -> io::Result<Self> {
-        file.reserve(0..SEGMENT)?;
         let memory = Self::new(file.map(size)?, Some(file));
+        SharedFile::reserve(&memory.map, 0..SEGMENT).map_err(|_| io::ErrorKind::StorageFull)?;
         memory.segments[0].store(READY, Relaxed);
         Ok(memory)
     }
@@ -95,15 +95,11 @@ impl Memory {
 
     #[cold]
     fn prepare(&'static self, index: usize) -> bool {
-        let (state, range) = (&self.segments[index], index * SEGMENT..(index + 1) * SEGMENT);
-        let has_room = self.file.as_ref().is_none_or(|file| file.reserve(range.clone()).is_ok());
+        let state = &self.segments[index];
+        let range = index * SEGMENT..self.len().min((index + 1) * SEGMENT);
+        // Private memory needs no room: if this fails, each page is mapped at its first use.
+        let has_room = SharedFile::reserve(&self.map, range.clone()).is_ok() || self.file.is_none();
         let next = if has_room { READY } else { BECOMING_PRIVATE };
-        #[cfg(target_os = "linux")]
-        if has_room {
-            // Where the kernel cannot, each page is mapped at its first use.
-            let len = SEGMENT.min(self.len() - range.start);
-            _ = self.map.advise_range(memmap2::Advice::PopulateWrite, range.start, len);
-        }
         if state.compare_exchange(UNREADY, next, AcqRel, Acquire).is_ok() && next != READY {
             self.header(Word::IsPartial).store(1, Relaxed);
             // SAFETY: the segment is ours, and nothing has been written to it: it was never ready.

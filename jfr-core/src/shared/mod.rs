@@ -155,8 +155,9 @@ impl Shared {
     }
 
     /// The process is ending in good order.
-    pub(crate) fn remove(&self) {
-        self.memory.file().inspect(|file| file.remove());
+    pub(crate) fn remove(&self) -> Result<(), Error> {
+        let removed = self.memory.file().map_or(Ok(()), SharedFile::remove);
+        Error::of_removal(&self.identity.buffers, removed)
     }
 
     fn fail(&self, cause: io::Error) {

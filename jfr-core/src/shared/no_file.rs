@@ -20,8 +20,8 @@ impl SharedFile {
         match *self {}
     }
 
-    pub(super) fn reserve(&self, _: Range<usize>) -> io::Result<()> {
-        match *self {}
+    pub(super) fn reserve(_: &MmapRaw, _: Range<usize>) -> io::Result<()> {
+        Ok(())
     }
 
     pub(super) unsafe fn make_private(_: *mut u8, _: usize) -> bool {
@@ -36,5 +36,7 @@ impl SharedFile {
         match *self {}
     }
 
-    pub(super) fn remove(&self) {}
+    pub(super) fn remove(&self) -> io::Result<()> {
+        match *self {}
+    }
 }

@@ -1,8 +1,7 @@
 //! A chunk as recordings hold it.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -10,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use jfr_format::header::Header;
 
 use super::Tally;
-use super::folder::Folder;
+use super::chunk_file::{ChunkFile, ChunkReader};
 use super::sink::Rest;
 use crate::Error;
 use crate::buffer::loss::Loss;
@@ -31,8 +30,7 @@ pub(crate) struct Chunk {
 #[derive(Debug)]
 pub(super) enum Place {
     Disk {
-        path: PathBuf,
-        folder: Arc<Folder>,
+        file: ChunkFile,
         /// What the file has failed to take or to keep, once the chunk is finished.
         rest: OnceLock<Rest>,
     },
@@ -59,7 +57,7 @@ pub(crate) struct Finished {
 /// The bytes of a finished chunk, open for reading.
 pub(crate) enum Contents<'a> {
     /// So many bytes of a file, and those that follow.
-    File(File, &'a Path, u64, &'a [u8]),
+    File(ChunkReader, u64, &'a [u8]),
     Memory(&'a [u8]),
 }
 
@@ -72,7 +70,7 @@ impl Chunk {
     /// Its file, unless it is in memory.
     pub(crate) fn path(&self) -> Option<&Path> {
         match &self.place {
-            Place::Disk { path, .. } => Some(path),
+            Place::Disk { file, .. } => Some(&file.path),
             Place::Memory(_) | Place::Gone => None,
         }
     }
@@ -86,20 +84,12 @@ impl Chunk {
         }
     }
 
-    /// Opens its file so that reading it is not taken for the work of a follower.
-    pub(crate) fn open(&self) -> Result<(File, &Path), Error> {
-        let Place::Disk { path, folder, .. } = &self.place else {
+    /// Opens its file.
+    pub(crate) fn open(&self) -> Result<ChunkReader, Error> {
+        let Place::Disk { file, .. } = &self.place else {
             return Err(Error::new("the repository could not take a chunk"));
         };
-        if !folder.is_ours() {
-            return Err(Error::file("read the chunk", path, ErrorKind::NotFound.into()));
-        }
-        let mut options = File::options();
-        #[cfg(target_os = "linux")]
-        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOATIME);
-        // The flag is refused if the process has become another user.
-        let file = options.read(true).open(path).or_else(|_| File::open(path));
-        Ok((file.map_err(|cause| Error::file("read the chunk", path, cause))?, path))
+        file.open().map_err(|cause| Error::file("read the chunk", &file.path, cause))
     }
 
     pub(crate) fn finished(&self) -> Option<&Finished> {
@@ -123,11 +113,9 @@ impl Chunk {
         if size == 0 {
             return Ok(Contents::Memory(rest));
         }
-        let (file, path) = self.open()?;
-        if file.metadata().is_ok_and(|found| found.len() < size) {
-            return Err(Error::os("read a chunk", cut_short(path)));
-        }
-        Ok(Contents::File(file, path, size, rest))
+        let reader = self.open()?;
+        reader.check_size(size).map_err(|cause| Error::os("read a chunk", cause))?;
+        Ok(Contents::File(reader, size, rest))
     }
 
     /// A copy that needs no file, if it is finished and can be read.
@@ -143,42 +131,26 @@ impl Chunk {
     }
 }
 
-impl Drop for Chunk {
-    fn drop(&mut self) {
-        if let Place::Disk { path, folder, .. } = &self.place
-            && folder.is_ours()
-        {
-            _ = fs::remove_file(path);
-        }
-    }
-}
-
 impl Contents<'_> {
-    /// Copies all but the header. From file to file, the kernel does that.
+    /// Copies all but the header.
     pub(crate) fn copy_records(self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
-        let (mut file, path, size, rest) = match self {
-            Self::Memory(bytes) => return out.write_all(&bytes[Header::LEN..]),
-            Self::File(file, path, size, rest) => (file, path, size, rest),
-        };
-        let wanted = size - file.seek(SeekFrom::Start(Header::LEN as u64))?;
-        if io::copy(&mut BufReader::with_capacity(128 << 10, file.take(wanted)), out)? < wanted {
-            return Err(cut_short(path));
+        match self {
+            Self::Memory(bytes) => out.write_all(&bytes[Header::LEN..]),
+            Self::File(reader, size, rest) => {
+                reader.copy_to(Header::LEN as u64..size, out)?;
+                out.write_all(rest)
+            }
         }
-        out.write_all(rest)
     }
 
     /// All bytes, with zeros for the header.
     pub(crate) fn into_vec(self) -> io::Result<Vec<u8>> {
         let size = match self {
-            Self::File(_, _, size, rest) => size as usize + rest.len(),
+            Self::File(_, size, rest) => size as usize + rest.len(),
             Self::Memory(bytes) => bytes.len(),
         };
         let mut bytes = Vec::with_capacity(size);
         bytes.resize(Header::LEN, 0);
         self.copy_records(&mut bytes).map(|()| bytes)
     }
-}
-
-fn cut_short(path: &Path) -> io::Error {
-    io::Error::new(ErrorKind::UnexpectedEof, format!("the chunk {path:?} has been cut short"))
 }

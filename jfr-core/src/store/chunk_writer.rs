@@ -100,8 +100,7 @@ impl ChunkWriter {
 
     /// An error if its file or its folder has been deleted.
     pub(crate) fn check_place(&self) -> Result<(), Error> {
-        let is_astray = self.sink.is_astray(&self.chunk.place);
-        if is_astray {
+        if self.sink.is_deleted(&self.chunk.place) {
             Err(self.error(io::Error::other("the repository has been deleted")))
         } else {
             Ok(())
@@ -252,8 +251,8 @@ impl Drop for ChunkWriter {
         self.header.state = Header::FINISHED;
         // A dump takes the header from memory, so it does not depend on this.
         self.finish_header();
-        // A deleted file can be read for as long as it is open.
-        if self.sink.is_astray(&self.chunk.place)
+        // A file that nobody could open any more can still be read now.
+        if self.chunk.open().is_err()
             && let Some(all) = self.sink.read_back(0, self.header.size)
         {
             self.sink.truncate(self.header.size);

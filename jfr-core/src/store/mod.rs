@@ -1,6 +1,7 @@
 //! Chunks, on disk or in memory: the folder that holds them, writing one, and keeping the newest.
 
 mod chunk;
+mod chunk_file;
 mod chunk_writer;
 mod folder;
 mod repository;

@@ -9,12 +9,15 @@ use std::{env, process};
 use jfr_annotations::DateTime;
 
 use super::folder::Folder;
-use crate::{Error, Uninherited, os};
+use crate::descriptors::{self, KeptFile, OwnDescriptor};
+use crate::{Error, hooks, os};
 
 /// Makes the files of chunks. The folder exists only while one of them does.
 #[derive(Debug)]
 pub(crate) struct Repository {
     base: PathBuf,
+    /// The user that the process was when the base was chosen.
+    user: u32,
     folder: Weak<Folder>,
     /// Those that it has moved on from, while they still hold chunks.
     earlier: Vec<Weak<Folder>>,
@@ -30,12 +33,19 @@ impl Repository {
         let base = base.map_or_else(env::temp_dir, Path::to_owned);
         let base = std::path::absolute(&base).unwrap_or(base);
         let (folder, earlier) = Default::default();
-        Self { base, folder, earlier, utc_offset: os::utc_offset(), last_name: (0, 0) }
+        Self {
+            base,
+            user: os::user_id(),
+            folder,
+            earlier,
+            utc_offset: os::utc_offset(),
+            last_name: (0, 0),
+        }
     }
 
     /// Makes sure that a folder could be created now, and leaves none there.
     pub(crate) fn check(&self) -> Result<(), Error> {
-        self.create_folder(0).map(drop)
+        descriptors::run_long(|| self.create_folder(0).map(drop))
     }
 
     /// Has new chunks go to another base, if that works. Returns whether it is another.
@@ -46,6 +56,7 @@ impl Repository {
         }
         other.check()?;
         self.base = other.base;
+        self.user = other.user;
         self.leave_folder();
         Ok(true)
     }
@@ -87,14 +98,14 @@ impl Repository {
     pub(super) fn create_file(
         &mut self,
         epoch_nanos: i64,
-        fill: impl FnOnce(&File) -> io::Result<()>,
-    ) -> Result<(Uninherited<File>, PathBuf, Arc<Folder>), Error> {
+        fill: impl FnOnce(&File) -> io::Result<()> + Send,
+    ) -> Result<(KeptFile, Arc<Folder>), Error> {
         let second = epoch_nanos / 1_000_000_000 + i64::from(self.utc_offset);
         let folder = match self.folder.upgrade().filter(|folder| folder.is_whole()) {
             Some(folder) => folder,
             None => {
                 // Under a new name, so that nothing takes its files for those of the last.
-                let folder = self.create_folder(second.max(self.left_name()))?;
+                let folder = self.create_next_folder(second.max(self.left_name()))?;
                 self.leave_folder();
                 Arc::new(folder)
             }
@@ -106,12 +117,31 @@ impl Repository {
             folder.path.join(format!("{}_{:05}.jfr", time_in_name(second), self.last_name.1));
         let part = path.with_extension("part");
         let create = || {
-            let file = create_file(&part)?;
-            fill(&file)?;
+            let file = OwnDescriptor::open(|| os::create_private_file(&part))?;
+            file.with(fill)?;
             fs::rename(&part, &path).map(|()| file)
         };
         let file = create().inspect_err(|_| _ = fs::remove_file(&part));
-        Ok((file.map_err(|cause| failure("create the chunk", &path, cause))?, path, folder))
+        let file = file.map_err(|cause| failure("create the chunk", &path, cause))?;
+        Ok((KeptFile::new(file, &path), folder))
+    }
+
+    /// A process that has become another user may be shut out of the base. Its chunks then go where
+    /// they go by default.
+    fn create_next_folder(&mut self, second: i64) -> Result<Folder, Error> {
+        let refusal = match self.create_folder(second) {
+            Err(error) if os::user_id() != self.user => error,
+            created => return created,
+        };
+        let default = Self::new(None);
+        let folder = default.create_folder(second).map_err(|_| refusal.clone())?;
+        hooks::warn(format!(
+            "the process has become another user, and {refusal}; new chunks go to {:?}",
+            default.base
+        ));
+        self.base = default.base;
+        self.user = default.user;
+        Ok(folder)
     }
 
     /// Never uses a folder that exists: in a shared place, it could be anybody's.
@@ -142,13 +172,11 @@ impl Repository {
         is_locked(&self.base) || self.folder.upgrade().is_some_and(|folder| is_locked(&folder.path))
     }
 
-    /// Removes the folder although chunks are still held, because the process is ending.
-    pub(crate) fn remove(&self) {
-        for folder in self.earlier.iter().chain([&self.folder]).filter_map(Weak::upgrade) {
-            if folder.is_ours() {
-                _ = fs::remove_dir_all(&folder.path);
-            }
-        }
+    /// Removes its folders although chunks are still held, because the process is ending. Says what
+    /// it could not remove.
+    pub(crate) fn remove(&self) -> Vec<Error> {
+        let folders = self.earlier.iter().chain([&self.folder]).filter_map(Weak::upgrade);
+        folders.filter_map(|folder| folder.remove_all().err()).collect()
     }
 }
 
@@ -165,10 +193,6 @@ fn create_base(base: &Path) -> io::Result<()> {
         os::refuse_planted_link(folder)?;
     }
     Ok(())
-}
-
-pub(super) fn create_file(path: &Path) -> io::Result<Uninherited<File>> {
-    Uninherited::open(|| os::create_private_file(path))
 }
 
 fn time_in_name(seconds: i64) -> String {

@@ -1,18 +1,20 @@
 //! Where the bytes of an open chunk go.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
-use std::sync::OnceLock;
+use std::fs::File;
+use std::io;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use super::Repository;
 use super::chunk::Place;
-use crate::{Error, Uninherited, os};
+use super::chunk_file::{ChunkFile, ChunkReader};
+use crate::descriptors::KeptFile;
+use crate::{Error, os};
 
 #[derive(Debug)]
 pub(super) enum Sink {
     File {
-        file: Uninherited<File>,
+        file: Arc<KeptFile>,
         /// The time of access that it had before anybody could read it.
         untouched: Option<SystemTime>,
     },
@@ -37,17 +39,19 @@ impl Sink {
             return Ok((Self::Memory(Rest { from: 0, bytes }), Place::Memory(OnceLock::new())));
         };
         let mut untouched = None;
-        let (file, path, folder) = repository.create_file(epoch_nanos, |file| {
+        let (file, folder) = repository.create_file(epoch_nanos, |file| {
             untouched = accessed(file);
             os::write_at(file, 0, &bytes)
         })?;
-        Ok((Self::File { file, untouched }, Place::Disk { path, folder, rest: OnceLock::new() }))
+        let file = Arc::new(file);
+        let place = Place::Disk { file: ChunkFile::new(&file, folder), rest: OnceLock::new() };
+        Ok((Self::File { file, untouched }, place))
     }
 
     /// `offset` is not past the end.
     pub(super) fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         match self {
-            Self::File { file, .. } => os::write_at(file, offset, bytes),
+            Self::File { file, .. } => file.with(|file| os::write_at(file, offset, bytes)),
             Self::Memory(Rest { from, bytes: all }) => {
                 // The header is also kept apart from the bytes.
                 let Some(offset) = offset.checked_sub(*from) else { return Ok(()) };
@@ -66,30 +70,34 @@ impl Sink {
     }
 
     /// Whether it is a file that has been deleted from `place`, or that a recovery would not find.
-    pub(super) fn is_astray(&self, place: &Place) -> bool {
-        matches!(place, Place::Disk { path, folder, .. }
-            if self.is_file() && !(folder.is_whole() && fs::symlink_metadata(path).is_ok()))
+    pub(super) fn is_deleted(&self, place: &Place) -> bool {
+        match (self, place) {
+            (Self::File { file: open, .. }, Place::Disk { file, .. }) => {
+                open.is_deleted() || file.folder.is_deleted()
+            }
+            _ => false,
+        }
     }
 
     /// Reads these bytes of its file.
     pub(super) fn read_back(&self, from: u64, end: u64) -> Option<Rest> {
         let Self::File { file, .. } = self else { return None };
-        let (mut file, mut bytes): (&File, _) = (file, Vec::new());
+        let mut bytes = Vec::new();
         bytes.try_reserve_exact((end - from) as usize).ok()?;
-        file.seek(SeekFrom::Start(from)).ok()?;
-        let read = file.take(end - from).read_to_end(&mut bytes).ok()?;
-        (read as u64 == end - from).then_some(Rest { from, bytes })
+        ChunkReader::of(file.clone()).copy_to(from..end, &mut bytes).ok()?;
+        Some(Rest { from, bytes })
     }
 
     /// Whether another program has read it, as far as the file system keeps track.
     pub(super) fn was_read(&self) -> bool {
-        matches!(self, Self::File { file, untouched } if accessed(file) != *untouched)
+        let Self::File { file, untouched } = self else { return false };
+        file.with(|file| Ok(accessed(file))).is_ok_and(|accessed| accessed != *untouched)
     }
 
     /// Removes what a failed write has left past `size`.
     pub(super) fn truncate(&mut self, size: u64) {
         match self {
-            Self::File { file, .. } => _ = file.set_len(size),
+            Self::File { file, .. } => _ = file.with(|file| file.set_len(size)),
             Self::Memory(rest) => rest.bytes.truncate((size - rest.from) as usize),
         }
     }

@@ -58,7 +58,9 @@ impl Delivery {
     }
 
     fn follow(&mut self, chunk: &Chunk) -> Result<(), Box<dyn Error>> {
-        let mut growing = chunk.open().map(|(file, path)| GrowingChunk::new(file, path))?;
+        let reader = chunk.open()?;
+        let path = reader.path().to_owned();
+        let mut growing = GrowingChunk::new(reader, &path);
         loop {
             let last = chunk.finished().map(|finished| finished.header);
             let header = if last.is_some() { last } else { growing.header()? };

@@ -10,12 +10,12 @@ use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::{env, process};
 
-use jfr_core::Uninherited;
+use jfr_core::descriptors::OwnDescriptor;
 use jfr_format::attach::{self, listing};
 
 use super::system;
 
-pub(super) type Listener = Uninherited<UnixListener>;
+pub(super) type Listener = OwnDescriptor<UnixListener>;
 
 /// Tells a file from a later one of the same name, as long as it is held open.
 type Inode = (u64, u64);
@@ -25,7 +25,7 @@ pub(super) struct Files {
     pub(super) socket: PathBuf,
     pub(super) listing: PathBuf,
     socket_inode: Option<Inode>,
-    open_listing: Option<(Uninherited<File>, Inode)>,
+    open_listing: Option<(OwnDescriptor<File>, Inode)>,
     /// The process is exiting, so nothing may come back.
     removed: bool,
 }
@@ -45,13 +45,14 @@ impl Files {
         }
     }
 
-    /// Makes the socket unless it is in place, and then returns its listener.
-    pub(super) fn restore_socket(&mut self) -> io::Result<Option<Listener>> {
+    /// Makes the socket unless it is in place, and then returns its listener. `is_listening` says
+    /// whether the last listener is still open.
+    pub(super) fn restore_socket(&mut self, is_listening: bool) -> io::Result<Option<Listener>> {
         if self.removed {
             return Ok(None);
         }
         if let (Some(ours), Ok(found)) = (self.socket_inode, fs::symlink_metadata(&self.socket)) {
-            if inode(&found) == ours && found.mode() & 0o777 == 0o600 {
+            if is_listening && inode(&found) == ours && found.mode() & 0o777 == 0o600 {
                 return Ok(None);
             }
             // Two containers that share the folder may have one pid, and must not replace each other for ever.
@@ -73,8 +74,8 @@ impl Files {
     }
 
     fn bind_and_move(&mut self, path: &Path) -> io::Result<Listener> {
-        let listener = Uninherited::open(|| UnixListener::bind(path))?;
-        listener.set_nonblocking(true)?;
+        let listener = OwnDescriptor::open(|| UnixListener::bind(path))?;
+        listener.get()?.set_nonblocking(true)?;
         fs::set_permissions(path, Permissions::from_mode(0o600))?;
         // `jcmd` wants our group, and some systems give a new file that of its folder.
         _ = chown(path, None, Some(system::identity().1));
@@ -86,9 +87,8 @@ impl Files {
 
     /// Makes the listing unless it is in place.
     pub(super) fn restore_listing(&mut self) -> io::Result<()> {
-        if self.removed
-            || (self.open_listing.is_some() && fs::symlink_metadata(&self.listing).is_ok())
-        {
+        let is_open = self.open_listing.as_ref().is_some_and(|(file, _)| file.is_open());
+        if self.removed || (is_open && fs::symlink_metadata(&self.listing).is_ok()) {
             return Ok(());
         }
         let folder = self.listing.parent().unwrap_or(&self.listing);
@@ -103,27 +103,31 @@ impl Files {
         _ = fs::remove_file(&self.listing);
         let create =
             || OpenOptions::new().write(true).create_new(true).mode(0o600).open(&self.listing);
-        let file = Uninherited::open(create)?;
+        let file = OwnDescriptor::open(create)?;
         // A JVM that starts removes the listings that are not locked and whose process it cannot see.
-        _ = file.try_lock();
+        _ = file.get()?.try_lock();
         // `jcmd` refuses to attach to a process whose listing is cut.
         let bytes = listing::encode(&program_name());
-        let written = jfr_core::without_size_signal(|| (&*file).write_all(&bytes));
+        let written = jfr_core::without_size_signal(|| (&file).write_all(&bytes));
         written.inspect_err(|_| _ = fs::remove_file(&self.listing))?;
-        let made = inode(&file.metadata()?);
+        let made = inode(&file.get()?.metadata()?);
         self.open_listing = Some((file, made));
         Ok(())
     }
 
-    /// Removes those that are still ours, for good.
-    pub(super) fn remove(&mut self) {
+    /// Removes those that are still ours, for good. Says what it could not remove.
+    pub(super) fn remove(&mut self) -> Vec<String> {
+        let mut troubles = Vec::new();
         self.removed = true;
         let listing_inode = self.open_listing.as_ref().map(|&(_, inode)| inode);
         for (path, ours) in [(&self.listing, listing_inode), (&self.socket, self.socket_inode)] {
-            if fs::symlink_metadata(path).is_ok_and(|found| Some(inode(&found)) == ours) {
-                _ = fs::remove_file(path);
+            if fs::symlink_metadata(path).is_ok_and(|found| Some(inode(&found)) == ours)
+                && let Err(error) = jfr_core::remove_own_file(path)
+            {
+                troubles.push(error.to_string());
             }
         }
+        troubles
     }
 }
 

@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
+use jfr_core::descriptors::OwnDescriptor;
 use jfr_format::attach::{Client, Escaped, MAX_REQUEST, Request, write_jcmd_reply};
 
 use super::workers::Workers;
@@ -23,7 +24,7 @@ pub(super) struct Lobby {
 }
 
 struct Guest {
-    stream: UnixStream,
+    stream: OwnDescriptor<UnixStream>,
     deadline: Instant,
     received: Vec<u8>,
     command: Option<(Client, String)>,
@@ -33,10 +34,11 @@ impl Lobby {
     pub(super) const PLACES: usize = 64;
 
     /// Hangs up on all but the process's user and root. If there is no room, whoever has stalled longest goes.
-    pub(super) fn admit(&mut self, stream: UnixStream) {
-        let is_trusted =
-            system::peer_user(&stream).is_ok_and(|user| user == 0 || user == system::identity().0);
-        if !is_trusted || stream.set_nonblocking(true).is_err() {
+    pub(super) fn admit(&mut self, stream: OwnDescriptor<UnixStream>) {
+        let is_trusted = stream
+            .with(system::peer_user)
+            .is_ok_and(|user| user == 0 || user == system::identity().0);
+        if !is_trusted || stream.with(|it| it.set_nonblocking(true)).is_err() {
             return;
         }
         if self.guests.len() == Self::PLACES {
@@ -77,16 +79,17 @@ impl Lobby {
 
     /// Those from which more is expected.
     pub(super) fn sources(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.guests.iter().filter(|guest| guest.command.is_none()).map(|guest| guest.stream.as_fd())
+        let unfinished = self.guests.iter().filter(|guest| guest.command.is_none());
+        unfinished.filter_map(|guest| Some(guest.stream.get().ok()?.as_fd()))
     }
 }
 
 impl Guest {
     /// Takes what can be had without waiting. False if that ends the matter.
     fn receive(&mut self) -> bool {
+        let Ok(mut stream) = self.stream.get() else { return false };
         let before = self.received.len();
-        let read =
-            (&self.stream).take((MAX_REQUEST - before) as u64).read_to_end(&mut self.received);
+        let read = stream.take((MAX_REQUEST - before) as u64).read_to_end(&mut self.received);
         let more_may_come = read.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
         if self.received.len() == before {
             return more_may_come;
@@ -104,14 +107,16 @@ impl Guest {
             }
             Ok(Request::UnknownVersion) => (BAD_VERSION, String::new()),
         };
-        _ = write_jcmd_reply(&mut &self.stream, status, &text);
+        _ = write_jcmd_reply(&mut stream, status, &text);
         false
     }
 
     fn send_away(&self) {
-        if let Some((client, _)) = self.command {
+        if let Some((client, _)) = self.command
+            && let Ok(mut stream) = self.stream.get()
+        {
             _ = answer::turn_down(
-                &mut &self.stream,
+                &mut stream,
                 client,
                 "The program is busy with other commands. Try again.\n",
             );

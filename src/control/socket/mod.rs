@@ -11,10 +11,11 @@ mod system;
 mod watch;
 mod workers;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::panic;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
 use files::Files;
-use jfr_core::PerProcess;
+use jfr_core::{PerProcess, descriptors};
 use jfr_format::attach::CONTROL_THREAD;
 use server::Server;
 
@@ -28,24 +29,38 @@ pub(super) fn open() {
         return;
     }
     let files = Arc::new(Mutex::new(Files::new()));
-    let (server, troubles) = Server::new(files.clone());
-    let spawned = jfr_core::spawn(CONTROL_THREAD, move || server.run());
-    if spawned.is_ok() {
-        system::at_exit(remove_files);
-        *current = Some(files);
-    } else {
-        lock(&files).remove();
-    }
+    // The files are made before this returns, but by the thread that is to use their descriptors.
+    let (report, reported) = mpsc::channel();
+    let servers_files = files.clone();
+    let spawned = descriptors::spawn(CONTROL_THREAD, move || {
+        let (server, troubles) = Server::new(servers_files);
+        _ = report.send(troubles);
+        server.run();
+    });
+    let troubles = match spawned {
+        Ok(_) => {
+            system::at_exit(remove_files);
+            *current = Some(files);
+            reported.recv().unwrap_or_default()
+        }
+        Err(error) => vec![format!("cannot start the thread of the control socket: {error}")],
+    };
     drop(current);
-    server::report(troubles);
-    if let Err(error) = spawned {
-        log::warn!(target: "jfr", "cannot start the thread of the control socket: {error}");
-    }
+    log_all(troubles);
 }
 
 extern "C" fn remove_files() {
     if let Some(files) = FILES.get().and_then(|files| lock(files).take()) {
-        lock(&files).remove();
+        let troubles = lock(&files).remove();
+        // A logger may panic here, for want of its thread-locals, and must not abort the exit.
+        _ = panic::catch_unwind(|| log_all(troubles));
+    }
+}
+
+/// A logger is the program's code, so this must not be called under a lock.
+fn log_all(troubles: Vec<String>) {
+    for trouble in troubles {
+        log::warn!(target: "jfr", "{trouble}");
     }
 }
 

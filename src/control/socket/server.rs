@@ -1,10 +1,11 @@
 //! The loop of the thread `jfr-control`.
 
 use std::os::fd::AsFd;
-use std::os::unix::net::UnixListener;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, iter};
+
+use jfr_core::descriptors::OwnDescriptor;
 
 use super::files::{Files, Listener};
 use super::lobby::Lobby;
@@ -50,7 +51,9 @@ impl Server {
 
     pub(super) fn run(mut self) {
         loop {
-            report(self.restore_files());
+            for trouble in self.restore_files() {
+                jfr_core::warn(trouble);
+            }
             self.accept();
             self.lobby.attend(&mut self.workers);
             self.wait();
@@ -63,7 +66,8 @@ impl Server {
         self.watch.iter().for_each(Watch::clear);
         // The listing comes first, since `jcmd` may look at it as soon as there is a socket.
         let listed = files.restore_listing();
-        let bound = files.restore_socket().map(|listener| {
+        let is_listening = self.listener.as_ref().is_some_and(Listener::is_open);
+        let bound = files.restore_socket(is_listening).map(|listener| {
             if listener.is_some() {
                 // Whoever reached the old one is still served.
                 iter::repeat_with(|| self.accept())
@@ -96,8 +100,9 @@ impl Server {
     /// Takes one client, so that a flood of them cannot push out one whose request has come.
     fn accept(&mut self) -> bool {
         self.accept_again = None;
-        match self.listener.as_deref().map(UnixListener::accept) {
-            Some(Ok((stream, _))) => {
+        let accept = |listener: &Listener| OwnDescriptor::open(|| Ok(listener.get()?.accept()?.0));
+        match self.listener.as_ref().map(accept) {
+            Some(Ok(stream)) => {
                 self.lobby.admit(stream);
                 return true;
             }
@@ -118,17 +123,10 @@ impl Server {
             .into_iter()
             .flatten()
             .fold(next_look, Instant::min);
-        let listener =
-            self.listener.iter().filter(|_| self.accept_again.is_none()).map(|it| it.as_fd());
+        let listener = self.listener.iter().filter(|_| self.accept_again.is_none());
+        let listener = listener.filter_map(|listener| Some(listener.get().ok()?.as_fd()));
         let sources =
             listener.chain(self.watch.iter().map(Watch::source)).chain(self.lobby.sources());
         system::wait_for_input(sources, until.saturating_duration_since(now));
-    }
-}
-
-/// Apart from what finds the trouble, since a logger is user code and must not run under a lock.
-pub(super) fn report(troubles: Vec<String>) {
-    for trouble in troubles {
-        log::warn!(target: "jfr", "{trouble}");
     }
 }

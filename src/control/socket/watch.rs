@@ -13,13 +13,19 @@ mod platform {
     use std::os::unix::ffi::OsStrExt;
     use std::path::Path;
 
+    use jfr_core::descriptors;
+
     /// Becomes readable when one of some files is removed, moved or given another mode.
     #[derive(Debug)]
     pub(crate) struct Watch(File);
 
     impl Watch {
-        /// Nothing if the user has used up the system's watches.
+        /// Nothing if the user has used up the system's watches. Nothing in the program's table of
+        /// descriptors either, where it could not be told from an `epoll` that took its number.
         pub(crate) fn new() -> Option<Self> {
+            if !descriptors::uses_private_table() {
+                return None;
+            }
             // SAFETY: the call takes only flags.
             let fd = unsafe { libc::inotify_init1(libc::IN_CLOEXEC | libc::IN_NONBLOCK) };
             // SAFETY: the descriptor is new, so nothing else owns it.

@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
+use jfr_core::descriptors::{self, OwnDescriptor};
 use jfr_format::attach::Client;
 
 use super::{answer, lock};
@@ -23,7 +24,7 @@ pub(super) struct Workers {
 }
 
 struct Connection {
-    stream: UnixStream,
+    stream: OwnDescriptor<UnixStream>,
     /// When the write began that has not returned yet.
     writing_since: Mutex<Option<Instant>>,
 }
@@ -43,49 +44,57 @@ impl Workers {
         if let Some((since, connection)) = writing.min_by_key(|&(since, _)| since)
             && since.elapsed() >= PATIENCE_IN_A_CROWD
         {
-            _ = connection.stream.shutdown(Shutdown::Both);
+            connection.hang_up();
         }
         false
     }
 
-    pub(super) fn serve(&mut self, stream: UnixStream, client: Client, line: String) {
-        if stream
-            .set_nonblocking(false)
-            .and_then(|()| stream.set_write_timeout(Some(PATIENCE)))
-            .is_err()
-        {
+    pub(super) fn serve(
+        &mut self,
+        stream: OwnDescriptor<UnixStream>,
+        client: Client,
+        line: String,
+    ) {
+        let make_patient = |stream: &UnixStream| {
+            stream.set_nonblocking(false)?;
+            stream.set_write_timeout(Some(PATIENCE))
+        };
+        if stream.with(make_patient).is_err() {
             return;
         }
         let connection = Arc::new(Connection { stream, writing_since: Mutex::new(None) });
         self.busy.push(Arc::downgrade(&connection));
         let theirs = connection.clone();
-        let spawned = jfr_core::spawn("jfr-command", move || {
+        let spawned = descriptors::spawn("jfr-client", move || {
             let mut out = BufWriter::new(&*theirs);
             // An error here means that the client has gone, so there is nobody to tell.
             _ = answer::answer(&mut out, client, &line).and_then(|()| out.flush());
         });
         if let Err(error) = spawned {
-            _ = answer::turn_down(
-                &mut &*connection,
-                client,
-                &format!("Could not start a thread: {error}.\n"),
-            );
+            _ = answer::turn_down(&mut &*connection, client, &answer::no_thread(&error));
         }
+    }
+}
+
+impl Connection {
+    fn hang_up(&self) {
+        _ = self.stream.with(|stream| stream.shutdown(Shutdown::Both));
     }
 }
 
 impl Write for &Connection {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let piece = &bytes[..bytes.len().min(PIECE)];
         let began = Instant::now();
         *lock(&self.writing_since) = Some(began);
         // `std` sends in a way that raises no SIGPIPE, which holds for `write` but not for `write_vectored`.
-        let written = (&self.stream).write(&bytes[..bytes.len().min(PIECE)]);
+        let written = self.stream.get().and_then(|mut stream| stream.write(piece));
         *lock(&self.writing_since) = None;
         if began.elapsed() >= PATIENCE
             || written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
         {
             // Later writes then fail at once.
-            _ = self.stream.shutdown(Shutdown::Both);
+            self.hang_up();
         }
         written
     }

@@ -18,8 +18,8 @@ pub type Part = (Chunk, Range<usize>);
 /// The open file of a chunk, and how far it has been read.
 #[derive(Debug)]
 #[doc(hidden)]
-pub struct GrowingChunk {
-    file: File,
+pub struct GrowingChunk<R = File> {
+    file: R,
     origin: Origin,
     /// The records before this offset have been given, or skipped.
     given: u64,
@@ -27,9 +27,9 @@ pub struct GrowingChunk {
     known: Option<Chunk>,
 }
 
-impl GrowingChunk {
+impl<R: Read + Seek> GrowingChunk<R> {
     /// Begins at the first record of `file`, which errors will call `path`.
-    pub fn new(file: File, path: &Path) -> Self {
+    pub fn new(file: R, path: &Path) -> Self {
         let origin = Origin { path: Some(path.into()), number: 1, offset: 0 };
         Self { file, origin, given: Header::LEN as u64, known: None }
     }
@@ -40,15 +40,15 @@ impl GrowingChunk {
     }
 
     /// The header, unless it is being rewritten, or has not been written yet.
-    pub fn header(&self) -> Result<Option<Header>, Error> {
+    pub fn header(&mut self) -> Result<Option<Header>, Error> {
         // A flush changes the state first and last, so two equal readings are of one flush.
         let (first, second) = (self.header_as_it_is()?, self.header_as_it_is()?);
         Ok(first.filter(|header| first == second && header.state != Header::UPDATING))
     }
 
     /// The header in whatever state, for a chunk that nobody writes any more.
-    pub(super) fn header_as_it_is(&self) -> Result<Option<Header>, Error> {
-        let (mut file, mut bytes) = (&self.file, [0; Header::LEN]);
+    pub(super) fn header_as_it_is(&mut self) -> Result<Option<Header>, Error> {
+        let (file, mut bytes) = (&mut self.file, [0; Header::LEN]);
         match file.rewind().and_then(|()| file.read_exact(&mut bytes)) {
             Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
             read => read.map_err(|cause| self.origin.locate(Error::io(cause), 0))?,
@@ -73,7 +73,7 @@ impl GrowingChunk {
         let known = self.known.take().map(Chunk::into_parts);
         let (mut bytes, types) = known.unwrap_or_else(|| (vec![0; Header::LEN], <_>::default()));
         bytes[..Header::LEN].copy_from_slice(&header.to_bytes());
-        let (mut file, len) = (&self.file, bytes.len() as u64);
+        let (file, len) = (&mut self.file, bytes.len() as u64);
         file.seek(SeekFrom::Start(len))
             .and_then(|_| file.take(header.size - len).read_to_end(&mut bytes))
             .map_err(|cause| self.origin.locate(Error::io(cause), bytes.len()))?;

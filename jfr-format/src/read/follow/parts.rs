@@ -130,7 +130,7 @@ impl Parts {
 
     /// Queues the chunk in this file. Returns `false` if it is too early to tell.
     fn add(&mut self, path: &Path, from: fn(&Header) -> u64) -> bool {
-        let opened = open(path).and_then(|chunk| {
+        let opened = open(path).and_then(|mut chunk| {
             // A producer may die in an update, which leaves the start as it was.
             let header = chunk.header()?.map_or_else(|| chunk.header_as_it_is(), |it| Ok(Some(it)));
             Ok((header?, chunk))
@@ -156,10 +156,10 @@ impl Parts {
     }
 
     /// A producer may begin a chunk before it has finished the last, but never flushes it.
-    fn has_later_flush(&self) -> bool {
+    fn has_later_flush(&mut self) -> bool {
         let has_flush =
             |header: Header| header.duration_nanos > 0 || header.state == Header::FINISHED;
-        let chunks = self.queue.values().filter_map(|waiting| waiting.chunk.as_ref());
+        let chunks = self.queue.values_mut().filter_map(|waiting| waiting.chunk.as_mut());
         chunks.filter_map(|chunk| chunk.header().ok()?).any(has_flush)
     }
 
