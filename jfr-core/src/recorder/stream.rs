@@ -17,6 +17,7 @@ use super::types::Types;
 use crate::buffer::{Undrained, loss};
 use crate::builtin::{ActiveRecording, ActiveSetting, Batch};
 use crate::clock::{Moment, Ticks};
+use crate::config::budget;
 use crate::shared::Shared;
 use crate::store::{Chunk, ChunkWriter, Repository, Tally};
 use crate::{Error, FrameNames, registry};
@@ -51,6 +52,8 @@ pub(super) struct Stream {
     /// Since when a flush of the open chunk has been waiting for names.
     flush_wanted: Option<Instant>,
     ended: VecDeque<Ended>,
+    /// The most bytes that ended chunks may hold in memory while they wait for names.
+    waiting_bytes: u64,
     /// Where the last chunk ended, and so the earliest start of the next.
     last_end: Option<Moment>,
     lost_bytes: u64,
@@ -85,6 +88,7 @@ impl Stream {
             open: None,
             flush_wanted: None,
             ended: VecDeque::new(),
+            waiting_bytes: budget::chunks_in_memory(),
             last_end: None,
             lost_bytes: 0,
             last_read: None,
@@ -277,9 +281,13 @@ impl Stream {
         let waiting: usize = self.ended.iter().map(|ended| ended.chunk.unnamed_stacks()).sum();
         // Each also holds a file open.
         let too_many = waiting > WAITING_STACKS || self.ended.len() > 64;
+        let in_memory = self.ended.iter().filter(|ended| !ended.chunk.writer.is_sound_on_disk());
+        let bytes: u64 = in_memory.map(|ended| ended.chunk.writer.chunk().size()).sum();
+        let too_large = bytes > self.waiting_bytes;
         self.ended.pop_front_if(|ended| {
             ended.chunk.unnamed_stacks() == 0
                 || too_many
+                || too_large
                 || ended.waiting_since.elapsed() > NAMING_TIME
         })
     }
