@@ -32,6 +32,13 @@ pub(super) struct Block {
     pub(super) writing_at: u64,
 }
 
+impl Block {
+    /// The bytes of its events.
+    pub(super) fn size(&self) -> u64 {
+        self.events.len() as u64
+    }
+}
+
 /// What a [`Block`] holds.
 pub(super) struct Contents {
     pub(super) thread: (ThreadKey, u64, String),

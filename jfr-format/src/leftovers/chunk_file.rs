@@ -1,10 +1,10 @@
-//! A chunk's file in a dead process's repository.
+//! A chunk in a dead process's repository: a file of its own, or a part of the folding file.
 
 use std::cmp::Reverse;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::{Report, file};
+use super::{FOLDING_FILE, Report, file};
 use crate::header::Header;
 use crate::read::raw::{self, Metadata, Origin};
 use crate::varint;
@@ -18,11 +18,58 @@ pub(super) struct ChunkFile {
     pub(super) path: PathBuf,
     pub(super) header: Header,
     pub(super) len: u64,
+    /// Where it begins, if its file is a recording of several chunks.
+    pub(super) offset: Option<u64>,
 }
 
 impl ChunkFile {
     /// Those among these paths, from the earliest, and each once.
     pub(super) fn all(paths: &[PathBuf], report: &mut Report) -> Vec<Self> {
+        let mut files = Self::in_own_files(paths, report);
+        let folding_file = paths.iter().find(|path| path.ends_with(FOLDING_FILE));
+        let Some((path, last)) = folding_file.zip(files.last()) else { return files };
+        let mut all = Self::in_recording(path).unwrap_or_else(|cause| {
+            report.unread(path, &cause);
+            Vec::new()
+        });
+        // A chunk's file is removed once its copy is on the disk, and the last file stays until all
+        // is done. So a copy counts only if its file is gone, and a later file is still there.
+        let is_unconfirmed = |copy: &Self| {
+            let start = copy.header.start_nanos;
+            start >= last.header.start_nanos
+                || files.iter().any(|file| file.header.start_nanos == start)
+        };
+        while all.last().is_some_and(is_unconfirmed) {
+            all.pop();
+        }
+        if let Some(moved) = all.last() {
+            files.retain(|file| file.header.start_nanos > moved.header.start_nanos);
+        }
+        all.append(&mut files);
+        all
+    }
+
+    /// The chunks of a recording, up to the first that is not whole.
+    pub(super) fn in_recording(path: &Path) -> io::Result<Vec<Self>> {
+        let file = file::open(path)?;
+        let file_len = file.metadata()?.len();
+        let (mut all, mut offset) = (Vec::new(), 0);
+        loop {
+            let bytes = file::read_at(&file, offset, Header::LEN)?;
+            let sizes = Header::LEN as u64..=file_len.saturating_sub(offset);
+            let header = bytes.first_chunk().and_then(Header::from_bytes);
+            let Some(header) = header.filter(|it| sizes.contains(&it.size)) else { return Ok(all) };
+            all.push(Self {
+                path: path.to_owned(),
+                header,
+                len: header.size,
+                offset: Some(offset),
+            });
+            offset += header.size;
+        }
+    }
+
+    fn in_own_files(paths: &[PathBuf], report: &mut Report) -> Vec<Self> {
         let paths = paths.iter().filter(|path| path.extension().is_some_and(|end| end == "jfr"));
         let open =
             |path: &PathBuf| Self::open(path).map_err(|cause| report.unread(path, &cause)).ok();
@@ -60,7 +107,7 @@ impl ChunkFile {
                 "it is a recording of several chunks, and no part of the repository",
             ));
         }
-        Ok(Self { path: path.to_owned(), header, len })
+        Ok(Self { path: path.to_owned(), header, len, offset: None })
     }
 
     pub(super) fn is_finished(&self) -> bool {
@@ -69,7 +116,8 @@ impl ChunkFile {
 
     /// The metadata record that its header points to.
     pub(super) fn metadata(&self) -> Option<Vec<u8>> {
-        let (file, offset) = (file::open(&self.path).ok()?, self.header.metadata);
+        let file = file::open(&self.path).ok()?;
+        let offset = self.header.metadata.checked_add(self.offset.unwrap_or(0))?;
         let size = varint::take(&mut &*file::read_at(&file, offset, varint::MAX_LEN).ok()?)?;
         file::read_at(&file, offset, size.min(MOST_METADATA) as usize).ok()
     }
@@ -77,7 +125,8 @@ impl ChunkFile {
     /// Puts its bytes in the place of those in `bytes`.
     pub(super) fn read(&self, bytes: &mut Vec<u8>) -> io::Result<()> {
         bytes.clear();
-        file::append_at(&file::open(&self.path)?, 0, MOST_BYTES, bytes)?;
+        let len = self.len.min(MOST_BYTES as u64) as usize;
+        file::append_at(&file::open(&self.path)?, self.offset.unwrap_or(0), len, bytes)?;
         if bytes.len() < Header::LEN { Err(ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
     }
 }

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use super::buffers::Buffers;
 use super::layout::Word;
-use super::{BUFFERS_NAME, Identity, Note, Purpose, RUN_FILE, after_signature, file};
+use super::{BUFFERS_NAME, FOLDING_FILE, Identity, Note, Purpose, RUN_FILE, after_signature, file};
 
 /// A repository or a file of buffers. Its process may still live.
 #[derive(Debug)]
@@ -73,17 +73,37 @@ impl Leftover {
         is_dead
     }
 
-    /// The bytes that it takes, and when it was last written to.
+    /// The sum of `maxsize` over its process's recordings on disk, if it is a repository that says so.
+    pub fn size_limit(&self) -> Option<u64> {
+        if self.kind != Kind::Repository {
+            return None;
+        }
+        let bytes = file::read_at(&self.file, 0, Identity::MOST_BYTES).ok()?;
+        let mut notes = after_signature(&bytes).ok()?;
+        loop {
+            if let Note::SizeLimit(limit) = Note::take(&mut notes)? {
+                return Some(limit);
+            }
+        }
+    }
+
+    /// The bytes that it takes, and when its process last wrote to it.
     pub fn size_and_time(&self) -> (u64, SystemTime) {
         let inside = match self.kind {
             Kind::Repository => file::entries(&self.path).unwrap_or_default(),
             Kind::Buffers | Kind::IdleBuffers => Vec::new(),
         };
-        let inside = inside.into_iter().filter(|path| !path.ends_with(RUN_FILE));
-        let all = inside.map(fs::symlink_metadata).chain([self.file.metadata()]).flatten();
-        all.fold((0, SystemTime::UNIX_EPOCH), |(size, time), each| {
-            (size.saturating_add(file::room(&each)), time.max(each.modified().unwrap_or(time)))
-        })
+        let own = self.file.metadata().ok();
+        let mut size = own.as_ref().map_or(0, file::room);
+        let mut time = own.and_then(|it| it.modified().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
+        for path in inside.iter().filter(|path| !path.ends_with(RUN_FILE)) {
+            let Ok(found) = fs::symlink_metadata(path) else { continue };
+            size = size.saturating_add(file::room(&found));
+            if !path.ends_with(FOLDING_FILE) {
+                time = time.max(found.modified().unwrap_or(time));
+            }
+        }
+        (size, time)
     }
 }
 

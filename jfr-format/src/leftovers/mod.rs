@@ -29,6 +29,7 @@ mod report;
 mod run;
 mod spoiled;
 mod stacks;
+mod tail;
 mod types;
 
 use std::io::{self, ErrorKind};
@@ -39,9 +40,14 @@ pub use layout::Progress;
 pub use notes::{Identity, Note};
 pub use report::Report;
 pub use run::Run;
+pub use tail::write_tail;
 
 /// The name of the file in a repository that says whose it is: [`SIGNATURE`], then [`Note`]s.
 pub const RUN_FILE: &str = "jfr.run";
+
+/// The name of the file in a repository into which the program's next run moves the chunks, one by
+/// one. It is a recording, whose last chunk may be torn.
+pub const FOLDING_FILE: &str = "jfr.folding";
 
 /// How the name of a file of buffers begins and ends.
 pub const BUFFERS_NAME: [&str; 2] = ["jfr-", ".buffers"];

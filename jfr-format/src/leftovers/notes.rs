@@ -1,4 +1,4 @@
-//! What a process writes down about itself. Notes are only ever added, so at most the last is torn.
+//! What a process writes down about itself. At most the last note is torn.
 
 use std::path::{Path, PathBuf};
 
@@ -37,12 +37,16 @@ pub enum Note<'a> {
     Types(&'a [u8]),
     /// The records of the events that list the loaded modules. A later note replaces an earlier.
     Modules(&'a [u8]),
+    /// The sum of `maxsize` over the recordings on disk. It follows the identity in a run file, and
+    /// has a fixed length so that it can be overwritten. Release 0.1.0 does not write it.
+    SizeLimit(u64),
 }
 
 impl<'a> Note<'a> {
     /// As it stands in a file.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut identity = Payload::default();
+        let limit;
         let (kind, bytes) = match self {
             Self::Identity(Identity { run, pid, started, program, base, buffers }) => {
                 identity.varint(*run).varint(*pid).long(*started);
@@ -53,6 +57,10 @@ impl<'a> Note<'a> {
             }
             Self::Types(chunk) => (2, *chunk),
             Self::Modules(records) => (3, *records),
+            Self::SizeLimit(bytes) => {
+                limit = bytes.to_le_bytes();
+                (4, &limit[..])
+            }
         };
         Payload::default().varint(kind).varint(bytes.len() as u64).raw(bytes).as_bytes().to_vec()
     }
@@ -77,6 +85,7 @@ impl<'a> Note<'a> {
             }
             2 => Some(Self::Types(body)),
             3 => Some(Self::Modules(body)),
+            4 => Some(Self::SizeLimit(u64::from_le_bytes(body.try_into().ok()?))),
             _ => None,
         }
     }

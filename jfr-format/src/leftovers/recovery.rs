@@ -5,6 +5,7 @@
 //! [loader](super::loader) reads ahead.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::{mem, thread};
 
 use super::buffers::{Block, Buffers};
@@ -27,16 +28,44 @@ const CHUNK_SIZE: usize = 32 << 20;
 /// Stands for the size of a lost event.
 const USUAL_SIZE: u64 = 32;
 
+/// Is told of a chunk's file once all of it has been written.
+type Moved<'a> = &'a mut dyn FnMut(&Path) -> io::Result<()>;
+
 impl Run {
     /// Writes all that can be saved. Only a failure to write is an error.
     pub fn recover(&self, out: &mut dyn Write, name: Namer<'_>) -> io::Result<Report> {
+        self.write(&self.chunks, out, name, None)
+    }
+
+    /// Writes what follows the first [`folded_size`](Self::folded_size) bytes of the folding file.
+    /// `moved` may remove each file that it is given, once `out` is on the disk. It is never given
+    /// the last. A chunk that the system fails to read is an error, so that none is left behind.
+    pub fn fold(
+        &self,
+        out: &mut dyn Write,
+        name: Namer<'_>,
+        moved: Moved<'_>,
+    ) -> io::Result<Report> {
+        let folded = self.chunks.partition_point(|chunk| chunk.offset.is_some());
+        let report = self.write(&self.chunks[folded..], out, name, Some(moved))?;
+        report.check_reads()?;
+        Ok(report)
+    }
+
+    fn write(
+        &self,
+        chunks: &[ChunkFile],
+        out: &mut dyn Write,
+        name: Namer<'_>,
+        moved: Option<Moved<'_>>,
+    ) -> io::Result<Report> {
         let (buffers, mut report) = (self.buffers.as_ref(), self.report.clone());
         self.note_missing(&mut report);
         let notes = buffers.map(Buffers::notes).unwrap_or_default();
         let (mut rest, mut type_notes, mut modules) = (&notes[..], Vec::new(), &[][..]);
         while let Some(note) = Note::take(&mut rest) {
             match note {
-                Note::Identity(_) => {}
+                Note::Identity(_) | Note::SizeLimit(_) => {}
                 Note::Types(chunk) => type_notes.push(chunk),
                 Note::Modules(records) => modules = records,
             }
@@ -56,7 +85,7 @@ impl Run {
             lost: 0,
         };
         thread::scope(|scope| {
-            recovery.join(&self.chunks, Loader::new(scope, &self.chunks, self.threads))
+            recovery.join(chunks, Loader::new(scope, chunks, self.threads), moved)
         })?;
         let (missing, mut report) = (recovery.stacks.missing, recovery.output.report);
         if types.is_disputed || recovery.output.is_disputed {
@@ -109,13 +138,22 @@ struct Recovery<'a> {
 }
 
 impl<'a> Recovery<'a> {
-    fn join(&mut self, chunks: &[ChunkFile], mut loader: Loader<'_, '_>) -> io::Result<()> {
+    fn join(
+        &mut self,
+        chunks: &[ChunkFile],
+        mut loader: Loader<'_, '_>,
+        mut moved: Option<Moved<'_>>,
+    ) -> io::Result<()> {
         let (blocks, mut damaged) = self.buffers.map(Buffers::blocks).unwrap_or_default();
         let mut starts = chunks.iter().skip(1).map(|next| next.header.start_nanos);
         while let Some((file, loaded)) = loader.next() {
             let next_start = starts.next();
             if let Some(spare) = self.add_file(file, loaded, &blocks, next_start)? {
                 loader.recycle(spare);
+            }
+            if let Some(moved) = moved.as_mut().filter(|_| next_start.is_some()) {
+                self.output.report.check_reads()?;
+                moved(&file.path)?;
             }
             let end = file.header.start_nanos.saturating_add(file.header.duration_nanos);
             if file.is_finished() && next_start.is_some_and(|start| start > end) {

@@ -22,6 +22,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// Fails if another try [may do better](Self::may_do_better).
+    pub(super) fn check_reads(&self) -> io::Result<()> {
+        if self.may_do_better { Err(io::Error::other(self.faults.join("; "))) } else { Ok(()) }
+    }
+
     pub(super) fn unread(&mut self, path: &Path, cause: &io::Error) {
         self.may_do_better |=
             cause.raw_os_error().is_some() || cause.kind() == io::ErrorKind::OutOfMemory;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::buffers::Buffers;
+use super::buffers::{Block, Buffers};
 use super::chunk_file::ChunkFile;
 use super::find::{has_buffers_name, has_repository_name, identity_in_run_file};
 use super::layout::Word;
@@ -71,6 +71,25 @@ impl Run {
     /// The folder of its chunks, unless it is only its buffers.
     pub fn repository(&self) -> Option<&Path> {
         self.repository.as_deref()
+    }
+
+    /// The chunks that still have files of their own, with their sizes, from the earliest.
+    pub fn chunk_files(&self) -> impl Iterator<Item = (&Path, u64)> {
+        let files = self.chunks.iter().filter(|chunk| chunk.offset.is_none());
+        files.map(|chunk| (&*chunk.path, chunk.len))
+    }
+
+    /// How many bytes at the start of the [folding file](super::FOLDING_FILE) hold the earlier
+    /// chunks. The rest of that file is of no use. It fails if the system could not read a file.
+    pub fn folded_size(&self) -> io::Result<u64> {
+        self.report.check_reads()?;
+        Ok(self.chunks.iter().filter(|chunk| chunk.offset.is_some()).map(|chunk| chunk.len).sum())
+    }
+
+    /// The bytes of the events that are only in its buffers.
+    pub fn buffered_size(&self) -> u64 {
+        let buffers = self.buffers.as_ref().filter(|buffers| buffers.is_recording());
+        buffers.map_or(0, |buffers| buffers.blocks().0.iter().map(Block::size).sum())
     }
 
     fn of_folder(folder: &Path, buffers: Option<&Path>) -> io::Result<Self> {
