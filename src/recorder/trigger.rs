@@ -20,7 +20,8 @@ struct Trigger<'a> {
 ///
 /// Those are the running recordings that have
 /// [`dump_on_panic`](crate::RecordingBuilder::dump_on_panic), or all if none has. Dumps are paced,
-/// and a recording keeps at most ten, so this may be called in a storm.
+/// hold only what is new, and stay within twice the recording's `max_size`, so this may be called in
+/// a storm.
 ///
 /// ```
 /// # let queue = [0; 3];

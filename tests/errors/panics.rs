@@ -75,6 +75,7 @@ fn a_dump_at_a_panic_has_that_panic() {
     alone(|| {
         let _recording = crate::support::start("dumponpanic=true,filename=fault.jfr");
         panic_once();
+        crate::support::wait_until(|| std::fs::exists("fault.jfr").unwrap());
         let events = of_type(&crate::support::read("fault.jfr".as_ref()), "rust.Panic");
         assert_eq!(texts(&events, "message"), ["once"]);
     });

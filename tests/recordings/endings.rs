@@ -90,7 +90,21 @@ fn a_panic_that_ends_the_program_leaves_one_file() {
 }
 
 #[test]
-fn a_hook_that_exits_comes_after_the_dump() {
+fn a_panic_that_ends_the_program_during_a_pause_is_written() {
+    let ended = run(&[], || {
+        start("dumponpanic=true,filename=a.jfr,dumponexit=false").detach();
+        item(1).commit();
+        panic::catch_unwind(|| panic!("on purpose")).unwrap_err();
+        crate::support::wait_until(|| std::fs::exists("a.jfr").unwrap());
+        item(2).commit();
+        panic!("on purpose");
+    });
+    ended.assert_code(101);
+    assert_eq!(ended.files(), [[1], [2]]);
+}
+
+#[test]
+fn an_exit_from_the_programs_hook_waits_for_the_dump() {
     let ended = run(&[], || {
         panic::set_hook(Box::new(|_| process::exit(7)));
         start("dumponpanic=true").detach();
@@ -116,7 +130,7 @@ fn a_hook_that_aborts_comes_after_the_dump() {
 #[test]
 fn a_second_thread_that_panics_does_not_cut_the_dump_short() {
     let ended = run(&[], || {
-        start("dumponpanic=true").detach();
+        start("dumponpanic=true,disk=false").detach();
         panic::set_hook(Box::new(|_| process::abort()));
         item(1).commit();
         thread::spawn(|| panic!("on purpose"));
@@ -129,7 +143,7 @@ fn a_second_thread_that_panics_does_not_cut_the_dump_short() {
 #[test]
 fn a_fatal_panic_right_after_a_trigger_is_written() {
     let ended = run(&[], || {
-        start("dumponpanic=true,filename=a.jfr").detach();
+        start("dumponpanic=true,filename=a.jfr,disk=false").detach();
         panic::set_hook(Box::new(|_| process::abort()));
         jfr::trigger("in trouble");
         crate::support::wait_until(|| std::fs::exists("a.jfr").unwrap());

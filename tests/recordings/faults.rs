@@ -6,7 +6,7 @@ use std::{fs, panic, thread};
 
 use jfr::{Event, RecordingState};
 
-use crate::specimens::{alone, events, item, items_in, names_in};
+use crate::specimens::{alone, commit, events, item, items_in, names_in};
 use crate::support::{start, wait_until};
 
 fn panic_and_go_on() {
@@ -122,9 +122,66 @@ fn a_recording_keeps_its_first_dump_and_the_newest() {
             // A stop has what waits written at once.
             drop(start("settings=none"));
         }
-        let mut ends = Vec::from_iter(names_in(".").iter().map(|name| items_in(name).len()));
-        ends.sort_unstable();
-        assert_eq!(ends, [1, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
-        assert_eq!(items_in("a.jfr").len(), 15);
+        let mut dumps = Vec::from_iter(names_in(".").iter().map(items_in));
+        dumps.sort_unstable();
+        assert_eq!(dumps, [0, 6, 7, 8, 9, 10, 11, 12, 13, 14].map(|number| [number]));
+        assert_eq!(items_in("a.jfr"), [14]);
+    });
+}
+
+#[test]
+fn the_dumps_of_a_storm_stay_within_twice_maxsize() {
+    alone(|| {
+        let _recording = start("dumponpanic=true,filename=a.jfr,maxsize=1m,overflow=block");
+        let mut next = 0;
+        for count in [1500, 1500, 300, 300, 300, 1500, 300, 300] {
+            commit(next..next + count, 1000);
+            next += count;
+            panic_and_go_on();
+            drop(start("settings=none"));
+            let size: u64 = names_in(".").iter().map(|it| fs::metadata(it).unwrap().len()).sum();
+            assert!(size <= 2 << 20, "{size} bytes after {next} items");
+            assert_eq!(items_in("a.jfr").last(), Some(&(next - 1)));
+        }
+        let first = items_in("a-fault-1.jfr");
+        assert!(first.len() > 700 && first.last() == Some(&1499), "{first:?}");
+    });
+}
+
+#[test]
+#[cfg(unix)]
+fn panics_return_while_the_dump_of_a_recording_on_disk_is_stuck() {
+    alone(|| {
+        assert!(std::process::Command::new("mkfifo").arg("pipe").status().unwrap().success());
+        start("dumponpanic=true,dumponexit=false,filename=pipe").detach();
+        // The wait for this one's first dump must not include the other's.
+        start("dumponpanic=true,dumponexit=false,disk=false,filename=memory.jfr").detach();
+        item(1).commit();
+        // Nobody reads the pipe yet, so its dump cannot end.
+        panic_and_go_on();
+        assert_eq!(items_in("memory.jfr"), [1]);
+        for _ in 0..10 {
+            panic_and_go_on();
+        }
+        assert_eq!(items_in("pipe"), [1]);
+        thread::spawn(|| while fs::read("pipe").is_ok() {});
+    });
+}
+
+#[test]
+#[cfg(unix)]
+fn only_the_first_panic_waits_for_a_recording_in_memory() {
+    alone(|| {
+        assert!(std::process::Command::new("mkfifo").arg("pipe").status().unwrap().success());
+        start("dumponpanic=true,dumponexit=false,disk=false,filename=pipe").detach();
+        item(1).commit();
+        let reader = thread::spawn(|| items_in("pipe"));
+        panic_and_go_on();
+        assert_eq!(reader.join().unwrap(), [1]);
+        // Past the pause, a panic that wrote its own dump would wait for a reader.
+        thread::sleep(std::time::Duration::from_millis(1100));
+        item(2).commit();
+        panic_and_go_on();
+        assert_eq!(items_in("pipe"), [2]);
     });
 }

@@ -77,7 +77,7 @@ fn a_destination_stays_where_it_was_when_the_working_folder_changes() {
         let recording = start("filename=a.jfr,dumponpanic=true");
         env::set_current_dir(home).unwrap();
         std::panic::catch_unwind(|| panic!("on purpose")).unwrap_err();
-        assert_eq!(names_in("100%p"), ["a.jfr"]);
+        crate::support::wait_until(|| names_in("100%p") == ["a.jfr"]);
         item(1).commit();
         drop(recording);
         assert_eq!(items_in("100%p/a.jfr"), [1]);

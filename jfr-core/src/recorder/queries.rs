@@ -48,6 +48,10 @@ impl Worker {
         Ok(snapshot)
     }
 
+    pub(crate) fn is_running(&self, id: u64) -> bool {
+        self.recordings.0.get(&id).is_some_and(Held::is_running)
+    }
+
     pub(crate) fn standing(&mut self, id: u64) -> Result<Standing, Error> {
         self.drain();
         let held = self.recordings.get(id)?;

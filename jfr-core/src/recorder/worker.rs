@@ -81,7 +81,7 @@ impl Worker {
         }
         drop(retired);
         self.keep_appointments();
-        fault::attend();
+        fault::attend(self);
         if self.features_due.is_some_and(|due| due <= Instant::now()) {
             let mut due = None;
             self.call_features(|feature| due = due.into_iter().chain(feature.work()).min());

@@ -1,19 +1,19 @@
-//! Dumps at a panic or a trigger, paced so that a storm of them does no harm.
+//! When recordings are dumped at a panic or a trigger, so that a storm of them does no harm.
 //!
-//! A fault that comes too soon after a dump is not forgotten: it waits, with all that follow it.
+//! A fault only sets a flag. The recorder thread marks a dump as due for each recording that wants
+//! one, and starts a thread for it once that recording's pause is over. Faults in a pause share one
+//! dump. A stop or an exit writes the dumps that are due at once.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread;
 use std::time::{Duration, Instant};
 
-use jfr_annotations::DumpOptions;
-
-use super::{Recording, RecordingState};
-use crate::dump::PreparedDump;
-use crate::{PerProcess, hooks, recorder};
+use super::files::Files;
+use super::{OPEN, Recording};
+use crate::recorder::Worker;
+use crate::{hooks, recorder};
 
 /// The pause after a dump doubles with each, from the first of these to the second.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(32)];
@@ -24,126 +24,175 @@ const CALM: Duration = Duration::from_secs(300);
 const PANIC: u8 = 1;
 const TRIGGER: u8 = 2;
 
-/// The kinds of fault that no dump has begun for yet.
-static PENDING: AtomicU8 = AtomicU8::new(0);
+/// The kinds of fault that the recorder thread has not seen yet.
+static UNSEEN: AtomicU8 = AtomicU8::new(0);
 
-/// Whether a thread is on its way to write them.
-static IS_ATTENDED: AtomicBool = AtomicBool::new(false);
-
-/// When the last dumps were done, and the pause after that. Locked while they are written.
-static PACE: PerProcess<Mutex<Pace>> = PerProcess::new();
-
-/// The same for dumps within the panic hook alone, so that a trigger cannot hold back the dump of
-/// a panic that ends the process.
-static PANIC_PACE: PerProcess<Mutex<Pace>> = PerProcess::new();
+/// Whether a dump is due. A fault then leaves the recorder thread asleep, which looks each second.
+static IS_ANY_DUE: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// A thread that panics while it writes must not wait for itself.
     static IS_WRITING: Cell<bool> = const { Cell::new(false) };
 }
 
-type Pace = Option<(Instant, Duration)>;
+/// The state of one recording's dumps at faults.
+#[derive(Debug, Default)]
+pub(super) struct Schedule {
+    /// The kinds of fault that no dump has begun for yet.
+    due: u8,
+    /// Whether a thread has been started to write a dump, and has not ended.
+    has_thread: bool,
+    is_being_written: bool,
+    /// When the last dump was done, and the pause after that.
+    last: Option<(Instant, Duration)>,
+    has_dumped_a_panic: bool,
+}
+
+impl Schedule {
+    fn is_in_pause(&self) -> bool {
+        self.last.is_some_and(|(done, pause)| done.elapsed() < pause)
+    }
+
+    fn note_dump(&mut self, kinds: u8) {
+        let storm = self.last.filter(|(done, _)| done.elapsed() < CALM);
+        let pause = storm.map_or(PAUSES[0], |(_, pause)| (2 * pause).min(PAUSES[1]));
+        self.last = Some((Instant::now(), pause));
+        self.is_being_written = false;
+        self.has_dumped_a_panic |= kinds & PANIC != 0;
+    }
+}
 
 /// Has the reason committed, and asks for dumps. It never waits, not even for room.
 pub fn trigger(commit_reason: impl FnOnce()) {
     crate::lock::without_waiting(commit_reason);
-    if PENDING.load(Relaxed) & TRIGGER == 0 && recorder::is_here() {
-        PENDING.fetch_or(TRIGGER, SeqCst);
-        recorder::wake();
+    if recorder::is_here() {
+        announce(TRIGGER);
     }
 }
 
-/// Writes the dumps now, if the pace allows it or there is no later: the process may not outlive
-/// the panic.
+/// Asks for dumps, and waits only for those that could not be made up for if the process died now.
 pub(super) fn panicked() {
-    if IS_WRITING.get() || !Recording::all().iter().any(|recording| recording.dumps_on_panic) {
+    let mut recordings = Recording::all();
+    recordings.retain(|recording| recording.dumps_on_panic);
+    if IS_WRITING.get() || recordings.is_empty() {
         return;
     }
-    PENDING.fetch_or(PANIC, SeqCst);
-    // Waits for the dump of another thread's panic, which the program's hook might cut short.
-    let mut pace = lock(&PANIC_PACE);
-    if cfg!(panic = "abort") || time_to_wait(*pace).is_zero() {
-        write_pending();
-        slow_down(&mut pace);
-    } else {
-        recorder::wake();
+    announce(PANIC);
+    if cfg!(panic = "abort") {
+        return write_pending();
     }
-}
-
-/// For the recorder thread: starts a thread for the faults that wait, if there are any.
-pub(crate) fn attend() {
-    if PENDING.load(SeqCst) == 0 || IS_ATTENDED.swap(true, SeqCst) {
-        return;
-    }
-    let spawned = crate::spawn("jfr-dump", || {
-        while PENDING.load(SeqCst) != 0 {
-            let mut pace = lock(&PACE);
-            let wait = time_to_wait(*pace);
-            if wait.is_zero() {
-                write(&mut pace);
-            }
-            drop(pace);
-            thread::sleep(wait);
+    let is_first = |recording: &Recording| !recording.faults.lock().has_dumped_a_panic;
+    for recording in recordings.iter().filter(|it| !it.is_on_disk && is_first(it)) {
+        _ = recorder::ask(|worker| mark_due(worker));
+        // This waits for a dump that another thread has begun, which may be the first.
+        let mut files = recording.files();
+        if is_first(recording) {
+            write_if_due(recording, &mut files);
         }
-        IS_ATTENDED.store(false, SeqCst);
+    }
+}
+
+fn announce(kind: u8) {
+    UNSEEN.fetch_or(kind, SeqCst);
+    if !IS_ANY_DUE.load(Relaxed) {
         recorder::wake();
-    });
-    if spawned.is_err() {
-        IS_ATTENDED.store(false, SeqCst);
     }
 }
 
-/// Writes what waits, whatever the pace, and waits for what is being written: data is about to go.
-pub(super) fn write_pending() {
-    if !IS_WRITING.get() {
-        write(&mut lock(&PACE));
-    }
-}
-
-fn lock(pace: &PerProcess<Mutex<Pace>>) -> MutexGuard<'static, Pace> {
-    pace.get_or_init(Mutex::default).lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub(super) fn forked() {
-    PENDING.store(0, SeqCst);
-    IS_ATTENDED.store(false, SeqCst);
-}
-
-fn time_to_wait(pace: Pace) -> Duration {
-    pace.map_or(Duration::ZERO, |(done, pause)| pause.saturating_sub(done.elapsed()))
-}
-
-fn write(pace: &mut Pace) {
-    let kinds = PENDING.swap(0, SeqCst);
+/// For the recorder thread: marks the running recordings that the latest faults concern.
+pub(super) fn mark_due(worker: &Worker) {
+    let kinds = UNSEEN.swap(0, SeqCst);
     if kinds == 0 {
         return;
     }
-    IS_WRITING.set(true);
-    let mut running = Recording::all();
-    running.retain(|it| it.info().is_ok_and(|info| info.state() == RecordingState::Running));
+    let mut running = OPEN.lock().clone();
+    running.retain(|recording| worker.is_running(recording.id));
     if kinds & TRIGGER == 0 || running.iter().any(|recording| recording.dumps_on_panic) {
         running.retain(|recording| recording.dumps_on_panic);
     }
-    for recording in &running {
-        let dump = PreparedDump::of(Some(recording.id), &DumpOptions::default());
-        let name = &recording.name;
-        // Not logged here: the panic may have come from inside the logger.
-        hooks::warn(match dump.and_then(|dump| recording.files().write_fault(dump)) {
-            Ok(dumped) => {
-                let path = dumped.path().unwrap_or("".as_ref());
-                format!("after a fault, recording {name:?} was written to {path:?}")
-            }
-            Err(error) => format!("after a fault, recording {name:?} was not written: {error}"),
-        });
-    }
-    IS_WRITING.set(false);
-    if !running.is_empty() {
-        slow_down(pace);
+    for recording in running {
+        recording.faults.lock().due |= kinds;
+        IS_ANY_DUE.store(true, Relaxed);
     }
 }
 
-fn slow_down(pace: &mut Pace) {
-    let storm = pace.filter(|(done, _)| done.elapsed() < CALM);
-    let pause = storm.map_or(PAUSES[0], |(_, pause)| (2 * pause).min(PAUSES[1]));
-    *pace = Some((Instant::now(), pause));
+/// For the recorder thread: starts a thread for each dump that is due, once its pause is over.
+pub(crate) fn attend(worker: &Worker) {
+    mark_due(worker);
+    if !IS_ANY_DUE.load(Relaxed) {
+        return;
+    }
+    let mut due = OPEN.lock().clone();
+    due.retain(|recording| recording.faults.lock().due != 0);
+    IS_ANY_DUE.store(!due.is_empty(), Relaxed);
+    for recording in due {
+        let mut schedule = recording.faults.lock();
+        if !schedule.has_thread && !schedule.is_being_written && !schedule.is_in_pause() {
+            schedule.has_thread = true;
+            drop(schedule);
+            write_in_background(&recording);
+        }
+    }
+}
+
+fn write_in_background(recording: &Arc<Recording>) {
+    let shared = recording.clone();
+    let spawned = crate::spawn("jfr-dump", move || {
+        write_if_due(&shared, &mut shared.files());
+        shared.faults.lock().has_thread = false;
+    });
+    // The dump stays due, so the recorder thread tries again.
+    if spawned.is_err() {
+        recording.faults.lock().has_thread = false;
+    }
+}
+
+/// Writes the dumps that are due, whatever their pause, and waits for those that are being written.
+pub(super) fn write_pending() {
+    _ = recorder::ask(|worker| mark_due(worker));
+    write_due();
+}
+
+/// Does what [`write_pending`] does, for the faults that the recorder thread has already seen.
+pub(super) fn write_due() {
+    if IS_WRITING.get() {
+        return;
+    }
+    for recording in Recording::all() {
+        let schedule = recording.faults.lock();
+        let is_concerned = schedule.due != 0 || schedule.is_being_written;
+        drop(schedule);
+        if is_concerned {
+            write_if_due(&recording, &mut recording.files());
+        }
+    }
+}
+
+pub(super) fn forked() {
+    UNSEEN.store(0, SeqCst);
+    IS_ANY_DUE.store(false, Relaxed);
+}
+
+fn write_if_due(recording: &Recording, files: &mut Files) {
+    let mut schedule = recording.faults.lock();
+    let kinds = std::mem::take(&mut schedule.due);
+    if kinds == 0 {
+        return;
+    }
+    schedule.is_being_written = true;
+    drop(schedule);
+
+    IS_WRITING.set(true);
+    let (id, name) = (recording.id, &recording.name);
+    let snapshot = recorder::ask(move |worker| worker.snapshot(Some(id))).flatten();
+    // Not logged here: the panic may have come from inside the logger.
+    hooks::warn(match snapshot.and_then(|snapshot| files.write_fault(snapshot)) {
+        Ok(dumped) => {
+            let path = dumped.path().unwrap_or("".as_ref());
+            format!("after a fault, recording {name:?} was written to {path:?}")
+        }
+        Err(error) => format!("after a fault, recording {name:?} was not written: {error}"),
+    });
+    IS_WRITING.set(false);
+    recording.faults.lock().note_dump(kinds);
 }

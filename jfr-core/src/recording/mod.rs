@@ -35,6 +35,8 @@ pub struct Recording {
     warnings: Vec<String>,
     dumps_on_exit: bool,
     dumps_on_panic: bool,
+    is_on_disk: bool,
+    faults: Lock<fault::Schedule>,
     /// Nobody will close it, so it does that itself once its duration is over and it is written.
     is_detached: AtomicBool,
     /// Locked while one is written, so that an exit waits for that.
@@ -90,6 +92,8 @@ impl Recording {
             warnings,
             dumps_on_exit: options.dump_on_exit.unwrap_or(has_destination),
             dumps_on_panic: options.dump_on_panic,
+            is_on_disk: terms.is_on_disk,
+            faults: Lock::new(fault::Schedule::default()),
             is_detached: is_detached.into(),
             files: Mutex::new(files),
         });
@@ -156,11 +160,13 @@ impl Recording {
         let id = self.id;
         let path = path.map(|path| file_name::resolve(Some(path), Some(id)));
         let destination = path.as_deref().map(Destination::checked).transpose()?;
-        fault::write_pending();
         let snapshot = recorder::ask(move |worker| {
+            fault::mark_due(worker);
             worker.stop(id);
             worker.snapshot(Some(id))
         })??;
+        // No dump becomes due for a stopped recording, so none can replace the file of its end.
+        fault::write_due();
         let mut files = self.files();
         let was_never_started = snapshot.sources.is_empty() && snapshot.trouble.is_none();
         if destination.is_none() && (was_never_started || files.destination().is_none()) {
