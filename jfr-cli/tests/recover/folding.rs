@@ -1,10 +1,14 @@
 //! A program's next start folds its dead runs into recordings.
 
-use std::env;
+use std::collections::HashMap;
 use std::fs::{self, File};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
+use std::{env, thread};
 
+use jfr_format::leftovers::{FOLDING_FILE, Note, RUN_FILE};
 use jfr_format::read::Reader;
 
 use crate::scene::Scene;
@@ -75,7 +79,7 @@ fn frames_get_their_names() {
 }
 
 #[test]
-fn a_crash_loop_leaves_the_newest_ten() {
+fn a_crash_loop_leaves_the_first_and_the_newest_nine() {
     let place = Workplace::new();
     for count in 1..=14 {
         Victim::with(&place, QUICK).tell(&format!("tick {count}")).kill();
@@ -84,24 +88,154 @@ fn a_crash_loop_leaves_the_newest_ten() {
     let mut counts: Vec<_> =
         folded(&place).iter().map(|name| ticks(place.path(name)).len()).collect();
     counts.sort_unstable();
-    assert_eq!(counts, (5..=14).collect::<Vec<_>>());
+    assert_eq!(counts, [1, 6, 7, 8, 9, 10, 11, 12, 13, 14]);
 }
 
 #[test]
-fn recordings_past_the_size_and_abandoned_parts_are_removed() {
+fn abandoned_parts_are_removed() {
     let place = Workplace::new();
     Victim::with(&place, QUICK).tell("tick 1").kill();
     let mut next = restart(&place);
-    let [large] = folded(&place).try_into().unwrap();
+    let [recording] = folded(&place).try_into().unwrap();
     next.end();
-    Victim::with(&place, QUICK).tell("tick 2").kill();
-    let file = File::options().write(true).open(place.path(&large)).unwrap();
-    file.set_len(1 << 30).unwrap();
-    file.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
-    place.write(&large.replace(".crash.jfr", ".crash.part"), "half");
+    place.write(&recording.replace(".crash.jfr", ".crash.part"), "half");
     let _next = restart(&place);
-    let [newest] = folded(&place).try_into().unwrap();
-    assert_eq!(ticks(place.path(&newest)), up_to(2));
+    assert_eq!(folded(&place), [recording]);
+}
+
+#[test]
+fn a_panic_that_aborts_while_unwinding_is_in_the_next_starts_recording() {
+    let place = Workplace::new();
+    let mut victim = Victim::spawn(&place, &env::current_exe().unwrap(), QUICK);
+    victim.tell("record dumponpanic=true, tick 5").send("panic twice");
+    assert!(victim.death().code().is_none());
+    let _next = restart(&place);
+    let [recording] = folded(&place).try_into().unwrap();
+    assert_eq!(ticks(place.path(&recording)), up_to(5));
+    let mut panics = Reader::open(place.path(&recording)).unwrap().only(["rust.Panic"]);
+    assert_eq!(panics.next().unwrap().unwrap().get::<String>("message").unwrap(), "the first");
+}
+
+#[test]
+fn a_run_that_has_not_noted_its_maxsize_is_folded_whole() {
+    let place = Workplace::new();
+    Victim::with(&place, QUICK).tell("tick 40, rotate, tick 40").kill();
+    // As release 0.1.0 leaves it.
+    let run_file = place.path(&only(&place, "repo")).join(RUN_FILE);
+    let notes = fs::read(&run_file).unwrap();
+    let limit = Note::SizeLimit(250 << 20).to_bytes();
+    fs::write(&run_file, notes.strip_suffix(&limit[..]).unwrap()).unwrap();
+    let _next = restart(&place);
+    let [recording] = folded(&place).try_into().unwrap();
+    assert_eq!(ticks(place.path(&recording)), up_to(80));
+}
+
+const MAX_SIZE: u64 = 4 << 20;
+
+/// A run that has begun to record with a limit of [`MAX_SIZE`].
+fn limited(place: &Workplace) -> Victim {
+    let mut victim = Victim::spawn(place, &env::current_exe().unwrap(), QUICK);
+    victim.tell(&format!("record maxsize={MAX_SIZE}"));
+    victim
+}
+
+/// Commits this many ticks, each with a filler of 1,000 bytes, no faster than they are drained.
+fn fill(victim: &mut Victim, ticks: u64) {
+    for _ in 0..ticks / 100 {
+        victim.tell("fill 100, drain");
+    }
+    victim.tell(&format!("fill {}, drain", ticks % 100));
+}
+
+/// The bytes of all files below `folder`. One that is renamed meanwhile counts once.
+fn size_of_files(folder: &Path) -> u64 {
+    let (mut sizes, mut folders) = (HashMap::new(), vec![folder.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            match entry.metadata() {
+                Ok(found) if found.is_dir() => folders.push(entry.path()),
+                Ok(found) => _ = sizes.insert(entry.path(), (found.ino(), found.len())),
+                Err(_) => {}
+            }
+        }
+    }
+    // What has been removed since may have made room for what was seen later.
+    sizes.retain(|path, (inode, _)| path.metadata().is_ok_and(|found| found.ino() == *inode));
+    sizes.values().map(|(_, size)| size).sum()
+}
+
+/// Kills five full runs, which `start` begins. Checks the size all the time, and what is kept.
+fn check_crash_loop(start: impl Fn(&Workplace) -> Victim + Sync) {
+    let place = Workplace::new();
+    let peak = thread::scope(|scope| {
+        let runs = scope.spawn(|| {
+            for run in 1..=5 {
+                let mut victim = start(&place);
+                fill(&mut victim, 4500 + run);
+                victim.kill();
+            }
+            let _next = restart(&place);
+            folded(&place);
+        });
+        let mut peak = 0;
+        while !runs.is_finished() {
+            peak = peak.max(size_of_files(&place.path("repo")));
+            thread::sleep(Duration::from_millis(1));
+        }
+        peak
+    });
+    assert!(peak <= MAX_SIZE * 5 / 2, "{peak}");
+
+    let mut crashes = Vec::from_iter(folded(&place).iter().map(|name| ticks(place.path(name))));
+    crashes.sort_by_key(|ticks| ticks.last().copied());
+    for ticks in &crashes {
+        assert!(ticks.len() > 100 && ticks.windows(2).all(|it| it[0] + 1 == it[1]), "{ticks:?}");
+    }
+    let (first, newest) = (&crashes[0], crashes.last().unwrap());
+    assert_eq!((first.last(), newest.last()), (Some(&4500), Some(&4504)));
+    assert!(newest.len() > 3000, "{}", newest.len());
+}
+
+#[test]
+fn a_crash_loop_stays_within_two_and_a_half_times_maxsize() {
+    check_crash_loop(limited);
+}
+
+/// Lets no file grow past half of [`MAX_SIZE`] from the next order on, so that the folding of a full
+/// run stops halfway. A chunk is far smaller.
+const HALFWAY: &str = "limit 2097152";
+
+#[test]
+fn a_crash_loop_stays_within_its_size_if_folding_never_ends() {
+    check_crash_loop(|place| {
+        let mut victim = Victim::spawn(place, &env::current_exe().unwrap(), QUICK);
+        victim.tell(&format!("{HALFWAY}, record maxsize={MAX_SIZE}"));
+        victim
+    });
+}
+
+#[test]
+fn a_folding_that_was_cut_short_is_recovered_or_resumed_without_loss() {
+    let place = Workplace::new();
+    let mut victim = limited(&place);
+    fill(&mut victim, 3001);
+    victim.kill();
+    let repository = only(&place, "repo");
+    let first_chunk = place.path(&inside(&place, &repository)[0]);
+    let mut next = Victim::spawn(&place, &env::current_exe().unwrap(), QUICK);
+    next.tell(&format!("{HALFWAY}, init"));
+    wait_until(|| !first_chunk.exists());
+    next.kill();
+    // As a kill in the middle of a chunk leaves it.
+    let folding_file = place.path(&repository).join(FOLDING_FILE);
+    let torn = fs::read(&folding_file).unwrap()[..1000].to_vec();
+    File::options().append(true).open(&folding_file).unwrap().write_all(&torn).unwrap();
+
+    place.rjfr(&format!("recover {repository} --output out.jfr")).succeeds();
+    assert_eq!(ticks(place.path("out.jfr")), up_to(3001));
+    let _next = restart(&place);
+    let [recording] = folded(&place).try_into().unwrap();
+    assert_eq!(ticks(place.path(&recording)), up_to(3001));
 }
 
 #[test]

@@ -29,6 +29,21 @@ struct Handover {
     after: u64,
 }
 
+#[derive(Event)]
+#[jfr(name = "test.Filler")]
+struct Filler<'a> {
+    text: &'a str,
+}
+
+/// Aborts the process if it is dropped by a panic.
+struct PanicsWhenDropped;
+
+impl Drop for PanicsWhenDropped {
+    fn drop(&mut self) {
+        panic!("the second");
+    }
+}
+
 /// Its repository is in `repo` of a workplace, and its buffers are in `shm`.
 pub(crate) struct Victim {
     child: Child,
@@ -154,12 +169,38 @@ fn overflow(depth: u64) -> u64 {
     overflow(black_box([depth; 64])[0] + 1) + 1
 }
 
+/// Does what `ulimit -f` does.
+#[expect(unsafe_code)]
+fn limit_files(bytes: libc::rlim_t) {
+    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+    // SAFETY: the call only reads `limit`.
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &raw const limit) }, 0);
+}
+
 fn obey() -> ! {
     let (mut next, mut recording) = (0, None);
     for line in io::stdin().lines().map(Result::unwrap) {
         match *line.split(' ').collect::<Vec<_>>() {
             ["init"] => jfr::init().unwrap(),
             ["record"] => recording = Some(jfr::Recording::builder().start().unwrap()),
+            ["record", options] => {
+                recording =
+                    Some(options.parse::<jfr::RecordingBuilder>().unwrap().start().unwrap());
+            }
+            ["fill", count] => {
+                let text = "x".repeat(1000);
+                for _ in 0..count.parse().unwrap() {
+                    Filler { text: &text }.commit();
+                    tick(&mut next, 1);
+                }
+            }
+            ["limit", bytes] => limit_files(bytes.parse().unwrap()),
+            ["drain"] => _ = recording.as_ref().unwrap().info().unwrap(),
+            ["panic", "twice"] => {
+                std::panic::set_hook(Box::new(|_| {}));
+                let _bomb = PanicsWhenDropped;
+                panic!("the first");
+            }
             ["stop"] => recording = None,
             ["rotate"] => recording.as_ref().unwrap().dump("dump.jfr").unwrap(),
             ["tick", count] => tick(&mut next, count.parse().unwrap()),

@@ -56,6 +56,13 @@ impl Recordings {
         on_disk.map(|terms| terms.max_size.max(SLACK)).max()
     }
 
+    /// The sum of the limits of those that have chunks on disk, or will.
+    #[cfg(unix)]
+    pub(super) fn repository_limit(&self) -> u64 {
+        let on_disk = self.0.values().filter(|held| held.terms.is_on_disk);
+        on_disk.map(|held| held.terms.max_size).fold(0, u64::saturating_add)
+    }
+
     pub(super) fn active(&self) -> Vec<ActiveRecording> {
         let active = |held: &Held| match held.phase {
             Phase::Running { since, .. } => Some(ActiveRecording(held.terms.clone(), since)),
