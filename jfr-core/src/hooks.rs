@@ -143,7 +143,8 @@ pub(crate) fn are_done() -> bool {
         State::Idle(_) => hook.owed > 0,
         State::RunningSince(start) => start.elapsed() < LONGEST_WAIT && hook.serves_chunks(),
     };
-    hooks.requests > 0 || !hooks.all.values().any(holds_up)
+    // Without a thread to run them, the hooks are not worth waiting for.
+    hooks.runner.is_none() || hooks.requests > 0 || !hooks.all.values().any(holds_up)
 }
 
 /// Replaces a runner that is blocked. The recorder calls it now and then.

@@ -29,17 +29,26 @@ use super::jfr_start;
 /// that, and records what it can.
 pub fn init() -> Result<(), Error> {
     static STARTED: PerProcess<OnceLock<Result<(), Error>>> = PerProcess::new();
+    if jfr_core::is_address_space_exhausted() {
+        log::error!(target: "jfr", "no address space is free, so there is no recording and no control socket");
+        return Ok(());
+    }
     jfr_core::note_start_folder();
     crate::features::install();
     #[cfg(unix)]
     jfr_core::fold_dead_runs();
+    let copy = jfr_core::number_at_init();
     // The recording comes first, so that whoever sees the socket also finds the recording.
     let started = STARTED
         .get_or_init(OnceLock::new)
-        .get_or_init(|| jfr_start::obey().map_err(|error| error.within("JFR_START")));
+        .get_or_init(|| jfr_start::obey(copy).map_err(|error| error.within("JFR_START")));
     crate::features::follow_settings();
     if control_is_wanted() {
-        open_socket();
+        if copy == 1 {
+            open_socket();
+        } else {
+            log::warn!(target: "jfr", "another copy of jfr in this process has called `init` first; this copy opens no control socket");
+        }
     }
     started.clone()
 }

@@ -1,6 +1,7 @@
 //! Starts the recording that `JFR_START` describes, or as much of it as the system allows.
 
 use std::env::{self, VarError};
+use std::path::Path;
 use std::time::Duration;
 use std::{io, thread};
 
@@ -15,9 +16,10 @@ const FALLBACK_SIZE: u64 = 16 << 20;
 const THREAD_RETRIES: u32 = 10;
 const THREAD_PAUSE: Duration = Duration::from_millis(10);
 
-/// Fails only if the variable is wrong, and logs all other trouble.
-pub(super) fn obey() -> Result<(), Error> {
-    let options: RecordingOptions = match env::var("JFR_START") {
+/// Fails only if the variable is wrong, and logs all other trouble. `copy` is the number of this
+/// copy of the runtime in the process.
+pub(super) fn obey(copy: u32) -> Result<(), Error> {
+    let mut options: RecordingOptions = match env::var("JFR_START") {
         Ok(text) if !text.trim().is_empty() => text.parse()?,
         Ok(_) | Err(VarError::NotPresent) => return Ok(()),
         Err(VarError::NotUnicode(text)) => {
@@ -28,6 +30,9 @@ pub(super) fn obey() -> Result<(), Error> {
         log::error!(target: "jfr", "JFR_START is not obeyed: {error}");
         return Ok(());
     }
+    if copy > 1 {
+        avoid_file_of_first_copy(&mut options, copy);
+    }
     match start_with_fallbacks(options) {
         Err(error) if !is_mistake(&error) => {
             log::error!(target: "jfr", "JFR_START is not obeyed: {error}");
@@ -35,6 +40,25 @@ pub(super) fn obey() -> Result<(), Error> {
         }
         outcome => outcome,
     }
+}
+
+fn avoid_file_of_first_copy(options: &mut RecordingOptions, copy: u32) {
+    // In a folder, the file gets a default name, and those differ between copies.
+    let Some(taken) = options.destination.take_if(|path| !path.is_dir()) else { return };
+    let instead = if is_pipe_or_device(&taken) {
+        options.dump_on_exit.get_or_insert(true);
+        "a file with a default name".to_owned()
+    } else {
+        format!("{:?}", options.destination.insert(jfr_core::name_for_copy(&taken, copy)))
+    };
+    log::warn!(
+        target: "jfr",
+        "JFR_START: {taken:?} belongs to another copy of jfr in this process; this copy writes {instead}"
+    );
+}
+
+fn is_pipe_or_device(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 fn start_with_fallbacks(mut options: RecordingOptions) -> Result<(), Error> {

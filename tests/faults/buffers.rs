@@ -74,7 +74,7 @@ fn a_process_that_records_only_in_memory_leaves_nothing_when_it_is_killed() {
 }
 
 /// Puts a file system with these options on `folder`, for this process alone.
-fn mount(folder: &str, options: &str, flags: libc::c_ulong) {
+pub(crate) fn mount(folder: &str, options: &str, flags: libc::c_ulong) {
     let [folder, options] = [folder, options].map(|text| CString::new(text).unwrap());
     let tmpfs = c"tmpfs".as_ptr();
     // SAFETY: the pointers are C strings that outlive the call.
@@ -84,7 +84,7 @@ fn mount(folder: &str, options: &str, flags: libc::c_ulong) {
 }
 
 /// Runs `body` in a child whose mounts nobody else sees.
-fn with_own_mounts(body: impl FnOnce()) {
+pub(crate) fn with_own_mounts(body: impl FnOnce()) {
     in_child(|| {
         // SAFETY: these take no pointers.
         let (user, group) = unsafe { (libc::geteuid(), libc::getegid()) };

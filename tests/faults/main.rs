@@ -21,6 +21,7 @@ mod logger;
 mod privileges;
 mod secrets;
 mod shim;
+mod shortage;
 mod specimens;
 #[path = "../support/mod.rs"]
 mod support;

@@ -11,11 +11,34 @@ use crate::{Config, Error};
 
 const MIB: u64 = 1 << 20;
 
+/// With less than this free, any allocation may be the one that aborts the program.
+const LEAST_FOR_INIT: u64 = MIB;
+
 /// With less than this free, even the smallest recorder would take too much of it.
 const LEAST_FOR_RECORDER: u64 = 32 * MIB;
 
 /// The full tables of stacks take 30 MiB. With less than this free, the compact ones are used.
 const LEAST_FOR_FULL_TABLES: u64 = 256 * MIB;
+
+/// A new thread must leave this much free. One that cannot map its signal stack aborts the program.
+const LEAST_AFTER_THREAD: u64 = 8 * MIB;
+
+/// The stack of a thread that runs only our code, under a limit. Rust's default is 2 MiB.
+const SMALL_STACK: usize = 512 << 10;
+
+/// glibc reserves a `malloc` arena of 64 MiB for each new thread. Under a limit, it may have one
+/// for each this many bytes of the limit.
+const LIMIT_PER_ARENA: u64 = 1024 * MIB;
+
+/// From this limit on, an arena for each of our threads is a small share.
+const LIMIT_FOR_ANY_ARENAS: u64 = 8 * LIMIT_PER_ARENA;
+
+/// Whose code a thread runs. The program's may need all of the default stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Code {
+    Ours,
+    Programs,
+}
 
 /// The size of the tables that hold stack traces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +56,11 @@ impl Tables {
             _ => Self::Full,
         }
     }
+}
+
+/// Whether so little address space is free that `init` must not even allocate.
+pub fn is_address_space_exhausted() -> bool {
+    address_space::free().is_some_and(|free| free < LEAST_FOR_INIT)
 }
 
 /// Lowers the sizes in `config` to the recorder's share. Returns a warning if the buffers have shrunk.
@@ -54,6 +82,25 @@ pub(crate) fn fit(config: &mut Config) -> Result<Option<String>, Error> {
 /// The most bytes of chunks that one recording may keep in memory.
 pub(crate) fn chunks_in_memory() -> u64 {
     address_space::free().map_or(u64::MAX, |free| (free / 16 / MIB).max(1) * MIB)
+}
+
+/// Prepares a thread that takes little address space, or fails if there is too little for one.
+pub(crate) fn thread_builder(code: Code) -> io::Result<std::thread::Builder> {
+    let builder = std::thread::Builder::new();
+    let (Some(limit), Some(free)) = (address_space::limit(), address_space::free()) else {
+        return Ok(builder);
+    };
+    if free < LEAST_AFTER_THREAD {
+        return Err(shortage(free));
+    }
+    if limit >= LIMIT_FOR_ANY_ARENAS {
+        return Ok(builder);
+    }
+    address_space::limit_malloc_arenas(1 + limit / LIMIT_PER_ARENA);
+    if code == Code::Programs {
+        return Ok(builder);
+    }
+    Ok(builder.stack_size(SMALL_STACK))
 }
 
 fn shortage(free: u64) -> io::Error {

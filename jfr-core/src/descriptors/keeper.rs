@@ -7,6 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
+use crate::config::budget::Code;
 use crate::fork::gate::NewThread;
 use crate::lock::Inside;
 
@@ -38,7 +39,7 @@ impl Keeper {
     pub(super) fn start(name: &str) -> io::Result<Self> {
         let desk = Arc::<Desk>::default();
         let threads_desk = desk.clone();
-        NewThread::new(name).start(Box::new(move || threads_desk.serve()))?;
+        NewThread::new(name, Code::Ours).start(Box::new(move || threads_desk.serve()))?;
         Ok(Self { desk, turn: Mutex::new(()) })
     }
 

@@ -28,6 +28,7 @@ use self::keeper::Keeper;
 pub use self::kept_file::KeptFile;
 pub use self::own::OwnDescriptor;
 pub(crate) use self::own::close_inherited;
+use crate::config::budget::Code;
 use crate::fork::gate::NewThread;
 use crate::lock::Lock;
 use crate::{PerProcess, os};
@@ -57,6 +58,7 @@ impl Keepers {
         if let Some(keepers) = KEEPERS.get() {
             return keepers.as_ref();
         }
+        os::keep_loaded();
         let _starting = STARTING.lock();
         KEEPERS.get_or_init(|| Self::start().ok()).as_ref()
     }
@@ -135,7 +137,8 @@ fn spawn_in(
 ) -> io::Result<JoinHandle<()>> {
     let keeper = Keepers::needed_for(table);
     let is_private = table == Table::Private && Keepers::get().is_some();
-    let thread = NewThread::new(name);
+    let code = if table == Table::Private { Code::Ours } else { Code::Programs };
+    let thread = NewThread::new(name, code);
     let start = move || {
         thread.start(Box::new(move || {
             USES_PRIVATE_TABLE.set(is_private);

@@ -47,12 +47,21 @@ pub(crate) fn anchored(given: &Path) -> PathBuf {
     path::absolute(escaped.join(given)).unwrap_or_else(|_| given.to_owned())
 }
 
-/// `<program>-pid-<pid>[-id-<id>]-<time>.jfr`
+/// `path`, with the number of a later copy of the runtime before its extension.
+pub fn name_for_copy(path: &Path, copy: u32) -> PathBuf {
+    numbered(path, "-copy-", copy.into())
+}
+
+/// `<program>-pid-<pid>[-copy-<copy>][-id-<id>]-<time>.jfr`
 pub(super) fn default_name(id: Option<u64>) -> String {
     let program = shared::program();
     let program = program.file_stem().map_or("rust".into(), OsStr::to_string_lossy);
     let id = id.map(|id| format!("-id-{id}")).unwrap_or_default();
-    format!("{program}-pid-{}{id}-{}.jfr", process::id(), local_time())
+    let copy = match os::copies::number_in_file_names() {
+        1 => String::new(),
+        number => format!("-copy-{number}"),
+    };
+    format!("{program}-pid-{}{copy}{id}-{}.jfr", process::id(), local_time())
 }
 
 fn expand(path: &Path) -> PathBuf {

@@ -7,6 +7,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use crate::config::budget::{self, Code};
+
 /// A fork that has waited this long goes ahead: the program matters more than its child's recordings.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
@@ -61,6 +63,7 @@ pub fn without_forks<T>(work: impl FnOnce() -> T) -> T {
 /// lock of the standard library, without which the child could start no thread.
 pub(crate) struct NewThread<'a> {
     name: &'a str,
+    code: Code,
     starting: Starting,
 }
 
@@ -75,17 +78,18 @@ impl Drop for Starting {
 
 impl<'a> NewThread<'a> {
     /// Waits for a fork that is under way.
-    pub(crate) fn new(name: &'a str) -> Self {
+    pub(crate) fn new(name: &'a str, code: Code) -> Self {
+        crate::os::keep_loaded();
         let _pass = Pass::new();
         PASSING.fetch_add(1, SeqCst);
-        Self { name, starting: Starting }
+        Self { name, code, starting: Starting }
     }
 
     /// Starts it, with the calling thread's table of descriptors. This waits for no fork. The work
     /// is boxed since starting a thread is much code, which this has only once.
     pub(crate) fn start(self, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
-        let Self { name, starting } = self;
-        thread::Builder::new().name(name.to_owned()).spawn(move || {
+        let Self { name, code, starting } = self;
+        budget::thread_builder(code)?.name(name.to_owned()).spawn(move || {
             drop(starting);
             work()
         })

@@ -37,3 +37,17 @@ fn used() -> Option<u64> {
 fn used() -> Option<u64> {
     None
 }
+
+/// Has the threads of the process share `count` arenas of glibc's `malloc`, unless the environment
+/// sets that number. glibc has no such setting for a single thread.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub(crate) fn limit_malloc_arenas(count: u64) {
+    let tunables = std::env::var("GLIBC_TUNABLES").unwrap_or_default();
+    if std::env::var_os("MALLOC_ARENA_MAX").is_none() && !tunables.contains("arena_max") {
+        // SAFETY: the call takes no pointers, and makes its change under the allocator's lock.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, count as libc::c_int) };
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(crate) fn limit_malloc_arenas(_: u64) {}

@@ -1,6 +1,7 @@
 //! What the recorder needs from the operating system and `std` does not give.
 
 pub(crate) mod address_space;
+pub(crate) mod copies;
 #[cfg(unix)]
 mod descriptor;
 mod errno;

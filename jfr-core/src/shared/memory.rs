@@ -41,6 +41,12 @@ impl Memory {
         Ok(Self::new(MmapMut::map_anon(size)?.into(), None))
     }
 
+    /// Private memory whose [`RawArea`] begins at `arena_start`, which is a whole number of segments.
+    pub(super) fn private_with_arena(size: usize, arena_start: usize) -> io::Result<Self> {
+        assert!(arena_start.is_multiple_of(SEGMENT) && arena_start <= size);
+        Ok(Self { raw_start: arena_start, ..Self::private(size)? })
+    }
+
     /// The file has `size` bytes, a whole number of segments.
     pub(super) fn shared(file: SharedFile, size: usize) -> io::Result<Self> {
         let memory = Self::new(file.map(size)?, Some(file));
@@ -128,6 +134,11 @@ impl Area {
     pub(crate) fn private(size: usize) -> io::Result<Self> {
         let memory = Memory { raw_start: size, ..Memory::private(size)? };
         Ok(Box::leak(Box::new(memory)).area(0..size))
+    }
+
+    /// Its size in bytes.
+    pub(crate) fn len(self) -> usize {
+        self.len
     }
 
     /// The words with these indexes, unless they are outside the area or there is no memory for them.

@@ -26,13 +26,19 @@ use self::file::SharedFile;
 use self::memory::Memory;
 pub(crate) use self::memory::{Area, RawArea};
 use crate::clock::{self, Moment};
+use crate::config::budget::Tables;
 use crate::lock::Lock;
 use crate::{Error, PerProcess, hooks};
+
+/// The room for the stacks of [`Tables::Compact`]: about 64,000 frames in each generation.
+const COMPACT_STACKS: usize = 10 * layout::SEGMENT;
 
 static SHARED: PerProcess<Shared> = PerProcess::new();
 
 pub(crate) struct Shared {
     memory: &'static Memory,
+    /// Where the stacks end and the arena begins.
+    arena_start: usize,
     identity: Identity,
     /// Where the next note goes.
     notes_end: Lock<u64>,
@@ -50,15 +56,22 @@ impl Shared {
         if let Some(shared) = Self::get() {
             return Ok(shared);
         }
-        let (run, size) = (
-            RandomState::new().hash_one(0),
-            layout::ARENA + arena_size.next_multiple_of(layout::SEGMENT),
-        );
+        let tables = Tables::affordable();
+        let arena_start = match tables {
+            Tables::Full => layout::ARENA,
+            Tables::Compact => layout::STACKS + COMPACT_STACKS,
+        };
+        let size = arena_start + arena_size.next_multiple_of(layout::SEGMENT);
+        let run = RandomState::new().hash_one(0);
         let name = format!("{}{}-{run:016x}{}", BUFFERS_NAME[0], process::id(), BUFFERS_NAME[1]);
         let path = folder.map(|folder| std::path::absolute(folder.join(name))).transpose()?;
         let trouble = OnceLock::new();
         let shared = path.as_deref().and_then(|path| {
-            let memory = SharedFile::create(path, size).and_then(|file| Memory::shared(file, size));
+            let file = match tables {
+                Tables::Full => SharedFile::create(path, size),
+                Tables::Compact => Err(io::Error::other("there is too little address space")),
+            };
+            let memory = file.and_then(|file| Memory::shared(file, size));
             memory
                 .map_err(|cause| {
                     trouble.set(Error::file("keep buffers in", folder.unwrap_or(path), cause))
@@ -66,18 +79,21 @@ impl Shared {
                 .ok()
         });
         let buffers = path.filter(|_| shared.is_some()).unwrap_or_default();
-        let memory = Box::leak(Box::new(shared.map_or_else(|| Memory::private(size), Ok)?));
+        let memory = Box::leak(Box::new(
+            shared.map_or_else(|| Memory::private_with_arena(size, arena_start), Ok)?,
+        ));
         let (pid, started) = (process::id().into(), clock::epoch_nanos(SystemTime::now()));
         let identity =
             Identity { run, pid, started, program: program(), base: base.to_owned(), buffers };
         let shared = SHARED.get_or_init(|| Self {
             memory,
+            arena_start,
             identity,
             notes_end: Lock::new(size as u64),
             trouble,
         });
         shared.set(Word::Signature, u64::from_ne_bytes(SIGNATURE));
-        shared.set(Word::ArenaSize, (size - layout::ARENA) as u64);
+        shared.set(Word::ArenaSize, (size - arena_start) as u64);
         shared.note(|| Note::Identity(shared.identity.clone()).to_bytes());
         Ok(shared)
     }
@@ -95,7 +111,7 @@ impl Shared {
     }
 
     pub(crate) fn stacks(&self) -> Area {
-        self.memory.area(layout::STACKS..layout::ARENA)
+        self.memory.area(layout::STACKS..self.arena_start)
     }
 
     /// The arena's memory, which can be taken only once.

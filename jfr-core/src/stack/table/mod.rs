@@ -19,9 +19,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU64, fence};
 use std::{io, thread};
 
-use jfr_format::leftovers::layout::stacks::{
-    self, Extent, MOST as MAX_STACKS, MOST_FRAMES as MAX_FRAMES,
-};
+use jfr_format::leftovers::layout::stacks::{self, Extent, MOST as MAX_STACKS};
 
 use super::hash::hash_all;
 use super::words::Words;
@@ -63,13 +61,16 @@ pub(super) struct Walked<'a> {
 pub(super) struct Table {
     words: Words<{ PADDED + 2 * HALF }>,
     stacks: Area,
+    /// The words in each half of `stacks`. An area of less than [`SIZE`] holds fewer frames.
+    half_len: usize,
     on_overflow: fn(),
 }
 
 impl Table {
     /// Makes an empty table, which calls `on_overflow` each time it leaves a generation behind.
     pub(super) fn new(stacks: Area, on_overflow: fn()) -> io::Result<Self> {
-        Ok(Self { words: Words::new()?, stacks, on_overflow })
+        let half_len = stacks.len().min(SIZE) / 2 / 8;
+        Ok(Self { words: Words::new()?, stacks, half_len, on_overflow })
     }
 
     /// Finds or inserts a stack. Gives `None` if it is new and both generations are full.
@@ -156,12 +157,13 @@ impl Table {
 
     fn generation(&self, number: u64) -> Generation<'_> {
         let start = PADDED + (number % 2) as usize * HALF;
-        let first_stack = (number % 2) as usize * stacks::HALF;
+        let first_stack = (number % 2) as usize * self.half_len;
         Generation {
             number,
             words: &self.words[start..start + HALF],
             stacks: self.stacks,
             first_stack,
+            max_frames: self.half_len - MAX_STACKS,
         }
     }
 }
@@ -173,6 +175,7 @@ struct Generation<'a> {
     stacks: Area,
     /// The word of that area at which its half begins.
     first_stack: usize,
+    max_frames: usize,
 }
 
 impl Generation<'_> {
@@ -251,7 +254,7 @@ impl Generation<'_> {
         let split = |cursor: u64| ((cursor >> 32) as usize, cursor as u32 as usize);
         let advance = |cursor| {
             let (stacks, frames) = split(cursor);
-            let fits = stacks < MAX_STACKS && frames + len <= MAX_FRAMES;
+            let fits = stacks < MAX_STACKS && frames + len <= self.max_frames;
             fits.then_some(cursor + (1 << 32) + len as u64)
         };
         self.words[CURSOR].fetch_update(Relaxed, Relaxed, advance).ok().map(split)

@@ -16,7 +16,7 @@ fn addresses(table: &Table, id: u64) -> Option<Vec<usize>> {
 
 /// A stack of which 512 fill a generation.
 fn deep(name: usize) -> Vec<usize> {
-    vec![name; MAX_FRAMES / 512]
+    vec![name; stacks::MOST_FRAMES / 512]
 }
 
 #[test]
