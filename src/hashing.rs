@@ -8,7 +8,13 @@ use std::hash::{BuildHasher, RandomState};
 use foldhash::{SharedSeed, fast, quality};
 use jfr_core::Lazy;
 
-static SEED: Lazy<SharedSeed> = Lazy::new(|| SharedSeed::from_u64(random()));
+static SEEDS: Lazy<Seeds> =
+    Lazy::new(|| Seeds { shared: SharedSeed::from_u64(random()), of_high_quality: random() });
+
+struct Seeds {
+    shared: SharedSeed,
+    of_high_quality: u64,
+}
 
 pub(crate) type HashMap<K, V> = std::collections::HashMap<K, V, Seeded>;
 pub(crate) type HashSet<T> = std::collections::HashSet<T, Seeded>;
@@ -19,7 +25,7 @@ pub(crate) struct Seeded(fast::SeedableRandomState);
 
 impl Default for Seeded {
     fn default() -> Self {
-        Self(fast::SeedableRandomState::with_seed(random(), &SEED))
+        Self(fast::SeedableRandomState::with_seed(random(), &SEEDS.shared))
     }
 }
 
@@ -32,9 +38,17 @@ impl BuildHasher for Seeded {
     }
 }
 
-/// Builds hashers whose results are good enough to stand for what was hashed.
-pub(crate) fn high_quality() -> quality::SeedableRandomState {
-    quality::SeedableRandomState::with_seed(random(), &SEED)
+/// Builds hashers whose results are good enough to stand for what was hashed. All have one seed.
+pub(crate) struct HighQuality;
+
+impl BuildHasher for HighQuality {
+    type Hasher = quality::FoldHasher<'static>;
+
+    #[inline(always)]
+    fn build_hasher(&self) -> Self::Hasher {
+        let seeds = &*SEEDS;
+        quality::FoldHasher::with_seed(seeds.of_high_quality, &seeds.shared)
+    }
 }
 
 fn random() -> u64 {

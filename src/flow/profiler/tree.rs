@@ -6,12 +6,12 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
-use foldhash::quality::SeedableRandomState;
-use jfr_core::{CallPath, Lazy};
+use jfr_core::CallPath;
 
 use super::histogram::Histogram;
 use super::{Cause, KeptLabels};
 use crate::flow::{Labels, Site};
+use crate::hashing::HighQuality;
 
 /// The most levels of blocks under a flow.
 pub(super) const DEEPEST: u8 = 64;
@@ -29,7 +29,7 @@ const NONE: Index = ROOT;
 pub(super) type Index = u16;
 
 /// Flows are told apart by 64-bit hashes alone. With a secret seed, no labels collide on purpose.
-static HASHER: Lazy<SeedableRandomState> = Lazy::new(crate::hashing::high_quality);
+const HASHER: HighQuality = HighQuality;
 
 #[derive(Debug, Default)]
 pub(super) struct Node {
