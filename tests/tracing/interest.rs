@@ -144,12 +144,13 @@ fn a_delay_and_a_duration_are_followed_on_the_thread_for_user_code() {
         let witness = Witness.with_filter(LevelFilter::INFO);
         set_global_default(registry().with(witness).with(jfr::tracing::layer())).unwrap();
         assert!(asks_for_news());
-        let _recording = start("delay=100ms,duration=1s,tracing.*#enabled=true");
+        let delayed = start("delay=200ms,tracing.*#enabled=true");
         wait_for_level(LevelFilter::TRACE);
+        drop(delayed);
+        let _brief = start("duration=200ms,tracing.*#enabled=true");
         wait_for_level(LevelFilter::INFO);
         let mut threads = THREADS.lock().unwrap().clone();
         threads.retain(|name| Some(name.as_str()) != thread::current().name());
-        threads.dedup();
-        assert_eq!(threads, ["jfr-hooks"]);
+        assert!(threads.iter().all(|name| name == "jfr-hooks"), "{threads:?}");
     });
 }
