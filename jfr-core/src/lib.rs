@@ -49,8 +49,6 @@ pub use error::{Error, ErrorKind, remove_own_file};
 pub use features::{ChunkEnd, Feature, install_features};
 #[cfg(unix)]
 pub use folding::fold_dead_runs;
-#[cfg(unix)]
-use fork::descriptor::Uninherited;
 pub use fork::{Lazy, PerProcess, Process, SetOnce, without_forks};
 pub use hooks::{HookId, defer, warn};
 pub use jfr_format::write::Encoder;

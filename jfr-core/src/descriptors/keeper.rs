@@ -90,7 +90,7 @@ impl Desk {
 /// Runs `work` on the thread that `spawn` starts, and waits for it. If `spawn` fails, it gives the
 /// work back. A panic in the work goes on in the caller.
 pub(super) fn run_on_new_thread<T: Send, F: FnOnce() -> T + Send>(
-    spawn: fn(&str, Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>>,
+    spawn: impl FnOnce(&str, Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>>,
     name: &str,
     work: F,
 ) -> Result<T, (F, io::Error)> {

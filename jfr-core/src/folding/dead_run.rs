@@ -10,7 +10,8 @@ use jfr_format::module::Namer;
 
 use super::part::{self, Part};
 use super::shelf::{Shelf, is_ours};
-use crate::{Uninherited, hooks};
+use crate::descriptors::OwnDescriptor;
+use crate::hooks;
 
 /// Buffers whose base is gone are kept this long, for a volume that is not mounted yet.
 const ORPHAN_AGE: Duration = Duration::from_secs(60 * 60);
@@ -60,7 +61,7 @@ impl Contents {
     }
 }
 
-type Locked = Option<Uninherited<Leftover>>;
+type Locked = Option<OwnDescriptor<Leftover>>;
 
 impl DeadRun {
     /// Those of the shelf's program and base. It frees the buffers that nobody will want.
@@ -77,8 +78,10 @@ impl DeadRun {
             if found.is_dead() {
                 let mut run = Self::of(shelf, &found);
                 // It may have had another folder for them than this process has.
-                if let Ok(buffers) = open(&found.identity.buffers, run.run) {
-                    run.add_buffers(&buffers);
+                if let Ok(buffers) = open(&found.identity.buffers, run.run)
+                    && let Ok(buffers) = buffers.get()
+                {
+                    run.add_buffers(buffers);
                 }
                 runs.push(run);
             }
@@ -143,7 +146,7 @@ impl DeadRun {
 
     fn lock_and_measure(&mut self, purpose: Purpose) -> Option<(Locked, Locked)> {
         let (repository, buffers) = self.lock(purpose)?;
-        let run = Run::of_locked(repository.as_deref(), buffers.as_deref()).ok()?;
+        let run = run_of(&repository, &buffers).ok()?;
         self.contents = Contents {
             folded: run.folded_size().ok()?,
             chunks: run.chunk_files().map(|(path, size)| (path.to_owned(), size)).collect(),
@@ -206,7 +209,7 @@ impl DeadRun {
     /// Its repository and its buffers, unless it is gone or somebody else is at it.
     fn lock(&self, purpose: Purpose) -> Option<(Locked, Locked)> {
         let lock = |path: &Option<PathBuf>| match path.as_ref().map(|path| open(path, self.run)) {
-            Some(Ok(found)) => take_lock(&found, purpose).then_some(Some(found)),
+            Some(Ok(found)) => take_lock(found.get().ok()?, purpose).then_some(Some(found)),
             Some(Err(cause)) if cause.kind() != ErrorKind::NotFound => None,
             Some(Err(_)) | None => Some(None),
         };
@@ -224,7 +227,7 @@ impl DeadRun {
         let mut made = None;
         // Whoever has made it may have died while removing the rest.
         if !self.recording.symlink_metadata().is_ok_and(|file| file.is_file() && is_ours(&file)) {
-            let run = Run::of_locked(repository.as_deref(), buffers.as_deref())?;
+            let run = run_of(&repository, &buffers)?;
             fs::create_dir_all(&shelf.base)?;
             let part = match self.folding_file() {
                 Some(path) => Part::resume(path, run.folded_size()?)?,
@@ -267,6 +270,15 @@ impl DeadRun {
     }
 }
 
+fn run_of(repository: &Locked, buffers: &Locked) -> io::Result<Run> {
+    Run::of_locked(still_locked(repository)?, still_locked(buffers)?)
+}
+
+/// Fails if the program has closed its descriptor, and so has let go of its lock.
+fn still_locked(leftover: &Locked) -> io::Result<Option<&Leftover>> {
+    leftover.as_ref().map(OwnDescriptor::get).transpose()
+}
+
 /// Whoever only looks whether it is dead holds the lock for a moment.
 fn take_lock(found: &Leftover, purpose: Purpose) -> bool {
     [0, 2, 20].into_iter().any(|millis| {
@@ -276,19 +288,22 @@ fn take_lock(found: &Leftover, purpose: Purpose) -> bool {
 }
 
 /// A child of `fork` must not keep its lock.
-fn open(path: &Path, run: u64) -> io::Result<Uninherited<Leftover>> {
+fn open(path: &Path, run: u64) -> io::Result<OwnDescriptor<Leftover>> {
     if !is_ours(&path.symlink_metadata()?) {
         return Err(ErrorKind::PermissionDenied.into());
     }
-    let found = Uninherited::open(|| Leftover::at(path))?;
-    if found.identity.run == run { Ok(found) } else { Err(ErrorKind::InvalidData.into()) }
+    let found = OwnDescriptor::open(|| Leftover::at(path))?;
+    if found.get()?.identity.run == run { Ok(found) } else { Err(ErrorKind::InvalidData.into()) }
 }
 
 /// The run file goes last, so that whatever is left at any moment is found again. Anything that
 /// the recorder has not made stays, and the folder with it.
 fn remove(repository: Locked, buffers: Locked) {
-    buffers.as_ref().inspect(|found| _ = fs::remove_file(&found.path));
-    let Some(folder) = repository.as_ref().map(|found| &found.path) else { return };
+    if let Ok(Some(buffers)) = still_locked(&buffers) {
+        _ = fs::remove_file(&buffers.path);
+    }
+    let Ok(Some(repository)) = still_locked(&repository) else { return };
+    let folder = &repository.path;
     let is_chunk = |path: &PathBuf| {
         let stem = path.file_stem().unwrap_or_default().as_encoded_bytes();
         stem.iter().all(|&byte| byte.is_ascii_digit() || byte == b'_')

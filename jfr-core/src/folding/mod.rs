@@ -69,7 +69,7 @@ pub fn fold_dead_runs() {
         let _working = working;
         fold_all(&Shelf::new(places.0, program), places.1, config.frame_names, pruning);
     };
-    _ = crate::spawn("jfr-folding", work);
+    _ = crate::descriptors::spawn("jfr-folding", work);
     _ = pruned.recv_timeout(AT_START);
 }
 

@@ -10,10 +10,11 @@ use std::time::SystemTime;
 use jfr_format::leftovers;
 
 use super::state;
-use crate::{Uninherited, os};
+use crate::descriptors::OwnDescriptor;
+use crate::os;
 
 pub(super) struct Part {
-    file: Uninherited<File>,
+    file: OwnDescriptor<File>,
     path: PathBuf,
     len: Cell<u64>,
     /// How many bytes at its start have no other copy. Dropping it removes all after them.
@@ -31,26 +32,26 @@ impl Part {
         if state.is_exiting {
             return Err(ErrorKind::Interrupted.into());
         }
-        let file = Uninherited::open(|| os::create_private_file(&path))?;
+        let file = OwnDescriptor::open(|| os::create_private_file(&path))?;
         state.parts.push(path.clone());
         drop(state);
         let part = Self { file, path, len: Cell::new(0), kept: Cell::new(0) };
-        part.file.try_lock()?;
+        part.file.get()?.try_lock()?;
         Ok(part)
     }
 
     /// Goes on after the first `len` bytes of the folding file of a repository that the caller has
     /// locked.
     pub(super) fn resume(path: PathBuf, len: u64) -> io::Result<Self> {
-        let file = Uninherited::open(|| {
+        let file = OwnDescriptor::open(|| {
             if len > 0 {
                 return File::options().write(true).custom_flags(libc::O_NOFOLLOW).open(&path);
             }
             _ = fs::remove_file(&path);
             os::create_private_file(&path)
         })?;
-        file.set_len(len)?;
-        (&*file).seek(SeekFrom::End(0))?;
+        file.get()?.set_len(len)?;
+        file.get()?.seek(SeekFrom::End(0))?;
         Ok(Self { file, path, len: Cell::new(len), kept: Cell::new(len) })
     }
 
@@ -60,15 +61,15 @@ impl Part {
 
     /// Removes a chunk's file, all of which has been written here.
     pub(super) fn take_over(&self, chunk: &Path) -> io::Result<()> {
-        self.file.sync_data()?;
+        self.file.get()?.sync_data()?;
         self.kept.set(self.len.get());
         fs::remove_file(chunk)
     }
 
     /// Gives it its name once it is on the disk, since its sources go next.
     pub(super) fn publish(self, recording: &Path, time: SystemTime) -> io::Result<()> {
-        self.file.set_modified(time)?;
-        self.file.sync_all()?;
+        self.file.get()?.set_modified(time)?;
+        self.file.get()?.sync_all()?;
         fs::rename(&self.path, recording)?;
         self.kept.set(self.len.get());
         Ok(())
@@ -81,7 +82,7 @@ impl Write for &Part {
         if self.len.get() + bytes.len() as u64 > os::largest_file() {
             return Err(ErrorKind::FileTooLarge.into());
         }
-        let written = (&*self.file).write(bytes)?;
+        let written = (&self.file).write(bytes)?;
         self.len.set(self.len.get() + written as u64);
         Ok(written)
     }
@@ -96,7 +97,7 @@ impl Drop for Part {
         if self.kept.get() == 0 {
             _ = fs::remove_file(&self.path);
         } else if self.kept.get() < self.len.get() {
-            _ = self.file.set_len(self.kept.get());
+            _ = self.file.get().and_then(|file| file.set_len(self.kept.get()));
         }
         state().lock().parts.retain(|path| *path != self.path);
     }

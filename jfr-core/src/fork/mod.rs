@@ -5,7 +5,6 @@
 //! parent's, and whatever is [`PerProcess`] starts afresh. It is as if it had never recorded, except
 //! that it keeps its types, hooks and configuration.
 
-pub(crate) mod descriptor;
 pub(crate) mod gate;
 mod per_process;
 mod set_once;

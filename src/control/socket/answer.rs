@@ -13,7 +13,7 @@ use crate::control::{Outcome, Verb};
 enum Answer {
     Text(Result<String, Refusal>),
     Bytes(Vec<u8>),
-    Dump(PreparedDump),
+    Dump(Box<PreparedDump>),
 }
 
 pub(super) fn answer(out: &mut dyn Write, client: Client, line: &str) -> io::Result<()> {
@@ -52,7 +52,7 @@ fn run(client: Client, line: &str) -> Answer {
     let (command, options) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     match (client, command) {
         (Client::Rjfr, attach::DOWNLOAD) => match text::run(Verb::Download, options) {
-            Ok(Outcome::Download(dump)) => Answer::Dump(dump),
+            Ok(Outcome::Download(dump)) => Answer::Dump(Box::new(dump)),
             other => Answer::Text(other.map(|outcome| text::render(&outcome))),
         },
         (Client::Rjfr, attach::METADATA) => Answer::Bytes(jfr_core::metadata_chunk()),
