@@ -1,4 +1,4 @@
-//! Naming the frames of a large program with full debug info, while it goes on committing.
+//! Naming the frames of large programs, while they go on committing.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -21,8 +21,16 @@ use crate::target::{Bound, Target};
 const PROGRAM: &str = include_str!("../../programs/naming.rs");
 const PART: &str = include_str!("../../programs/part.rs");
 
-/// As many as stay clear of the 100 MB of debug info past which none is read.
-const PARTS: usize = 16;
+/// A program to build: the compiler's level of debug info, and how many copies of the library.
+struct Build {
+    debug_info: &'static str,
+    parts: usize,
+}
+
+/// A service's usual size, and the most that stays clear of the 100 MB of debug info past which
+/// none is read.
+const BUILDS: [Build; 2] =
+    [Build { debug_info: "line-tables-only", parts: 11 }, Build { debug_info: "full", parts: 16 }];
 
 /// Two million events a second fill the buffers in one second.
 const PACE: Duration = Duration::from_nanos(500);
@@ -49,12 +57,23 @@ struct Run {
 }
 
 pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
-    use Column::{Number, Text};
     if !options.includes(&Contender::of::<Jfr>()) {
         return Ok(Vec::new());
     }
+    if options.quick {
+        return print_one(harness, &Build { parts: 1, ..BUILDS[0] });
+    }
+    let mut targets = Vec::new();
+    for build in &BUILDS {
+        targets.extend(print_one(harness, build)?);
+    }
+    Ok(targets)
+}
+
+fn print_one(harness: &Harness, build: &Build) -> Result<Vec<Target>> {
+    use Column::{Number, Text};
     let folder = harness.folder()?;
-    build(folder.path(), if options.quick { 1 } else { PARTS })?;
+    compile(folder.path(), build)?;
     let program = folder.path().join("naming");
     let (named, unnamed) = (run(harness, &program, "lines")?, run(harness, &program, "off")?);
 
@@ -70,26 +89,30 @@ pub fn print(harness: &Harness, options: &Options) -> Result<Vec<Target>> {
         Number("committed"),
     ];
     let size = figure(fs::metadata(&program)?.len() as f64 / 1e6);
-    let heading = format!("Naming the frames of a program of {size} MB");
+    let heading =
+        format!("Naming the frames of a program of {size} MB, debug = {}", build.debug_info);
     markdown::print(&heading, columns, &[named.row(), unnamed.row()]);
 
     let target = |what, limit, measured| Target {
-        what: format!("naming frames: {what}"),
+        what: format!("naming frames, debug = {}: {what}", build.debug_info),
         bound: Bound::AtMost(limit),
         measured,
         lossy: false,
     };
     let Measures { peak, after, committed, .. } = named.measures;
-    let for_names = |bytes| bytes as f64 - unnamed.measures.after as f64;
+    let added_mb = |bytes| (bytes as f64 - unnamed.measures.after as f64) / 1e6;
     Ok(vec![
         target("events lost", 0.0, committed.abs_diff(named.written) as f64),
         target("frames left without a line", 0.0, named.without_line as f64),
-        target("share of its memory that stays", 0.1, for_names(after) / for_names(peak)),
+        target("MB added at the peak", 15.0, added_mb(peak)),
+        target("MB that stay", 3.0, added_mb(after)),
     ])
 }
 
 /// Only the program's own file is optimized. That gives the most debug info for the time.
-fn build(folder: &Path, parts: usize) -> Result<()> {
+fn compile(folder: &Path, build: &Build) -> Result<()> {
+    let parts = build.parts;
+    let debug_info = &format!("-Cdebuginfo={}", build.debug_info);
     let compiler = Compiler::new()?;
     let names: Vec<_> = (0..parts).map(|number| format!("part{number}")).collect();
     let visits: String = names.iter().map(|name| format!("{name}::visit_all,")).collect();
@@ -97,20 +120,20 @@ fn build(folder: &Path, parts: usize) -> Result<()> {
     fs::write(folder.join("part.rs"), PART)?;
     fs::write(folder.join("naming.rs"), PROGRAM)?;
 
-    let compile = |name: &String| {
+    let compile_part = |name: &String| {
         let mut rustc = compiler.command(folder);
-        rustc.args(["-Copt-level=0", "-Cdebuginfo=2", "--crate-type=rlib", "--crate-name", name]);
+        rustc.args(["-Copt-level=0", debug_info, "--crate-type=rlib", "--crate-name", name]);
         stdout_of(rustc.arg("part.rs")).map(drop)
     };
     let shares = names.chunks(parts.div_ceil(thread::available_parallelism()?.get()));
     thread::scope(|scope| {
         let threads: Vec<_> =
-            shares.map(|it| scope.spawn(|| it.iter().try_for_each(compile))).collect();
+            shares.map(|it| scope.spawn(|| it.iter().try_for_each(compile_part))).collect();
         threads.into_iter().try_for_each(|it| it.join().expect("a compiler's runner panicked"))
     })?;
     let mut rustc = compiler.command(folder);
     rustc.args(names.iter().map(|name| format!("--extern={name}=lib{name}.rlib")));
-    stdout_of(rustc.args(["-Cdebuginfo=2", "naming.rs"])).map(drop)
+    stdout_of(rustc.args([debug_info, "naming.rs"])).map(drop)
 }
 
 fn run(harness: &Harness, program: &Path, detail: &'static str) -> Result<Run> {
