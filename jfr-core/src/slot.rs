@@ -262,6 +262,7 @@ impl TypeSlot {
             | flag(is_throttled, THROTTLED)
             | flag(is_capturing, CAPTURING);
         self.id.store(Packed::new(entry.id.0.into()).0, Relaxed);
-        self.state.store(flags, Release);
+        // A store would do, but `loom` does not order one against the exchange in `set_waiting`.
+        self.state.swap(flags, Release);
     }
 }

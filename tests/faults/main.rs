@@ -17,6 +17,7 @@ mod fork;
 #[path = "../support/isolated.rs"]
 mod isolated;
 mod jdk;
+mod lazy_statics;
 mod logger;
 mod privileges;
 mod secrets;

@@ -7,23 +7,21 @@
 //!
 //! Where markers cannot be made or seen, each copy takes itself for the first.
 
-use std::sync::OnceLock;
-
-use crate::PerProcess;
+use crate::{PerProcess, SetOnce};
 
 /// The copy's number among those that have called `jfr::init`, from 1. The first has the control
 /// socket, and the file that `JFR_START` names.
 pub fn number_at_init() -> u32 {
-    static NUMBER: PerProcess<OnceLock<u32>> = PerProcess::new();
+    static NUMBER: PerProcess<SetOnce<u32>> = PerProcess::new();
     // Taken now, so that the two numbers agree unless a copy records without `init`.
     number_in_file_names();
-    *NUMBER.get_or_init(OnceLock::new).get_or_init(|| take_number(0x6a00_0000))
+    *NUMBER.get_or_init(SetOnce::new).get_or_init(|| take_number(0x6a00_0000))
 }
 
 /// The copy's number among those that may write a file under a default name, from 1.
 pub(crate) fn number_in_file_names() -> u32 {
-    static NUMBER: PerProcess<OnceLock<u32>> = PerProcess::new();
-    *NUMBER.get_or_init(OnceLock::new).get_or_init(|| take_number(0x6b00_0000))
+    static NUMBER: PerProcess<SetOnce<u32>> = PerProcess::new();
+    *NUMBER.get_or_init(SetOnce::new).get_or_init(|| take_number(0x6b00_0000))
 }
 
 #[cfg(not(target_os = "linux"))]
