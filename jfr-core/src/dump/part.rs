@@ -2,6 +2,7 @@
 //! program that exits meanwhile.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process;
@@ -13,8 +14,6 @@ use crate::{PerProcess, os};
 #[derive(Default)]
 struct Unfinished {
     paths: Vec<PathBuf>,
-    /// How many there have been.
-    count: u64,
     /// The thread that is ending the process. Only its dumps are sure to be finished.
     exiting: Option<u64>,
 }
@@ -36,8 +35,9 @@ impl Part {
             return Err(io::Error::other("the program is exiting"));
         }
         loop {
-            all.count += 1;
-            let path = target.with_file_name(format!(".jfr-{}-{}.part", process::id(), all.count));
+            // Not a counter, since another copy of the runtime in this process would count alike.
+            let unique = RandomState::new().hash_one(());
+            let path = target.with_file_name(format!(".jfr-{}-{unique:x}.part", process::id()));
             match OwnDescriptor::open(|| os::create_private_file(&path)) {
                 Ok(file) => {
                     all.paths.push(path.clone());
