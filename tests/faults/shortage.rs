@@ -6,8 +6,9 @@ use std::sync::Mutex;
 use jfr::Event;
 use jfr_format::read::Reader;
 
-use crate::child::in_child;
+use crate::child::{Child, die, in_child};
 use crate::isolated::isolated;
+use crate::support::wait_until;
 
 const MIB: u64 = 1 << 20;
 
@@ -100,6 +101,36 @@ fn under_a_limit_on_address_space_the_recorder_takes_a_small_share() {
             let loads = loads_in("out.jfr");
             assert!(loads.len() >= if disk { 2000 } else { 100 }, "{} with {free}", loads.len());
             assert!(loads.iter().all(|load| load.stack_trace().is_some()), "with {free} MiB");
+        }
+    });
+}
+
+#[test]
+fn a_crash_is_not_recovered_in_little_address_space_but_at_a_later_start() {
+    isolated("bufferpath=off,framenames=off", || {
+        let crashed = Child::fork(|| {
+            // SAFETY: no other thread runs that could read the environment.
+            unsafe { std::env::set_var("JFR_CONTROL", "off") };
+            init_with("name=first");
+            Load { text: "" }.commit();
+            jfr::Dump::new().write_to(Vec::new()).unwrap();
+            die();
+        });
+        assert!(!crashed.wait().success());
+        in_child(|| {
+            set_limit(libc::RLIMIT_AS, status("VmSize") + 100 * MIB);
+            init_with("");
+            wait_until(|| LOG.lock().unwrap().contains("cannot save what an earlier run has left"));
+            assert_logged("address space");
+        });
+        in_child(|| {
+            init_with("");
+            wait_until(|| LOG.lock().unwrap().contains("an earlier run has died"));
+        });
+        for entry in fs::read_dir("../repository").unwrap() {
+            let path = entry.unwrap().path();
+            assert_eq!(loads_in(path.to_str().unwrap()).len(), 1);
+            fs::remove_file(path).unwrap();
         }
     });
 }

@@ -20,6 +20,10 @@ const LEAST_FOR_RECORDER: u64 = 32 * MIB;
 /// The full tables of stacks take 30 MiB. With less than this free, the compact ones are used.
 const LEAST_FOR_FULL_TABLES: u64 = 256 * MIB;
 
+/// Recovering a dead run holds whole chunks in memory.
+#[cfg(unix)]
+const LEAST_FOR_RECOVERY: u64 = 512 * MIB;
+
 /// A new thread must leave this much free. One that cannot map its signal stack aborts the program.
 const LEAST_AFTER_THREAD: u64 = 8 * MIB;
 
@@ -82,6 +86,15 @@ pub(crate) fn fit(config: &mut Config) -> Result<Option<String>, Error> {
 /// The most bytes of chunks that one recording may keep in memory.
 pub(crate) fn chunks_in_memory() -> u64 {
     address_space::free().map_or(u64::MAX, |free| (free / 16 / MIB).max(1) * MIB)
+}
+
+/// Fails if there is too little address space to turn the leftovers of a dead run into a recording.
+#[cfg(unix)]
+pub(crate) fn check_recovery() -> io::Result<()> {
+    match address_space::free() {
+        Some(free) if free < LEAST_FOR_RECOVERY => Err(shortage(free)),
+        _ => Ok(()),
+    }
 }
 
 /// Prepares a thread that takes little address space, or fails if there is too little for one.

@@ -21,6 +21,7 @@ use std::{env, fs};
 use self::dead_run::DeadRun;
 pub(crate) use self::noted_limit::NotedLimit;
 use self::shelf::Shelf;
+use crate::config::budget::check_recovery;
 use crate::lock::Lock;
 use crate::names::OtherRun;
 use crate::{Config, FrameNames, PerProcess, hooks, os, shared};
@@ -82,7 +83,9 @@ fn fold_all(shelf: &Shelf, buffers: Option<PathBuf>, detail: FrameNames, pruning
     drop(pruning);
     let mut names = OtherRun::new(detail);
     for run in &runs {
-        match run.fold(shelf, &mut |module, offset| names.frames(module, offset)) {
+        let folded = check_recovery()
+            .and_then(|()| run.fold(shelf, &mut |module, offset| names.frames(module, offset)));
+        match folded {
             Ok(Some(path)) => {
                 hooks::warn(format!("an earlier run has died; its recording is {path:?}"));
             }
