@@ -9,7 +9,6 @@
 mod budget;
 mod crash;
 mod dead_run;
-mod noted_limit;
 mod part;
 mod shelf;
 
@@ -19,7 +18,6 @@ use std::time::Duration;
 use std::{env, fs};
 
 use self::dead_run::DeadRun;
-pub(crate) use self::noted_limit::NotedLimit;
 use self::shelf::Shelf;
 use crate::config::budget::check_recovery;
 use crate::lock::Lock;

@@ -57,7 +57,6 @@ impl Recordings {
     }
 
     /// The sum of the limits of those that have chunks on disk, or will.
-    #[cfg(unix)]
     pub(super) fn repository_limit(&self) -> u64 {
         let on_disk = self.0.values().filter(|held| held.terms.is_on_disk);
         on_disk.map(|held| held.terms.max_size).fold(0, u64::saturating_add)

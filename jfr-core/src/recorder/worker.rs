@@ -31,8 +31,6 @@ pub(crate) struct Worker {
     /// When writing last failed, unless it has worked since.
     failed: Option<Instant>,
     pub(super) is_exiting: bool,
-    #[cfg(unix)]
-    noted_limit: crate::folding::NotedLimit,
 }
 
 impl Worker {
@@ -47,8 +45,6 @@ impl Worker {
             features_due: None,
             failed: None,
             is_exiting: false,
-            #[cfg(unix)]
-            noted_limit: crate::folding::NotedLimit::default(),
         }
     }
 
@@ -220,9 +216,7 @@ impl Worker {
     pub(super) fn settle(&mut self) {
         self.stream.advance();
         self.recordings.collect(&mut self.stream);
-        #[cfg(unix)]
-        self.noted_limit
-            .update(self.stream.repository.folder(), self.recordings.repository_limit());
+        self.stream.repository.note_limit(self.recordings.repository_limit());
         match self.stream.trouble.take() {
             Some(error) if self.recordings.any_runs() => {
                 self.recordings.note(&error, self.stream.disk_size.is_some());

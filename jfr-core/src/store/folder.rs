@@ -4,6 +4,8 @@
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use jfr_format::leftovers::{Identity, Note, RUN_FILE, SIGNATURE};
@@ -22,6 +24,9 @@ pub(super) struct Folder {
     pub(super) second: i64,
     id: os::FileId,
     run_file: Option<KeptFile>,
+    /// Where the note of the size limit goes in the run file, if that says whose it is.
+    limit_offset: Option<u64>,
+    noted_limit: AtomicU64,
     /// The files of its chunks that are still open.
     open_chunks: Lock<Vec<Weak<KeptFile>>>,
     owner: Process,
@@ -36,6 +41,8 @@ impl Folder {
             path,
             second,
             run_file: None,
+            limit_offset: None,
+            noted_limit: AtomicU64::new(0),
             open_chunks: Lock::new(Vec::new()),
             owner: Process::current(),
         };
@@ -48,8 +55,18 @@ impl Folder {
             let identity = Identity { base: base.to_owned(), ..shared.identity().clone() };
             let bytes = [&SIGNATURE[..], &Note::Identity(identity).to_bytes()].concat();
             file.with(|file| os::write_at(file, 0, &bytes))?;
+            this.limit_offset = Some(bytes.len() as u64);
         }
         Ok(this)
+    }
+
+    /// Writes `limit` into the run file, unless it is there.
+    pub(super) fn note_limit(&self, limit: u64) {
+        let Some((file, offset)) = self.run_file.as_ref().zip(self.limit_offset) else { return };
+        if self.noted_limit.swap(limit, Relaxed) != limit {
+            // Without the note, the next start goes by the sizes that it finds.
+            _ = file.with(|file| os::write_at(file, offset, &Note::SizeLimit(limit).to_bytes()));
+        }
     }
 
     /// Whether its path still leads to it, and this is not a child of the process that made it.

@@ -84,6 +84,14 @@ impl Repository {
         written.is_ok()
     }
 
+    /// Keeps the sum of the recordings' `maxsize` in the run file. If this process dies, the next
+    /// start needs that to make room, before it knows its own recordings.
+    pub(crate) fn note_limit(&self, limit: u64) {
+        if let Some(folder) = self.folder.upgrade().filter(|_| limit > 0) {
+            folder.note_limit(limit);
+        }
+    }
+
     pub(crate) fn base(&self) -> &Path {
         &self.base
     }
