@@ -88,7 +88,7 @@ impl Memory {
 
     /// These lie in the first segment, which is always ready.
     pub(super) fn header(&'static self, word: Word) -> &'static AtomicU64 {
-        // SAFETY: the first segment is ready, and its start is within the atomic words.
+        // SAFETY: the first segment always has room, and its start is within the atomic words.
         unsafe { &self.area(0..128).unchecked_words(0..16)[word as usize] }
     }
 
@@ -153,7 +153,7 @@ impl Area {
 
     /// # Safety
     ///
-    /// The words must be within the area, and their segments ready.
+    /// The words must be within the area, and their segments must have room.
     #[inline]
     unsafe fn unchecked_words(self, range: Range<usize>) -> &'static [AtomicU64] {
         // SAFETY: they are aligned, initialised and mapped for good. `Memory::area` gives only
