@@ -8,14 +8,18 @@ use crate::target::{Target, assert_has, steps};
 use crate::wait::wait_until;
 
 #[test]
-fn without_a_recording_there_is_one_thread_and_no_repository() {
+fn without_a_recording_there_is_no_recorder_thread_and_no_repository() {
     let target = Target::start(&[("JFR_START", " ")]);
     assert_eq!((&*target.init, &*target.log), ("Ok(())", ""));
     assert_has(&target.done("JFR.check"), "No available recordings.");
     assert_has(&target.done("JFR.configure"), "Stack depth: 128");
     assert_has(&target.refused("JFR.dump"), "No recordings to dump from.");
     wait_until(|| {
-        target.threads().into_iter().filter(|name| name.starts_with("jfr-")).eq(["jfr-control"])
+        let mut threads = target.threads();
+        threads.retain(|name| {
+            name.starts_with("jfr-") && name != "jfr-files" && name != "jfr-spawner"
+        });
+        threads == ["jfr-control"]
     });
     assert_eq!(fs::read_dir(target.file("../repository")).unwrap().count(), 0);
 }

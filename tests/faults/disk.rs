@@ -6,7 +6,7 @@ use std::{fs, process, thread};
 
 use jfr::RecordingBuilder;
 
-use crate::child::{Child, in_child};
+use crate::child::{Child, die, in_child};
 use crate::shim;
 use crate::specimens::{
     Account, BUFFERS, REPOSITORY, alone, check, chunks, commit, drain, entries, of_items,
@@ -158,18 +158,28 @@ fn a_limit_on_files_of_zero_raises_no_signal() {
     });
 }
 
+/// Ends a child in this way while another of its threads is writing a dump.
+fn end_during_a_dump(end: fn()) {
+    let child = Child::fork(|| {
+        let recording = start_items("disk=false");
+        commit(0..10);
+        recording.stop().unwrap();
+        shim::stall_writes();
+        thread::spawn(move || recording.dump("out.jfr"));
+        wait_until(shim::has_stalled);
+        end();
+    });
+    assert_ne!(child.wait().code(), Some(101));
+    assert_eq!(entries(".").first(), None);
+}
+
 #[test]
 fn an_exit_during_another_threads_dump_leaves_no_part_of_it() {
-    alone(|| {
-        in_child(|| {
-            let recording = start_items("");
-            commit(0..10);
-            recording.stop().unwrap();
-            shim::stall_writes();
-            thread::spawn(move || recording.dump("out.jfr"));
-            wait_until(shim::has_stalled);
-            assert_eq!(entries(".").len(), 1);
-        });
-        assert_eq!(entries(".").first(), None);
-    });
+    alone(|| end_during_a_dump(|| ()));
+}
+
+#[test]
+#[ignore = "needs a temporary folder that can hold unnamed files"]
+fn a_kill_during_a_dump_leaves_no_part_of_it() {
+    alone(|| end_during_a_dump(die));
 }

@@ -58,10 +58,10 @@ impl Destination {
             let Some(target) = self.replaceable()? else {
                 return fill(&OwnDescriptor::open(|| File::options().write(true).open(&self.0))?);
             };
-            let (file, part) = Part::beside(&target, asker)?;
-            let filled = fill(&file);
-            drop(file);
-            filled.and_then(|filled| part.rename_to(&target).map(|()| filled))
+            let part = Part::beside(&target, asker)?;
+            let filled = fill(part.file())?;
+            part.rename_to(&target)?;
+            Ok(filled)
         };
         descriptors::run_long(write).map_err(|cause| failure(&self.0, cause))
     }

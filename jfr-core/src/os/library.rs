@@ -61,11 +61,11 @@ fn pin_module_at(address: *const std::ffi::c_void) {
     // SAFETY: this is the documented signature.
     #[link(name = "kernel32")]
     unsafe extern "system" {
-        fn GetModuleHandleExW(flags: u32, name: *const u16, module: *mut usize) -> i32;
+        fn GetModuleHandleExW(flags: u32, address: usize, module: *mut usize) -> i32;
     }
     let mut module = 0;
-    // SAFETY: with `FROM_ADDRESS` the name is only compared, and `module` is valid for a write.
-    unsafe { GetModuleHandleExW(PIN | FROM_ADDRESS, address.cast(), &raw mut module) };
+    // SAFETY: with `FROM_ADDRESS` the address is only compared, and `module` is valid for a write.
+    unsafe { GetModuleHandleExW(PIN | FROM_ADDRESS, address.addr(), &raw mut module) };
 }
 
 /// Here no code can be unloaded.

@@ -14,6 +14,7 @@ mod private;
 mod size_limit;
 #[cfg(unix)]
 mod unix;
+pub(crate) mod unnamed;
 
 pub(crate) use self::errno::KeptErrno;
 pub(crate) use self::library::keep_loaded;

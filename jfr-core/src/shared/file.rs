@@ -2,19 +2,15 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::CString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::ops::Range;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use memmap2::{Advice, MmapOptions, MmapRaw};
 
 use crate::descriptors::{KeptFile, OwnDescriptor};
-use crate::os;
+use crate::os::{self, unnamed};
 
 #[derive(Debug)]
 pub(super) struct SharedFile {
@@ -31,14 +27,9 @@ impl SharedFile {
             return Err(ErrorKind::FileTooLarge.into());
         }
         path.ancestors().try_for_each(os::refuse_planted_link)?;
-        let mut options = File::options();
-        options.read(true).write(true).mode(0o600);
-        let mut unnamed = options.clone();
-        unnamed.custom_flags(libc::O_TMPFILE);
-        let (file, locked) = open_twice(|| unnamed.open(path.parent().unwrap_or(path)), own_name)
-            .or_else(|_| {
-            open_twice(|| options.create_new(true).open(path), |_| path.to_owned())
-        })?;
+        let folder = path.parent().unwrap_or(path);
+        let (file, locked) = open_twice(|| unnamed::create(folder), unnamed::path_of)
+            .or_else(|_| open_twice(|| os::create_private_file(path), |_| path.to_owned()))?;
         let this = Self { file: KeptFile::new(file, path), locked: KeptFile::new(locked, path) };
         this.locked.lock()?;
         this.file.with(|file| file.set_len(size as u64))?;
@@ -84,7 +75,7 @@ impl SharedFile {
         if self.locked.with(os::has_name)? {
             return Ok(());
         }
-        self.file.with(|file| link(&own_name(file), self.file.path()))
+        self.file.with(|file| unnamed::give_name(file, self.file.path()))
     }
 
     pub(super) fn remove(&self) -> io::Result<()> {
@@ -105,28 +96,8 @@ fn open_twice(
     name_of: impl FnOnce(&File) -> PathBuf + Send,
 ) -> io::Result<(OwnDescriptor<File>, OwnDescriptor<File>)> {
     let first = OwnDescriptor::open(create)?;
-    let second = first.with(|file| {
-        // A umask can take away even the owner's rights.
-        _ = file.set_permissions(fs::Permissions::from_mode(0o600));
-        OwnDescriptor::open(|| File::open(name_of(file)))
-    })?;
+    let second = first.with(|file| OwnDescriptor::open(|| File::open(name_of(file))))?;
     Ok((first, second))
-}
-
-/// A name for an open file, which holds on threads with this one's table of descriptors.
-fn own_name(file: &File) -> PathBuf {
-    format!("/proc/thread-self/fd/{}", file.as_raw_fd()).into()
-}
-
-/// Gives the file that `from` leads to the name `to`.
-fn link(from: &Path, to: &Path) -> io::Result<()> {
-    let from = CString::new(from.as_os_str().as_bytes())?;
-    let to = CString::new(to.as_os_str().as_bytes())?;
-    let here = libc::AT_FDCWD;
-    // SAFETY: both are C strings that outlive the call.
-    let status =
-        unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 /// Does what `Advice::PopulateWrite` does, on Linux before 5.14. The kernel adds 0 to a word of each
@@ -152,12 +123,7 @@ mod tests {
 
     #[test]
     fn touching_pages_changes_nothing_and_fails_where_a_write_would_raise_a_signal() {
-        let file = File::options()
-            .read(true)
-            .write(true)
-            .custom_flags(libc::O_TMPFILE)
-            .open(std::env::temp_dir())
-            .unwrap();
+        let file = unnamed::create(&std::env::temp_dir()).unwrap();
         os::write_at(&file, 0, &[7; 64 << 10]).unwrap();
         let map = MmapOptions::new().len(256 << 10).map_raw(&file).unwrap();
         touch_pages(&map, 0..64 << 10).unwrap();
