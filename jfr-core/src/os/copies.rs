@@ -30,9 +30,10 @@ fn take_number(_: u64) -> u32 {
 }
 
 /// Takes the lowest number that has no marker in the series that begins at the offset `series`.
+/// The caller holds forks up, so that no child inherits a marker that is half made.
 #[cfg(target_os = "linux")]
 fn take_number(series: u64) -> u32 {
-    marker::take_lowest(series).unwrap_or(1)
+    crate::descriptors::run(|| marker::take_lowest(series)).unwrap_or(1)
 }
 
 #[cfg(target_os = "linux")]
@@ -64,12 +65,10 @@ mod marker {
     }
 
     fn create(offset: u64) -> io::Result<MmapRaw> {
-        crate::without_forks(|| {
-            let zeros = File::options().read(true).write(true).open("/dev/zero")?;
-            let marker = MmapOptions::new().offset(offset).len(1).map_raw(&zeros)?;
-            marker.advise(Advice::DontFork)?;
-            Ok(marker)
-        })
+        let zeros = File::options().read(true).write(true).open("/dev/zero")?;
+        let marker = MmapOptions::new().offset(offset).len(1).map_raw(&zeros)?;
+        marker.advise(Advice::DontFork)?;
+        Ok(marker)
     }
 
     fn count(offset: u64) -> io::Result<usize> {
