@@ -39,7 +39,7 @@ impl Keeper {
     pub(super) fn start(name: &str) -> io::Result<Self> {
         let desk = Arc::<Desk>::default();
         let threads_desk = desk.clone();
-        NewThread::new(name, Code::Ours).start(Box::new(move || threads_desk.serve()))?;
+        NewThread::new(name, Code::Ours)?.start(Box::new(move || threads_desk.serve()))?;
         Ok(Self { desk, turn: Mutex::new(()) })
     }
 

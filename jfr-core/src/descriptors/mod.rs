@@ -21,7 +21,7 @@ mod own;
 mod table;
 
 use std::cell::Cell;
-use std::io;
+use std::io::{self, Write};
 use std::thread::JoinHandle;
 
 use self::keeper::Keeper;
@@ -36,6 +36,8 @@ use crate::{PerProcess, os};
 thread_local! {
     static USES_PRIVATE_TABLE: Cell<bool> = const { Cell::new(false) };
 }
+
+static KEEPERS: PerProcess<Option<Keepers>> = PerProcess::new();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Table {
@@ -53,7 +55,6 @@ struct Keepers {
 impl Keepers {
     /// Starts them at the first call. `None` if this process can have no private table.
     fn get() -> Option<&'static Self> {
-        static KEEPERS: PerProcess<Option<Keepers>> = PerProcess::new();
         static STARTING: Lock<()> = Lock::new(());
         if let Some(keepers) = KEEPERS.get() {
             return keepers.as_ref();
@@ -99,6 +100,22 @@ pub fn run<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     }
 }
 
+/// Runs brief `work` as [`run`] does, but in the program's table until there is a private one. It is
+/// for the work that decides whether a thread may start.
+#[cfg(target_os = "linux")]
+pub(crate) fn run_without_new_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    if KEEPERS.get().is_some() { run(work) } else { work() }
+}
+
+/// Writes a line to the program's standard error, from a thread of either table.
+pub(crate) fn print_error(line: &str) {
+    let print = || _ = writeln!(io::stderr(), "{line}");
+    match Keepers::needed_for(Table::Program) {
+        Some(keeper) => keeper.run(print),
+        None => print(),
+    }
+}
+
 /// Runs `work`, which may take any time, where it can use the recorder's descriptors.
 ///
 /// It gets a thread of its own. If there is none to be had, it takes its turn as with [`run`].
@@ -138,7 +155,7 @@ fn spawn_in(
     let keeper = Keepers::needed_for(table);
     let is_private = table == Table::Private && Keepers::get().is_some();
     let code = if table == Table::Private { Code::Ours } else { Code::Programs };
-    let thread = NewThread::new(name, code);
+    let thread = NewThread::new(name, code)?;
     let start = move || {
         thread.start(Box::new(move || {
             USES_PRIVATE_TABLE.set(is_private);

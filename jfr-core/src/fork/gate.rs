@@ -61,9 +61,8 @@ pub fn without_forks<T>(work: impl FnOnce() -> T) -> T {
 
 /// A thread that is about to start. No fork comes before it runs its work: until then it may hold a
 /// lock of the standard library, without which the child could start no thread.
-pub(crate) struct NewThread<'a> {
-    name: &'a str,
-    code: Code,
+pub(crate) struct NewThread {
+    builder: thread::Builder,
     starting: Starting,
 }
 
@@ -76,20 +75,21 @@ impl Drop for Starting {
     }
 }
 
-impl<'a> NewThread<'a> {
-    /// Waits for a fork that is under way.
-    pub(crate) fn new(name: &'a str, code: Code) -> Self {
+impl NewThread {
+    /// Waits for a fork that is under way. Fails if there is no address space for a thread.
+    pub(crate) fn new(name: &str, code: Code) -> io::Result<Self> {
         crate::os::keep_loaded();
+        let builder = budget::thread_builder(code)?.name(name.to_owned());
         let _pass = Pass::new();
         PASSING.fetch_add(1, SeqCst);
-        Self { name, code, starting: Starting }
+        Ok(Self { builder, starting: Starting })
     }
 
     /// Starts it, with the calling thread's table of descriptors. This waits for no fork. The work
     /// is boxed since starting a thread is much code, which this has only once.
     pub(crate) fn start(self, work: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
-        let Self { name, code, starting } = self;
-        budget::thread_builder(code)?.name(name.to_owned()).spawn(move || {
+        let Self { builder, starting } = self;
+        builder.spawn(move || {
             drop(starting);
             work()
         })

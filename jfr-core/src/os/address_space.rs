@@ -26,7 +26,8 @@ fn used() -> Option<u64> {
     use std::io::Read;
 
     let mut text = [0; 32];
-    let len = std::fs::File::open("/proc/self/statm").ok()?.read(&mut text).ok()?;
+    let read = || std::fs::File::open("/proc/self/statm")?.read(&mut text);
+    let len = crate::descriptors::run_without_new_thread(read).ok()?;
     let pages: u64 = str::from_utf8(&text[..len]).ok()?.split(' ').next()?.parse().ok()?;
     // SAFETY: the call takes no pointers.
     let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) };

@@ -23,7 +23,7 @@ pub(super) fn stop_all(reason: &'static str) {
     if !recorder::is_here() || lock::inside_recorder() {
         return;
     }
-    fault::write_pending();
+    fault::write_all_now();
     _ = recorder::ask(move |worker| worker.announce_exit(reason));
     // After an abort or a failed write, the chunks are all that is left of a recording.
     let mut is_needed = false;

@@ -79,7 +79,7 @@ pub(super) fn panicked() {
     }
     announce(PANIC);
     if cfg!(panic = "abort") {
-        return write_pending();
+        return write_all_now();
     }
     let is_first = |recording: &Recording| !recording.faults.lock().has_dumped_a_panic;
     for recording in recordings.iter().filter(|it| !it.is_on_disk && is_first(it)) {
@@ -147,24 +147,21 @@ fn write_in_background(recording: &Arc<Recording>) {
     }
 }
 
-/// Writes the dumps that are due, whatever their pause, and waits for those that are being written.
-pub(super) fn write_pending() {
+/// Writes the dumps of all faults so far, whatever their pause, since the process is ending.
+pub(super) fn write_all_now() {
     _ = recorder::ask(|worker| mark_due(worker));
-    write_due();
+    for recording in Recording::all() {
+        write_now(&recording);
+    }
 }
 
-/// Does what [`write_pending`] does, for the faults that the recorder thread has already seen.
-pub(super) fn write_due() {
-    if IS_WRITING.get() {
-        return;
-    }
-    for recording in Recording::all() {
-        let schedule = recording.faults.lock();
-        let is_concerned = schedule.due != 0 || schedule.is_being_written;
-        drop(schedule);
-        if is_concerned {
-            write_if_due(&recording, &mut recording.files());
-        }
+/// Writes a recording's dump if one is due, whatever its pause, or waits for one that is being written.
+pub(super) fn write_now(recording: &Recording) {
+    let schedule = recording.faults.lock();
+    let is_concerned = schedule.due != 0 || schedule.is_being_written;
+    drop(schedule);
+    if is_concerned && !IS_WRITING.get() {
+        write_if_due(recording, &mut recording.files());
     }
 }
 

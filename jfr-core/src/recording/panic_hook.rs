@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::{panic, thread};
 
 use super::{exit, fault};
-use crate::{descriptors, features, hooks, lock, recorder};
+use crate::{descriptors, features, lock, recorder};
 
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
@@ -30,7 +30,7 @@ pub(crate) fn install() {
         let _ = &comeback;
         if descriptors::uses_private_table() {
             // Only a bug of ours panics here, where the program's hook would not find its files.
-            return hooks::warn(format!("a thread of the recorder has {info}"));
+            return descriptors::print_error(&format!("a thread of jfr has {info}"));
         }
         // Not `for_each`, whose frame would end up on top of the panic's stack trace.
         for feature in features::all() {

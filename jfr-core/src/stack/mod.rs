@@ -178,8 +178,8 @@ pub(crate) fn init_in(options: Options, area: impl FnOnce() -> io::Result<Area>)
 
 /// Captures the calling thread's stack, from the function that made `site` outwards.
 ///
-/// Once a thread has captured a stack, this does not allocate. It makes a system call only when the
-/// table grows into a new segment.
+/// This does not allocate. After a thread's first stack, it makes a system call only when the table
+/// grows into a new segment.
 #[inline(never)]
 pub fn capture(site: &CallSite) -> Captured {
     let Some(stacks) = STACKS.get() else { return Captured::Nothing };

@@ -1,6 +1,6 @@
 //! Naming on Linux: finds the module that holds an address, and then the module's file.
 
-mod address_space;
+mod affordable;
 mod loader;
 
 use std::collections::HashMap;
@@ -67,7 +67,7 @@ impl Resolver {
     /// The frames at a place, or none if it has no name.
     pub(super) fn frames(&mut self, place: &Place, detail: FrameNames) -> Vec<NamedFrame> {
         let Some(module) = &place.module else { return Vec::new() };
-        let detail = address_space::affordable(detail);
+        let detail = affordable::detail(detail);
         if detail == FrameNames::Off {
             self.by_bias.clear();
             return Vec::new();

@@ -13,7 +13,7 @@ const ROOM_FOR_LINES: u64 = 16 << 20;
 const ROOM_FOR_SYMBOLS: u64 = 4 << 20;
 
 /// `wanted`, or less if address space is short.
-pub(super) fn affordable(wanted: FrameNames) -> FrameNames {
+pub(super) fn detail(wanted: FrameNames) -> FrameNames {
     match address_space::free() {
         Some(room) if room < ROOM_FOR_SYMBOLS => FrameNames::Off,
         Some(room) if room < ROOM_FOR_LINES && wanted == FrameNames::Lines => FrameNames::Symbols,
