@@ -4,12 +4,15 @@ use std::ffi::CString;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use crate::child::in_child;
+use jfr_format::leftovers::Run;
+
+use crate::child::{Child, die, in_child};
 use crate::descriptors::forbid_a_private_table;
 use crate::logger::log_to;
 use crate::specimens::{
     Account, REPOSITORY, alone, bytes_of, chunks, commit, entries, start_items,
 };
+use crate::support::wait_until;
 
 const NOBODY: u32 = 65534;
 
@@ -87,6 +90,42 @@ fn a_user_who_may_not_write_the_repository_goes_on_in_the_temporary_folder() {
             assert_eq!(entries("temporary").len(), 1);
         });
         assert_eq!(entries("temporary").first(), None);
+        remove_leftovers();
+    });
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_kill_after_setuid_is_recovered_whole_and_the_next_run_folds_both_folders() {
+    alone(|| {
+        open_to_all(&["..", ".", REPOSITORY]);
+        let killed = Child::fork(|| {
+            record_across(become_nobody);
+            commit(500..600);
+            die();
+        });
+        assert!(!killed.wait().success());
+        let folders = entries(REPOSITORY);
+        assert_eq!(folders.len(), 2);
+        for path in [&*folders[0], &folders[1], REPOSITORY.as_ref()] {
+            let mut bytes = Vec::new();
+            let run = Run::open(path, None).unwrap();
+            let report = run.recover(&mut bytes, &mut |_, _| Vec::new()).unwrap();
+            assert_eq!(report.faults, [""; 0]);
+            Account::of_bytes(&bytes).assert_is(0..600);
+        }
+
+        in_child(|| {
+            let recording = start_items("");
+            wait_until(|| !folders[0].exists());
+            become_nobody();
+            bytes_of(&recording);
+            wait_until(|| !folders[1].exists());
+        });
+        let crashes = Vec::from_iter(entries(REPOSITORY).into_iter().filter(|it| it.is_file()));
+        let bytes = Vec::from_iter(crashes.iter().flat_map(|it| fs::read(it).unwrap()));
+        Account::of_bytes(&bytes).assert_is(0..600);
+        crashes.iter().for_each(|it| fs::remove_file(it).unwrap());
         remove_leftovers();
     });
 }

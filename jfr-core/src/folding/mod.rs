@@ -12,7 +12,7 @@ mod dead_run;
 mod part;
 mod shelf;
 
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 use std::{env, fs};
@@ -32,8 +32,7 @@ static STATE: PerProcess<Lock<State>> = PerProcess::new();
 
 #[derive(Default)]
 struct State {
-    /// The base and the folder of buffers that were last seen to.
-    places: Option<(PathBuf, Option<PathBuf>)>,
+    last_search: Option<Search>,
     /// Each is disconnected when its thread has ended.
     threads: Vec<Receiver<()>>,
     /// The files that are being written.
@@ -41,35 +40,58 @@ struct State {
     is_exiting: bool,
 }
 
+/// Where dead runs are looked for, and whose.
+#[derive(Clone, PartialEq)]
+struct Search {
+    base: PathBuf,
+    buffers: Option<PathBuf>,
+    user: u32,
+}
+
 fn state() -> &'static Lock<State> {
     STATE.get_or_init(|| Lock::new(State::default()))
 }
 
 /// Begins to fold this program's dead runs, unless it has for the places that are now configured.
+/// Returns once there is room for the new run.
 pub fn fold_dead_runs() {
-    let (Ok(config), program) = (Config::current(), shared::program()) else { return };
-    let base = config.repository.unwrap_or_else(env::temp_dir);
-    let places = (
-        path::absolute(&base).unwrap_or(base),
-        config.buffers.and_then(|it| path::absolute(it).ok()),
-    );
+    let Ok(config) = Config::current() else { return };
+    let base = config.repository.clone().unwrap_or_else(env::temp_dir);
+    _ = begin(&base, config).recv_timeout(AT_START);
+}
+
+/// Begins to fold what earlier runs have left in `base` after they had become this user. A start
+/// as root leaves those alone.
+pub(crate) fn fold_for_new_user(base: &Path) {
+    if let Ok(config) = Config::current() {
+        begin(base, config);
+    }
+}
+
+/// The result is disconnected once room has been made.
+fn begin(base: &Path, config: Config) -> Receiver<()> {
+    let program = shared::program();
+    let search = Search {
+        base: path::absolute(base).unwrap_or_else(|_| base.to_owned()),
+        buffers: config.buffers.and_then(|it| path::absolute(it).ok()),
+        user: os::user_id(),
+    };
     let ((pruning, pruned), (working, ended)) = (mpsc::channel(), mpsc::channel::<()>());
     let mut state = state().lock();
-    if program.as_os_str().is_empty()
-        || state.places.replace(places.clone()).as_ref() == Some(&places)
-    {
-        return;
+    if program.as_os_str().is_empty() || state.last_search.as_ref() == Some(&search) {
+        return pruned;
     }
+    state.last_search = Some(search.clone());
     state.threads.push(ended);
     drop(state);
     static WATCHING: crate::SetOnce<()> = crate::SetOnce::new();
     WATCHING.get_or_init(|| os::at_exit(on_exit));
     let work = move || {
         let _working = working;
-        fold_all(&Shelf::new(places.0, program), places.1, config.frame_names, pruning);
+        fold_all(&Shelf::new(search.base, program), search.buffers, config.frame_names, pruning);
     };
     _ = crate::descriptors::spawn("jfr-folding", work);
-    _ = pruned.recv_timeout(AT_START);
+    pruned
 }
 
 fn fold_all(shelf: &Shelf, buffers: Option<PathBuf>, detail: FrameNames, pruning: Sender<()>) {

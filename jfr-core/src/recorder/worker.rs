@@ -101,6 +101,10 @@ impl Worker {
             shared.keep_named();
             shared.warn_once();
         }
+        if self.stream.repository.take_change_of_user() {
+            #[cfg(unix)]
+            crate::folding::fold_for_new_user(self.stream.repository.base());
+        }
         self.largest_file = os::largest_file();
         hooks::supervise();
         let is_old = self.recordings.chunk_age().is_some_and(|age| self.stream.is_older_than(age));

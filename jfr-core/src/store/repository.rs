@@ -148,8 +148,18 @@ impl Repository {
             default.base
         ));
         self.base = default.base;
-        self.user = default.user;
         Ok(folder)
+    }
+
+    /// Whether the process has become another user, who now has a folder. It says so once.
+    pub(crate) fn take_change_of_user(&mut self) -> bool {
+        let user = os::user_id();
+        let has_changed =
+            user != self.user && self.folder.upgrade().is_some_and(|it| it.is_whole());
+        if has_changed {
+            self.user = user;
+        }
+        has_changed
     }
 
     /// Never uses a folder that exists: in a shared place, it could be anybody's.

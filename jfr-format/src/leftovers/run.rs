@@ -1,5 +1,6 @@
 //! Gathers and locks the files of one dead run.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -110,7 +111,10 @@ impl Run {
         }
         // A program that has been started again keeps its repository beside the dead one.
         let is_live = |path: &Path| Leftover::at(path).is_ok_and(|it| !it.is_dead());
-        let dead: Vec<_> = found.iter().copied().filter(|path| !is_live(path)).collect();
+        let mut dead: Vec<_> = found.iter().copied().filter(|path| !is_live(path)).collect();
+        // Any folder of a run leads to its others.
+        let mut runs = HashSet::new();
+        dead.retain(|path| Leftover::at(path).ok().is_none_or(|it| runs.insert(it.identity.run)));
         let message = match (&found[..], &dead[..]) {
             ([only], _) | (_, [only]) if only.is_dir() => return Self::of_folder(only, buffers),
             ([only], _) | (_, [only]) => return Self::of_buffers(only),
@@ -177,7 +181,9 @@ impl Run {
             run.report
                 .fault(&path, format_args!("{cause}; the buffers may not be found without it"));
         }
-        run.chunks = ChunkFile::all(entries, &mut run.report);
+        let mut paths = entries.to_vec();
+        paths.extend(run.chunks_in_other_folders(folder));
+        run.chunks = ChunkFile::all(&paths, &mut run.report);
         match buffers {
             Some(path) => run.buffers = Some(run.own_buffers(path).map_err(|it| about(path, &it))?),
             None => run.find_buffers(folder, entries),
@@ -187,6 +193,25 @@ impl Run {
             run.buffers = Some(buffers);
         }
         Ok(run)
+    }
+
+    /// A process that becomes another user goes on in a new folder beside its first.
+    fn chunks_in_other_folders(&mut self, folder: &Path) -> Vec<PathBuf> {
+        let Some((identity, base)) = self.identity.as_ref().zip(folder.parent()) else {
+            return Vec::new();
+        };
+        let mut chunks = Vec::new();
+        for other in Leftover::all_in(base, fs::Metadata::is_dir).into_iter().flatten() {
+            if other.identity.run == identity.run && other.path != folder {
+                let remark = format!("the process also has chunks in {}", other.path.display());
+                self.report.remarks.push(remark);
+                match file::entries(&other.path) {
+                    Ok(entries) => chunks.extend(entries),
+                    Err(cause) => self.report.unread(&other.path, &cause),
+                }
+            }
+        }
+        chunks
     }
 
     /// Looks in the repository, where the process had them, and beside the repository.
