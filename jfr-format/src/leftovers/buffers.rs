@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::layout::stacks::{self, Extent};
-use super::layout::{ARENA, HEADS, PAGE, SEGMENT, STACKS, Word, head};
+use super::layout::{ARENA, HEADS, IS_BEING_REPORTED, PAGE, SEGMENT, STACKS, Word, head};
 use super::{Identity, Note, Progress, after_signature, file};
 use crate::write::ThreadKey;
 
@@ -63,6 +63,17 @@ impl Buffers {
 
     pub(super) fn is_recording(&self) -> bool {
         self.word(Word::IsRecording) != 0
+    }
+
+    /// How many events were lost that no chunk reports.
+    pub(super) fn lost_events(&self) -> u64 {
+        self.word(Word::LostEvents) & !IS_BEING_REPORTED
+    }
+
+    /// Where in the open chunk a report of [those](Self::lost_events) was being written, if one was.
+    pub(super) fn unfinished_loss_report(&self) -> Option<u64> {
+        let is_unfinished = self.word(Word::LostEvents) & IS_BEING_REPORTED != 0;
+        is_unfinished.then(|| self.word(Word::LossReportAt))
     }
 
     fn arena_size(&self) -> u64 {

@@ -38,11 +38,18 @@ pub enum Word {
     TickOrigin,
     /// The start in the header of the newest chunk, in nanoseconds since the Unix epoch.
     OpenChunk,
-    /// How many events were lost and are not yet reported in a chunk.
+    /// How many events were lost and are not yet reported in a chunk, and the bit
+    /// [`IS_BEING_REPORTED`].
     LostEvents,
     /// 1 if some of the buffers had to be in private memory, and may have held events.
     IsPartial,
+    /// Where in the open chunk the last report of lost events begins.
+    LossReportAt,
 }
+
+/// Set in [`Word::LostEvents`] while a report of them is being written at [`Word::LossReportAt`]. The
+/// count is lowered and the bit cleared in one step, so either the count or the report holds them.
+pub const IS_BEING_REPORTED: u64 = 1 << 63;
 
 /// The offsets in a block's head.
 pub mod head {

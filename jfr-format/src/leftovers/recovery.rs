@@ -165,7 +165,7 @@ impl<'a> Recovery<'a> {
             for block in &blocks {
                 damaged += u64::from(!self.add_block(buffers, block)?);
             }
-            self.lost = self.lost.saturating_add(buffers.word(Word::LostEvents));
+            self.lost = self.lost.saturating_add(buffers.lost_events());
             let (path, report) = (&buffers.path, &mut self.output.report);
             if buffers.word(Word::IsPartial) != 0 {
                 report.fault(
@@ -209,8 +209,9 @@ impl<'a> Recovery<'a> {
         };
         let is_open =
             |it: &Buffers| it.word(Word::OpenChunk).cast_signed() == file.header.start_nanos;
-        // What was being written still counts as its block's.
-        let offsets = blocks.iter().map(|block| block.writing_at);
+        // What was being written still counts as its block's, or as loss that is not reported.
+        let loss_report = self.buffers.and_then(Buffers::unfinished_loss_report);
+        let offsets = blocks.iter().map(|block| block.writing_at).chain(loss_report);
         let writing_at = offsets.filter(|&at| at >= file.header.size.max(Header::LEN as u64)).min();
         if let Some(end) = writing_at.filter(|_| self.buffers.is_some_and(is_open)) {
             if end > bytes.len() as u64 {

@@ -17,12 +17,21 @@ pub fn metadata_record<'a>(
     types: impl ExactSizeIterator<Item = &'a EventType>,
     utc_offset: i32,
 ) -> Vec<u8> {
+    let with_ids = types.enumerate().map(|(index, it)| (TypeId::of_event(index), it));
+    metadata_record_with_ids(with_ids, utc_offset)
+}
+
+/// Encodes the record that declares these event types, each with the id that it comes with.
+pub fn metadata_record_with_ids<'a>(
+    types: impl ExactSizeIterator<Item = (TypeId, &'a EventType)>,
+    utc_offset: i32,
+) -> Vec<u8> {
     let mut tree = Tree::default();
     tree.open("root", &[], 2);
     tree.open("metadata", &[], schema::CLASSES.len() + types.len());
     schema::CLASSES.iter().for_each(|class| tree.add(&schema_class(class)));
-    for (index, event_type) in types.enumerate() {
-        tree.add(&event_class(TypeId::of_event(index), event_type));
+    for (id, event_type) in types {
+        tree.add(&event_class(id, event_type));
     }
     let region = Element::new("region").with("locale", "en_US");
     tree.add(&region.with("gmtOffset", i64::from(utc_offset) * 1000));

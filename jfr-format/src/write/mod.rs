@@ -12,7 +12,7 @@ mod schema;
 pub use encoder::{Encode, Encoder, EventHead, Fields, NeedsRoom, STRING_LIMIT, put_event};
 pub use frame::{Frame, FrameKind};
 pub use keys::{ThreadKey, TypeId};
-pub use metadata::metadata_record;
+pub use metadata::{metadata_record, metadata_record_with_ids};
 pub use methods::{FrameRef, Methods};
 pub use pools::Pools;
 pub(crate) use pools::{DESCRIPTOR, FRAME_TYPES};
