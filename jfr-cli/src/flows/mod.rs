@@ -1,6 +1,7 @@
 //! Gathers what the flow profiler's events tell of each flow, in bounded memory, for any display.
 
 mod flow;
+mod growth;
 mod report;
 mod timeline;
 
@@ -11,8 +12,9 @@ use anyhow::{Result, ensure};
 use jfr_format::read::Event;
 
 pub(crate) use self::flow::Flow;
+pub(crate) use self::growth::Growth;
 use self::report::{Report, start_of};
-pub(crate) use self::timeline::{Growth, Row};
+pub(crate) use self::timeline::Row;
 use crate::units;
 
 const STATISTICS: &str = "rust.FlowStatistics";

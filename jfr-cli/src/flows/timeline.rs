@@ -1,4 +1,4 @@
-//! A flow's intervals in a limited number of rows, and what grew in each.
+//! A flow's intervals in a limited number of rows.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -9,9 +9,6 @@ const MAX_ROWS: usize = 30;
 /// What a full timeline takes, and how much more for each block.
 pub(super) const BYTES: usize = MAX_ROWS * size_of::<Row>();
 pub(super) const BYTES_FOR_BLOCK: usize = MAX_ROWS * 2 * size_of::<f64>();
-
-/// A mean has grown if it is this many times the baseline's.
-const GROWN: f64 = 1.25;
 
 /// The runs that ended in some time.
 #[derive(Clone)]
@@ -33,12 +30,6 @@ pub(crate) struct Row {
     pub(crate) worst: Figures,
 }
 
-/// The block whose self time has grown most, and by how much in each run of the flow.
-pub(crate) struct Growth {
-    pub(crate) block: usize,
-    pub(crate) by: f64,
-}
-
 /// Rows are slots of equal width. Empty ones take no room, so runs may be weeks apart.
 #[derive(Default)]
 pub(crate) struct Timeline {
@@ -54,18 +45,6 @@ pub(super) struct Coverage(BTreeMap<i128, i128>);
 impl Timeline {
     pub(crate) fn rows(&self) -> impl Iterator<Item = &Row> {
         self.rows.values()
-    }
-
-    /// The row at the lower quartile by mean: neither a lucky one, nor one of a long slow phase.
-    pub(crate) fn baseline(&self) -> Option<&Figures> {
-        let mut rows: Vec<_> = self.rows().map(|row| &row.all).collect();
-        rows.sort_by(|a, b| a.mean().total_cmp(&b.mean()));
-        rows.get(rows.len() / 4).copied()
-    }
-
-    /// The interval with the highest mean.
-    pub(crate) fn worst(&self) -> Option<&Figures> {
-        self.rows().map(|row| &row.worst).max_by(|a, b| a.mean().total_cmp(&b.mean()))
     }
 
     pub(super) fn add(&mut self, interval: &Figures) {
@@ -148,21 +127,6 @@ impl Figures {
     /// In runs a second.
     pub(crate) fn throughput(&self) -> f64 {
         self.count as f64 * 1e9 / self.length().max(1) as f64
-    }
-
-    /// What is most to blame, if the mean has grown.
-    pub(crate) fn growth_since(&self, baseline: &Self) -> Option<Growth> {
-        let each_run = |figures: &Self, block: usize| {
-            figures.self_times.get(block).map_or(0.0, |time| time / figures.count.max(1) as f64)
-        };
-        let growth =
-            |block| Growth { block, by: each_run(self, block) - each_run(baseline, block) };
-        let most = (0..self.self_times.len()).map(growth).max_by(|a, b| a.by.total_cmp(&b.by));
-        // Without all of the blocks' events, nothing that is known may explain the growth.
-        let explains = |most: &Growth| {
-            most.by * self.self_times.len() as f64 > (self.mean() - baseline.mean()) / 2.0
-        };
-        most.filter(|most| self.mean() >= baseline.mean() * GROWN && explains(most))
     }
 
     pub(super) fn add_self_time(&mut self, block: usize, time: f64) {

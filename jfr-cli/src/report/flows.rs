@@ -63,7 +63,7 @@ impl FlowTrees {
 }
 
 fn describe(flow: &Flow, origin: i128) -> Value {
-    let (tree, baseline) = (flow.tree(), flow.timeline.baseline());
+    let tree = flow.tree();
     let blocks = tree.iter().map(|&(depth, index)| {
         let (site, totals) = (&flow.blocks[index].site, flow.blocks[index].totals);
         json!({
@@ -79,7 +79,7 @@ fn describe(flow: &Flow, origin: i128) -> Value {
         let all = &row.all;
         let own = |&(_, index): &(_, usize)| number(*all.self_times.get(index).unwrap_or(&0.0));
         let place = |block| tree.iter().position(|&(_, index)| index == block);
-        let growth = baseline.and_then(|baseline| all.growth_since(baseline));
+        let growth = flow.timeline.growth_of(all);
         json!({
             "start": number((all.time.start - origin) as f64),
             "end": number((all.time.end - origin) as f64),

@@ -81,6 +81,17 @@ fn growth_is_laid_on_a_block_or_on_the_flow_but_not_on_load() {
 }
 
 #[test]
+fn a_slow_first_interval_has_not_grown_and_hides_no_later_growth() {
+    let calm = CALM.recorded();
+    let cold = Snapshot { own: 91, ..CALM }.recorded();
+    let slow = Snapshot { own: 11, ..CALM }.recorded();
+    let outcome = view(&joined([(0, &cold), (10, &calm), (20, &calm)]), &["flows"]);
+    assert!(!outcome.out.contains("rose") && !outcome.out.contains('+'), "{}", outcome.out);
+    let outcome = view(&joined([(0, &cold), (10, &calm), (20, &slow)]), &["flows"]);
+    assert!(outcome.out.contains("rose from 10.0 ms to 20.0 ms"), "{}", outcome.out);
+}
+
+#[test]
 fn runs_of_one_build_join_whatever_their_numbers_and_order_of_blocks() {
     let other = Snapshot { number: 9, blocks: [("query", 2), ("render", 7)], ..CALM }.recorded();
     let outcome = view(&joined([(0, &CALM.recorded()), (600, &other)]), &["flows"]);

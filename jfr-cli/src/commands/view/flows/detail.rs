@@ -58,9 +58,9 @@ fn write_intervals(
     width: Option<usize>,
 ) -> io::Result<()> {
     let rows: Vec<_> = flow.timeline.rows().collect();
-    let Some((baseline, worst)) = flow.timeline.baseline().zip(flow.timeline.worst()) else {
+    if rows.is_empty() {
         return Ok(());
-    };
+    }
     let is_merged = rows.iter().any(|row| row.intervals > 1);
     let has_millis = rows.iter().filter(|row| row.all.length() < SHORT).count() * 2 > rows.len();
     let start = |row: &Row| moment(row.all.time.start, zone, has_millis);
@@ -78,7 +78,7 @@ fn write_intervals(
         let mut cells = vec![from, grouped(all.count), rate(all.throughput()), time(all.mean())];
         cells.extend(is_merged.then(|| time(row.worst.mean())));
         cells.push(format!("{}{}", if row.intervals > 1 { "≤" } else { "" }, time(all.p99)));
-        cells.extend(row.worst.growth_since(baseline).map(|growth| blame(flow, &growth)));
+        cells.extend(flow.timeline.growth_of(&row.worst).map(|growth| blame(flow, &growth)));
         lines.push(cells.into_iter(), output)?;
     }
     lines.finish(output)?;
@@ -87,9 +87,9 @@ fn write_intervals(
         let intervals = grouped(rows.iter().map(|row| row.intervals).sum());
         writeln!(output, "Merged from {intervals} intervals: worst is the highest mean of one.")?;
     }
-    if let Some(growth) = worst.growth_since(baseline) {
+    if let Some((worst, growth)) = flow.timeline.worst_growth() {
         let (date, clock) = moment(worst.time.start, zone, has_millis);
-        let (from, to) = (time(baseline.mean()), time(worst.mean()));
+        let (from, to) = (time(growth.from), time(worst.mean()));
         let blame = clipped(blame(flow, &growth));
         writeln!(
             output,

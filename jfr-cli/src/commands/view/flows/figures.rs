@@ -14,7 +14,7 @@ pub(super) fn moment(epoch_nanos: i128, zone: i32, has_millis: bool) -> (String,
 }
 
 /// `+15.0 ms query`, with the block's number if another has the same name.
-pub(super) fn blame(flow: &Flow, &Growth { block, by }: &Growth) -> String {
+pub(super) fn blame(flow: &Flow, &Growth { block, by, .. }: &Growth) -> String {
     let name = if block == 0 { "(own time)".to_owned() } else { flow.block_name(block) };
     let has_twin = (1..flow.blocks.len()).any(|it| it != block && flow.block_name(it) == name);
     let number = if has_twin { format!("#{block} ") } else { String::new() };

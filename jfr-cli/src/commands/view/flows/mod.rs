@@ -48,8 +48,6 @@ fn write_overview(found: &Flows, output: &mut impl Write, width: Option<usize>) 
     let mut rows = table(&numbers, &["title", "grew"], width);
     for flow in &found.flows {
         let (whole, timeline) = (flow.whole(), &flow.timeline);
-        let worst = timeline.worst().zip(timeline.baseline());
-        let growth = worst.and_then(|(worst, baseline)| worst.growth_since(baseline));
         let cells = [
             flow.number.to_string(),
             time(whole.total),
@@ -57,7 +55,7 @@ fn write_overview(found: &Flows, output: &mut impl Write, width: Option<usize>) 
             time(whole.total / whole.count.max(1) as f64),
             time(timeline.rows().map(|row| row.all.max).fold(0.0, f64::max)),
             flow.name(),
-            growth.map(|growth| blame(flow, &growth)).unwrap_or_default(),
+            timeline.worst_growth().map(|(_, growth)| blame(flow, &growth)).unwrap_or_default(),
         ];
         rows.push(cells.into_iter(), output)?;
     }
