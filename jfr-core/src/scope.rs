@@ -11,6 +11,10 @@ use crate::capture::CaptureId;
 /// A thread takes this many ids at a time, so that threads rarely share a cache line over them.
 const BATCH: u64 = 64;
 
+/// A thread gives up the rest of its batch once others have taken this many ids. So a new scope
+/// always has a recent id, which flows rely on: they remember only which recent scopes are taken.
+const MOST_LAG: u64 = 1 << 16;
+
 static NEXT_BATCH: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
@@ -35,10 +39,10 @@ impl Context {
     /// With a scope id that has not been used in this process.
     #[inline]
     pub fn with_new_scope() -> Self {
-        let last = match LAST_ID.get() {
-            last if last % BATCH == 0 => NEXT_BATCH.fetch_add(BATCH, Relaxed),
-            last => last,
-        };
+        let mut last = LAST_ID.get();
+        if last.is_multiple_of(BATCH) || NEXT_BATCH.load(Relaxed) > last + MOST_LAG {
+            last = NEXT_BATCH.fetch_add(BATCH, Relaxed);
+        }
         LAST_ID.set(last + 1);
         Self { scope: Packed::new(last + 1), capture: CaptureId::current() }
     }

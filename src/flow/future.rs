@@ -4,7 +4,9 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use super::nesting::{InRoom, kind_of_flow};
 use super::profiler::{self, KeptLabels, Open, Visit};
+use super::scopes::{self, Room};
 use super::{Handle, Kind, Labels, Site};
 use crate::Scope;
 use crate::runtime::CallSite;
@@ -15,8 +17,8 @@ use crate::scope::Entered;
 /// A panic in it adds the end label `panic`, and dropping it unfinished `cancelled`. One that is
 /// never polled is nothing. The labels are copied, so the result does not borrow them.
 pub trait FlowExt: Future + Sized {
-    /// Makes it a flow, or inside a flow a block of that. It also opens a [`Scope`], unless it is in
-    /// one.
+    /// Makes it a flow, or inside a flow a block of that. Each run has a [`Scope`] that no other run
+    /// has: the one that it begins in if it is the first run there, and else a new one.
     #[track_caller]
     #[inline(always)]
     fn in_flow(self, labels: impl Labels) -> InFlow<Self> {
@@ -50,7 +52,7 @@ pin_project_lite::pin_project! {
         future: F,
         dropping_visit: Option<Visit>,
         stage: Stage,
-        dropping_scope: Option<Entered>,
+        dropping_scope: Option<(Entered, InRoom)>,
     }
 
     impl<F> PinnedDrop for InFlow<F> {
@@ -64,8 +66,8 @@ pin_project_lite::pin_project! {
 #[derive(Debug)]
 enum Stage {
     Unpolled(Kind, Site, KeptLabels),
-    /// Without a block if the profiler has no use for it, and with a scope if it is a flow.
-    Running(Option<Open>, Option<Scope>),
+    /// Without a block if the profiler has no use for it, and with a scope and room if it is a flow.
+    Running(Option<Open>, Option<(Scope, Room)>),
     Carried(Handle),
 }
 
@@ -94,30 +96,45 @@ impl Stage {
 
     fn open(&mut self) {
         let Self::Unpolled(kind, site, labels) = self else { return };
-        let own_scope =
-            || Some(Scope::current()).filter(|it| it.id() != 0).unwrap_or_else(Scope::new);
-        let scope = (*kind == Kind::Flow).then(own_scope);
+        let mut kind = *kind;
+        let mut within = None;
+        if kind == Kind::Flow {
+            kind = kind_of_flow(site, labels, None);
+            within = Some(match kind {
+                Kind::Flow => (scopes::for_new_run(), Room::OF_NEW_RUN),
+                Kind::Block => (Scope::current(), Room::current()),
+            });
+        }
         let open = || {
-            let _entered = scope.map(Entered::new);
-            profiler::open(*kind, site, labels)
+            let _entered = within.map(|(scope, _)| Entered::new(scope));
+            profiler::open(kind, site, labels)
         };
-        *self = Self::Running(profiler::is_on().then(open).flatten(), scope);
+        *self = Self::Running(profiler::is_on().then(open).flatten(), within);
     }
 
     /// Puts the thread where the future belongs, until the results are dropped.
     #[inline(always)]
-    fn enter(&self, site: &CallSite) -> (Option<Entered>, Option<Visit>) {
+    fn enter(&self, site: &CallSite) -> (Option<(Entered, InRoom)>, Option<Visit>) {
+        let enter = |(scope, room)| (Entered::new(scope), InRoom::new(room));
         match self {
             Self::Unpolled(..) => (None, None),
-            Self::Running(open, scope) => {
+            Self::Running(open, within) => {
                 // Even without a block: its blocks are not those of whoever polls it now.
                 let visit = || Visit::to_block(open.as_ref(), site);
-                (scope.map(Entered::new), profiler::is_on().then(visit))
+                (within.map(enter), profiler::is_on().then(visit))
             }
-            Self::Carried(Handle { place, scope }) => {
+            Self::Carried(Handle { place, scope, room }) => {
                 let visit = || Visit::to_place(place.as_ref(), site);
-                (Some(Entered::new(*scope)), profiler::is_on().then(visit))
+                (Some(enter((*scope, *room))), profiler::is_on().then(visit))
             }
+        }
+    }
+
+    /// Keeps the room that a poll has left for the next poll.
+    #[inline]
+    fn keep_room(&mut self) {
+        if let Self::Running(_, Some((_, room))) | Self::Carried(Handle { room, .. }) = self {
+            *room = Room::current();
         }
     }
 
@@ -154,6 +171,7 @@ impl<F: Future> Future for InFlow<F> {
             this.future.poll(context)
         };
         std::mem::forget(polling);
+        this.stage.keep_room();
         if polled.is_ready() {
             this.stage.end(None);
         }

@@ -3,13 +3,16 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 
+use super::nesting::{InRoom, kind_of_flow};
 use super::profiler::{self, Ticket};
+use super::scopes::{self, Room};
 use super::{Kind, Labels, Site};
 use crate::runtime::{CallSite, Context};
 
 /// Begins a flow, which ends when the result is dropped. Inside a flow, it begins a block of that.
 ///
-/// It also opens a [`Scope`](crate::Scope), unless it is in one.
+/// Each run has a [`Scope`](crate::Scope) that no other run has: the one that it begins in if it is
+/// the first run there, and else a new one.
 #[track_caller]
 #[inline(always)]
 pub fn begin(labels: impl Labels) -> Flow {
@@ -19,10 +22,13 @@ pub fn begin(labels: impl Labels) -> Flow {
 /// The same at a given site.
 #[inline(always)]
 pub fn flow_at(labels: &dyn Labels, site: Site) -> Flow {
-    let outer = Context::current();
-    let scope = (!outer.has_scope()).then(|| (Context::with_new_scope(), outer));
-    scope.inspect(|(own, _)| own.restore());
-    Flow { block: Block::begin(Kind::Flow, labels, site), scope }
+    let kind = if profiler::is_on() {
+        kind_of_flow(site, labels, Some(&CallSite::here()))
+    } else {
+        kind_of_flow(site, labels, None)
+    };
+    let run = (kind == Kind::Flow).then(Run::enter);
+    Flow { block: Block::begin(kind, labels, site), _run: run }
 }
 
 /// Begins a block, which ends when the result is dropped. Outside a flow, it does nothing.
@@ -52,9 +58,10 @@ pub fn end_label(labels: impl Labels) {
 #[must_use = "dropping it ends the flow at once; bind it to a name such as `_flow`"]
 #[derive(Debug)]
 pub struct Flow {
+    // In this order, so that the run ends inside its scope.
     block: Block,
-    /// The scope that it has opened, and what the thread was in before.
-    scope: Option<(Context, Context)>,
+    /// None if the flow is a block of another.
+    _run: Option<Run>,
 }
 
 impl Flow {
@@ -65,13 +72,32 @@ impl Flow {
     }
 }
 
-impl Drop for Flow {
+/// Keeps the thread in the scope of a run.
+#[derive(Debug)]
+struct Run {
+    own: Context,
+    outer: Context,
+    _room: InRoom,
+}
+
+impl Run {
+    #[inline]
+    fn enter() -> Self {
+        let outer = Context::current();
+        let own = scopes::for_new_run().0;
+        own.restore();
+        Self { own, outer, _room: InRoom::new(Room::OF_NEW_RUN) }
+    }
+}
+
+impl Drop for Run {
     #[inline]
     fn drop(&mut self) {
-        self.block.end();
-        // If it is dropped out of order, the thread is in a scope that is not ours to leave.
-        let is_current = |(own, _): &(Context, _)| own.has_scope_of(Context::current());
-        self.scope.filter(is_current).inspect(|(_, outer)| outer.restore());
+        // If it is dropped out of order, the thread is in a scope that is not ours to leave. Nor is
+        // a scope that the run has only taken over.
+        if self.own.has_scope_of(Context::current()) && !self.own.has_scope_of(self.outer) {
+            self.outer.restore();
+        }
     }
 }
 

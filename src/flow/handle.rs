@@ -1,7 +1,9 @@
 //! Carries a flow and its scope to another task or thread.
 
 use super::InFlow;
+use super::nesting::InRoom;
 use super::profiler::{self, Place, Visit};
+use super::scopes::Room;
 use crate::Scope;
 use crate::runtime::CallSite;
 
@@ -21,7 +23,8 @@ use crate::runtime::CallSite;
 /// ```
 #[must_use]
 pub fn current() -> Handle {
-    Handle { place: profiler::is_on().then(profiler::current).flatten(), scope: Scope::current() }
+    let place = profiler::is_on().then(profiler::current).flatten();
+    Handle { place, scope: Scope::current(), room: Room::current() }
 }
 
 /// A place in a flow, from [`current`]. Blocks that begin through it are children of that place.
@@ -32,6 +35,7 @@ pub fn current() -> Handle {
 pub struct Handle {
     pub(super) place: Option<Place>,
     pub(super) scope: Scope,
+    pub(super) room: Room,
 }
 
 impl Handle {
@@ -39,6 +43,7 @@ impl Handle {
     #[inline]
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
         self.scope.run(|| {
+            let _room = InRoom::new(self.room);
             let _visit =
                 profiler::is_on().then(|| Visit::to_place(self.place.as_ref(), &CallSite::here()));
             work()

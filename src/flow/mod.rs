@@ -25,8 +25,11 @@ pub(crate) mod future;
 pub(crate) mod guard;
 mod handle;
 mod labels;
+mod nesting;
 #[cfg(feature = "recorder")]
 pub(crate) mod profiler;
+#[cfg(feature = "recorder")]
+mod scopes;
 #[cfg(feature = "recorder")]
 mod snapshot;
 #[cfg(feature = "recorder")]
@@ -42,12 +45,12 @@ pub use self::{
     switch::{Capture, snapshot, start_monitoring, stop_monitoring, use_stacks},
 };
 #[cfg(not(feature = "recorder"))]
-use crate::inert::flow_profiler as profiler;
+use crate::inert::{flow_profiler as profiler, flow_scopes as scopes};
 
 /// A place in the source.
 pub(crate) type Site = &'static std::panic::Location<'static>;
 
-/// What a mark begins. Inside a flow, both begin a block.
+/// What a mark begins: a run of a flow, or a block of the run that the thread is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Flow,

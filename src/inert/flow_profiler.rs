@@ -47,6 +47,10 @@ pub(crate) fn is_on() -> bool {
     false
 }
 
+pub(crate) fn admit(_: Site, _: &dyn Labels, _: Option<&CallSite>) -> bool {
+    false
+}
+
 pub(crate) fn begin(_: Kind, _: Site, _: &dyn Labels, _: &CallSite) -> Option<Ticket> {
     None
 }

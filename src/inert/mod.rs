@@ -7,6 +7,7 @@
 
 pub(crate) mod error_profiler;
 pub(crate) mod flow_profiler;
+pub(crate) mod flow_scopes;
 
 use std::convert::Infallible;
 use std::fmt;
@@ -152,10 +153,6 @@ impl Context {
 
     #[inline(always)]
     pub(crate) fn restore(self) {}
-
-    pub(crate) fn has_scope(self) -> bool {
-        false
-    }
 
     pub(crate) fn has_scope_of(self, _: Self) -> bool {
         true

@@ -20,6 +20,7 @@
 mod definition;
 mod direct;
 mod entered;
+mod hidden;
 pub(crate) mod interest;
 mod log_record;
 mod own_filter;
@@ -38,6 +39,7 @@ use tracing_core::{Dispatch, Event, Interest, LevelFilter, Metadata, Subscriber}
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
+use self::hidden::HiddenSpans;
 use self::own_filter::OwnFilter;
 use self::span::OpenSpan;
 use self::values::Values;
@@ -52,7 +54,7 @@ const PREFIX: &str = "tracing.";
 pub fn layer() -> Layer {
     // Loading the types may log, which is not to happen in the middle of a dispatch.
     jfr_core::event_types();
-    Layer { filter: OwnFilter::new() }
+    Layer { filter: OwnFilter::new(), hidden: HiddenSpans::new() }
 }
 
 /// Hands spans and events to the recordings that want them. [`layer`] makes one.
@@ -62,6 +64,29 @@ pub fn layer() -> Layer {
 #[derive(Clone, Debug)]
 pub struct Layer {
     filter: OwnFilter,
+    hidden: HiddenSpans,
+}
+
+impl Layer {
+    /// The scope that an event takes from its parent span, unless it keeps the thread's.
+    #[inline]
+    fn scope_of_parent<S>(&self, event: &Event<'_>, context: &Context<'_, S>) -> Option<Scope>
+    where
+        S: Subscriber + for<'a> LookupSpan<'a>,
+    {
+        let scope_of = |id: &Id| match context.span(id) {
+            Some(span) => span::scope_of(&span),
+            None => self.hidden.scope_around(id),
+        };
+        if !event.is_contextual() {
+            return scope_of(event.parent()?);
+        }
+        if Scope::current().0.has_scope() {
+            return None;
+        }
+        // The layer is not told when a hidden span is entered, so the thread is in no scope then.
+        scope_of(context.current_span().id()?)
+    }
 }
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for Layer {
@@ -70,6 +95,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
     }
 
     fn on_register_dispatch(&self, subscriber: &Dispatch) {
+        self.hidden.attach(subscriber);
         interest::add_subscriber(subscriber);
     }
 
@@ -97,7 +123,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
             return;
         }
         // The parent's scope may also be in a test's capture, which this thread is not.
-        let parent = event.parent().and_then(|parent| span::scope_of(&context.span(parent)?));
+        let parent = self.scope_of_parent(event, &context);
         let _entered = parent.map(Entered::new);
         if site.of.slot().keeps_instant() && (event.is_root() || !direct::try_write(site, event)) {
             let mut values = Values::new(site.len());

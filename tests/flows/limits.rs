@@ -1,12 +1,15 @@
 //! At a limit all is shown. Past it the counts stay right, and the snapshot names the site.
 
 use std::mem::forget;
+use std::pin::pin;
 use std::thread;
+use std::time::Duration;
 
-use jfr::flow::{self, BlockStats, FlowExt, Snapshot};
+use jfr::flow::{self, BlockStats, Capture, FlowExt, Snapshot};
 
 use crate::outline::{assert_times_add_up, job, outlines, profile, runs, step};
-use crate::waiting::block_on;
+use crate::support::take_turn;
+use crate::waiting::{block_on, poll_once};
 
 /// There is one overflow, at the line that ends with a comment of `mark`.
 #[track_caller]
@@ -150,13 +153,69 @@ fn a_leaked_flow_is_given_up_when_it_begins_again() {
 }
 
 #[test]
-fn or_when_it_is_full() {
-    let snapshot = on_a_thread(|| (0..1100).for_each(|turn| serve(&turn.to_string(), turn == 0)));
-    assert_eq!(runs(&snapshot), 1100 - 1026);
-    assert_blames(&snapshot, "leaked flow", "never dropped", 1);
+fn a_leaked_flow_is_given_up_when_its_thread_ends() {
+    assert_blames(&on_a_thread(|| serve("f", true)), "leaked flow", "in `f`, a flow's guard", 1);
 }
 
 #[test]
-fn or_when_its_thread_ends() {
-    assert_blames(&on_a_thread(|| serve("f", true)), "leaked flow", "never dropped", 1);
+fn flows_after_a_leaked_one_count_on_their_own_once_it_has_1024() {
+    let _turn = take_turn();
+    let work = || {
+        let capture = Capture::start();
+        serve("lost", true);
+        (0..3000).for_each(|_| job("checkout"));
+        capture.finish()
+    };
+    let snapshot = thread::spawn(work).join().unwrap();
+    assert_eq!(outlines(&snapshot), ["checkout*1976(step*1976)"]);
+    assert_blames(&snapshot, "leaked flow", "in `lost`, a run was still open", 1);
+}
+
+#[test]
+fn flows_in_an_endless_future_count_on_their_own() {
+    let connection = async {
+        for _ in 0..3000 {
+            async { step("step") }.in_flow("request").in_block("turn").await;
+        }
+        std::future::pending::<()>().await;
+    };
+    let mut connection = pin!(connection.in_flow("connection")); // endless future
+    let snapshot = profile(|| assert!(!poll_once(connection.as_mut())));
+    assert_eq!(outlines(&snapshot), ["request*1976(step*1976)"]);
+    assert_blames(&snapshot, "endless future", "in `connection`", 1);
+}
+
+#[test]
+fn a_run_with_too_many_flows_still_counts_when_it_ends() {
+    let batch = |items| {
+        let _flow = flow::begin("batch"); // batch
+        (0..items).for_each(|_| job("item"));
+        step("last");
+    };
+    let whole = "batch(item*1024(step*1024), last)";
+    let snapshot = profile(|| batch(1024));
+    assert_eq!(outlines(&snapshot), [whole]);
+    assert!(snapshot.overflows().is_empty());
+    let snapshot = profile(|| batch(1026));
+    assert!(outlines(&snapshot).contains(&"item*2(step*2)".to_owned()), "{snapshot}");
+    assert!(outlines(&snapshot).contains(&whole.to_owned()), "{snapshot}");
+    assert_blames(&snapshot, "batch", "1024 inner flows", 1);
+}
+
+#[test]
+fn each_snapshot_with_flows_of_an_endless_run_names_it_once() {
+    let _turn = take_turn();
+    let whole = Capture::start();
+    flow::start_monitoring(Duration::from_secs(3600));
+    let _connection = flow::begin("connection"); // endless loop
+    (0..1030).for_each(|_| job("request"));
+    // Another length ends the interval.
+    flow::start_monitoring(Duration::from_secs(7200));
+    let late = Capture::start();
+    (0..5).for_each(|_| job("request"));
+    let snapshots = [flow::stop_monitoring().unwrap(), late.finish(), whole.finish()];
+    assert_eq!(snapshots.each_ref().map(runs), [5, 5, 11]);
+    for snapshot in &snapshots {
+        assert_blames(snapshot, "endless loop", "in `connection`", 1);
+    }
 }

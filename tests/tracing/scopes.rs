@@ -1,7 +1,11 @@
 //! Which scope spans and events are in.
 
-use jfr::{Event, Scope};
-use tracing::{info, info_span};
+use std::collections::HashSet;
+
+use jfr::{Event, Scope, flow};
+use tracing::{info, info_span, trace_span};
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::prelude::*;
 
 use crate::support::record;
 use crate::{capture, named, scope, with_layer};
@@ -61,6 +65,61 @@ fn a_span_carries_its_scope_to_another_thread() {
         std::thread::spawn(move || span.in_scope(|| Step.commit())).join().unwrap();
     });
     assert!(scope(&events[0]) != 0 && scope(&events[0]) == scope(&events[1]));
+}
+
+#[test]
+fn all_under_a_span_that_a_filter_hides_from_the_layer_is_in_the_scope_around_it() {
+    let sees_all = tracing_subscriber::fmt::layer().with_writer(std::io::sink);
+    let ours = jfr::tracing::layer().with_filter(LevelFilter::INFO);
+    let subscriber = tracing_subscriber::registry().with(sees_all).with(ours);
+    let events = capture(|| {
+        let _default = tracing::subscriber::set_default(subscriber);
+        let request = info_span!("request");
+        let outer = trace_span!(parent: &request, "outer");
+        let hidden = trace_span!(parent: &outer, "inner");
+        assert!(!hidden.is_disabled());
+        info!(parent: &hidden, "named parent");
+        drop(info_span!(parent: &hidden, "named parent"));
+        hidden.in_scope(|| {
+            info!("entered");
+            drop(info_span!("entered"));
+            info!(parent: None, "alone");
+        });
+    });
+    let scopes: Vec<_> = events.iter().map(scope).collect();
+    let request = scopes[5];
+    assert_ne!(request, 0);
+    assert_eq!(scopes, [request, request, request, request, 0, request]);
+}
+
+#[test]
+fn flows_under_one_span_for_a_connection_have_a_scope_each() {
+    let events = capture(|| {
+        let _connection = info_span!("connection").entered();
+        for _ in 0..100 {
+            let _flow = flow::begin("command");
+            info_span!("apply").in_scope(|| info!("inside"));
+        }
+    });
+    let requests = events[..200].chunks(2);
+    assert!(requests.clone().all(|pair| scope(&pair[0]) == scope(&pair[1])));
+    assert_eq!(requests.map(|pair| scope(&pair[0])).collect::<HashSet<_>>().len(), 100);
+}
+
+#[test]
+fn a_request_with_a_span_and_a_flow_has_one_scope_whichever_is_outside() {
+    let events = capture(|| {
+        info_span!("request").in_scope(|| {
+            let _flow = flow::begin("inside");
+            Step.commit();
+        });
+        let _flow = flow::begin("outside");
+        Step.commit();
+        drop(info_span!("request"));
+    });
+    let scopes: Vec<_> = events.iter().map(scope).collect();
+    assert_eq!(scopes, [scopes[0], scopes[0], scopes[2], scopes[2]]);
+    assert_ne!(scopes[0], scopes[2]);
 }
 
 #[test]

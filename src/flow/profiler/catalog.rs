@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::endless::{LONGEST_INTAKE, MOST_INNER_FLOWS};
 use super::shape::{Shape, shape_of, shapes_of, stable_hash};
 use super::tree::{DEEPEST, Listed, MOST_NODES, ROOT, Tree};
 use crate::flow::Site;
@@ -24,6 +25,7 @@ pub(crate) enum Cause {
     Width,
     Order,
     Leak,
+    Endless,
 }
 
 impl Cause {
@@ -36,6 +38,7 @@ impl Cause {
             Self::Depth => "depth",
             Self::Width => "width",
             Self::Leak => "leak",
+            Self::Endless => "endless",
             Self::Order => "order",
         }
     }
@@ -59,6 +62,10 @@ impl Cause {
                 "a guard was still open when its parent ended, and ended with it".to_owned()
             }
             Self::Leak => "a flow's guard was never dropped; that run is not counted".to_owned(),
+            Self::Endless => format!(
+                "a run was still open after {MOST_INNER_FLOWS} inner flows or {} s; later flows in it count on their own",
+                LONGEST_INTAKE.as_secs()
+            ),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use jfr_core::{CallPath, Lazy, Lock};
 
@@ -10,9 +11,9 @@ use super::catalog::Catalog;
 use super::events::{Source, Unwritten};
 use super::outbox::Entries;
 use super::sink::Sink;
-use super::tree::{Listed, Tree};
+use super::tree::{Listed, Node, Tree};
 use super::{Cause, GENERATION, Variant};
-use crate::flow::{Site, Snapshot};
+use crate::flow::Snapshot;
 use crate::hashing::HashMap;
 
 /// More snapshots than this do not wait for the recorder thread.
@@ -22,6 +23,23 @@ pub(super) static LEDGER: Lazy<Lock<Ledger>> = Lazy::new(|| Lock::new(Ledger::de
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SinkId(u32);
+
+/// A new period begins whenever a sink opens or begins an interval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Period(u64);
+
+/// Changes only under the ledger's lock.
+static PERIOD: AtomicU64 = AtomicU64::new(0);
+
+impl Period {
+    pub(super) fn current() -> Self {
+        Self(PERIOD.load(Relaxed))
+    }
+
+    pub(super) fn begin() -> Self {
+        Self(PERIOD.fetch_add(1, Relaxed) + 1)
+    }
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
@@ -145,8 +163,22 @@ pub(super) fn unregister(entries: &Arc<Entries>) {
     ledger.outboxes.retain(|other| !Arc::ptr_eq(other, entries));
 }
 
-pub(super) fn note(site: Site, cause: Cause, generation: u32) {
+/// Names a run whose guard was leaked, in the sinks that would have counted it.
+pub(super) fn note_leak(root: &Node, generation: u32) {
+    for sink in LEDGER.lock().sinks.values_mut() {
+        if sink.generation <= generation {
+            sink.note_run(root, Cause::Leak, None);
+        }
+    }
+}
+
+/// Names an endless run in each sink that has opened or begun an interval since the run was last
+/// named. Returns the present period.
+#[cold]
+pub(super) fn note_endless(root: &Node, named_in: Option<Period>) -> Period {
     let mut ledger = LEDGER.lock();
-    let sinks = ledger.sinks.values_mut().filter(|sink| sink.generation <= generation);
-    sinks.for_each(|sink| sink.note(site, cause));
+    for sink in ledger.sinks.values_mut() {
+        sink.note_run(root, Cause::Endless, named_in);
+    }
+    Period::current()
 }

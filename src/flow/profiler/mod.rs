@@ -6,6 +6,7 @@
 //! in batches, which has a `sink` for each capture and one for the `monitor`.
 
 mod catalog;
+mod endless;
 mod events;
 mod feature;
 mod histogram;
@@ -25,6 +26,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub(crate) use self::catalog::{Cause, Variant};
+pub(crate) use self::endless::MOST_INNER_FLOWS;
 pub(crate) use self::feature::FlowProfiler;
 pub(crate) use self::kept_labels::KeptLabels;
 pub(crate) use self::ledger::{SinkId, close_sink, finish_capture, open_sink};
@@ -32,7 +34,7 @@ pub(crate) use self::place::{Open, Place, Visit, current, open};
 pub(crate) use self::shape::Shape;
 #[cfg(feature = "http")]
 pub(crate) use self::sink::{BOUNDS, Total};
-pub(crate) use self::thread::{Ticket, begin, end, label};
+pub(crate) use self::thread::{Ticket, admit, begin, end, label};
 
 /// Grows with each sink that opens, and is 0 while there is none. A run counts in the sinks that
 /// were there when it began.

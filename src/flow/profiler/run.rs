@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jfr_core::Start;
 
+use super::endless::Intake;
 use super::outbox::Outbox;
 use super::slow::SlowFlow;
 use super::tree::{Index, ROOT, Tree};
@@ -21,6 +22,7 @@ pub(super) struct Run {
     pub(super) tree: Tree,
     /// Until it has ended: its start, and the profiler's generation then.
     pub(super) began: Option<(Start, u32)>,
+    pub(super) intake: Intake,
 }
 
 /// A run that several tasks may add to.
@@ -63,6 +65,7 @@ impl Runs {
     pub(super) fn begin(&mut self, site: Site, labels: &dyn Labels) -> Spot {
         let generation = super::generation();
         self.own.tree.reset(site, labels);
+        self.own.intake = Intake::default();
         let start = Start::now();
         self.own.tree.start(ROOT, start.ticks());
         self.own.began = Some((start, generation));

@@ -7,7 +7,9 @@ use std::time::{Instant, SystemTime};
 use jfr_core::{Span, Start};
 
 use super::histogram::Histogram;
-use super::{Cause, Variant};
+use super::ledger::Period;
+use super::tree::Node;
+use super::{Cause, KeptLabels, Variant};
 use crate::flow::{FlowStats, Overflow, Site, Snapshot};
 
 /// The upper bounds of the buckets in a [`Total`], in nanoseconds: 100 µs to 10 s.
@@ -38,22 +40,31 @@ pub(super) struct Sink {
     /// It takes the runs that began in this generation or later.
     pub(super) generation: u32,
     began: (Start, Instant, SystemTime),
+    /// The periods that began with the sink, and with its present interval.
+    first_period: Period,
+    period: Period,
     /// By slot. Boxed, so that a new flow does not move megabytes.
     #[expect(clippy::vec_box)]
     histograms: Vec<Box<Histogram>>,
     /// By slot, and only for monitoring.
     pub(super) totals: Option<Vec<Total>>,
     overflows: Overflows,
-    /// Those of earlier intervals too.
+    /// For the overflows that are about whole runs, the labels of the first such run.
+    labels: BTreeMap<(Site, Cause), KeptLabels>,
+    /// The overflows of earlier intervals too.
     pub(super) all_overflows: Overflows,
 }
 
 impl Sink {
     pub(super) fn new(generation: u32, is_monitor: bool) -> Self {
         let (histograms, overflows, all_overflows) = Default::default();
+        let period = Period::begin();
         Self {
             generation,
             began: now(),
+            first_period: period,
+            period,
+            labels: BTreeMap::new(),
             histograms,
             totals: is_monitor.then(Vec::new),
             overflows,
@@ -104,6 +115,19 @@ impl Sink {
         *self.all_overflows.entry((site, cause)).or_default() += 1;
     }
 
+    /// Notes a run that has not ended. If it was `named_in` an earlier period, the interval and the
+    /// totals each count it only if they began after that.
+    pub(super) fn note_run(&mut self, root: &Node, cause: Cause, named_in: Option<Period>) {
+        let Some(site) = root.site else { return };
+        if named_in < Some(self.period) {
+            *self.overflows.entry((site, cause)).or_default() += 1;
+            self.labels.entry((site, cause)).or_insert_with(|| root.labels.clone());
+        }
+        if named_in < Some(self.first_period) {
+            *self.all_overflows.entry((site, cause)).or_default() += 1;
+        }
+    }
+
     /// What it has so far, and that time on the recorder's clock.
     pub(super) fn snapshot(&self, variants: &[Arc<Variant>]) -> (Snapshot, Span) {
         let (start, instant, start_time) = self.began;
@@ -113,8 +137,11 @@ impl Sink {
             let times = histograms.iter().map(|histogram| histogram.times());
             (histograms[0].count > 0).then(|| FlowStats::new(variant.clone(), times, duration))
         };
-        let overflows =
-            self.overflows.iter().map(|(&(site, cause), &runs)| Overflow { site, cause, runs });
+        let overflows = self.overflows.iter().map(|(&(site, cause), &runs)| {
+            let labels = self.labels.get(&(site, cause));
+            let labels = labels.map(|labels| labels.iter().map(str::to_owned).collect());
+            Overflow { site, cause, runs, labels }
+        });
         let flows = variants.iter().filter_map(stats).collect();
         (Snapshot::new(start_time, duration, flows, overflows.collect()), start.until_now())
     }
@@ -123,6 +150,8 @@ impl Sink {
     pub(super) fn restart(&mut self) {
         self.histograms.iter_mut().for_each(|histogram| histogram.clear());
         self.overflows.clear();
+        self.labels.clear();
+        self.period = Period::begin();
         self.began = now();
     }
 }

@@ -54,6 +54,27 @@ pub(super) fn with<T>(action: impl FnOnce(&mut Thread) -> Option<T>) -> Option<T
     THREAD.try_with(|thread| action(&mut *thread.try_borrow_mut().ok()?)).ok()?
 }
 
+/// Whether the run that the thread is in takes a flow that begins now as its block. Only a guard
+/// has a `call`.
+#[inline(never)]
+pub(crate) fn admit(site: Site, labels: &dyn Labels, call: Option<&CallSite>) -> bool {
+    let is_inner = with(|thread| {
+        // An allocator's mark must not wait for a lock that its own thread holds.
+        if thread.frames.is_empty() || jfr_core::inside_recorder() {
+            return None;
+        }
+        if let Some(call) = call {
+            thread.abandon_leaked(site, labels, call.anchor());
+        }
+        let parent = thread.frames.last()?;
+        match &parent.spot {
+            Some(spot) => thread.runs.with(spot, |run| run.takes_flow(parent.ignored)),
+            None => Some(parent.ignored > 0),
+        }
+    });
+    is_inner.unwrap_or(false)
+}
+
 #[inline(never)]
 pub(crate) fn begin(
     kind: Kind,
@@ -66,11 +87,8 @@ pub(crate) fn begin(
         return None;
     }
     with(|thread| {
-        if kind == Kind::Flow {
-            thread.abandon_leaked(site, labels, call.anchor());
-        }
-        let parent =
-            thread.frames.last().filter(|it| it.spot.is_some() && USES_STACKS.load(Relaxed));
+        let has_path = kind == Kind::Block && USES_STACKS.load(Relaxed);
+        let parent = thread.frames.last().filter(|it| has_path && it.spot.is_some());
         let path = parent.map_or(CallPath::EMPTY, |parent| CallPath::between(call, parent.anchor));
         match thread.open(kind, site, path, labels) {
             Begun::Block(Spot { shared, index }) => {
@@ -125,7 +143,7 @@ impl Frame {
         let spot = self.spot.as_ref().filter(|spot| spot.index == ROOT && !self.is_visit)?;
         runs.with(spot, |run| {
             let (_, generation) = run.began.take_if(|_| is_leaked(&run.tree))?;
-            ledger::note(run.tree[ROOT].site?, Cause::Leak, generation);
+            ledger::note_leak(&run.tree[ROOT], generation);
             Some(())
         })?
     }
@@ -147,29 +165,28 @@ impl Thread {
         path: CallPath,
         labels: &dyn Labels,
     ) -> Begun {
-        if let Some(parent) = self.frames.last() {
-            if parent.ignored > 0 {
-                return Begun::PastLimits;
+        if kind == Kind::Flow {
+            if self.runs.has_own() {
+                // That run is endless or hidden under a visit, and makes room.
+                self.share_own();
             }
-            if let Some(parent) = &parent.spot
-                && let Some(opened) = self.runs.with(parent, |Run { tree, .. }| {
-                    let index = tree.open(parent.index, site, path, labels)?;
-                    tree.start(index, jfr_core::ticks());
-                    Some(index)
-                })
-            {
-                let Some(index) = opened else { return Begun::PastLimits };
-                return Begun::Block(Spot { shared: parent.shared.clone(), index });
-            }
+            return Begun::Block(self.runs.begin(site, labels));
         }
-        if kind == Kind::Block {
-            return Begun::Nothing;
+        let Some(parent) = self.frames.last() else { return Begun::Nothing };
+        if parent.ignored > 0 {
+            return Begun::PastLimits;
         }
-        if self.runs.has_own() {
-            // That one is hidden under a visit, and makes room.
-            self.share_own();
+        let Some(parent) = &parent.spot else { return Begun::Nothing };
+        let opened = self.runs.with(parent, |Run { tree, .. }| {
+            let index = tree.open(parent.index, site, path, labels)?;
+            tree.start(index, jfr_core::ticks());
+            Some(index)
+        });
+        match opened {
+            Some(Some(index)) => Begun::Block(Spot { shared: parent.shared.clone(), index }),
+            Some(None) => Begun::PastLimits,
+            None => Begun::Nothing,
         }
-        Begun::Block(self.runs.begin(site, labels))
     }
 
     /// The same spot, in a form that may leave the thread.
@@ -230,21 +247,21 @@ impl Thread {
         (position + 1..=position + count).rev().for_each(|position| self.end_frame(position));
     }
 
-    /// A flow that begins at the site and the depth of the stack where the open one did is no
-    /// recursion: that one's guard has been leaked, and would swallow all flows from now on. But one
-    /// helper may begin both a flow and the flows inside it, so other labels alone prove nothing.
+    /// Gives up the innermost run if the same flow begins again at the same depth of the stack. That
+    /// is no recursion, so its guard has been leaked, and such runs would pile up on the thread.
     #[inline]
     fn abandon_leaked(&mut self, site: Site, labels: &dyn Labels, anchor: Anchor) {
-        let first =
-            self.frames.iter().rposition(|frame| frame.is_visit).map_or(0, |visit| visit + 1);
-        let is_leaked = |tree: &Tree| {
-            let is_full = tree.overflow.is_some_and(|(_, cause)| cause != Cause::Order);
-            tree[ROOT].site == Some(site)
-                && (is_full || tree[ROOT].labels.bytes() == KeptLabels::new(labels).bytes())
+        let is_root = |frame: &Frame| frame.spot.as_ref().is_some_and(|spot| spot.index == ROOT);
+        let Some(position) = self.frames.iter().rposition(|it| it.is_visit || is_root(it)) else {
+            return;
         };
-        let frame = self.frames.get(first).filter(|frame| frame.anchor == anchor);
-        if frame.and_then(|frame| frame.abandon(&mut self.runs, is_leaked)).is_some() {
-            self.frames.truncate(first);
+        let is_same_flow = |tree: &Tree| {
+            tree[ROOT].site == Some(site)
+                && tree[ROOT].labels.bytes() == KeptLabels::new(labels).bytes()
+        };
+        let frame = &self.frames[position];
+        if frame.anchor == anchor && frame.abandon(&mut self.runs, is_same_flow).is_some() {
+            self.frames.truncate(position);
         }
     }
 }

@@ -10,6 +10,7 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use self::text::Heading;
 pub use self::times::Times;
 use super::Site;
 use super::profiler::{Cause, Shape, Variant};
@@ -224,6 +225,8 @@ pub struct Overflow {
     pub(super) site: Site,
     pub(super) cause: Cause,
     pub(super) runs: u64,
+    /// The begin labels of the first run, if the runs have not ended and so are in no flow.
+    pub(super) labels: Option<Vec<String>>,
 }
 
 impl Overflow {
@@ -233,10 +236,15 @@ impl Overflow {
         self.site
     }
 
-    /// Which limit it was, and what has become of the runs.
+    /// Which limit it was, and what has become of the runs. For runs that have not ended, it also
+    /// gives the labels of the first.
     #[must_use]
     pub fn reason(&self) -> String {
-        self.cause.explanation()
+        let explanation = self.cause.explanation();
+        match &self.labels {
+            Some(labels) => format!("in `{}`, {explanation}", Heading::<_, &str>(labels, &[])),
+            None => explanation,
+        }
     }
 
     /// How many there were.
