@@ -9,6 +9,8 @@ use std::{env, fs, io};
 fn main() -> io::Result<()> {
     let folder = PathBuf::from(env::args_os().nth(1).unwrap_or(".".into()));
     fs::write(folder.join("shop.jfr"), subjects::shop())?;
+    fs::write(folder.join("payments.jfr"), subjects::payments())?;
+    fs::write(folder.join("lossy.jfr"), subjects::lossy())?;
     fs::write(folder.join("busy.jfr"), subjects::busy())?;
     fs::write(folder.join("markup.jfr"), subjects::markup())
 }

@@ -34,12 +34,15 @@ pub(crate) struct Scrub {
 
 const AFTER_HELP: &str = "\
 A filter is names or patterns with * and ?, with commas between. An event stays if it passes all
-filters.
+filters. Reports of lost events always stay, so that the copy does not pass for complete.
 
 Examples:
   rjfr scrub --exclude-events InitialEnvironmentVariable app.jfr public.jfr
   rjfr scrub --include-categories 'My App' app.jfr
   rjfr scrub --exclude-threads 'tokio-*' app.jfr";
+
+/// The event types that say that events were lost. They hold only numbers.
+const LOSS_REPORTS: &[&str] = &["rust.EventsLost", "jdk.DataLoss", "com.oracle.jdk.DataLoss"];
 
 impl Scrub {
     pub(crate) fn run(mut self) -> Result<()> {
@@ -101,12 +104,15 @@ impl Filters {
         let types = metadata.classes().iter().map(|class| class.event_type.as_ref());
         let kept_types: Vec<_> =
             types.map(|each| each.is_some_and(|e| self.keep_type(e))).collect();
+        let reports_loss: Vec<_> =
+            metadata.classes().iter().map(|class| LOSS_REPORTS.contains(&&*class.name)).collect();
         let mut kept_threads = HashMap::new();
         let mut counted = vec![Tally::default(); kept_types.len()];
 
         let cut = Cut::new(chunk, |event| {
             let Some(class) = metadata.index_of(event.as_struct().class().id) else { return false };
-            let keep = kept_types[class.get()] && self.keep_thread(event, &mut kept_threads);
+            let keep = reports_loss[class.get()]
+                || kept_types[class.get()] && self.keep_thread(event, &mut kept_threads);
             counted[class.get()].add(Tally { removed: (!keep).into(), total: 1 });
             keep
         });

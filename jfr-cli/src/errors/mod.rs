@@ -9,8 +9,7 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use jfr_format::read::Event;
 
-use self::finding::Evidence;
-pub(crate) use self::finding::{Counted, Finding};
+pub(crate) use self::finding::{Counted, Evidence, Finding};
 use self::peak::Peak;
 pub(crate) use self::sample::Sample;
 use crate::units::grouped;

@@ -97,7 +97,7 @@ fn declared<'a, 'p>(
 }
 
 /// The encoding of the field's values, and whether it is a list of them.
-fn unwrapped(metadata: &Metadata, field: &Field) -> (Encoding, bool) {
+pub(crate) fn unwrapped(metadata: &Metadata, field: &Field) -> (Encoding, bool) {
     let (mut encoding, mut is_list) = (field.encoding, field.array);
     for _ in 0..=2 * MAX_DEPTH {
         encoding = match encoding {

@@ -25,7 +25,7 @@ use jfr_format::read::{Chunk, Event, EventType};
 
 use self::comparison::{Comparison, Fit};
 use self::condition::Condition;
-pub(crate) use self::field_path::{FieldPath, FieldSearch, name_of};
+pub(crate) use self::field_path::{FieldPath, FieldSearch, name_of, unwrapped};
 use self::moment::{Calendar, Moment};
 use crate::input::Input;
 use crate::misuse::Misuse;

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
-use jfr_format::read::raw::Class;
+use jfr_format::read::raw::{Class, Field, Metadata};
 use jfr_format::read::{Event, EventType, FieldDescriptor};
 use serde_json::{Value, json};
 
+use super::nested::Shapes;
 use super::text::clipped;
 
 /// Each use of a text repeats it, so a small file can declare types of any size.
@@ -21,6 +22,7 @@ pub(super) struct Catalogue {
     types: Vec<Type>,
     by_name: HashMap<String, u32>,
     bytes: usize,
+    shapes: Shapes,
 }
 
 #[derive(Default)]
@@ -55,6 +57,8 @@ impl Catalogue {
     pub(super) fn add_field(
         &mut self,
         kind: u32,
+        metadata: &Metadata,
+        declared: &Field,
         field: &FieldDescriptor,
         role: &str,
     ) -> Result<Option<usize>> {
@@ -62,6 +66,7 @@ impl Catalogue {
             return Ok(column);
         }
         let mut description = serde_json::to_value(field)?;
+        description["shape"] = self.shapes.add(metadata, declared);
         self.charge(&description)?;
         let Type { fields, columns, width, .. } = &mut self.types[kind as usize];
         let column = matches!(role, "number" | "text").then_some(*width);
@@ -88,13 +93,14 @@ impl Catalogue {
         }
     }
 
-    pub(super) fn finish(self) -> Vec<Value> {
+    /// The event types, and the shapes of the structs in their fields.
+    pub(super) fn finish(self) -> (Value, Value) {
         let finish = |Type { mut description, fields, in_force, .. }| {
             description["fields"] = Value::Array(fields);
             description["inForce"] = json!(in_force);
             description
         };
-        self.types.into_iter().map(finish).collect()
+        (self.types.into_iter().map(finish).collect(), self.shapes.finish())
     }
 }
 

@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 
 use jfr_format::read::raw::{self, Cursor, Slot};
 use jfr_format::read::{TimeUnit, Unit, Value};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::layout::{Layout, Role};
+use super::nested::{Structs, left_out, scalar, whole};
 use super::stacks::Stacks;
-use super::table::number;
 use super::text::{clipped, embeddable};
 use super::threads::Threads;
 use crate::cell;
@@ -17,9 +17,6 @@ use crate::units::{self, Precision};
 /// The text that a row holds in full. Each field after that keeps [`SHORT_TEXT`].
 const ROW_TEXT: usize = 2000;
 const SHORT_TEXT: usize = 80;
-
-/// The page's numbers are exact up to here.
-const MAX_EXACT: i128 = 1 << 53;
 
 /// An event may end this long outside its chunk. One further off does not stretch the recording.
 const SLACK: i64 = 60_000_000_000;
@@ -45,6 +42,7 @@ pub(super) struct Decoder<'a> {
     times: RangeInclusive<i64>,
     threads: &'a mut Threads,
     stacks: &'a mut Stacks,
+    structs: &'a mut Structs,
 }
 
 impl<'a> Decoder<'a> {
@@ -53,12 +51,14 @@ impl<'a> Decoder<'a> {
         origin: i64,
         threads: &'a mut Threads,
         stacks: &'a mut Stacks,
+        structs: &'a mut Structs,
     ) -> Self {
         threads.begin_chunk();
         stacks.begin_chunk();
+        structs.begin_chunk();
         let span = span_of(chunk, origin);
         let times = span.start() - SLACK..=span.end() + SLACK;
-        Self { chunk, origin, times, threads, stacks }
+        Self { chunk, origin, times, threads, stacks, structs }
     }
 
     /// Reads the event whose fields begin at `offset`, and have been checked.
@@ -93,7 +93,7 @@ impl<'a> Decoder<'a> {
                     let span = if in_ticks { clock.span_nanos(bits as i64) } else { nanos() };
                     event.duration = span.clamp(0, MAX_TIME).cast_unsigned();
                 }
-                Role::Thread => event.thread = self.threads.number(bits, slot),
+                Role::Thread => event.thread = self.threads.number(bits, slot, self.structs),
                 Role::Stack => event.stack = self.stacks.number(bits, slot),
                 _ => event.scope = bits,
             }
@@ -104,6 +104,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// The event as the page takes it: start, duration, thread, stack, scope, and each column.
+    /// The column of a struct or a list has its text and its value.
     pub(super) fn row(&mut self, layout: &Layout<'_>, offset: usize) -> String {
         let mut event = Reading::default();
         self.read(layout, offset, &mut event);
@@ -113,20 +114,17 @@ impl<'a> Decoder<'a> {
         let slots = jfr_format::read::Struct::new(self.chunk, layout.class, offset).slots();
         for (slot, role) in slots.zip(&layout.roles) {
             let (Role::Number(column) | Role::Other(column)) = *role else { continue };
-            let value = match (role, slot.value()) {
-                (_, Value::Null) => Json::Null,
-                (_, Value::Bool(flag)) => flag.into(),
-                (Role::Number(_), Value::Int(it)) if slot.field.unit.is_none() => whole(it.into()),
-                (Role::Number(_), Value::Unsigned(it)) => whole(it.into()),
-                (Role::Number(_), _) if quantity(slot).is_some() => {
-                    quantity(slot).map_or(Json::Null, number)
+            let value = match slot.value() {
+                Value::String(text) => fitted(&text, &mut room).into(),
+                Value::Struct(_) | Value::Array(_) => {
+                    let text = fitted(&cell::text(slot, Precision::Exact), &mut room);
+                    let value = self.structs.value(slot);
+                    let size = value.to_string().len();
+                    let fits = size <= room.max(SHORT_TEXT);
+                    room = room.saturating_sub(size);
+                    json!([text, if fits { value } else { left_out() }])
                 }
-                _ => {
-                    let text = cell::text(slot, Precision::Exact);
-                    let text = clipped(&text, room.max(SHORT_TEXT));
-                    room = room.saturating_sub(text.len());
-                    text.into()
-                }
+                _ => scalar(slot),
             };
             row.resize(row.len().max(first + column + 1), Json::Null);
             row[first + column] = value;
@@ -161,7 +159,9 @@ fn quantity(slot: Slot<'_>) -> Option<f64> {
     number.is_finite().then_some(number)
 }
 
-/// As text if the page would round it.
-pub(super) fn whole(number: i128) -> Json {
-    if number.abs() < MAX_EXACT { (number as i64).into() } else { number.to_string().into() }
+/// Cuts the text to the `room` that is left in its row, and takes its length from that.
+fn fitted(text: &str, room: &mut usize) -> String {
+    let text = clipped(text, SHORT_TEXT.max(*room));
+    *room = room.saturating_sub(text.len());
+    text.into_owned()
 }

@@ -4,10 +4,11 @@ use jfr_format::read::Event;
 use serde_json::{Value, json};
 
 use super::decoder::Reading;
+use super::error_times::{self, Period, Sample};
 use super::figures::{Figures, STEPS_LOG};
 use super::table::{Table, Tally};
 use super::text::{clipped, embeddable};
-use crate::errors::{Counted, Errors};
+use crate::errors::{Counted, Errors, Evidence, Finding};
 
 const STACK_DEPTH: usize = 12;
 const MAX_CELLS: usize = 20_000;
@@ -15,17 +16,37 @@ const MAX_CELLS: usize = 20_000;
 /// The sites with the most errors that fit in this are in the page.
 const MAX_BYTES: usize = 1_000_000;
 
+/// Samples and counts are kept until the end, up to this many. Later ones go straight into steps.
+const MAX_KEPT: usize = 1_000_000;
+
+/// The page has the exact times of this many samples, those of the rarest sites first.
+const MAX_MOMENTS: usize = 40_000;
+
 pub(super) struct ErrorSites {
     errors: Errors,
-    /// Its owners are sites, and its keys the kinds of evidence.
+    /// By site.
+    histories: Vec<History>,
+    kept: usize,
+    /// The errors without an exact time. Its owners are sites, and its keys the kinds of evidence.
     over_time: Table,
     notes: Vec<String>,
 }
 
+#[derive(Default)]
+struct History {
+    samples: Vec<Sample>,
+    counts: Vec<Period>,
+}
+
 impl ErrorSites {
     pub(super) fn new() -> Self {
-        let (errors, over_time) = (Errors::new(STACK_DEPTH), Table::new(MAX_CELLS));
-        Self { errors, over_time, notes: Vec::new() }
+        Self {
+            errors: Errors::new(STACK_DEPTH),
+            histories: Vec::new(),
+            kept: 0,
+            over_time: Table::new(MAX_CELLS),
+            notes: Vec::new(),
+        }
     }
 
     pub(super) fn add(&mut self, event: &Event, reading: &Reading, figures: &Figures) {
@@ -36,9 +57,25 @@ impl ErrorSites {
             Ok(counted) => counted,
             Err(error) => return self.notes.push(format!("Later errors are left out: {error}")),
         };
-        // A report does not say when in its period the errors came, so they are spread evenly.
-        self.over_time.widen(figures.shift(), STEPS_LOG);
-        let (start, end) = (reading.start.max(*figures.span().start()), reading.time);
+        if self.histories.len() <= site {
+            self.histories.resize_with(site + 1, History::default);
+        }
+        let start = reading.start.max(*figures.span().start());
+        let period = Period { start, end: reading.time, errors };
+        if self.kept == MAX_KEPT || matches!(evidence, Evidence::Hotspots) {
+            self.over_time.widen(figures.shift(), STEPS_LOG);
+            return self.spread(site, evidence, period);
+        }
+        self.kept += 1;
+        if matches!(evidence, Evidence::Weights) || event.name() == "rust.Panic" {
+            self.histories[site].samples.push(Sample { time: reading.time, weight: errors });
+        } else {
+            self.histories[site].counts.push(period);
+        }
+    }
+
+    /// Spreads errors evenly over the steps of their period.
+    fn spread(&mut self, site: usize, evidence: Evidence, Period { start, end, errors }: Period) {
         let mut from = start;
         loop {
             let to = end.min((from | (self.over_time.step() - 1)).saturating_add(1));
@@ -51,9 +88,39 @@ impl ErrorSites {
         }
     }
 
+    /// Returns the exact times of each site's errors, by its number, and spreads its other errors.
+    fn place_in_time(&mut self, found: &[Finding], recording_start: i64) -> Vec<Vec<i64>> {
+        let mut moments = vec![Vec::new(); found.len()];
+        self.histories.resize_with(found.len(), History::default);
+        let mut room = MAX_MOMENTS;
+        for site in found.iter().rev() {
+            let History { mut samples, mut counts } =
+                std::mem::take(&mut self.histories[site.number]);
+            samples.sort_by_key(|sample| sample.time);
+            counts.sort_by_key(|count| count.end);
+            let mut periods = match site.evidence {
+                Evidence::Weights => error_times::between(&samples, recording_start),
+                _ => error_times::unsampled(&counts, &samples),
+            };
+            let times = samples.iter().map(|sample| sample.time);
+            if samples.len() <= room {
+                room -= samples.len();
+                moments[site.number] = times.collect();
+            } else {
+                periods.extend(times.map(|time| Period { start: time, end: time, errors: 1.0 }));
+            }
+            for period in periods {
+                self.spread(site.number, site.evidence, period);
+            }
+        }
+        moments
+    }
+
     pub(super) fn finish(mut self, figures: &Figures) -> Value {
         self.over_time.widen(figures.shift(), STEPS_LOG);
-        let found = self.errors.into_findings();
+        let found = std::mem::replace(&mut self.errors, Errors::new(0)).into_findings();
+        let moments = self.place_in_time(&found, *figures.span().start());
+        let numbers: Vec<_> = found.iter().map(|site| site.number).collect();
         let (cells, all) = (self.over_time.by_owner(found.len(), 2), found.len());
         let mut bytes = 0;
         let sites = found.into_iter().map(|site| {
@@ -75,7 +142,10 @@ impl ErrorSites {
             bytes += embeddable(site).len();
             bytes <= MAX_BYTES
         };
-        let sites: Vec<_> = sites.take_while(fits).collect();
+        let mut sites: Vec<_> = sites.take_while(fits).collect();
+        for (site, number) in sites.iter_mut().zip(numbers) {
+            site["moments"] = json!(moments[number]);
+        }
         if sites.len() < all {
             self.notes.push(format!("{} sites with fewer errors are left out.", all - sites.len()));
         }

@@ -1,7 +1,7 @@
 //! What each field of an event type means to the report.
 
 use anyhow::Result;
-use jfr_format::read::raw::{Class, Encoding, Field};
+use jfr_format::read::raw::{Class, Encoding, Field, Metadata};
 use jfr_format::read::{EventType, Unit};
 
 use super::catalogue::Catalogue;
@@ -41,7 +41,12 @@ impl Role {
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn new(class: &'a Class, declared: &EventType, all: &mut Catalogue) -> Result<Self> {
+    pub(super) fn new(
+        metadata: &Metadata,
+        class: &'a Class,
+        declared: &EventType,
+        all: &mut Catalogue,
+    ) -> Result<Self> {
         let kind = all.add(class, declared)?;
         let thread = class.position("sampledThread").map_or("eventThread", |_| "sampledThread");
         let role = |(field, described): (&Field, _)| {
@@ -57,7 +62,7 @@ impl<'a> Layout<'a> {
                 (_, Byte | Short | Int | Long | Float | Double, _) => Role::Number(0),
                 _ => Role::Other(0),
             };
-            let place = all.add_field(kind, described, role.name())?;
+            let place = all.add_field(kind, metadata, field, described, role.name())?;
             match (&mut role, place) {
                 (Role::Number(column) | Role::Other(column), Some(place)) => *column = place,
                 // Another chunk gave the name a meaning that this one cannot have.

@@ -5,10 +5,12 @@
 
 mod catalogue;
 mod decoder;
+mod error_times;
 mod errors;
 mod figures;
 mod flows;
 mod layout;
+mod nested;
 mod page;
 mod rows;
 mod stacks;
@@ -27,12 +29,14 @@ use self::errors::ErrorSites;
 use self::figures::Figures;
 use self::flows::FlowTrees;
 use self::layout::Layout;
+use self::nested::Structs;
 use self::rows::Rows;
 use self::stacks::Stacks;
 use self::text::embeddable;
 use self::threads::Threads;
 use crate::errors::Errors;
 use crate::input::Damage;
+use crate::units;
 
 /// Rows get what the rest leaves of this, and at least [`MIN_ROW_BYTES`].
 const MAX_BYTES: usize = 13_500_000;
@@ -41,11 +45,14 @@ const MIN_ROW_BYTES: usize = 500_000;
 pub(crate) struct Report {
     /// The start of the first chunk, in nanoseconds since the Unix epoch.
     origin: Option<i64>,
+    /// How many seconds the local time of the first chunk was ahead of UTC.
+    utc_offset: Option<i32>,
     chunks: u64,
     is_unfinished: bool,
     catalogue: Catalogue,
     threads: Threads,
     stacks: Stacks,
+    structs: Structs,
     figures: Figures,
     rows: Rows,
     errors: ErrorSites,
@@ -65,11 +72,13 @@ impl Report {
     pub(crate) fn new() -> Self {
         Self {
             origin: None,
+            utc_offset: None,
             chunks: 0,
             is_unfinished: false,
             catalogue: Catalogue::default(),
             threads: Threads::default(),
             stacks: Stacks::new(),
+            structs: Structs::default(),
             figures: Figures::new(),
             rows: Rows::default(),
             errors: ErrorSites::new(),
@@ -91,14 +100,18 @@ impl Report {
         chunk: &'a Chunk,
         wanted: impl Fn(&EventType) -> bool,
     ) -> Result<Vec<Layout<'a>>> {
-        let classes = chunk.raw().metadata().classes().iter();
+        let metadata = chunk.raw().metadata();
+        let classes = metadata.classes().iter();
         let types = classes.filter_map(|class| Some((class, class.event_type.as_ref()?)));
         let types = types.filter(|(_, declared)| wanted(declared));
-        types.map(|(class, declared)| Layout::new(class, declared, &mut self.catalogue)).collect()
+        types
+            .map(|(class, declared)| Layout::new(metadata, class, declared, &mut self.catalogue))
+            .collect()
     }
 
     pub(crate) fn add(&mut self, chunk: &Chunk, damage: &mut Damage) -> Result<()> {
         let origin = *self.origin.get_or_insert(chunk.raw().header().start_nanos);
+        self.utc_offset.get_or_insert(units::zone(chunk.raw()));
         self.chunks += 1;
         self.is_unfinished |= !chunk.is_finished();
         let span = decoder::span_of(chunk.raw(), origin);
@@ -109,7 +122,13 @@ impl Report {
         let by_id = layouts.iter().zip(0..);
         let by_id: HashMap<u64, (u32, Extra)> =
             by_id.map(|(it, index)| (it.class.id, (index, Extra::of(&it.class.name)))).collect();
-        let mut decoder = Decoder::new(chunk.raw(), origin, &mut self.threads, &mut self.stacks);
+        let mut decoder = Decoder::new(
+            chunk.raw(),
+            origin,
+            &mut self.threads,
+            &mut self.stacks,
+            &mut self.structs,
+        );
         let mut reading = Reading::default();
         for event in chunk.events() {
             let Ok(event) = event.map_err(|error| damage.note(error)) else { continue };
@@ -148,7 +167,8 @@ impl Report {
         let (span, type_count) = (self.figures.span(), self.catalogue.len());
         data["errors"] = self.errors.finish(&self.figures);
         let (steps, cells) = self.figures.finish(type_count);
-        data["originMillis"] = (self.origin.unwrap_or(0) as f64 / 1e6).into();
+        data["origin"] = self.origin.unwrap_or(0).to_string().into();
+        data["utcOffset"] = self.utc_offset.unwrap_or(0).into();
         data["span"] = json!([span.start(), span.end()]);
         data["chunks"] = self.chunks.into();
         data["unfinished"] = self.is_unfinished.into();
@@ -156,7 +176,10 @@ impl Report {
         data["threads"] = json!(self.threads.finish());
         data["stacks"] = self.stacks.finish();
         data["flows"] = self.flows.finish(self.origin.unwrap_or(0).into());
-        data["types"] = self.catalogue.finish().into();
+        data["structs"] = self.structs.finish();
+        let (types, shapes) = self.catalogue.finish();
+        data["types"] = types;
+        data["shapes"] = shapes;
         for (kind, cells) in cells.into_iter().enumerate() {
             data["types"][kind]["cells"] = cells;
         }

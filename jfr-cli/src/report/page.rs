@@ -10,7 +10,8 @@ macro_rules! files {
 /// They become one module, so each comes after those whose values it needs while it loads.
 const SCRIPTS: &[&str] = files! {
     "data.js" "dom.js" "units.js" "state.js" "figures.js" "axes.js" "charts.js" "time-bar.js"
-    "overview.js" "type-tree.js" "type-details.js" "filter.js" "event-details.js" "event-table.js"
+    "overview.js" "type-tree.js" "type-details.js" "columns.js" "literal.js" "field-path.js"
+    "comparison.js" "filter.js" "event-details.js" "event-table.js" "exceptions.js" "loss.js"
     "type-charts.js" "flame.js" "browser.js" "timeline.js" "errors.js" "flows.js" "main.js"
 };
 

@@ -3,7 +3,9 @@
 use foldhash::HashMap;
 use jfr_format::read::Value;
 use jfr_format::read::raw::Slot;
+use serde_json::Value as Json;
 
+use super::nested::{Structs, left_out};
 use super::table::OTHER;
 use super::text::clipped;
 
@@ -16,6 +18,8 @@ pub(super) struct Threads {
     numbers: HashMap<(u64, String), u32>,
     /// By the key that a thread has in this chunk.
     known: HashMap<u64, u32>,
+    /// The fields of each thread, for the filter.
+    values: HashMap<u32, Json>,
 }
 
 impl Threads {
@@ -24,12 +28,12 @@ impl Threads {
     }
 
     #[inline]
-    pub(super) fn number(&mut self, key: u64, slot: Slot<'_>) -> u32 {
-        self.known.get(&key).copied().unwrap_or_else(|| self.learn(key, slot))
+    pub(super) fn number(&mut self, key: u64, slot: Slot<'_>, structs: &mut Structs) -> u32 {
+        self.known.get(&key).copied().unwrap_or_else(|| self.learn(key, slot, structs))
     }
 
     #[cold]
-    fn learn(&mut self, key: u64, slot: Slot<'_>) -> u32 {
+    fn learn(&mut self, key: u64, slot: Slot<'_>, structs: &mut Structs) -> u32 {
         let Value::Struct(thread) = slot.value() else { return 0 };
         let name = ["javaName", "osName"].iter().find_map(|it| thread.get::<String>(it).ok());
         let id = |field: &&str| thread.get::<u64>(field).ok().filter(|&id| id != 0);
@@ -41,15 +45,24 @@ impl Threads {
         } else {
             self.numbers.get(&identity).copied().unwrap_or(OTHER)
         };
+        if number != OTHER {
+            self.values.entry(number).or_insert_with(|| structs.thread(slot));
+        }
         self.known.insert(key, number);
         number
     }
 
-    /// The name and id of each number.
-    pub(super) fn finish(self) -> Vec<(String, u64)> {
+    /// The name, id and value of each number.
+    pub(super) fn finish(mut self) -> Vec<(String, u64, Json)> {
         let mut threads: Vec<_> = self.numbers.into_iter().collect();
         threads.sort_unstable_by_key(|&(_, number)| number);
-        let ours = ["(no thread)", "(other threads)"].map(|name| (name.to_owned(), 0));
-        ours.into_iter().chain(threads.into_iter().map(|((id, name), _)| (name, id))).collect()
+        let mut all = vec![
+            ("(no thread)".to_owned(), 0, Json::Null),
+            ("(other threads)".to_owned(), 0, left_out()),
+        ];
+        for ((id, name), number) in threads {
+            all.push((name, id, self.values.remove(&number).unwrap_or_else(left_out)));
+        }
+        all
     }
 }

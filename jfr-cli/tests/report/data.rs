@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::page::Page;
 use crate::subjects::{self, BUSY_CALLS, MARKUP};
-use crate::workplace::sample;
+use crate::workplace::{Workplace, sample};
 
 static BUSY: LazyLock<(Vec<u8>, Page)> = LazyLock::new(|| {
     let recording = subjects::busy();
@@ -47,9 +47,34 @@ fn a_small_recording_is_there_in_full() {
     let site = &page.data["errors"]["sites"][0];
     assert_eq!((number(&site["count"]), &site["exact"]), (25, &true.into()));
     let over_time = site["cells"].as_array().unwrap().chunks(4).map(|it| it[3].as_f64().unwrap());
-    assert_eq!(over_time.sum::<f64>().round(), 25.0);
+    let with_a_time = site["moments"].as_array().unwrap().len();
+    assert_eq!(over_time.sum::<f64>().round() as usize + with_a_time, 25);
     let blocks = &page.data["flows"]["flows"][0]["blocks"];
     assert_eq!((&blocks[1]["name"], number(&blocks[1]["count"])), (&"serve".into(), 100));
+}
+
+#[test]
+fn values_are_exact_and_a_rare_error_has_its_own_time() {
+    let page = Page::of(&subjects::payments());
+    let row = page.named("shop.Payment").1.iter().find(|row| row[5] == 1_000_001).unwrap();
+    assert!((row[7].as_f64().unwrap() - (1234.56 + 1.0 / 3.0)).abs() < 1e-12);
+    assert_eq!((&row[8], &row[12]), (&0.1.into(), &"1740841200000000000".into()));
+
+    let (site, error) = (&page.data["errors"]["sites"][0], &page.named("rust.Error").1[0]);
+    assert_eq!(site["moments"], Value::from([number(&error[0]) + number(&error[1])]));
+    assert_eq!(site["cells"], Value::Array(Vec::new()));
+}
+
+#[test]
+fn reports_of_loss_outlast_any_scrub() {
+    let place = Workplace::new();
+    place.write("a.jfr", subjects::lossy());
+    for flags in ["--include-events Query", "--exclude-events *", "--include-threads nobody"] {
+        place.rjfr(&format!("scrub {flags} a.jfr b.jfr")).succeeds();
+        let page = Page::of(&place.read("b.jfr"));
+        assert_eq!(page.named("rust.EventsLost").1[0][5], 1, "{flags}");
+        assert_eq!(page.named("jdk.DataLoss").0["count"], 1, "{flags}");
+    }
 }
 
 #[test]

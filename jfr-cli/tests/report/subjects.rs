@@ -1,8 +1,8 @@
 //! Recordings whose contents are known, for the tests of the report's data and of its page.
 
 use std::sync::Mutex;
-use std::time::Duration;
-use std::{fs, thread};
+use std::time::{Duration, SystemTime};
+use std::{fmt, fs, panic, thread};
 
 use jfr::errors::RecordErr;
 use jfr::{Event, Overflow, Recording, Scope, flow};
@@ -42,6 +42,24 @@ struct Markup {
     #[label("</style><img src=x onerror=alert(5)>")]
     text: &'static str,
     largest: u64,
+}
+
+/// A field of each kind that a condition can test.
+#[derive(Event)]
+#[jfr(name = "shop.Payment", label = "Payment")]
+struct Payment {
+    id: u64,
+    #[label("Card Holder")]
+    holder: Option<&'static str>,
+    amount: f64,
+    #[percentage]
+    fee: f32,
+    balance: i64,
+    #[data_amount]
+    size: u64,
+    wait: Duration,
+    due: SystemTime,
+    settled: bool,
 }
 
 fn record(work: impl FnOnce() + Send) -> Vec<u8> {
@@ -85,6 +103,63 @@ pub(crate) fn shop() -> Vec<u8> {
                 thread::sleep(Duration::from_millis(300));
             }
         }
+    })
+}
+
+/// Payments 0 to 59, on three threads of which two share a name. Then one error between two pauses.
+pub(crate) fn payments() -> Vec<u8> {
+    let holders = [
+        None,
+        Some("Ann"),
+        Some("ann"),
+        Some("Tom and Jerry"),
+        Some("null"),
+        Some("\u{1f600}"),
+        Some("\u{ff21}"),
+    ];
+    let pay = |number: u64| {
+        let payment = Payment {
+            id: if number < 57 { 1_000_000 + number } else { u64::MAX - (number - 57) },
+            holder: holders[number as usize % holders.len()],
+            amount: 1234.56 + number as f64 / 3.0,
+            fee: (number % 11) as f32 / 10.0,
+            balance: 30 - number.cast_signed(),
+            size: number * 512,
+            wait: Duration::from_micros(number * 250),
+            due: SystemTime::UNIX_EPOCH + Duration::from_secs(1_740_837_600 + number * 3600),
+            settled: number.is_multiple_of(3),
+        };
+        Scope::new().run(|| payment.commit_with_duration(Duration::from_micros(777 + number)));
+    };
+    record(|| {
+        for (name, numbers) in [("pool", 0..20), ("pool", 20..40), ("main pool", 40..60)] {
+            thread::scope(|scope| {
+                let thread = thread::Builder::new().name(name.into());
+                thread.spawn_scoped(scope, || numbers.for_each(pay)).unwrap();
+            });
+        }
+        thread::sleep(Duration::from_millis(100));
+        jfr::errors::record(&"declined");
+        thread::sleep(Duration::from_millis(20));
+    })
+}
+
+/// One query, and one event that is lost because its field cannot be written.
+pub(crate) fn lossy() -> Vec<u8> {
+    struct Unprintable;
+
+    impl fmt::Display for Unprintable {
+        fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+            panic::resume_unwind(Box::new(()))
+        }
+    }
+
+    #[jfr::instrument(fields(value = %Unprintable))]
+    fn show() {}
+
+    record(|| {
+        Query { rows: 1 }.commit();
+        show();
     })
 }
 

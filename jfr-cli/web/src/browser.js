@@ -1,34 +1,58 @@
 // The event browser: the tree of types, and all about the chosen one.
 
 import { data } from './data.js';
-import { button, h, note, nothing, tiles } from './dom.js';
+import { button, h, note, nothing, searchBox, tiles } from './dom.js';
 import { eventDetails } from './event-details.js';
 import { eventTable } from './event-table.js';
-import { percentiles, totalsOf, widening } from './figures.js';
+import { percentiles, rowsIn, totalsOf, widening } from './figures.js';
+import { applyFilter } from './filter.js';
 import { flameGraph } from './flame.js';
-import { state, update } from './state.js';
+import { PAGE, state, update } from './state.js';
 import { typeCharts } from './type-charts.js';
 import { typeDetails, typeHeading } from './type-details.js';
 import { listedTypes, typeTree } from './type-tree.js';
-import { grouped, timespan } from './units.js';
+import { counted, grouped, timespan } from './units.js';
 
 /** @typedef {import('./data.js').Type} Type */
 
-/** @type {Record<string, (type: Type) => HTMLElement>} */
-const PARTS = { Table: eventTable, Charts: typeCharts, Stacks: (type) => flameGraph([type]), Metadata: typeDetails };
+/** @type {Record<string, (type: Type, matching: Type) => HTMLElement>} */
+const PARTS = {
+  Table: eventTable,
+  Charts: (_, matching) => typeCharts(matching),
+  Stacks: (_, matching) => flameGraph([matching]),
+  Metadata: typeDetails,
+};
+
+/** Says what a sampled type's rows and figures are of. @param {Type} type @param {boolean} isFiltered */
+function sampleNote(type, isFiltered) {
+  const sample = `A sample: the rows are the slowest events and a fair choice of the others, ${grouped(type.rows.length)} of ${grouped(type.count)}.`;
+  return isFiltered
+    ? h('p', { class: 'notice' }, `${sample} The filter sees only these, so figures, charts and stacks now count too few events, and favour slow ones.`)
+    : note(`${sample} Figures, charts and stacks are of all events.`);
+}
 
 /** @param {Type} type */
 function typePage(type) {
   if (type.count === 0) return [typeHeading(type), note('The recording has no events of this type.'), typeDetails(type)];
-  const { count, sum, max } = totalsOf(type);
-  const times = max > 0 ? [sum, sum / count, ...percentiles(type, [50, 90, 99]), max] : [];
+  const { matching, problem, remarks, undecided } = applyFilter(type, state.filter);
+  const { count, sum, max } = totalsOf(matching);
+  const times = max > 0 ? [sum, sum / count, ...percentiles(matching, [50, 90, 99]), max] : [];
   const labels = ['Total time', 'Mean', 'Median', 'p90', 'p99', 'Longest'];
+  const countLabel = type.cells && matching !== type ? 'Count in the sample' : 'Count';
+  const untested = rowsIn({ ...type, rows: undecided }).length;
   return [
     typeHeading(type),
-    tiles([['Count', grouped(count)], ...times.map((nanos, index) => /** @type {[string, string]} */ ([labels[index], timespan(nanos)]))]),
-    note(widening([type], 'totals', 'durations')),
+    h('div', { class: 'tools' },
+      searchBox('Filter events', 'Filter: words, or duration > 5ms and path ~ /api/*', state.filter, (filter) => update({ filter, shownRows: PAGE })),
+      h('output', { class: 'note', 'data-figure': 'Rows' }, counted(rowsIn(matching).length, 'row'))),
+    problem && h('p', { class: 'problem', role: 'alert' }, `The filter is not applied. ${problem}`),
+    untested > 0 && h('p', { class: 'notice' }, `Left out: ${counted(untested, 'row')} of whose values this page holds too little to tell. Ask rjfr print --where.`),
+    ...remarks.map(note),
+    tiles([[countLabel, grouped(count)], ...times.map((nanos, index) => /** @type {[string, string]} */ ([labels[index], timespan(nanos)]))]),
+    type.cells && sampleNote(type, matching !== type),
+    note(widening([matching], 'totals', 'durations')),
     h('div', { class: 'tabs' }, Object.keys(PARTS).map((part) => button(`part ${part}`, part, () => update({ part }), { 'aria-pressed': part === state.part }))),
-    PARTS[state.part](type),
+    PARTS[state.part](type, matching),
   ];
 }
 

@@ -5,6 +5,10 @@
 
 /**
  * @typedef {string | number | boolean | null} Value
+ * @typedef {Value | Record<string, never>} Single A struct is its number in `structs`. `{}` stands for what is left out.
+ * @typedef {Single | Single[]} Nested
+ * @typedef {Value | [text: string, value: Nested]} Recorded A struct or a list has its text beside it.
+ * @typedef {{ name: string, kind: 'whole' | 'float' | 'double' | 'flag' | 'text' | 'struct', unit: string | null, isList: boolean, struct: string | null }} Shape
  * @typedef {'totals' | 'fields' | 'durations' | 'threads' | 'stacks'} TableName
  *
  * @typedef {object} Field
@@ -14,6 +18,7 @@
  * @property {string} type_name
  * @property {string | null} unit
  * @property {boolean} array
+ * @property {Shape} shape
  * @property {'start' | 'duration' | 'thread' | 'stack' | 'scope' | 'number' | 'text'} role
  * @property {number | null} column Its place in a row's values.
  *
@@ -40,7 +45,8 @@
  * @property {number} thread
  * @property {number} stack
  * @property {number | string} scope
- * @property {Value[]} values
+ * @property {Value[]} values With structs and lists as text. So are numbers that would be rounded.
+ * @property {Recorded[]} recorded
  *
  * @typedef {object} ErrorSite
  * @property {string} location
@@ -50,7 +56,10 @@
  * @property {number | null} peak
  * @property {string | null} message
  * @property {string[]} frames
- * @property {number[]} cells The step, a key, a count and the errors, over and over.
+ * @property {number[]} moments The times of the errors that were sampled.
+ * @property {number[]} cells Its other errors: the step, a key, a count and the errors, over and over.
+ * @property {number} [weight] How many errors each moment stands for, if not one.
+ * @property {Row[]} [rows] Its events, if it is a JVM's.
  *
  * @typedef {{ depth: number, name: string, location: string | null, calls: string, count: number, total: number }} Block
  * @typedef {{ start: number, end: number, count: number, mean: number, p99: number, max: number, self: number[], grew: [block: number, by: number] | null }} Interval
@@ -63,10 +72,13 @@
  * @property {boolean} catalogueOnly
  * @property {boolean} unfinished
  * @property {number} chunks
- * @property {number} originMillis
+ * @property {string} origin The start of the first chunk, in nanoseconds since 1970.
+ * @property {number} utcOffset Of the recording's local time, in seconds.
  * @property {[number, number]} span
  * @property {Record<TableName, number>} steps
- * @property {[name: string, id: number][]} threads
+ * @property {[name: string, id: number, value: Nested][]} threads
+ * @property {Record<string, Nested>[]} structs
+ * @property {[struct: string, fields: Shape[]][]} shapes
  * @property {{ functions: string[], nodes: number[] }} stacks
  * @property {Type[]} types
  * @property {{ sites: ErrorSite[], step: number, notes: string[] }} errors
@@ -79,13 +91,16 @@ const embedded = (id) => JSON.parse(document.getElementById(id)?.textContent ?? 
 /** @type {Data} */
 export const data = embedded('data');
 
+export const ORIGIN = BigInt(data.origin);
+
 export const HUES = 10;
 
-/** @type {[number, number, number, number, number | string, ...Value[]][][]} */
+/** @type {[number, number, number, number, number | string, ...Recorded[]][][]} */
 const rowLists = embedded('rows');
 data.types.forEach((type, index) => {
   type.rows = rowLists[index]
-    .map(([start, duration, thread, stack, scope, ...values]) => ({ type, start, duration, thread, stack, scope, values }))
+    .map(([start, duration, thread, stack, scope, ...recorded]) =>
+      ({ type, start, duration, thread, stack, scope, recorded, values: recorded.map((it) => (Array.isArray(it) ? it[0] : it)) }))
     .sort((a, b) => a.start - b.start || b.duration - a.duration);
   const isPeriodic = type.settings.some(([name]) => name === 'period') && !type.rows.some((row) => row.stack);
   type.isRoutine = isPeriodic || /\b(jdk\.Active(Setting|Recording)|rust\.Flow(\w*Statistics|Overflow))$/.test(type.name);

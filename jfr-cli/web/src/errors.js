@@ -1,9 +1,10 @@
-// Errors and panics by site.
+// Errors, panics and a JVM's exceptions by site.
 
 import { barChart } from './charts.js';
 import { data, typeNamed, valueOf } from './data.js';
 import { card, choosable, h, meter, note, nothing, table } from './dom.js';
 import { eventDetails, frameList } from './event-details.js';
+import { exceptionCount, exceptionSites } from './exceptions.js';
 import { rowsIn, stepFor } from './figures.js';
 import { isWhole, state, update } from './state.js';
 import { brief, counted, elapsed, grouped, period, timespan } from './units.js';
@@ -13,20 +14,64 @@ import { brief, counted, elapsed, grouped, period, timespan } from './units.js';
 const ERROR_HUE = 4;
 const SHOWN_SAMPLES = 50;
 
-/** A site's errors in each step of the selection. @param {ErrorSite} site @param {number} length */
-function errorSteps({ cells }, length) {
+const ERROR_SITES = [...data.errors.sites, ...exceptionSites()];
+
+/**
+ * Calls `each` for a site's errors in the selection: those with a time of their own, and those spread over a step.
+ * @param {ErrorSite} site @param {(time: number, errors: number, isSpread: boolean) => void} each
+ */
+function visitErrors({ moments, cells, weight = 1 }, each) {
   const { step } = data.errors;
+  for (const time of moments) if (time >= state.from && time <= state.to) each(time, weight, false);
+  for (let at = 0; at < cells.length; at += 4) {
+    const time = cells[at] * step;
+    if (time + step > state.from && time <= state.to) each(time, cells[at + 3], true);
+  }
+}
+
+/** A site's errors in each step of the selection. @param {ErrorSite} site @param {number} length */
+function errorSteps(site, length) {
   /** @type {Map<number, number>} */
   const sums = new Map();
-  for (let at = 0; at < cells.length; at += 4) {
-    const [time, index] = [cells[at] * step, Math.floor((cells[at] * step) / length)];
-    if (time + step > state.from && time <= state.to) sums.set(index, (sums.get(index) ?? 0) + cells[at + 3]);
-  }
+  visitErrors(site, (time, errors) => {
+    const index = Math.floor(time / length);
+    sums.set(index, (sums.get(index) ?? 0) + errors);
+  });
   return sums;
 }
 
 /** @param {ErrorSite} site */
-export const errorsIn = (site) => (isWhole() ? site.count : Math.round([...errorSteps(site, data.errors.step).values()].reduce((a, b) => a + b, 0)));
+function errorsIn(site) {
+  if (isWhole()) return { count: site.count, isExact: site.exact };
+  const found = { count: 0, isExact: site.exact };
+  visitErrors(site, (_, errors, isSpread) => {
+    found.count += errors;
+    if (isSpread) found.isExact = false;
+  });
+  return found;
+}
+
+/** @param {{ count: number, isExact: boolean }} errors */
+const errorCountText = ({ count, isExact }) => (isExact ? grouped(count) : count < 0.5 ? '< 1' : `≈ ${grouped(count)}`);
+
+/** The errors of all sites in the selection, or no text if the recording does not count errors. */
+export function errorTotal() {
+  if (data.errors.sites.length === 0 && !typeNamed('rust.Error')) return '';
+  const found = data.errors.sites.map(errorsIn).filter(({ count }) => count > 0);
+  return errorCountText({ count: found.reduce((sum, { count }) => sum + count, 0), isExact: found.every(({ isExact }) => isExact) });
+}
+
+/** The site's events in the selection. @param {ErrorSite} site */
+function samplesOf(site) {
+  if (site.rows) return rowsIn({ ...site.rows[0].type, rows: site.rows });
+  const type = typeNamed(site.type === null ? 'rust.Panic' : 'rust.Error');
+  return (type ? rowsIn(type) : []).filter((row) => valueOf(row, 'location') === site.location && valueOf(row, 'type') === site.type);
+}
+
+function noErrors() {
+  if (ERROR_SITES.length > 0) return 'No errors were recorded in this time.';
+  return typeNamed('rust.Error') ? 'The recording holds no errors.' : 'The recording has no events of single errors or exceptions, so it cannot tell where any came from.';
+}
 
 /** @param {ErrorSite} site */
 function siteDetails(site) {
@@ -35,8 +80,7 @@ function siteDetails(site) {
     const [from, to, value] = [index * length, (index + 1) * length, (errors * 1e9) / length];
     return { from, to, parts: [{ hue: ERROR_HUE, value }], lines: [`${brief(value)} a second`, period(from, to)] };
   });
-  const type = typeNamed(site.type === null ? 'rust.Panic' : 'rust.Error');
-  const samples = (type ? rowsIn(type) : []).filter((row) => valueOf(row, 'location') === site.location && valueOf(row, 'type') === site.type);
+  const samples = samplesOf(site);
   const rows = samples.slice(0, SHOWN_SAMPLES).map((row, index) => ({
     attributes: choosable(`sample ${index}`, row === state.event, index === 0, () => update({ event: row })),
     cells: [elapsed(row.start, 1e6), String(valueOf(row, 'message') ?? 'no message'), grouped(Number(valueOf(row, 'weight') ?? 1))],
@@ -50,15 +94,15 @@ function siteDetails(site) {
 }
 
 export function errorView() {
-  const sites = data.errors.sites.map((site, index) => ({ site, index, count: errorsIn(site) })).filter(({ count }) => count > 0);
+  const sites = ERROR_SITES.map((site, index) => ({ site, index, ...errorsIn(site) })).filter(({ count }) => count > 0);
   sites.sort((a, b) => b.count - a.count);
-  const notes = data.errors.notes.map(note);
-  if (sites.length === 0) return card('Errors by site', null, nothing('No errors were recorded in this time.'), notes);
+  const notes = [...data.errors.notes, exceptionCount()].map(note);
+  if (sites.length === 0) return card('Errors by site', null, nothing(noErrors()), notes);
   const chosen = sites.find(({ index }) => index === state.site) ?? sites[0];
-  const rows = sites.map(({ site, index, count }) => ({
+  const rows = sites.map(({ site, index, count, isExact }) => ({
     attributes: choosable(`site ${index}`, index === chosen.index, index === chosen.index, () => update({ site: index, event: undefined })),
     cells: [
-      (site.exact && isWhole() ? '' : '≈ ') + grouped(count),
+      errorCountText({ count, isExact }),
       meter(count / sites[0].count, ERROR_HUE),
       site.type ?? h('span', { class: 'badge' }, 'panic'),
       h('code', {}, site.location),
@@ -70,8 +114,10 @@ export function errorView() {
     h('div', { class: 'stack' },
       card('Errors by site', null,
         h('div', { class: 'scroll short', 'data-scroll': 'sites' }, table(['#Count', '', 'Type', 'Site', 'A message', '#Peak'], rows)),
-        note(!isWhole() && `Errors are counted for periods, and spread evenly over each here, in steps of ${timespan(data.errors.step)}. Peaks are of the whole recording.`),
+        note(!isWhole() && sites.some(({ site }) => site.cells.length > 0)
+          && `Errors that were not sampled are spread evenly over the period that counted them, in steps of ${timespan(data.errors.step)}.`),
+        note(!isWhole() && sites.some(({ site }) => site.peak !== null) && 'Peaks are of the whole recording.'),
         notes),
       siteDetails(chosen.site)),
-    state.event && /^rust\.(Error|Panic)$/.test(state.event.type.name) && eventDetails(state.event));
+    state.event && samplesOf(chosen.site).includes(state.event) && eventDetails(state.event));
 }

@@ -1,10 +1,10 @@
 // One event: its fields, all else in its scope, and its stack.
 
-import { callsOf, data, isRuntime, labelOf, recorded } from './data.js';
+import { columnsOf } from './columns.js';
+import { ORIGIN, callsOf, data, isRuntime, labelOf, recorded } from './data.js';
 import { button, choosable, colour, facts, h, note, walk } from './dom.js';
-import { columnsOf } from './filter.js';
 import { select, update } from './state.js';
-import { calendar, counted, timespan } from './units.js';
+import { counted, exact, timespan } from './units.js';
 
 /** @typedef {import('./data.js').Row} Row */
 
@@ -40,13 +40,12 @@ function scopeOf(event) {
 /** @param {Row} event */
 export function eventDetails(event) {
   const { type, start, duration, stack } = event;
-  const { date, clock } = calendar(start);
   const margin = Math.max(duration / 4, duration ? 0 : 5e5);
   return h('aside', { class: 'card details', 'aria-label': 'Chosen event', 'data-scroll': `details ${start}` },
     h('header', {}, h('h2', {}, labelOf(type)),
       button('zoom to event', 'Zoom to it', () => select(start - margin, start + duration + margin)),
       button('close', '×', () => update({ event: undefined }), { 'aria-label': 'Close', title: 'Close  Esc' })),
-    facts([['Time', `${date} ${clock} UTC`], ...columnsOf(type).slice(1).map((it) => /** @type {[string, string]} */ ([it.label, it.text(event)]))]),
+    facts([['Time', exact(String(ORIGIN + BigInt(start)), 'timestamp')], ...columnsOf(type).slice(1).map((it) => /** @type {[string, string]} */ ([it.label, it.exact(event)]))]),
     event.scope !== 0 && scopeOf(event),
     h('h3', {}, 'Stack'),
     stack ? frameList(callsOf(stack).map(({ id, line }) => ({ name: data.stacks.functions[id], line }))) : note('None was recorded.'));

@@ -1,10 +1,9 @@
-// A type's events as a table to sort and filter.
+// A type's events as a table to sort.
 
-import { button, choosable, h, note, nothing, searchBox, walk } from './dom.js';
+import { columnsOf } from './columns.js';
+import { button, choosable, h, nothing, walk } from './dom.js';
 import { rowsIn } from './figures.js';
-import { columnsOf, parseFilter } from './filter.js';
 import { PAGE, state, update } from './state.js';
-import { counted, grouped } from './units.js';
 
 /** @typedef {import('./data.js').Value} Value */
 
@@ -15,34 +14,36 @@ function compareValues(a, b) {
   return String(a) < String(b) ? -1 : Number(String(a) > String(b));
 }
 
-/** @param {import('./data.js').Type} type */
-export function eventTable(type) {
+/** @param {import('./data.js').Type} type @param {import('./data.js').Type} matching The type with the rows that pass the filter. */
+export function eventTable(type, matching) {
   const columns = columnsOf(type);
-  const order = state.order ?? (columns[1]?.name === 'duration' ? { column: 1, falling: true } : { column: 0, falling: false });
-  const { accepts, problem } = parseFilter(state.filter, columns);
-  const { value } = columns[order.column];
-  const rows = rowsIn(type).filter(accepts).sort((a, b) =>
+  const order = state.order ?? (columns[1]?.field?.role === 'duration' ? { column: 1, falling: true } : { column: 0, falling: false });
+  const sorted = columns[order.column];
+  // Moments and very large numbers come as digits.
+  const isNumeric = sorted.isNumber || sorted.isTime;
+  const value = (/** @type {import('./data.js').Row} */ row) => {
+    const it = sorted.value(row);
+    return isNumeric && typeof it === 'string' && !Number.isNaN(Number(it)) ? Number(it) : it;
+  };
+  const rows = rowsIn(matching).sort((a, b) =>
     Number(value(a) === null) - Number(value(b) === null) || compareValues(value(a), value(b)) * (order.falling ? -1 : 1));
   const shown = rows.slice(0, state.shownRows);
   const stop = Math.max(0, shown.findIndex((row) => row === state.event));
 
-  const head = columns.map(({ name, label, isNumber }, column) => {
+  const head = columns.map(({ field, label, isNumber }, column) => {
     const isSorted = column === order.column;
     const sort = () => update({ order: { column, falling: isSorted ? !order.falling : isNumber && column > 0 } });
     return h('th', { class: isNumber ? 'number' : null, 'aria-sort': isSorted ? (order.falling ? 'descending' : 'ascending') : null },
-      button(`sort ${column}`, label, sort, { title: name }));
+      button(`sort ${column}`, label, sort, { title: field?.name }));
   });
   const body = shown.map((row, index) =>
     h('tr', choosable(`row ${index}`, row === state.event, index === stop, () => update({ event: row })),
       columns.map((it) => h('td', { class: it.isNumber ? 'number' : null }, it.text(row).slice(0, 200)))));
-  return h('div', {},
-    h('div', { class: 'tools' },
-      searchBox('Filter events', 'Filter: words, or duration > 5ms', state.filter, (filter) => update({ filter, shownRows: PAGE })),
-      h('output', { class: 'note', 'data-figure': 'Rows' }, counted(rows.length, 'row'))),
-    problem && h('p', { class: 'problem', role: 'alert' }, problem),
-    type.cells && note(`A sample: the slowest events and a fair choice of the others, ${grouped(type.rows.length)} of ${grouped(type.count)}. `
-      + 'The figures above and the charts are of all events, and ignore the filter.'),
-    rows.length === 0 ? nothing(state.filter ? 'No row matches.' : 'No row ends in this time.') : h('div', { class: 'scroll events', 'data-scroll': `rows ${type.name}` },
-      h('table', { 'aria-label': 'Events' }, h('thead', {}, h('tr', {}, head)), h('tbody', { onkeydown: walk }, body)),
-      shown.length < rows.length && button('more', 'Show more', () => update({ shownRows: state.shownRows + 4 * PAGE }), { class: 'more' })));
+  if (rows.length === 0) {
+    const what = matching === type ? 'ends in this time' : 'matches';
+    return nothing(type.cells ? `No row of this page’s sample ${what}. Events outside the sample may: ask rjfr print.` : `No row ${what}.`);
+  }
+  return h('div', { class: 'scroll events', 'data-scroll': `rows ${type.name}` },
+    h('table', { 'aria-label': 'Events' }, h('thead', {}, h('tr', {}, head)), h('tbody', { onkeydown: walk }, body)),
+    shown.length < rows.length && button('more', 'Show more', () => update({ shownRows: state.shownRows + 4 * PAGE }), { class: 'more' }));
 }

@@ -1,78 +1,119 @@
-// The columns of a type's table, and the filter over them: words, and comparisons like `size > 2kB`.
+// A table's filter: the grammar of `--where`, in which words to look for can stand in place of a comparison.
 
-import { THREADS, labelOf } from './data.js';
-import { BYTE_UNITS, TIME_UNITS, elapsed, isTimespan, measure } from './units.js';
+import { columnsOf } from './columns.js';
+import { allOf, anyOf, comparison, isCut } from './comparison.js';
+import { data } from './data.js';
+import { Misunderstood, findSubject } from './field-path.js';
+import { parseMoment } from './literal.js';
+import { isTimestamp } from './units.js';
 
 /**
  * @typedef {import('./data.js').Row} Row
- * @typedef {object} Column
- * @property {string} name
- * @property {string} label
- * @property {string | null} unit
- * @property {boolean} isNumber
- * @property {(row: Row) => import('./data.js').Value} value
- * @property {(row: Row) => string} text
+ * @typedef {import('./data.js').Type} Type
+ * @typedef {import('./columns.js').Column} Column
+ * @typedef {import('./comparison.js').Test} Test
+ * @typedef {{ test: Test, rest: string, remark?: string }} Term
  */
 
-/** @param {import('./data.js').Type} type @returns {Column[]} */
-export function columnsOf(type) {
-  /** @type {(name: string, label: string, unit: string | null, isNumber: boolean, value: Column['value'], text?: Column['text']) => Column} */
-  const column = (name, label, unit, isNumber, value, text = (row) => measure(value(row), unit)) => ({ name, label, unit, isNumber, value, text });
-  const has = (/** @type {'duration' | 'thread' | 'scope'} */ key) => type.rows.some((row) => row[key]);
-  return [
-    column('start', 'Start', 'timespan', true, (row) => row.start, (row) => elapsed(row.start, 1e3)),
-    has('duration') && column('duration', 'Duration', 'timespan', true, (row) => row.duration),
-    ...type.fields.map((field) => {
-      const at = field.column;
-      return at !== null && column(field.name, labelOf(field), field.unit, field.role === 'number', (row) => row.values[at] ?? null);
-    }),
-    has('thread') && column('thread', 'Thread', null, false, (row) => THREADS[row.thread]),
-    has('scope') && column('scope', 'Scope', null, true, (row) => row.scope, (row) => String(row.scope || '')),
-  ].filter((it) => it !== false);
+const JOINT = /(?<=^|\s)(?:(and|&&)|or|\|\|)(?=\s|$)/i;
+
+/** The text before the first `and` or `or`, and the text from there on. @param {string} text */
+function upToJoint(text) {
+  const end = JOINT.exec(text)?.index ?? text.length;
+  return [text.slice(0, end).trimEnd(), text.slice(end)];
 }
 
-/** NaN unless it is a number in a unit that fits. @param {string} text @param {string | null} unit */
-function quantity(text, unit) {
-  const [, digits, suffix] = /^(-?[\d,]*\.?\d+)\s*(.*)$/.exec(text) ?? [];
-  /** @type {[string, number][]} */
-  const units = isTimespan(unit) ? [...TIME_UNITS, ['us', 1e3]] : unit?.startsWith('bytes') ? BYTE_UNITS : unit === 'percentage' ? [['%', 0.01]] : [];
-  const number = Number(digits?.replaceAll(',', ''));
-  const needsUnit = isTimespan(unit) && number !== 0;
-  return number * (units.find(([name]) => name.toLowerCase() === suffix)?.[1] ?? (suffix || needsUnit ? NaN : 1));
-}
-
-const TERM = /([\w.]+)\s*(<=|>=|!=|=|<|>)\s*(?:"([^"]*)"|(-?[\d.,]+ (?:[nuµm]?s|min|[hd]|[kmgt]?b)(?!\S)|\S+))|"([^"]*)"|(\S+)/g;
-
-/** @type {WeakMap<Row, string>} */
+/** What words are looked for in. @type {WeakMap<Row, string[]>} */
 const rowTexts = new WeakMap();
 
-/**
- * Every term must hold. A term that names no column is text to look for.
- * @param {string} filter @param {Column[]} columns @returns {{ accepts: (row: Row) => boolean, problem: string }}
- */
-export function parseFilter(filter, columns) {
-  let problem = '';
-  const textOf = (/** @type {Row} */ row) => {
-    const text = rowTexts.get(row) ?? columns.map((it) => `${it.text(row)}\n${it.isNumber && !it.unit ? it.value(row) : ''}`).join('\n').toLowerCase();
-    rowTexts.set(row, text);
-    return text;
+/** Words and "phrases", which must all be in the row, in any case. @param {string} text @param {Column[]} columns @returns {Term} */
+function wordsTerm(text, columns) {
+  /** @type {string[]} */
+  const words = [];
+  let rest = text;
+  while (rest !== '' && JOINT.exec(rest)?.index !== 0) {
+    const [taken, phrase, word] = /^(?:"([^"]*)"|(\S+))\s*/.exec(rest) ?? [rest];
+    if (word?.startsWith('"')) throw new Misunderstood(`The quote in ${rest} is not closed.`);
+    if (/[=<>~]/.test(word ?? '')) throw new Misunderstood('Put “and” between words and a comparison, or quotes around text to look for.');
+    words.push((phrase ?? word).toLowerCase());
+    rest = rest.slice(taken.length);
+  }
+  if (words.length === 0) throw new Misunderstood('Expected words, or a comparison such as duration > 5ms, on each side of “and” and “or”.');
+  const searched = columns.filter((column) => !column.isTime);
+  /** @type {Test} */
+  const test = (row) => {
+    const texts = rowTexts.get(row) ?? searched.map((column) => column.text(row).toLowerCase());
+    rowTexts.set(row, texts);
+    return words.every((word) => texts.some((it) => it.includes(word))) || (texts.some(isCut) ? undefined : false);
   };
-  /** @type {((row: Row) => boolean)[]} */
-  const tests = [...filter.toLowerCase().matchAll(TERM)].map(([term, name, operator, quoted, bare, phrase]) => {
-    const column = columns.find((it) => [it.name, it.label].some((known) => known.toLowerCase() === name));
-    if (!column) {
-      if (name && operator !== '=') problem = `No column is named “${name}”. There are ${columns.map((it) => it.name).join(', ')}.`;
-      return (row) => textOf(row).includes(phrase ?? term);
-    }
-    const wanted = quoted ?? bare;
-    const bound = column.isNumber ? quantity(wanted, column.unit) : wanted;
-    if (Number.isNaN(bound)) problem = `“${wanted}” is no value for ${column.name}${isTimespan(column.unit) ? ': give a unit, as in 5ms' : ''}.`;
-    return (row) => {
-      const value = column.isNumber ? Number(column.value(row) ?? NaN) : column.text(row).toLowerCase();
-      // A whole number that is too large to be exact here came as text.
-      const isEqual = typeof column.value(row) === 'string' ? column.text(row).toLowerCase() === wanted : value === bound;
-      return operator === '!=' ? !isEqual : (operator.includes('=') && isEqual) || (operator[0] === '<' && value < bound) || (operator[0] === '>' && value > bound);
+  return { test, rest };
+}
+
+/** The value with which the text begins, and what follows it. A bare value may have spaces. @param {string} text @param {string} before */
+function valueAt(text, before) {
+  if (/^['"]/.test(text)) {
+    const end = text.indexOf(text[0], 1);
+    if (end < 0) throw new Misunderstood(`The quote in ${text} is not closed.`);
+    return { wanted: text.slice(1, end), rest: text.slice(end + 1).trimStart() };
+  }
+  const [value, rest] = upToJoint(text);
+  if (value === '') throw new Misunderstood(`Expected a value after “${before}”.`);
+  return { wanted: value.toLowerCase() === 'null' ? null : value, rest };
+}
+
+/** The comparison or the words with which the text begins. @param {string} text @param {Type} type @param {Column[]} columns @returns {Term} */
+function termAt(text, type, columns) {
+  // A heading may hold anything, even “and” or a bracket.
+  const heading = columns.find(({ label }) => label !== '' && text.toLowerCase().startsWith(label.toLowerCase()) && /^\s*[=!<>~]/.test(text.slice(label.length)));
+  const name = heading ? text.slice(0, heading.label.length) : /^[^"]*?(?=\s*!?[=<>~])/.exec(upToJoint(text)[0])?.[0];
+  if (name === undefined) return wordsTerm(text, columns);
+  if (!heading && name.startsWith('(')) throw new Misunderstood('There are no brackets: “and” binds tighter than “or”.');
+  if (name === '') throw new Misunderstood('Expected a field, an operator and a value, as in duration > 5ms.');
+
+  const [taken, sign] = /^\s*([=!<>~]*)\s*/.exec(text.slice(name.length)) ?? ['', ''];
+  if (!/^([=!<>]=|[=<>~])$/.test(sign)) throw new Misunderstood(`Expected one of = == != < <= > >= ~ after “${name}”.`);
+  const subject = findSubject(name, type.fields, columns);
+  const { wanted, rest } = valueAt(text.slice(name.length + taken.length), `${name} ${sign}`);
+  const test = comparison(subject, sign === '==' ? '=' : sign, wanted);
+  const isLocal = data.utcOffset !== 0 && isTimestamp(subject.shape.unit) && parseMoment(wanted ?? '')?.isLocal;
+  if (!isLocal) return { test, rest };
+  const zone = `UTC${data.utcOffset < 0 ? '−' : '+'}${Math.abs(data.utcOffset) / 3600}`;
+  return { test, rest, remark: `“${wanted}” is in the recording’s local time, ${zone}. For UTC, write a date and end with Z.` };
+}
+
+/** @param {string} filter @param {Type} type */
+function parseFilter(filter, type) {
+  const columns = columnsOf(type);
+  /** In one of these, every term must hold. @type {Term[][]} */
+  const alternatives = [[]];
+  for (let text = filter; ;) {
+    const term = termAt(text, type, columns);
+    alternatives[alternatives.length - 1].push(term);
+    if (term.rest === '') return alternatives;
+    const joint = JOINT.exec(term.rest);
+    if (joint?.index !== 0) throw new Misunderstood(`Expected “and” or “or” before “${term.rest}”.`);
+    if (!joint[1]) alternatives.push([]);
+    text = term.rest.slice(joint[0].length).trimStart();
+  }
+}
+
+/**
+ * The type with only the rows that match, from which all its figures then come.
+ * It is the type itself if the filter is empty or not understood.
+ * @param {Type} type @param {string} filter @returns {{ matching: Type, problem?: string, remarks: string[], undecided: Row[] }}
+ */
+export function applyFilter(type, filter) {
+  if (filter.trim() === '') return { matching: type, remarks: [], undecided: [] };
+  try {
+    const alternatives = parseFilter(filter.trim(), type);
+    const answers = type.rows.map((row) => anyOf(alternatives.map((terms) => allOf(terms.map(({ test }) => test(row))))));
+    return {
+      matching: { ...type, cells: null, rows: type.rows.filter((_, index) => answers[index]) },
+      remarks: alternatives.flat().flatMap(({ remark }) => remark ?? []),
+      undecided: type.rows.filter((_, index) => answers[index] === undefined),
     };
-  });
-  return { accepts: (row) => tests.every((test) => test(row)), problem };
+  } catch (error) {
+    if (error instanceof Misunderstood) return { matching: type, problem: error.message, remarks: [], undecided: [] };
+    throw error;
+  }
 }

@@ -6,7 +6,8 @@ import { button, h, hush } from './dom.js';
 import { errorView } from './errors.js';
 import { flameView } from './flame.js';
 import { flowView } from './flows.js';
-import { loss, overview } from './overview.js';
+import { loss } from './loss.js';
+import { overview } from './overview.js';
 import { changes, pan, state, update, zoom } from './state.js';
 import { selectAll, timeBar } from './time-bar.js';
 import { timeline } from './timeline.js';
@@ -26,12 +27,11 @@ function setTheme(isDark) {
 }
 
 function notices() {
-  const lost = loss();
   return [
     data.damage && (data.chunks || data.catalogueOnly ? `The recording is cut or damaged. This is what could be read. ${data.damage}` : `The recording is empty, or cut before its first event. ${data.damage}`),
     !data.damage && !data.catalogueOnly && recorded.length === 0 && 'The recording is empty: it has no events.',
     data.unfinished && !data.damage && 'The recording was not finished. This is what had been flushed.',
-    lost && `The recorder lost ${lost} in this time, so counts are too low.`,
+    loss().notice,
   ].map((text) => text && h('p', { class: 'notice', role: 'status' }, text));
 }
 

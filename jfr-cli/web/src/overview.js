@@ -3,22 +3,11 @@
 import { legend, lineChart } from './charts.js';
 import { HUES, columnOf, data, labelOf, recorded, typeNamed, valueOf } from './data.js';
 import { card, choosable, facts, h, meter, note, nothing, swatch, table, tiles } from './dom.js';
-import { errorsIn } from './errors.js';
+import { errorTotal } from './errors.js';
 import { byKey, percentiles, series, totalsOf, widening } from './figures.js';
+import { loss } from './loss.js';
 import { browse, state } from './state.js';
 import { calendar, grouped, measure, timespan } from './units.js';
-
-/** The sum of a field in the selection. @param {string} name @param {string} field */
-function sumOf(name, field) {
-  const type = typeNamed(name);
-  return (type && byKey(type, 'fields').get((columnOf(type, field) ?? NaN) + 2)?.sum) ?? 0;
-}
-
-/** What the recorder could not write in the selection. A JVM tells only its size. */
-export function loss() {
-  const [events, bytes] = [sumOf('rust.EventsLost', 'count'), sumOf('jdk.DataLoss', 'amount')];
-  return events ? `${grouped(events)} events` : bytes ? measure(bytes, 'bytes') : '';
-}
 
 /** @param {string} name @param {string} field */
 const latest = (name, field) => valueOf(typeNamed(name)?.rows.at(-1), field);
@@ -64,16 +53,17 @@ export function overview() {
       ...(max > 0 ? [sum, ...percentiles(type, [50, 99]), max].map(timespan) : ['', '', '', '']),
     ],
   }));
-  const errors = data.errors.sites.reduce((sum, site) => sum + errorsIn(site), 0);
+  const [errors, lost] = [errorTotal(), loss()];
   return h('div', { class: 'stack' },
     tiles([
       ['Time', timespan(state.to - state.from)],
       ['Events', grouped(all)],
       ['Event types', grouped(types.length)],
       ['Threads', grouped(threads.size) + (threads.has(1) ? '+' : '')],
-      ...(typeNamed('rust.Error') ? [/** @type {[string, string]} */ (['Errors', grouped(errors)])] : []),
-      ['Lost', loss() || 'none'],
+      ...(errors ? [/** @type {[string, string]} */ (['Errors', errors])] : []),
+      ['Lost', lost.figure],
     ]),
+    note(lost.doubt),
     h('div', { class: 'columns' },
       gauge('CPU', 'percentage', [['User', 'jdk.CPULoad', 'jvmUser'], ['System', 'jdk.CPULoad', 'jvmSystem'], ['Machine', 'jdk.CPULoad', 'machineTotal']]),
       gauge('Memory', 'bytes', [['Resident', 'jdk.ResidentSetSize', 'size'], ['Heap', 'jdk.GCHeapSummary', 'heapUsed']]),

@@ -1,6 +1,6 @@
 // Numbers as people read them.
 
-import { data } from './data.js';
+import { ORIGIN, data } from './data.js';
 
 const WHOLE = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
 const THREE_DIGITS = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 });
@@ -37,9 +37,52 @@ export const percent = (fraction) => `${brief(Math.round(fraction * 1e4) / 100)}
 /** Lengths of time are in nanoseconds, whatever they were recorded in. @param {string | null} unit */
 export const isTimespan = (unit) => unit?.startsWith('timespan') ?? false;
 
-/** @param {import('./data.js').Value | undefined} value @param {string | null} unit */
+/** A moment in a field is in nanoseconds since 1970. @param {string | null} unit */
+export const isTimestamp = (unit) => unit?.startsWith('timestamp') ?? false;
+
+/** @param {string | null} unit */
+export const isTime = (unit) => isTimespan(unit) || isTimestamp(unit);
+
+/** Whether it is a whole number, or the digits of one. @param {unknown} value */
+const isWholeNumber = (value) => /^-?\d+$/.test(String(value));
+
+/** In UTC. @param {bigint} nanos Since 1970. @param {number} decimals Of a second. */
+function timestamp(nanos, decimals) {
+  const fraction = ((nanos % 1_000_000_000n) + 1_000_000_000n) % 1_000_000_000n;
+  const date = new Date(Number((nanos - fraction) / 1_000_000n));
+  if (Number.isNaN(date.getTime())) return `${nanos} ns from 1970`;
+  return `${date.toISOString().slice(0, -5).replace('T', ' ')}.${String(fraction).padStart(9, '0').slice(0, decimals)} UTC`;
+}
+
+/** With every digit, in the largest unit up to seconds. @param {bigint} nanos */
+function exactTimespan(nanos) {
+  const digits = String(nanos < 0n ? -nanos : nanos);
+  const power = Math.min(3, Math.floor((digits.length - 1) / 3));
+  const point = digits.length - 3 * power;
+  const number = `${digits.slice(0, point)}.${digits.slice(point)}`.replace(/\.?0*$/, '');
+  return `${nanos < 0n ? '-' : ''}${number} ${TIME_UNITS[power][0]}`;
+}
+
+/** A value with every digit, as a filter takes it. @param {import('./data.js').Value} value @param {string | null} unit */
+export function exact(value, unit) {
+  if (value === null) return 'N/A';
+  if (isWholeNumber(value)) {
+    if (isTimestamp(unit)) return timestamp(BigInt(value), 9);
+    if (isTimespan(unit)) return exactTimespan(BigInt(value));
+    if (unit === 'memory address') return `0x${BigInt.asUintN(64, BigInt(value)).toString(16).toUpperCase().padStart(8, '0')}`;
+  }
+  if (unit === null || isTime(unit) || Number.isNaN(Number(value))) return String(value);
+  if (unit !== 'percentage') return `${value} ${unit}`;
+  // Multiplying by 100 would add digits, as in 7.000000000000001.
+  const [digits, exponent = 0] = String(value).split('e');
+  return Number.isFinite(Number(value)) ? `${Number(`${digits}e${Number(exponent) + 2}`)}%` : String(value);
+}
+
+/** A value in few digits. @param {import('./data.js').Value | undefined} value @param {string | null} unit */
 export function measure(value, unit) {
-  if (typeof value !== 'number') return String(value ?? 'N/A');
+  if (isTimestamp(unit) && isWholeNumber(value)) return timestamp(BigInt(String(value)), 3);
+  if (isTimespan(unit) && isWholeNumber(value)) return timespan(Number(value));
+  if (typeof value !== 'number' || unit === 'memory address') return exact(value ?? null, unit);
   if (isTimespan(unit)) return timespan(value);
   switch (unit) {
     case 'bytes': return scaled(value, BYTE_UNITS);
@@ -52,9 +95,15 @@ export function measure(value, unit) {
   }
 }
 
+/** A value in a table. A number without a unit may be an id, so it gets no commas. @param {import('./data.js').Value} value @param {string | null} unit */
+export function cellText(value, unit) {
+  if (typeof value !== 'number' || unit !== null) return measure(value, unit);
+  return String(Number.isInteger(value) ? value : Number(value.toPrecision(9)));
+}
+
 /** The date and the time of day in UTC. @param {number} time */
 export function calendar(time) {
-  const text = new Date(data.originMillis + time / 1e6).toISOString();
+  const text = new Date(Number((ORIGIN + BigInt(Math.round(time))) / 1_000_000n)).toISOString();
   return { date: text.slice(0, -14), clock: text.slice(-13, -1) };
 }
 

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { chooseType, drag, drawn, figure, folder, press, report, rjfr, tour, withPage } from './browser.js';
+import { conditions } from './conditions.js';
 
 const shop = report('shop.jfr');
 
@@ -28,7 +29,7 @@ test('a type shows its figures, and its table sorts and filters', () => withPage
   await page.keyboard.press('Enter');
   assert.equal((await firstRow(page))[4], '1 kB');
 
-  const filters = [['CHECKOUT', 10], ['size > 90 kB', 10], ['duration<20.5us path=/browse', 18], ['id != 7', 99], ['nowhere', 0]];
+  const filters = [['CHECKOUT', 10], ['size > 90 kB', 10], ['duration<20.5us and path=/browse', 18], ['id != 7', 99], ['nowhere', 0]];
   for (const [filter, rows] of filters) {
     await page.getByLabel('Filter events').fill(filter);
     assert.equal(await figure(page, 'Rows'), `${rows} rows`, filter);
@@ -73,7 +74,7 @@ test('one selection applies to every view', () => withPage(shop, async (page) =>
   await press(page, 'Stacks');
   assert.equal(await page.locator('.flame button').first().textContent(), 'All: 30 events');
   await press(page, 'Errors');
-  assert.match(await page.locator('tbody tr').first().textContent(), /^≈ .*ParseIntError/);
+  assert.match(await page.locator('tbody tr').first().textContent(), /^(≈ )?\d.*ParseIntError/);
   await press(page, 'All');
   assert.match(await page.locator('tbody tr').first().textContent(), /^25.*ParseIntError.*invalid digit/);
   await press(page, 'Flows');
@@ -112,6 +113,9 @@ test('figures are of all events where rows are a sample, and the page says so', 
   assertAbout(await figure(page, 'p90'), 54, 'ms', 0.04);
   assertAbout((await firstRow(page))[1], 60, 'ms');
   assert.match(await page.getByLabel('Chosen type').textContent(), /A sample: .* of 60,000/);
+  await page.getByLabel('Filter events').fill('nowhere');
+  assert.match(await page.getByLabel('Chosen type').textContent(), /Count in the sample0.*No row of this page’s sample matches/);
+  await page.getByLabel('Filter events').fill('');
   await press(page, 'Charts');
   await drawn(page);
   assert.equal(await page.getByRole('main').getByRole('img').count(), 3);
@@ -169,4 +173,112 @@ test('a JVM’s recording has the counts that `rjfr summary` gives', () => {
     await chooseType(page, name);
     assert.equal(number(await figure(page, 'Count')), Number(count));
   });
+});
+
+const payments = report('payments.jfr');
+const jvmFile = (name) => fileURLToPath(new URL(`../../../../shared/recordings/${name}`, import.meta.url));
+
+/** For each filter, how many rows it keeps, or 'refused'. */
+const answersOf = (page, filters) => page.evaluate((all) => all.map((filter) => {
+  const input = document.querySelector('[aria-label="Filter events"]');
+  input.value = filter;
+  input.dispatchEvent(new Event('input'));
+  return document.querySelector('[role=alert]') ? 'refused' : Number(document.querySelector('[data-figure=Rows]').textContent.replace(/\D/g, ''));
+}), filters);
+
+async function assertAgreesWithWhere(page, recording, type, filters) {
+  await chooseType(page, type);
+  const answers = await answersOf(page, filters);
+  const wanted = filters.map((filter) => {
+    const { status, stdout } = rjfr('print', '--jsonl', '--stack-depth', '0', '--events', type, '--where', filter, recording);
+    return status === 2 ? 'refused' : stdout.split('\n').length - 1;
+  });
+  assert.deepEqual(filters.flatMap((filter, at) => (answers[at] === wanted[at] ? [] : `${filter}: ${answers[at]}, not ${wanted[at]}`)), []);
+  assert.ok(wanted.includes('refused') && new Set(wanted).size > 3, 'the conditions tell too little');
+}
+
+test('the filter agrees with --where on generated conditions', () => withPage(payments, (page) => {
+  const events = rjfr('print', '--jsonl', '--events', 'Payment', 'payments.jfr').stdout.trim().split('\n').map((line) => JSON.parse(line).values);
+  const some = [events[7], events[33]];
+  return assertAgreesWithWhere(page, 'payments.jfr', 'shop.Payment', conditions(1, 200, {
+    id: ['1000007', '1_000_030', '0xF4250', '18446744073709551614', '1e6', '1000020.5'],
+    holder: ['null', '"null"', 'Ann', 'ann', "'Tom and Jerry'", 'Tom', '?nn', '*', '?', '\uff21', "''"],
+    amount: ['1234.56', '1240', '1.24456e3', 'inf'],
+    fee: ['10%', '0.3', '70 %', '1'],
+    balance: ['0', '-7', '+12', '-0.5'],
+    size: ['1kB', '10 k', '2048', '0.01MB', '1.5KiB'],
+    wait: ['0', '5ms', '250 us', '0.01s', '1m', '-1ms', '750µs'],
+    due: ['2025-03-01T15:00:00Z', '2025-03-02 12:00', '2025-03-02', '2025-03-02T03:00+02:00', '9:00', '2025-02-30'],
+    settled: ['true', 'FALSE'],
+    duration: ['800us', '0.79 ms'],
+    startTime: some.map((it) => it.startTime),
+    scopeId: some.map((it) => String(it.scopeId)),
+    eventThread: ['pool', 'main pool', '*pool', 'Pool'],
+    'eventThread.osThreadId': some.map((it) => String(it.eventThread.osThreadId)),
+    stackTrace: ['null'],
+  }));
+}));
+
+test('the filter agrees with --where on a JVM’s classes and threads', () => {
+  const path = jvmFile('jdk11-windows.jfr');
+  return withPage(report(path), (page) => assertAgreesWithWhere(page, path, 'jdk.ModuleExport', conditions(2, 25, {
+    exportedPackage: ['java/lang', 'sun/*', 'jdk/internal/misc'],
+    'exportedPackage.module': ['java.base', 'jdk.*'],
+    'exportedPackage.module.classLoader.type': ['null', '*Platform*', 'jdk.internal.*'],
+    'exportedPackage.exported': ['true'],
+    targetModule: ['null', 'java.desktop'],
+  })));
+});
+
+test('the filter takes headings and words, and says what it does not understand', () => withPage(payments, async (page) => {
+  await chooseType(page, 'shop.Payment');
+  const shownThread = (await firstRow(page)).at(-2);
+  const cases = [
+    ['Card Holder = Ann', 9], ['card holder != null', 51], ['thread != pool', 20], [`Thread = ${shownThread}`, 20], ['Start >= 0', 60],
+    ['jerry and main', 3], ['jerry or "main pool"', 26], ['jerry and settled = true', 3], ['"µs"', 0], ['2025', 0],
+    ['holdr = Ann', 'refused'], ['jerry settled = true', 'refused'], ['jerry and', 'refused'], ['eventThread.nam = x', 'refused'],
+  ];
+  const answers = await answersOf(page, cases.map(([filter]) => filter));
+  assert.deepEqual(cases.map(([filter], at) => [filter, answers[at]]), cases);
+  assert.match(await page.getByRole('alert').textContent(), /“eventThread” has no field “nam”\. It has .*osName/);
+}));
+
+test('figures and stacks follow the filter, and details are exact', () => withPage(payments, async (page) => {
+  await chooseType(page, 'shop.Payment');
+  await page.getByLabel('Filter events').fill('id = 1000000');
+  assert.equal(await figure(page, 'Count'), '1');
+  assertAbout(await figure(page, 'Longest'), 777, 'µs');
+  await page.locator('.events tbody tr').click();
+  assert.match(await page.locator('.details .facts').textContent(), /id1000000.*amount1234\.56fee0%.*due2025-03-01 14:00:00\.000000000 UTC/);
+  await press(page, 'Stacks');
+  assert.equal(await page.locator('.flame button').first().textContent(), 'All: 1 event');
+}, { timezoneId: 'Asia/Tokyo' }));
+
+test('a rare error counts in the selections that hold it, and in no other', () => withPage(payments, async (page) => {
+  await chooseType(page, 'rust.Error');
+  await page.locator('.events tbody tr').click();
+  await press(page, 'Zoom to it');
+  await press(page, 'Errors');
+  assert.match(await page.locator('tbody tr').first().textContent(), /^1[^\d].*declined/);
+  await press(page, 'Earlier');
+  await press(page, 'Earlier');
+  assert.match(await page.locator('main').textContent(), /No errors were recorded in this time/);
+}));
+
+test('a JVM’s exceptions are errors', () => withPage(report(jvmFile('jdk12-flush-metadata.jfr')), async (page) => {
+  await press(page, 'Errors');
+  const counts = await page.getByLabel('Errors by site').locator('tbody td:first-child').allTextContents();
+  assert.equal(counts.reduce((sum, count) => sum + Number(count), 0), 20);
+  assert.match(await page.locator('main').textContent(), /java\.lang\.NoSuchMethodError.*The JVM counted \d+ exceptions/);
+}));
+
+test('only a file that can know says that nothing was lost', async () => {
+  const whole = readFileSync(join(folder, 'payments.jfr'));
+  writeFileSync(join(folder, 'cut.jfr'), Buffer.concat([whole, whole.subarray(0, 500)]));
+  rjfr('scrub', '--include-events', 'Payment', 'payments.jfr');
+  rjfr('scrub', '--include-events', 'Query', 'lossy.jfr');
+  const cases = [['cut.jfr', 'unknown'], ['payments-scrubbed.jfr', 'unknown'], [jvmFile('jmc-writer.jfr'), 'unknown'], ['lossy.jfr', '1 event'], ['lossy-scrubbed.jfr', '≥ 1 event']];
+  for (const [recording, lost] of cases) {
+    await withPage(report(recording), async (page) => assert.equal(await figure(page, 'Lost'), lost, recording));
+  }
 });

@@ -1,0 +1,66 @@
+//! When the errors of a site came, as far as its samples and its periodic counts tell.
+//!
+//! A sample is one error at a known time. Only the errors that were not sampled are estimated.
+
+/// Errors of which only the period is known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Period {
+    pub(super) start: i64,
+    pub(super) end: i64,
+    pub(super) errors: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Sample {
+    pub(super) time: i64,
+    /// The site's errors since its last sample, with this one.
+    pub(super) weight: f64,
+}
+
+/// What is left of the `counts` without the `samples`. Both are in the order of time.
+pub(super) fn unsampled(counts: &[Period], mut samples: &[Sample]) -> Vec<Period> {
+    let mut rest = Vec::new();
+    for count in counts {
+        let due = samples.partition_point(|sample| sample.time <= count.end);
+        let (own, later) = samples.split_at(due.min(count.errors as usize));
+        samples = later;
+        // Up to a sample of weight 1, no error has been passed over.
+        let complete = own.iter().take_while(|sample| sample.weight <= 1.0).last();
+        let start = complete.map_or(count.start, |sample| sample.time.max(count.start));
+        let errors = count.errors - own.len() as f64;
+        if errors > 0.0 {
+            rest.push(Period { start, end: count.end, errors });
+        }
+    }
+    rest
+}
+
+/// The errors that the weights tell of beside the samples themselves, for a site without counts.
+pub(super) fn between(samples: &[Sample], mut start: i64) -> Vec<Period> {
+    let mut rest = Vec::new();
+    for sample in samples {
+        if sample.weight > 1.0 {
+            rest.push(Period { start, end: sample.time, errors: sample.weight - 1.0 });
+        }
+        start = sample.time;
+    }
+    rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn period(start: i64, end: i64, errors: f64) -> Period {
+        Period { start, end, errors }
+    }
+
+    #[test]
+    fn only_errors_without_a_sample_are_left_to_estimate() {
+        let samples = [(5, 1.0), (12, 1.0), (14, 1.0), (18, 4.0)];
+        let samples = samples.map(|(time, weight)| Sample { time, weight });
+        let counts = [period(0, 10, 1.0), period(10, 20, 9.0), period(20, 30, 2.0)];
+        assert_eq!(unsampled(&counts, &samples), [period(14, 20, 6.0), period(20, 30, 2.0)]);
+        assert_eq!(between(&samples, 0), [period(14, 18, 3.0)]);
+    }
+}
