@@ -9,7 +9,8 @@ use crate::runtime;
 
 /// One request or job, whichever threads it runs on.
 ///
-/// Every event has the field `scopeId`: the [`id`](Self::id) of the scope in which it began, or 0.
+/// Every event of your own has the field `scopeId`: the [`id`](Self::id) of the scope in which it
+/// began, or 0.
 /// `#[jfr::instrument(scope)]` opens a new scope for each call.
 ///
 /// ```

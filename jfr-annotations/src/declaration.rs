@@ -2,7 +2,7 @@
 
 use crate::function_path::function_path;
 use crate::settings::Settings;
-use crate::{EventSpec, FieldDescriptor, FieldSpec, SourceLocation, TimeUnit, Unit, name};
+use crate::{EventSpec, FieldDescriptor, FieldSpec, SourceLocation, Unit, name};
 
 /// An event type as constant data. [`EventType`](crate::EventType) describes the parts.
 #[derive(Clone, Copy, Debug)]
@@ -13,7 +13,7 @@ pub struct Declaration {
     pub description: Option<&'static str>,
     pub categories: &'static [&'static str],
     pub experimental: bool,
-    /// The type's own fields, which follow those of [`FieldDeclaration::COMMON`].
+    /// The type's own fields, which follow those of [`FieldDeclaration::common_to`].
     pub fields: &'static [FieldDeclaration],
     /// The settings that differ from the usual defaults: `("threshold", "1 ms")`.
     pub settings: &'static [(&'static str, &'static str)],
@@ -83,17 +83,6 @@ impl FieldKind {
 }
 
 impl FieldDeclaration {
-    /// The fields with which every declared type begins.
-    pub const COMMON: &[Self] = &[
-        Self::labelled("startTime", "Start Time", FieldKind::Long)
-            .measuring(Unit::Timestamp(TimeUnit::Ticks)),
-        Self::labelled("duration", "Duration", FieldKind::Long)
-            .measuring(Unit::Timespan(TimeUnit::Ticks)),
-        Self::labelled("eventThread", "Event Thread", FieldKind::Thread),
-        Self::labelled("stackTrace", "Stack Trace", FieldKind::StackTrace),
-        Self::labelled("scopeId", "Scope Id", FieldKind::Long),
-    ];
-
     /// A field with a label and nothing else.
     pub const fn labelled(name: &'static str, label: &'static str, kind: FieldKind) -> Self {
         Self { name, label: Some(label), description: None, kind, unit: None, contextual: false }
@@ -134,15 +123,16 @@ impl Declaration {
     /// The parts of the type's descriptor, whose name the registry may still have to change.
     pub fn describe(&self) -> EventSpec {
         let (file, line, column) = self.location;
-        let fields = FieldDeclaration::COMMON.iter().chain(self.fields);
+        let name = match self.name {
+            TypeName::Given(name) => name.to_owned(),
+            TypeName::Path(path) => name::from_rust_path(path),
+            TypeName::Function { module, inner_item } => {
+                name::from_rust_path(&function_path(module, inner_item()))
+            }
+        };
+        let fields = FieldDeclaration::common_to(&name).iter().chain(self.fields);
         EventSpec {
-            name: match self.name {
-                TypeName::Given(name) => name.to_owned(),
-                TypeName::Path(path) => name::from_rust_path(path),
-                TypeName::Function { module, inner_item } => {
-                    name::from_rust_path(&function_path(module, inner_item()))
-                }
-            },
+            name,
             label: self.label.map(str::to_owned),
             description: self.description.map(str::to_owned),
             categories: self.categories.iter().map(|&category| category.to_owned()).collect(),

@@ -57,8 +57,7 @@ impl EventType {
         self.0.experimental
     }
 
-    /// The fields in recorded order, beginning with those that every event has, such as
-    /// `startTime`.
+    /// The fields in recorded order, beginning with the common ones, such as `startTime`.
     pub fn fields(&self) -> &[FieldDescriptor] {
         &self.0.fields
     }

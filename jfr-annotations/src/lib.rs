@@ -6,6 +6,7 @@
 //! [`jfr`]: https://docs.rs/jfr
 
 mod calendar;
+mod common_fields;
 mod declaration;
 mod dump;
 mod event_type;

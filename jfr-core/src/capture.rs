@@ -9,7 +9,6 @@ use std::num::NonZeroU32;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use jfr_format::buffer::pool_threads;
 use jfr_format::header::Header;
 use jfr_format::varint::Packed;
 use jfr_format::write::{EventHead, Fields, Pools, metadata_record, put_event};
@@ -132,6 +131,6 @@ pub(crate) fn commit(entry: &Entry, span: &Span, fields: Fields<'_>) {
     };
     let mut record = Vec::new();
     buffer::append(&mut record, |room| put_event(room, head, fields));
-    let pooled = entry.fields_with_threads.and_then(|fields| pool_threads(&record, fields, pools));
-    events.extend_from_slice(pooled.as_deref().unwrap_or(&record));
+    let finished = entry.rewrite.as_ref().and_then(|rewrite| rewrite.finish(&record, pools));
+    events.extend_from_slice(finished.as_deref().unwrap_or(&record));
 }

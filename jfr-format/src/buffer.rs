@@ -1,7 +1,7 @@
 //! Events as they lie in a thread's buffer.
 //!
-//! They are finished records, with one exception: a field that holds a thread carries the thread's
-//! name as well, which [`pool_threads`] moves to the chunk's pool.
+//! Every commit writes all the common fields, and a thread's name beside each field that holds a
+//! thread. For most types that is the finished record. The others have a [`Rewrite`].
 
 use jfr_annotations::{FieldDeclaration, FieldKind};
 
@@ -48,43 +48,103 @@ fn take_padded(bytes: &mut &[u8]) -> Option<u64> {
     Some(halves & 0x0fff_ffff | (halves & 0x0fff_ffff_0000_0000) >> 4)
 }
 
-/// Makes a finished record of an event that has fields of the kind [`FieldKind::Thread`].
-pub fn pool_threads(
-    event: &[u8],
-    fields: &[FieldDeclaration],
-    pools: &mut Pools,
-) -> Option<Vec<u8>> {
-    let (size, _, mut rest) = split_event(event)?;
-    let mut head = &event[..size - rest.len()];
-    take(&mut head)?;
-    let mut record = Payload::default();
-    record.raw(head);
-    for field in fields {
-        let before = rest;
-        match field.kind {
-            FieldKind::Thread => {
-                let key = ThreadKey(take(&mut rest)?);
-                let name = String::from_utf8_lossy(take_string(&mut rest)?);
-                record.varint(pools.mention_thread(key, &name).0);
-                continue;
-            }
-            FieldKind::Float => rest = rest.get(4..)?,
-            FieldKind::Double => rest = rest.get(8..)?,
-            FieldKind::String => _ = take_string(&mut rest)?,
-            FieldKind::Boolean
-            | FieldKind::Short
-            | FieldKind::Int
-            | FieldKind::Long
-            | FieldKind::UnsignedLong
-            | FieldKind::StackTrace => _ = take(&mut rest)?,
+/// How the events of one type become finished records: the common fields that the type does not
+/// have are left out, and the names of threads move to the chunk's pool.
+#[derive(Clone, Debug)]
+pub struct Rewrite {
+    /// For each of [`FieldDeclaration::COMMON`], whether the type has it.
+    has_common: [bool; FieldDeclaration::COMMON.len()],
+    own: Vec<FieldKind>,
+}
+
+impl Rewrite {
+    /// Takes the name and the type's name of each field of an event type, the common ones included.
+    /// Gives `None` if its events are finished as they are.
+    pub fn of<'a>(fields: impl Iterator<Item = (&'a str, &'a str)>) -> Option<Self> {
+        let mut fields = fields.peekable();
+        let mut has_common = [false; FieldDeclaration::COMMON.len()];
+        for (has, common) in has_common.iter_mut().zip(FieldDeclaration::COMMON) {
+            *has = fields.next_if(|(name, _)| *name == common.name).is_some();
         }
-        record.raw(&before[..before.len() - rest.len()]);
+        let own: Vec<_> = fields.map(|(_, type_name)| stored_as(type_name)).collect();
+        let is_needed = has_common.contains(&false) || own.contains(&FieldKind::Thread);
+        is_needed.then_some(Self { has_common, own })
     }
-    Some(record.to_record())
+
+    /// Makes a finished record of the event with which `bytes` begin, unless that is damaged.
+    pub fn finish(&self, bytes: &[u8], pools: &mut Pools) -> Option<Vec<u8>> {
+        let size = usize::try_from(take(&mut &*bytes)?).ok()?;
+        let mut rest = bytes.get(..size)?;
+        take(&mut rest)?;
+        let mut record = Payload::default();
+        record.varint(take(&mut rest)?);
+        for has in self.has_common {
+            let value = take(&mut rest)?;
+            if has {
+                record.varint(value);
+            }
+        }
+        for kind in &self.own {
+            let before = rest;
+            match kind {
+                FieldKind::Thread => {
+                    let key = ThreadKey(take(&mut rest)?);
+                    let name = String::from_utf8_lossy(take_string(&mut rest)?);
+                    record.varint(pools.mention_thread(key, &name).0);
+                    continue;
+                }
+                FieldKind::Float => rest = rest.get(4..)?,
+                FieldKind::Double => rest = rest.get(8..)?,
+                FieldKind::String => _ = take_string(&mut rest)?,
+                _ => _ = take(&mut rest)?,
+            }
+            record.raw(&before[..before.len() - rest.len()]);
+        }
+        rest.is_empty().then(|| record.to_record())
+    }
+}
+
+/// The kind of field whose bytes look like those of this type. All integers and keys look alike.
+fn stored_as(type_name: &str) -> FieldKind {
+    let others = [FieldKind::Thread, FieldKind::Float, FieldKind::Double, FieldKind::String];
+    others.into_iter().find(|kind| kind.type_name() == type_name).unwrap_or(FieldKind::Long)
 }
 
 /// Takes a string off the front of `bytes`. Null counts as empty.
 pub(crate) fn take_string<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let len = if *bytes.split_off_first()? == StringTag::UTF8 { take(bytes)? } else { 0 };
     bytes.split_off(..usize::try_from(len).ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rewrite(common: &[FieldDeclaration]) -> Option<Rewrite> {
+        let common = common.iter().map(|field| (field.name, field.kind.type_name()));
+        Rewrite::of(common.chain([("text", "java.lang.String")]))
+    }
+
+    fn record(common: &[u64]) -> Vec<u8> {
+        let mut record = Payload::default();
+        record.varint(TypeId::of_event(0).0.into());
+        for &value in common {
+            record.varint(value);
+        }
+        record.string("own").to_record()
+    }
+
+    #[test]
+    fn a_finished_record_has_only_the_common_fields_of_its_type() {
+        let committed = record(&[1 << 60, 200, 3, 4, 5]);
+        let rewrite = rewrite(FieldDeclaration::common_to("jdk.ThreadCPULoad")).unwrap();
+        let finish = |bytes| rewrite.finish(bytes, &mut Pools::default());
+        assert_eq!(finish(&committed), Some(record(&[1 << 60, 3])));
+        assert_eq!(finish(&committed[..committed.len() - 1]), None);
+    }
+
+    #[test]
+    fn a_type_with_all_common_fields_needs_no_rewriting() {
+        assert!(rewrite(FieldDeclaration::COMMON).is_none());
+    }
 }

@@ -20,7 +20,7 @@ impl Shape {
         Self { kind, unit: None, is_integer: true }
     }
 
-    pub(super) const fn time(unit: Unit) -> Self {
+    pub(crate) const fn time(unit: Unit) -> Self {
         Self { kind: FieldKind::Long, unit: Some(unit), is_integer: false }
     }
 

@@ -1,9 +1,10 @@
-//! The limits of the process's container, and its use of them. A limit that is not set is missing.
+//! The limits of the process's container, and its use of them. A limit that is not set is -1.
 
 use std::thread;
 use std::time::Duration;
 
 use super::cgroup::{Cpu, Memory, Usage};
+use super::jdk_values::{Microseconds, nanos_or_missing, or_missing};
 use super::{cgroup, each_period, procfs};
 use crate::Event;
 
@@ -15,25 +16,25 @@ struct Configuration {
     #[jfr(name = "containerType", label = "Container Type")]
     kind: &'static str,
     #[jfr(name = "cpuSlicePeriod", label = "CPU Slice Period")]
-    slice: Option<Duration>,
+    slice: Microseconds,
     /// The CPU time that the container may use in each slice
     #[jfr(name = "cpuQuota", label = "CPU Quota")]
-    quota: Option<Duration>,
-    /// Its weight against other containers, where 1024 is the default
+    quota: Microseconds,
+    /// Its weight against other containers, with 1024 for each CPU, or -1 for the default
     #[jfr(name = "cpuShares", label = "CPU Shares")]
-    shares: Option<u64>,
+    shares: i64,
     #[jfr(name = "effectiveCpuCount", label = "Effective CPU Count")]
-    cpus: Option<usize>,
+    cpus: i64,
     #[jfr(name = "memorySoftLimit", label = "Memory Soft Limit", data_amount)]
-    soft_limit: Option<u64>,
+    soft_limit: i64,
     #[jfr(name = "memoryLimit", label = "Memory Limit", data_amount)]
-    limit: Option<u64>,
+    limit: i64,
     #[jfr(name = "swapMemoryLimit", label = "Memory and Swap Limit", data_amount)]
-    limit_with_swap: Option<u64>,
+    limit_with_swap: i64,
     #[jfr(name = "hostTotalMemory", label = "Container Host Total Memory", data_amount)]
-    host_memory: Option<u64>,
+    host_memory: i64,
     #[jfr(name = "hostTotalSwapMemory", label = "Container Host Total Swap Memory", data_amount)]
-    host_swap: Option<u64>,
+    host_swap: i64,
 }
 
 /// The CPU time that all processes in the container have used so far
@@ -43,10 +44,10 @@ struct Configuration {
 struct CpuUsage {
     #[jfr(name = "cpuTime", label = "CPU Time")]
     total: Duration,
-    #[jfr(name = "cpuUserTime", label = "CPU User Time")]
-    user: Option<Duration>,
-    #[jfr(name = "cpuSystemTime", label = "CPU System Time")]
-    system: Option<Duration>,
+    #[jfr(name = "cpuUserTime", label = "CPU User Time", timespan(ns))]
+    user: i64,
+    #[jfr(name = "cpuSystemTime", label = "CPU System Time", timespan(ns))]
+    system: i64,
 }
 
 /// How often and how long the container has had to wait so far, because its quota was spent
@@ -57,9 +58,9 @@ struct CpuThrottling {
     #[jfr(name = "cpuElapsedSlices", label = "CPU Elapsed Slices")]
     slices: i64,
     #[jfr(name = "cpuThrottledSlices", label = "CPU Throttled Slices")]
-    throttled: Option<u64>,
-    #[jfr(name = "cpuThrottledTime", label = "CPU Throttled Time")]
-    time: Option<Duration>,
+    throttled: i64,
+    #[jfr(name = "cpuThrottledTime", label = "CPU Throttled Time", timespan(ns))]
+    time: i64,
 }
 
 /// The memory that is charged to the container, with its caches of files
@@ -69,27 +70,31 @@ struct CpuThrottling {
 struct MemoryUsage {
     /// How often it has reached its limit
     #[jfr(name = "memoryFailCount", label = "Memory Fail Count")]
-    failures: Option<u64>,
+    failures: i64,
     #[jfr(name = "memoryUsage", label = "Memory Usage", data_amount)]
     used: i64,
     #[jfr(name = "swapMemoryUsage", label = "Memory and Swap Usage", data_amount)]
-    used_with_swap: Option<u64>,
+    used_with_swap: i64,
 }
 
 pub(super) fn install() {
     each_period(configuration);
     each_period(|| {
         let (total, [user, system]) = Usage::new(cgroup::of("cpuacct")?).times()?;
-        Some(CpuUsage { total, user, system })
+        Some(CpuUsage { total, user: nanos_or_missing(user), system: nanos_or_missing(system) })
     });
     each_period(|| {
         let (slices, throttled, time) = Cpu::limiting(cgroup::of("cpu")?).throttling()?;
-        Some(CpuThrottling { slices: slices as i64, throttled, time })
+        Some(CpuThrottling {
+            slices: slices as i64,
+            throttled: or_missing(throttled),
+            time: nanos_or_missing(time),
+        })
     });
     each_period(|| {
         let memory = Memory::limiting(cgroup::of("memory")?);
-        let (used, used_with_swap) = (memory.used()? as i64, memory.used_with_swap());
-        Some(MemoryUsage { failures: memory.failures(), used, used_with_swap })
+        let (used, used_with_swap) = (memory.used()? as i64, or_missing(memory.used_with_swap()));
+        Some(MemoryUsage { failures: or_missing(memory.failures()), used, used_with_swap })
     });
 }
 
@@ -101,14 +106,16 @@ fn configuration() -> Option<Configuration> {
     let host = procfs::read("/proc/meminfo").unwrap_or_default();
     Some(Configuration {
         kind,
-        slice: cpu.and_then(Cpu::slice),
-        quota: cpu.and_then(Cpu::quota),
-        shares: cpu.and_then(Cpu::shares),
-        cpus: jfr_core::descriptors::run(thread::available_parallelism).ok().map(usize::from),
-        soft_limit: memory.and_then(Memory::soft_limit),
-        limit: memory.and_then(Memory::limit),
-        limit_with_swap: memory.and_then(Memory::limit_with_swap),
-        host_memory: procfs::number(&host, "MemTotal"),
-        host_swap: procfs::number(&host, "SwapTotal"),
+        slice: Microseconds(cpu.and_then(Cpu::slice)),
+        quota: Microseconds(cpu.and_then(Cpu::quota)),
+        shares: or_missing(cpu.and_then(Cpu::shares)),
+        cpus: or_missing(
+            jfr_core::descriptors::run(thread::available_parallelism).ok().map(usize::from),
+        ),
+        soft_limit: or_missing(memory.and_then(Memory::soft_limit)),
+        limit: or_missing(memory.and_then(Memory::limit)),
+        limit_with_swap: or_missing(memory.and_then(Memory::limit_with_swap)),
+        host_memory: or_missing(procfs::number(&host, "MemTotal")),
+        host_swap: or_missing(procfs::number(&host, "SwapTotal")),
     })
 }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::machine::online_cpus;
 use super::procfs::{MachineTicks, PolledFile};
 use super::{each_period, os};
 use crate::Event;
@@ -61,12 +62,7 @@ struct Machine {
 
 impl Machine {
     fn new() -> Self {
-        Self {
-            cpus: os::online_cpus(),
-            stat: PolledFile::new("/proc/stat"),
-            last: None,
-            load: None,
-        }
+        Self { cpus: online_cpus(), stat: PolledFile::new("/proc/stat"), last: None, load: None }
     }
 
     fn load(&mut self, now: Instant) -> Option<f32> {

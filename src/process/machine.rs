@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::env;
 
+use super::jdk_values::MISSING;
 use super::procfs::{self, values};
 use super::{constant, os};
 use crate::Event;
@@ -35,9 +36,9 @@ struct CpuInformation {
     #[label("Description")]
     description: Option<String>,
     #[label("Sockets")]
-    sockets: Option<i32>,
+    sockets: i32,
     #[label("Cores")]
-    cores: Option<i32>,
+    cores: i32,
     #[jfr(name = "hwThreads", label = "Hardware Threads")]
     hardware_threads: i32,
 }
@@ -54,8 +55,25 @@ pub(super) fn install() {
     });
     constant(|| Some(Virtualization { name: virtualization()? }));
     constant(|| {
-        Some(processors(&procfs::read("/proc/cpuinfo").unwrap_or_default(), os::online_cpus()))
+        Some(processors(&procfs::read("/proc/cpuinfo").unwrap_or_default(), online_cpus()))
     });
+}
+
+/// The machine's hardware threads, whatever share of them this process may use.
+pub(super) fn online_cpus() -> usize {
+    // musl's `sysconf` counts only the CPUs of the affinity mask, so the kernel's files come first.
+    let listed = || count_listed(&procfs::read("/sys/devices/system/cpu/online")?);
+    let described = || Some(values(&procfs::read("/proc/cpuinfo")?, "processor").count());
+    listed().or_else(described).filter(|&count| count > 0).unwrap_or_else(os::online_cpus)
+}
+
+/// Counts the CPUs in a list such as `0-3,8`.
+fn count_listed(list: &str) -> Option<usize> {
+    let count_range = |range: &str| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        Some(last.parse::<usize>().ok()?.checked_sub(first.parse().ok()?)? + 1)
+    };
+    list.trim().split(',').map(count_range).sum()
 }
 
 fn virtualization() -> Option<String> {
@@ -74,7 +92,7 @@ fn virtualization() -> Option<String> {
 fn processors(cpuinfo: &str, online: usize) -> CpuInformation {
     let sockets = || values(cpuinfo, "physical id");
     let cores = sockets().zip(values(cpuinfo, "core id"));
-    let known = |count: usize| (count > 0).then_some(count as i32);
+    let known = |count: usize| if count > 0 { count as i32 } else { MISSING as i32 };
     CpuInformation {
         cpu: env::consts::ARCH,
         description: values(cpuinfo, "model name").next().map(str::to_owned),
@@ -89,6 +107,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_list_of_cpus_has_ranges_and_single_ones() {
+        assert_eq!(count_listed("0\n"), Some(1));
+        assert_eq!(count_listed("0-3,8,10-11\n"), Some(7));
+        assert_eq!([count_listed(""), count_listed("3-1")], [None, None]);
+    }
+
+    #[test]
     fn cores_are_counted_across_sockets_and_hardware_threads() {
         let entry = |cpu| {
             let (socket, core) = (cpu / 4, cpu % 2);
@@ -97,13 +122,13 @@ mod tests {
             )
         };
         let found = processors(&(0..8).map(entry).collect::<String>(), 8);
-        assert_eq!((found.sockets, found.cores), (Some(2), Some(4)));
+        assert_eq!((found.sockets, found.cores), (2, 4));
         assert_eq!(found.description.as_deref(), Some("Chip 9"));
     }
 
     #[test]
     fn what_an_arm_kernel_leaves_out_is_missing() {
         let found = processors("processor\t: 0\nBogoMIPS\t: 243.75\nCPU part\t: 0xd0c\n", 1);
-        assert_eq!((found.description, found.sockets, found.cores), (None, None, None));
+        assert_eq!((found.description, found.sockets, found.cores), (None, -1, -1));
     }
 }

@@ -5,6 +5,7 @@
 
 mod cgroup;
 mod container;
+mod jdk_values;
 mod load;
 mod machine;
 mod memory;

@@ -7,6 +7,7 @@ use std::{mem, process, thread};
 
 use jfr_core::{OtherThread, descriptors};
 
+use super::jdk_values::MISSING;
 use super::load::{SHORTEST, shares};
 use super::procfs::{self, PolledFile, Stat, THREADS};
 use super::{each_period, os};
@@ -22,12 +23,12 @@ const LEAST_USE: Duration = Duration::from_millis(1);
 struct ThreadStatistics {
     #[jfr(name = "activeCount", label = "Active Threads")]
     active: i64,
-    /// Always missing: Rust has no such kind of thread
+    /// Always -1: Rust has no such kind of thread
     #[jfr(name = "daemonCount", label = "Daemon Threads")]
-    daemons: Option<i64>,
-    /// Always missing: the system does not count them
+    daemons: i64,
+    /// Always -1: the system does not count them
     #[jfr(name = "accumulatedCount", label = "Accumulated Threads")]
-    accumulated: Option<i64>,
+    accumulated: i64,
     /// The most that any of these events has counted
     #[jfr(name = "peakCount", label = "Peak Threads")]
     peak: i64,
@@ -49,7 +50,7 @@ pub(super) fn install() {
     each_period(move || {
         let active = count(&mut folder)? as i64;
         peak = active.max(peak);
-        Some(ThreadStatistics { active, daemons: None, accumulated: None, peak })
+        Some(ThreadStatistics { active, daemons: MISSING, accumulated: MISSING, peak })
     });
     let mut threads = Threads::default();
     super::add_hook::<ThreadCpuLoad>(move || threads.measure());

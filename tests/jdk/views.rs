@@ -1,11 +1,13 @@
 //! The built-in types are the JDK's own, and its views show them.
 
+use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use jfr_format::read::Reader;
+use jfr_format::read::raw::{Encoding, Field};
 
 use crate::isolated::isolated;
 use crate::tools::Jdk;
@@ -44,16 +46,14 @@ fn record(file: &Path) {
     }
 }
 
-/// A declaration that `jfr metadata` prints, without the descriptions, which are our own, and the
-/// fields that all our types begin with.
+/// A declaration that `jfr metadata` prints, without the descriptions, which are our own.
 fn layout(metadata: &str, name: &str) -> Vec<String> {
     let class = metadata.split(&format!("@Name(\"{name}\")")).nth(1).expect(name);
     let (head, body) = class.split_once("\n}").unwrap().0.split_once(" {\n").unwrap();
-    let common = ["long duration;", "Thread eventThread;", "StackTrace stackTrace;", "scopeId;"];
-    let own = body.split("\n\n").filter(|field| !common.iter().any(|each| field.contains(each)));
+    let own = body.split("\n\n");
     let describe = |text: &str| {
-        // Mission Control knows no microseconds, and the mark changes nothing on a small count.
-        let text = text.replace("MICROSECONDS", "NANOSECONDS").replace("@Unsigned", "");
+        // The mark changes nothing on a small count.
+        let text = text.replace("@Unsigned", "");
         let mut parts = lines(&text);
         let ours = [
             "@Description",
@@ -80,6 +80,40 @@ fn the_built_in_types_have_the_jdks_layout_and_fill_its_views() {
         let busy = thread::Builder::new().name("busy (1)".to_owned());
         busy.spawn(|| record(file)).unwrap().join().unwrap();
         judge(file);
+    });
+}
+
+/// The fields of each `jdk.*` type that a file declares, with all that says how to read them.
+fn jdk_types(file: &Path) -> BTreeMap<String, Vec<String>> {
+    let chunk = Reader::open(file).unwrap().chunks().next().unwrap().unwrap();
+    let describe = |field: &Field| {
+        let Field { name, type_name, array, unit, .. } = field;
+        let is_pooled = matches!(field.encoding, Encoding::Key(_));
+        format!("{name}: {type_name}, array: {array}, pooled: {is_pooled}, unit: {unit:?}")
+    };
+    let classes = chunk.raw().metadata().classes().iter();
+    classes
+        .filter(|class| class.name.starts_with("jdk."))
+        .map(|class| (class.name.to_string(), class.fields.iter().map(describe).collect()))
+        .collect()
+}
+
+/// Some readers take the fields by position. The judge is a recording of JDK 25's own.
+#[test]
+#[ignore = "needs JDK 25"]
+fn every_jdk_type_has_exactly_the_jdks_fields_in_their_order() {
+    isolated("", || {
+        let options = ["-XX:StartFlightRecording=filename=theirs.jfr", "-version"];
+        let output = Jdk::new(25).tool("java").args(options).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        let recording = "settings=none".parse::<jfr::RecordingBuilder>().unwrap().start().unwrap();
+        recording.dump("ours.jfr").unwrap();
+
+        let [ours, theirs] = ["ours.jfr", "theirs.jfr"].map(|file| jdk_types(Path::new(file)));
+        assert!(TYPES.iter().all(|name| ours.contains_key(*name)));
+        for (name, fields) in &ours {
+            assert_eq!(Some(fields), theirs.get(name), "{name}");
+        }
     });
 }
 
@@ -116,7 +150,7 @@ fn judge(file: &Path) {
         }
     }
     let text = jdk.jfr("view --width 200 thread-count", file);
-    assert!(text.contains("Active Threads") && text.contains("jfr-hooks"), "{text}");
+    assert!(text.contains("Active Threads"), "{text}");
 
     let printed = Jdk::new(17).jfr("print", file);
     TYPES.iter().for_each(|name| assert!(printed.contains(&format!("{name} {{")), "{name}"));

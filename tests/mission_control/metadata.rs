@@ -195,9 +195,17 @@ fn units_are_on_numbers_and_time_units_on_longs() {
 
 /// Mission Control shows microseconds as a bare number.
 #[test]
-fn no_timespan_is_in_microseconds() {
-    let expected = ["TICKS", "NANOSECONDS", "MILLISECONDS", "SECONDS"];
-    assert_eq!(values_of("jdk.jfr.Timespan"), expected.into());
+fn no_timespan_is_in_microseconds_unless_the_jdk_has_it_so() {
+    let ours = event_classes().into_iter().filter(|class| !class.name.starts_with("jdk."));
+    for field in some(ours.flat_map(|class| &class.fields)) {
+        assert_ne!(field.unit, Some(Unit::Timespan(TimeUnit::Microseconds)), "{field:?}");
+    }
+}
+
+/// Pyroscope refuses a file without it.
+#[test]
+fn the_state_of_a_thread_is_declared() {
+    assert!(all_metadata().iter().all(|it| it.index_named("jdk.types.ThreadState").is_some()));
 }
 
 /// Nanoseconds since the epoch crash `jfr print`.

@@ -137,8 +137,17 @@ fn different_threads_have_different_os_ids() {
 fn a_thread_that_is_only_mentioned_has_no_real_os_id() {
     let threads = constants(THREAD).into_iter();
     for thread in some(threads.filter(|thread| text(thread, "javaName") == "größe")) {
-        assert!(thread.get::<i64>("osThreadId").unwrap() < 0);
+        assert!(thread.get::<i64>("osThreadId").unwrap() > 1 << 22);
     }
+}
+
+/// async-profiler reads both as signed 32-bit numbers, and refuses a file with a negative OS id.
+#[test]
+fn thread_keys_and_os_ids_fit_31_bits() {
+    for (.., entry) in some(entries().into_iter().filter(|(_, _, it, _)| *it.name == *THREAD)) {
+        assert!(i32::try_from(entry.key).is_ok(), "{}", entry.key);
+    }
+    assert!(constants(THREAD).iter().all(|it| it.get::<i32>("osThreadId").unwrap() > 0));
 }
 
 /// One without crashes `jfr view`.
@@ -172,10 +181,29 @@ fn no_class_name_begins_with_a_bracket() {
     assert!(frames().iter().any(|frame| text(frame, "method.name").starts_with("work")));
 }
 
-/// Mission Control cuts the length of the package off the name of the class.
+/// Mission Control cuts the package and one more character off the name of the class.
 #[test]
-fn no_class_has_a_package() {
-    for class in constants("java.lang.Class") {
-        assert!(matches!(class.get("package").unwrap(), Value::Null));
+fn a_package_leaves_the_rest_of_its_class_name_whole() {
+    let packaged = |class: Struct<'static>| {
+        let package = class.get::<Option<Struct<'_>>>("package").unwrap()?;
+        Some((text(&package, "name"), text(&class, "name")))
+    };
+    let all = some(constants("java.lang.Class").into_iter().filter_map(packaged));
+    for (package, class) in &all {
+        let rest = class.strip_prefix(&format!("{package}:")).expect(class);
+        assert!(!rest.starts_with(':'), "{class}");
+    }
+    assert!(all.iter().any(|(package, _)| package == "mission_control:"), "{all:#?}");
+}
+
+/// The JDK's leak views look for the first frame whose class has a loader.
+#[test]
+fn the_programs_classes_have_a_loader_and_the_standard_librarys_have_none() {
+    for (prefix, expected) in [("mission_control::", Some("app")), ("std::", None)] {
+        let classes = constants("java.lang.Class").into_iter();
+        for class in some(classes.filter(|class| text(class, "name").starts_with(prefix))) {
+            let loader = class.get::<Option<Struct<'_>>>("classLoader").unwrap();
+            assert_eq!(loader.map(|loader| text(&loader, "name")).as_deref(), expected);
+        }
     }
 }

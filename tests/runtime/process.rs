@@ -131,8 +131,7 @@ fn a_busy_thread_has_its_load_under_its_own_identity_and_an_idle_one_has_none() 
         let silent: Vec<_> = loads(&events, "a) S (b c").map(|event| ids(event).unwrap()).collect();
         assert!(silent.iter().all(|each| *each == silent[0]));
         assert_eq!((loads(&events, "idle").count(), lost(&events)), (0, 0));
-        let hook = last(&events, "jdk.ResidentSetSize").thread().unwrap();
-        assert_eq!(hook.name().unwrap(), "jfr-hooks");
+        assert!(i32::try_from(silent[0].0.unwrap()).is_ok());
     });
 }
 
@@ -165,7 +164,11 @@ fn the_thread_count_follows_two_thousand_threads() {
         let is_true = |events: &[Event]| {
             count(events, "activeCount") == fs::read_dir("/proc/self/task").unwrap().count() as u64
         };
-        fresh(&recording, NAME);
+        let first = fresh(&recording, NAME);
+        let unknown = last(&first, NAME);
+        assert_eq!(unknown.get::<i64>("daemonCount").unwrap(), -1);
+        assert_eq!(unknown.get::<Option<i64>>("daemonCount").unwrap(), None);
+        assert!(unknown.thread().is_none() && unknown.get::<u64>("scopeId").is_err());
         let end = &Barrier::new(THREADS as usize + 1);
         thread::scope(|scope| {
             for _ in 0..THREADS {
@@ -230,6 +233,14 @@ fn the_container_is_charged_for_what_the_process_uses() {
         let used: u64 = last(&events, "jdk.ContainerMemoryUsage").get("memoryUsage").unwrap();
         let host = last(&events, "jdk.ContainerConfiguration").get("hostTotalMemory").unwrap();
         assert!((50 * MIB..host).contains(&used), "{used} of {host}");
+        // A limit is either set, or recorded as -1 and read as none.
+        let limits = last(&events, "jdk.ContainerConfiguration");
+        for field in ["cpuQuota", "cpuShares", "memorySoftLimit", "memoryLimit", "swapMemoryLimit"]
+        {
+            let recorded: i64 = limits.get(field).unwrap();
+            assert!(recorded > 0 || recorded == -1, "{field} is {recorded}");
+            assert_eq!(limits.get(field).ok(), Some((recorded > 0).then_some(recorded)));
+        }
         assert!(last(&events, "jdk.ContainerCPUUsage").get::<Duration>("cpuTime").unwrap() > BURN);
     });
 }

@@ -9,9 +9,6 @@ use super::arena::Owner;
 use super::supply::Supply;
 use super::writer;
 
-/// Marks the keys of threads that only the operating system has told us of.
-const SILENT: u64 = 1 << 46;
-
 /// A thread of this process, as a recording names it.
 #[derive(Clone, Debug)]
 pub struct OtherThread(Owner);
@@ -27,12 +24,12 @@ impl OtherThread {
     /// A new identity, for a thread that has not committed.
     pub fn silent(os_id: u64, name: &str) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self(Owner::new(ThreadKey(SILENT | NEXT.fetch_add(1, Relaxed)), os_id, name))
+        Self(Owner::new(ThreadKey::silent(NEXT.fetch_add(1, Relaxed)), os_id, name))
     }
 
     /// Whether it comes from [`silent`](Self::silent).
     pub fn is_silent(&self) -> bool {
-        self.0.key.0 & SILENT != 0
+        self.0.key.is_silent()
     }
 
     /// The id under which the system's tools show it.

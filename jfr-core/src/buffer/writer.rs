@@ -16,9 +16,6 @@ use crate::span::Span;
 use crate::stack::{self, CallSite, Captured};
 use crate::thread::{self, Possession};
 
-/// Marks the keys of threads that have no `ThreadId`. No process starts this many threads.
-const FOREIGN: u64 = 1 << 34;
-
 thread_local! {
     /// Has no destructor, so that using it takes no check and works to the thread's very end. It is
     /// borrowed for the length of a commit, which is how a commit inside that one is noticed.
@@ -203,7 +200,7 @@ pub(crate) fn forget_block() {
 
 /// This thread's identity: that which Rust gives it, unless asking for that would allocate.
 pub(crate) fn this_thread() -> Owner {
-    static NEXT_FOREIGN: AtomicU64 = AtomicU64::new(FOREIGN);
+    static NEXT_FOREIGN: AtomicU64 = AtomicU64::new(0);
     let os_id = os::thread_id();
     // `current` panics in the last moments of a thread, which only C code's destructors see.
     if thread::has_std_handle()
@@ -212,7 +209,7 @@ pub(crate) fn this_thread() -> Owner {
         return Owner::new(handle.id().into(), os_id, handle.name().unwrap_or_default());
     }
     if FOREIGN_KEY.get() == ThreadKey::NONE {
-        FOREIGN_KEY.set(ThreadKey(NEXT_FOREIGN.fetch_add(1, Ordering::Relaxed)));
+        FOREIGN_KEY.set(ThreadKey::foreign(NEXT_FOREIGN.fetch_add(1, Ordering::Relaxed)));
     }
     Owner::new(FOREIGN_KEY.get(), os_id, thread::system_name(&mut [0; 16]))
 }

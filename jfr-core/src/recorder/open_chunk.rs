@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use jfr_format::buffer::{pool_threads, split_event};
+use jfr_format::buffer::split_event;
 use jfr_format::write::Pools;
 
 use super::naming::Naming;
@@ -51,7 +51,7 @@ impl OpenChunk {
         self.pools.add_thread(owner.key, owner.os_id, owner.name());
         self.filled += (self.pools.waiting_bytes() - before) as u64;
         self.writer.tally.make_room(types.entries().len());
-        // Only if an event has a thread in a field: the finished records of the first `copied` bytes.
+        // Only if an event needs rewriting: the finished records of the first `copied` bytes.
         let (mut rewritten, mut copied) = (Vec::new(), 0);
         let (mut len, mut count) = (0, 0);
         let mut known_stack = 0;
@@ -67,9 +67,9 @@ impl OpenChunk {
                     self.add_stack(head.stack, naming);
                 }
             }
-            if let Some(fields) = types.fields_with_threads(head.type_id) {
+            if let Some(rewrite) = types.rewrite(head.type_id) {
                 rewritten.extend_from_slice(&events[copied..len]);
-                match pool_threads(&events[len..], fields, &mut self.pools) {
+                match rewrite.finish(&events[len..], &mut self.pools) {
                     Some(record) => rewritten.extend(record),
                     None => loss::count_one(),
                 }

@@ -7,8 +7,9 @@ use super::{Recording, fault};
 use crate::fork::SetOnce;
 use crate::{dump, lock, os, recorder, subscription};
 
-/// The reason for an end by a panic that aborts.
-pub(super) const PANIC: &str = "Panic";
+/// The reason for an end by a panic that aborts. Mission Control takes a reason without the words
+/// "VM Error" for a normal end.
+pub(super) const PANIC: &str = "Panic (VM Error)";
 
 pub(super) fn watch() {
     extern "C" fn on_exit() {

@@ -15,7 +15,8 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
 use jfr_annotations::settings::{Period, Rule, Settings, Throttle};
-use jfr_annotations::{EventSpec, EventType, FieldDeclaration, FieldKind};
+use jfr_annotations::{EventSpec, EventType};
+use jfr_format::buffer::Rewrite;
 use jfr_format::leftovers::Note;
 use jfr_format::write::TypeId;
 
@@ -45,8 +46,8 @@ sync::constant! {
 pub(crate) struct Entry {
     pub(crate) id: TypeId,
     pub(crate) event_type: EventType,
-    /// The type's own fields, if any of them holds a thread.
-    pub(crate) fields_with_threads: Option<&'static [FieldDeclaration]>,
+    /// What its committed events need to become finished records.
+    pub(crate) rewrite: Option<Rewrite>,
     /// The threshold that holds now, or `u64::MAX` if nothing is recorded.
     pub(crate) least_nanos: AtomicU64,
     /// Made when the type is first throttled.
@@ -270,13 +271,12 @@ impl Registry {
                 spec.name
             ));
         }
-        let has_threads = |fields: &&[FieldDeclaration]| {
-            fields.iter().any(|field| field.kind == FieldKind::Thread)
-        };
+        let fields = spec.fields.iter().map(|field| (field.name(), field.type_name()));
+        let rewrite = slot.and_then(|_| Rewrite::of(fields));
         let entry = &*Box::leak(Box::new(Entry {
             id: TypeId::of_event(self.entries.len()),
             event_type: spec.into(),
-            fields_with_threads: slot.map(|slot| slot.declaration.fields).filter(has_threads),
+            rewrite,
             least_nanos: AtomicU64::new(u64::MAX),
             throttler: SetOnce::new(),
             throttle: Lock::new(Throttle::OFF),

@@ -1,6 +1,6 @@
 //! A chunk that is written anew, from all that is whole in an old one and in the blocks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use jfr_annotations::{TimeUnit, Unit};
@@ -9,7 +9,7 @@ use super::buffers::Contents;
 use super::spoiled::{self, Spoiled};
 use super::types::{self, Types};
 use super::{chunk_file, frames};
-use crate::buffer::pool_threads;
+use crate::buffer::Rewrite;
 use crate::cut::checkpoint::Checkpoint;
 use crate::header::Header;
 use crate::read::raw::{self, ClassIndex, Encoding, Record, Records};
@@ -18,6 +18,8 @@ use crate::write::{Pools, ThreadKey};
 pub(super) struct Mended<'a> {
     types: &'a Types,
     stack_class: Option<ClassIndex>,
+    /// By the id of each type that has been met in a block.
+    rewrites: BTreeMap<u64, Option<Rewrite>>,
     /// The old chunk, under the newest types.
     pub(super) old: Option<raw::Chunk>,
     /// Its constants that are left out.
@@ -41,6 +43,7 @@ impl<'a> Mended<'a> {
         Self {
             types,
             stack_class,
+            rewrites: BTreeMap::new(),
             old,
             spoiled,
             events,
@@ -118,17 +121,16 @@ impl<'a> Mended<'a> {
         self.pools.add_thread(*key, *os_id, name);
         let mut records = Records::new(bytes, 0);
         for record in &mut records {
-            let class = types::event_class(&self.types.metadata, record.type_id);
-            match class.and_then(types::fields_with_threads) {
-                None => self.add_event(bytes, record),
-                Some(fields) => match pool_threads(
-                    &bytes[record.offset..record.end()],
-                    &fields,
-                    &mut self.pools,
-                ) {
-                    Some(finished) => _ = self.add_records(&finished, 0),
-                    None => self.dropped += 1,
-                },
+            let rewrite = self.rewrites.entry(record.type_id).or_insert_with(|| {
+                types::event_class(&self.types.metadata, record.type_id).and_then(types::rewrite_of)
+            });
+            let Some(rewrite) = rewrite else {
+                self.add_event(bytes, record);
+                continue;
+            };
+            match rewrite.finish(&bytes[record.offset..record.end()], &mut self.pools) {
+                Some(finished) => _ = self.add_records(&finished, 0),
+                None => self.dropped += 1,
             }
         }
         records.position() == bytes.len() && !block.is_cut

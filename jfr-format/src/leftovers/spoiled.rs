@@ -25,6 +25,15 @@ pub(super) fn find(chunk: &Chunk) -> Spoiled {
         let text = text(&mut kind)?;
         Some(FRAME_TYPES.iter().any(|&(kind, name)| kind as u64 + 1 == key && text == name))
     });
+    // A class whose loader or package is left out just has none.
+    sieve.sound("jdk.types.ClassLoader", |_, mut loader| {
+        let [_class, name] = numbers(&mut loader)?;
+        Some(symbols.has(name))
+    });
+    sieve.sound("jdk.types.Package", |_, mut package| {
+        let [name] = numbers(&mut package)?;
+        Some(symbols.has(name))
+    });
     let classes = sieve.sound(CLASS, |_, mut class| {
         let [_loader, name] = numbers(&mut class)?;
         Some(symbols.has(name))

@@ -2,13 +2,12 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use jfr_annotations::{FieldDeclaration, FieldKind};
-
 use super::chunk_file::{self, ChunkFile};
+use crate::buffer::Rewrite;
 use crate::cut;
 use crate::header::Header;
-use crate::read::raw::{Class, Element, Encoding, Metadata, Record};
-use crate::write::{TypeId, metadata_record};
+use crate::read::raw::{Class, Element, Metadata, Record};
+use crate::write::{FEWEST_CLASSES, TypeId, metadata_record};
 
 /// How many declarations are compared. Two sound ones outvote one that is damaged.
 const WITNESSES: usize = 3;
@@ -85,9 +84,9 @@ impl Types {
         let mut metadata = self.metadata.clone();
         let all = metadata.root.children.iter_mut().find(|child| &*child.name == "metadata")?;
         let known = all.children.len();
-        for (index, mut class) in classes.filter(is_event).enumerate().skip(self.count()) {
+        for mut class in classes.filter(is_event).skip(self.count()) {
             let id = class.attributes.iter_mut().find(|(key, _)| &**key == "id")?;
-            id.1 = TypeId::of_event(index).0.to_string().into();
+            id.1 = TypeId::of_class(all.children.len()).0.to_string().into();
             all.children.push(class);
         }
         if all.children.len() == known {
@@ -117,14 +116,18 @@ impl Types {
     }
 }
 
-/// Whether the types other than events are those that we write. New constants rely on that.
+/// Whether the types other than events are those that we write, or that an earlier release wrote.
+/// New constants rely on that.
 pub(super) fn has_our_schema(metadata: &Metadata) -> bool {
     let record = metadata_record([].into_iter(), 0);
     let ours = Record::at(&record, 0).and_then(|whole| Metadata::parse(&record, whole));
     let ours = ours.unwrap_or_default();
-    let mut others = metadata.classes().iter().skip(ours.classes().len());
-    classes(metadata).starts_with(classes(&ours))
-        && others.all(|class| class.id >= TypeId::of_event(0).0.into())
+    let pairs = classes(metadata).iter().zip(classes(&ours));
+    let shared = pairs.take_while(|(theirs, ours)| theirs == ours).count();
+    let others = metadata.classes().get(shared..).unwrap_or_default();
+    shared >= FEWEST_CLASSES
+        && others.first().is_none_or(|class| class.event_type.is_some())
+        && others.iter().all(|class| class.id >= TypeId::of_class(shared).0.into())
 }
 
 fn classes(metadata: &Metadata) -> &[Element] {
@@ -153,16 +156,7 @@ pub(super) fn event_class(metadata: &Metadata, id: u64) -> Option<&Class> {
     class.event_type.is_some().then_some(class)
 }
 
-/// The type's own fields as far as their layout goes, if any of them holds a thread.
-pub(super) fn fields_with_threads(class: &Class) -> Option<Vec<FieldDeclaration>> {
-    let own = class.fields.get(FieldDeclaration::COMMON.len()..)?;
-    let kinds = own.iter().map(|field| match field.encoding {
-        Encoding::Key(_) if &*field.type_name == "java.lang.Thread" => FieldKind::Thread,
-        Encoding::Float => FieldKind::Float,
-        Encoding::Double => FieldKind::Double,
-        Encoding::String => FieldKind::String,
-        _ => FieldKind::Long,
-    });
-    let has_threads = kinds.clone().any(|kind| kind == FieldKind::Thread);
-    has_threads.then(|| kinds.map(|kind| FieldDeclaration::labelled("", "", kind)).collect())
+/// What the type's events in a block need to become finished records.
+pub(super) fn rewrite_of(class: &Class) -> Option<Rewrite> {
+    Rewrite::of(class.fields.iter().map(|field| (&*field.name, &*field.type_name)))
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::Struct;
+use crate::write::ThreadKey;
 
 /// A thread, as a recording describes it.
 #[derive(Clone, Copy)]
@@ -24,9 +25,11 @@ impl<'a> Thread<'a> {
         self.0.optional("javaThreadId").filter(|&id| id != 0)
     }
 
-    /// The id that the operating system gave it. Virtual threads have none.
+    /// The id that the operating system gave it. Virtual threads have none, and neither has a
+    /// thread that the recorder knew only from a field.
     pub fn os_id(&self) -> Option<u64> {
-        self.0.optional("osThreadId").filter(|&id| id != 0)
+        let stand_in = self.id().map(ThreadKey::stand_in_os_id);
+        self.0.optional("osThreadId").filter(|&id| id != 0 && Some(id) != stand_in)
     }
 
     /// All that was recorded about it.

@@ -1,5 +1,6 @@
 //! Turns types, events and stacks into the records of a chunk.
 
+mod class_name;
 mod encoder;
 mod frame;
 mod keys;
@@ -9,6 +10,7 @@ mod pools;
 mod record;
 mod schema;
 
+pub(crate) use class_name::{loader_of, package_of};
 pub use encoder::{Encode, Encoder, EventHead, Fields, NeedsRoom, STRING_LIMIT, put_event};
 pub use frame::{Frame, FrameKind};
 pub use keys::{ThreadKey, TypeId};
@@ -18,4 +20,5 @@ pub use pools::Pools;
 pub(crate) use pools::{DESCRIPTOR, FRAME_TYPES};
 pub use record::Payload;
 pub(crate) use record::StringTag;
+pub(crate) use schema::FEWEST_CLASSES;
 pub use schema::SOURCE_LOCATION;

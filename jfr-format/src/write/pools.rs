@@ -7,8 +7,8 @@ use super::{FrameKind, FrameRef, Methods, Payload, ThreadKey, TypeId, schema};
 const CHECKPOINT: TypeId = TypeId(1);
 const ENDS_A_FLUSH: u8 = 1;
 
-/// The key and the text of the descriptor that all methods share. Classes' names have the even keys
-/// above it, and methods' names the odd ones.
+/// The key and the text of the descriptor that all methods share. Methods' names have the odd keys
+/// above it, and all other names the even ones.
 pub(crate) const DESCRIPTOR: (u64, &str) = (1, "()V");
 
 pub(crate) const FRAME_TYPES: [(FrameKind, &str); 3] =
@@ -20,7 +20,10 @@ pub struct Pools {
     has_thread: HashSet<ThreadKey>,
     has_method: Vec<bool>,
     has_class: Vec<bool>,
-    /// Added to the keys of methods and classes.
+    has_package: Vec<bool>,
+    has_loader: Vec<bool>,
+    has_name: Vec<bool>,
+    /// Added to the keys of methods and of all that they refer to.
     key_offset: u64,
     new: NewEntries,
 }
@@ -31,6 +34,8 @@ struct NewEntries {
     stacks: Pool,
     methods: Pool,
     classes: Pool,
+    packages: Pool,
+    loaders: Pool,
     symbols: Pool,
     frame_types: Pool,
 }
@@ -63,8 +68,7 @@ impl Pools {
             return;
         }
         let name = if name.is_empty() { &format!("thread-{}", key.number()) } else { name };
-        // Mission Control takes threads with the same OS id for one. No real id is negative.
-        let os_id = if os_id == 0 { key.number().wrapping_neg() } else { os_id };
+        let os_id = if os_id == 0 { ThreadKey::stand_in_os_id(key.number()) } else { os_id };
         let entry = self.new.threads.entry(key.0);
         entry.string(name).varint(os_id).string(name).varint(key.number()).varint(0);
     }
@@ -104,16 +108,57 @@ impl Pools {
             return;
         }
         let (class, name) = &names.methods[index];
-        let (key, class_key) =
-            (self.key_offset + index as u64 + 1, self.key_offset + u64::from(*class) + 1);
+        let (key, class_key) = (self.key(index as u32), self.key(*class));
         self.new.symbols.entry(2 * key + 1).string(name);
         let entry = self.new.methods.entry(key).varint(class_key).varint(2 * key + 1);
         entry.varint(DESCRIPTOR.0).varint(0).boolean(false);
-        if mark(&mut self.has_class, *class as usize) {
-            self.new.symbols.entry(2 * class_key).string(&names.classes[*class as usize]);
-            let entry = self.new.classes.entry(class_key).varint(0).varint(2 * class_key);
-            entry.varint(0).varint(0).boolean(false);
+        self.add_class(*class, names);
+    }
+
+    fn add_class(&mut self, index: u32, names: &Methods) {
+        if !mark(&mut self.has_class, index as usize) {
+            return;
         }
+        let class = names.classes[index as usize];
+        let loader = class.loader.map_or(0, |name| self.add_loader(name, names));
+        let package = class.package.map_or(0, |name| self.add_package(name, names));
+        let name = self.add_name(class.name, names);
+        let entry = self.new.classes.entry(self.key(index));
+        entry.varint(loader).varint(name).varint(package).varint(0).boolean(false);
+    }
+
+    /// Adds the loader with this name, and returns its key.
+    fn add_loader(&mut self, name: u32, names: &Methods) -> u64 {
+        let key = self.key(name);
+        if mark(&mut self.has_loader, name as usize) {
+            let (no_class, name) = (0, self.add_name(name, names));
+            self.new.loaders.entry(key).varint(no_class).varint(name);
+        }
+        key
+    }
+
+    /// Adds the package with this name, and returns its key.
+    fn add_package(&mut self, name: u32, names: &Methods) -> u64 {
+        let key = self.key(name);
+        if mark(&mut self.has_package, name as usize) {
+            let (name, no_module) = (self.add_name(name, names), 0);
+            self.new.packages.entry(key).varint(name).varint(no_module).boolean(false);
+        }
+        key
+    }
+
+    /// Adds the name of a class, package or loader, and returns the key of its symbol.
+    fn add_name(&mut self, index: u32, names: &Methods) -> u64 {
+        let key = 2 * self.key(index);
+        if mark(&mut self.has_name, index as usize) {
+            self.new.symbols.entry(key).string(&names.names[index as usize]);
+        }
+        key
+    }
+
+    /// The key of what has this index in a [`Methods`].
+    fn key(&self, index: u32) -> u64 {
+        self.key_offset + u64::from(index) + 1
     }
 
     /// The size of the entries that wait for a checkpoint.
@@ -157,6 +202,8 @@ impl NewEntries {
             (schema::STACK_TRACE, &self.stacks),
             (schema::METHOD, &self.methods),
             (schema::CLASS, &self.classes),
+            (schema::PACKAGE, &self.packages),
+            (schema::CLASS_LOADER, &self.loaders),
             (schema::SYMBOL, &self.symbols),
             (schema::FRAME_TYPE, &self.frame_types),
         ];

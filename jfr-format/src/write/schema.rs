@@ -1,5 +1,6 @@
 //! The types that every recording declares besides its events. A type's id follows from its place
-//! in [`CLASSES`].
+//! in [`CLASSES`]. New ones go at the end, so that a recovery can add constants to the chunks of
+//! an earlier release.
 
 use super::TypeId;
 
@@ -12,16 +13,19 @@ pub(super) const FRAME_TYPE: &str = "jdk.types.FrameType";
 pub(super) const STACK_TRACE: &str = "jdk.types.StackTrace";
 const STACK_FRAME: &str = "jdk.types.StackFrame";
 const THREAD_GROUP: &str = "jdk.types.ThreadGroup";
-const CLASS_LOADER: &str = "jdk.types.ClassLoader";
+pub(super) const CLASS_LOADER: &str = "jdk.types.ClassLoader";
 const MODULE: &str = "jdk.types.Module";
-const PACKAGE: &str = "jdk.types.Package";
+pub(super) const PACKAGE: &str = "jdk.types.Package";
 
 /// The annotation that says where in Rust code an event type is declared.
 pub const SOURCE_LOCATION: &str = "rust.types.SourceLocation";
 
 /// Ids 0 and 1 are those of metadata and checkpoints.
-const FIRST_ID: u32 = 2;
+pub(super) const FIRST_ID: u32 = 2;
 pub(super) const FIRST_EVENT_ID: u32 = FIRST_ID + CLASSES.len() as u32;
+
+/// How many of [`CLASSES`] every release has declared.
+pub(crate) const FEWEST_CLASSES: usize = 42;
 
 /// A field's name, the name of its type, and whether it is an array.
 pub(super) type Field = (&'static str, &'static str, bool);
@@ -122,6 +126,9 @@ pub(super) const CLASSES: &[Class] = &[
     class("jdk.settings.Threshold", Role::Setting, &[]),
     class("jdk.settings.Period", Role::Setting, &[]),
     class("jdk.settings.Throttle", Role::Setting, &[]),
+
+    // Pyroscope refuses a file that does not declare it.
+    class("jdk.types.ThreadState", Role::Simple, &[one("name", STRING)]),
 ];
 
 /// Finds a class by its name.

@@ -9,6 +9,8 @@ use super::Group;
 use super::Version::{V1, V2};
 use crate::process::procfs::number;
 
+const SHARES_PER_CPU: u64 = 1024;
+
 pub(crate) struct Memory(Group);
 
 impl Memory {
@@ -75,11 +77,11 @@ impl Cpu {
         self.0.word(file, word).map(Duration::from_micros)
     }
 
+    /// The group's weight against others, unless it has the default weight.
     pub(crate) fn shares(&self) -> Option<u64> {
         match self.0.version {
-            V1 => self.0.number("cpu.shares"),
-            // The kernel's own conversion.
-            V2 => Some(self.0.number("cpu.weight")?.checked_mul(1024)? / 100),
+            V1 => self.0.number("cpu.shares").filter(|&shares| shares != SHARES_PER_CPU),
+            V2 => shares_of_weight(self.0.number("cpu.weight").filter(|&weight| weight != 100)?),
         }
     }
 
@@ -92,6 +94,16 @@ impl Cpu {
         };
         Some((number(&stat, "nr_periods")?, number(&stat, "nr_throttled"), time))
     }
+}
+
+/// The shares that a container was given, as the JDK reports them.
+///
+/// Container runtimes map the shares 2 to 262,144 onto the weights 1 to 10,000. That loses
+/// precision, so the way back is rounded to whole CPUs, of which there is at least one.
+fn shares_of_weight(weight: u64) -> Option<u64> {
+    let shares = weight.checked_mul(262_142)? / 9_999 + 2;
+    let cpus = (shares + SHARES_PER_CPU / 2 - 1) / SHARES_PER_CPU;
+    Some(cpus.max(1) * SHARES_PER_CPU)
 }
 
 /// The accounting of CPU time, which in version 1 is a controller of its own.

@@ -61,7 +61,7 @@ fn assert_limited(own: Group) {
     let cpu = Cpu::limiting(own.clone());
     assert_eq!(
         (cpu.quota(), cpu.slice(), cpu.shares()),
-        (Some(50 * MS), Some(100 * MS), Some(512))
+        (Some(50 * MS), Some(100 * MS), Some(2048))
     );
     assert_eq!(cpu.throttling(), Some((40, Some(9), Some(7 * MS))));
     assert_eq!(Usage::new(own).times(), Some((30 * MS, [Some(20 * MS), Some(10 * MS)])));
@@ -78,7 +78,7 @@ fn version_1_gives_its_limits_and_use() {
         ("memory.failcnt", "3"),
         ("cpu.cfs_quota_us", "50000"),
         ("cpu.cfs_period_us", "100000"),
-        ("cpu.shares", "512"),
+        ("cpu.shares", "2048"),
         ("cpu.stat", "nr_periods 40\nnr_throttled 9\nthrottled_time 7000000"),
         ("cpuacct.usage", "30000000"),
         ("cpuacct.usage_user", "20000000"),
@@ -100,11 +100,25 @@ fn version_2_gives_its_limits_and_use() {
         ("memory.swap.current", "500"),
         ("memory.events", "low 0\nhigh 1\nmax 3\noom 0\noom_kill 0"),
         ("cpu.max", "50000 100000"),
-        ("cpu.weight", "50"),
+        ("cpu.weight", "79"),
         ("cpu.stat", stat),
     ];
     let (_root, own) = sample(V2, &files);
     assert_limited(own);
+}
+
+#[test]
+fn shares_are_those_that_the_jdk_reports() {
+    let shares = |version, file, value| {
+        let (_root, own) = sample(version, &[(file, value)]);
+        Cpu::limiting(own).shares()
+    };
+    for (weight, expected) in [("1", 1024), ("39", 1024), ("59", 2048), ("10000", 262_144)] {
+        assert_eq!(shares(V2, "cpu.weight", weight), Some(expected), "{weight}");
+    }
+    assert_eq!(shares(V2, "cpu.weight", "100"), None);
+    assert_eq!(shares(V1, "cpu.shares", "512"), Some(512));
+    assert_eq!(shares(V1, "cpu.shares", "1024"), None);
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
     Some(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
 
-/// The machine's hardware threads, whatever share of them this process may use.
+/// The machine's hardware threads, as the C library counts them.
 pub(crate) fn online_cpus() -> usize {
     configured(libc::_SC_NPROCESSORS_ONLN).unwrap_or(1)
 }

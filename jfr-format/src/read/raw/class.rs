@@ -122,6 +122,8 @@ pub struct Field {
     pub unit: Option<Unit>,
     /// Whether it has the annotation `Unsigned`.
     pub unsigned: bool,
+    /// Whether -1 stands for a limit that is not set, or a count that is not known.
+    pub minus_one_is_absent: bool,
     /// Its annotations.
     pub annotations: Vec<Annotation>,
 }

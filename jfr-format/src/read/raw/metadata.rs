@@ -10,6 +10,16 @@ use super::{
     Setting, descriptor,
 };
 
+/// The JDK's types in which a missing value is -1. No annotation says so.
+const ABSENT_AS_MINUS_ONE: [&str; 6] = [
+    "jdk.CPUInformation",
+    "jdk.ContainerCPUThrottling",
+    "jdk.ContainerCPUUsage",
+    "jdk.ContainerConfiguration",
+    "jdk.ContainerMemoryUsage",
+    "jdk.JavaThreadStatistics",
+];
+
 /// What a metadata record says.
 #[derive(Clone, Debug, Default)]
 pub struct Metadata {
@@ -175,8 +185,11 @@ impl Metadata {
         element: &Element,
         budget: &mut Budget,
     ) -> Result<(), Fault> {
-        let fields = element.children_named("field").map(|field| self.field(field, budget));
-        let fields = fields.collect::<Result<_, _>>()?;
+        let minus_one_is_absent = ABSENT_AS_MINUS_ONE.contains(&&*self.classes[index].name);
+        let fields = element
+            .children_named("field")
+            .map(|field| Ok(Field { minus_one_is_absent, ..self.field(field, budget)? }));
+        let fields = fields.collect::<Result<_, Fault>>()?;
         let settings = element.children_named("setting").map(|setting| self.setting(setting));
         let settings = settings.collect::<Result<_, _>>()?;
         let annotations = self.annotations(element)?;
@@ -210,6 +223,7 @@ impl Metadata {
             array: dimension > 0,
             unit: descriptor::unit(&annotations),
             unsigned: descriptor::has(&annotations, "jdk.jfr.Unsigned"),
+            minus_one_is_absent: false,
             annotations,
         })
     }

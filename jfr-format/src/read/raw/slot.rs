@@ -67,10 +67,11 @@ impl<'a> Slot<'a> {
         }
     }
 
-    /// Whether what [`Self::recorded`] gave is null or the format's N/A.
+    /// Whether what [`Self::recorded`] gave is null, the format's N/A, or a -1 that stands for it.
     pub fn is_absent(self, recorded: &Value<'_>) -> bool {
         match *recorded {
             Value::Null | Value::Int(i64::MIN) => true,
+            Value::Int(-1) => self.field.minus_one_is_absent,
             Value::Int(value) => value == i32::MIN.into() && self.field.encoding == Encoding::Int,
             Value::Unsigned(value) => value.cast_signed() == i64::MIN,
             Value::Float(value) => value.is_nan(),

@@ -1,0 +1,43 @@
+//! The fields with which an event type begins.
+//!
+//! A type of the program has all five. One of the JDK's types has only those that the JDK gives it,
+//! because some readers take its fields by position.
+
+use crate::{FieldDeclaration, FieldKind, TimeUnit, Unit};
+
+const START_TIME: FieldDeclaration =
+    FieldDeclaration::labelled("startTime", "Start Time", FieldKind::Long)
+        .measuring(Unit::Timestamp(TimeUnit::Ticks));
+const DURATION: FieldDeclaration =
+    FieldDeclaration::labelled("duration", "Duration", FieldKind::Long)
+        .measuring(Unit::Timespan(TimeUnit::Ticks));
+const EVENT_THREAD: FieldDeclaration =
+    FieldDeclaration::labelled("eventThread", "Event Thread", FieldKind::Thread);
+const STACK_TRACE: FieldDeclaration =
+    FieldDeclaration::labelled("stackTrace", "Stack Trace", FieldKind::StackTrace);
+const SCOPE_ID: FieldDeclaration =
+    FieldDeclaration::labelled("scopeId", "Scope Id", FieldKind::Long);
+
+impl FieldDeclaration {
+    /// All the common fields, in the order in which a commit writes them.
+    pub const COMMON: &[Self] = &[START_TIME, DURATION, EVENT_THREAD, STACK_TRACE, SCOPE_ID];
+
+    /// The common fields that the type with this name has, in the order of [`COMMON`](Self::COMMON).
+    pub fn common_to(type_name: &str) -> &'static [Self] {
+        match type_name {
+            "jdk.CPUInformation"
+            | "jdk.CPULoad"
+            | "jdk.ContainerCPUThrottling"
+            | "jdk.ContainerCPUUsage"
+            | "jdk.ContainerConfiguration"
+            | "jdk.ContainerMemoryUsage"
+            | "jdk.JavaThreadStatistics"
+            | "jdk.OSInformation"
+            | "jdk.PhysicalMemory"
+            | "jdk.ResidentSetSize"
+            | "jdk.VirtualizationInformation" => &[START_TIME],
+            "jdk.ThreadCPULoad" => &[START_TIME, EVENT_THREAD],
+            _ => Self::COMMON,
+        }
+    }
+}
