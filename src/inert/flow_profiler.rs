@@ -42,6 +42,10 @@ impl KeptLabels {
     }
 }
 
+impl Labels for KeptLabels {
+    fn __each(&self, _: &mut dyn FnMut(&str)) {}
+}
+
 #[inline(always)]
 pub(crate) fn is_on() -> bool {
     false
