@@ -106,10 +106,10 @@ pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, 
 ///
 /// | Option | Meaning |
 /// |---|---|
-/// | `fields(key, %peer, ?mode, size: usize = value.len())` | values to record at entry: as they are, with `Display`, with `Debug`, or from an expression |
+/// | `fields(key, %peer, ?mode, self.id, size: usize = value.len())` | values to record at entry: as they are, with `Display`, with `Debug`, from a member (as text, unless it has a type), or from an expression |
 /// | `ret` | records the returned value as `result`, with `Debug` |
 /// | `err`, `err(Debug)` | records an `Err` as `error`, with `Display` or `Debug`, and counts it in the [error profiler](errors) |
-/// | `flow`, `block` | each call is a [flow] or a block, labelled with the function's name or as in `flow("GET", "/cart")` |
+/// | `flow`, `block` | each call is a [flow] or a block, labelled with the function's name or with expressions, as in `flow("GET", route)` |
 /// | `scope` | each call opens a new [`Scope`] |
 /// | `name`, `label`, `description`, `category`, `experimental`, `enabled`, `threshold`, `throttle`, `stack_trace`, `crate` | as in the `#[jfr(…)]` of a derived [`Event`](trait@Event) |
 ///
@@ -117,7 +117,9 @@ pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, 
 /// disabled. Every event has an `outcome`: `ok`, `error` (only with `err`), `panic` or `cancelled`.
 ///
 /// The event of an async function runs from its first poll to its end. It adds `busy` (the time
-/// inside polls), `polls` and `longest_poll`.
+/// inside polls), `polls` and `longest_poll`. A function that returns an `impl Future` or a
+/// `Pin<Box<dyn Future>>`, under any name, is timed from the call to that future's end. Any other is
+/// timed to its return.
 ///
 /// In an `impl` block, `const` methods are left alone, and a method's own attribute replaces the
 /// block's.

@@ -3,13 +3,17 @@
 pub use std::any::type_name;
 pub use std::option::Option::{self, None, Some};
 pub use std::panic::Location;
+pub use std::pin::pin;
 pub use std::result::Result::{Err, Ok};
 
 pub use jfr_annotations::{Declaration, TimeUnit, TypeName, Unit};
 
-pub use crate::call::ending::{Ending, Failure, Fallible, Returned, Texts, own_fields, uncounted};
-pub use crate::call::future::watch;
-pub use crate::call::{Call, Entry, ReturnType, Running};
+pub use crate::call::boxed::Surroundings;
+pub use crate::call::ending::{Ending, Extras, Failure, Fallible, Returned, own_fields, uncounted};
+pub use crate::call::future::AsyncCall;
+pub use crate::call::pinned::PinnedBody;
+pub use crate::call::return_type::ReturnType;
+pub use crate::call::{Call, Entry, Running};
 pub use crate::errors::message::{ByDebug, ByDisplay, Opaque};
 pub use crate::errors::tried::tried;
 pub use crate::event::Event;
@@ -17,8 +21,9 @@ pub use crate::field::Field;
 pub use crate::field::shape::{Shape, measured};
 pub use crate::field::text::{DebugField, DisplayField};
 pub use crate::field::time::time;
-pub use crate::flow::future::marked;
+pub use crate::flow::future::Mark;
 pub use crate::flow::guard::{block_at, flow_at};
+pub use crate::flow::labels::JoinedLabels;
 pub use crate::runtime::{CallSite, Encoded, Encoder, Span, TypeSlot, list_type};
 pub use crate::scope::{Entered, Scope};
 

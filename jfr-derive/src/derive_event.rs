@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Data, DeriveInput, Error, Fields, Generics, Member, Meta, Result};
+use syn::{Attribute, Data, DeriveInput, Error, Fields, Generics, Index, Member, Meta, Result};
 
 use crate::attribute::{self, Bare, EventOptions, Form};
 use crate::emit::Capture;
@@ -16,7 +16,7 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
     let mut mistakes = Mistakes::default();
     let event = model(input, &mut mistakes);
 
-    let name = &input.ident;
+    let name = emit::derived(&input.ident);
     let generics = with_format_bounds(&input.generics, &event);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let slot = emit::slot(&event, &generics);
@@ -41,7 +41,7 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
             }
         }
     };
-    let block = emit::block(event.options.krate.as_ref(), &items);
+    let block = emit::block(input, event.options.krate.as_ref(), &items);
     quote!(#mistakes #block)
 }
 
@@ -90,6 +90,10 @@ pub(crate) fn reference(member: &Member, at: Span, attributes: &[Attribute]) -> 
         _ => false,
     });
     let span = Span::call_site().located_at(at);
+    let member = match member {
+        Member::Named(name) => Member::Named(emit::derived(name)),
+        Member::Unnamed(index) => Member::Unnamed(Index { index: index.index, span }),
+    };
     if is_packed {
         quote_spanned!(span=> &{ self.#member })
     } else {

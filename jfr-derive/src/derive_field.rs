@@ -41,16 +41,15 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
         }
     });
 
-    let name = &input.ident;
+    let name = emit::derived(&input.ident);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let items = quote! {
         #[automatically_derived]
-        #[diagnostic::do_not_recommend]
         impl #parameters __jfr::Field for #name #arguments #bounds {
             #members
         }
     };
-    let block = emit::block(krate.as_ref(), &items);
+    let block = emit::block(input, krate.as_ref(), &items);
     quote!(#mistakes #block)
 }
 
@@ -65,7 +64,7 @@ fn variant_name(data: &DataEnum, mistakes: &mut Mistakes) -> TokenStream {
         let advice = format!("only an enum without fields can derive `Field`: {AS_TEXT} instead");
         mistakes.at(&variant.fields, advice);
     }
-    let variants = data.variants.iter().map(|variant| &variant.ident);
+    let variants = data.variants.iter().map(|variant| emit::derived(&variant.ident));
     let names = variants.clone().map(|variant| variant.unraw().to_string());
     let name = quote!(match *self { #(Self::#variants { .. } => #names,)* });
     // Without variants, a call around the match would be warned of as unreachable.

@@ -3,25 +3,52 @@
 //! Everything here goes after an [`import`].
 
 use jfr_annotations::Unit;
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Generics, Path};
+use syn::{DeriveInput, Generics, Path};
 
 use crate::attribute::{Form, Measure};
 use crate::generics;
 use crate::model::{Event, Field};
 
-/// Hides generated items from the user's module.
-pub(crate) fn block(krate: Option<&Path>, items: &TokenStream) -> TokenStream {
+/// Hides a derive's items from the user's module.
+pub(crate) fn block(input: &DeriveInput, krate: Option<&Path>, items: &TokenStream) -> TokenStream {
     let import = import(krate);
+    // The items repeat the fields' types. An `allow` is an error where the lint is forbidden, so
+    // there is one only if the user has written one.
+    let allow = allows_deprecated(input.to_token_stream()).then(|| quote!(#[allow(deprecated)]));
     quote! {
-        #[allow(deprecated)]
+        #allow
         const _: () = {
             #import
             #items
         };
     }
+}
+
+/// Whether `allow(deprecated)` or `expect(deprecated)` is among the tokens, at any depth.
+fn allows_deprecated(tokens: TokenStream) -> bool {
+    let is_word = |token: &TokenTree, word| matches!(token, TokenTree::Ident(it) if it == word);
+    let mut follows_allow = false;
+    for token in tokens {
+        if let TokenTree::Group(group) = &token {
+            let names_lint = group.stream().into_iter().any(|it| is_word(&it, "deprecated"));
+            if follows_allow && names_lint || allows_deprecated(group.stream()) {
+                return true;
+            }
+        }
+        follows_allow = is_word(&token, "allow") || is_word(&token, "expect");
+    }
+    false
+}
+
+/// The name of a type, field or variant as a derive's own token. The compiler does not warn that
+/// such a name is deprecated.
+pub(crate) fn derived(name: &Ident) -> Ident {
+    let mut name = name.clone();
+    name.set_span(Span::call_site().located_at(name.span()));
+    name
 }
 
 /// Makes `__jfr` name the runtime.
@@ -57,7 +84,9 @@ pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
         event.own_fields.iter().flatten().map(|name| format_ident!("{}", name.to_uppercase()));
     let settings = options.settings.iter().map(|(name, value)| quote!((#name, #value)));
     let location = quote_spanned!(event.span=> ::core::file!(), ::core::line!(), ::core::column!());
+    let clashes = clashes(&event.fields);
     quote! {
+        #clashes
         #inner_item
         static __TYPE: __jfr::Declared = __jfr::Declared {
             declaration: __jfr::Declaration {
@@ -76,6 +105,20 @@ pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
     }
 }
 
+/// An error for each two fields of one name, in a build where the conditions of both hold.
+fn clashes(fields: &[Field]) -> TokenStream {
+    let mut errors = TokenStream::new();
+    for (index, Field { name, span, conditions, .. }) in fields.iter().enumerate() {
+        for earlier in fields[..index].iter().filter(|earlier| earlier.name == *name) {
+            let message = format!("an earlier field is recorded as `{name}` in this build");
+            let error = quote_spanned!(*span=> ::core::compile_error!(#message););
+            let earlier_conditions = &earlier.conditions;
+            errors.extend(quote!(#earlier_conditions #conditions #error));
+        }
+    }
+    errors
+}
+
 fn declaration(field: &Field, generics: &Generics) -> TokenStream {
     let ty = as_field(&generics::erased(&field.ty, generics));
     let shape = match &field.options.form {
@@ -92,7 +135,8 @@ fn declaration(field: &Field, generics: &Generics) -> TokenStream {
     let label = optional(field.options.label.as_deref());
     let description = optional(field.options.description.as_deref());
     let contextual = field.options.contextual;
-    quote!(#shape.field(#name, #label, #description, #contextual))
+    let conditions = &field.conditions;
+    quote!(#conditions #shape.field(#name, #label, #description, #contextual))
 }
 
 /// How the fields' values get into the closure that encodes them.
@@ -114,13 +158,13 @@ pub(crate) fn encoder(
 ) -> (TokenStream, TokenStream) {
     let mut statements = TokenStream::new();
     let mut encodes = TokenStream::new();
-    for (index, Field { ty, value, options, .. }) in event.fields.iter().enumerate() {
+    for (index, Field { ty, value, options, conditions, .. }) in event.fields.iter().enumerate() {
         let local = format_ident!("__field{index}");
         let field = as_field(&generics::elided(ty, generics));
         let value = match capture {
             Capture::Borrow => value.clone(),
             Capture::Copy => {
-                statements.extend(quote!(let #local = *#value;));
+                statements.extend(quote!(#conditions let #local = *#value;));
                 quote_spanned!(Span::call_site().located_at(ty.span())=> &#local)
             }
         };
@@ -132,18 +176,21 @@ pub(crate) fn encoder(
                 ..
             }) => {
                 let unit = unit_path(*unit);
-                encodes.extend(quote!(__out.long(__jfr::time(#field::__integer(#value), #unit));));
+                encodes.extend(
+                    quote!(#conditions __out.long(__jfr::time(#field::__integer(#value), #unit));),
+                );
                 continue;
             }
             Form::Plain | Form::Measured(_) => {
-                encodes.extend(quote!(#field::__encode(#value, __out);));
+                encodes.extend(quote!(#conditions #field::__encode(#value, __out);));
                 continue;
             }
         };
         // The user's own code runs before the commit, never inside it.
-        statements
-            .extend(quote!(let __jfr::Some(#local) = #format::text(#value) else { #give_up };));
-        encodes.extend(quote!(__out.string(&#local);));
+        statements.extend(
+            quote!(#conditions let __jfr::Some(#local) = #format::text(#value) else { #give_up };),
+        );
+        encodes.extend(quote!(#conditions __out.string(&#local);));
     }
     let mode = (capture == Capture::Copy).then(|| quote!(move));
     (statements, quote!(#mode |__out: &mut __jfr::Encoder<'_>| { #encodes }))

@@ -28,6 +28,8 @@ pub(crate) struct Field {
     pub(crate) ty: Type,
     /// An expression that gives a reference to the value.
     pub(crate) value: TokenStream,
+    /// The `#[cfg]` attributes under which it exists. A derive never sees any.
+    pub(crate) conditions: TokenStream,
 }
 
 impl Event {
@@ -47,14 +49,18 @@ impl Event {
         self.own_fields.as_ref().is_some_and(|names| names.contains(&name))
     }
 
-    /// Adds a field, unless its name is taken.
+    /// Adds a field, unless its name is taken. Two fields that both have conditions may share a
+    /// name, which the generated code refuses if both hold.
     pub(crate) fn add(&mut self, field: Field) -> Result<()> {
         let name = &field.name;
+        let clashes = |earlier: &Field| {
+            earlier.name == *name && (earlier.conditions.is_empty() || field.conditions.is_empty())
+        };
         let problem = if check_field_name(name).is_err() {
             format!("every event has a field `{name}` already")
         } else if self.has_own_field(name) {
             format!("this event has a field `{name}` already")
-        } else if self.fields.iter().any(|earlier| earlier.name == *name) {
+        } else if self.fields.iter().any(clashes) {
             format!("an earlier field is recorded as `{name}`")
         } else {
             self.fields.push(field);
@@ -87,7 +93,7 @@ impl Field {
             options.description.or_else(|| attribute::first_paragraph(attributes));
         let (name, span) =
             options.name.as_ref().map_or((name, span), |name| (name.value(), name.span()));
-        Some(Self { name, span, options, ty, value })
+        Some(Self { name, span, options, ty, value, conditions: TokenStream::new() })
     }
 
     /// Whether a copy of the value is all that it takes to record it later.

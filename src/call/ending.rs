@@ -46,13 +46,34 @@ pub mod own_fields {
             .measuring(TICKS);
 }
 
-/// Which of the fields that hold the returned value a type has.
+/// Which fields follow `outcome` in an event type. It is one byte, so one test finds any of them.
 #[derive(Clone, Copy, Debug)]
-pub struct Texts {
-    /// With `ret`.
-    pub result: bool,
-    /// With `err`.
-    pub error: bool,
+pub struct Extras(u8);
+
+impl Extras {
+    const RESULT: u8 = 1;
+    const ERROR: u8 = 2;
+    const POLLS: u8 = 4;
+
+    /// With `polls`, the type has `busy`, `polls` and `longest_poll`.
+    pub const fn new(result: bool, error: bool, polls: bool) -> Self {
+        Self(result as u8 * Self::RESULT + error as u8 * Self::ERROR + polls as u8 * Self::POLLS)
+    }
+
+    #[inline(always)]
+    pub(super) fn any(self) -> bool {
+        self.0 != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn has_error(self) -> bool {
+        self.has(Self::ERROR)
+    }
+
+    #[inline(always)]
+    fn has(self, field: u8) -> bool {
+        self.0 & field != 0
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -118,14 +139,17 @@ impl Ending {
         entry.slot.commit(Some(&span), site, &|out: &mut Encoder<'_>| {
             (entry.fields)(out);
             out.string(outcome);
-            for (is_declared, text) in [(entry.texts.result, result), (entry.texts.error, error)] {
+            for (field, text) in [(Extras::RESULT, result), (Extras::ERROR, error)] {
                 match text {
-                    _ if !is_declared => {}
+                    _ if !entry.extras.has(field) => {}
                     Some(text) => out.string(text),
                     None => out.null(),
                 }
             }
-            if let Some(polls) = polls {
+            if entry.extras.has(Extras::POLLS) {
+                // A call that returned no future to watch was busy all the time.
+                let unpolled = Polls { busy: span.ticks(), count: 0, longest: span.ticks() };
+                let polls = polls.unwrap_or(&unpolled);
                 out.long(polls.busy);
                 out.long(polls.count);
                 out.long(polls.longest);

@@ -1,4 +1,4 @@
-//! One call of an async function, from its first poll to its end or its cancellation.
+//! One call of a function that is async or returns a future, until that future ends or is dropped.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -27,9 +27,9 @@ pub trait Fields: Fn(&mut Encoder<'_>) {}
 
 impl<F: Fn(&mut Encoder<'_>)> Fields for F {}
 
-/// Records the event when it is dropped before the future is ready.
+/// One call that ends with a future. It records its event if it is dropped before that is ready.
 #[derive(Debug)]
-struct AsyncCall<F: Fields> {
+pub struct AsyncCall<F: Fields> {
     entry: Option<Entry<F>>,
     timing: Timing,
 }
@@ -44,6 +44,10 @@ struct Timing {
 #[derive(Clone, Copy, Debug)]
 enum Stage {
     Unpolled,
+    /// The function is building the future that it will return. It stays here if that panics.
+    Building {
+        start: Start,
+    },
     /// It stays here after a poll that has panicked.
     Polling {
         start: Start,
@@ -68,29 +72,66 @@ pub(super) struct Polls {
 
 impl Polls {
     #[inline]
-    fn add(&mut self, ticks: i64) {
+    fn add_busy(&mut self, ticks: i64) {
         self.busy += ticks;
-        self.count += 1;
         self.longest = self.longest.max(ticks);
     }
 }
 
-/// Wraps a function's body. `describe` runs only if the event is kept, and `count` always.
-#[inline(always)]
-pub fn watch<Body, F, D, C>(
-    entry: Option<Entry<F>>,
-    body: Body,
-    describe: D,
-    count: C,
-) -> Watched<Body, F, D, C>
-where
-    Body: Future,
-    F: Fn(&mut Encoder<'_>),
-    D: Fn(&Body::Output) -> Option<Ending>,
-    C: Fn(&Body::Output) -> Option<Described>,
-{
-    let timing = Timing { stage: Stage::Unpolled, polls: Polls::default() };
-    Watched { body, call: AsyncCall { entry, timing }, describe, count }
+impl<F: Fn(&mut Encoder<'_>)> AsyncCall<F> {
+    /// A call whose clock starts at the first poll.
+    #[inline(always)]
+    pub fn at_first_poll(entry: Option<Entry<F>>) -> Self {
+        Self { entry, timing: Timing { stage: Stage::Unpolled, polls: Polls::default() } }
+    }
+
+    /// A call whose clock starts now, before its future is built.
+    #[inline(always)]
+    pub fn now(entry: Option<Entry<F>>) -> Self {
+        Self::since(entry.map(|entry| (entry, Start::now())))
+    }
+
+    /// A call whose clock has started already, and whose future is not yet watched.
+    #[inline(always)]
+    pub(super) fn since(started: Option<(Entry<F>, Start)>) -> Self {
+        let (entry, stage) = match started {
+            Some((entry, start)) => (Some(entry), Stage::Building { start }),
+            None => (None, Stage::Over),
+        };
+        Self { entry, timing: Timing { stage, polls: Polls::default() } }
+    }
+
+    /// Runs the body of a function that returns a future, and watches that future.
+    #[inline(always)]
+    pub fn run<Body, D, C>(
+        self,
+        build: impl FnOnce() -> Body,
+        describe: D,
+        count: C,
+    ) -> Watched<Body, F, D, C>
+    where
+        Body: Future,
+        D: Fn(&Body::Output) -> Option<Ending>,
+        C: Fn(&Body::Output) -> Option<Described>,
+    {
+        let mut watched = self.watch(build(), describe, count);
+        if watched.call.entry.is_some() {
+            watched.call.timing.after_building();
+        }
+        watched
+    }
+
+    /// Makes the call end with `body`. `describe` runs only if the event is kept, and `count`
+    /// always.
+    #[inline(always)]
+    pub fn watch<Body, D, C>(self, body: Body, describe: D, count: C) -> Watched<Body, F, D, C>
+    where
+        Body: Future,
+        D: Fn(&Body::Output) -> Option<Ending>,
+        C: Fn(&Body::Output) -> Option<Described>,
+    {
+        Watched { body, call: self, describe, count }
+    }
 }
 
 impl<Body, F, D, C> Future for Watched<Body, F, D, C>
@@ -136,13 +177,22 @@ impl<F: Fields> Drop for AsyncCall<F> {
 }
 
 impl Timing {
+    /// Counts the time that it took to build the future as busy, though not as a poll.
+    #[inline(never)]
+    fn after_building(&mut self) {
+        if let Stage::Building { start } = self.stage {
+            self.polls.add_busy(start.until_now().ticks());
+            self.stage = Stage::Waiting { start };
+        }
+    }
+
     #[inline(never)]
     fn before_poll(&mut self, slot: &'static TypeSlot) {
         self.stage = match self.stage {
             Stage::Unpolled => {
                 slot.begin().map_or(Stage::Over, |start| Stage::Polling { start, poll: start })
             }
-            Stage::Polling { start, .. } | Stage::Waiting { start } => {
+            Stage::Building { start } | Stage::Polling { start, .. } | Stage::Waiting { start } => {
                 Stage::Polling { start, poll: start.again() }
             }
             Stage::Kept(_) | Stage::Over => return,
@@ -167,7 +217,8 @@ impl Timing {
     #[inline(always)]
     fn end_poll(&mut self, start: Start, poll: Start) -> Span {
         let poll = poll.until_now();
-        self.polls.add(poll.ticks());
+        self.polls.add_busy(poll.ticks());
+        self.polls.count += 1;
         start.until_end_of(poll)
     }
 
@@ -181,6 +232,11 @@ impl Timing {
     #[inline(never)]
     fn abandon(&mut self, entry: &KeptEntry<'_>) {
         let (span, outcome) = match self.stage {
+            Stage::Building { start } => {
+                let span = start.until_now();
+                self.polls.add_busy(span.ticks());
+                (span, Outcome::Panic)
+            }
             Stage::Polling { start, poll } => (self.end_poll(start, poll), Outcome::Panic),
             Stage::Waiting { start } => (start.until_now(), Outcome::Cancelled),
             Stage::Unpolled | Stage::Kept(_) | Stage::Over => return,
@@ -197,5 +253,5 @@ type KeptEntry<'a> = Entry<dyn Fn(&mut Encoder<'_>) + 'a>;
 
 #[inline(always)]
 fn borrowed<'a>(entry: &'a KeptEntry<'_>) -> AnyEntry<'a> {
-    Entry { slot: entry.slot, texts: entry.texts, fields: &entry.fields }
+    Entry { slot: entry.slot, extras: entry.extras, fields: &entry.fields }
 }

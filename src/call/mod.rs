@@ -2,53 +2,25 @@
 //!
 //! A program may have thousands of such functions. So as little as can be is generic or inlined.
 
+pub(crate) mod boxed;
 pub(crate) mod ending;
 pub(crate) mod future;
+pub(crate) mod pinned;
+pub(crate) mod return_type;
 
-use std::marker::PhantomData;
 use std::{fmt, thread};
 
-use self::ending::{Ending, Outcome, Texts};
+use self::ending::{Ending, Extras, Outcome};
 use crate::errors::Described;
 use crate::runtime::{CallSite, Encoder, Span, Start, TypeSlot};
-
-/// Stands for a function's return type, which the macro cannot always spell.
-///
-/// Returning [`value`](Self::value) in dead code tells the compiler that two types are the same.
-#[derive(Debug)]
-pub struct ReturnType<R>(PhantomData<fn() -> R>);
-
-impl<R> ReturnType<R> {
-    /// A type that is still to be inferred.
-    pub const INFERRED: Self = Self(PhantomData);
-
-    /// Never called.
-    pub fn value(self) -> R {
-        unreachable!("this is only for the type checker")
-    }
-
-    /// Gives a closure this return type, and lets it return borrows of what it has captured.
-    #[inline(always)]
-    pub fn once<F: FnOnce() -> R>(self, body: F) -> F {
-        body
-    }
-}
-
-impl<R> Clone for ReturnType<R> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<R> Copy for ReturnType<R> {}
 
 /// What is known when a function is entered while its type is enabled.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry<F: ?Sized> {
     /// The function's event type.
     pub slot: &'static TypeSlot,
-    /// Which of `result` and `error` that has.
-    pub texts: Texts,
+    /// Which fields that type has after `outcome`.
+    pub extras: Extras,
     /// Encodes the user's fields, with the values that they had at entry.
     pub fields: F,
 }
@@ -84,10 +56,10 @@ impl<'a> Running<'a> {
     #[inline(always)]
     pub fn begin(
         slot: &'static TypeSlot,
-        texts: Texts,
+        extras: Extras,
         fields: &'a dyn Fn(&mut Encoder<'_>),
     ) -> Self {
-        Self { entry: Entry { slot, texts, fields }, began: Began::now() }
+        Self { entry: Entry { slot, extras, fields }, began: Began::now() }
     }
 
     /// The call's span, if its event is wanted.
@@ -100,9 +72,9 @@ impl<'a> Running<'a> {
     #[inline(never)]
     fn finish(&self, site: &CallSite) {
         let Some(span) = self.end() else { return };
-        let Entry { slot, texts, .. } = self.entry;
-        // With `ret` or `err`, a call that returns does not get here.
-        if texts.result | texts.error || (thread::panicking() && !self.began.was_panicking) {
+        let Entry { slot, extras, .. } = self.entry;
+        // With extra fields, a call that returns ends in `Call::run` and does not get here.
+        if extras.any() || (thread::panicking() && !self.began.was_panicking) {
             return self.panicked(&span, site);
         }
         slot.commit(Some(&span), site, &move |out: &mut Encoder<'_>| {
@@ -124,25 +96,27 @@ impl fmt::Debug for Running<'_> {
 }
 
 impl Call<'_> {
-    /// Ends the call with what it returned. `describe` runs only if the event is kept, and `count`
-    /// always.
+    /// Runs the body, and ends the call with what it returns. `describe` runs only if the event is
+    /// kept, and `count` always.
     #[inline(always)]
-    pub fn returned<R>(
+    pub fn run<R>(
         mut self,
-        value: &R,
+        body: impl FnOnce() -> R,
         describe: impl FnOnce(&R) -> Option<Ending>,
         count: impl FnOnce(&R) -> Option<Described>,
-    ) {
+    ) -> R {
+        let value = body();
         if let Some(running) = self.0.take()
             && let Some(span) = running.end()
-            && let Some(ending) = describe(value)
+            && let Some(ending) = describe(&value)
         {
             ending.commit(running.entry, span, None, &CallSite::here());
         }
         // Here and not in `count`, whose frame would be on top of the stack trace.
-        if let Some(sample) = count(value) {
+        if let Some(sample) = count(&value) {
             sample.commit(&CallSite::here());
         }
+        value
     }
 }
 

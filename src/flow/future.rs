@@ -37,9 +37,61 @@ impl<F: Future> FlowExt for F {}
 
 /// Marks a future at a given site.
 #[inline(always)]
-pub fn marked<F>(future: F, is_flow: bool, labels: &dyn Labels, site: Site) -> InFlow<F> {
-    let kind = if is_flow { Kind::Flow } else { Kind::Block };
-    InFlow::at(future, Stage::Unpolled(kind, site, KeptLabels::new(labels)))
+pub(crate) fn marked<F>(future: F, is_flow: bool, labels: &dyn Labels, site: Site) -> InFlow<F> {
+    Mark::new(is_flow, labels, site).wrap(future)
+}
+
+/// A flow or a block for a future, before it has begun. It has a copy of its labels.
+#[derive(Debug)]
+pub struct Mark(Stage);
+
+impl Mark {
+    /// A flow or a block at a given site.
+    #[inline(always)]
+    pub fn new(is_flow: bool, labels: &dyn Labels, site: Site) -> Self {
+        let kind = if is_flow { Kind::Flow } else { Kind::Block };
+        Self(Stage::Unpolled(kind, site, KeptLabels::new(labels)))
+    }
+
+    /// Makes it begin at the first poll of `future`.
+    #[inline(always)]
+    pub fn wrap<F>(self, future: F) -> InFlow<F> {
+        InFlow::at(future, self.0)
+    }
+
+    /// Begins it now, for a future that the calling code is about to build.
+    #[inline(always)]
+    pub fn begin(self) -> BegunMark {
+        let mut stage = self.0;
+        stage.begin();
+        let (scope, visit) = stage.enter(&CallSite::here());
+        BegunMark { visit, stage, _scope: scope }
+    }
+}
+
+/// Keeps the thread in a flow or a block until the future that continues it has been built.
+#[derive(Debug)]
+pub struct BegunMark {
+    visit: Option<Visit>,
+    stage: Stage,
+    _scope: Option<(Entered, InRoom)>,
+}
+
+impl BegunMark {
+    /// Takes the thread out of the flow or block, which goes on in `future`.
+    #[inline]
+    pub fn wrap<F>(mut self, future: F) -> InFlow<F> {
+        self.stage.keep_room();
+        InFlow::at(future, std::mem::replace(&mut self.stage, Stage::Running(None, None)))
+    }
+}
+
+impl Drop for BegunMark {
+    fn drop(&mut self) {
+        self.visit = None;
+        // Only a panic leaves a block here. `wrap` has taken it otherwise.
+        self.stage.end(Some("panic"));
+    }
 }
 
 pin_project_lite::pin_project! {

@@ -108,8 +108,12 @@ impl Drop for Run {
 #[derive(Debug)]
 pub struct Block {
     ticket: Option<Ticket>,
-    not_send: PhantomData<*const ()>,
+    not_send: PhantomData<*const across_an_await_use_in_flow_or_in_block>,
 }
+
+/// The compiler names this type when a guard keeps a future from being `Send`.
+#[expect(non_camel_case_types, reason = "the name is advice in an error message")]
+enum across_an_await_use_in_flow_or_in_block {}
 
 impl Block {
     // Whatever leads to `CallSite::here` is always inlined, so that it sees the user's frame.

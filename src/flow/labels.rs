@@ -15,6 +15,7 @@ mod sealed {
     impl<S, const N: usize> Sealed for [S; N] {}
     impl<S> Sealed for Vec<S> {}
     impl Sealed for crate::flow::profiler::KeptLabels {}
+    impl Sealed for super::JoinedLabels<'_> {}
 }
 
 /// No label (`()`), a string, or an array, slice or `Vec` of strings, borrowed or owned.
@@ -73,5 +74,18 @@ impl<S: AsRef<str>, const N: usize> Labels for [S; N] {
 impl<S: AsRef<str>> Labels for Vec<S> {
     fn __each(&self, take: &mut dyn FnMut(&str)) {
         self[..].__each(take);
+    }
+}
+
+/// The labels of several expressions in `#[instrument(flow(…))]`, one after the other.
+#[expect(missing_debug_implementations, reason = "labels have none, and only macros name it")]
+pub struct JoinedLabels<'a>(pub &'a [&'a dyn Labels]);
+
+impl Labels for JoinedLabels<'_> {
+    #[inline]
+    fn __each(&self, take: &mut dyn FnMut(&str)) {
+        for labels in self.0 {
+            labels.__each(take);
+        }
     }
 }

@@ -24,7 +24,7 @@
 pub(crate) mod future;
 pub(crate) mod guard;
 mod handle;
-mod labels;
+pub(crate) mod labels;
 mod nesting;
 #[cfg(feature = "recorder")]
 pub(crate) mod profiler;

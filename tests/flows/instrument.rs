@@ -81,3 +81,44 @@ fn on_an_impl_block_each_method_is_marked() {
     }
     assert_eq!(outlined(|| block_on(Shop.sell())), ["sell(price, ship)"]);
 }
+
+#[test]
+fn labels_can_be_expressions() {
+    #[instrument(block(key.to_uppercase()))]
+    fn look_up(key: &str) {}
+
+    #[instrument(flow("GET", route, [format!("v{version}")]))]
+    async fn get(route: String, (version, _): (u8, u8)) {
+        drop(route);
+        look_up("a");
+    }
+    assert_eq!(outlined(|| block_on(get("/cart".to_owned(), (2, 0)))), ["GET /cart v2(A)"]);
+}
+
+#[test]
+fn a_flow_lasts_from_the_call_to_the_end_of_the_returned_future() {
+    type Reply = std::pin::Pin<Box<dyn Future<Output = ()>>>;
+
+    #[instrument(flow)]
+    fn boxed(text: &str) -> Reply {
+        _ = parse(text);
+        Box::pin(async { _ = Disk.load("1").await })
+    }
+
+    #[instrument(flow)]
+    fn opaque(text: &str) -> impl Future<Output = u8> {
+        _ = parse(text);
+        Disk.load("1")
+    }
+    let mut flows = outlined(|| {
+        let futures = (boxed("1"), opaque("1"));
+        _ = parse("outside both flows");
+        block_on(futures.0);
+        block_on(futures.1);
+        assert!(catch_unwind(|| drop(boxed("panic"))).is_err());
+    });
+    flows.sort();
+    let expected =
+        ["boxed(parse, load(parse))", "boxed[panic](parse[panic])", "opaque(parse, load(parse))"];
+    assert_eq!(flows, expected);
+}

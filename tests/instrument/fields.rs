@@ -168,3 +168,20 @@ fn a_display_that_panics_loses_the_event_and_not_the_call() {
     assert_eq!(names(&events), ["show"]);
     assert_eq!(texts(&events, "value"), ["fine"]);
 }
+
+#[test]
+fn a_member_names_its_field() {
+    struct Entry {
+        key: String,
+        size: u64,
+        tags: Vec<u8>,
+    }
+    impl Entry {
+        #[jfr::instrument(fields(self.key, self.size: u64, ?other.0.tags))]
+        async fn merge(self, other: (Self,)) {}
+    }
+    let entry = |size| Entry { key: "a".to_owned(), size, tags: vec![size as u8] };
+    let events = recorded("", || crate::finish(entry(1).merge((entry(2),))));
+    assert_eq!([texts(&events, "key"), texts(&events, "tags")], [["a"], ["[2]"]]);
+    assert_eq!(events[0].get::<u64>("size").unwrap(), 1);
+}

@@ -1,4 +1,4 @@
-//! The events of async functions, and of those that end in an async block.
+//! The events of async functions, and of those that return an async block.
 
 use std::cell::Cell;
 use std::pin::{Pin, pin};
@@ -62,8 +62,8 @@ fn a_future_dropped_by_a_panic_elsewhere_is_cancelled() {
 }
 
 #[test]
-fn a_future_that_is_never_polled_records_nothing() {
-    let events = recorded("", || drop((wait(1), block(&Cell::new(0)), boxed("key"))));
+fn an_async_function_that_is_never_polled_records_nothing() {
+    let events = recorded("", || drop(wait(1)));
     assert!(events.is_empty(), "{events:?}");
 }
 
@@ -109,7 +109,7 @@ fn boxed(key: &str) -> Pin<Box<dyn Future<Output = Result<u8, String>> + Send>> 
 }
 
 #[test]
-fn a_last_async_block_has_fields_from_the_call_and_time_from_the_first_poll() {
+fn a_returned_future_has_its_fields_and_its_start_from_the_call() {
     let events = recorded("", || {
         let cell = Cell::new(1);
         let future = block(&cell);
@@ -118,7 +118,8 @@ fn a_last_async_block_has_fields_from_the_call_and_time_from_the_first_poll() {
         sleep(STEP);
         assert_eq!(finish(future), 6);
     });
-    assert!(events[1].start_time() >= events[0].end_time() + NEARLY_A_STEP);
+    assert!(events[1].start_time() <= events[0].start_time());
+    assert!(events[1].duration() >= NEARLY_A_STEP);
     assert_eq!([numbers(&events[1..], "seen"), numbers(&events[1..], "polls")], [[1], [2]]);
     assert_eq!(texts(&events[1..], "result"), ["6"]);
 }

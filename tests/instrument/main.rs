@@ -2,6 +2,7 @@
 
 #![cfg(feature = "recorder")]
 
+mod conditions;
 mod drop_order;
 mod fields;
 mod frameworks;
@@ -9,6 +10,7 @@ mod futures;
 mod meaning;
 mod metadata;
 mod outcomes;
+mod returned;
 mod scopes;
 mod sizes;
 mod stacks;

@@ -88,3 +88,53 @@ fn a_last_async_block_is_stored_once() {
     }
     assert!(size_of_val(&block()) <= size_of_val(&hold::<10_000>()) + ALLOWANCE);
 }
+
+/// Declares async functions, of which each awaits the next and the last gives `stack_position`.
+macro_rules! chain {
+    ($(#[$attribute:meta])? $last:ident) => {
+        $(#[$attribute])?
+        pub(super) async fn $last() -> usize {
+            super::deepest().await
+        }
+    };
+    ($(#[$attribute:meta])? $first:ident $next:ident $($rest:ident)*) => {
+        chain!($(#[$attribute])? $next $($rest)*);
+        $(#[$attribute])?
+        pub(super) async fn $first() -> usize {
+            $next().await
+        }
+    };
+}
+
+mod bare {
+    chain!(a b c d e);
+}
+
+mod with_all_options {
+    chain!(#[jfr::instrument(scope, block, ret)] a b c d e);
+}
+
+async fn deepest() -> usize {
+    let local = [0u8; 20_000];
+    std::future::ready(()).await;
+    black_box(&local);
+    stack_position()
+}
+
+#[inline(never)]
+fn stack_position() -> usize {
+    let local = 0u8;
+    std::ptr::from_ref(black_box(&local)).addr()
+}
+
+#[test]
+fn a_chain_of_calls_takes_at_most_twice_the_stack() {
+    #[inline(never)]
+    fn used(future: std::pin::Pin<Box<dyn Future<Output = usize>>>) -> usize {
+        stack_position() - crate::finish(black_box(future))
+    }
+    let _turn = crate::support::take_turn();
+    let (bare, watched) = (used(Box::pin(bare::a())), used(Box::pin(with_all_options::a())));
+    // An optimized build has next to no frames without the attribute.
+    assert!(watched <= 2 * bare.max(4096), "from {bare} to {watched} bytes");
+}

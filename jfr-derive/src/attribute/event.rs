@@ -90,7 +90,7 @@ fn switch(entry: &Entry) -> Result<bool> {
 }
 
 /// One string or more.
-pub(crate) fn strings(input: ParseStream<'_>) -> Result<Vec<String>> {
+fn strings(input: ParseStream<'_>) -> Result<Vec<String>> {
     let mut strings = vec![input.parse::<LitStr>()?.value()];
     while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
         strings.push(input.parse::<LitStr>()?.value());

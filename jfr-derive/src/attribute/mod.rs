@@ -6,7 +6,7 @@ mod event;
 mod field;
 
 pub(crate) use doc::first_paragraph;
-pub(crate) use event::{EventOptions, KEYS as EVENT_KEYS, strings};
+pub(crate) use event::{EventOptions, KEYS as EVENT_KEYS};
 pub(crate) use field::{FieldOptions, Form, Measure, word};
 
 use std::fmt::Display;

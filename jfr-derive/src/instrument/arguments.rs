@@ -3,29 +3,41 @@
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{FnArg, Pat, PatIdent, ReceiverKind, Signature, Token, Type, parse_quote};
+use syn::{Attribute, FnArg, Pat, PatIdent, ReceiverKind, Signature, Token, Type, parse_quote};
 
-pub(super) enum Argument<'a> {
-    Typed(&'a Type),
-    /// `self`, or a part of a pattern.
-    Untyped,
+pub(super) struct Argument<'a> {
+    /// `self` has none, and neither has a part of a pattern.
+    pub(super) ty: Option<&'a Type>,
+    pub(super) conditions: TokenStream,
 }
 
-pub(super) fn find<'a>(signature: &'a Signature, name: &Ident) -> Option<Argument<'a>> {
-    signature.inputs.iter().find_map(|input| match input {
-        FnArg::Receiver(_) => (name == "self").then_some(Argument::Untyped),
-        FnArg::Typed(typed) => match &*typed.pat {
-            Pat::Ident(binding) if binding.ident.unraw() == name.unraw() => {
-                Some(Argument::Typed(&typed.ty))
+/// The arguments of this name. There can be several, each under its own `#[cfg]`.
+pub(super) fn find<'a>(signature: &'a Signature, name: &Ident) -> Vec<Argument<'a>> {
+    let mut found = Vec::new();
+    for input in &signature.inputs {
+        match input {
+            FnArg::Receiver(receiver) if name == "self" => {
+                found.push(Argument { ty: None, conditions: conditions(&receiver.attrs) });
             }
-            pattern => {
-                let binds = bindings(&mut pattern.clone())
-                    .iter()
-                    .any(|each| each.name.unraw() == name.unraw());
-                binds.then_some(Argument::Untyped)
+            FnArg::Receiver(_) => {}
+            FnArg::Typed(typed) => {
+                let is_named = |ident: &Ident| ident.unraw() == name.unraw();
+                let is_whole = matches!(&*typed.pat, Pat::Ident(it) if is_named(&it.ident));
+                if is_whole || bindings(&mut typed.pat.clone()).iter().any(|it| is_named(&it.name))
+                {
+                    let ty = is_whole.then_some(&*typed.ty);
+                    found.push(Argument { ty, conditions: conditions(&typed.attrs) });
+                }
             }
-        },
-    })
+        }
+    }
+    found
+}
+
+/// The `#[cfg]` attributes among these.
+pub(super) fn conditions(attributes: &[Attribute]) -> TokenStream {
+    let conditions = attributes.iter().filter(|each| each.path().is_ident("cfg"));
+    quote!(#(#conditions)*)
 }
 
 /// Statements that declare the arguments again, as the compiler does for an `async fn`. So they are
@@ -49,18 +61,14 @@ pub(super) fn hand_over(signature: &mut Signature, mentions: &TokenStream) -> Ha
                 // It cannot be declared again. What is captured is dropped last, as `self` is.
                 if !matches!(receiver.kind, ReceiverKind::Reference(..)) {
                     let this = receiver.self_token;
-                    handover.for_body.extend(quote!(let _ = &#this;));
+                    let conditions = conditions(&receiver.attrs);
+                    handover.for_body.extend(quote!(#conditions let _ = &#this;));
                 }
                 continue;
             }
         };
         let attributes = &typed.attrs;
-        let conditions = attributes.iter().filter(|each| each.path().is_ident("cfg"));
-        let again = quote! {
-            #(#conditions)*
-            #[allow(clippy::used_underscore_binding, clippy::no_effect_underscore_binding)]
-            let
-        };
+        let conditions = conditions(attributes);
         let lints = attributes.iter().filter(|each| !each.path().is_ident("cfg"));
         let lints = quote!(#(#lints)*);
         let is_one_name =
@@ -70,6 +78,12 @@ pub(super) fn hand_over(signature: &mut Signature, mentions: &TokenStream) -> Ha
         if is_one_name && bound.len() == 1 || bound.iter().any(|each| is_mentioned(&each.name)) {
             *typed.pat = immutable;
             for Binding { mutability, name } in &bound {
+                // An `allow` is an error where its lint is forbidden, so only names that need one
+                // get it.
+                let allow = name.to_string().starts_with('_').then(|| {
+                    quote!(#[allow(clippy::used_underscore_binding, clippy::no_effect_underscore_binding)])
+                });
+                let again = quote!(#conditions #allow let);
                 handover.for_body.extend(quote!(#lints #again #mutability #name = #name;));
                 if is_mentioned(name) {
                     handover.for_fields.extend(quote!(#again #name = #name;));
@@ -81,8 +95,8 @@ pub(super) fn hand_over(signature: &mut Signature, mentions: &TokenStream) -> Ha
             let whole = format_ident!("__argument{index}");
             let pattern = std::mem::replace(&mut *typed.pat, parse_quote!(#whole));
             handover.for_body.extend(quote! {
-                #[allow(unused_mut)] #again mut #whole = #whole;
-                #lints #again #pattern = #whole;
+                #conditions let mut #whole = #whole;
+                #conditions #lints let #pattern = #whole;
             });
         }
         typed.attrs.retain(|each| each.path().is_ident("cfg"));

@@ -1,11 +1,11 @@
-//! What `fields(…)` lists: `key`, `%peer`, `?mode` or `size: usize = value.len()`.
+//! What `fields(…)` lists: `key`, `%peer`, `?mode`, `self.key` or `size: usize = value.len()`.
 
 use jfr_annotations::name::RESERVED_FIELDS;
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, Expr, Generics, Result, Signature, Token, Type};
+use syn::{Attribute, Error, Expr, Generics, Member, Result, Signature, Token, Type};
 use syn::{parse_quote, parse_quote_spanned};
 
 use super::arguments::{self, Argument};
@@ -21,6 +21,8 @@ pub(super) struct FieldOption {
     name: Ident,
     ty: Option<Type>,
     value: Option<Expr>,
+    /// For `self.key` or `request.user.id`: the argument with which it begins.
+    root: Option<Ident>,
 }
 
 impl Parse for FieldOption {
@@ -28,17 +30,30 @@ impl Parse for FieldOption {
         let mut attributes = input.call(Attribute::parse_outer)?;
         attributes.extend(sigil(input)?);
         let forms = "write `name`, `%name`, `?name` or `name: Type = value`";
-        let name = Ident::parse_any(input).map_err(|error| Error::new(error.span(), forms))?;
+        let word = || Ident::parse_any(input).map_err(|error| Error::new(error.span(), forms));
+        let first = word()?;
+        let mut members = Vec::new();
+        while input.parse::<Option<Token![.]>>()?.is_some() {
+            members.push(input.parse::<Member>()?);
+        }
         let ty = input.parse::<Option<Token![:]>>()?.map(|_| input.parse()).transpose()?;
-        let mut value = None;
-        if input.parse::<Option<Token![=]>>()?.is_some() {
+        let (name, root, mut value) = match members.last() {
+            None => (first, None, None),
+            Some(Member::Named(last)) => {
+                (last.clone(), Some(first.clone()), Some(parse_quote!(#first #(.#members)*)))
+            }
+            Some(last) => {
+                return Err(Error::new_spanned(last, format!("a field needs a name: {forms}")));
+            }
+        };
+        if root.is_none() && input.parse::<Option<Token![=]>>()?.is_some() {
             attributes.extend(sigil(input)?);
             value = Some(input.parse()?);
         }
         if !input.is_empty() && !input.peek(Token![,]) {
             return Err(input.error(format!("a field needs a name: {forms}")));
         }
-        Ok(Self { attributes, name, ty, value })
+        Ok(Self { attributes, name, ty, value, root })
     }
 }
 
@@ -76,7 +91,10 @@ pub(super) fn add_to(
     mistakes: &mut Mistakes,
 ) -> Values {
     let mut values = Values::default();
-    for (index, option) in listed.iter().enumerate() {
+    let variants = listed.iter().flat_map(|option| {
+        option.arguments(signature).into_iter().map(move |argument| (option, argument))
+    });
+    for (index, (option, argument)) in variants.enumerate() {
         let mut name = option.name.unraw().to_string();
         if RESERVED_FIELDS.contains(&name.as_str()) || event.has_own_field(&name) {
             name.push('_');
@@ -94,12 +112,22 @@ pub(super) fn add_to(
         ) else {
             continue;
         };
+        // A macro cannot see the type of `self.key`, so without one it is recorded as text.
+        if option.root.is_some() && option.ty.is_none() && matches!(field.options.form, Form::Plain)
+        {
+            field.options.form = Form::Display;
+        }
+        field.conditions = arguments::conditions(&option.attributes);
+        if let Some(argument) = &argument {
+            field.conditions.extend(argument.conditions.clone());
+        }
         let is_text = matches!(field.options.form, Form::Display | Form::Debug);
-        let Some(ty) = mistakes.check(option.recorded_type(is_text, signature, generics)) else {
+        let Some(ty) = mistakes.check(option.recorded_type(is_text, argument.as_ref(), generics))
+        else {
             continue;
         };
         field.ty = ty;
-        values.statements.extend(option.statement(&local));
+        values.statements.extend(option.statement(&local, &field.conditions));
         values.mentions.extend(
             option.value.as_ref().map_or(option.name.to_token_stream(), Expr::to_token_stream),
         );
@@ -117,10 +145,21 @@ pub(super) fn add_to(
 }
 
 impl FieldOption {
+    /// One item for each field that this option makes, with the argument that it names. An
+    /// argument that is declared under several `#[cfg]` makes a field under each.
+    fn arguments<'a>(&self, signature: &'a Signature) -> Vec<Option<Argument<'a>>> {
+        let found = match (&self.root, &self.value) {
+            (Some(root), _) => arguments::find(signature, root),
+            (None, None) => arguments::find(signature, &self.name),
+            (None, Some(_)) => Vec::new(),
+        };
+        if found.is_empty() { vec![None] } else { found.into_iter().map(Some).collect() }
+    }
+
     fn recorded_type(
         &self,
         is_text: bool,
-        signature: &Signature,
+        argument: Option<&Argument<'_>>,
         generics: &Generics,
     ) -> Result<Type> {
         let name = &self.name;
@@ -129,7 +168,6 @@ impl FieldOption {
             let advice = format!("write `%{name}{value}`, `?{name}{value}` or `{name}: Type = …`");
             Err(Error::new(name.span(), format!("{problem}: {advice}")))
         };
-        let argument = arguments::find(signature, name);
         if self.value.is_none() && argument.is_none() {
             let advice = format!("name one, or give a value: `{name}: Type = …`");
             return Err(Error::new(
@@ -143,7 +181,7 @@ impl FieldOption {
                 return Ok(parse_quote_spanned!(Span::call_site().located_at(name.span())=> _));
             }
             (Some(ty), _) => ty,
-            (None, Some(Argument::Typed(ty))) if self.value.is_none() => ty,
+            (None, Some(Argument { ty: Some(ty), .. })) if self.value.is_none() => *ty,
             _ => return refuse(format!("the type of `{name}` is not written here")),
         };
         let ty = generics::without_lifetimes(ty);
@@ -165,15 +203,19 @@ impl FieldOption {
     }
 
     /// Declares `local` as a reference to the value.
-    fn statement(&self, local: &Ident) -> TokenStream {
+    fn statement(&self, local: &Ident, conditions: &TokenStream) -> TokenStream {
         let name = &self.name;
         let span = local.span();
-        match (&self.ty, &self.value) {
+        let statement = match (&self.ty, &self.value) {
             (None, None) => quote_spanned!(span=> let #local = &#name;),
             (None, Some(value)) => quote_spanned!(span=> let #local = &(#value);),
             (Some(ty), None) => quote!(let #local: &#ty = &#name;),
-            (Some(ty), Some(value)) => quote!(let #local: #ty = #value; let #local = &#local;),
-        }
+            (Some(ty), Some(place)) if self.root.is_some() => quote!(let #local: &#ty = &#place;),
+            (Some(ty), Some(value)) => {
+                quote!(let #local: #ty = #value; #conditions let #local = &#local;)
+            }
+        };
+        quote!(#conditions #statement)
     }
 }
 

@@ -7,6 +7,7 @@ mod arguments;
 mod fields;
 mod item;
 mod options;
+mod returns;
 mod wrap;
 
 use proc_macro2::{Span, TokenStream};
@@ -17,6 +18,7 @@ use syn::{Error, Generics};
 
 use self::item::{Function, Impl, Item, Member};
 use self::options::Options;
+use self::returns::Returns;
 use crate::mistakes::Mistakes;
 use crate::model::Event;
 
@@ -76,13 +78,14 @@ fn instrument(
         std::mem::take(&mut options.event),
         &function.attributes,
     );
-    event.own_fields = Some(wrap::own_fields(&function, &options));
+    let returns = Returns::of(&function);
+    event.own_fields = Some(wrap::own_fields(returns, &options));
     let mut generics = outer_generics.clone();
     generics.params.extend(function.signature.generics.params.iter().cloned());
     let values =
         fields::add_to(&mut event, &options.fields, &function.signature, &generics, mistakes);
     (mistakes.count() == before)
-        .then(|| wrap::function(function, &options, &event, &values, &generics))
+        .then(|| wrap::function(function, returns, &options, &event, &values, &generics))
 }
 
 fn check(function: &Function, options: &Options) -> syn::Result<()> {
@@ -115,7 +118,8 @@ mod tests {
 
     #[test]
     fn a_body_that_does_not_parse_is_kept() {
-        let body = quote!({ let size = key.; if });
+        let statements = quote!(let size = key.; if);
+        let body = quote!({ #statements });
         for (options, item) in [
             (quote!(), quote!(fn load(key: &str) #body)),
             (quote!(ret), quote!(fn load(key: &str) #body)),
@@ -124,7 +128,7 @@ mod tests {
         ] {
             let expanded = expand(options, item).to_string();
             assert!(expanded.contains("__TYPE"), "{expanded}");
-            assert!(expanded.contains(&body.to_string()), "{expanded}");
+            assert!(expanded.contains(&statements.to_string()), "{expanded}");
             assert!(!expanded.contains("compile_error"), "{expanded}");
         }
     }

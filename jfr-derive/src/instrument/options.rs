@@ -4,10 +4,10 @@ use jfr_annotations::quantity::one_of;
 use proc_macro2::{Ident, TokenStream};
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
-use syn::{Result, Token};
+use syn::{Expr, Result, Token};
 
 use super::fields::FieldOption;
-use crate::attribute::{self, Entry, EventOptions, strings, word};
+use crate::attribute::{self, Entry, EventOptions, word};
 use crate::mistakes::Mistakes;
 
 const OWN_KEYS: [&str; 6] = ["fields", "ret", "err", "scope", "flow", "block"];
@@ -32,7 +32,7 @@ pub(super) struct Options {
 pub(super) struct Mark {
     pub(super) is_flow: bool,
     /// Without any, the function's name.
-    pub(super) labels: Vec<String>,
+    pub(super) labels: Vec<Expr>,
 }
 
 pub(super) struct ErrOption {
@@ -71,9 +71,8 @@ impl Options {
                 return Err(entry.at_key("inside a flow, a `flow` is a block already: remove one"));
             }
             key @ ("flow" | "block") => {
-                let labels =
-                    entry.tokens().map(|_| entry.value(strings, "strings", r#""GET", "/cart""#));
-                let labels = labels.transpose()?.unwrap_or_default();
+                let list = Punctuated::<Expr, Token![,]>::parse_terminated;
+                let labels = list.parse2(entry.tokens().unwrap_or_default())?.into_iter().collect();
                 self.mark = Some(Mark { is_flow: key == "flow", labels });
             }
             key if shared_keys().any(|shared| shared == key) => {

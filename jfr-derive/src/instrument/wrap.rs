@@ -1,120 +1,267 @@
 //! The code that goes around a function's body.
 
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Generics, ReturnType};
+use syn::{Expr, ExprLit, Generics, Lit, ReturnType, parse_quote};
 
 use super::arguments::{self, Handover};
 use super::fields::Values;
 use super::item::{Function, refilled};
 use super::options::{Mark, Options};
+use super::returns::{self, Returns};
 use crate::emit::{self, Capture};
 use crate::model::Event;
 
 /// The names of the fields that follow the user's.
-pub(super) fn own_fields(function: &Function, options: &Options) -> Vec<&'static str> {
+pub(super) fn own_fields(returns: Returns, options: &Options) -> Vec<&'static str> {
     let mut names = vec!["outcome"];
     names.extend(options.ret.as_ref().map(|_| "result"));
     names.extend(options.err.as_ref().map(|_| "error"));
-    if function.signature.asyncness.is_some() || returns_async_block(function) {
+    if returns.has_poll_fields() {
         names.extend(["busy", "polls", "longest_poll"]);
     }
     names
 }
 
-fn returns_async_block(function: &Function) -> bool {
-    function.signature.asyncness.is_none()
-        && wrap_last_async_block(&function.body, &|block| block).is_some()
-}
-
 pub(super) fn function(
     mut function: Function,
+    returns: Returns,
     options: &Options,
     event: &Event,
     values: &Values,
     generics: &Generics,
 ) -> TokenStream {
-    let is_async = function.signature.asyncness.is_some();
-    let returns_block = returns_async_block(&function);
-    // A future that is returned may outlive what the arguments borrow.
-    let encode_now = values.any_fleeting || returns_block && values.any_borrowed;
-    let entry = entry(options, event, values, generics, encode_now, is_async || returns_block);
-    let (describe, count) = (describe(options), count(options, function.signature.ident.span()));
-    let name = &function.signature.ident.clone();
-    let watch = |future: TokenStream| {
-        let watched = quote!(__jfr::watch(__entry, #future, #describe, #count));
-        let watched = mark(options, name, Some(&watched)).unwrap_or(watched);
-        if options.scope { quote!(__jfr::Scope::new().wrap(#watched)) } else { watched }
+    let name = function.signature.ident.clone();
+    let mut mentions = values.mentions.clone();
+    mentions.extend(options.mark.iter().flat_map(|mark| &mark.labels).map(|it| quote!(#it)));
+    let (result, error) = (options.ret.is_some(), options.err.is_some());
+    let polls = returns.has_poll_fields();
+    let extras = quote!(const { __jfr::Extras::new(#result, #error, #polls) });
+    let (describe, count) = (describe(options), count(options, name.span()));
+    let parts = Parts {
+        entry: entry(returns, &extras, event, values, generics),
+        endings: quote!(#describe, #count),
+        mark: options.mark.as_ref().map(|mark| (mark.is_flow, labels_and_site(mark, &name))),
+        opens_scope: options.scope,
+        mentions,
     };
-    let enter_scope =
-        options.scope.then(|| quote!(let __scope = __jfr::Entered::new(__jfr::Scope::new());));
-    let guard = mark(options, name, None).map(|begin| quote!(let __mark = #begin;));
-    let enter = quote! {
-        #enter_scope
-        #guard
-        let (__fields, __running);
-        let __call = __jfr::Call(#entry);
+    let statements = match returns {
+        Returns::Async => parts.async_function(&mut function),
+        Returns::AsyncTrait => parts.async_trait_method(&function),
+        Returns::ImplFuture => parts.returning_impl_future(&mut function),
+        Returns::Named { .. } => {
+            parts.returning_named_type(&mut function, &extras, !event.fields.is_empty())
+        }
+        Returns::Value if result || error => parts.recording_value(&mut function),
+        Returns::Value => parts.in_place(&function),
     };
-    // For a function that returns `!`.
-    let may_diverge = quote!(#[allow(unreachable_code, clippy::diverging_sub_expression)]);
-    let infer = quote!(#may_diverge if false { return __returns.value(); });
-    let return_type = quote!(let __returns = __jfr::ReturnType::INFERRED; #infer);
-    let body = function.body.clone();
-    let statements = if returns_block {
-        let body = wrap_last_async_block(&body, &watch);
-        quote!(let __entry = #entry; #[allow(unused_braces)] #body)
-    } else if is_async {
-        let Handover { for_fields, for_body } =
-            arguments::hand_over(&mut function.signature, &values.mentions);
-        let run = run(&for_body, &body);
-        let watched = watch(quote!(async move { #infer #run }));
+    let import = emit::import(event.options.krate.as_ref());
+    function.body = refilled(&function.body, quote!(#import #statements));
+    function.into_token_stream()
+}
+
+/// What every kind of function is wrapped with. The methods give the new body's statements.
+///
+/// They avoid `#[allow]`, which is an error where the user forbids that lint.
+struct Parts {
+    entry: TokenStream,
+    /// The two closures that look at the returned value, as arguments.
+    endings: TokenStream,
+    /// With `flow` or `block`: whether it is a flow, and its labels and site as arguments.
+    mark: Option<(bool, TokenStream)>,
+    opens_scope: bool,
+    /// All that the user wrote for the values of fields and labels.
+    mentions: TokenStream,
+}
+
+impl Parts {
+    /// The body stays where it is, behind a guard.
+    fn in_place(&self, function: &Function) -> TokenStream {
+        let (guards, entry, body) = (self.guards(), &self.entry, function.body.stream());
+        // With a statement of ours in them, the braces are not warned of as needless.
+        let body = refilled(&function.body, quote!(let __call = __jfr::Call(__entry); #body));
+        quote!(#guards let (__fields, __running); let __entry = #entry; #body)
+    }
+
+    /// The body becomes a closure, so that `ret` and `err` see what it returns on every path.
+    fn recording_value(&self, function: &mut Function) -> TokenStream {
+        let Self { entry, endings, .. } = self;
+        let (return_type, guards, closure) = (return_type(), self.guards(), self.closure(function));
         quote! {
             #return_type
-            let __future = { #for_fields let __entry = #entry; #watched };
-            __future.await
+            #guards
+            let (__fields, __running);
+            let __call = __jfr::Call(#entry);
+            __call.run(__returns.once(#closure), #endings)
         }
-    } else if options.ret.is_some() || options.err.is_some() {
-        let Handover { for_body, .. } =
-            arguments::hand_over(&mut function.signature, &values.mentions);
-        let run = run(&for_body, &body);
+    }
+
+    /// The compiler picks `__timed` by the return type: it continues the call in a boxed future,
+    /// and ends it at the return of any other value.
+    fn returning_named_type(
+        &self,
+        function: &mut Function,
+        extras: &TokenStream,
+        has_fields: bool,
+    ) -> TokenStream {
+        let Self { entry, endings, .. } = self;
+        let (return_type, closure) = (return_type(), self.closure(function));
+        let enter_scope = self.enter_scope();
+        let scope = if self.opens_scope { quote!(Some(__scope)) } else { quote!(None) };
+        let mark = match &self.mark {
+            Some((is_flow, arguments)) => quote!(Some(__timed.mark(#is_flow, #arguments))),
+            None => quote!(None),
+        };
+        quote! {
+            #return_type
+            let __timed = __returns.__jfr_timed();
+            #enter_scope
+            let __around = __jfr::Surroundings {
+                scope: __jfr::#scope,
+                mark: __jfr::#mark,
+                extras: #extras,
+                has_fields: #has_fields,
+            };
+            let (__fields, __running);
+            let __call = __jfr::Call(#entry);
+            __timed.run(__around, __call, __returns.once(#closure), #endings)
+        }
+    }
+
+    fn returning_impl_future(&self, function: &mut Function) -> TokenStream {
+        let Self { entry, endings, .. } = self;
+        let (enter_scope, closure) = (self.enter_scope(), self.closure(function));
+        let begin_mark = self.future_mark().map(|mark| quote!(let __mark = #mark.begin();));
+        let future = self.in_mark_and_scope(quote!(__future), &quote!(__scope));
+        quote! {
+            #enter_scope
+            #begin_mark
+            let __future = __jfr::AsyncCall::now(#entry).run(#closure, #endings);
+            #future
+        }
+    }
+
+    /// The body is pinned where it is made, and the wrappers hold only a pointer to it. A dev build
+    /// would otherwise copy it on the stack for each of them, and each would count toward the
+    /// compiler's limit on the depth of a type.
+    fn async_function(&self, function: &mut Function) -> TokenStream {
+        let Handover { for_fields, for_body } =
+            arguments::hand_over(&mut function.signature, &self.mentions);
+        let (return_type, entry) = (return_type(), &self.entry);
+        let run = run(&for_body, &function.body);
+        // Clippy objects to an async block that gives a future, though not to such an `async fn`.
+        let allow = returns::may_be_future(&function.signature.output)
+            .then(|| quote!(#[allow(clippy::async_yields_async)]));
+        let mark = self.future_mark().unwrap_or_else(|| quote!(()));
+        let watched = self.watched_from_first_poll(&quote!(__jfr::PinnedBody(__body)));
+        quote! {
+            #return_type
+            let (__mark, __entry);
+            #allow
+            let __body = __jfr::pin!(__jfr::Some({
+                #for_fields
+                __mark = #mark;
+                __entry = #entry;
+                async move {
+                    // The type is given only after the `return`, which a `!` would make unreachable.
+                    let __output = __jfr::ReturnType::INFERRED;
+                    if false { if let __jfr::Some(__value) = __output.none() { return __value; } }
+                    __output.is(__returns);
+                    #run
+                }
+            }));
+            #watched.await
+        }
+    }
+
+    /// The wrappers go inside the box that `#[async_trait]` has put around the body.
+    fn async_trait_method(&self, function: &Function) -> TokenStream {
+        let entry = &self.entry;
+        let mark = self.future_mark().map(|mark| quote!(let __mark = #mark;));
+        let body = returns::replace_pinned(&function.body, |it| self.watched_from_first_poll(&it));
+        quote!(#mark let __entry = #entry; #body)
+    }
+
+    fn watched_from_first_poll(&self, body: &TokenStream) -> TokenStream {
+        let endings = &self.endings;
+        let watched = quote!(__jfr::AsyncCall::at_first_poll(__entry).watch(#body, #endings));
+        self.in_mark_and_scope(watched, &quote!(__jfr::Scope::new()))
+    }
+
+    fn in_mark_and_scope(&self, mut future: TokenStream, scope: &TokenStream) -> TokenStream {
+        if self.mark.is_some() {
+            future = quote!(__mark.wrap(#future));
+        }
+        if self.opens_scope {
+            future = quote!(#scope.wrap(#future));
+        }
+        future
+    }
+
+    fn future_mark(&self) -> Option<TokenStream> {
+        let (is_flow, arguments) = self.mark.as_ref()?;
+        Some(quote!(__jfr::Mark::new(#is_flow, #arguments)))
+    }
+
+    fn enter_scope(&self) -> Option<TokenStream> {
+        self.opens_scope.then(|| {
+            quote! {
+                let __scope = __jfr::Scope::new();
+                let __entered = __jfr::Entered::new(__scope);
+            }
+        })
+    }
+
+    /// Keeps the thread in the call's scope, and in its flow or block, until the function returns.
+    fn guards(&self) -> TokenStream {
+        let enter_scope = self.enter_scope();
+        let mark = self.mark.as_ref().map(|(is_flow, arguments)| {
+            let begin = if *is_flow { quote!(flow_at) } else { quote!(block_at) };
+            quote!(let __mark = __jfr::#begin(#arguments);)
+        });
+        quote!(#enter_scope #mark)
+    }
+
+    /// The body as a closure that owns the arguments.
+    fn closure(&self, function: &mut Function) -> TokenStream {
+        let handover = arguments::hand_over(&mut function.signature, &self.mentions);
+        let run = run(&handover.for_body, &function.body);
         // A body that gives no value is reported at the closure's return type.
         let written = match &function.signature.output {
             ReturnType::Type(_, ty) => ty.span(),
             ReturnType::Default => function.signature.ident.span(),
         };
         let inferred = quote_spanned!(written=> _);
-        quote! {
-            #return_type
-            #enter
-            let __value = __returns.once(move || -> #inferred { #run })();
-            #may_diverge
-            {
-                __call.returned(&__value, #describe, #count);
-                __value
-            }
-        }
-    } else {
-        quote!(#enter #[allow(unused_braces)] #body)
-    };
-    let import = emit::import(event.options.krate.as_ref());
-    function.body = refilled(&body, quote!(#import #statements));
-    function.into_token_stream()
+        quote!(move || -> #inferred { #run })
+    }
 }
 
-/// With `flow` or `block`: the call that marks `future`, or that begins a guard. The site is the
-/// function's `name`.
-fn mark(options: &Options, name: &Ident, future: Option<&TokenStream>) -> Option<TokenStream> {
-    let Mark { is_flow, labels } = options.mark.as_ref()?;
-    let labels = if labels.is_empty() { &vec![name.unraw().to_string()] } else { labels };
+/// Declares `__returns`, which stands for the function's return type.
+fn return_type() -> TokenStream {
+    quote! {
+        let __returns = __jfr::ReturnType::INFERRED;
+        if false { if let __jfr::Some(__value) = __returns.none() { return __value; } }
+    }
+}
+
+/// The labels of a flow or block, and its site, which is the function's `name`.
+fn labels_and_site(mark: &Mark, name: &Ident) -> TokenStream {
+    let own_name = name.unraw().to_string();
+    let labels = if mark.labels.is_empty() { &vec![parse_quote!(#own_name)] } else { &mark.labels };
+    let is_string = |it: &Expr| matches!(it, Expr::Lit(ExprLit { lit: Lit::Str(_), .. }));
+    let labels = if labels.iter().all(is_string) {
+        quote!(&[#(#labels),*])
+    } else {
+        // The span puts the error for a type that is no label on its expression.
+        let each = labels
+            .iter()
+            .map(|label| quote_spanned!(Span::call_site().located_at(label.span())=> &(#label)));
+        quote!(&__jfr::JoinedLabels(&[#(#each),*]))
+    };
     let site = quote_spanned!(name.span()=> __jfr::Location::caller());
-    let arguments = quote!(&[#(#labels),*], const { #site });
-    Some(match (future, is_flow) {
-        (Some(future), _) => quote!(__jfr::marked(#future, #is_flow, #arguments)),
-        (None, true) => quote!(__jfr::flow_at(#arguments)),
-        (None, false) => quote!(__jfr::block_at(#arguments)),
-    })
+    quote!(#labels, const { #site })
 }
 
 /// In a match arm, the temporaries of the body's last expression are dropped before the arguments,
@@ -126,13 +273,16 @@ fn run(arguments: &TokenStream, body: &Group) -> TokenStream {
 /// An expression that declares the event type, and evaluates the fields if it is enabled. A future
 /// gets them to keep. A sync function keeps them in `__fields`, and lends them to its guard.
 fn entry(
-    options: &Options,
+    returns: Returns,
+    extras: &TokenStream,
     event: &Event,
     values: &Values,
     generics: &Generics,
-    encode_now: bool,
-    is_future: bool,
 ) -> TokenStream {
+    // A future that is returned may outlive what the arguments borrow.
+    let may_outlive = matches!(returns, Returns::AsyncTrait | Returns::ImplFuture);
+    let encode_now = values.any_fleeting || may_outlive && values.any_borrowed;
+    let is_future = may_outlive || returns == Returns::Async;
     let slot = emit::slot(event, generics);
     let give_up = quote!(break '__entry __jfr::None);
     let capture = if encode_now { Capture::Borrow } else { Capture::Copy };
@@ -145,14 +295,12 @@ fn entry(
         }),
     };
     let evaluate = &values.statements;
-    let (result, error) = (options.ret.is_some(), options.err.is_some());
-    let texts = quote!(__jfr::Texts { result: #result, error: #error });
     let entered = if is_future {
-        quote!(__jfr::Some(__jfr::Entry { slot: &__TYPE.slot, texts: #texts, fields: #fields }))
+        quote!(__jfr::Some(__jfr::Entry { slot: &__TYPE.slot, extras: #extras, fields: #fields }))
     } else {
         quote! {
             __fields = #fields;
-            __running = __jfr::Running::begin(&__TYPE.slot, #texts, &__fields);
+            __running = __jfr::Running::begin(&__TYPE.slot, #extras, &__fields);
             __jfr::Some(&__running)
         }
     };
@@ -204,40 +352,4 @@ fn error_format(options: &Options) -> Option<(Span, Ident)> {
     let err = options.err.as_ref()?;
     let span = Span::call_site().located_at(err.key.span());
     Some((span, Ident::new(if err.uses_debug { "Returned" } else { "Failure" }, span)))
-}
-
-/// Replaces the async block with which a body ends: bare, or in the `Box::pin` that `async-trait`
-/// and hand-written futures put around it.
-fn wrap_last_async_block(body: &Group, wrap: &dyn Fn(TokenStream) -> TokenStream) -> Option<Group> {
-    let mut tokens: Vec<_> = body.stream().into_iter().collect();
-    let is_word =
-        |token: &TokenTree, word: &str| matches!(token, TokenTree::Ident(ident) if ident == word);
-    let TokenTree::Group(last) = tokens.pop()? else { return None };
-    let wrapped = match (last.delimiter(), tokens.as_slice()) {
-        (Delimiter::None, _) => wrap_last_async_block(&last, wrap)?.into_token_stream(),
-        (Delimiter::Parenthesis, [.., boxed, _, _, pin])
-            if is_word(boxed, "Box") && is_word(pin, "pin") =>
-        {
-            let mut argument: Vec<_> = last.stream().into_iter().collect();
-            argument
-                .pop_if(|token| matches!(token, TokenTree::Punct(comma) if comma.as_char() == ','));
-            wrap_last_async_block(&refilled(&last, argument.into_iter().collect()), wrap)?
-                .into_token_stream()
-        }
-        (Delimiter::Brace, _) => {
-            let mode = tokens.pop_if(|token| is_word(token, "move"));
-            let keyword = tokens.pop_if(|token| is_word(token, "async"))?;
-            let begins_expression = match tokens.last() {
-                Some(TokenTree::Punct(punct)) => punct.as_char() == ';',
-                Some(TokenTree::Group(group)) => {
-                    matches!(group.delimiter(), Delimiter::Brace | Delimiter::None)
-                }
-                Some(_) => false,
-                None => true,
-            };
-            begins_expression.then(|| wrap(quote!(#keyword #mode #last)))?
-        }
-        _ => return None,
-    };
-    Some(refilled(body, quote!(#(#tokens)* #wrapped)))
 }

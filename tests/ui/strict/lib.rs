@@ -4,10 +4,13 @@
 #![deny(warnings, missing_docs, clippy::pedantic, clippy::nursery, rust_2018_idioms)]
 #![deny(unused_qualifications, unused_results, unreachable_pub, single_use_lifetimes)]
 
+pub mod chain;
 pub mod errors;
 pub mod flows;
+pub mod forbidden;
 pub mod futures;
 pub mod methods;
+pub mod no_prelude;
 pub mod plain;
 pub mod returning;
 

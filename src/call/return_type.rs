@@ -1,0 +1,71 @@
+//! A function's return type as a value, with which generated code asks the compiler about it.
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use super::boxed::{BoxedFuture, ToFutureEnd, ToReturn};
+
+/// Stands for a function's return type, which the macro cannot always spell.
+///
+/// Returning what is in [`none`](Self::none), in dead code, tells the compiler that two types are the same.
+#[derive(Debug)]
+pub struct ReturnType<R>(PhantomData<fn() -> R>);
+
+impl<R> ReturnType<R> {
+    /// A type that is still to be inferred.
+    pub const INFERRED: Self = Self(PhantomData);
+
+    /// Gives code a value of this type that never exists. A call that returned `R` itself would be
+    /// warned of where that is `!`.
+    pub fn none(self) -> Option<R> {
+        None
+    }
+
+    /// Tells the compiler that both stand for the same type.
+    #[inline(always)]
+    pub fn is(self, _: Self) {}
+
+    /// Gives a closure this return type, and lets it return borrows of what it has captured.
+    #[inline(always)]
+    pub fn once<F: FnOnce() -> R>(self, body: F) -> F {
+        body
+    }
+}
+
+impl<R: BoxedFuture> ReturnType<R> {
+    /// How a call is timed that returns a boxed future. For any other type this method does not
+    /// apply, and the compiler goes on through `Deref` to that of [`OtherType`].
+    #[inline(always)]
+    pub fn __jfr_timed(self) -> ToFutureEnd {
+        ToFutureEnd
+    }
+}
+
+/// A return type that is no boxed future.
+#[derive(Debug)]
+pub struct OtherType;
+
+impl OtherType {
+    /// How a call is timed that returns such a type.
+    #[inline(always)]
+    pub fn __jfr_timed(&self) -> ToReturn {
+        ToReturn
+    }
+}
+
+impl<R> Deref for ReturnType<R> {
+    type Target = OtherType;
+
+    #[inline(always)]
+    fn deref(&self) -> &OtherType {
+        &OtherType
+    }
+}
+
+impl<R> Clone for ReturnType<R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for ReturnType<R> {}
