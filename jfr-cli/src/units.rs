@@ -33,16 +33,7 @@ pub(crate) enum Precision {
 
 /// The number in `slot` with its field's unit, unless it is no number or has no unit.
 pub(crate) fn measure(slot: Slot<'_>, precision: Precision) -> Option<String> {
-    measure_by(slot, slot.chunk.clock(), zone(slot.chunk), precision)
-}
-
-/// The same as [`measure`], by another clock and zone than those of the slot's chunk.
-pub(crate) fn measure_by(
-    slot: Slot<'_>,
-    clock: Clock,
-    zone: i32,
-    precision: Precision,
-) -> Option<String> {
+    let (clock, zone) = (slot.chunk.clock(), zone(slot.chunk));
     let (unit, value) = (slot.field.unit?, slot.recorded());
     let (whole, real) = match value {
         _ if slot.is_absent(&value) => return Some(ABSENT.to_owned()),

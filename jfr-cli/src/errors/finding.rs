@@ -39,6 +39,14 @@ impl Evidence {
 }
 
 impl Errors {
+    /// How many errors have a sample and how many there were, unless all have one.
+    pub(crate) fn into_sampled_share(self) -> Option<(u64, u64)> {
+        let samples = self.samples;
+        let errors = self.into_findings().into_iter().filter(|site| site.type_name.is_some());
+        let all = errors.map(|site| site.count).fold(0, u64::saturating_add);
+        (samples < all).then_some((samples, all))
+    }
+
     /// The most errors first.
     pub(crate) fn into_findings(self) -> Vec<Finding> {
         let mut found: Vec<_> = self.sites.into_iter().map(Finding::of).collect();

@@ -30,6 +30,8 @@ pub(crate) struct Errors {
     sites: HashMap<Key, Site>,
     /// What the keys and samples take.
     bytes: usize,
+    /// How many `rust.Error` events it has taken.
+    samples: u64,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -57,8 +59,12 @@ impl Errors {
     /// The event types that it takes.
     pub(crate) const TYPES: &[&str] = &[ERROR, STATISTICS, HOTSPOT, PANIC];
 
+    /// The fields that only an error's sample knows, and the counts do not.
+    pub(crate) const SAMPLED_FIELDS: &[&str] =
+        &["message", "weight", "stackTrace", "eventThread", "scopeId"];
+
     pub(crate) fn new(stack_depth: usize) -> Self {
-        Self { stack_depth, sites: HashMap::new(), bytes: 0 }
+        Self { stack_depth, sites: HashMap::new(), bytes: 0, samples: 0 }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -67,6 +73,7 @@ impl Errors {
 
     pub(crate) fn add(&mut self, event: &Event) -> Result<Counted> {
         let name = event.name();
+        self.samples += u64::from(name == ERROR);
         let type_name = (name != PANIC).then(|| event.get("type")).transpose()?;
         let key = Key { location: event.get("location")?, type_name };
         let known = self.sites.len();

@@ -72,6 +72,10 @@ impl Operator {
 }
 
 impl Comparison {
+    pub(super) fn path(&self) -> &FieldPath {
+        &self.path
+    }
+
     pub(super) fn new(path: FieldPath, operator: Operator, literal: Literal) -> Self {
         Self { path, operator, literal }
     }

@@ -164,21 +164,34 @@ impl EventFilter {
         Ok(())
     }
 
-    fn examine(&self, event: &Event) -> bool {
-        let calendar = self.calendar.get().expect("a chunk is entered before its events are read");
-        if self.begin.is_some() || self.end.is_some() {
-            let first_field = event.as_struct().slots().next();
-            let utc_offset = first_field.map_or(0, |slot| moment::utc_offset(slot.chunk));
-            let at = |moment: &Option<Moment>| Some(moment.as_ref()?.resolve(calendar, utc_offset));
-            let start = epoch_nanos(event.start_time());
-            let end = || start + event.duration().as_nanos().cast_signed();
-            if at(&self.end).is_some_and(|limit| start > limit)
-                || at(&self.begin).is_some_and(|limit| end() < limit)
-            {
-                return false;
-            }
+    /// Whether a condition looks at one of these fields of an event.
+    pub(crate) fn looks_at_any(&self, fields: &[&str]) -> bool {
+        let mut paths = self.comparisons().map(|comparison| comparison.path().to_string());
+        paths.any(|path| fields.contains(&path.split('.').next().unwrap_or_default()))
+    }
+
+    /// Whether the event touches the window of time.
+    pub(crate) fn is_in_window(&self, event: &Event) -> bool {
+        if self.begin.is_none() && self.end.is_none() {
+            return true;
         }
-        self.conditions.iter().all(|condition| condition.holds(event, calendar))
+        let first_field = event.as_struct().slots().next();
+        let utc_offset = first_field.map_or(0, |slot| moment::utc_offset(slot.chunk));
+        let at =
+            |moment: &Option<Moment>| Some(moment.as_ref()?.resolve(self.calendar(), utc_offset));
+        let start = epoch_nanos(event.start_time());
+        let end = || start + event.duration().as_nanos().cast_signed();
+        at(&self.end).is_none_or(|limit| start <= limit)
+            && at(&self.begin).is_none_or(|limit| end() >= limit)
+    }
+
+    fn examine(&self, event: &Event) -> bool {
+        self.is_in_window(event)
+            && self.conditions.iter().all(|condition| condition.holds(event, self.calendar()))
+    }
+
+    fn calendar(&self) -> &Calendar {
+        self.calendar.get().expect("a chunk is entered before its events are read")
     }
 
     fn check_window(&self, calendar: &Calendar, utc_offset: i128) -> Result<()> {

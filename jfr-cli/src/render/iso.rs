@@ -15,23 +15,10 @@ pub(super) struct TimeBase {
 }
 
 impl TimeBase {
-    /// The base for this chunk, given that of the one before.
-    ///
-    /// The JDK reads a whole file by its first chunk's clock, and the digits agree with it only if
-    /// we do too. But that is years off in files that were joined, so a clock is kept only while it
-    /// is within a second of the chunk's own, and runs as fast to a thousandth.
-    pub(super) fn after(earlier: Option<Self>, chunk: &raw::Chunk) -> Self {
-        let (header, clock) = (chunk.header(), chunk.clock());
-        let agrees = |earlier: &Self| {
-            let start = earlier.clock.epoch_nanos(header.start_ticks);
-            let second = earlier.clock.span_nanos(header.ticks_per_second);
-            start.abs_diff(header.start_nanos) < 1_000_000_000
-                && second.abs_diff(NANOS_PER_SECOND) < 1_000_000
-        };
-        let region = chunk.metadata().region.as_ref();
-        let zone = region.map_or(0, |region| region.gmt_offset.saturating_add(region.dst) / 1000);
-        let zone = if zone.abs() > 18 * 3600 { 0 } else { zone };
-        earlier.filter(agrees).unwrap_or(Self { clock, zone })
+    /// Each chunk goes by its own clock and zone, as in every other command. The JDK reads a whole
+    /// file by its first chunk's, which is wrong for chunks of other processes or after a clock step.
+    pub(super) fn of(chunk: &raw::Chunk) -> Self {
+        Self { clock: chunk.clock(), zone: crate::units::zone(chunk).into() }
     }
 }
 

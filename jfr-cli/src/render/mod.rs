@@ -37,7 +37,6 @@ pub(crate) struct Printer {
     format: Format,
     stack_depth: usize,
     order: ByEnd,
-    time_base: Option<TimeBase>,
     /// Nothing is written before the first batch, so that a missing file gives only the error.
     has_begun: bool,
     has_events: bool,
@@ -54,7 +53,6 @@ impl Printer {
             format,
             stack_depth,
             order: ByEnd::default(),
-            time_base: None,
             has_begun: false,
             has_events: false,
         };
@@ -85,7 +83,7 @@ impl Printer {
             }
         }
         self.order.sort();
-        let base = *self.time_base.insert(TimeBase::after(self.time_base, chunk.raw()));
+        let base = TimeBase::of(chunk.raw());
         let written = match self.format {
             Format::Text { exact } => self.texts(chunk, base, offsets, exact),
             Format::Json => self.trees::<Json>(chunk, base),

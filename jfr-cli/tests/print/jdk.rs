@@ -1,15 +1,21 @@
 //! JSON and XML, byte for byte beside those of JDK 25.
 
+use jfr_format::read::Reader;
+
 use crate::workplace::{Workplace, jdk_tool, sample};
 use crate::{events, shop};
 
+/// Compares chunk by chunk, since the JDK reads a whole file by the clock of its first.
 #[track_caller]
 fn assert_same_as_jdk(place: &Workplace, flags: &str) {
-    let line = format!("print {flags} a.jfr");
-    let (ours, theirs) = (place.rjfr(&line).succeeds(), place.jfr(25, &line).succeeds());
-    let difference =
-        ours.split('\n').zip(theirs.split('\n')).enumerate().find(|(_, (a, b))| a != b);
-    assert_eq!((difference, ours.len()), (None, theirs.len()), "{flags}");
+    for chunk in Reader::from_bytes(&place.read("a.jfr")).chunks() {
+        place.write("chunk.jfr", chunk.unwrap().raw().bytes());
+        let line = format!("print {flags} chunk.jfr");
+        let (ours, theirs) = (place.rjfr(&line).succeeds(), place.jfr(25, &line).succeeds());
+        let difference =
+            ours.split('\n').zip(theirs.split('\n')).enumerate().find(|(_, (a, b))| a != b);
+        assert_eq!((difference, ours.len()), (None, theirs.len()), "{flags}");
+    }
 }
 
 #[test]

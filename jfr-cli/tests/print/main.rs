@@ -115,7 +115,7 @@ fn many_events_keep_their_order_across_threads_and_chunks() {
 }
 
 #[test]
-fn a_later_chunk_has_its_own_clock_only_if_that_is_far_off() {
+fn an_event_has_one_time_whatever_chunk_stands_before_it() {
     let first = shop();
     let times_with_later_start = |by: i64| {
         let mut second = first.clone();
@@ -126,7 +126,9 @@ fn a_later_chunk_has_its_own_clock_only_if_that_is_far_off() {
         let times: Vec<jiff::Timestamp> = events(&json).iter().map(time).collect();
         times[1].as_nanosecond() - times[0].as_nanosecond()
     };
-    assert_eq!([5_000_000, 5_000_000_000].map(times_with_later_start), [0, 5_000_000_000]);
+    for nanos in [1, 5_000_000, 600_000_000, 5_000_000_000] {
+        assert_eq!(times_with_later_start(nanos), i128::from(nanos));
+    }
 }
 
 #[test]

@@ -5,10 +5,22 @@ use jfr_format::read::Reader;
 use crate::queries;
 use crate::workplace::{Workplace, jdk_tool, sample};
 
-/// Compares what both print of `a.jfr`, but for the control characters that we escape.
+/// Compares what both print of `a.jfr`. It goes chunk by chunk, since the JDK wrongly carries the
+/// clock and the constants of one chunk into the next.
 #[track_caller]
 fn assert_same_text(place: &Workplace, flags: &str) -> String {
-    let line = format!("print{flags} a.jfr");
+    let mut text = String::new();
+    for chunk in Reader::from_bytes(&place.read("a.jfr")).chunks() {
+        place.write("chunk.jfr", chunk.unwrap().raw().bytes());
+        text += &assert_same_chunk(place, flags);
+    }
+    text
+}
+
+/// Compares what both print of `chunk.jfr`, but for the control characters that we escape.
+#[track_caller]
+fn assert_same_chunk(place: &Workplace, flags: &str) -> String {
+    let line = format!("print{flags} chunk.jfr");
     let ours = place.rjfr(&line).succeeds();
     let theirs = place.jfr(25, &format!("-J-Dstdout.encoding=UTF-8 {line}")).succeeds();
     let plain = |text: &str| text.replace(r"\n", "\n").replace(r"\t", "\t").replace(r"\r", "\r");
@@ -67,10 +79,9 @@ fn on_the_samples() {
     }
 }
 
-/// In these files the JDK wrongly carries the clock or the constants of one chunk into the next.
 #[test]
 #[ignore = "needs JDK 25 and ../shared/recordings"]
-fn on_each_chunk_of_the_other_samples() {
+fn on_the_larger_samples() {
     let place = Workplace::new();
     for name in [
         "datadog-jdk21-ddprof.jfr",
@@ -79,9 +90,6 @@ fn on_each_chunk_of_the_other_samples() {
         "mixed-versions.jfr",
         "datadog-jdk11.jfr.lz4",
     ] {
-        for chunk in Reader::from_bytes(&sample(name)).chunks() {
-            let chunk = chunk.unwrap();
-            assert_same_text(place.write("a.jfr", chunk.raw().bytes()), " --stack-depth 2");
-        }
+        assert_same_text(place.write("a.jfr", sample(name)), " --stack-depth 2");
     }
 }

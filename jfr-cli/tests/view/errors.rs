@@ -138,6 +138,22 @@ fn filters_apply() {
 }
 
 #[test]
+fn a_condition_that_only_samples_can_meet_says_how_many_were_searched() {
+    let samples = jfr_format::read::Reader::from_bytes(&FAILURES).only(["rust.Error"]).count();
+    let searched = format!("only {samples} of the 12,348 errors could be searched");
+    let said = |condition| view(&FAILURES, &["errors", "--where", condition]).err;
+    for condition in ["message ~ *denied*", "scopeId = 7", "eventThread.javaName = nobody"] {
+        assert!(
+            said(condition).starts_with(&format!("None matches, but {searched}")),
+            "{condition}"
+        );
+    }
+    assert!(said("message ~ *disk*").starts_with(&format!("More may match: {searched}")));
+    assert_eq!(said("type ~ *ParseIntError"), "");
+    assert_eq!(said("type = Other"), "No errors or panics match.\n");
+}
+
+#[test]
 fn a_recording_without_errors_says_so() {
     let expected =
         Outcome { code: 0, out: String::new(), err: "No errors or panics were found.\n".into() };

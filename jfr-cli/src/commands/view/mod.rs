@@ -23,6 +23,7 @@ use crate::event_filter::{EventFilter, FieldPath};
 use crate::flows::{FOLLOWERS, Gatherer};
 use crate::input::Input;
 use crate::misuse::Misuse;
+use crate::units::grouped;
 
 const ERRORS: &str = "errors";
 const EVENTS_BY_COUNT: &str = "events-by-count";
@@ -121,14 +122,32 @@ impl View {
         }
         let mut scan = Scan { only: Some(Errors::TYPES), ..Scan::of(self) };
         let mut errors = Errors::new(self.stack_depth.unwrap_or(STACK_DEPTH));
-        let damage = scan.run(|event| errors.add(event).map(drop))?;
+        let mut searched = self.filter.looks_at_any(Errors::SAMPLED_FIELDS).then(|| Errors::new(0));
+        let damage = scan.run_on_all(|event, is_wanted| {
+            if let Some(searched) = searched.as_mut().filter(|_| self.filter.is_in_window(event)) {
+                searched.add(event)?;
+            }
+            if is_wanted {
+                errors.add(event)?;
+            }
+            Ok(())
+        })?;
         let (verdict, is_empty) = (scan.check(), errors.is_empty());
         if verdict.is_ok() {
             errors::write(errors.into_findings(), output, width)?;
         }
         output.flush()?;
         damage.into_result().and(verdict)?;
-        if is_empty {
+        if let Some((samples, all)) = searched.and_then(Errors::into_sampled_share) {
+            let outcome = if is_empty { "None matches, but" } else { "More may match:" };
+            anstream::eprintln!(
+                "{outcome} only {} of the {} errors could be searched. The others were counted, and not sampled.",
+                grouped(samples),
+                grouped(all)
+            );
+        } else if is_empty && scan.has_rejected {
+            anstream::eprintln!("No errors or panics match.");
+        } else if is_empty {
             anstream::eprintln!("No errors or panics were found.");
         }
         Ok(())

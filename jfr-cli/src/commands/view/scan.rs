@@ -30,7 +30,16 @@ impl<'a> Scan<'a> {
         Self { view, choice: None, only: None, unfiltered: &[], group_field, has_rejected: false }
     }
 
+    /// Calls `each` for the events that pass the filter.
     pub(super) fn run(&mut self, mut each: impl FnMut(&Event) -> Result<()>) -> Result<Damage> {
+        self.run_on_all(|event, is_wanted| if is_wanted { each(event) } else { Ok(()) })
+    }
+
+    /// Calls `each` for all events of the chosen types, with whether they pass the filter.
+    pub(super) fn run_on_all(
+        &mut self,
+        mut each: impl FnMut(&Event, bool) -> Result<()>,
+    ) -> Result<Damage> {
         let View { input, filter, .. } = self.view;
         input.read(|chunk, damage| {
             if let Some(choice) = &mut self.choice {
@@ -41,12 +50,12 @@ impl<'a> Scan<'a> {
             shown.extend(self.unfiltered);
             for event in chunk.events_where(|event_type| shown.contains(event_type.name())) {
                 match event {
-                    Ok(event)
-                        if self.unfiltered.contains(&event.name()) || filter.wants(&event) =>
-                    {
-                        each(&event)?
+                    Ok(event) => {
+                        let is_wanted =
+                            self.unfiltered.contains(&event.name()) || filter.wants(&event);
+                        self.has_rejected |= !is_wanted;
+                        each(&event, is_wanted)?;
                     }
-                    Ok(_) => self.has_rejected = true,
                     Err(error) => damage.note(error),
                 }
             }

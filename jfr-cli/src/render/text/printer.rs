@@ -124,7 +124,7 @@ impl<'o> Printer<'o> {
         let Style { base, precision, .. } = self.style;
         match (unit, slot.recorded()) {
             (_, Value::Float(f32::NEG_INFINITY) | Value::Double(f64::NEG_INFINITY)) => None,
-            _ if is_heeded => units::measure_by(slot, base.clock, base.zone as i32, precision),
+            _ if is_heeded => units::measure(slot, precision),
             (Unit::Timespan(step), _) => {
                 let mut text = Vec::new();
                 Times::new(base).timespan(slot.integer()? as i64, step, &mut text);
