@@ -150,18 +150,22 @@ fn write_in_background(recording: &Arc<Recording>) {
 /// Writes the dumps of all faults so far, whatever their pause, since the process is ending.
 pub(super) fn write_all_now() {
     _ = recorder::ask(|worker| mark_due(worker));
-    for recording in Recording::all() {
-        write_now(&recording);
-    }
+    write_due_now();
 }
 
-/// Writes a recording's dump if one is due, whatever its pause, or waits for one that is being written.
-pub(super) fn write_now(recording: &Recording) {
-    let schedule = recording.faults.lock();
-    let is_concerned = schedule.due != 0 || schedule.is_being_written;
-    drop(schedule);
-    if is_concerned && !IS_WRITING.get() {
-        write_if_due(recording, &mut recording.files());
+/// Writes the dumps that the recorder thread has marked as due, whatever their pause, and waits for
+/// those that are being written.
+pub(super) fn write_due_now() {
+    if IS_WRITING.get() {
+        return;
+    }
+    for recording in Recording::all() {
+        let schedule = recording.faults.lock();
+        let is_concerned = schedule.due != 0 || schedule.is_being_written;
+        drop(schedule);
+        if is_concerned {
+            write_if_due(&recording, &mut recording.files());
+        }
     }
 }
 

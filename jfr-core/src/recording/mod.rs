@@ -166,7 +166,7 @@ impl Recording {
             worker.snapshot(Some(id))
         })??;
         // No dump becomes due for a stopped recording, so none can replace the file of its end.
-        fault::write_now(self);
+        fault::write_due_now();
         let mut files = self.files();
         let was_never_started = snapshot.sources.is_empty() && snapshot.trouble.is_none();
         if destination.is_none() && (was_never_started || files.destination().is_none()) {
