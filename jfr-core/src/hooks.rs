@@ -20,6 +20,9 @@ pub(crate) const PATIENCE: Duration = Duration::from_millis(250);
 /// The longest that the end of a chunk waits for hooks.
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
+/// After this long in one call, a hook counts as blocked.
+const BLOCKED_AFTER: Duration = Duration::from_secs(1);
+
 /// More warnings than this are dropped while the logger is blocked.
 const WARNINGS: usize = 16;
 
@@ -61,6 +64,27 @@ struct Hook {
     due: Option<Instant>,
     /// Runs that chunk borders have asked for.
     owed: u8,
+    /// Whether the log says that it is blocked. That holds until one of its calls is quick again.
+    is_logged_as_blocked: bool,
+}
+
+/// A periodic hook that has not returned. Its type gets no events from it meanwhile.
+#[derive(Clone, Copy, Debug)]
+pub struct BlockedHook {
+    /// The name of its event type.
+    pub type_name: &'static str,
+    /// How long its call has lasted so far.
+    pub duration: Duration,
+}
+
+/// The hooks that have been in one call for a second or more.
+pub fn blocked_hooks() -> Vec<BlockedHook> {
+    let blocked: Vec<_> = HOOKS.lock().all.values().filter_map(Hook::blocked).collect();
+    let describe = |(slot, duration): (&'static TypeSlot, _)| BlockedHook {
+        type_name: slot.event_type().name(),
+        duration,
+    };
+    blocked.into_iter().map(describe).collect()
 }
 
 enum State {
@@ -90,6 +114,7 @@ pub(crate) fn add(slot: &'static TypeSlot, body: Body) -> HookId {
         schedule: Period::NEVER,
         due: None,
         owed: 0,
+        is_logged_as_blocked: false,
     };
     let mut hooks = HOOKS.lock();
     hook.reschedule();
@@ -147,12 +172,26 @@ pub(crate) fn are_done() -> bool {
     hooks.runner.is_none() || hooks.requests > 0 || !hooks.all.values().any(holds_up)
 }
 
-/// Replaces a runner that is blocked. The recorder calls it now and then.
+/// Replaces a runner that is held up, and logs hooks that are blocked. The recorder calls it now and
+/// then.
 pub(crate) fn supervise() {
     let mut hooks = HOOKS.lock();
     if hooks.busy_since.is_some_and(|start| start.elapsed() >= PATIENCE) {
-        (hooks.runner, hooks.busy_since) = (None, None);
+        hooks.runner = None;
+        hooks.busy_since = None;
         hooks.rouse();
+    }
+    let mut newly_blocked = Vec::new();
+    for hook in hooks.all.values_mut() {
+        if hook.blocked().is_some() && !hook.is_logged_as_blocked {
+            hook.is_logged_as_blocked = true;
+            newly_blocked.push(hook.slot);
+        }
+    }
+    drop(hooks);
+    for slot in newly_blocked {
+        let name = slot.event_type().name();
+        warn(format!("a periodic hook of {name} is blocked, and gives no events until it returns"));
     }
 }
 
@@ -192,6 +231,13 @@ impl Hook {
         if !self.serves_chunks() {
             self.owed = 0;
         }
+    }
+
+    /// Its type, and how long its call has lasted, if it is blocked.
+    fn blocked(&self) -> Option<(&'static TypeSlot, Duration)> {
+        let State::RunningSince(start) = self.state else { return None };
+        let duration = start.elapsed();
+        (duration >= BLOCKED_AFTER).then_some((self.slot, duration))
     }
 
     fn serves_chunks(&self) -> bool {
@@ -350,7 +396,10 @@ fn call(id: u64, mut body: Body, run: impl FnOnce(&mut Body) -> bool) -> thread:
     // A body that is not put back is dropped after the lock, as the last thing here.
     match hooks.all.get_mut(&id) {
         Some(_) if matches!(outcome, Ok(false)) => drop(hooks.all.remove(&id)),
-        Some(hook) => hook.state = State::Idle(body),
+        Some(hook) => {
+            hook.is_logged_as_blocked &= hook.blocked().is_some();
+            hook.state = State::Idle(body);
+        }
         None => {}
     }
     drop(hooks);

@@ -50,7 +50,7 @@ pub use features::{ChunkEnd, Feature, install_features};
 #[cfg(unix)]
 pub use folding::fold_dead_runs;
 pub use fork::{Lazy, PerProcess, Process, SetOnce, without_forks};
-pub use hooks::{HookId, defer, warn};
+pub use hooks::{BlockedHook, HookId, blocked_hooks, defer, warn};
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]
 pub use linkme;

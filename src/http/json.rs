@@ -74,6 +74,7 @@ fn recording(info: &RecordingInfo, with_settings: bool) -> Value {
         "size": info.size(),
         "usage": info.usage().iter().map(usage).collect::<Value>(),
         "lost": info.lost(),
+        "blocked_hooks": jfr_core::blocked_hooks().iter().map(|hook| hook.type_name).collect::<Value>(),
         "trouble": info.trouble().map(ToString::to_string),
     });
     if with_settings {

@@ -14,6 +14,7 @@ mod deletion;
 mod descriptors;
 mod disk;
 mod fork;
+mod hooks;
 #[path = "../support/isolated.rs"]
 mod isolated;
 mod jdk;

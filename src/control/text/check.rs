@@ -72,6 +72,12 @@ fn details(info: &RecordingInfo, verbose: bool) -> Vec<String> {
         let consequence = "Buffers are in private memory, so a crash loses the last events";
         lines.push(format!("{consequence}: {}", Escaped(&reason)));
     }
+    if info.state() == RecordingState::Running {
+        for hook in jfr_core::blocked_hooks() {
+            let (name, duration) = (Escaped(hook.type_name), rough(hook.duration));
+            lines.push(format!("A periodic hook of {name} has been blocked for {duration}"));
+        }
+    }
     lines.extend(info.trouble().map(|error| format!("Trouble: {}", Escaped(&error.to_string()))));
     lines
 }
