@@ -158,6 +158,31 @@ fn a_limit_on_files_of_zero_raises_no_signal() {
     });
 }
 
+#[test]
+fn a_kill_while_lost_events_are_reported_keeps_their_count() {
+    alone(|| {
+        for step in 0..4 {
+            let child = Child::fork(|| {
+                let recording = start_items("");
+                commit(0..10);
+                drain(&recording);
+                shim::fail(0..1);
+                commit(10..30);
+                drain(&recording);
+                shim::die_at_step_of_writing(step);
+                Account::of(&recording);
+            });
+            assert_eq!(child.wait().code(), None, "it has not been killed");
+            let mut bytes = Vec::new();
+            let run = jfr_format::leftovers::Run::open(REPOSITORY.as_ref(), None).unwrap();
+            run.recover(&mut bytes, &mut |_, _| Vec::new()).unwrap();
+            let account = Account::of_bytes(&bytes);
+            assert_eq!(account.total(), 30, "step {step}: {account:?}");
+            fs::remove_dir_all(&entries(REPOSITORY)[0]).unwrap();
+        }
+    });
+}
+
 /// Ends a child in this way while another of its threads is writing a dump.
 fn end_during_a_dump(end: fn()) {
     let child = Child::fork(|| {

@@ -10,6 +10,7 @@ static FAILING: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 static FAILURES: AtomicU64 = AtomicU64::new(0);
 static STALLS: AtomicBool = AtomicBool::new(false);
 static HAS_STALLED: AtomicBool = AtomicBool::new(false);
+static STEPS_TO_LIVE: AtomicI64 = AtomicI64::new(-1);
 static WALL_SHIFT: AtomicI64 = AtomicI64::new(0);
 
 /// Of the operations from now on that need room on a disk, these find none.
@@ -47,6 +48,17 @@ fn is_done_stalling() -> bool {
         std::thread::park();
     }
     true
+}
+
+/// Kills the process at a `pwrite`. Each has two steps, before it and after it, which count from 0.
+pub(crate) fn die_at_step_of_writing(step: i64) {
+    STEPS_TO_LIVE.store(step, SeqCst);
+}
+
+fn take_step() {
+    if STEPS_TO_LIVE.fetch_sub(1, SeqCst) == 0 {
+        crate::child::die();
+    }
 }
 
 pub(crate) fn step_wall_clock(seconds: i64) {
@@ -110,10 +122,12 @@ replace! {
 /// As on a real disk, the write that fails has written a part.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn pwrite64(file: c_int, data: Data, size: usize, at: i64) -> c_long {
+    take_step();
     let fails = is_to_fail();
     let size = if fails { size / 2 } else { size };
     // SAFETY: it is the call that libc makes, with no more bytes than the caller has.
     let written = unsafe { libc::syscall(libc::SYS_pwrite64, file, data, size, at) };
+    take_step();
     if fails { no_room() } else { written }
 }
 

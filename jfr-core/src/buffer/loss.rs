@@ -1,10 +1,10 @@
 //! Counts the events that were committed and will not be written.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use jfr_format::buffer::split_event;
-use jfr_format::leftovers::layout::Word;
+use jfr_format::leftovers::layout::{IS_BEING_REPORTED, Word};
 
 use crate::shared::Shared;
 
@@ -58,10 +58,23 @@ pub(crate) fn count_records(mut records: &[u8]) {
     count(Loss { events, bytes, repeated: 0 });
 }
 
-/// What has been lost since the last call.
-pub(crate) fn take() -> Option<Loss> {
-    let events = self::events().swap(0, Relaxed);
-    (events > 0).then(|| Loss { events, bytes: BYTES.swap(0, Relaxed), repeated: 0 })
+/// Has `write` report what has been lost since the last report, at `offset` in the open chunk. If it
+/// fails, it must [`count`] the loss again.
+///
+/// The count stands until the report is written. After a kill in between, a recovery leaves out the
+/// report and takes the count.
+pub(crate) fn report<T>(offset: u64, write: impl FnOnce(Loss) -> T) -> Option<T> {
+    let unreported = events();
+    if unreported.load(Relaxed) == 0 {
+        return None;
+    }
+    if let Some(shared) = Shared::get() {
+        shared.word(Word::LossReportAt).store(offset, SeqCst);
+    }
+    let events = unreported.fetch_or(IS_BEING_REPORTED, SeqCst);
+    let written = write(Loss { events, bytes: BYTES.swap(0, Relaxed), repeated: 0 });
+    unreported.fetch_sub(events | IS_BEING_REPORTED, SeqCst);
+    Some(written)
 }
 
 /// Adds to the total what has been lost while a recording ran, whether or not it can be reported.
@@ -71,7 +84,8 @@ pub(crate) fn settle() {
 
 /// Forgets what has been lost while no recording ran.
 pub(crate) fn forget() {
-    take();
+    events().store(0, Relaxed);
+    BYTES.store(0, Relaxed);
     FRESH.store(0, Relaxed);
 }
 
@@ -80,7 +94,7 @@ pub(crate) fn forget_total() {
     TOTAL.store(0, Relaxed);
 }
 
-/// Whether there is any to [`take`].
+/// Whether there is any to [`report`].
 pub(crate) fn is_unreported() -> bool {
     events().load(Relaxed) > 0
 }

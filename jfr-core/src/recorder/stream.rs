@@ -232,10 +232,11 @@ impl Stream {
 
     fn report_loss(&mut self) {
         let Some(open) = &mut self.open else { return };
-        let Some(loss) = loss::take() else { return };
-        self.lost_bytes += loss.bytes;
-        let written = open.writer.append_own(&Batch::of_loss(loss, self.lost_bytes));
-        self.note(written);
+        let written = loss::report(open.writer.end(), |loss| {
+            self.lost_bytes += loss.bytes;
+            open.writer.append_own(&Batch::of_loss(loss, self.lost_bytes))
+        });
+        self.note(written.unwrap_or(Ok(())));
     }
 
     fn report_modules(&mut self) {
