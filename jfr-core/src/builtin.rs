@@ -17,7 +17,7 @@ pub(crate) const COUNT: usize = 6;
 
 /// In the order of [`types`], which the registry takes first.
 #[derive(Clone, Copy)]
-enum Builtin {
+pub(crate) enum Builtin {
     EventsLost,
     DataLoss,
     Shutdown,

@@ -1,5 +1,7 @@
 //! Every chunk of every kind of dump says what was recorded, and by whom.
 
+#[cfg(target_os = "linux")]
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -47,16 +49,19 @@ fn named(chunk: &Chunk, name: &str) -> Vec<jfr::read::Event> {
 }
 
 #[test]
-fn every_chunk_lists_the_recordings_and_has_the_events_that_come_once_a_chunk() {
+fn every_chunk_lists_the_dumps_recordings_and_has_the_events_that_come_once_a_chunk() {
     alone(|| {
         for (kind, bytes) in dumps() {
             let mut last_start = None;
             for chunk in Reader::from_bytes(&bytes).chunks().map(Result::unwrap) {
                 assert!(last_start.replace(chunk.start_time()) < Some(chunk.start_time()));
                 assert_eq!(named(&chunk, "test.Version").len(), 1, "{kind}");
-                let first = &named(&chunk, "jdk.ActiveRecording")[0];
-                assert_eq!(first.get::<String>("name").unwrap(), "ring", "{kind}");
-                assert!(!first.get::<bool>("disk").unwrap());
+                let listed = named(&chunk, "jdk.ActiveRecording");
+                let name: String = listed[0].get("name").unwrap();
+                let has_ring = matches!(kind, "memory" | "all");
+                assert_eq!(name, if has_ring { "ring" } else { "plain" }, "{kind}");
+                assert_eq!(listed[0].get::<bool>("disk").unwrap(), !has_ring);
+                assert!(listed.len() == 1 || kind == "all", "{kind}");
             }
             if kind != "memory" {
                 let all = events(&bytes, "jdk.ActiveRecording");
@@ -70,7 +75,7 @@ fn every_chunk_lists_the_recordings_and_has_the_events_that_come_once_a_chunk() 
 
 /// Mission Control looks each id up among the event types of the same chunk.
 #[test]
-fn every_chunk_has_the_merged_settings_of_types_that_it_declares() {
+fn every_chunk_has_the_dumps_settings_of_types_that_it_declares() {
     alone(|| {
         for (kind, bytes) in dumps() {
             let mut settings = HashMap::new();
@@ -87,8 +92,59 @@ fn every_chunk_has_the_merged_settings_of_types_that_it_declares() {
                 assert_eq!(settings["test.Item#stackTrace"], "true", "{kind}");
                 assert_eq!(settings["test.Version#period"], "beginChunk", "{kind}");
             }
-            assert_eq!(settings["test.Detail#enabled"], (kind != "memory").to_string());
+            assert_eq!(settings["test.Detail#enabled"], (kind == "all").to_string(), "{kind}");
         }
+    });
+}
+
+fn has_text(bytes: &[u8], text: &str) -> bool {
+    bytes.windows(text.len()).any(|window| window == text.as_bytes())
+}
+
+#[test]
+fn a_dump_says_nothing_of_a_recording_that_wants_the_same_events() {
+    alone(|| {
+        let _other = start("name=other-name,filename=other-file.jfr,test.Detail#threshold=3 ms");
+        let own = start("name=own-name");
+        commit(0..10, 10);
+        let bytes = bytes_of(own.window());
+        assert!(has_text(&bytes, "own-name") && !has_text(&bytes, "other-"));
+        assert!(!has_text(&bytes, "3 ms"));
+        assert_eq!(events(&bytes, "test.Item").len(), 10);
+    });
+}
+
+#[test]
+fn a_dump_with_no_settings_tells_only_what_its_events_need() {
+    alone(|| {
+        let _other = start("settings=all");
+        let own = start("settings=none,test.Item#enabled=true,test.Item#stackTrace=false");
+        commit(0..1000, 100);
+        Detail { number: 1 }.commit();
+        let program = std::env::current_exe().unwrap();
+        for window in [own.window(), own.window().max_size(60_000)] {
+            let bytes = bytes_of(window);
+            assert_ne!(events(&bytes, "test.Item").len(), 0);
+            for secret in [program.to_str().unwrap(), "test.Detail", "jdk.CPULoad"] {
+                assert!(!has_text(&bytes, secret), "{secret}");
+            }
+        }
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_dump_with_no_settings_lists_the_binaries_of_its_unnamed_frames() {
+    crate::isolated::isolated("framenames=off", || {
+        let own = start("settings=none,test.Item#enabled=true,test.Item#stackTrace=true");
+        commit(0..1, 10);
+        let bytes = bytes_of(own.window());
+        let item = &events(&bytes, "test.Item")[0];
+        let frames = item.stack_trace().unwrap().frames();
+        let needed = BTreeSet::from_iter(frames.map(|frame| frame.class().into_owned()));
+        let modules = events(&bytes, "rust.Module");
+        let listed = BTreeSet::from_iter(modules.iter().filter_map(Module::of).map(|it| it.name));
+        assert_eq!(listed, needed);
     });
 }
 

@@ -13,7 +13,8 @@ use crate::tools::Jdk;
 fn counts_in(summary: &str) -> BTreeMap<String, usize> {
     let count = |line: &str| {
         let [name, count, _size] = Vec::from_iter(line.split_whitespace()).try_into().ok()?;
-        let is_event = !["jdk.Metadata", "jdk.Checkpoint", "jdk.CheckPoint"].contains(&name);
+        let is_event =
+            !["Duration:", "jdk.Metadata", "jdk.Checkpoint", "jdk.CheckPoint"].contains(&name);
         Some((name.to_owned(), count.parse().ok().filter(|&count| count > 0 && is_event)?))
     };
     summary.lines().filter_map(count).collect()
@@ -38,7 +39,8 @@ fn the_jdks_agree_on_the_events_of_every_kind_of_dump() {
                 }
             }
             let recordings = jdks[1].jfr("view --width 200 active-recordings", file);
-            assert!(recordings.contains("ring"), "{kind}: {recordings}");
+            let name = if matches!(kind, "memory" | "all") { "ring" } else { "plain" };
+            assert!(recordings.contains(name), "{kind}: {recordings}");
             let settings = jdks[1].jfr("view --width 200 active-settings", file);
             assert!(settings.contains("beginChunk"), "{kind}: {settings}");
         }

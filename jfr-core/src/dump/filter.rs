@@ -12,7 +12,9 @@ use jfr_format::read::{self, Event};
 use jfr_format::varint;
 use jfr_format::write::TypeId;
 
+use super::context::{Context, NeededModules};
 use super::{Claim, Source};
+use crate::builtin::Builtin;
 use crate::registry::{self, Entry, Want};
 use crate::store::{Contents, Finished, TypeTally};
 use crate::{builtin, clock};
@@ -39,17 +41,18 @@ pub(super) struct Window {
 pub(super) struct Filters {
     window: Window,
     ticks_per_second: i64,
-    types: Vec<&'static Entry>,
+    is_minimal: bool,
+    types: Rc<[&'static Entry]>,
     /// By the address of the rules, which this keeps alive.
     wants: HashMap<*const Rule, (Arc<[Rule]>, Wants)>,
 }
 
 impl Filters {
     /// All chunks must be finished, so that their types are known.
-    pub(super) fn new(window: Window, ticks_per_second: i64) -> Self {
+    pub(super) fn new(window: Window, ticks_per_second: i64, is_minimal: bool) -> Self {
         let mut types = Vec::new();
         registry::catch_up(&mut types);
-        Self { window, ticks_per_second, types, wants: HashMap::new() }
+        Self { window, ticks_per_second, is_minimal, types: types.into(), wants: HashMap::new() }
     }
 
     pub(super) fn of<'a>(&mut self, source: &'a Source) -> Filter<'a> {
@@ -57,13 +60,14 @@ impl Filters {
         // The JDK reads a whole file at the rate in its first header.
         let header = Header { ticks_per_second: self.ticks_per_second, ..finished.header };
         let [begin, end] = [self.window.begin, self.window.end].map(|at| ticks_at(&header, at));
-        let claim = |Claim { rules, since }: &Claim| {
+        let claim = |Claim { rules, since, .. }: &Claim| {
             let resolve = || self.types.iter().map(|entry| entry.want_under(rules)).collect();
             let known = self.wants.entry(rules.as_ptr());
             (known.or_insert_with(|| (rules.clone(), resolve())).1.clone(), since.0.max(begin))
         };
         let claims = source.claims.iter().map(claim).collect();
-        Filter { source, finished, header, claims, end }
+        let (is_minimal, types) = (self.is_minimal, self.types.clone());
+        Filter { source, finished, header, claims, end, is_minimal, types }
     }
 }
 
@@ -75,6 +79,8 @@ pub(super) struct Filter<'a> {
     /// What each holder wants of each type, and from which tick on.
     claims: Vec<(Wants, i64)>,
     end: i64,
+    is_minimal: bool,
+    types: Rc<[&'static Entry]>,
 }
 
 impl<'a> Filter<'a> {
@@ -92,7 +98,10 @@ impl<'a> Filter<'a> {
                 Want::Context => true,
             })
         };
-        self.types_present().all(|(index, of_type)| keeps(index, of_type))
+        let recordings = tally.by_type[Builtin::ActiveRecording as usize].count;
+        !self.is_minimal
+            && recordings <= self.claims.len() as u64
+            && self.types_present().all(|(index, of_type)| keeps(index, of_type))
     }
 
     /// Whether it may have an event that is wanted as data.
@@ -128,24 +137,52 @@ impl<'a> Filter<'a> {
         self.source.chunk.contents()
     }
 
+    /// Reads the chunk, with the dump's own settings after its last record.
     pub(super) fn parse(&self, contents: Contents<'_>) -> io::Result<read::Chunk> {
         let origin = Origin { path: self.source.chunk.path().map(Arc::from), number: 1, offset: 0 };
-        Ok(raw::Chunk::parse(self.header, contents.into_vec()?, origin).into())
+        let mut bytes = contents.into_vec()?;
+        bytes.extend(self.context().own_settings(self.source.chunk.start.ticks));
+        let header = Header { size: bytes.len() as u64, ..self.header };
+        Ok(raw::Chunk::parse(header, bytes, origin).into())
     }
 
-    /// The events that are wanted, in file order.
+    /// The events that go into the dump, in file order.
     pub(super) fn events<'b>(
+        &'b self,
+        chunk: &'b read::Chunk,
+    ) -> impl Iterator<Item = (Reason, Event)> + 'b {
+        let needed = self.is_minimal.then(|| {
+            let mut needed = NeededModules::default();
+            self.wanted_events(chunk).for_each(|(_, event)| needed.add_stack_of(&event));
+            needed
+        });
+        let context = self.context();
+        self.wanted_events(chunk).filter(move |(reason, event)| {
+            if *reason != Reason::Context {
+                return true;
+            }
+            let is_added = event.as_struct().offset() as u64 >= self.header.size;
+            let is_spare = needed.as_ref().is_some_and(|needed| needed.can_spare(event));
+            is_added || context.keeps(type_index(event), event) && !is_spare
+        })
+    }
+
+    /// The events of the types and times that are wanted, with all of the chunk's context.
+    pub(super) fn wanted_events<'b>(
         &'b self,
         chunk: &'b read::Chunk,
     ) -> impl Iterator<Item = (Reason, Event)> + 'b {
         chunk.events().flatten().filter_map(|event| Some((self.judge(chunk, &event)?, event)))
     }
 
+    fn context(&self) -> Context<'a> {
+        Context::new(&self.source.claims, &self.types, self.is_minimal)
+    }
+
     #[inline]
     fn judge(&self, chunk: &read::Chunk, event: &Event) -> Option<Reason> {
-        let event = event.as_struct();
-        let index = TypeId(event.class().id as u32).event_index();
-        let mut fields = &chunk.raw().bytes()[event.offset()..];
+        let index = type_index(event);
+        let mut fields = &chunk.raw().bytes()[event.as_struct().offset()..];
         let start = varint::take(&mut fields)?.cast_signed();
         let duration = if index < builtin::COUNT { 0 } else { varint::take(&mut fields)? };
         let (duration, end) = (duration.cast_signed(), start.wrapping_add_unsigned(duration));
@@ -166,6 +203,12 @@ impl<'a> Filter<'a> {
     fn types_present(&self) -> impl Iterator<Item = (usize, &TypeTally)> {
         self.finished.tally.by_type.iter().enumerate().filter(|(_, of_type)| of_type.count > 0)
     }
+}
+
+/// The place of an event's type in the registry.
+#[inline]
+fn type_index(event: &Event) -> usize {
+    TypeId(event.as_struct().class().id as u32).event_index()
 }
 
 /// The tick that a chunk with this header shows as `epoch_nanos`.

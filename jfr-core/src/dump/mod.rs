@@ -1,5 +1,6 @@
 //! Joins chunks into one recording, on the thread that asked for it.
 
+mod context;
 mod destination;
 mod dumped;
 pub(crate) mod file_name;
@@ -48,6 +49,7 @@ pub(crate) struct Source {
 /// What one recording wants of a chunk.
 #[derive(Debug)]
 pub(crate) struct Claim {
+    pub(crate) id: u64,
     pub(crate) rules: Arc<[Rule]>,
     pub(crate) since: Ticks,
 }
@@ -72,6 +74,7 @@ pub struct PreparedDump {
     plan: Plan,
     window: Window,
     ticks_per_second: i64,
+    is_minimal: bool,
     /// `jfr view` knows only the types of a file's first chunk, so that one gets the newest.
     metadata: Arc<[u8]>,
     outcome: Dumped,
@@ -130,9 +133,14 @@ impl PreparedDump {
             let none = || Error::new("there is no data yet").of_kind(ErrorKind::NoData);
             return Err(trouble.unwrap_or_else(none));
         };
-        let (metadata, ticks_per_second) =
-            (newest.chunk.wait().metadata.clone(), clock::ticks_per_second());
-        let mut filters = Filters::new(window, ticks_per_second);
+        let is_minimal = context::is_minimal(&sources);
+        let metadata = if is_minimal {
+            context::minimal_metadata(&sources)
+        } else {
+            newest.chunk.wait().metadata.clone()
+        };
+        let ticks_per_second = clock::ticks_per_second();
+        let mut filters = Filters::new(window, ticks_per_second, is_minimal);
         sources.retain(|source| {
             let filter = filters.of(source);
             filter.overlaps() || has_data(&filter)
@@ -151,7 +159,7 @@ impl PreparedDump {
         let begin = begin.max(window.begin).max(plan.cut_at.unwrap_or(i64::MIN));
         let covered = [begin, end.min(window.end).max(begin)].map(clock::time_at);
         let outcome = Dumped::new(asked, covered, trouble);
-        Ok(Self { id, plan, window, ticks_per_second, metadata, outcome })
+        Ok(Self { id, plan, window, ticks_per_second, is_minimal, metadata, outcome })
     }
 
     /// What its file is called if nobody names it.
@@ -192,7 +200,7 @@ impl PreparedDump {
     /// If a chunk's file goes meanwhile, the others are still written, and the outcome says so.
     fn write(self, out: &mut (impl Write + ?Sized)) -> io::Result<Dumped> {
         let Self { plan, metadata, mut outcome, .. } = self;
-        let mut filters = Filters::new(self.window, self.ticks_per_second);
+        let mut filters = Filters::new(self.window, self.ticks_per_second, self.is_minimal);
         if let Some(oldest) = plan.oldest {
             oldest.write_to(&mut *out)?;
             outcome.size += oldest.header.size;
@@ -225,7 +233,7 @@ impl PreparedDump {
 fn has_data(filter: &Filter<'_>) -> bool {
     let search = || {
         let chunk = filter.parse(filter.open().ok()?).ok()?;
-        Some(filter.events(&chunk).any(|(reason, _)| reason != Reason::Context))
+        Some(filter.wanted_events(&chunk).any(|(reason, _)| reason != Reason::Context))
     };
     filter.may_have_data() && (filter.keeps_all() || search().unwrap_or(true))
 }

@@ -56,7 +56,9 @@ impl Plan {
         }
         let is_outdated = |source: &Source| !Arc::ptr_eq(&source.chunk.wait().metadata, metadata);
         let added = |is_needed| if is_needed { metadata.len() as u64 } else { 0 };
-        let most: u64 = sources.iter().map(|it| it.chunk.size() + added(is_outdated(it))).sum();
+        // What is not copied gets settings of its own, which take less room than the metadata.
+        let mut may_grow = |source: &Source| is_outdated(source) || !filters.of(source).keeps_all();
+        let most: u64 = sources.iter().map(|it| it.chunk.size() + added(may_grow(it))).sum();
         if most <= budget.bytes {
             return Ok(Self { whole: sources, ..Self::default() });
         }

@@ -41,7 +41,8 @@ impl Worker {
                 if source.chunk.is_gone() {
                     source.chunk = chunk.clone();
                 }
-                source.claims.push(Claim { rules: rules.clone(), since: held.cutoff(until) });
+                let (id, since) = (held.terms.id, held.cutoff(until));
+                source.claims.push(Claim { id, rules: rules.clone(), since });
             }
         }
         snapshot.sources = sources.into_values().collect();
