@@ -179,6 +179,7 @@ fn a_kill_while_lost_events_are_reported_keeps_their_count() {
             let account = Account::of_bytes(&bytes);
             assert_eq!(account.total(), 30, "step {step}: {account:?}");
             fs::remove_dir_all(&entries(REPOSITORY)[0]).unwrap();
+            fs::remove_file(&entries(crate::specimens::BUFFERS)[0]).unwrap();
         }
     });
 }
