@@ -1,7 +1,7 @@
 //! Any value, on one line.
 
 use jfr_format::read::raw::Slot;
-use jfr_format::read::{Struct, Value};
+use jfr_format::read::{Struct, Unit, Value};
 
 use crate::event_filter::name_of;
 use crate::units::{self, ABSENT, Precision};
@@ -16,7 +16,17 @@ const DEPTH: u32 = 2;
 const MAX_CHARS: usize = 1000;
 
 pub(crate) fn text(slot: Slot<'_>, precision: Precision) -> String {
-    nested(slot, precision, DEPTH)
+    nested(slot, &|slot| units::measure(slot, precision), DEPTH)
+}
+
+/// The exact text, with moments in UTC and marked so.
+pub(crate) fn text_in_utc(slot: Slot<'_>) -> String {
+    let measure = |slot: Slot<'_>| {
+        let text = units::measure_by(slot, slot.chunk.clock(), 0, Precision::Exact)?;
+        let is_moment = matches!(slot.field.unit, Some(Unit::Timestamp(_))) && text != ABSENT;
+        Some(if is_moment { text + " UTC" } else { text })
+    };
+    nested(slot, &measure, DEPTH)
 }
 
 /// The text, cut after [`MAX_CHARS`].
@@ -27,11 +37,12 @@ pub(crate) fn clipped(text: String) -> String {
     }
 }
 
-fn nested(slot: Slot<'_>, precision: Precision, depth: u32) -> String {
-    if let Some(measure) = units::measure(slot, precision) {
-        return measure;
+/// `measure` gives the text of a number that has a unit.
+fn nested(slot: Slot<'_>, measure: &dyn Fn(Slot<'_>) -> Option<String>, depth: u32) -> String {
+    if let Some(text) = measure(slot) {
+        return text;
     }
-    let inner = |slot| nested(slot, precision, depth - 1);
+    let inner = |slot| nested(slot, measure, depth - 1);
     match slot.value() {
         Value::Bool(flag) => flag.to_string(),
         Value::Int(whole) => whole.to_string(),
@@ -44,7 +55,7 @@ fn nested(slot: Slot<'_>, precision: Precision, depth: u32) -> String {
             0 => "{…}".to_owned(),
             _ => {
                 let part = |slot: Slot<'_>| {
-                    format!("{} = {}", slot.field.name, nested(slot, precision, depth - 1))
+                    format!("{} = {}", slot.field.name, nested(slot, measure, depth - 1))
                 };
                 format!("{{{}}}", listed(fields.slots().map(part)))
             }

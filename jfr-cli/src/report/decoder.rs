@@ -12,7 +12,7 @@ use super::stacks::Stacks;
 use super::text::{clipped, embeddable};
 use super::threads::Threads;
 use crate::cell;
-use crate::units::{self, Precision};
+use crate::units;
 
 /// The text that a row holds in full. Each field after that keeps [`SHORT_TEXT`].
 const ROW_TEXT: usize = 2000;
@@ -117,7 +117,7 @@ impl<'a> Decoder<'a> {
             let value = match slot.value() {
                 Value::String(text) => fitted(&text, &mut room).into(),
                 Value::Struct(_) | Value::Array(_) => {
-                    let text = fitted(&cell::text(slot, Precision::Exact), &mut room);
+                    let text = fitted(&cell::text_in_utc(slot), &mut room);
                     let value = self.structs.value(slot);
                     let size = value.to_string().len();
                     let fits = size <= room.max(SHORT_TEXT);

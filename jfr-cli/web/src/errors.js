@@ -90,7 +90,7 @@ function siteDetails(site) {
     h('div', { class: 'columns' },
       h('div', {}, h('h3', {}, rows.length < samples.length ? `The first ${rows.length} of ${grouped(samples.length)} samples` : counted(rows.length, 'sample')),
         rows.length > 0 && h('div', { class: 'scroll short', 'data-scroll': 'samples' }, table(['#Time', 'Message', '#Stands for'], rows))),
-      site.frames.length > 0 && h('div', {}, h('h3', {}, 'Stack of the sample that stands for most'), frameList(site.frames.map((name) => ({ name }))))));
+      site.frames.length > 0 && h('div', {}, h('h3', {}, site.rows ? 'Stack of the first' : 'Stack of the sample that stands for most'), frameList(site.frames.map((name) => ({ name }))))));
 }
 
 export function errorView() {

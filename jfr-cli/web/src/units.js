@@ -63,7 +63,7 @@ function exactTimespan(nanos) {
   return `${nanos < 0n ? '-' : ''}${number} ${TIME_UNITS[power][0]}`;
 }
 
-/** A value with every digit, as a filter takes it. @param {import('./data.js').Value} value @param {string | null} unit */
+/** A value with every digit. @param {import('./data.js').Value} value @param {string | null} unit */
 export function exact(value, unit) {
   if (value === null) return 'N/A';
   if (isWholeNumber(value)) {
