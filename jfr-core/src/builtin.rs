@@ -51,6 +51,11 @@ pub(crate) fn types() -> [EventSpec; COUNT] {
         long("recordingStart", "Start Time").measuring(Unit::Timestamp(TimeUnit::Milliseconds)),
         span("recordingDuration", "Recording Duration"),
     ];
+    let shutdown = [
+        field("eventThread", "Event Thread", FieldKind::Thread),
+        field("stackTrace", "Stack Trace", FieldKind::StackTrace),
+        text("reason", "Reason"),
+    ];
     let setting =
         [long("id", "Event Id"), text("name", "Setting Name"), text("value", "Setting Value")];
     let address =
@@ -67,7 +72,7 @@ pub(crate) fn types() -> [EventSpec; COUNT] {
     [
         spec(EVENTS_LOST, "Events Lost", lost, &[long("count", "Count")]),
         spec("jdk.DataLoss", "Data Loss", "An estimate of the size of the lost events", &data_loss),
-        spec("jdk.Shutdown", "Shutdown", "The program is ending", &[text("reason", "Reason")]),
+        spec("jdk.Shutdown", "Shutdown", "The program is ending", &shutdown),
         spec("jdk.ActiveRecording", "Flight Recording", "A recording that runs", &recording),
         spec("jdk.ActiveSetting", "Recording Setting", "A setting that is in force", &setting),
         spec(Module::EVENT, "Module", "The program, or a library that it has loaded", &module),
@@ -118,7 +123,8 @@ impl Batch {
 
     pub(crate) fn of_shutdown(reason: &str) -> Self {
         let mut batch = Self::at(Ticks::now());
-        batch.add(Builtin::Shutdown, |it| it.string(reason));
+        let (no_thread, no_stack) = (0, 0);
+        batch.add(Builtin::Shutdown, |it| it.varint(no_thread).varint(no_stack).string(reason));
         batch
     }
 

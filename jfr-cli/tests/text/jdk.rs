@@ -17,14 +17,30 @@ fn assert_same_text(place: &Workplace, flags: &str) -> String {
     text
 }
 
-/// Compares what both print of `chunk.jfr`, but for the control characters that we escape.
+/// The JDK prints the -1 that stands for a container's missing limit, where we print N/A.
+fn with_missing_limits(text: &str) -> String {
+    let mut is_container = false;
+    let lines = text.split('\n').map(|line| {
+        if line.ends_with(" {") && !line.starts_with(' ') {
+            is_container = line.starts_with("jdk.Container");
+        }
+        match line.split_once(" = -") {
+            Some((field, _)) if is_container => format!("{field} = N/A"),
+            _ => line.to_owned(),
+        }
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// Compares what both print of `chunk.jfr`, but for missing limits and the control characters that we
+/// escape.
 #[track_caller]
 fn assert_same_chunk(place: &Workplace, flags: &str) -> String {
     let line = format!("print{flags} chunk.jfr");
     let ours = place.rjfr(&line).succeeds();
     let theirs = place.jfr(25, &format!("-J-Dstdout.encoding=UTF-8 {line}")).succeeds();
     let plain = |text: &str| text.replace(r"\n", "\n").replace(r"\t", "\t").replace(r"\r", "\r");
-    let (ours, theirs) = (plain(&ours), plain(&theirs));
+    let (ours, theirs) = (plain(&ours), with_missing_limits(&plain(&theirs)));
     // The JDK gives events that end at the same time in no particular order.
     let [our_events, their_events] = [&ours, &theirs].map(|text| {
         let mut events: Vec<_> = text.split("\n}\n\n").collect();
