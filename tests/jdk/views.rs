@@ -106,11 +106,13 @@ fn every_jdk_type_has_exactly_the_jdks_fields_in_their_order() {
         let options = ["-XX:StartFlightRecording=filename=theirs.jfr", "-version"];
         let output = Jdk::new(25).tool("java").args(options).output().unwrap();
         assert!(output.status.success(), "{output:?}");
-        let recording = "settings=none".parse::<jfr::RecordingBuilder>().unwrap().start().unwrap();
+        let recording = "settings=all".parse::<jfr::RecordingBuilder>().unwrap().start().unwrap();
         recording.dump("ours.jfr").unwrap();
 
         let [ours, theirs] = ["ours.jfr", "theirs.jfr"].map(|file| jdk_types(Path::new(file)));
-        assert!(TYPES.iter().all(|name| ours.contains_key(*name)));
+        for name in TYPES.into_iter().chain(["jdk.Shutdown", "jdk.types.ThreadState"]) {
+            assert!(ours.contains_key(name), "no {name} in {:?}", ours.keys());
+        }
         for (name, fields) in &ours {
             assert_eq!(Some(fields), theirs.get(name), "{name}");
         }
