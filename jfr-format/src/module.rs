@@ -8,8 +8,31 @@ use crate::read::{Chunk, Event};
 use crate::write::{Frame, Payload};
 
 /// Names the call at an address in a module's file: the functions that run there, the innermost
-/// first, each with whether it is the recorder's own. With none, the frame is the address.
-pub type Namer<'a> = &'a mut dyn FnMut(&Module, u64) -> Vec<(Frame, bool)>;
+/// first, each with where it is shown. With none, the frame is the address.
+pub type Namer<'a> = &'a mut dyn FnMut(&Module, u64) -> Vec<(Frame, Shown)>;
+
+/// Where in a stack trace a frame is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shown {
+    /// At any depth. This is the program's code.
+    Always,
+    /// Only below a frame that is shown. This is code that leads from the program to the recorder,
+    /// such as the standard library's handling of a panic.
+    BelowTop,
+    /// At no depth. This is the recorder's own code.
+    Never,
+}
+
+impl Shown {
+    /// Whether the frame is written, given how many frames of its stack have been written above it.
+    pub fn is_kept(self, frames_above: usize) -> bool {
+        match self {
+            Self::Always => true,
+            Self::BelowTop => frames_above > 0,
+            Self::Never => false,
+        }
+    }
+}
 
 /// A chunk lists no more modules than this.
 pub const MOST_MODULES: usize = 1024;

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use jfr_format::module::{self, Module};
+use jfr_format::module::{self, Module, Shown};
 use jfr_format::write::Frame;
 
-use crate::elf::{ElfFile, ElfNames, Limits};
+use crate::elf::{Descriptors, ElfFile, ElfNames, Limits};
 use crate::recorder_code::{LANDMARK_SYMBOL, RecorderCode};
 
 /// A recording's addresses come in no order, and `rjfr` has no host to spare, so caches are large.
@@ -27,7 +27,7 @@ pub struct Binary {
 impl Binary {
     /// Opens the file, and indexes its symbols and debug info.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = ElfFile::open(path)?;
+        let file = ElfFile::open(path, Descriptors::Private)?;
         let function_table = file.read_section(".eh_frame_hdr").filter(|bytes| !bytes.is_empty());
         let build = Module {
             build_id: module::build_id(&file.identity().build_id.unwrap_or_default()),
@@ -54,12 +54,12 @@ impl Binary {
     }
 
     /// Answers as a [`Namer`](module::Namer) does. Another build gives no frames.
-    pub fn frames(&self, module: &Module, address: u64) -> Vec<(Frame, bool)> {
+    pub fn frames(&self, module: &Module, address: u64) -> Vec<(Frame, Shown)> {
         if !self.matches(module) {
             return Vec::new();
         }
         let frames = crate::frames(&self.names.functions(address), &module.name, &self.ours);
-        frames.into_iter().map(|named| (named.frame, named.recorder)).collect()
+        frames.into_iter().map(|named| (named.frame, named.shown)).collect()
     }
 }
 
@@ -73,7 +73,7 @@ pub struct Originals {
 
 impl Originals {
     /// Answers as a [`Namer`](module::Namer) does.
-    pub fn frames(&mut self, module: &Module, address: u64) -> Vec<(Frame, bool)> {
+    pub fn frames(&mut self, module: &Module, address: u64) -> Vec<(Frame, Shown)> {
         let open = || {
             // The kernel's own library has no file.
             let opened = module.path.is_absolute().then(|| Binary::open(&module.path))?;

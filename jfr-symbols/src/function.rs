@@ -1,8 +1,9 @@
 //! Turns functions, as symbol tables and debug info tell of them, into frames.
 
+use jfr_format::module::Shown;
 use jfr_format::write::{Frame, FrameKind};
 
-use crate::{RecorderCode, panic_code, tracing_code};
+use crate::{RecorderCode, generics, panic_code, recorder_code, tracing_code};
 
 /// A function, and the place in it that an address stands for.
 #[derive(Debug, Default)]
@@ -20,8 +21,8 @@ pub struct Function {
 pub struct NamedFrame {
     /// The frame, as it is written.
     pub frame: Frame,
-    /// Whether it is part of committing an event, and so is not wanted on top of a stack.
-    pub recorder: bool,
+    /// Where in a stack it is wanted.
+    pub shown: Shown,
 }
 
 /// The frames of the functions at one address of `binary`. All but the last are inlined.
@@ -39,14 +40,23 @@ pub fn frames(functions: &[Function], binary: &str, ours: &RecorderCode) -> Vec<
             (FrameKind::Native, binary)
         };
         let line = function.line.filter(|&line| line != 0);
-        NamedFrame {
-            frame: Frame::of_function(name, container, line, kind),
-            recorder: ours.contains(name, file)
-                || panic_code::contains(name, file)
-                || tracing_code::contains(name, file),
-        }
+        let frame = Frame::of_function(&generics::without_arguments(name), container, line, kind);
+        NamedFrame { frame, shown: shown(name, file, ours) }
     };
     functions.iter().enumerate().map(frame).collect()
+}
+
+fn shown(name: &str, file: Option<&str>, ours: &RecorderCode) -> Shown {
+    if ours.contains(name, file) {
+        Shown::Never
+    } else if recorder_code::is_dropping_ours(name, file)
+        || panic_code::contains(name, file)
+        || tracing_code::contains(name, file)
+    {
+        Shown::BelowTop
+    } else {
+        Shown::Always
+    }
 }
 
 fn demangle(symbol: &str) -> Option<String> {

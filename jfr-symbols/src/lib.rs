@@ -4,18 +4,21 @@
 //!
 //! [`jfr`]: https://docs.rs/jfr
 
+mod async_names;
 #[cfg(feature = "elf")]
 mod binary;
 #[cfg(feature = "elf")]
 mod elf;
 mod function;
+mod generics;
 mod panic_code;
 mod recorder_code;
 mod tracing_code;
 
+pub use async_names::name_async_bodies;
 #[cfg(feature = "elf")]
 pub use binary::{Binary, Originals};
 #[cfg(feature = "elf")]
-pub use elf::{ElfNames, Identity, Limits};
+pub use elf::{Descriptors, ElfNames, Identity, Limits};
 pub use function::{Function, NamedFrame, frames};
 pub use recorder_code::RecorderCode;

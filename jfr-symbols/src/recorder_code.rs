@@ -1,4 +1,4 @@
-//! Tells the functions that commit an event from the user's function that calls them.
+//! Tells the recorder's functions from the program's, by their crate or their source file.
 
 use jfr_format::write::Frame;
 
@@ -8,6 +8,26 @@ const THIS_FILE: &str = "/src/recorder_code.rs";
 /// Part of the symbol of [`landmark`], in both manglings.
 #[cfg(feature = "elf")]
 pub(crate) const LANDMARK_SYMBOL: &[u8] = b"11jfr_symbols13recorder_code8landmark";
+
+/// The recorder's packages whose code can be in a program's stack.
+const PACKAGES: [&str; 4] = ["jfr", "jfr-annotations", "jfr-core", "jfr-format"];
+
+/// The crates whose traits we implement. The orphan rule keeps a program from implementing these
+/// traits for our types, while it may do so with its own.
+const DEPENDENCIES: [&str; 12] = [
+    "alloc",
+    "core",
+    "http_body",
+    "hyper",
+    "serde",
+    "serde_core",
+    "std",
+    "tokio",
+    "tower_layer",
+    "tower_service",
+    "tracing_core",
+    "tracing_subscriber",
+];
 
 /// Knows the recorder's functions by their paths or, where they have none, by their source files.
 #[derive(Debug, Default)]
@@ -34,9 +54,8 @@ impl RecorderCode {
         let this_file = this_file.replace('\\', "/");
         let (parent, version) = this_file.strip_suffix(THIS_FILE)?.rsplit_once("jfr-symbols")?;
         // Unpacked packages lie side by side. In the repository, `jfr` holds the others.
-        let mut source_folders = Vec::from(
-            ["jfr", "jfr-core"].map(|package| format!("{parent}{package}{version}/src/")),
-        );
+        let mut source_folders =
+            Vec::from(PACKAGES.map(|package| format!("{parent}{package}{version}/src/")));
         if version.is_empty() {
             source_folders.push(format!("{parent}src/"));
         }
@@ -46,18 +65,29 @@ impl RecorderCode {
     /// Whether the function with this demangled name, running in `file`, is the recorder's.
     pub(crate) fn contains(&self, name: &str, file: Option<&str>) -> bool {
         match (Frame::split_path(name), file) {
-            (Some((_, function)), _) if is_generated(function) => true,
+            (Some((owner, function)), _) => is_generated(function) || is_our_item(owner),
             (None, _) if is_generated(name) => true,
-            (Some((owner, function)), _) => is_our_item(owner) || drops_ours(owner, function),
-            (None, Some(file)) if file.ends_with("core/src/ptr/mod.rs") => {
-                drops_ours("core::ptr", name)
-            }
-            (None, Some(file)) if file.ends_with("core/src/mem/mod.rs") => {
-                drops_ours("core::mem", name)
-            }
             (None, Some(file)) => self.source_folders.iter().any(|ours| file.starts_with(ours)),
             (None, None) => false,
         }
+    }
+}
+
+/// Whether this is the standard library on its way to the `Drop` of one of our types.
+pub(crate) fn is_dropping_ours(name: &str, file: Option<&str>) -> bool {
+    let (module, function) = match (Frame::split_path(name), file) {
+        (Some(parts), _) => parts,
+        (None, Some(file)) if file.ends_with("core/src/ptr/mod.rs") => ("core::ptr", name),
+        (None, Some(file)) if file.ends_with("core/src/mem/mod.rs") => ("core::mem", name),
+        (None, _) => return false,
+    };
+    let (name, arguments) = function.split_once('<').unwrap_or((function, ""));
+    match (module, name.trim_end_matches(':')) {
+        ("core::mem", "drop") => true,
+        ("core::ptr", "drop_in_place" | "drop_glue") => {
+            arguments.split(['<', '(', '[', ',', ' ']).any(is_our_path)
+        }
+        _ => false,
     }
 }
 
@@ -71,14 +101,14 @@ fn crate_of(path: &str) -> &str {
 }
 
 fn is_our_path(path: &str) -> bool {
-    matches!(crate_of(path), "jfr" | "jfr_core")
+    PACKAGES.iter().any(|package| package.replace('-', "_") == crate_of(path))
 }
 
 /// Whether `owner`, which is a path, `<Type>` or `<Type as Trait>`, holds our functions.
 fn is_our_item(owner: &str) -> bool {
     let Some(qualified) = owner.strip_prefix('<') else { return is_our_path(owner) };
     match trait_of(qualified) {
-        Some(name) if matches!(crate_of(name), "core" | "alloc" | "std") => is_our_path(qualified),
+        Some(name) if DEPENDENCIES.contains(&crate_of(name)) => is_our_path(qualified),
         Some(name) => is_our_path(name),
         None => is_our_path(qualified),
     }
@@ -100,18 +130,6 @@ fn trait_of(qualified: &str) -> Option<&str> {
     None
 }
 
-/// Whether this is the standard library on its way to the `Drop` of one of our types.
-fn drops_ours(module: &str, function: &str) -> bool {
-    let (name, arguments) = function.split_once('<').unwrap_or((function, ""));
-    match (module, name.trim_end_matches(':')) {
-        ("core::mem", "drop") => true,
-        ("core::ptr", "drop_in_place" | "drop_glue") => {
-            arguments.split(['<', '(', '[', ',', ' ']).any(is_our_path)
-        }
-        _ => false,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -127,7 +145,7 @@ mod tests {
     }
 
     #[test]
-    fn our_functions_and_their_drop_glue_are_known_by_path() {
+    fn our_functions_are_known_by_path() {
         for name in [
             "jfr::event::Event::commit",
             "app::_::<impl jfr::event::Event for app::Call>::__write",
@@ -137,12 +155,21 @@ mod tests {
             "<jfr::timed::Timed<app::Call>>::commit",
             "<jfr::timed::Timed<<app::A as app::B>::C>>::commit",
             "<app::Call<fn() -> u8> as jfr::event::Event>::commit",
+            "<jfr::http::Flows<S> as tower_service::Service<R>>::call",
+        ] {
+            assert!(at("/w/jfr-core").contains(name, None), "{name}");
+        }
+    }
+
+    #[test]
+    fn the_way_to_our_drops_is_known_by_path() {
+        for name in [
             "core::ptr::drop_in_place<jfr::timed::Timed<app::Call>>",
             "core::ptr::drop_in_place::<core::option::Option<jfr::timed::Timed<app::Call>>>",
             "core::mem::drop",
             "core::mem::drop::<jfr::timed::Timed<app::Call>>",
         ] {
-            assert!(at("/w/jfr-core").contains(name, None), "{name}");
+            assert!(is_dropping_ours(name, None), "{name}");
         }
     }
 
@@ -159,6 +186,7 @@ mod tests {
             "commit",
         ] {
             assert!(!at("/w/jfr-core").contains(name, None), "{name}");
+            assert!(!is_dropping_ours(name, None), "{name}");
         }
     }
 
@@ -178,7 +206,7 @@ mod tests {
             assert_eq!(at(core).contains("commit<app::Call>", Some(file)), ours, "{file}");
         }
         let glue = Some("/rustc/1/library/core/src/ptr/mod.rs");
-        assert!(at("/w/jfr-core").contains("drop_in_place<jfr::timed::Timed<app::Call>>", glue));
-        assert!(!at("/w/jfr-core").contains("drop_in_place<app::Guard>", glue));
+        assert!(is_dropping_ours("drop_in_place<jfr::timed::Timed<app::Call>>", glue));
+        assert!(!is_dropping_ours("drop_in_place<app::Guard>", glue));
     }
 }

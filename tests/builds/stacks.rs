@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::run::{Event, Frame, output_of, record};
+use crate::run::{Event, Frame, Run, output_of, record};
 use crate::workshop::{Build, scratch};
 
 const WAYS: &str = include_str!("../fixtures/builds/app/src/ways.rs");
@@ -57,6 +57,36 @@ fn assert_faulty_function_on_top(program: &Path, configure: &str, can_unwind: bo
     }
 }
 
+/// Whether `path` is `name` with some parts left out, and without generic arguments.
+fn is_shortened(path: &str, name: &str) -> bool {
+    let mut characters = name.chars();
+    let is_part = path.chars().all(|wanted| characters.any(|each| each == wanted));
+    is_part && path.chars().next() == name.chars().next() && !has_generic_arguments(path)
+}
+
+fn has_generic_arguments(path: &str) -> bool {
+    let before_brackets = path.match_indices('<').filter_map(|(at, _)| path[..at].chars().last());
+    before_brackets.into_iter().any(|it| it.is_alphanumeric() || it == '}')
+        || path.replace("::<impl ", "").contains("::<")
+}
+
+fn assert_async_functions_are_named(program: &Path, has_lines: bool) {
+    let stack = record(program, "framenames=lines", &["futures"]).only("marked.Work").stack;
+    let paths = Vec::from_iter(stack.iter().map(Frame::path));
+    for path in &paths {
+        let is_ours = ["jfr::", "<jfr::", "jfr_core::", "jfr/src/", "jfr-core/src/"]
+            .iter()
+            .any(|ours| path.starts_with(ours));
+        assert!(!is_ours && !has_generic_arguments(path), "{path} in {paths:#?}");
+    }
+    if has_lines {
+        let mut callers = paths.iter().filter(|path| path.starts_with("jfr_demo::futures::"));
+        for function in ["::read::", "::load::", "::serve::"] {
+            assert!(callers.any(|path| path.contains(function)), "no {function} in {paths:#?}");
+        }
+    }
+}
+
 fn assert_callers_as_backtrace_has_them(program: &Path, configure: &str) {
     for event in witnesses(program, configure) {
         let context = format!("{configure}: {event:#?}");
@@ -69,14 +99,11 @@ fn assert_callers_as_backtrace_has_them(program: &Path, configure: &str) {
             assert_eq!(frame.line.unwrap_or(0).to_string(), line, "{name}, {context}");
             // From line tables `backtrace` has a bare name, where we have the symbol's path.
             let is_bare = !name.split('<').next().unwrap().contains("::") && !name.starts_with('<');
+            // Generic arguments are left out, and so is the optimizer's number for a copy.
             let same = match (is_bare, &*frame.kind) {
                 (true, "Rust") => frame.line.is_some() || frame.method == name,
-                (true, _) => frame.method == name,
-                // The optimizer's number for a copy of the function is left out.
-                (false, _) => {
-                    let number = name.strip_prefix(&frame.path());
-                    number.is_some_and(|it| it.chars().all(|it| it == '.' || it.is_ascii_digit()))
-                }
+                (true, _) => name.split('<').next() == Some(&frame.method),
+                (false, _) => is_shortened(&frame.path(), name),
             };
             assert!(same, "{frame:?} is not {name}, {context}");
         }
@@ -97,6 +124,7 @@ fn assert_stacks_are_right(build: Build, has_lines: bool) {
         assert_callers_as_backtrace_has_them(&program, configure);
         assert_faulty_function_on_top(&program, configure, build != Build::LtoAbort);
     }
+    assert_async_functions_are_named(&program, has_lines);
     assert_committer_on_top(&program, "framenames=symbols", false);
     assert_offsets_as_backtrace_has_them(&program, "framenames=off");
     assert_offsets_as_backtrace_has_them(&program, "framenames=off,unwinder=portable");
@@ -142,9 +170,25 @@ fn objcopy(option: &str, program: &Path, folder: &Path) -> PathBuf {
 #[ignore = "builds a program"]
 fn compressed_debug_info_gives_lines() {
     let folder = scratch();
-    let program =
-        objcopy("--compress-debug-sections=zlib", &Build::LineTables.app(), folder.path());
-    assert_committer_on_top(&program, "framenames=lines", true);
+    for compression in ["zlib", "zstd"] {
+        let option = format!("--compress-debug-sections={compression}");
+        let program = objcopy(&option, &Build::LineTables.app(), folder.path());
+        assert_committer_on_top(&program, "framenames=lines", true);
+    }
+}
+
+#[test]
+#[ignore = "builds a program, and needs a user namespace"]
+fn frames_have_names_without_proc() {
+    let (folder, program) = (scratch(), Build::LineTables.app());
+    let file = folder.path().join("run.jfr");
+    let script = r#"mount -t tmpfs none /proc && exec ./jfr_demo "$0" futures"#;
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--mount", "sh", "-c", script]).arg(&file);
+    command.current_dir(program.parent().unwrap()).env("JFR_REPOSITORY", folder.path());
+    let stack = Run::of_file(&file, output_of(&mut command)).only("marked.Work").stack;
+    assert!(stack[0].method == "work" && stack[0].line.is_some(), "{stack:#?}");
+    assert_eq!(stack.last().unwrap().path(), "jfr_demo::_start");
 }
 
 #[test]

@@ -95,8 +95,8 @@ impl Given {
         Destination::apart_from(&path, destination.path())?;
         if binary.has_unread_debug_info {
             warn(&format_args!(
-                "{shown}: its debug info is damaged, over 4 GiB, or packed with other than zlib, so \
-                 frames get no lines"
+                "{shown}: its debug info is damaged, over 4 GiB, or packed with other than zlib or \
+                 zstd, so frames get no lines"
             ));
         }
         Ok(Self { path, binary, has_matched: false })

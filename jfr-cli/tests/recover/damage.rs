@@ -295,8 +295,11 @@ fn whatever_bytes_change_the_result_can_be_read() {
         file.read_exact_at(&mut old, at).unwrap();
         file.write_all_at(&[old[0] ^ (1 + below(255) as u8)], at).unwrap();
         let (run, mut out) = (Run::open(&scene.place.path("repo"), None).unwrap(), Vec::new());
-        let report =
-            run.recover(&mut out, &mut |_, _| vec![(Frame::of_address("app", 1), false)]).unwrap();
+        let report = run
+            .recover(&mut out, &mut |_, _| {
+                vec![(Frame::of_address("app", 1), jfr_format::module::Shown::Always)]
+            })
+            .unwrap();
         let events: Result<Vec<Event>, _> = Reader::new(&out[..]).collect();
         let events = events.unwrap_or_else(|error| panic!("{name} at {at}: {error}"));
         assert_eq!(

@@ -13,6 +13,7 @@ mod tests;
 
 use std::fmt;
 
+use jfr_format::module::Shown;
 use jfr_format::write::Frame;
 pub use jfr_symbols::NamedFrame;
 
@@ -72,7 +73,7 @@ impl Namer {
             detail => self.loaded.get_or_insert_default().frames(&place, detail),
         };
         if frames.is_empty() {
-            frames.push(NamedFrame { frame: place.unnamed(), recorder: false });
+            frames.push(NamedFrame { frame: place.unnamed(), shown: Shown::Always });
         }
         Named { frames, may_change: place.may_change() }
     }

@@ -1,6 +1,6 @@
 //! Names the frames that a dead process has left, from the modules that this one has loaded too.
 
-use jfr_format::module::Module;
+use jfr_format::module::{Module, Shown};
 use jfr_format::write::Frame;
 
 use super::{FrameNames, Namer, module_changes, modules, unnamed};
@@ -19,7 +19,7 @@ impl OtherRun {
     }
 
     /// Answers as a [`jfr_format::module::Namer`] does.
-    pub(crate) fn frames(&mut self, module: &Module, offset: u64) -> Vec<(Frame, bool)> {
+    pub(crate) fn frames(&mut self, module: &Module, offset: u64) -> Vec<(Frame, Shown)> {
         let changes = module_changes();
         if self.changes != changes {
             (self.changes, self.loaded) = (changes, modules());
@@ -32,7 +32,7 @@ impl OtherRun {
         let return_address = address as usize + 1;
         let mut frames = self.namer.name(return_address).frames;
         frames.retain(|named| named.frame != unnamed(return_address));
-        frames.into_iter().map(|named| (named.frame, named.recorder)).collect()
+        frames.into_iter().map(|named| (named.frame, named.shown)).collect()
     }
 }
 

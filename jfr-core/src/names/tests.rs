@@ -42,7 +42,8 @@ fn debug_info_gives_lines_and_inlined_frames() {
     assert_eq!((&*inner.frame.method, inner.frame.kind), ("inlined", FrameKind::Inlined));
     assert_is_outer(&outer.frame);
     assert_eq!([inner.frame.line, outer.frame.line], lines);
-    assert!(inner.recorder && outer.recorder && !named.may_change);
+    assert_eq!([inner.shown, outer.shown], [Shown::Never; 2]);
+    assert!(!named.may_change);
 }
 
 #[test]
@@ -60,7 +61,7 @@ fn with_naming_off_a_frame_is_the_program_and_an_offset() {
     assert_eq!(std::env::current_exe().unwrap().file_name().unwrap(), &*frame.class);
     assert!(frame.method.starts_with("0x"));
     let named = Namer::new(FrameNames::Off).name(address);
-    assert_eq!(named.frames, [NamedFrame { frame, recorder: false }]);
+    assert_eq!(named.frames, [NamedFrame { frame, shown: Shown::Always }]);
 }
 
 #[test]
@@ -87,7 +88,7 @@ fn the_portable_path_finds_the_same_functions_and_lines() {
     let place = portable::Place::of(address);
     let mut resolver = portable::Resolver::default();
     for detail in [FrameNames::Lines, FrameNames::Symbols] {
-        let brief = |it: &NamedFrame| (it.frame.method.clone(), it.frame.line, it.recorder);
+        let brief = |it: &NamedFrame| (it.frame.method.clone(), it.frame.line, it.shown);
         let expected: Vec<_> = Namer::new(detail).name(address).frames.iter().map(brief).collect();
         assert_eq!(Vec::from_iter(resolver.frames(&place, detail).iter().map(brief)), expected);
     }
@@ -101,7 +102,7 @@ mod on_linux {
     use std::process::Command;
     use std::{env, fs};
 
-    use jfr_symbols::{ElfNames, Limits};
+    use jfr_symbols::{Descriptors, ElfNames, Limits};
 
     use super::*;
 
@@ -169,7 +170,7 @@ mod on_linux {
     fn the_c_library_is_named_from_its_symbols_alone() {
         let named = Namer::new(FrameNames::Lines).name(libc::getpid as *const () as usize + 1);
         let expected = Frame::of_function("getpid", "libc.so.6", None, FrameKind::Native);
-        assert_eq!(named.frames, [NamedFrame { frame: expected, recorder: false }]);
+        assert_eq!(named.frames, [NamedFrame { frame: expected, shown: Shown::Always }]);
         assert!(!named.may_change);
     }
 
@@ -184,7 +185,8 @@ mod on_linux {
     fn too_much_debug_info_leaves_the_symbol_table() {
         let address = outer().0 - 1;
         let module = linux::Module::containing(address).unwrap();
-        let names = ElfNames::open("/proc/self/exe".as_ref(), &module.identity, SMALL);
+        let names =
+            ElfNames::open("/proc/self/exe".as_ref(), &module.identity, SMALL, Descriptors::Shared);
         let functions = names.unwrap().functions(module.offset_of(address));
         let [only] = &functions[..] else { panic!("{functions:?}") };
         assert!(only.name.contains("outer") && only.line.is_none());
@@ -205,7 +207,8 @@ mod on_linux {
     fn a_file_of_another_build_is_not_read() {
         let mut identity = linux::Module::containing(outer().0).unwrap().identity;
         identity.build_id = Some(vec![1, 2, 3]);
-        let names = ElfNames::open("/proc/self/exe".as_ref(), &identity, SMALL);
+        let names =
+            ElfNames::open("/proc/self/exe".as_ref(), &identity, SMALL, Descriptors::Shared);
         assert!(names.is_none());
     }
 }

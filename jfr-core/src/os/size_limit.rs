@@ -21,6 +21,18 @@ pub(crate) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()>
     without_size_signal(|| file.write_all_at(bytes, offset))
 }
 
+/// Runs `work`, in which a write past the limit only fails, and which deals with that failure itself.
+#[cfg(target_os = "linux")]
+pub(crate) fn with_size_signal_ignored<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
+    let mut result = None;
+    // Reporting an error has the signal taken, if one is pending.
+    _ = without_size_signal::<()>(|| {
+        result = work();
+        Err(io::ErrorKind::FileTooLarge.into())
+    });
+    result
+}
+
 /// Runs `write`, in which a write past the limit only fails.
 pub fn without_size_signal<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     /// The thread's mask as it was.

@@ -6,6 +6,7 @@ use std::mem;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender, TryRecvError};
 use std::time::Duration;
 
+use jfr_format::module::Shown;
 use jfr_format::write::{FrameRef, Methods, Pools};
 
 use crate::lock::Inside;
@@ -22,8 +23,8 @@ const LONGEST_IDLE: Duration = Duration::from_secs(64);
 const PART: usize = 64;
 const PARTS_IN_FLIGHT: usize = 4;
 
-/// The functions at one address, each with whether it is the recorder's own code.
-type Frames = Box<[(FrameRef, bool)]>;
+/// The functions at one address, each with where it is shown.
+type Frames = Box<[(FrameRef, Shown)]>;
 
 /// The names of a part of the addresses that were asked for together.
 struct Answers {
@@ -67,8 +68,8 @@ impl Naming {
         knows_all
     }
 
-    /// Adds a stack to `pools`, with the user's function on top. What has no name yet is written as
-    /// an address.
+    /// Adds a stack to `pools`, without the recorder's own frames. What has no name yet is written
+    /// as an address.
     pub(super) fn add_stack(&mut self, id: StackId, trace: &Trace, pools: &mut Pools) {
         self.stack.clear();
         for &address in &trace.addresses {
@@ -76,9 +77,11 @@ impl Naming {
                 self.stack.push(self.methods.intern(names::unnamed(address)));
                 continue;
             };
-            let on_top = self.stack.is_empty();
-            let wanted = frames.iter().skip_while(|(_, is_recorder)| on_top && *is_recorder);
-            self.stack.extend(wanted.map(|(frame, _)| *frame));
+            for &(frame, shown) in frames {
+                if shown.is_kept(self.stack.len()) {
+                    self.stack.push(frame);
+                }
+            }
         }
         pools.add_stack(id.get(), trace.truncated, &self.stack, &self.methods);
     }
@@ -117,7 +120,7 @@ impl Naming {
             self.changeable.push(address);
         }
         let frames =
-            named.frames.into_iter().map(|each| (self.methods.intern(each.frame), each.recorder));
+            named.frames.into_iter().map(|each| (self.methods.intern(each.frame), each.shown));
         self.frames.insert(address, Some(frames.collect()));
     }
 
@@ -126,7 +129,7 @@ impl Naming {
     fn give_up(&mut self) {
         self.namer = None;
         for (&address, frames) in self.frames.iter_mut().filter(|(_, frames)| frames.is_none()) {
-            *frames = Some([(self.methods.intern(names::unnamed(address)), false)].into());
+            *frames = Some([(self.methods.intern(names::unnamed(address)), Shown::Always)].into());
             self.changeable.push(address);
         }
     }

@@ -120,7 +120,8 @@ impl CallPath {
             let frames =
                 calls.iter().rev().filter_map(|call| namer.name(call.return_address).frames.pop());
             // Between an async parent and its block lie those of every wrapper around the future.
-            let names = frames.filter(|named| !named.recorder && &*named.frame.method != "poll");
+            let names =
+                frames.filter(|named| named.shown.is_kept(0) && &*named.frame.method != "poll");
             let names = names.map(|named| format!("{}::{}", named.frame.class, named.frame.method));
             let names = Some(names.collect());
             PATHS.lock().entry(path).and_modify(|known| known.names = names);

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::checkpoint::Checkpoint;
 use super::frame_pools::FramePools;
 use super::{Cut, Cutter, metadata};
-use crate::module::{Module, Namer};
+use crate::module::{Module, Namer, Shown};
 use crate::read::raw::{ClassIndex, Cursor};
 use crate::read::{Chunk, Error, ErrorKind};
 use crate::write::{FRAME_TYPES, Frame, Payload};
@@ -66,8 +66,8 @@ fn by_class(modules: &[Module]) -> HashMap<String, Option<&Module>> {
     by_class
 }
 
-/// The encoded frames that stand for an address, each with whether it is the recorder's own.
-type Frames = Rc<[(Payload, bool)]>;
+/// The encoded frames that stand for an address, each with where it is shown.
+type Frames = Rc<[(Payload, Shown)]>;
 
 struct Renaming<'a, 'n> {
     pools: FramePools<'a>,
@@ -108,9 +108,9 @@ impl Renaming<'_, '_> {
                 count += 1;
                 continue;
             };
-            for (frame, is_recorder) in named.iter() {
+            for (frame, shown) in named.iter() {
                 self.room = self.room.saturating_sub(frame.as_bytes().len());
-                if count > 0 || !is_recorder {
+                if shown.is_kept(count) {
                     frames.raw(frame.as_bytes());
                     count += 1;
                 }
@@ -123,7 +123,7 @@ impl Renaming<'_, '_> {
             frames.raw(last_dropped?.last()?.0.as_bytes());
         }
         let mut stack = Payload::default();
-        stack.raw(&[truncated]).varint(count.max(1)).raw(frames.as_bytes());
+        stack.raw(&[truncated]).varint(count.max(1) as u64).raw(frames.as_bytes());
         Some(stack)
     }
 
@@ -145,7 +145,7 @@ impl Renaming<'_, '_> {
             return None;
         }
         *self.named += 1;
-        Some(frames.iter().map(|(frame, is_recorder)| (self.frame(frame), *is_recorder)).collect())
+        Some(frames.iter().map(|(frame, shown)| (self.frame(frame), *shown)).collect())
     }
 
     fn frame(&mut self, frame: &Frame) -> Payload {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::types::Types;
-use crate::module::{MOST_MODULES, Module, Namer};
+use crate::module::{MOST_MODULES, Module, Namer, Shown};
 use crate::read::raw::{self, ClassIndex, Cursor, Encoding, Entry, Records, Text};
 use crate::write::{FRAME_TYPES, Frame, FrameRef, Methods};
 
@@ -52,16 +52,16 @@ pub(super) fn of_address(
     return_address: u64,
     modules: &[Module],
     name: Namer<'_>,
-) -> Vec<(Frame, bool)> {
+) -> Vec<(Frame, Shown)> {
     // The call's last byte, because the next one may belong to another line.
     let address = return_address.saturating_sub(1);
     let Some(module) = modules.iter().find(|module| module.addresses.contains(&address)) else {
-        return vec![(Frame::of_address("", address), false)];
+        return vec![(Frame::of_address("", address), Shown::Always)];
     };
     let offset = address.wrapping_sub(module.bias);
     let mut frames = name(module, offset);
     if frames.is_empty() {
-        frames.push((Frame::of_address(&module.name, offset), false));
+        frames.push((Frame::of_address(&module.name, offset), Shown::Always));
     }
     frames
 }

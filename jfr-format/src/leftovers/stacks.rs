@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::buffers::StackTable;
 use super::frames::{self, Allowance, Lender};
 use super::mended::Mended;
-use crate::module::{Module, Namer};
+use crate::module::{Module, Namer, Shown};
 use crate::read::raw;
 use crate::write::{FrameRef, Methods};
 
@@ -21,7 +21,7 @@ pub(super) struct Stacks<'a> {
     name: Namer<'a>,
     /// One for all chunks, so that its keys keep their meaning.
     methods: Methods,
-    frames: HashMap<u64, Vec<(FrameRef, bool)>>,
+    frames: HashMap<u64, Vec<(FrameRef, Shown)>>,
     /// One for all chunks too, so that many small ones cannot each cost what a large one does.
     allowance: Allowance,
     /// How many were nowhere to be found.
@@ -72,13 +72,13 @@ impl<'a> Stacks<'a> {
         for address in addresses {
             let frames = self.frames.entry(address).or_insert_with(|| {
                 let frames = frames::of_address(address, &self.modules, self.name).into_iter();
-                frames
-                    .map(|(frame, is_recorder)| (self.methods.intern(frame), is_recorder))
-                    .collect()
+                frames.map(|(frame, shown)| (self.methods.intern(frame), shown)).collect()
             });
-            let on_top = stack.is_empty();
-            let wanted = frames.iter().skip_while(|(_, is_recorder)| on_top && *is_recorder);
-            stack.extend(wanted.map(|(frame, _)| *frame));
+            for &(frame, shown) in frames.iter() {
+                if shown.is_kept(stack.len()) {
+                    stack.push(frame);
+                }
+            }
         }
         Some((stack, truncated))
     }

@@ -10,7 +10,7 @@ use object::read::elf::{
 };
 use object::{NativeEndian, Pod, StringTable};
 
-use super::open_file::OpenFile;
+use super::open_file::{Descriptors, OpenFile};
 use super::section::{Compression, Extent, Stored};
 use super::{Identity, zeroed};
 
@@ -33,8 +33,8 @@ pub(crate) struct ElfFile {
 }
 
 impl ElfFile {
-    pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        Self::parse(Rc::new(OpenFile::open(path)?)).map_err(|cause| {
+    pub(crate) fn open(path: &Path, descriptors: Descriptors) -> io::Result<Self> {
+        Self::parse(Rc::new(OpenFile::open(path, descriptors)?)).map_err(|cause| {
             io::Error::other(format!("it is no sound {}-bit ELF file: {cause}", usize::BITS))
         })
     }
@@ -118,6 +118,7 @@ impl ElfFile {
         extent.length = extent.length.checked_sub(size_of::<Prefix>())?;
         let compression = match prefix.ch_type(NativeEndian) {
             elf::ELFCOMPRESS_ZLIB => Compression::Zlib,
+            elf::ELFCOMPRESS_ZSTD => Compression::Zstd,
             _ => Compression::Unknown,
         };
         let size = usize::try_from(wide(prefix.ch_size(NativeEndian))).ok()?;

@@ -13,12 +13,14 @@ mod symbols;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 mod zlib;
+mod zstd;
 
 use std::fmt;
 use std::path::Path;
 
 use self::dwarf::DebugInfo;
 pub(crate) use self::headers::ElfFile;
+pub use self::open_file::Descriptors;
 use self::symbols::Symbols;
 use crate::Function;
 
@@ -67,8 +69,13 @@ pub struct ElfNames {
 
 impl ElfNames {
     /// Opens the file, unless it is unreadable or another build than the expected one.
-    pub fn open(path: &Path, expected: &Identity, limits: Limits) -> Option<Self> {
-        let file = ElfFile::open(path).ok()?;
+    pub fn open(
+        path: &Path,
+        expected: &Identity,
+        limits: Limits,
+        descriptors: Descriptors,
+    ) -> Option<Self> {
+        let file = ElfFile::open(path, descriptors).ok()?;
         (file.identity() == *expected).then(|| Self::of(&file, limits))
     }
 
@@ -97,6 +104,7 @@ impl ElfNames {
         let debug_info = self.debug_info.as_ref();
         let mut functions =
             debug_info.and_then(|info| info.functions(address).ok()).unwrap_or_default();
+        crate::name_async_bodies(&mut functions);
         // Only the symbol table is sure to have the function's whole path.
         let mut outer = functions.pop().unwrap_or_default();
         if let Some(symbol) = self.symbols.at(address) {

@@ -7,8 +7,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::open_file::OpenFile;
-use super::zeroed;
 use super::zlib::Inflater;
+use super::{zeroed, zstd};
 
 /// A section is read in blocks of this many bytes.
 pub(super) const BLOCK: usize = 16 << 10;
@@ -31,6 +31,7 @@ impl Extent {
 pub(super) enum Compression {
     None,
     Zlib,
+    Zstd,
     Unknown,
 }
 
@@ -51,6 +52,13 @@ pub(super) trait BlockSource {
 impl BlockSource for Extent {
     fn read_block(&mut self, start: usize, block: &mut [u8]) -> Option<()> {
         self.read(start, block)
+    }
+}
+
+impl BlockSource for Vec<u8> {
+    fn read_block(&mut self, start: usize, block: &mut [u8]) -> Option<()> {
+        block.copy_from_slice(self.get(start..start + block.len())?);
+        Some(())
     }
 }
 
@@ -80,6 +88,7 @@ impl Section {
             Compression::Zlib => {
                 (Box::new(Inflater::new(extent, size, memory / 4 * 3)?), memory / 4)
             }
+            Compression::Zstd => (zstd::unpack(&extent, size, memory / 4 * 3)?, memory / 4),
             Compression::Unknown => return None,
         };
         let slots = (for_blocks / BLOCK).clamp(2, size.div_ceil(BLOCK).max(2) * 2);

@@ -18,7 +18,7 @@ fn program() -> PathBuf {
 }
 
 fn open(path: &Path) -> ElfNames {
-    ElfNames::of(&ElfFile::open(path).unwrap(), TIGHT)
+    ElfNames::of(&ElfFile::open(path, Descriptors::Private).unwrap(), TIGHT)
 }
 
 /// Addresses from all over the program's code, in no order.
@@ -66,10 +66,12 @@ fn names_lines_and_inlined_calls_are_those_of_addr2line() {
 fn compressed_sections_give_the_same_names() {
     let folder = tempfile::tempdir().unwrap();
     let copy = folder.path().join("compressed");
-    let mut objcopy = Command::new("objcopy");
-    objcopy.arg("--compress-debug-sections=zlib").arg(program()).arg(&copy);
-    assert!(objcopy.status().unwrap().success());
-    assert_same_as_addr2line(&copy, 15);
+    for compression in ["zlib", "zstd"] {
+        let mut objcopy = Command::new("objcopy");
+        objcopy.arg(format!("--compress-debug-sections={compression}")).arg(program()).arg(&copy);
+        assert!(objcopy.status().unwrap().success());
+        assert_same_as_addr2line(&copy, 15);
+    }
 }
 
 #[test]

@@ -187,6 +187,18 @@ impl<'loaded> Image<'loaded> {
     }
 }
 
+/// The path that was passed to `execve` to start this process. It may be relative.
+pub(super) fn path_given_to_exec() -> Option<PathBuf> {
+    // SAFETY: It has no preconditions.
+    let path = unsafe { libc::getauxval(libc::AT_EXECFN) } as *const libc::c_char;
+    if path.is_null() {
+        return None;
+    }
+    // SAFETY: The kernel has put this C string on the first stack, where it stays.
+    let path = unsafe { CStr::from_ptr(path) };
+    Some(OsStr::from_bytes(path.to_bytes()).into())
+}
+
 /// Gives freed memory back to the system, which glibc does not do by itself for small blocks.
 pub(super) fn trim_heap() {
     #[cfg(target_env = "gnu")]

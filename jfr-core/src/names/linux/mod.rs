@@ -2,6 +2,7 @@
 
 mod affordable;
 mod loader;
+mod program;
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -11,7 +12,7 @@ use std::{fs, str};
 
 use jfr_format::module;
 use jfr_format::write::Frame;
-use jfr_symbols::{ElfNames, Limits, RecorderCode};
+use jfr_symbols::{Descriptors, ElfNames, Limits, RecorderCode};
 
 pub(crate) use self::loader::module_changes;
 pub(super) use self::loader::{Module, Role};
@@ -96,14 +97,26 @@ impl Opened {
         let is_own = matches!(module.role, Role::Program | Role::Recorder);
         let debug_info = if is_own && detail == FrameNames::Lines { MAX_DEBUG_INFO } else { 0 };
         let limits = Limits { debug_info, caches: CACHES };
-        let open = |path: &Path| ElfNames::open(path, &module.identity, limits);
-        // The name that a library was loaded by may lead to another file by now, and only a
-        // build id would show that.
-        let names = (module.role == Role::Program)
-            .then(|| open(Path::new(PROGRAM)))
-            .flatten()
-            .or_else(|| open(&file_mapped_at(address)?))
-            .or_else(|| module.identity.build_id.as_ref().and_then(|_| open(&module.path)));
+        let descriptors = match crate::descriptors::uses_private_table() {
+            true => Descriptors::Private,
+            false => Descriptors::Shared,
+        };
+        let open = |path: &Path| {
+            // Debug info that is packed with zstd is unpacked into a temporary file.
+            crate::os::with_size_signal_ignored(|| {
+                ElfNames::open(path, &module.identity, limits, descriptors)
+            })
+        };
+        let names = match module.role {
+            Role::Program => open(Path::new(PROGRAM))
+                .or_else(|| open(&file_mapped_at(address)?))
+                .or_else(|| open(&program::path())),
+            // The name that a library was loaded by may lead to another file by now, and only a
+            // build id would show that.
+            _ => file_mapped_at(address)
+                .and_then(|path| open(&path))
+                .or_else(|| module.identity.build_id.as_ref().and_then(|_| open(&module.path))),
+        };
         let ours = RecorderCode::locate(|landmark| {
             names.as_ref()?.functions(module.offset_of(landmark)).pop()?.file
         });
@@ -120,7 +133,7 @@ pub(crate) fn modules() -> Vec<module::Module> {
         bias: module.bias as u64,
         addresses: module.addresses.start as u64..module.addresses.end as u64,
         path: match module.role {
-            Role::Program => crate::shared::program(),
+            Role::Program => program::path(),
             // The kernel's own library has a bare name, and no file.
             _ if module.path.parent() == Some(Path::new("")) => module.path,
             _ => path::absolute(&module.path).unwrap_or(module.path),
@@ -130,9 +143,8 @@ pub(crate) fn modules() -> Vec<module::Module> {
 }
 
 fn file_name(module: &Module) -> String {
-    let program = (module.role == Role::Program).then(|| fs::read_link(PROGRAM).ok()).flatten();
-    let name = program.as_ref().unwrap_or(&module.path).file_name().unwrap_or_default();
-    name.to_string_lossy().trim_end_matches(" (deleted)").to_owned()
+    let path = if module.role == Role::Program { program::path() } else { module.path.clone() };
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// The file's present path. Once it is deleted or replaced, the kernel gives one that leads nowhere.

@@ -68,6 +68,7 @@ fn functions_at(address: usize) -> Vec<Function> {
             line: symbol.lineno(),
         }));
     });
+    jfr_symbols::name_async_bodies(&mut functions);
     functions
 }
 

@@ -93,6 +93,19 @@ impl Entry {
         end.map_or(Ok(()), |end| visit(Range { begin, end }))
     }
 
+    pub(super) fn has_code(&self) -> bool {
+        self.low_pc.is_some() || self.ranges.is_some()
+    }
+
+    pub(super) fn ranges(&self, unit: UnitRef<'_>) -> Result<Vec<Range>> {
+        let mut ranges = Vec::new();
+        self.for_each_range(unit, |range| {
+            ranges.push(range);
+            Ok(())
+        })?;
+        Ok(ranges)
+    }
+
     pub(super) fn covers(&self, unit: UnitRef<'_>, address: u64) -> Result<bool> {
         let mut covers = false;
         self.for_each_range(unit, |range| {

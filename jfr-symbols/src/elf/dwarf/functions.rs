@@ -29,20 +29,25 @@ pub(super) fn index(unit: UnitRef<'_>) -> Result<RangeMap> {
 }
 
 /// The function at `offset`, and then each inlined call in it that covers `address`, from the outside in.
-pub(super) fn nested_at(unit: UnitRef<'_>, offset: u32, address: u64) -> Result<Vec<Entry>> {
+/// Each comes with the offset of its entry.
+pub(super) fn nested_at(
+    unit: UnitRef<'_>,
+    offset: u32,
+    address: u64,
+) -> Result<Vec<(UnitOffset, Entry)>> {
     let mut entries = unit.entries_raw(Some(UnitOffset(offset as usize)))?;
     let mut innermost_depth = entries.next_depth();
-    let mut nested = vec![Entry::read_next(unit, &mut entries)?];
+    let mut nested = vec![(entries.next_offset(), Entry::read_next(unit, &mut entries)?)];
     // While this is set, the entries deeper than it belong to code that is elsewhere.
     let mut skipped_depth = None;
     while entries.next_depth() > innermost_depth {
-        let depth = entries.next_depth();
+        let (depth, offset) = (entries.next_depth(), entries.next_offset());
         let Some(abbreviation) = entries.read_abbreviation()? else { continue };
         skipped_depth = skipped_depth.filter(|&skipped| depth > skipped);
         if skipped_depth.is_none() && abbreviation.tag() == gimli::DW_TAG_inlined_subroutine {
             let call = Entry::read_attributes(unit, &mut entries, abbreviation)?;
             if call.covers(unit, address)? {
-                nested.push(call);
+                nested.push((offset, call));
                 innermost_depth = depth;
             } else {
                 skipped_depth = Some(depth);

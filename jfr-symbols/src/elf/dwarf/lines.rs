@@ -1,6 +1,6 @@
 //! Finds the source file and the line of an address in a unit's line table.
 
-use gimli::{CompleteLineProgram, LineSequence, Range, Reader, Result};
+use gimli::{CompleteLineProgram, LineRow, LineSequence, Range, Reader, Result};
 
 use super::UnitRef;
 use crate::elf::bytes::Bytes;
@@ -11,6 +11,12 @@ pub(super) struct Location {
     /// An index into the unit's list of files.
     pub(super) file: Option<u64>,
     pub(super) line: Option<u32>,
+}
+
+impl Location {
+    fn of(row: &LineRow) -> Self {
+        Self { file: Some(row.file_index()), line: row.line().map(|line| line.get() as u32) }
+    }
 }
 
 /// Where the sequences of a line table are. As a rule, each function has one of its own.
@@ -36,18 +42,44 @@ impl Lines {
     }
 
     pub(super) fn at(&self, address: u64) -> Result<Option<Location>> {
-        let before = &self.by_start[..self.by_start.partition_point(|it| it.start <= address)];
-        let sequence = before.last().filter(|sequence| address < sequence.end);
-        let (Some(program), Some(sequence)) = (&self.program, sequence) else { return Ok(None) };
+        let (Some(program), Some(sequence)) = (&self.program, self.sequence_at(address)) else {
+            return Ok(None);
+        };
         let mut location = None;
         let mut rows = program.resume_from(sequence);
         while let Some((_, row)) = rows.next_row()?
             && row.address() <= address
         {
-            let line = row.line().map(|line| line.get() as u32);
-            location = Some(Location { file: Some(row.file_index()), line });
+            location = Some(Location::of(row));
         }
         Ok(location)
+    }
+
+    /// The rows that begin in `ranges`, with their addresses. The ranges must be of one function.
+    pub(super) fn rows_in(&self, ranges: &[Range]) -> Result<Vec<(u64, Location)>> {
+        let sequence = ranges.first().and_then(|range| self.sequence_at(range.begin));
+        let (Some(program), Some(sequence)) = (&self.program, sequence) else {
+            return Ok(Vec::new());
+        };
+        let end = ranges.iter().map(|range| range.end).max().unwrap_or_default();
+        let mut found = Vec::new();
+        let mut rows = program.resume_from(sequence);
+        while let Some((_, row)) = rows.next_row()?
+            && row.address() < end
+        {
+            if ranges.iter().any(|range| (range.begin..range.end).contains(&row.address())) {
+                found.push((row.address(), Location::of(row)));
+            }
+        }
+        // Of several rows at one address, only the last has any code.
+        found.reverse();
+        found.dedup_by_key(|(address, _)| *address);
+        Ok(found)
+    }
+
+    fn sequence_at(&self, address: u64) -> Option<&LineSequence<Bytes>> {
+        let before = &self.by_start[..self.by_start.partition_point(|it| it.start <= address)];
+        before.last().filter(|sequence| address < sequence.end)
     }
 
     /// The path of the file with this index.

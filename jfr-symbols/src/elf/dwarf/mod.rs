@@ -5,6 +5,7 @@
 
 mod entry;
 mod functions;
+mod futures;
 mod lines;
 mod range_map;
 mod unit_index;
@@ -18,6 +19,7 @@ use super::bytes::Bytes;
 use super::section::{Compression, Section};
 use super::{ElfFile, Limits};
 use crate::Function;
+use crate::async_names::is_async_body;
 
 type Dwarf = gimli::Dwarf<Bytes>;
 type UnitRef<'a> = gimli::UnitRef<'a, Bytes>;
@@ -92,9 +94,16 @@ impl DebugInfo {
         };
         let mut location = innermost.unwrap_or_default();
         let mut found = Vec::new();
-        for entry in functions::nested_at(parsed, outer, address)?.into_iter().rev() {
+        let nested = functions::nested_at(parsed, outer, address)?;
+        for (depth, (offset, entry)) in nested.into_iter().enumerate().rev() {
             let call_site = entry.call_site;
-            found.push(function_at(functions::name(&self.units, parsed, entry)?, location)?);
+            let mut name = functions::name(&self.units, parsed, entry)?;
+            // The outermost function has its path in the symbol table.
+            if depth > 0 && is_async_body(&name) {
+                let futures = unit.futures(&self.units, &code.lines);
+                name = futures.path_of(&name, parsed, &code.lines, offset)?.unwrap_or(name);
+            }
+            found.push(function_at(name, location)?);
             location = call_site;
         }
         Ok(found)

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use gimli::{DebugInfoOffset, Error, FileEntry, Result, UnitOffset};
 
+use super::futures::Futures;
 use super::lines::Lines;
 use super::range_map::RangeMap;
 use super::unit_index::UnitIndex;
@@ -28,6 +29,8 @@ pub(super) struct Unit {
     parsed: gimli::Unit<Bytes>,
     /// It stays empty in a unit that is needed only for the name of an inlined function.
     code: OnceCell<Code>,
+    /// It stays empty until an async body in the unit lacks its name.
+    futures: OnceCell<Futures>,
 }
 
 /// Where a unit's functions and lines are, by address.
@@ -56,7 +59,7 @@ impl Units {
             None => {
                 let offset = self.index.offsets[number as usize];
                 let parsed = self.dwarf.unit(self.dwarf.debug_info.header_from_offset(offset)?)?;
-                Rc::new(Unit { number, parsed, code: OnceCell::new() })
+                Rc::new(Unit { number, parsed, code: OnceCell::new(), futures: OnceCell::new() })
             }
         };
         self.recent.borrow_mut().push_front(Rc::clone(&unit));
@@ -107,12 +110,18 @@ impl Unit {
         Ok(self.code.get_or_init(|| code))
     }
 
+    /// Reads through the whole unit the first time. A damaged unit has none.
+    pub(super) fn futures(&self, units: &Units, lines: &Lines) -> &Futures {
+        self.futures
+            .get_or_init(|| Futures::of(units, units.parsed(self), lines).unwrap_or_default())
+    }
+
     fn memory(&self) -> usize {
         let files =
             self.parsed.line_program.as_ref().map_or(0, |it| it.header().file_names().len());
         // The list of files has grown by doubling, and `Lines` has a copy of it.
         let files = 3 * files * size_of::<FileEntry<Bytes>>();
         let code = self.code.get().map_or(0, |code| code.functions.memory() + code.lines.memory());
-        ABBREVIATIONS_MEMORY + files + code
+        ABBREVIATIONS_MEMORY + files + code + self.futures.get().map_or(0, Futures::memory)
     }
 }

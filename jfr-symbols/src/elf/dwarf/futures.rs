@@ -1,0 +1,123 @@
+//! Names an inlined async body after the drop glue of its future, in a build with line tables alone.
+//!
+//! The glue's name has the future's type, and its code has lines of the async function: where that
+//! begins, and where it awaits. So the glue that shares lines with a body belongs to that body.
+//! An optimized build has a copy of the glue in each unit that drops the future.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gimli::{AttributeValue, Result, UnitOffset};
+
+use super::entry::Entry;
+use super::lines::Lines;
+use super::units::Units;
+use super::{UnitRef, functions};
+use crate::async_names::{FutureType, dropped_future};
+
+/// Lines of source, each as the index of its file and its number.
+type SourceLines = BTreeSet<(u64, u32)>;
+
+/// About how many bytes an entry of [`Futures`] takes.
+const MEMORY_OF_FUTURE: usize = 512;
+
+/// The futures that a unit drops: the type of each, and the lines of its drop glue.
+#[derive(Default)]
+pub(super) struct Futures(BTreeMap<String, SourceLines>);
+
+impl Futures {
+    /// Reads through the whole unit.
+    pub(super) fn of(units: &Units, unit: UnitRef<'_>, lines: &Lines) -> Result<Self> {
+        let mut futures = Self::default();
+        // Most calls are of a few functions, whose names are read only once.
+        let mut by_origin: BTreeMap<(bool, usize), Option<String>> = BTreeMap::new();
+        let mut entries = unit.entries_raw(None)?;
+        while !entries.is_empty() {
+            let offset = entries.next_offset();
+            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
+            if !is_function(abbreviation.tag()) {
+                entries.skip_attributes(abbreviation.attributes())?;
+                continue;
+            }
+            let entry = Entry::read_attributes(unit, &mut entries, abbreviation)?;
+            if !entry.has_code() {
+                continue;
+            }
+            let origin = match entry.origin {
+                Some(AttributeValue::UnitRef(origin)) => (false, origin.0),
+                Some(AttributeValue::DebugInfoRef(origin)) => (true, origin.0),
+                _ => (false, offset.0),
+            };
+            let dropped = by_origin
+                .entry(origin)
+                .or_insert_with(|| dropped_future(&functions::name(units, unit, entry).ok()?));
+            if let Some(future) = dropped {
+                futures
+                    .0
+                    .entry(future.clone())
+                    .or_default()
+                    .extend(own_lines(unit, lines, offset)?);
+            }
+        }
+        Ok(futures)
+    }
+
+    /// The path of the body with this bare name, whose entry is at `offset`.
+    pub(super) fn path_of(
+        &self,
+        body: &str,
+        unit: UnitRef<'_>,
+        lines: &Lines,
+        offset: UnitOffset,
+    ) -> Result<Option<String>> {
+        let lines_of_body = own_lines(unit, lines, offset)?;
+        let mut candidates = Vec::new();
+        for (future, lines_of_glue) in &self.0 {
+            let shared = lines_of_glue.intersection(&lines_of_body).count();
+            if shared > 0 && FutureType(future).fits(body) {
+                candidates.push((shared, FutureType(future)));
+            }
+        }
+        // A block may share a line with one inside it. With a tie, no name is better than a wrong one.
+        candidates.sort_unstable();
+        Ok(match candidates[..] {
+            [.., (second, _), (most, _)] if second == most => None,
+            [.., (_, future)] => Some(future.path_of_body()),
+            [] => None,
+        })
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        self.0.len() * MEMORY_OF_FUTURE
+    }
+}
+
+fn is_function(tag: gimli::DwTag) -> bool {
+    tag == gimli::DW_TAG_subprogram || tag == gimli::DW_TAG_inlined_subroutine
+}
+
+/// The lines of the function or inlined call at `offset`, without those of what is inlined into it.
+fn own_lines(unit: UnitRef<'_>, lines: &Lines, offset: UnitOffset) -> Result<SourceLines> {
+    let mut entries = unit.entries_raw(Some(offset))?;
+    let own_depth = entries.next_depth();
+    let mut rows = lines.rows_in(&Entry::read_next(unit, &mut entries)?.ranges(unit)?)?;
+    let mut locations = Vec::new();
+    // While this is set, the entries deeper than it belong to an inlined call.
+    let mut call_depth = None;
+    while entries.next_depth() > own_depth {
+        let depth = entries.next_depth();
+        let Some(abbreviation) = entries.read_abbreviation()? else { continue };
+        call_depth = call_depth.filter(|&call_depth| depth > call_depth);
+        if call_depth.is_some() || !is_function(abbreviation.tag()) {
+            entries.skip_attributes(abbreviation.attributes())?;
+            continue;
+        }
+        let call = Entry::read_attributes(unit, &mut entries, abbreviation)?;
+        for range in call.ranges(unit)? {
+            rows.retain(|(address, _)| !(range.begin..range.end).contains(address));
+        }
+        locations.push(call.call_site);
+        call_depth = Some(depth);
+    }
+    locations.extend(rows.into_iter().map(|(_, location)| location));
+    Ok(locations.into_iter().filter_map(|location| location.file.zip(location.line)).collect())
+}
