@@ -8,7 +8,7 @@ use jfr_format::module::{self, Module, Shown};
 use jfr_format::write::Frame;
 
 use crate::elf::{Descriptors, ElfFile, ElfNames, Limits};
-use crate::recorder_code::{LANDMARK_SYMBOL, RecorderCode};
+use crate::recorder_code::{CORE_SYMBOL, RecorderCode};
 
 /// A recording's addresses come in no order, and `rjfr` has no host to spare, so caches are large.
 const LIMITS: Limits = Limits { debug_info: 4 << 30, caches: 512 << 20 };
@@ -36,9 +36,11 @@ impl Binary {
         };
         let has_debug_info = file.has_section(".debug_info") || file.has_section(".zdebug_info");
         let names = ElfNames::of(&file, LIMITS);
-        let landmark = names.address_of(LANDMARK_SYMBOL);
-        let file = landmark.and_then(|address| names.functions(address).pop()?.file);
-        let ours = file.and_then(|file| RecorderCode::around(&file)).unwrap_or_default();
+        // The linker drops unused functions, so no single one is sure to be there.
+        let file_at = |address| names.functions(address).pop()?.file;
+        let ours = (names.addresses_of(CORE_SYMBOL).filter_map(file_at))
+            .find_map(|file| RecorderCode::around(&file))
+            .unwrap_or_default();
         let has_unread_debug_info = has_debug_info && !names.has_debug_info();
         Ok(Self { build, has_unread_debug_info, names, ours })
     }

@@ -2,12 +2,9 @@
 
 use jfr_format::write::Frame;
 
-/// Where this file is in its package.
-const THIS_FILE: &str = "/src/recorder_code.rs";
-
-/// Part of the symbol of [`landmark`], in both manglings.
+/// Part of the symbols of `jfr-core`'s functions, in both manglings.
 #[cfg(feature = "elf")]
-pub(crate) const LANDMARK_SYMBOL: &[u8] = b"11jfr_symbols13recorder_code8landmark";
+pub(crate) const CORE_SYMBOL: &[u8] = b"8jfr_core";
 
 /// The recorder's packages whose code can be in a program's stack.
 const PACKAGES: [&str; 4] = ["jfr", "jfr-annotations", "jfr-core", "jfr-format"];
@@ -50,9 +47,12 @@ impl RecorderCode {
         found.or_else(|| Self::around(landmark())).unwrap_or_default()
     }
 
-    pub(crate) fn around(this_file: &str) -> Option<Self> {
-        let this_file = this_file.replace('\\', "/");
-        let (parent, version) = this_file.strip_suffix(THIS_FILE)?.rsplit_once("jfr-symbols")?;
+    /// Finds our source folders from the path of any source file of `jfr-core` or `jfr-symbols`.
+    pub(crate) fn around(file: &str) -> Option<Self> {
+        let file = file.replace('\\', "/");
+        let (package, _) = file.rsplit_once("/src/")?;
+        let (parent, folder) = package.split_at(package.rfind('/').map_or(0, |slash| slash + 1));
+        let version = folder.strip_prefix("jfr-core").or(folder.strip_prefix("jfr-symbols"))?;
         // Unpacked packages lie side by side. In the repository, `jfr` holds the others.
         let mut source_folders =
             Vec::from(PACKAGES.map(|package| format!("{parent}{package}{version}/src/")));
@@ -136,12 +136,15 @@ mod tests {
 
     fn at(core: &str) -> RecorderCode {
         let package = core.replace("jfr-core", "jfr-symbols");
-        RecorderCode::locate(|_| Some(format!("{package}{THIS_FILE}")))
+        RecorderCode::locate(|_| Some(format!("{package}/src/recorder_code.rs")))
     }
 
     #[test]
-    fn this_file_is_where_it_says() {
-        assert!(file!().replace('\\', "/").ends_with(THIS_FILE));
+    fn any_file_of_the_core_shows_where_our_sources_are() {
+        let ours = RecorderCode::around("/r/src/jfr-core-0.1.0/src/stack/mod.rs").unwrap();
+        assert!(ours.contains("commit", Some("/r/src/jfr-0.1.0/src/event.rs")));
+        assert!(RecorderCode::around("/rustc/1/library/core/src/ptr/mod.rs").is_none());
+        assert!(RecorderCode::around(landmark()).is_some());
     }
 
     #[test]

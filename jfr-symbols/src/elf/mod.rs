@@ -93,7 +93,7 @@ impl ElfNames {
         self.debug_info = None;
     }
 
-    pub(crate) fn address_of(&self, part_of_symbol: &[u8]) -> Option<u64> {
+    pub(crate) fn addresses_of(&self, part_of_symbol: &[u8]) -> impl Iterator<Item = u64> {
         self.symbols.find(part_of_symbol)
     }
 

@@ -43,12 +43,13 @@ impl Symbols {
         Some(Self { by_start, names: Bytes::of(Section::open(names, cache_size)?) })
     }
 
-    /// Where a function begins whose name has `part` near its start. This reads all names.
-    pub(super) fn find(&self, part: &[u8]) -> Option<u64> {
-        let holds = |name: String| {
+    /// Where the functions begin whose names have `part` near their start. This reads all names.
+    pub(super) fn find(&self, part: &[u8]) -> impl Iterator<Item = u64> {
+        let holds = move |name: String| {
             name.as_bytes().windows(part.len()).take(64).any(|window| window == part)
         };
-        Some(self.by_start.iter().find(|symbol| self.name_of(symbol).is_some_and(holds))?.start)
+        let found = self.by_start.iter().filter(move |it| self.name_of(it).is_some_and(holds));
+        found.map(|symbol| symbol.start)
     }
 
     /// The name of the function that covers `address`. One that merely comes before it is no answer.

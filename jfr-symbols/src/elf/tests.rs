@@ -82,7 +82,7 @@ fn a_file_that_is_cut_short_while_open_gives_no_names() {
     fs::write(&copy, &bytes).unwrap();
     let (whole, cut) = (open(&program()), open(&copy));
     let symbol = b"a_file_that_is_cut_short";
-    let address = whole.address_of(symbol).unwrap();
+    let address = whole.addresses_of(symbol).next().unwrap();
     assert!(!whole.functions(address).is_empty());
 
     fs::write(&copy, []).unwrap();

@@ -20,9 +20,14 @@ type SourceLines = BTreeSet<(u64, u32)>;
 /// About how many bytes an entry of [`Futures`] takes.
 const MEMORY_OF_FUTURE: usize = 512;
 
-/// The futures that a unit drops: the type of each, and the lines of its drop glue.
+/// The futures that a unit drops.
 #[derive(Default)]
-pub(super) struct Futures(BTreeMap<String, SourceLines>);
+pub(super) struct Futures {
+    /// The lines of each one's drop glue.
+    by_type: BTreeMap<String, SourceLines>,
+    /// The indexes of the standard library's file that declares drop glue.
+    files_of_glue: Vec<u64>,
+}
 
 impl Futures {
     /// Reads through the whole unit.
@@ -51,11 +56,14 @@ impl Futures {
                 .entry(origin)
                 .or_insert_with(|| dropped_future(&functions::name(units, unit, entry).ok()?));
             if let Some(future) = dropped {
-                futures
-                    .0
-                    .entry(future.clone())
-                    .or_default()
-                    .extend(own_lines(unit, lines, offset)?);
+                let known = futures.by_type.entry(future.clone()).or_default();
+                known.extend(own_lines(unit, lines, offset)?);
+            }
+        }
+        let files = BTreeSet::from_iter(futures.by_type.values().flatten().map(|&(file, _)| file));
+        for file in files {
+            if lines.path(unit, Some(file))?.is_some_and(|it| it.ends_with("core/src/ptr/mod.rs")) {
+                futures.files_of_glue.push(file);
             }
         }
         Ok(futures)
@@ -71,8 +79,8 @@ impl Futures {
     ) -> Result<Option<String>> {
         let lines_of_body = own_lines(unit, lines, offset)?;
         let mut candidates = Vec::new();
-        for (future, lines_of_glue) in &self.0 {
-            let shared = lines_of_glue.intersection(&lines_of_body).count();
+        for (future, lines_of_glue) in &self.by_type {
+            let shared = shared_lines(lines_of_glue, &lines_of_body, &self.files_of_glue);
             if shared > 0 && FutureType(future).fits(body) {
                 candidates.push((shared, FutureType(future)));
             }
@@ -87,8 +95,21 @@ impl Futures {
     }
 
     pub(super) fn memory(&self) -> usize {
-        self.0.len() * MEMORY_OF_FUTURE
+        self.by_type.len() * MEMORY_OF_FUTURE
     }
+}
+
+/// How many lines some drop glue shares with a body, or 0 if they may be shared by chance.
+///
+/// The compiler gives many of the glue's lines the right number, but one of `files_of_glue`. Numbers
+/// alone count only if there are several, and the body's first line is among them.
+fn shared_lines(glue: &SourceLines, body: &SourceLines, files_of_glue: &[u64]) -> usize {
+    let with_file = glue.intersection(body).count();
+    let has_number = |line: &u32| files_of_glue.iter().any(|&file| glue.contains(&(file, *line)));
+    let numbers = BTreeSet::from_iter(body.iter().map(|&(_, line)| line));
+    let by_number = numbers.iter().filter(|line| has_number(line)).count();
+    let is_certain = with_file > 0 || (by_number > 1 && numbers.first().is_some_and(has_number));
+    if is_certain { with_file + by_number } else { 0 }
 }
 
 fn is_function(tag: gimli::DwTag) -> bool {
@@ -120,4 +141,21 @@ fn own_lines(unit: UnitRef<'_>, lines: &Lines, offset: UnitOffset) -> Result<Sou
     }
     locations.extend(rows.into_iter().map(|(_, location)| location));
     Ok(locations.into_iter().filter_map(|location| location.file.zip(location.line)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_without_their_file_must_be_several_and_include_the_first() {
+        let body = SourceLines::from([(1, 27), (1, 28), (1, 31)]);
+        let shared =
+            |glue: &[(u64, u32)]| shared_lines(&glue.iter().copied().collect(), &body, &[9]);
+        assert_eq!(shared(&[(1, 28)]), 1);
+        assert_eq!(shared(&[(9, 27), (9, 31)]), 2);
+        assert_eq!(shared(&[(9, 27), (9, 40)]), 0);
+        assert_eq!(shared(&[(9, 28), (9, 31)]), 0);
+        assert_eq!(shared(&[(2, 27), (2, 31)]), 0);
+    }
 }
