@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use jfr_format::module::Module;
+use jfr_format::module::{Module, Shown};
 use jfr_format::read::Reader;
 
 use crate::victim::{Victim, inside, only};
@@ -120,7 +120,8 @@ fn no_damage_to_a_chunk_makes_naming_it_panic() {
         let mut bytes = chunk.raw().bytes().to_vec();
         bytes[at] ^= 1 << (at % 8);
         for chunk in Reader::from_bytes(&bytes).chunks().flatten() {
-            let mut name = |_: &_, address| vec![(frame.clone(), address % 2 == 0)];
+            let shown = [Shown::Never, Shown::BelowTop, Shown::Always];
+            let mut name = |_: &_, address| vec![(frame.clone(), shown[address as usize % 3])];
             let renamed = jfr_format::cut::Renamed::new(&chunk, &mut name).unwrap().unwrap();
             let mut written = Vec::new();
             renamed.cut.write_to(&mut written).unwrap();
