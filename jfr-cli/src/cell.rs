@@ -22,7 +22,7 @@ pub(crate) fn text(slot: Slot<'_>, precision: Precision) -> String {
 /// The exact text, with moments in UTC and marked so.
 pub(crate) fn text_in_utc(slot: Slot<'_>) -> String {
     let measure = |slot: Slot<'_>| {
-        let text = units::measure_by(slot, slot.chunk.clock(), 0, Precision::Exact)?;
+        let text = units::measure_in_zone(slot, 0, Precision::Exact)?;
         let is_moment = matches!(slot.field.unit, Some(Unit::Timestamp(_))) && text != ABSENT;
         Some(if is_moment { text + " UTC" } else { text })
     };

@@ -33,7 +33,12 @@ pub(crate) enum Precision {
 
 /// The number in `slot` with its field's unit, unless it is no number or has no unit.
 pub(crate) fn measure(slot: Slot<'_>, precision: Precision) -> Option<String> {
-    let (clock, zone) = (slot.chunk.clock(), zone(slot.chunk));
+    measure_in_zone(slot, zone(slot.chunk), precision)
+}
+
+/// As [`measure`], with moments in the time zone that has this offset from UTC.
+pub(crate) fn measure_in_zone(slot: Slot<'_>, zone: i32, precision: Precision) -> Option<String> {
+    let clock = slot.chunk.clock();
     let (unit, value) = (slot.field.unit?, slot.recorded());
     let (whole, real) = match value {
         _ if slot.is_absent(&value) => return Some(ABSENT.to_owned()),
