@@ -37,7 +37,12 @@ fn frames(place: &Workplace, file: &str) -> Vec<String> {
     let tick = Reader::open(place.path(file)).unwrap().only(["test.Tick"]).last().unwrap().unwrap();
     let frames: Vec<_> = tick.stack_trace().unwrap().frames().collect();
     let end = frames.iter().position(|it| it.method() == "obey").map_or(frames.len(), |at| at + 1);
-    frames[..end].iter().map(|frame| format!("{frame:?}")).collect()
+    let describe = |frame: &jfr_format::read::Frame<'_>| {
+        let name = |path| frame.as_struct().get::<String>(path).ok();
+        let names = ["method.type.package.name", "method.type.classLoader.name"].map(name);
+        format!("{frame:?} {names:?}")
+    };
+    frames[..end].iter().map(describe).collect()
 }
 
 static NAMED: LazyLock<Vec<String>> = LazyLock::new(|| {

@@ -11,6 +11,8 @@ pub(super) struct FramePools<'a> {
     pub(super) stacks: ClassIndex,
     pub(super) methods: ClassIndex,
     pub(super) classes: ClassIndex,
+    pub(super) loaders: ClassIndex,
+    pub(super) packages: ClassIndex,
     pub(super) symbols: ClassIndex,
     pub(super) kinds: ClassIndex,
 }
@@ -34,9 +36,20 @@ impl<'a> FramePools<'a> {
             && has(frames, &[Key(methods), Int, Int, Key(kinds)])
             && has(methods, &[Key(classes), Key(symbols), Key(symbols), Int, Boolean])
             && has(classes, &[Key(loaders), Key(symbols), Key(packages), Int, Boolean])
+            && has(loaders, &[Key(classes), Key(symbols)])
+            && has(packages, &[Key(symbols), Key(named("Module")?), Boolean])
             && has(symbols, &[String])
             && has(kinds, &[String]);
-        are_ours.then_some(Self { chunk, stacks, methods, classes, symbols, kinds })
+        are_ours.then_some(Self {
+            chunk,
+            stacks,
+            methods,
+            classes,
+            loaders,
+            packages,
+            symbols,
+            kinds,
+        })
     }
 
     pub(super) fn id(&self, class: ClassIndex) -> u64 {

@@ -10,7 +10,7 @@ use super::{Cut, Cutter, metadata};
 use crate::module::{Module, Namer, Shown};
 use crate::read::raw::{ClassIndex, Cursor};
 use crate::read::{Chunk, Error, ErrorKind};
-use crate::write::{FRAME_TYPES, Frame, Payload};
+use crate::write::{FRAME_TYPES, Frame, Payload, loader_of, package_of};
 
 /// What names may add to one chunk. The recorder's fullest would take a small part of it.
 const MOST_ADDED: usize = 256 << 20;
@@ -149,11 +149,9 @@ impl Renaming<'_, '_> {
     }
 
     fn frame(&mut self, frame: &Frame) -> Payload {
-        let FramePools { symbols, classes, methods, kinds, .. } = self.pools;
-        let [class, name, descriptor] = [&*frame.class, &*frame.method, "()V"]
-            .map(|text| self.constant(symbols, Payload::default().string(text)));
-        let mut value = Payload::default();
-        let class = self.constant(classes, value.varint(0).varint(class).raw(&[0; 3]));
+        let FramePools { methods, kinds, .. } = self.pools;
+        let class = self.class(&frame.class);
+        let [name, descriptor] = [&*frame.method, "()V"].map(|text| self.symbol(text));
         let mut value = Payload::default();
         value.varint(class).varint(name).varint(descriptor).raw(&[0; 2]);
         let method = self.constant(methods, &value);
@@ -165,6 +163,29 @@ impl Renaming<'_, '_> {
         let mut encoded = Payload::default();
         encoded.varint(method).varint(line.into()).varint(0).varint(frame.kind as u64 + 1);
         encoded
+    }
+
+    /// Adds a class with its loader and its package, and returns its key.
+    fn class(&mut self, name: &str) -> u64 {
+        let FramePools { classes, loaders, packages, .. } = self.pools;
+        let loader = loader_of(name).map_or(0, |name| {
+            let (no_class, name) = (0, self.symbol(name));
+            self.constant(loaders, Payload::default().varint(no_class).varint(name))
+        });
+        let package = package_of(name).map_or(0, |name| {
+            let (name, no_module) = (self.symbol(name), 0);
+            self.constant(
+                packages,
+                Payload::default().varint(name).varint(no_module).boolean(false),
+            )
+        });
+        let mut value = Payload::default();
+        value.varint(loader).varint(self.symbol(name)).varint(package).varint(0).boolean(false);
+        self.constant(classes, &value)
+    }
+
+    fn symbol(&mut self, text: &str) -> u64 {
+        self.constant(self.pools.symbols, Payload::default().string(text))
     }
 
     /// Adds a constant under a hash of its value. Such a key means the same in every chunk, as the
