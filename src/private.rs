@@ -3,7 +3,7 @@
 pub use std::any::type_name;
 pub use std::option::Option::{self, None, Some};
 pub use std::panic::Location;
-pub use std::pin::pin;
+pub use std::pin::Pin;
 pub use std::result::Result::{Err, Ok};
 
 pub use jfr_annotations::{Declaration, TimeUnit, TypeName, Unit};

@@ -160,7 +160,7 @@ impl Parts {
             #return_type
             let (__mark, __entry);
             #allow
-            let __body = __jfr::pin!(__jfr::Some({
+            let mut __body = __jfr::Some({
                 #for_fields
                 __mark = #mark;
                 __entry = #entry;
@@ -171,7 +171,10 @@ impl Parts {
                     __output.is(__returns);
                     #run
                 }
-            }));
+            });
+            // `pin!` would hide the body from attributes below this one, such as `record_errors`.
+            // SAFETY: the variable is shadowed here, so nothing can move it any more.
+            let __body = unsafe { __jfr::Pin::new_unchecked(&mut __body) };
             #watched.await
         }
     }
