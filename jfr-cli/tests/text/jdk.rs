@@ -17,15 +17,16 @@ fn assert_same_text(place: &Workplace, flags: &str) -> String {
     text
 }
 
-/// The JDK prints the -1 that stands for a container's missing limit, where we print N/A.
+/// The JDK prints the -1 that stands for a missing limit or count, where we print N/A.
 fn with_missing_limits(text: &str) -> String {
-    let mut is_container = false;
+    let mut has_minus_ones = false;
     let lines = text.split('\n').map(|line| {
         if line.ends_with(" {") && !line.starts_with(' ') {
-            is_container = line.starts_with("jdk.Container");
+            let types = ["jdk.Container", "jdk.CPUInformation", "jdk.JavaThreadStatistics"];
+            has_minus_ones = types.iter().any(|name| line.starts_with(name));
         }
         match line.split_once(" = -") {
-            Some((field, _)) if is_container => format!("{field} = N/A"),
+            Some((field, _)) if has_minus_ones => format!("{field} = N/A"),
             _ => line.to_owned(),
         }
     });
