@@ -80,7 +80,7 @@ fn assert_async_functions_are_named(program: &Path, has_lines: bool) {
         assert!(!is_ours && !has_generic_arguments(path), "{path} in {paths:#?}");
     }
     if has_lines {
-        let mut callers = paths.iter().filter(|path| path.starts_with("jfr_demo::futures::"));
+        let mut callers = paths.iter().filter(|path| path.contains("jfr_demo::futures::"));
         for function in ["::read::", "::load::", "::serve::"] {
             assert!(callers.any(|path| path.contains(function)), "no {function} in {paths:#?}");
         }
