@@ -37,6 +37,24 @@ fn a_window_is_cut_within_a_chunk() {
     });
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_window_cuts_types_that_have_no_duration() {
+    alone(|| {
+        let recording = start("jdk.PhysicalMemory#period=20 ms");
+        let times = |window| -> Vec<SystemTime> {
+            let events = crate::specimens::events(&bytes_of(window), "jdk.PhysicalMemory");
+            events.iter().map(jfr::read::Event::start_time).collect()
+        };
+        crate::support::wait_until(|| !times(recording.window()).is_empty());
+        std::thread::sleep(Duration::from_millis(50));
+        let begin = pause();
+        item(1).commit();
+        let kept = times(recording.window().begin(begin));
+        assert!(kept.iter().all(|&time| time > begin - Duration::from_millis(20)), "{kept:?}");
+    });
+}
+
 #[test]
 fn an_event_that_overlaps_is_kept_even_from_a_later_chunk() {
     alone(|| {

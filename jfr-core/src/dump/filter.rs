@@ -15,9 +15,9 @@ use jfr_format::write::TypeId;
 use super::context::{Context, NeededModules};
 use super::{Claim, Source};
 use crate::builtin::Builtin;
+use crate::clock;
 use crate::registry::{self, Entry, Want};
 use crate::store::{Contents, Finished, TypeTally};
-use crate::{builtin, clock};
 
 /// In the order of the registry.
 type Wants = Rc<[Want]>;
@@ -184,7 +184,10 @@ impl<'a> Filter<'a> {
         let index = type_index(event);
         let mut fields = &chunk.raw().bytes()[event.as_struct().offset()..];
         let start = varint::take(&mut fields)?.cast_signed();
-        let duration = if index < builtin::COUNT { 0 } else { varint::take(&mut fields)? };
+        // A type that has a duration has it as its second field.
+        let second_field = event.as_struct().class().fields.get(1);
+        let has_duration = second_field.is_some_and(|field| &*field.name == "duration");
+        let duration = if has_duration { varint::take(&mut fields)? } else { 0 };
         let (duration, end) = (duration.cast_signed(), start.wrapping_add_unsigned(duration));
         let reason = |(wants, since): &(Wants, i64)| match *wants.get(index)? {
             Want::Lasting(least) if duration >= least && end >= *since && start <= self.end => {
