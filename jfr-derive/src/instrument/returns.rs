@@ -64,8 +64,9 @@ impl Returns {
                 let name = last.ident.to_string();
                 let words = words(ty.to_token_stream());
                 let has = |word: &str| words.iter().any(|each| each == word);
-                // In `Pin<Box<impl Future>>`, the compiler would take the unknown type for a `dyn`.
-                if has("impl") && name == "Pin" && !has("dyn")
+                // In `Pin<Box<impl Future>>`, or an alias of it, the compiler would take the unknown
+                // type for a `dyn`. In `BoxFuture<impl Debug>` it is only the output.
+                if has("impl") && !has("dyn") && !name.contains("Fut")
                     || NOT_FUTURES.contains(&name.as_str())
                     || PRIMITIVES.contains(&name.as_str())
                 {
