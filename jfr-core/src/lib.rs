@@ -4,72 +4,51 @@
 //!
 //! [`jfr`]: https://docs.rs/jfr
 
-mod buffer;
-mod builtin;
-mod capture;
-mod clock;
-mod config;
-pub mod descriptors;
-mod dump;
-mod error;
-mod features;
-#[cfg(unix)]
-mod folding;
-mod fork;
-mod hooks;
-mod lock;
-pub mod names;
-mod os;
-mod recorder;
-mod recording;
-mod registry;
-mod rules;
-mod scope;
-mod scratch;
-mod shared;
-mod slot;
-mod span;
+mod base;
+mod commit;
+mod control;
+mod history;
+mod journal;
+mod memory;
 pub mod stack;
-mod store;
-mod subscription;
-mod sync;
 mod thread;
-mod throttle;
 
-pub use buffer::loss::events_lost;
-pub use buffer::{OtherThread, patiently};
-pub use capture::{Capture, is_any_capture, is_captured};
-pub use clock::{nanos_per_tick, start_clock, ticks};
-pub use config::budget::is_address_space_exhausted;
-pub use config::{Config, configuration, configure};
-pub use descriptors::spawn_for_programs_code as spawn;
-pub use dump::file_name::{name_for_copy, note_start_folder};
-pub use dump::{Dumped, PreparedDump};
-pub use error::{Error, ErrorKind, remove_own_file};
-pub use features::{ChunkEnd, Feature, install_features};
+pub use base::clock::{nanos_per_tick, start_clock, ticks};
+pub use base::config::budget::is_address_space_exhausted;
+pub use base::config::{Config, configuration, configure};
+pub use base::descriptors;
+pub use base::descriptors::spawn_for_programs_code as spawn;
+pub use base::error::{Error, ErrorKind, remove_own_file};
+pub use base::fork::{Lazy, PerProcess, Process, SetOnce, without_forks};
+pub use base::lock::{Lock, inside_recorder};
+pub use base::os::copies::number_at_init;
 #[cfg(unix)]
-pub use folding::fold_dead_runs;
-pub use fork::{Lazy, PerProcess, Process, SetOnce, without_forks};
-pub use hooks::{BlockedHook, HookId, blocked_hooks, defer, warn};
+pub use base::os::without_size_signal;
+pub use commit::buffer::loss::events_lost;
+pub use commit::buffer::{OtherThread, patiently};
+pub use commit::capture::{Capture, is_any_capture, is_captured};
+pub use commit::registry::{event_types, metadata_chunk, running_rules};
+pub use commit::scope::Context;
+pub use commit::scratch::{Encoded, Text};
+pub use commit::slot::TypeSlot;
+pub use commit::span::{Span, Start};
+pub use control::features::{ChunkEnd, Feature, install_features};
+pub use control::hooks::{BlockedHook, HookId, blocked_hooks, defer, warn};
+pub use control::recorder::repository_folder;
+pub use control::recording::fault::trigger;
+pub use control::recording::{Recording, RecordingInfo, RecordingState, TypeUsage, settings_of};
+pub use control::subscription::{Missed, Subscriber, Subscription};
+pub use history::dump::file_name::{name_for_copy, note_start_folder};
+pub use history::dump::{Dumped, PreparedDump};
+#[cfg(unix)]
+pub use history::startup_recovery::fold_dead_runs;
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]
 pub use linkme;
-pub use lock::{Lock, inside_recorder};
-pub use names::FrameNames;
-pub use os::copies::number_at_init;
-#[cfg(unix)]
-pub use os::without_size_signal;
-pub use recorder::repository_folder;
-pub use recording::fault::trigger;
-pub use recording::{Recording, RecordingInfo, RecordingState, TypeUsage, settings_of};
-pub use registry::{event_types, metadata_chunk, running_rules};
-pub use scope::Context;
-pub use scratch::{Encoded, Text};
-pub use shared::{Buffers, buffers};
-pub use slot::TypeSlot;
-pub use span::{Span, Start};
+pub use memory::{Buffers, buffers};
+pub use stack::names;
+pub use stack::names::FrameNames;
 pub use stack::{Anchor, CallPath, CallSite};
-pub use subscription::{Missed, Subscriber, Subscription};
 
 jfr_derive::declare_type_list!();
 

@@ -5,6 +5,7 @@
 
 mod buffer;
 mod hash;
+pub mod names;
 mod paths;
 mod portable;
 mod table;
@@ -29,8 +30,8 @@ pub use self::paths::{Anchor, CallPath};
 use self::table::Table;
 use self::tuned::{Registers, Unwinder};
 pub use self::work::{Work, work};
-use crate::shared::Area;
-use crate::{PerProcess, SetOnce};
+use crate::base::{PerProcess, SetOnce};
+use crate::memory::Area;
 
 /// The largest [`Options::depth`].
 pub const MAX_DEPTH: usize = 2048;
@@ -143,7 +144,7 @@ impl Stacks {
     #[cold]
     #[inline(never)]
     fn walk(&self, site: &CallSite) -> Captured {
-        let _errno = crate::os::KeptErrno::new();
+        let _errno = crate::base::os::KeptErrno::new();
         work::count_walk();
         match &self.unwinder {
             Some(unwinder) => unwinder.capture(site, &self.table),

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use super::hash::{hash_all, mix};
 use super::tuned::PathFinder;
 use super::{CallSite, portable};
-use crate::lock::Lock;
-use crate::names::{FrameNames, Namer};
-use crate::{Config, SetOnce};
+use crate::base::config::Config;
+use crate::base::{Lock, SetOnce};
+use crate::stack::names::{FrameNames, Namer};
 
 /// A path is its innermost functions, up to this many.
 pub(super) const LONGEST: usize = 64;
@@ -87,7 +87,7 @@ impl CallPath {
     /// The same on every run of one build: the place of each function in its binary.
     pub fn offsets(self) -> Vec<Arc<str>> {
         let calls = PATHS.lock().get(&self).map(|known| known.calls.clone()).unwrap_or_default();
-        calls.iter().map(|call| crate::names::unnamed(call.function + 1).method).collect()
+        calls.iter().map(|call| crate::stack::names::unnamed(call.function + 1).method).collect()
     }
 
     /// The names of its functions, outermost first. That may take [`name_all`](Self::name_all).

@@ -24,7 +24,7 @@ use jfr_format::leftovers::layout::stacks::{self, Extent, MOST as MAX_STACKS};
 use super::hash::hash_all;
 use super::words::Words;
 use super::{StackId, Trace};
-use crate::shared::Area;
+use crate::memory::Area;
 
 /// More than `MAX_STACKS`, so that every probe ends at an empty slot.
 const INDEX_SLOTS: usize = 1 << 17;

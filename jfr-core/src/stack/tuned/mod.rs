@@ -26,7 +26,7 @@ pub(super) use self::registers::Registers;
 use self::walker::Walker;
 use super::table::{Table, Walked};
 use super::{CallSite, Captured, StackId, buffer, portable};
-use crate::config::budget::Tables;
+use crate::base::config::budget::Tables;
 
 pub(super) struct Unwinder {
     /// There is none when address space is short.

@@ -218,7 +218,7 @@ fn each_module<F: FnMut(Module) -> ControlFlow<()>>(mut visit: F) {
         let headers = unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
         visit(Module { bias: info.dlpi_addr as usize, headers }).is_break().into()
     }
-    let _pass = crate::fork::gate::Pass::new();
+    let _pass = crate::base::fork::gate::Pass::new();
     // SAFETY: The callback gets the closure with its true type, and only during this call.
     unsafe { libc::dl_iterate_phdr(Some(callback::<F>), (&raw mut visit).cast()) };
 }

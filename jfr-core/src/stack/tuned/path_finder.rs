@@ -5,7 +5,7 @@ use super::live_stack::LiveStack;
 use super::memo::Memo;
 use super::rule;
 use super::walker::Walker;
-use crate::config::budget::Tables;
+use crate::base::config::budget::Tables;
 use crate::stack::paths::{Anchor, Call, CallPath, LONGEST};
 use crate::stack::{CallSite, StackId};
 

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::thread;
 
 use super::*;
-use crate::shared::Area;
+use crate::memory::Area;
 use crate::stack::table;
 
 pub(super) struct Rig {

@@ -37,7 +37,7 @@ fn is_one(key: u32) -> bool {
 /// The kernel's name for this thread.
 pub(crate) fn system_name(buffer: &mut [u8; 16]) -> &str {
     // The kernel names the first thread after the program.
-    if crate::os::thread_id() == u64::from(std::process::id()) {
+    if crate::base::os::thread_id() == u64::from(std::process::id()) {
         return "main";
     }
     // SAFETY: the call writes at most 16 bytes.

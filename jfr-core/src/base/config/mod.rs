@@ -1,0 +1,148 @@
+//! What holds for the whole process, whichever recordings run.
+
+pub(crate) mod budget;
+mod text;
+
+use std::path::PathBuf;
+
+use jfr_annotations::Invalid;
+
+pub use self::text::{configuration, configure};
+use crate::base::{Error, Lock};
+use crate::control::recorder;
+use crate::history::dump::file_name;
+use crate::stack;
+use crate::stack::names::FrameNames;
+
+/// Also held while the recorder is started.
+pub(crate) static STORED: Lock<Option<Config>> = Lock::new(None);
+
+/// The recorder's limits and places, which all recordings share.
+///
+/// They are fixed when the first recording starts. The environment variables `JFR_CONFIGURE` and
+/// `JFR_REPOSITORY` are read then, and win over what the program has set.
+#[derive(Clone, Debug)]
+#[must_use = "it has no effect until `apply` is called"]
+pub struct Config {
+    pub(crate) repository: Option<PathBuf>,
+    dump_folder: Option<PathBuf>,
+    pub(crate) buffers: Option<PathBuf>,
+    pub(crate) memory_size: u64,
+    pub(crate) max_chunk_size: u64,
+    pub(crate) stacks: stack::Options,
+    pub(crate) frame_names: FrameNames,
+    pub(crate) portable_clock: bool,
+    has_environment: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            repository: None,
+            dump_folder: None,
+            buffers: cfg!(target_os = "linux").then(|| "/dev/shm".into()),
+            memory_size: 64 << 20,
+            max_chunk_size: 12 << 20,
+            stacks: stack::Options::default(),
+            frame_names: FrameNames::default(),
+            portable_clock: false,
+            has_environment: false,
+        }
+    }
+}
+
+impl Config {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The folder in which the process makes its own folder of chunks. The default is the system's
+    /// temporary folder.
+    pub fn repository(self, folder: impl Into<PathBuf>) -> Self {
+        Self { repository: Some(folder.into()), ..self }
+    }
+
+    /// The folder for dumps that are given no file name. The default is the working folder, as it
+    /// was at `init` or the first recording.
+    pub fn dump_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { dump_folder: Some(folder.into()), ..self }
+    }
+
+    /// The folder for the memory in which events wait, so that they outlive a crash. It should be on
+    /// a file system in memory. The default is `/dev/shm` on Linux, and other systems have none.
+    pub fn buffer_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { buffers: Some(folder.into()), ..self }
+    }
+
+    /// Has events wait in private memory. A crash then loses about the last second.
+    pub fn private_buffers(self) -> Self {
+        Self { buffers: None, ..self }
+    }
+
+    /// The most bytes of events that can wait to be written: from 1 MiB to 4 GiB, and 64 MiB by
+    /// default. Memory is taken only as it is needed.
+    pub fn memory_size(self, bytes: u64) -> Self {
+        Self { memory_size: bytes, ..self }
+    }
+
+    /// The size at which a new chunk begins: from 64 KiB to 256 MiB, and 12 MiB by default.
+    pub fn max_chunk_size(self, bytes: u64) -> Self {
+        Self { max_chunk_size: bytes, ..self }
+    }
+
+    /// The most frames in a stack trace, not counting inlined ones: from 1 to 2048, and 128 by
+    /// default.
+    pub fn stack_depth(mut self, frames: usize) -> Self {
+        self.stacks.depth = frames;
+        self
+    }
+
+    /// How much is found out about stack frames.
+    pub fn frame_names(self, frame_names: FrameNames) -> Self {
+        Self { frame_names, ..self }
+    }
+
+    /// Makes this the configuration of the process.
+    ///
+    /// # Errors
+    ///
+    /// If a value is out of range, or a recording has been started already.
+    pub fn apply(self) -> Result<(), Error> {
+        self.check()?;
+        let mut stored = STORED.lock();
+        if recorder::is_here() {
+            return Err(Error::new(
+                "the configuration cannot change once a recording has been started",
+            ));
+        }
+        *stored = Some(self);
+        Ok(())
+    }
+
+    /// The one that holds, or would if a recording started now.
+    pub(crate) fn current() -> Result<Self, Error> {
+        let stored = STORED.lock().clone();
+        stored.unwrap_or_default().with_environment()
+    }
+
+    /// A relative one is within the folder where the process started.
+    pub(crate) fn folder_for_dumps(&self) -> PathBuf {
+        let start = file_name::note_start_folder();
+        self.dump_folder.as_ref().map_or_else(|| start.to_owned(), |folder| start.join(folder))
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let ranges = [
+            ("memorysize", self.memory_size, 1 << 20..=4 << 30, "1m to 4g"),
+            ("maxchunksize", self.max_chunk_size, 64 << 10..=256 << 20, "64k to 256m"),
+            ("stackdepth", self.stacks.depth as u64, 1..=stack::MAX_DEPTH as u64, "1 to 2048"),
+        ];
+        match ranges.into_iter().find(|(_, value, range, _)| !range.contains(value)) {
+            Some((key, value, _, range)) => {
+                Err(Invalid::new(format!("`{key}` must be from {range}, not {value}")))
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! What every other layer stands on: errors, locks, the clock, the configuration's values, calls to
+//! the operating system, descriptors, and what happens at a `fork`.
+//!
+//! Nothing here knows what an event is. The common theme is that the recorder is a guest: its code
+//! may run inside the program's allocator, in a signal handler, or in a child of `fork`.
+
+pub(crate) mod clock;
+pub(crate) mod config;
+pub mod descriptors;
+pub(crate) mod error;
+pub(crate) mod fork;
+pub(crate) mod lock;
+pub(crate) mod os;
+pub(crate) mod sync;
+
+pub(crate) use self::error::{Error, ErrorKind};
+pub(crate) use self::fork::{PerProcess, Process, SetOnce};
+pub(crate) use self::lock::Lock;

@@ -1,0 +1,32 @@
+//! What the recorder needs from the operating system and `std` does not give.
+
+pub(crate) mod address_space;
+pub(crate) mod copies;
+#[cfg(unix)]
+mod descriptor;
+mod errno;
+mod library;
+#[cfg(not(unix))]
+mod other;
+#[cfg(unix)]
+mod private;
+#[cfg(unix)]
+mod size_limit;
+#[cfg(unix)]
+mod unix;
+pub(crate) mod unnamed;
+
+pub(crate) use self::errno::KeptErrno;
+pub(crate) use self::library::keep_loaded;
+#[cfg(not(unix))]
+pub(crate) use other::*;
+#[cfg(unix)]
+pub use size_limit::without_size_signal;
+#[cfg(unix)]
+pub(crate) use {descriptor::*, private::*, size_limit::*, unix::*};
+
+/// How many seconds local time is ahead of UTC now. Where that is not known, times are in UTC.
+pub(crate) fn utc_offset() -> i32 {
+    let now = crate::base::clock::epoch_nanos(std::time::SystemTime::now());
+    utc_offset_at(now / 1_000_000_000).unwrap_or(0)
+}

@@ -1,0 +1,462 @@
+//! The memory that all blocks come from, and the hand-over of their bytes.
+//!
+//! A block is a [`Head`] followed by events. Its [`Block`] alone writes, and only past
+//! `Head::published`; the arena's one [`Drain`] reads only below it, and alone frees the block,
+//! once it is sealed.
+//!
+//! The arena may lie in a shared file, which other processes can damage. So which blocks there are,
+//! how large they are, and how far they are drained is kept in private memory, and the copies in the
+//! file are only written, for a recovery. The drain reads two things from a head, and checks both:
+//! where the published events end, and the thread's name.
+
+#![allow(unsafe_code)]
+
+use std::mem::offset_of;
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::{iter, slice};
+
+use jfr_format::leftovers::Progress;
+use jfr_format::leftovers::layout::{self, head};
+use jfr_format::write::ThreadKey;
+
+use super::Undrained;
+use super::pages::{PageMap, Run};
+use crate::base::Lock;
+use crate::base::sync::{self, AtomicU64, AtomicUsize};
+use crate::memory::{Area, RawArea};
+
+pub(super) const PAGE: usize = layout::PAGE;
+pub(super) const HEAD: usize = size_of::<Head>();
+
+const PREFETCH_AHEAD: usize = 512;
+
+/// The most bytes of a thread's name that are recorded.
+const NAME_LIMIT: usize = 192;
+
+/// The thread that writes a block. Every block carries it, so nothing else must remember threads.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Owner {
+    pub(crate) key: ThreadKey,
+    pub(crate) os_id: u64,
+    name_len: u8,
+    name: [u8; NAME_LIMIT],
+}
+
+impl Owner {
+    pub(super) const NONE: Self =
+        Self { key: ThreadKey::NONE, os_id: 0, name_len: 0, name: [0; NAME_LIMIT] };
+
+    pub(super) fn new(key: ThreadKey, os_id: u64, name: &str) -> Self {
+        let len = name.floor_char_boundary(NAME_LIMIT);
+        let mut owner = Self { key, os_id, name_len: len as u8, ..Self::NONE };
+        owner.name[..len].copy_from_slice(&name.as_bytes()[..len]);
+        owner
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        let name = self.name.get(..self.name_len.into()).unwrap_or_default();
+        str::from_utf8(name).unwrap_or_default()
+    }
+}
+
+#[repr(C, align(64))]
+struct Head {
+    /// Where the published events end, counted from the start of the block.
+    published: AtomicUsize,
+    /// The drain's [`Progress`].
+    progress: AtomicU64,
+    pages: usize,
+    /// Orders the blocks of one thread.
+    sequence: u64,
+    owner: Owner,
+}
+
+// Whoever recovers a block reads it without this struct.
+const _: () = assert!(
+    size_of::<usize>() != 8
+        || sync::IS_CHECKED
+        || offset_of!(Head, published) == head::PUBLISHED
+            && offset_of!(Head, progress) == head::PROGRESS
+            && offset_of!(Head, pages) == head::PAGES
+            && offset_of!(Head, sequence) == head::SEQUENCE
+            && offset_of!(Head, owner) == head::OWNER
+            && HEAD == head::SIZE
+);
+
+/// What private memory says of the block that begins at a page.
+struct BlockState<'a> {
+    sequence: &'a AtomicU64,
+    pages: &'a AtomicU64,
+    /// Where the drained events end, counted from the start of the block.
+    drained: &'a AtomicU64,
+    /// Where the events end for good, or 0 while the block is not sealed.
+    sealed_at: &'a AtomicU64,
+}
+
+const STATE_WORDS: usize = 4;
+
+#[derive(Debug)]
+pub(super) struct Arena {
+    memory: RawArea,
+    pages: PageMap,
+    /// The words of a [`BlockState`] for each page.
+    states: Box<[AtomicU64]>,
+    /// The copy of `heads` in the shared file.
+    shared_heads: &'static [AtomicU64],
+    /// A bit for each page on which a complete [`Head`] stands.
+    heads: Box<[AtomicU64]>,
+    /// Held to clear one of those bits, and to read heads without being the drain.
+    freeing: Lock<()>,
+    next_sequence: AtomicU64,
+}
+
+impl Arena {
+    /// The area for the `heads` is its alone, and is ready.
+    pub(super) fn create(memory: RawArea, heads: Area) -> (&'static Self, Drain) {
+        let pages = PageMap::new(memory.len() / PAGE);
+        let arena = Box::leak(Box::new(Self {
+            memory,
+            states: sync::zeroed_words(pages.len() * STATE_WORDS),
+            shared_heads: sync::words_of(heads, pages.len() / 64),
+            heads: sync::zeroed_words(pages.len() / 64),
+            pages,
+            freeing: Lock::new(()),
+            next_sequence: AtomicU64::new(0),
+        }));
+        (arena, Drain { arena, order: Vec::new() })
+    }
+
+    pub(super) fn page_count(&self) -> usize {
+        self.pages.len()
+    }
+
+    pub(super) fn taken_pages(&self) -> usize {
+        self.pages.taken()
+    }
+
+    /// Takes a block of at least this many pages.
+    pub(super) fn take(&'static self, pages: usize, owner: &Owner) -> Option<Block> {
+        let run = self.pages.claim(pages)?;
+        if !self.memory.prepare(run.first * PAGE..(run.first + run.count) * PAGE) {
+            self.pages.release(run);
+            return None;
+        }
+        let start = self.page(run.first);
+        let sequence = self.next_sequence.fetch_add(1, AcqRel);
+        let state = self.state(run.first);
+        state.sequence.store(sequence, Relaxed);
+        state.pages.store(run.count as u64, Relaxed);
+        state.drained.store(HEAD as u64, Relaxed);
+        state.sealed_at.store(0, Relaxed);
+        let head = Head {
+            published: AtomicUsize::new(HEAD),
+            progress: AtomicU64::new(Progress { drained: HEAD, writing_at: 0 }.pack()),
+            pages: run.count,
+            sequence,
+            owner: *owner,
+        };
+        // SAFETY: the claim gave us these pages alone, and a page is aligned for a head.
+        unsafe { start.cast().write(head) };
+        let (word, bit) = (run.first / 64, 1 << (run.first % 64));
+        self.shared_heads[word].fetch_or(bit, Release);
+        self.heads[word].fetch_or(bit, Release);
+        Some(Block { start, used: HEAD, size: run.count * PAGE, sealed_at: state.sealed_at })
+    }
+
+    fn free(&self, run: Run) {
+        let _freeing = self.freeing.lock();
+        let (word, bit) = (run.first / 64, 1 << (run.first % 64));
+        self.shared_heads[word].fetch_and(!bit, Relaxed);
+        self.heads[word].fetch_and(!bit, Relaxed);
+        self.pages.release(run);
+    }
+
+    fn state(&self, first_page: usize) -> BlockState<'_> {
+        let [sequence, pages, drained, sealed_at] =
+            &self.states.as_chunks::<STATE_WORDS>().0[first_page];
+        BlockState { sequence, pages, drained, sealed_at }
+    }
+
+    /// The owners of the blocks that have not been freed.
+    pub(super) fn owners(&self) -> Vec<Owner> {
+        let _freeing = self.freeing.lock();
+        // SAFETY: the page's bit says that a head stands there, and the lock keeps it there.
+        let owner = |first| unsafe { self.page(first).cast::<Head>().as_ref().owner };
+        self.pages_with_heads().map(owner).collect()
+    }
+
+    fn pages_with_heads(&self) -> impl Iterator<Item = usize> {
+        self.heads.iter().enumerate().flat_map(|(index, word)| {
+            let some = |bits: u64| (bits != 0).then_some(bits);
+            iter::successors(some(word.load(Acquire)), move |bits| some(bits & (bits - 1)))
+                .map(move |bits| index * 64 + bits.trailing_zeros() as usize)
+        })
+    }
+
+    fn page(&self, index: usize) -> NonNull<u8> {
+        assert!(index < self.pages.len());
+        // SAFETY: the page lies within the area.
+        unsafe { self.memory.start().add(index * PAGE) }
+    }
+}
+
+/// The right to write into one block. It has no destructor, so that it can live in a thread-local
+/// which has none; one that is never sealed is never freed.
+#[derive(Debug)]
+pub(super) struct Block {
+    start: NonNull<u8>,
+    used: usize,
+    size: usize,
+    sealed_at: &'static AtomicU64,
+}
+
+impl Block {
+    /// Lets `write` fill the start of the free room, and publishes as many bytes as it returns.
+    #[inline(always)]
+    pub(super) fn append<E>(
+        &mut self,
+        write: impl FnOnce(&mut [u8]) -> Result<usize, E>,
+    ) -> Result<(), E> {
+        let free = self.size - self.used;
+        prefetch_for_writing(self.start.as_ptr().wrapping_add(self.used + PREFETCH_AHEAD));
+        // SAFETY: the range is mapped and lies past what is published, where the drain never looks.
+        let room = unsafe { slice::from_raw_parts_mut(self.start.as_ptr().add(self.used), free) };
+        self.used += write(room)?.min(free);
+        self.head().published.store(self.used, Release);
+        Ok(())
+    }
+
+    pub(super) fn pages(&self) -> usize {
+        self.size / PAGE
+    }
+
+    /// Gives the block up, to be freed once it has been drained.
+    pub(super) fn seal(self) {
+        self.sealed_at.store(self.used as u64, Release);
+    }
+
+    #[inline(always)]
+    fn head(&self) -> &Head {
+        // SAFETY: `take` wrote the head, and it stays until this block is sealed.
+        unsafe { self.start.cast().as_ref() }
+    }
+}
+
+/// The recorder has read a block before it is used again, so its lines are in another core's cache.
+#[inline(always)]
+fn prefetch_for_writing(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint. It changes nothing, and faults at no address.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    _ = address;
+}
+
+/// The right to read all blocks.
+#[derive(Debug)]
+pub(crate) struct Drain {
+    arena: &'static Arena,
+    /// Sequence numbers and first pages. Kept only for its allocation.
+    order: Vec<(u64, usize)>,
+}
+
+impl Drain {
+    /// Passes on all that was published before this call and has not been passed on yet, each
+    /// thread's events in their order.
+    pub(crate) fn run(&mut self, mut take: impl FnMut(Undrained<'_>)) {
+        self.list_blocks();
+        for &(_, first) in &self.order {
+            let start = self.arena.page(first);
+            // SAFETY: the page's bit says that a head stands there, and only we clear that bit.
+            let head: &Head = unsafe { start.cast().as_ref() };
+            let state = self.arena.state(first);
+            let pages = state.pages.load(Relaxed) as usize;
+            let sealed_at = state.sealed_at.load(Acquire) as usize;
+            let from = state.drained.load(Relaxed) as usize;
+            let to = if sealed_at == 0 { head.published.load(Acquire) } else { sealed_at };
+            // An end outside the block is damage, which the thread's next event or its seal mends.
+            if from < to && to <= pages * PAGE {
+                // SAFETY: the range is within the block. It is published, so it is no longer written.
+                let events = unsafe { slice::from_raw_parts(start.as_ptr().add(from), to - from) };
+                // A copy, since the name could change in the file after it has been checked.
+                let owner = head.owner;
+                let progress = Some(&head.progress);
+                take(Undrained { owner: &owner, events, drained: from, progress });
+                head.progress.store(Progress { drained: to, writing_at: 0 }.pack(), Release);
+                state.drained.store(to as u64, Relaxed);
+            }
+            if sealed_at != 0 {
+                self.arena.free(Run { first, count: pages });
+            }
+        }
+    }
+
+    fn list_blocks(&mut self) {
+        // A block taken during the search could be found while an earlier one of its thread is not.
+        let end = self.arena.next_sequence.load(Acquire);
+        self.order.clear();
+        for first in self.arena.pages_with_heads() {
+            let sequence = self.arena.state(first).sequence.load(Relaxed);
+            if sequence < end {
+                self.order.push((sequence, first));
+            }
+        }
+        self.order.sort_unstable();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn append(block: &mut Block, bytes: &[u8]) -> Result<(), ()> {
+        block.append(|room| {
+            room.get_mut(..bytes.len()).ok_or(())?.copy_from_slice(bytes);
+            Ok(bytes.len())
+        })
+    }
+
+    #[test]
+    fn every_byte_is_drained_once_and_in_its_threads_order() {
+        const EACH: u32 = 100_000;
+        let (arena, mut drain) =
+            Arena::create(RawArea::private(64 * PAGE).unwrap(), Area::private(PAGE).unwrap());
+        let write = move |key| {
+            let owner = Owner::new(ThreadKey(key), 0, "");
+            let take = || loop {
+                match arena.take(1, &owner) {
+                    Some(block) => break block,
+                    None => thread::yield_now(),
+                }
+            };
+            let mut block = take();
+            for number in 0..EACH {
+                while append(&mut block, &number.to_le_bytes()).is_err() {
+                    block.seal();
+                    block = take();
+                }
+            }
+        };
+        let writers = [0, 1, 2].map(|key| thread::spawn(move || write(key)));
+        let mut next = [0; 3];
+        while next != [EACH; 3] {
+            drain.run(|Undrained { owner, events: bytes, .. }| {
+                for number in bytes.as_chunks().0 {
+                    assert_eq!(u32::from_le_bytes(*number), next[owner.key.0 as usize]);
+                    next[owner.key.0 as usize] += 1;
+                }
+            });
+        }
+        writers.into_iter().for_each(|writer| writer.join().unwrap());
+        drain.run(|_| panic!("nothing is left"));
+    }
+
+    #[derive(Clone, Debug)]
+    enum Step {
+        Take {
+            pages: usize,
+        },
+        Append {
+            block: usize,
+            len: usize,
+        },
+        Seal {
+            block: usize,
+        },
+        Drain,
+        /// Overwrites a word of the head that is, or could be, on a page.
+        DamageHead {
+            page: usize,
+            word: usize,
+            value: u64,
+        },
+        DamageBitmap {
+            value: u64,
+        },
+    }
+
+    fn steps() -> impl Strategy<Value = Vec<Step>> {
+        let value = || prop_oneof![any::<u64>(), 0..80u64, 0..70 * PAGE as u64];
+        let word = prop_oneof![0..8usize, 0..HEAD / 8];
+        let step = prop_oneof![
+            2 => (1..5usize).prop_map(|pages| Step::Take { pages }),
+            4 => (0..64usize, 1..900usize).prop_map(|(block, len)| Step::Append { block, len }),
+            1 => (0..64usize).prop_map(|block| Step::Seal { block }),
+            2 => Just(Step::Drain),
+            4 => (0..12usize, word, value())
+                .prop_map(|(page, word, value)| Step::DamageHead { page, word, value }),
+            1 => value().prop_map(|value| Step::DamageBitmap { value }),
+        ];
+        prop::collection::vec(step, 0..80)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn damage_leads_the_drain_out_of_no_block_and_frees_none_in_use(steps in steps()) {
+            let (arena, mut drain) =
+                Arena::create(RawArea::private(64 * PAGE).unwrap(), Area::private(PAGE).unwrap());
+            let mut open: Vec<Block> = Vec::new();
+            // The addresses that events may have, in the blocks that have not been freed.
+            let (mut sealed_rooms, room_of) = (Vec::new(), |block: &Block| {
+                block.start.addr().get() + HEAD..block.start.addr().get() + block.size
+            });
+            for step in steps {
+                let count = open.len();
+                match step {
+                    Step::Take { pages } => open.extend(arena.take(pages, &Owner::NONE)),
+                    Step::Append { block, len } if count > 0 => {
+                        _ = append(&mut open[block % count], &vec![7; len]);
+                    }
+                    Step::Seal { block } if count > 0 => {
+                        let block = open.swap_remove(block % count);
+                        sealed_rooms.push(room_of(&block));
+                        block.seal();
+                    }
+                    Step::Append { .. } | Step::Seal { .. } => {}
+                    Step::DamageHead { page, word, value } => {
+                        // SAFETY: the word is within the page, and nothing refers to it now.
+                        unsafe { arena.page(page).cast::<u64>().add(word).write(value) };
+                    }
+                    Step::DamageBitmap { value } => arena.shared_heads[0].store(value, Relaxed),
+                    Step::Drain => {
+                        let rooms: Vec<_> =
+                            open.iter().map(room_of).chain(sealed_rooms.drain(..)).collect();
+                        drain.run(|mut undrained| {
+                            let events = undrained.events.as_ptr_range();
+                            let (start, end) = (events.start.addr(), events.end.addr());
+                            assert!(rooms.iter().any(|it| it.start <= start && end <= it.end));
+                            assert!(undrained.owner.name().len() <= NAME_LIMIT);
+                            undrained.hand_over(end - start, 1, || ());
+                        });
+                        prop_assert_eq!(arena.taken_pages(), open.iter().map(Block::pages).sum());
+                        prop_assert_eq!(arena.owners().len(), open.len());
+                    }
+                }
+            }
+            open.into_iter().for_each(Block::seal);
+            drain.run(|_| {});
+
+            // The whole arena works again.
+            append(&mut arena.take(64, &Owner::NONE).unwrap(), b"after").unwrap();
+            let mut seen = Vec::<u8>::new();
+            drain.run(|undrained| seen.extend(undrained.events));
+            prop_assert_eq!(seen, b"after");
+        }
+    }
+
+    #[test]
+    fn a_long_name_is_cut_between_characters() {
+        let name = format!("x{}", "é".repeat(NAME_LIMIT));
+        assert_eq!(Owner::new(ThreadKey(1), 1, &name).name(), &name[..NAME_LIMIT - 1]);
+    }
+}

@@ -1,0 +1,43 @@
+//! Events on their way from a block into a chunk.
+
+use std::sync::atomic::Ordering::Release;
+
+use jfr_format::leftovers::Progress;
+
+use super::Owner;
+use crate::base::sync::AtomicU64;
+
+/// One thread's events that no chunk has yet.
+pub(crate) struct Undrained<'a> {
+    pub(crate) owner: &'a Owner,
+    pub(crate) events: &'a [u8],
+    /// Where they begin in their block.
+    pub(super) drained: usize,
+    /// That of their block, if they are in one.
+    pub(super) progress: Option<&'a AtomicU64>,
+}
+
+impl<'a> Undrained<'a> {
+    pub(crate) fn without_block(owner: &'a Owner, events: &'a [u8]) -> Self {
+        Self { owner, events, drained: 0, progress: None }
+    }
+
+    /// Has `write` put the first `len` bytes into the open chunk, from `offset` on.
+    ///
+    /// Wherever the process dies meanwhile, they count as being in the block or in the chunk, never
+    /// in both or neither.
+    pub(crate) fn hand_over<T>(&mut self, len: usize, offset: u64, write: impl FnOnce() -> T) -> T {
+        self.note_progress(offset);
+        let written = write();
+        self.events = &self.events[len..];
+        self.drained += len;
+        self.note_progress(0);
+        written
+    }
+
+    fn note_progress(&self, writing_at: u64) {
+        if let Some(word) = self.progress {
+            word.store(Progress { drained: self.drained, writing_at }.pack(), Release);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Collects the events of one test in memory, beside any recording.
+//!
+//! While a capture exists, every type is marked, so that its commits take a slow path that asks
+//! whether their thread is in one.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use jfr_format::header::Header;
+use jfr_format::varint::Packed;
+use jfr_format::write::{EventHead, Fields, Pools, metadata_record, put_event};
+
+use crate::base::clock::{self, Moment};
+use crate::base::lock::{self};
+use crate::base::{Lock, os};
+use crate::commit::buffer;
+use crate::commit::registry::{self, Entry};
+use crate::commit::span::Span;
+use crate::control::{features, recording};
+
+static CAPTURES: Lock<BTreeMap<CaptureId, Collected>> = Lock::new(BTreeMap::new());
+
+thread_local! {
+    static CURRENT: Cell<Option<CaptureId>> = const { Cell::new(None) };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct CaptureId(NonZeroU32);
+
+impl CaptureId {
+    /// The capture that this thread is in.
+    #[inline]
+    pub(crate) fn current() -> Option<Self> {
+        CURRENT.get()
+    }
+
+    #[inline]
+    pub(crate) fn set_current(capture: Option<Self>) {
+        CURRENT.set(capture);
+    }
+
+    #[cold]
+    pub(crate) fn is_over(self) -> bool {
+        !lock::inside_recorder() && !CAPTURES.lock().contains_key(&self)
+    }
+}
+
+#[derive(Default)]
+struct Collected {
+    events: Vec<u8>,
+    pools: Pools,
+}
+
+/// Takes the events of the code that runs in its [`context`](Self::context).
+#[derive(Debug)]
+pub struct Capture {
+    id: CaptureId,
+    start: Moment,
+}
+
+impl Capture {
+    /// Begins a capture that no thread is in yet.
+    pub fn start() -> Self {
+        static LAST: AtomicU32 = AtomicU32::new(0);
+        clock::start_clock();
+        let id = CaptureId(NonZeroU32::MIN.saturating_add(LAST.fetch_add(1, Relaxed)));
+        CAPTURES.lock().insert(id, Collected::default());
+        registry::count_captures(1);
+        features::configured();
+        crate::base::os::keep_loaded();
+        recording::watch_panics();
+        Self { id, start: Moment::now() }
+    }
+
+    /// The present scope, inside this capture.
+    pub fn context(&self) -> crate::commit::scope::Context {
+        crate::commit::scope::Context::current().in_capture(self.id)
+    }
+
+    /// A recording of one chunk, with the events in the order of their commits.
+    pub fn finish(self) -> Vec<u8> {
+        let Collected { events, pools } = CAPTURES.lock().remove(&self.id).unwrap_or_default();
+        let metadata = metadata_record(registry::event_types().into_iter(), os::utc_offset());
+        let end = Moment::now();
+        let checkpoint = pools.checkpoint(end.ticks.0, 0);
+        let metadata_at = (Header::LEN + events.len()) as u64;
+        let checkpoint_at = metadata_at + metadata.len() as u64;
+        let header = Header {
+            size: checkpoint_at + checkpoint.len() as u64,
+            checkpoint: checkpoint_at,
+            metadata: metadata_at,
+            duration_nanos: (end.epoch_nanos - self.start.epoch_nanos).max(0),
+            ..self.start.empty_chunk()
+        };
+        [&header.to_bytes()[..], &events, &metadata, &checkpoint].concat()
+    }
+}
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        CAPTURES.lock().remove(&self.id);
+        registry::count_captures(-1);
+        features::configured();
+    }
+}
+
+/// Whether any thread may be in a capture.
+pub fn is_any_capture() -> bool {
+    registry::is_capturing()
+}
+
+/// Whether a commit on this thread would be captured.
+pub fn is_captured() -> bool {
+    CaptureId::current().is_some() && !lock::inside_recorder()
+}
+
+/// Adds an event to the capture that this thread is in, if there is one.
+pub(crate) fn commit(entry: &Entry, span: &Span, fields: Fields<'_>) {
+    let Some(id) = CaptureId::current().filter(|_| is_captured()) else { return };
+    let mut captures = CAPTURES.lock();
+    let Some(Collected { events, pools }) = captures.get_mut(&id) else { return };
+    let thread = buffer::this_thread();
+    pools.add_thread(thread.key, thread.os_id, thread.name());
+    let head = EventHead {
+        type_id: Packed::new(entry.id.0.into()),
+        start: span.start.time.0,
+        duration: span.length,
+        thread: Packed::new(thread.key.0),
+        stack: Packed::ZERO,
+        scope: span.start.scope,
+    };
+    let mut record = Vec::new();
+    buffer::append(&mut record, |room| put_event(room, head, fields));
+    let finished = entry.rewrite.as_ref().and_then(|rewrite| rewrite.finish(&record, pools));
+    events.extend_from_slice(finished.as_deref().unwrap_or(&record));
+}

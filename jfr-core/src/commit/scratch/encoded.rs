@@ -1,0 +1,33 @@
+//! Fields that are encoded when a function is entered, and committed when it ends.
+
+use jfr_format::write::{Encoder, Fields};
+
+use super::buffer::Buffer;
+use crate::commit::buffer::loss;
+
+/// Encoded fields, in a buffer that the thread uses again.
+#[derive(Debug)]
+pub struct Encoded(Buffer);
+
+impl Encoded {
+    /// Encodes the fields now. If that cannot be done, the event counts as lost.
+    pub fn new(fields: Fields<'_>) -> Option<Self> {
+        let encoded = Self::encode(fields);
+        if encoded.is_none() {
+            loss::count_one();
+        }
+        encoded
+    }
+
+    #[inline]
+    fn encode(fields: Fields<'_>) -> Option<Self> {
+        let mut buffer = Buffer::new()?;
+        buffer.encode(|room| Encoder::run(room, 0, fields))?;
+        Some(Self(buffer))
+    }
+
+    /// Writes the fields as they were.
+    pub fn write(&self, out: &mut Encoder<'_>) {
+        out.encoded(self.0.bytes());
+    }
+}

@@ -1,0 +1,266 @@
+//! The static that stands for one event type, and all that a commit reads of its settings.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
+
+use jfr_annotations::settings::{Settings, Throttle};
+use jfr_annotations::{Declaration, EventType};
+use jfr_format::varint::Packed;
+use jfr_format::write::Fields;
+
+use crate::base::SetOnce;
+use crate::base::clock::{self, Ticks};
+use crate::base::sync::{self, AtomicI64, AtomicU32, AtomicU64};
+use crate::commit::span::{Span, Start};
+use crate::commit::{buffer, capture, registry};
+use crate::control::hooks::{self, HookId};
+use crate::stack::CallSite;
+
+const ENABLED: u32 = 1;
+const UNREGISTERED: u32 = 2;
+const STACK_TRACE: u32 = 4;
+/// Enabled, with no threshold and no throttle.
+const INSTANTS: u32 = 8;
+/// Some test is capturing events, so the other flags are not all that counts.
+const CAPTURING: u32 = 16;
+/// Enabled, with a throttle.
+const THROTTLED: u32 = 32;
+
+/// One event type. All instantiations of a generic one share it.
+#[derive(Debug)]
+#[repr(C)] // What a commit reads comes first.
+pub struct TypeSlot {
+    state: AtomicU32,
+    /// A [`Packed`] type id.
+    id: AtomicU64,
+    /// The threshold, in ticks.
+    least: AtomicI64,
+    /// The same, or with a throttle more than any event takes. So a type without one pays nothing.
+    surely_kept: AtomicI64,
+    pub(crate) declaration: &'static Declaration,
+    pub(crate) entry: SetOnce<&'static registry::Entry>,
+    pub(crate) early_use: registry::EarlyUse,
+}
+
+impl TypeSlot {
+    sync::constant! {
+        /// A type that registers itself on first use, if the link-time list has not done so.
+        pub const fn new(declaration: &'static Declaration) -> Self {
+            Self {
+                state: AtomicU32::new(UNREGISTERED),
+                id: AtomicU64::new(0),
+                least: AtomicI64::new(0),
+                surely_kept: AtomicI64::new(0),
+                declaration,
+                entry: SetOnce::new(),
+                early_use: registry::EarlyUse::new(),
+            }
+        }
+    }
+
+    /// The descriptor, with the name that the type has in recordings.
+    pub fn event_type(&'static self) -> &'static EventType {
+        &registry::entry_of(self).event_type
+    }
+
+    /// What the running recordings ask of it together.
+    pub fn settings(&self) -> Settings {
+        registry::settings_of(self)
+    }
+
+    /// Whether a recording wants events of this type, and not just a test's capture.
+    #[inline(always)]
+    pub fn is_recorded(&self) -> bool {
+        self.state.load(Relaxed) & ENABLED != 0
+    }
+
+    /// Whether any recording wants events of this type.
+    #[inline(always)]
+    pub fn is_enabled(&'static self) -> bool {
+        let state = self.state.load(Relaxed);
+        state & (ENABLED | UNREGISTERED | CAPTURING) != 0
+            && (state & ENABLED != 0 || self.is_enabled_after_all())
+    }
+
+    #[cold]
+    fn is_enabled_after_all(&'static self) -> bool {
+        self.registered_state() & ENABLED != 0 || self.is_captured()
+    }
+
+    /// Whether an event that has no length is wanted now. Like [`keeps`](Self::keeps), it is to be
+    /// asked once for each.
+    #[inline(always)]
+    pub fn keeps_instant(&'static self) -> bool {
+        let state = self.state.load(Relaxed);
+        state & (INSTANTS | UNREGISTERED | CAPTURING | THROTTLED) != 0
+            && (state & INSTANTS != 0 || self.keeps_instant_after_all())
+    }
+
+    #[cold]
+    fn keeps_instant_after_all(&'static self) -> bool {
+        let state = self.registered_state();
+        state & INSTANTS != 0
+            || self.is_captured()
+            || state & THROTTLED != 0 && self.passes(Ticks::now(), 0)
+    }
+
+    #[inline(always)]
+    fn registered_state(&'static self) -> u32 {
+        if !self.is_registered() {
+            registry::note_first_use(self);
+        }
+        self.state.load(Relaxed)
+    }
+
+    /// Whether the registry has the type, or will once it is loaded.
+    #[inline(always)]
+    pub(crate) fn is_registered(&self) -> bool {
+        self.state.load(Relaxed) & UNREGISTERED == 0
+    }
+
+    /// Whether recordings want this event. If so, it counts toward the throttle.
+    #[inline(always)]
+    fn passes(&self, start: Ticks, length: i64) -> bool {
+        length >= self.least.load(Relaxed) && self.is_admitted(start, length)
+    }
+
+    #[inline(always)]
+    fn is_admitted(&self, start: Ticks, length: i64) -> bool {
+        let throttler = || self.entry.get()?.throttler.get();
+        self.state.load(Relaxed) & THROTTLED == 0
+            || throttler().is_none_or(|it| it.admits(start.0 + length))
+    }
+
+    #[inline(always)]
+    fn is_captured(&self) -> bool {
+        self.state.load(Relaxed) & CAPTURING != 0 && capture::is_captured()
+    }
+
+    /// Now, if the type is enabled.
+    #[inline(always)]
+    pub fn begin(&'static self) -> Option<Start> {
+        if self.is_enabled() { Some(Start::now()) } else { None }
+    }
+
+    /// Whether an event that took this long is wanted. No event is while the type is disabled.
+    ///
+    /// A yes counts toward the throttle, so it is to be asked once for each event.
+    #[inline(always)]
+    pub fn keeps(&'static self, span: Span) -> bool {
+        span.length >= self.surely_kept.load(Relaxed)
+            || self.state.load(Relaxed) & (CAPTURING | THROTTLED) != 0
+                && self.keeps_after_all(span.start.time, span.length)
+    }
+
+    // Not a `Span`, which every caller would store in memory before it knew of any need.
+    #[cold]
+    fn keeps_after_all(&self, start: Ticks, length: i64) -> bool {
+        self.is_captured() || self.passes(start, length)
+    }
+
+    /// The span of this length that ends now, if such an event is wanted.
+    pub fn span_of(&'static self, length: Duration) -> Option<Span> {
+        let span = self.unthrottled_span_of(length)?;
+        (self.is_captured() || self.is_admitted(span.start.time, span.length)).then_some(span)
+    }
+
+    /// The same, for an event that the throttle has let through already.
+    pub fn unthrottled_span_of(&'static self, length: Duration) -> Option<Span> {
+        // In nanoseconds, so that exactly the threshold is enough whatever the clock's rate.
+        let least = self.entry.get()?.least_nanos.load(Relaxed);
+        let is_wanted = least != u64::MAX && length.as_nanos() >= least.into();
+        (is_wanted || self.is_captured()).then(|| Span::ending_now(length))
+    }
+
+    /// Records an event: without a span, an instant. `fields` writes its own fields; it must run no
+    /// user code, and may be called more than once.
+    #[inline(always)]
+    pub fn commit(&self, span: Option<&Span>, site: &CallSite, fields: Fields<'_>) {
+        match span {
+            Some(span) => self.commit_span(span, site, fields),
+            None => self.commit_instant(site, fields),
+        }
+    }
+
+    // All types share these two, so that each adds only the code for its own fields to the program.
+    #[inline(never)]
+    fn commit_instant(&self, site: &CallSite, fields: Fields<'_>) {
+        self.route(&Span { start: Start::now(), length: 0 }, site, fields);
+    }
+
+    #[inline(never)]
+    fn commit_span(&self, span: &Span, site: &CallSite, fields: Fields<'_>) {
+        self.route(span, site, fields);
+    }
+
+    #[inline(always)]
+    fn route(&self, span: &Span, site: &CallSite, fields: Fields<'_>) {
+        // Acquire, so that whoever has seen the type enabled also sees its id.
+        let state = self.state.load(Acquire);
+        if state & CAPTURING == 0 {
+            self.record(state, span, site, fields);
+        } else {
+            self.capture_and_record(state, span, site, fields);
+        }
+    }
+
+    #[inline(always)]
+    fn record(&self, state: u32, span: &Span, site: &CallSite, fields: Fields<'_>) {
+        let type_id = Packed(self.id.load(Relaxed));
+        if state & STACK_TRACE != 0 {
+            buffer::commit_with_stack(type_id, span, site, fields);
+        } else {
+            buffer::commit(type_id, span, Packed::ZERO, fields);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn capture_and_record(&self, state: u32, span: &Span, site: &CallSite, fields: Fields<'_>) {
+        let entry = self.entry.get().filter(|_| capture::is_captured());
+        entry.inspect(|entry| capture::commit(entry, span, fields));
+        // The event may have come this far only for the capture's sake.
+        if entry.is_none() || self.passes(span.start.time, span.length) {
+            self.record(state, span, site, fields);
+        }
+    }
+
+    /// Runs the type's hooks once on this thread, but for those that another capture has added.
+    pub fn run_hooks(&'static self) {
+        hooks::run_now(self);
+    }
+
+    /// Runs `hook` as the type's period says, until it returns `false` or is removed.
+    pub fn add_hook(&'static self, hook: Box<dyn FnMut() -> bool + Send>) -> HookId {
+        hooks::add(self, hook)
+    }
+
+    /// Marks the type as waiting for the registry, and so disabled, unless that has configured it.
+    pub(crate) fn set_waiting(&self) {
+        _ = self.state.compare_exchange(UNREGISTERED, 0, Relaxed, Relaxed);
+    }
+
+    /// Makes commits follow `settings`.
+    pub(crate) fn configure(
+        &self,
+        entry: &registry::Entry,
+        settings: Settings,
+        is_capturing: bool,
+    ) {
+        let least = settings.threshold.least().filter(|_| settings.enabled);
+        let is_throttled = entry.set_throttle(least.map_or(Throttle::OFF, |_| settings.throttle));
+        let least_ticks = least.map_or(i64::MAX, clock::ticks_in);
+        self.least.store(least_ticks, Relaxed);
+        self.surely_kept.store(if is_throttled { i64::MAX } else { least_ticks }, Relaxed);
+        entry.least_nanos.store(least.map_or(u64::MAX, |least| least.as_nanos() as u64), Relaxed);
+        let flag = |is_set, flag| if is_set { flag } else { 0 };
+        let flags = flag(settings.enabled, ENABLED)
+            | flag(settings.stack_trace, STACK_TRACE)
+            | flag(least == Some(Duration::ZERO) && !is_throttled, INSTANTS)
+            | flag(is_throttled, THROTTLED)
+            | flag(is_capturing, CAPTURING);
+        self.id.store(Packed::new(entry.id.0.into()).0, Relaxed);
+        // A store would do, but `loom` does not order one against the exchange in `set_waiting`.
+        self.state.swap(flags, Release);
+    }
+}

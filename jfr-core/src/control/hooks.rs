@@ -1,0 +1,417 @@
+//! The thread that runs user code for the recorder: periodic hooks, and the logger.
+//!
+//! When a hook blocks, a new thread takes over the others, and the old one ends once it returns.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::thread::{self, Thread, ThreadId};
+use std::time::{Duration, Instant};
+
+use jfr_annotations::settings::Period;
+
+use crate::base::Lock;
+use crate::commit::capture::CaptureId;
+use crate::commit::registry;
+use crate::commit::slot::TypeSlot;
+use crate::control::recorder;
+
+/// After this long in one call, a hook no longer holds up the others.
+pub(crate) const PATIENCE: Duration = Duration::from_millis(250);
+
+/// The longest that the end of a chunk waits for hooks.
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(1);
+
+/// After this long in one call, a hook counts as blocked.
+const BLOCKED_AFTER: Duration = Duration::from_secs(1);
+
+/// More warnings than this are dropped while the logger is blocked.
+const WARNINGS: usize = 16;
+
+type Body = Box<dyn FnMut() -> bool + Send>;
+
+static HOOKS: Lock<Hooks> = Lock::new(Hooks {
+    all: BTreeMap::new(),
+    next_id: 0,
+    warnings: Vec::new(),
+    deferred: Vec::new(),
+    runner: None,
+    busy_since: None,
+    requests: 0,
+});
+
+thread_local! {
+    static RUNS_HOOKS: Cell<bool> = const { Cell::new(false) };
+}
+
+struct Hooks {
+    all: BTreeMap<u64, Hook>,
+    next_id: u64,
+    warnings: Vec<String>,
+    deferred: Vec<fn()>,
+    runner: Option<Thread>,
+    /// When the runner began the hook that it is in.
+    busy_since: Option<Instant>,
+    /// How many hooks are waiting for the recorder.
+    requests: usize,
+}
+
+struct Hook {
+    slot: &'static TypeSlot,
+    /// The capture in which it was added.
+    capture: Option<CaptureId>,
+    state: State,
+    schedule: Period,
+    /// When the interval is next over.
+    due: Option<Instant>,
+    /// Runs that chunk borders have asked for.
+    owed: u8,
+    /// Whether the log says that it is blocked. That holds until one of its calls is quick again.
+    is_logged_as_blocked: bool,
+}
+
+/// A periodic hook that has not returned. Its type gets no events from it meanwhile.
+#[derive(Clone, Copy, Debug)]
+pub struct BlockedHook {
+    /// The name of its event type.
+    pub type_name: &'static str,
+    /// How long its call has lasted so far.
+    pub duration: Duration,
+}
+
+/// The hooks that have been in one call for a second or more.
+pub fn blocked_hooks() -> Vec<BlockedHook> {
+    let blocked: Vec<_> = HOOKS.lock().all.values().filter_map(Hook::blocked).collect();
+    let describe = |(slot, duration): (&'static TypeSlot, _)| BlockedHook {
+        type_name: slot.event_type().name(),
+        duration,
+    };
+    blocked.into_iter().map(describe).collect()
+}
+
+enum State {
+    Idle(Body),
+    RunningSince(Instant),
+}
+
+/// Names a hook that was added.
+#[derive(Debug)]
+pub struct HookId(u64);
+
+impl HookId {
+    /// The hook will not be started again. A run that has begun goes on.
+    pub fn remove(&self) {
+        let removed = HOOKS.lock().all.remove(&self.0);
+        // Dropping what the hook captured is user code, so the lock must be released first.
+        drop(removed);
+    }
+}
+
+pub(crate) fn add(slot: &'static TypeSlot, body: Body) -> HookId {
+    slot.is_enabled();
+    let mut hook = Hook {
+        slot,
+        capture: CaptureId::current(),
+        state: State::Idle(body),
+        schedule: Period::NEVER,
+        due: None,
+        owed: 0,
+        is_logged_as_blocked: false,
+    };
+    let mut hooks = HOOKS.lock();
+    hook.reschedule();
+    // The chunk has begun already, and should not lack its event.
+    hook.owed = hook.schedule.begin_chunk.into();
+    let is_active = hook.schedule != Period::NEVER;
+    let id = hooks.next_id;
+    hooks.next_id += 1;
+    hooks.all.insert(id, hook);
+    if is_active {
+        hooks.rouse();
+    }
+    HookId(id)
+}
+
+/// Follows a change of settings.
+pub(crate) fn reschedule() {
+    let mut hooks = HOOKS.lock();
+    hooks.all.values_mut().for_each(Hook::reschedule);
+    if hooks.all.values().any(|hook| hook.due.is_some()) {
+        hooks.rouse();
+    }
+}
+
+/// For a child of `fork`. A hook that was running stays behind with its thread.
+pub(crate) fn forked() {
+    let mut hooks = HOOKS.lock();
+    (hooks.runner, hooks.busy_since, hooks.requests) = (None, None, 0);
+    hooks.warnings.clear();
+    hooks.deferred.clear();
+    hooks.all.retain(|_, hook| matches!(hook.state, State::Idle(_)));
+    hooks.all.values_mut().for_each(Hook::reschedule);
+}
+
+pub(crate) fn chunk_begins() {
+    HOOKS.lock().ask(|schedule| schedule.begin_chunk);
+}
+
+/// Asks for the runs that end a chunk, unless a hook is the reason for its end.
+pub(crate) fn chunk_ends() {
+    let mut hooks = HOOKS.lock();
+    if hooks.requests == 0 {
+        hooks.ask(|schedule| schedule.end_chunk);
+    }
+}
+
+/// Whether the end of a chunk need not wait any longer. The recorder is woken when that may be so.
+pub(crate) fn are_done() -> bool {
+    let hooks = HOOKS.lock();
+    let holds_up = |hook: &Hook| match hook.state {
+        State::Idle(_) => hook.owed > 0,
+        State::RunningSince(start) => start.elapsed() < LONGEST_WAIT && hook.serves_chunks(),
+    };
+    // Without a thread to run them, the hooks are not worth waiting for.
+    hooks.runner.is_none() || hooks.requests > 0 || !hooks.all.values().any(holds_up)
+}
+
+/// Replaces a runner that is held up, and logs hooks that are blocked. The recorder calls it now and
+/// then.
+pub(crate) fn supervise() {
+    let mut hooks = HOOKS.lock();
+    if hooks.busy_since.is_some_and(|start| start.elapsed() >= PATIENCE) {
+        hooks.runner = None;
+        hooks.busy_since = None;
+        hooks.rouse();
+    }
+    let mut newly_blocked = Vec::new();
+    for hook in hooks.all.values_mut() {
+        if hook.blocked().is_some() && !hook.is_logged_as_blocked {
+            hook.is_logged_as_blocked = true;
+            newly_blocked.push(hook.slot);
+        }
+    }
+    drop(hooks);
+    for slot in newly_blocked {
+        let name = slot.event_type().name();
+        warn(format!("a periodic hook of {name} is blocked, and gives no events until it returns"));
+    }
+}
+
+/// Logs a warning, on behalf of a thread that must not run user code.
+pub fn warn(message: String) {
+    let mut hooks = HOOKS.lock();
+    if hooks.warnings.len() < WARNINGS {
+        hooks.warnings.push(message);
+        hooks.rouse();
+    }
+}
+
+/// Has `jfr-hooks` call `work` soon, on behalf of a thread that must not run user code.
+pub fn defer(work: fn()) {
+    let mut hooks = HOOKS.lock();
+    hooks.deferred.push(work);
+    hooks.rouse();
+}
+
+/// Runs `wait`, which waits for the recorder. If this is a hook, the recorder then waits for none.
+pub(crate) fn waiting_for_recorder<T>(wait: impl FnOnce() -> T) -> T {
+    let is_hook = usize::from(RUNS_HOOKS.get());
+    HOOKS.lock().requests += is_hook;
+    let result = wait();
+    HOOKS.lock().requests -= is_hook;
+    result
+}
+
+impl Hook {
+    fn reschedule(&mut self) {
+        let schedule = registry::schedule_of(self.slot);
+        self.due = schedule.interval.map(|interval| {
+            let now = Instant::now();
+            self.due.map_or(now, |due| due.min(now + interval))
+        });
+        self.schedule = schedule;
+        if !self.serves_chunks() {
+            self.owed = 0;
+        }
+    }
+
+    /// Its type, and how long its call has lasted, if it is blocked.
+    fn blocked(&self) -> Option<(&'static TypeSlot, Duration)> {
+        let State::RunningSince(start) = self.state else { return None };
+        let duration = start.elapsed();
+        (duration >= BLOCKED_AFTER).then_some((self.slot, duration))
+    }
+
+    fn serves_chunks(&self) -> bool {
+        self.schedule.begin_chunk || self.schedule.end_chunk
+    }
+
+    /// Takes the body, unless it is running.
+    fn take_body(&mut self, now: Instant) -> Option<Body> {
+        match std::mem::replace(&mut self.state, State::RunningSince(now)) {
+            State::Idle(body) => Some(body),
+            running => {
+                self.state = running;
+                None
+            }
+        }
+    }
+
+    /// Takes the body, if it is time to run it.
+    fn start(&mut self, now: Instant) -> Option<Body> {
+        let due = self.due.filter(|&due| due <= now);
+        if self.owed == 0 && due.is_none() {
+            return None;
+        }
+        let body = self.take_body(now)?;
+        self.owed = self.owed.saturating_sub(1);
+        if let Some((due, interval)) = due.zip(self.schedule.interval) {
+            // Keeps the beat, but does not make up for runs that were missed.
+            self.due = Some(if due + interval > now { due + interval } else { now + interval });
+        }
+        Some(body)
+    }
+}
+
+enum Job {
+    Run(u64, &'static TypeSlot, Body),
+    Log(Vec<String>),
+    Deferred(fn()),
+    Sleep(Option<Instant>),
+    Retire,
+}
+
+impl Hooks {
+    fn ask(&mut self, is_wanted: impl Fn(Period) -> bool) {
+        let by_hook = self.requests > 0;
+        let mut any = false;
+        for hook in self.all.values_mut().filter(|hook| is_wanted(hook.schedule)) {
+            // A hook that rotates the chunk would else be run again by that, for ever.
+            if !(by_hook && matches!(hook.state, State::RunningSince(_))) {
+                hook.owed = (hook.owed + 1).min(2);
+                any = true;
+            }
+        }
+        if any {
+            self.rouse();
+        }
+    }
+
+    fn rouse(&mut self) {
+        match &self.runner {
+            Some(runner) => runner.unpark(),
+            // If there is no thread to be had, the next call tries again.
+            None => {
+                let spawned = crate::base::descriptors::spawn_for_programs_code("jfr-hooks", run);
+                self.runner = spawned.ok().map(|handle| handle.thread().clone());
+            }
+        }
+    }
+
+    /// Goes round the hooks from the one after `last`, so that a slow one starves no other.
+    fn next_job(&mut self, me: ThreadId, last: u64) -> Job {
+        if self.runner.as_ref().is_none_or(|runner| runner.id() != me) {
+            // The hook that blocked may be due again.
+            self.rouse();
+            return Job::Retire;
+        }
+        self.busy_since = None;
+        if let Some(work) = self.deferred.pop() {
+            return Job::Deferred(work);
+        }
+        if !self.warnings.is_empty() {
+            return Job::Log(std::mem::take(&mut self.warnings));
+        }
+        let now = Instant::now();
+        let start =
+            |(&id, hook): (&u64, &mut Hook)| Some(Job::Run(id, hook.slot, hook.start(now)?));
+        let job = self.all.range_mut(last + 1..).find_map(start);
+        if let Some(job) = job.or_else(|| self.all.range_mut(..=last).find_map(start)) {
+            self.busy_since = Some(now);
+            return job;
+        }
+        let idle = self.all.values().filter(|hook| matches!(hook.state, State::Idle(_)));
+        Job::Sleep(idle.filter_map(|hook| hook.due).min())
+    }
+}
+
+fn run() {
+    RUNS_HOOKS.set(true);
+    let (me, mut last) = (thread::current().id(), u64::MAX - 1);
+    loop {
+        let job = HOOKS.lock().next_job(me, last);
+        match job {
+            Job::Run(id, slot, body) => {
+                last = id;
+                contain(|| run_hook(id, slot, body));
+            }
+            Job::Log(all) => {
+                contain(|| all.iter().for_each(|each| log::warn!(target: "jfr", "{each}")))
+            }
+            Job::Deferred(work) => contain(work),
+            Job::Sleep(Some(due)) => {
+                thread::park_timeout(due.saturating_duration_since(Instant::now()))
+            }
+            Job::Sleep(None) => thread::park(),
+            Job::Retire => return,
+        }
+    }
+}
+
+fn run_hook(id: u64, slot: &'static TypeSlot, body: Body) {
+    if call(id, body, |body| !slot.is_enabled() || body()).is_err() {
+        log::warn!(target: "jfr", "a periodic hook of {} panicked", slot.event_type().name());
+    }
+}
+
+/// Runs the hooks of a type on this thread, for a test, which also gets their panics.
+pub(crate) fn run_now(slot: &'static TypeSlot) {
+    let is_wanted = |hook: &Hook| {
+        std::ptr::eq(hook.slot, slot)
+            && hook.capture.is_none_or(|own| Some(own) == CaptureId::current())
+    };
+    let ids: Vec<_> =
+        HOOKS.lock().all.iter().filter(|(_, hook)| is_wanted(hook)).map(|(&id, _)| id).collect();
+    for id in ids {
+        // Another thread may be running it.
+        let take = || HOOKS.lock().all.get_mut(&id).map(|hook| hook.take_body(Instant::now()));
+        let body = std::iter::from_fn(take).find_map(|body| {
+            body.or_else(|| {
+                thread::sleep(Duration::from_millis(1));
+                None
+            })
+        });
+        let outcome = body.map(|body| call(id, body, |body| body()));
+        // It may have become due meanwhile.
+        HOOKS.lock().runner.iter().for_each(Thread::unpark);
+        if let Some(Err(panic)) = outcome {
+            panic::resume_unwind(panic);
+        }
+    }
+}
+
+/// Lets `run` call a hook's body, and puts that back unless `run` returns `false`.
+fn call(id: u64, mut body: Body, run: impl FnOnce(&mut Body) -> bool) -> thread::Result<bool> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(&mut body)));
+    let mut hooks = HOOKS.lock();
+    let serves_chunks = hooks.all.get(&id).is_none_or(Hook::serves_chunks);
+    // A body that is not put back is dropped after the lock, as the last thing here.
+    match hooks.all.get_mut(&id) {
+        Some(_) if matches!(outcome, Ok(false)) => drop(hooks.all.remove(&id)),
+        Some(hook) => {
+            hook.is_logged_as_blocked &= hook.blocked().is_some();
+            hook.state = State::Idle(body);
+        }
+        None => {}
+    }
+    drop(hooks);
+    if serves_chunks {
+        recorder::wake();
+    }
+    outcome
+}
+
+/// The panic hook has reported a panic by the time it gets here.
+fn contain(user_code: impl FnOnce()) {
+    _ = panic::catch_unwind(AssertUnwindSafe(user_code));
+}

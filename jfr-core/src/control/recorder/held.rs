@@ -1,0 +1,155 @@
+//! A recording as the recorder thread sees it: what it asks for, and whole chunks.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jfr_annotations::RecordingOptions;
+use jfr_annotations::settings::Rule;
+
+use crate::base::Error;
+use crate::base::clock::{Moment, Ticks};
+use crate::base::config::budget;
+use crate::control::features;
+use crate::control::subscription::Feeder;
+use crate::history::ring::Ring;
+use crate::journal::store::Chunk;
+
+const DISK_SIZE: u64 = 250 << 20;
+const MEMORY_SIZE: u64 = 16 << 20;
+
+/// What a recording asks for.
+#[derive(Clone, Debug)]
+pub(crate) struct Terms {
+    pub(crate) id: u64,
+    pub(crate) name: String,
+    pub(crate) destination: Option<PathBuf>,
+    pub(crate) rules: Arc<[Rule]>,
+    /// `u64::MAX` for no limit.
+    pub(crate) max_size: u64,
+    pub(crate) max_age: Option<Duration>,
+    pub(crate) duration: Option<Duration>,
+    pub(crate) is_on_disk: bool,
+    /// As they were at its start.
+    pub(crate) options: Arc<RecordingOptions>,
+}
+
+impl Terms {
+    pub(crate) fn new(id: u64, options: &RecordingOptions, rules: Vec<Rule>) -> Self {
+        let is_on_disk = options.disk.unwrap_or(true);
+        let mut terms = Self {
+            id,
+            name: options.name.clone().unwrap_or_else(|| id.to_string()),
+            destination: None,
+            rules: rules.into(),
+            max_size: if is_on_disk { DISK_SIZE } else { MEMORY_SIZE },
+            max_age: None,
+            duration: options.duration.filter(|duration| !duration.is_zero()),
+            is_on_disk,
+            options: Arc::new(options.clone()),
+        };
+        terms.take_limits(options);
+        terms
+    }
+
+    /// Takes the limits that `options` give.
+    pub(super) fn take_limits(&mut self, options: &RecordingOptions) {
+        if let Some(bytes) = options.max_size {
+            self.max_size = if bytes == 0 { u64::MAX } else { bytes };
+        }
+        if !self.is_on_disk {
+            self.max_size = self.max_size.min(budget::chunks_in_memory());
+        }
+        if let Some(age) = options.max_age {
+            self.max_age = Some(age).filter(|age| !age.is_zero());
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Phase {
+    Delayed { until: Instant },
+    Running { since: Moment, until: Option<Instant> },
+    Stopped { since: Moment, at: Moment },
+}
+
+pub(crate) struct Held {
+    pub(super) terms: Terms,
+    pub(super) phase: Phase,
+    pub(super) ring: Ring,
+    /// Takes the chunks of a subscription, while that runs.
+    pub(super) feeder: Option<Feeder>,
+    pub(super) is_subscription: bool,
+    /// The first thing that went wrong while it ran.
+    pub(super) trouble: Option<Error>,
+}
+
+impl Held {
+    /// One that is to start at `start`.
+    pub(crate) fn new(terms: Terms, start: Instant, feeder: Option<Feeder>) -> Self {
+        let (phase, is_subscription) = (Phase::Delayed { until: start }, feeder.is_some());
+        Self { terms, phase, ring: Ring::default(), feeder, is_subscription, trouble: None }
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        matches!(self.phase, Phase::Running { .. })
+    }
+
+    /// When it starts or stops by itself.
+    pub(super) fn due(&self) -> Option<Instant> {
+        match self.phase {
+            Phase::Delayed { until } => Some(until),
+            Phase::Running { until, .. } => until,
+            Phase::Stopped { .. } => None,
+        }
+    }
+
+    pub(super) fn begin(&mut self, now: Moment) {
+        let until = self.terms.duration.and_then(|duration| Instant::now().checked_add(duration));
+        self.phase = Phase::Running { since: now, until };
+        features::all().iter().for_each(|feature| feature.starts(&self.terms.options));
+    }
+
+    pub(super) fn end(&mut self, now: Moment) {
+        let since = if let Phase::Running { since, .. } = self.phase { since } else { now };
+        (self.phase, self.feeder) = (Phase::Stopped { since, at: now }, None);
+    }
+
+    /// The time that it has data for at `now`, unless it has none.
+    pub(super) fn reach(&self, now: Moment) -> Option<(Moment, Moment)> {
+        let oldest = self.ring.iter().next()?.0.start;
+        let end = if let Phase::Stopped { at, .. } = self.phase { at } else { now };
+        let aged = self.terms.max_age.map(|age| end.before(age));
+        Some((aged.filter(|aged| aged.ticks.0 > oldest.ticks.0).unwrap_or(oldest), end))
+    }
+
+    /// It wants no event that ended before this, if its own time ends at `end`.
+    pub(super) fn cutoff(&self, end: Moment) -> Ticks {
+        let start = match self.phase {
+            Phase::Running { since, .. } | Phase::Stopped { since, .. } => since.ticks,
+            Phase::Delayed { .. } => end.ticks,
+        };
+        Ticks(self.terms.max_age.map_or(start.0, |age| end.ticks.before(age).0.max(start.0)))
+    }
+
+    pub(super) fn add(&mut self, chunk: &Arc<Chunk>) {
+        match &self.feeder {
+            Some(feeder) => feeder.add(chunk),
+            None => self.ring.push(chunk.clone(), self.terms.rules.clone()),
+        }
+    }
+
+    /// Keeps to its limit of size, which it may exceed by a twentieth or by `slack` bytes.
+    pub(super) fn evict_by_size(&mut self, slack: u64) {
+        let Terms { max_size, is_on_disk, .. } = self.terms;
+        self.ring.settle(is_on_disk);
+        self.ring.evict_by_size(max_size, slack.max(max_size / 20));
+        self.feeder.iter().for_each(|feeder| feeder.evict(max_size));
+    }
+
+    pub(super) fn evict_by_age(&mut self, now: Ticks) {
+        if let Some(age) = self.terms.max_age.filter(|_| self.is_running()) {
+            self.ring.evict_before(now.before(age));
+        }
+    }
+}

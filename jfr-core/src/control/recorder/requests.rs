@@ -1,0 +1,153 @@
+//! What other threads can have the recorder thread do: start, change and stop recordings.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use jfr_annotations::RecordingOptions;
+use jfr_annotations::settings::Rule;
+
+use super::Worker;
+use super::held::{Held, Phase};
+use crate::base::clock::Moment;
+use crate::base::config::Config;
+use crate::base::{Error, ErrorKind};
+use crate::control::features::ChunkEnd;
+use crate::control::recording;
+use crate::memory::Shared;
+
+impl Worker {
+    /// Takes a recording, and starts it unless it is delayed.
+    pub(crate) fn start(&mut self, mut held: Held) -> Result<(), Error> {
+        if self.is_exiting {
+            return Err(Error::new("cannot start a recording: the program is exiting"));
+        }
+        let (id, is_on_disk) = (held.terms.id, held.terms.is_on_disk);
+        if held.due().is_some_and(|due| due > Instant::now()) {
+            if is_on_disk {
+                self.stream.repository.check()?;
+            }
+            self.recordings.0.insert(id, held);
+            return Ok(());
+        }
+        let now = self.end_chunk(ChunkEnd::Rotation);
+        held.begin(now);
+        self.recordings.0.insert(id, held);
+        let started = self.resume(now);
+        if started.is_ok() || !is_on_disk {
+            self.settle();
+            return Ok(());
+        }
+        // The others have no part in this failure.
+        self.stream.trouble = None;
+        self.settle();
+        let now = if self.stream.is_open() { self.end_chunk(ChunkEnd::Rotation) } else { now };
+        self.recordings.0.remove(&id);
+        _ = self.resume(now);
+        self.settle();
+        started
+    }
+
+    /// Takes the limits that `options` give, and `rules`: after its own, or with a set of settings
+    /// in their place.
+    pub(crate) fn change(
+        &mut self,
+        id: u64,
+        options: &RecordingOptions,
+        rules: Vec<Rule>,
+    ) -> Result<(), Error> {
+        let phase = self.recordings.get(id)?.phase;
+        if matches!(phase, Phase::Stopped { .. }) {
+            return Err(Error::new("the recording has stopped").of_kind(ErrorKind::Invalid));
+        }
+        self.between_chunks(id, ChunkEnd::Rotation, |held, _| {
+            let is_replaced = |old: &&Rule| {
+                !options.settings.is_empty() || rules.iter().any(|new| new.replaces(old))
+            };
+            let kept = held.terms.rules.iter().filter(|old| !is_replaced(old));
+            held.terms.rules = kept.chain(&rules).cloned().collect();
+            held.terms.take_limits(options);
+        });
+        Ok(())
+    }
+
+    /// Stops a recording, unless it has stopped. Its chunks stay until it is released.
+    pub(crate) fn stop(&mut self, id: u64) {
+        if self.recordings.get(id).is_ok_and(|held| !matches!(held.phase, Phase::Stopped { .. })) {
+            self.between_chunks(id, ChunkEnd::Stop, Held::end);
+        }
+    }
+
+    /// Stops a recording, and lets go of its chunks.
+    pub(crate) fn release(&mut self, id: u64) {
+        self.stop(id);
+        self.recordings.0.remove(&id);
+    }
+
+    /// Starts the recordings whose delay is over, and stops those whose duration is.
+    pub(super) fn keep_appointments(&mut self) {
+        while let Some((_, id)) = self.recordings.next_due().filter(|due| due.0 <= Instant::now()) {
+            if self.recordings.get(id).is_ok_and(|held| held.is_running()) {
+                self.stop(id);
+                recording::has_run_out(id);
+            } else {
+                let now = self.end_chunk(ChunkEnd::Rotation);
+                _ = self.recordings.get(id).map(|held| held.begin(now));
+                _ = self.resume(now);
+                self.settle();
+            }
+        }
+    }
+
+    /// Changes a recording. If it runs, a new chunk begins with the change.
+    fn between_chunks(
+        &mut self,
+        id: u64,
+        reason: ChunkEnd,
+        change: impl FnOnce(&mut Held, Moment),
+    ) {
+        let is_running = self.recordings.get(id).is_ok_and(|held| held.is_running());
+        let now = if is_running { self.end_chunk(reason) } else { Moment::now() };
+        _ = self.recordings.get(id).map(|held| change(held, now));
+        if is_running {
+            _ = self.resume(now);
+            self.settle();
+        }
+    }
+
+    /// Follows those parts of the configuration that can change at any time.
+    pub(crate) fn reconfigure(&mut self, config: &Config) -> Result<(), Error> {
+        if self.stream.repository.move_to(config.repository.as_deref())? && self.stream.is_open() {
+            self.rotate();
+        }
+        self.max_chunk_size = config.max_chunk_size;
+        Ok(())
+    }
+
+    pub(crate) fn repository_folder(&self) -> Option<PathBuf> {
+        self.stream.repository.folder()
+    }
+
+    pub(crate) fn announce_exit(&mut self, reason: &str) {
+        self.is_exiting = true;
+        self.drain();
+        self.stream.report_shutdown(reason);
+    }
+
+    /// Stops the subscriptions, and any recording whose start was under way. Returns until when a
+    /// follower needs the repository.
+    pub(crate) fn stop_the_rest(&mut self) -> Option<Instant> {
+        let ids: Vec<_> = self.recordings.0.keys().copied().collect();
+        ids.into_iter().for_each(|id| self.stop(id));
+        self.stream.grace.end()
+    }
+
+    /// Removes what would outlive the process, and says what it could not. Nothing waits in the
+    /// buffers any more.
+    pub(crate) fn clean_up(&self, keeps_chunks: bool) -> Vec<Error> {
+        let mut failures = if keeps_chunks { Vec::new() } else { self.stream.repository.remove() };
+        if let Some(shared) = Shared::get() {
+            failures.extend(shared.remove().err());
+        }
+        failures
+    }
+}

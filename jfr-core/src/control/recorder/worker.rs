@@ -1,0 +1,254 @@
+//! The recorder thread's loop: it drains, flushes and rotates.
+
+use std::sync::mpsc::Receiver;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use jfr_annotations::Overflow;
+
+use super::Request;
+use super::recordings::Recordings;
+use crate::base::clock::Moment;
+use crate::base::config::Config;
+use crate::base::{Error, clock, os};
+use crate::commit::buffer::{self, Drain, Undrained, loss};
+use crate::commit::registry;
+use crate::control::features::{ChunkEnd, Feature};
+use crate::control::recording::fault;
+use crate::control::{features, hooks};
+use crate::journal::store::Repository;
+use crate::journal::stream::Stream;
+use crate::memory::Shared;
+use crate::stack;
+
+pub(crate) const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(crate) struct Worker {
+    drain: Drain,
+    pub(super) stream: Stream,
+    pub(super) max_chunk_size: u64,
+    pub(super) recordings: Recordings,
+    /// As far as the process's limit on files goes.
+    largest_file: u64,
+    next_flush: Instant,
+    /// When a feature next has work to do.
+    features_due: Option<Instant>,
+    /// When writing last failed, unless it has worked since.
+    failed: Option<Instant>,
+    pub(super) is_exiting: bool,
+}
+
+impl Worker {
+    pub(super) fn new(config: &Config, repository: Repository, drain: Drain) -> Self {
+        Self {
+            drain,
+            stream: Stream::new(repository, config.frame_names),
+            max_chunk_size: config.max_chunk_size,
+            recordings: Recordings::default(),
+            largest_file: os::largest_file(),
+            next_flush: Instant::now(),
+            features_due: None,
+            failed: None,
+            is_exiting: false,
+        }
+    }
+
+    pub(super) fn run(mut self, inbox: &Receiver<Request>) {
+        // Before any type is enabled.
+        crate::thread::learn_from_this_thread();
+        loop {
+            let served = inbox.try_recv().map(|request| request(&mut self)).is_ok();
+            self.work();
+            if served {
+                continue;
+            }
+            let is_busy = self.recordings.any_runs()
+                || self.stream.is_finishing()
+                || self.stream.grace.end().is_some();
+            let due = self.recordings.next_due().map(|(due, _)| due);
+            match [due, self.features_due, is_busy.then_some(self.next_flush)]
+                .into_iter()
+                .flatten()
+                .min()
+            {
+                Some(time) => thread::park_timeout(time.saturating_duration_since(Instant::now())),
+                None => thread::park(),
+            }
+        }
+    }
+
+    fn work(&mut self) {
+        let retired = stack::take_overflow();
+        self.drain();
+        let is_full = self.stream.filled() >= self.recordings.chunk_size(8, self.largest_chunk());
+        if self.recordings.any_runs() && (retired.is_some() || is_full) {
+            self.rotate();
+        }
+        drop(retired);
+        self.keep_appointments();
+        fault::attend(self);
+        if self.features_due.is_some_and(|due| due <= Instant::now()) {
+            let mut due = None;
+            self.call_features(|feature| due = due.into_iter().chain(feature.work()).min());
+            self.features_due = due;
+        }
+        if Instant::now() >= self.next_flush {
+            self.each_second();
+        }
+        self.settle();
+    }
+
+    fn each_second(&mut self) {
+        self.next_flush = Instant::now() + FLUSH_INTERVAL;
+        clock::refine();
+        if let Some(shared) = Shared::get().filter(|_| self.stream.disk_size.is_some()) {
+            shared.note_clock();
+            shared.keep_named();
+            shared.warn_once();
+        }
+        if self.stream.repository.take_change_of_user() {
+            #[cfg(unix)]
+            crate::history::startup_recovery::fold_for_new_user(self.stream.repository.base());
+        }
+        self.largest_file = os::largest_file();
+        hooks::supervise();
+        let is_old = self.recordings.chunk_age().is_some_and(|age| self.stream.is_older_than(age));
+        if self.recordings.any_runs() && !self.stream.is_open() {
+            _ = self.stream.begin_chunk(self.stream.now());
+        } else if is_old || self.stream.wants_new_chunk() {
+            self.rotate();
+        }
+        self.settle_loss();
+        self.stream.want_flush();
+        self.stream.grace.expire();
+        self.recordings.evict_by_age();
+    }
+
+    pub(super) fn drain(&mut self) {
+        let limit = self.backlog_limit();
+        self.drain.run(|undrained| write(&mut self.stream, &mut self.recordings, undrained, limit));
+        self.settle();
+    }
+
+    /// Writes what the features commit meanwhile.
+    fn call_features(&mut self, call: impl FnMut(&dyn Feature)) {
+        let (owner, limit) = (buffer::this_thread(), self.backlog_limit());
+        let records = buffer::diverted(owner, || features::all().iter().copied().for_each(call));
+        write(
+            &mut self.stream,
+            &mut self.recordings,
+            Undrained::without_block(&owner, &records),
+            limit,
+        );
+    }
+
+    /// A backlog, or what arrives while hooks run, may fill a chunk further, but not without end.
+    fn backlog_limit(&self) -> u64 {
+        self.recordings.chunk_size(4, 4 * self.largest_chunk())
+    }
+
+    fn largest_chunk(&self) -> u64 {
+        let allowed = self.stream.disk_size.map_or(u64::MAX, |_| self.largest_file / 8);
+        self.max_chunk_size.min(allowed)
+    }
+
+    /// Ends the open chunk and begins the next. Returns when that was.
+    pub(super) fn rotate(&mut self) -> Moment {
+        let now = self.end_chunk(ChunkEnd::Rotation);
+        _ = self.stream.begin_chunk(now);
+        self.settle();
+        now
+    }
+
+    fn settle_loss(&self) {
+        if self.recordings.any_runs() {
+            loss::settle();
+        }
+    }
+
+    /// Ends the open chunk, if there is one, and returns where the next would begin. Nothing is
+    /// drained until it has, so this is where recordings start, change and stop.
+    pub(super) fn end_chunk(&mut self, reason: ChunkEnd) -> Moment {
+        if self.stream.is_open() {
+            self.run_end_hooks();
+            self.call_features(|feature| feature.chunk_ends(reason));
+        } else if !self.recordings.any_runs() {
+            // What was committed while the last recording stopped belongs to none.
+            self.drain();
+            loss::forget();
+            self.next_flush = Instant::now() + FLUSH_INTERVAL;
+        } else {
+            self.drain();
+        }
+        clock::refine();
+        let is_last = reason == ChunkEnd::Stop && self.recordings.running().count() == 1;
+        let now = self.stream.end_chunk(is_last && self.is_exiting);
+        self.settle_loss();
+        self.settle();
+        now
+    }
+
+    /// Follows what the running recordings ask for now, and begins a chunk if there are any.
+    pub(super) fn resume(&mut self, now: Moment) -> Result<(), Error> {
+        self.update_blocking();
+        registry::configure(self.recordings.running().map(|terms| terms.rules.clone()).collect());
+        hooks::reschedule();
+        features::configured();
+        let options: Vec<_> = self.recordings.running().map(|terms| &*terms.options).collect();
+        features::all().iter().for_each(|feature| feature.running(&options));
+        self.features_due = Some(Instant::now());
+        self.stream.serve(self.recordings.active(), self.recordings.disk_size());
+        if self.recordings.any_runs() { self.stream.begin_chunk(now) } else { Ok(()) }
+    }
+
+    /// Goes on draining while it waits, and drains once more at the end.
+    fn run_end_hooks(&mut self) {
+        hooks::chunk_ends();
+        let deadline = Instant::now() + hooks::LONGEST_WAIT;
+        while !hooks::are_done() && Instant::now() < deadline {
+            hooks::supervise();
+            self.drain();
+            thread::park_timeout(hooks::PATIENCE / 10);
+        }
+        self.drain();
+        // A request that came meanwhile has spent its wake-up here.
+        super::wake();
+    }
+
+    fn update_blocking(&self) {
+        let is_wanted =
+            self.recordings.running().any(|terms| terms.options.overflow == Overflow::Block);
+        buffer::set_blocking(is_wanted && (self.failed.is_none() || self.stream.serves_memory));
+    }
+
+    /// Lets the stream go on, and hands what has come of it to the recordings.
+    pub(super) fn settle(&mut self) {
+        self.stream.advance();
+        self.recordings.collect(&mut self.stream);
+        self.stream.repository.note_limit(self.recordings.repository_limit());
+        match self.stream.trouble.take() {
+            Some(error) if self.recordings.any_runs() => {
+                self.recordings.note(&error, self.stream.disk_size.is_some());
+                if self.failed.replace(Instant::now()).is_none() {
+                    hooks::warn(format!("events may be lost: {error}"));
+                }
+            }
+            _ if self.failed.take_if(|failed| failed.elapsed() > 2 * FLUSH_INTERVAL).is_some() => {}
+            _ => return,
+        }
+        self.update_blocking();
+    }
+}
+
+/// The recordings keep to their limits after each piece, since a backlog may be larger than they.
+fn write(
+    stream: &mut Stream,
+    recordings: &mut Recordings,
+    mut undrained: Undrained<'_>,
+    limit: u64,
+) {
+    while !undrained.events.is_empty() {
+        stream.take(&mut undrained, limit);
+        recordings.collect(stream);
+    }
+}

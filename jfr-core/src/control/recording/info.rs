@@ -1,0 +1,228 @@
+//! How a recording stands at one moment.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::path::Path;
+use std::time::{Duration, Instant, SystemTime};
+
+use jfr_annotations::EventType;
+
+use super::Recording;
+use crate::base::Error;
+use crate::base::clock::Moment;
+use crate::commit::registry;
+use crate::control::recorder::{Phase, Standing, Terms};
+use crate::journal::store::TypeTally;
+
+/// Where a recording is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RecordingState {
+    /// It waits for its time to start.
+    Delayed,
+    /// It collects events.
+    Running,
+    /// It collects no more, but still has its data.
+    Stopped,
+}
+
+impl fmt::Display for RecordingState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Delayed => "delayed",
+            Self::Running => "running",
+            Self::Stopped => "stopped",
+        })
+    }
+}
+
+/// How a recording stood at one moment.
+#[derive(Clone, Debug)]
+pub struct RecordingInfo {
+    terms: Terms,
+    state: RecordingState,
+    start_time: SystemTime,
+    stop_time: Option<SystemTime>,
+    oldest_time: Option<SystemTime>,
+    size: u64,
+    usage: Vec<TypeUsage>,
+    lost: u64,
+    dumps_on_exit: bool,
+    dumps_on_panic: bool,
+    trouble: Option<Error>,
+}
+
+/// What the events of one type take of a recording's size.
+#[derive(Clone, Copy, Debug)]
+pub struct TypeUsage {
+    event_type: &'static EventType,
+    count: u64,
+    size: u64,
+}
+
+impl RecordingInfo {
+    pub(super) fn new(recording: &Recording, standing: Standing) -> Self {
+        let Standing { terms, phase, oldest, size, tally, trouble } = standing;
+        let (state, start_time, stop_time) = match phase {
+            Phase::Delayed { until } => {
+                let delay = until.saturating_duration_since(Instant::now());
+                (RecordingState::Delayed, SystemTime::now() + delay, None)
+            }
+            Phase::Running { since, .. } => (RecordingState::Running, since.time(), None),
+            Phase::Stopped { since, at } => {
+                (RecordingState::Stopped, since.time(), Some(at.time()))
+            }
+        };
+        let usage = |(event_type, TypeTally { count, bytes, .. })| {
+            (count > 0).then_some(TypeUsage { event_type, count, size: bytes })
+        };
+        let types = registry::event_types().into_iter();
+        let mut usage: Vec<_> = types.zip(tally.by_type).filter_map(usage).collect();
+        usage.sort_unstable_by_key(|usage| (Reverse(usage.size), usage.event_type.name()));
+        Self {
+            terms,
+            state,
+            start_time,
+            stop_time,
+            oldest_time: oldest.map(Moment::time),
+            size,
+            usage,
+            lost: tally.lost,
+            dumps_on_exit: recording.dumps_on_exit,
+            dumps_on_panic: recording.dumps_on_panic,
+            trouble,
+        }
+    }
+
+    /// A number that no other recording of this process has.
+    #[must_use]
+    pub fn id(&self) -> u64 {
+        self.terms.id
+    }
+
+    /// The name that it was given, or else its id.
+    #[must_use]
+    pub fn name(&self) -> &str {
+        &self.terms.name
+    }
+
+    /// Whether it is yet to start, runs, or has stopped.
+    #[must_use]
+    pub fn state(&self) -> RecordingState {
+        self.state
+    }
+
+    /// The file that is written when it stops.
+    #[must_use]
+    pub fn destination(&self) -> Option<&Path> {
+        self.terms.destination.as_deref()
+    }
+
+    /// Whether its data lies in the repository, and not in memory.
+    #[must_use]
+    pub fn is_on_disk(&self) -> bool {
+        self.terms.is_on_disk
+    }
+
+    /// The most bytes that it keeps.
+    #[must_use]
+    pub fn max_size(&self) -> Option<u64> {
+        Some(self.terms.max_size).filter(|&bytes| bytes != u64::MAX)
+    }
+
+    /// How long it keeps events.
+    #[must_use]
+    pub fn max_age(&self) -> Option<Duration> {
+        self.terms.max_age
+    }
+
+    /// How long after its start it stops by itself.
+    #[must_use]
+    pub fn duration(&self) -> Option<Duration> {
+        self.terms.duration
+    }
+
+    /// When it started, or will.
+    #[must_use]
+    pub fn start_time(&self) -> SystemTime {
+        self.start_time
+    }
+
+    /// When it stopped.
+    #[must_use]
+    pub fn stop_time(&self) -> Option<SystemTime> {
+        self.stop_time
+    }
+
+    /// How far back its data reaches, once it has any.
+    #[must_use]
+    pub fn oldest_time(&self) -> Option<SystemTime> {
+        self.oldest_time
+    }
+
+    /// The bytes that count toward its limit. They include what other recordings asked for while
+    /// it ran, which a dump leaves out.
+    #[must_use]
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The types that make up its [`size`](Self::size), largest first.
+    #[must_use]
+    pub fn usage(&self) -> &[TypeUsage] {
+        &self.usage
+    }
+
+    /// How many events its data reports as lost.
+    #[must_use]
+    pub fn lost(&self) -> u64 {
+        self.lost
+    }
+
+    /// Whether it is written when the program exits.
+    #[must_use]
+    pub fn dumps_on_exit(&self) -> bool {
+        self.dumps_on_exit
+    }
+
+    /// Whether it is written at a panic.
+    #[must_use]
+    pub fn dumps_on_panic(&self) -> bool {
+        self.dumps_on_panic
+    }
+
+    /// The first thing that went wrong in the background while it ran.
+    #[must_use]
+    pub fn trouble(&self) -> Option<&Error> {
+        self.trouble.as_ref()
+    }
+}
+
+/// What a recording asks of each type that has settings: their names and values, as the JDK spells
+/// them.
+pub fn settings_of(info: &RecordingInfo) -> Vec<(&'static EventType, Vec<(String, String)>)> {
+    let mut types = Vec::new();
+    registry::catch_up(&mut types);
+    let types = types.into_iter().filter(|entry| entry.has_settings());
+    types.map(|it| (&it.event_type, it.settings_under(&info.terms.rules).to_pairs())).collect()
+}
+
+impl TypeUsage {
+    /// The type.
+    #[must_use]
+    pub fn event_type(&self) -> &'static EventType {
+        self.event_type
+    }
+
+    /// The number of its events.
+    #[must_use]
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Their size in bytes, without their stack traces.
+    #[must_use]
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+}

@@ -1,0 +1,108 @@
+//! A subscription: a recording whose chunks go to a thread that reads them as they are flushed.
+
+mod delivery;
+mod feed;
+mod missed;
+
+use std::cell::Cell;
+use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+use std::{fmt, ptr};
+
+use jfr_annotations::RecordingOptions;
+use jfr_format::read::Event;
+
+use self::delivery::Delivery;
+use self::feed::Feed;
+pub(crate) use self::feed::Feeder;
+pub use self::missed::Missed;
+use crate::base::{Error, Lock, Process};
+use crate::control::recorder::{self, Held};
+use crate::control::recording;
+
+/// How long an exit waits for subscribers to take what is left.
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Each subscription's thread holds one of these for as long as it delivers.
+static DELIVERING: Lock<Vec<Weak<()>>> = Lock::new(Vec::new());
+
+thread_local! {
+    /// The entry of [`DELIVERING`] that this thread holds.
+    static OWN: Cell<*const ()> = const { Cell::new(ptr::null()) };
+}
+
+/// The code that a subscription calls.
+pub struct Subscriber {
+    /// Gets each event.
+    pub on_event: Box<dyn FnMut(Event) + Send>,
+    /// Without it, what was missed is logged.
+    pub on_missed: Option<Box<dyn FnMut(Missed) + Send>>,
+}
+
+impl fmt::Debug for Subscriber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subscriber").finish_non_exhaustive()
+    }
+}
+
+/// One subscription. It runs until [`stop`](Self::stop), or the end of the process.
+#[derive(Debug)]
+pub struct Subscription {
+    id: u64,
+    thread: JoinHandle<()>,
+    owner: Process,
+}
+
+impl Subscription {
+    /// Starts to deliver the events that `options` ask for.
+    pub fn start(options: &RecordingOptions, subscriber: Subscriber) -> Result<Self, Error> {
+        let (terms, warnings) = recording::prepare(options)?;
+        warnings.iter().for_each(|warning| log::warn!(target: "jfr", "{warning}"));
+        recorder::start(true)?;
+        recording::watch_for_the_end();
+        let (feed, token) = (Feed::new(), Arc::new(()));
+        let (feeder, watched) = (feed.feeder(), Arc::downgrade(&token));
+        let delivery = Delivery::new(feed, subscriber, terms.rules.clone());
+        let spawned =
+            crate::base::descriptors::spawn_for_programs_code("jfr-subscriber", move || {
+                OWN.set(Arc::as_ptr(&token));
+                delivery.run();
+            });
+        let thread = spawned.map_err(|cause| Error::os("start a subscription's thread", cause))?;
+        let id = terms.id;
+        let held = Held::new(terms, Instant::now(), Some(feeder(thread.thread().clone())));
+        recorder::ask(|worker| worker.start(held))??;
+        let mut delivering = DELIVERING.lock();
+        delivering.retain(|token| token.strong_count() > 0);
+        delivering.push(watched);
+        Ok(Self { id, thread, owner: Process::current() })
+    }
+
+    /// Ends it, and waits until what is left has been delivered, unless that is this thread's job.
+    pub fn stop(self) {
+        let Self { id, thread, owner } = self;
+        if !owner.is_current() {
+            // A child of `fork` has no such thread to join or detach.
+            return std::mem::forget(thread);
+        }
+        _ = recorder::ask(move |worker| worker.release(id));
+        if thread.thread().id() != thread::current().id() {
+            _ = thread.join();
+        }
+    }
+}
+
+/// For a child of `fork`, which has none of their threads.
+pub(crate) fn forked() {
+    DELIVERING.lock().clear();
+}
+
+/// Gives the subscriptions, which have all been stopped, a moment to deliver what is left.
+pub(crate) fn wait_at_exit() {
+    let deadline = Instant::now() + EXIT_PATIENCE;
+    let is_busy = |token: &Weak<()>| token.strong_count() > 0 && token.as_ptr() != OWN.get();
+    while DELIVERING.lock().iter().any(is_busy) && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(1));
+    }
+}

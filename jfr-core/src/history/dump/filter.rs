@@ -1,0 +1,222 @@
+//! Decides which events of a chunk belong into a dump, if it can without reading them.
+
+use std::collections::HashMap;
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use jfr_annotations::settings::Rule;
+use jfr_format::header::Header;
+use jfr_format::read::raw::{self, Origin};
+use jfr_format::read::{self, Event};
+use jfr_format::varint;
+use jfr_format::write::TypeId;
+
+use super::context::{Context, NeededModules};
+use super::{Claim, Source};
+use crate::base::clock;
+use crate::commit::builtin::Builtin;
+use crate::commit::registry::{self, Entry, Want};
+use crate::journal::store::{Contents, Finished, TypeTally};
+
+/// In the order of the registry.
+type Wants = Rc<[Want]>;
+
+/// Why an event is in a dump.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reason {
+    /// It is within the window, and ended at this tick.
+    Data(i64),
+    Context,
+}
+
+/// The times that a dump is asked for, in nanoseconds since the Unix epoch.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Window {
+    pub(super) begin: i64,
+    pub(super) end: i64,
+}
+
+/// Makes the filters of one dump.
+pub(super) struct Filters {
+    window: Window,
+    ticks_per_second: i64,
+    is_minimal: bool,
+    types: Rc<[&'static Entry]>,
+    /// By the address of the rules, which this keeps alive.
+    wants: HashMap<*const Rule, (Arc<[Rule]>, Wants)>,
+}
+
+impl Filters {
+    /// All chunks must be finished, so that their types are known.
+    pub(super) fn new(window: Window, ticks_per_second: i64, is_minimal: bool) -> Self {
+        let mut types = Vec::new();
+        registry::catch_up(&mut types);
+        Self { window, ticks_per_second, is_minimal, types: types.into(), wants: HashMap::new() }
+    }
+
+    pub(super) fn of<'a>(&mut self, source: &'a Source) -> Filter<'a> {
+        let finished = source.chunk.wait();
+        // The JDK reads a whole file at the rate in its first header.
+        let header = Header { ticks_per_second: self.ticks_per_second, ..finished.header };
+        let [begin, end] = [self.window.begin, self.window.end].map(|at| ticks_at(&header, at));
+        let claim = |Claim { rules, since, .. }: &Claim| {
+            let resolve = || self.types.iter().map(|entry| entry.want_under(rules)).collect();
+            let known = self.wants.entry(rules.as_ptr());
+            (known.or_insert_with(|| (rules.clone(), resolve())).1.clone(), since.0.max(begin))
+        };
+        let claims = source.claims.iter().map(claim).collect();
+        let (is_minimal, types) = (self.is_minimal, self.types.clone());
+        Filter { source, finished, header, claims, end, is_minimal, types }
+    }
+}
+
+/// Chooses among the events of one chunk.
+pub(super) struct Filter<'a> {
+    source: &'a Source,
+    pub(super) finished: &'a Finished,
+    header: Header,
+    /// What each holder wants of each type, and from which tick on.
+    claims: Vec<(Wants, i64)>,
+    end: i64,
+    is_minimal: bool,
+    types: Rc<[&'static Entry]>,
+}
+
+impl<'a> Filter<'a> {
+    /// Whether it is certain that every event is wanted.
+    pub(super) fn keeps_all(&self) -> bool {
+        let tally = &self.finished.tally;
+        let keeps = |index, of_type: &TypeTally| {
+            self.claims.iter().any(|(wants, since)| match wants[index] {
+                Want::Nothing => false,
+                Want::Lasting(least) => {
+                    of_type.shortest >= least
+                        && tally.earliest_end >= *since
+                        && tally.latest_end <= self.end
+                }
+                Want::Context => true,
+            })
+        };
+        let recordings = tally.by_type[Builtin::ActiveRecording as usize].count;
+        !self.is_minimal
+            && recordings <= self.claims.len() as u64
+            && self.types_present().all(|(index, of_type)| keeps(index, of_type))
+    }
+
+    /// Whether it may have an event that is wanted as data.
+    pub(super) fn may_have_data(&self) -> bool {
+        let tally = &self.finished.tally;
+        let is_wanted = |index: usize| {
+            self.claims.iter().any(|(wants, since)| {
+                matches!(wants[index], Want::Lasting(_)) && tally.latest_end >= *since
+            })
+        };
+        tally.earliest_start <= self.end && self.types_present().any(|(index, _)| is_wanted(index))
+    }
+
+    /// Whether the chunk's own time reaches into the window. If not, its events still may.
+    pub(super) fn overlaps(&self) -> bool {
+        self.header.start_ticks <= self.end && self.finished.end.ticks.0 >= self.begin()
+    }
+
+    /// The chunk's header, with the times of the part that is wanted, and is after the tick `from`.
+    pub(super) fn header_from(&self, from: i64) -> Header {
+        let old = self.header;
+        let clock = raw::Clock::new(&old);
+        let last = self.finished.end.ticks.0.max(old.start_ticks);
+        let start_ticks = self.begin().max(from).clamp(old.start_ticks, last);
+        // It must still begin before the next one does.
+        let end = old.start_nanos + old.duration_nanos;
+        let start_nanos = clock.epoch_nanos(start_ticks).min(end - 1).max(old.start_nanos);
+        let end = if self.end < last { clock.epoch_nanos(self.end).min(end) } else { end };
+        Header { start_ticks, start_nanos, duration_nanos: (end - start_nanos).max(1), ..old }
+    }
+
+    pub(super) fn open(&self) -> Result<Contents<'a>, crate::base::Error> {
+        self.source.chunk.contents()
+    }
+
+    /// Reads the chunk, with the dump's own settings after its last record.
+    pub(super) fn parse(&self, contents: Contents<'_>) -> io::Result<read::Chunk> {
+        let origin = Origin { path: self.source.chunk.path().map(Arc::from), number: 1, offset: 0 };
+        let mut bytes = contents.into_vec()?;
+        bytes.extend(self.context().own_settings(self.source.chunk.start.ticks));
+        let header = Header { size: bytes.len() as u64, ..self.header };
+        Ok(raw::Chunk::parse(header, bytes, origin).into())
+    }
+
+    /// The events that go into the dump, in file order.
+    pub(super) fn events<'b>(
+        &'b self,
+        chunk: &'b read::Chunk,
+    ) -> impl Iterator<Item = (Reason, Event)> + 'b {
+        let needed = self.is_minimal.then(|| {
+            let mut needed = NeededModules::default();
+            self.wanted_events(chunk).for_each(|(_, event)| needed.add_stack_of(&event));
+            needed
+        });
+        let context = self.context();
+        self.wanted_events(chunk).filter(move |(reason, event)| {
+            if *reason != Reason::Context {
+                return true;
+            }
+            let is_added = event.as_struct().offset() as u64 >= self.header.size;
+            let is_spare = needed.as_ref().is_some_and(|needed| needed.can_spare(event));
+            is_added || context.keeps(type_index(event), event) && !is_spare
+        })
+    }
+
+    /// The events of the types and times that are wanted, with all of the chunk's context.
+    pub(super) fn wanted_events<'b>(
+        &'b self,
+        chunk: &'b read::Chunk,
+    ) -> impl Iterator<Item = (Reason, Event)> + 'b {
+        chunk.events().flatten().filter_map(|event| Some((self.judge(chunk, &event)?, event)))
+    }
+
+    fn context(&self) -> Context<'a> {
+        Context::new(&self.source.claims, &self.types, self.is_minimal)
+    }
+
+    #[inline]
+    fn judge(&self, chunk: &read::Chunk, event: &Event) -> Option<Reason> {
+        let index = type_index(event);
+        let mut fields = &chunk.raw().bytes()[event.as_struct().offset()..];
+        let start = varint::take(&mut fields)?.cast_signed();
+        // A type that has a duration has it as its second field.
+        let second_field = event.as_struct().class().fields.get(1);
+        let has_duration = second_field.is_some_and(|field| &*field.name == "duration");
+        let duration = if has_duration { varint::take(&mut fields)? } else { 0 };
+        let (duration, end) = (duration.cast_signed(), start.wrapping_add_unsigned(duration));
+        let reason = |(wants, since): &(Wants, i64)| match *wants.get(index)? {
+            Want::Lasting(least) if duration >= least && end >= *since && start <= self.end => {
+                Some(Reason::Data(end))
+            }
+            Want::Context => Some(Reason::Context),
+            Want::Lasting(_) | Want::Nothing => None,
+        };
+        self.claims.iter().filter_map(reason).max()
+    }
+
+    fn begin(&self) -> i64 {
+        self.claims.iter().map(|(_, since)| *since).min().unwrap_or(i64::MIN)
+    }
+
+    fn types_present(&self) -> impl Iterator<Item = (usize, &TypeTally)> {
+        self.finished.tally.by_type.iter().enumerate().filter(|(_, of_type)| of_type.count > 0)
+    }
+}
+
+/// The place of an event's type in the registry.
+#[inline]
+fn type_index(event: &Event) -> usize {
+    TypeId(event.as_struct().class().id as u32).event_index()
+}
+
+/// The tick that a chunk with this header shows as `epoch_nanos`.
+fn ticks_at(header: &Header, epoch_nanos: i64) -> i64 {
+    let nanos = i128::from(epoch_nanos) - i128::from(header.start_nanos);
+    let ticks = nanos * i128::from(header.ticks_per_second) / i128::from(clock::NANOS_PER_SECOND);
+    (ticks + i128::from(header.start_ticks)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
+}

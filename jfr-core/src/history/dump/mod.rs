@@ -1,0 +1,276 @@
+//! Joins chunks into one recording, on the thread that asked for it.
+
+mod context;
+mod destination;
+mod dumped;
+pub(crate) mod file_name;
+mod filter;
+mod part;
+mod plan;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use jfr_annotations::settings::Rule;
+use jfr_annotations::{DumpOptions, When};
+use jfr_format::cut::{Cut, Cutter};
+use jfr_format::header::Header;
+
+pub(crate) use self::destination::Destination;
+pub use self::dumped::Dumped;
+use self::filter::{Filter, Filters, Reason, Window};
+pub(crate) use self::part::abandon_unfinished;
+use self::plan::{Budget, Plan};
+use crate::base::clock::{self, Moment, Ticks};
+use crate::base::{Error, ErrorKind, os};
+use crate::control::recorder;
+use crate::control::recording::Recording;
+use crate::journal::store::{Chunk, Contents};
+
+/// The chunks of some recordings at one moment. None of them takes any more events.
+#[derive(Debug)]
+pub(crate) struct Snapshot {
+    /// Oldest first.
+    pub(crate) sources: Vec<Source>,
+    pub(crate) now: Moment,
+    /// The time that they have data for, in nanoseconds since the Unix epoch.
+    pub(crate) begin: i64,
+    pub(crate) end: i64,
+    pub(crate) max_size: u64,
+    /// The first thing that went wrong while one of them ran.
+    pub(crate) trouble: Option<Error>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub(crate) chunk: Arc<Chunk>,
+    pub(crate) claims: Vec<Claim>,
+}
+
+/// What one recording wants of a chunk.
+#[derive(Debug)]
+pub(crate) struct Claim {
+    pub(crate) id: u64,
+    pub(crate) rules: Arc<[Rule]>,
+    pub(crate) since: Ticks,
+}
+
+impl Snapshot {
+    pub(crate) fn empty(now: Moment) -> Self {
+        let (begin, end) = (i64::MAX, i64::MIN);
+        Self { sources: Vec::new(), now, begin, end, max_size: 0, trouble: None }
+    }
+
+    /// Waits until every chunk is finished, and returns the first thing that went wrong.
+    pub(crate) fn wait(&self) -> Option<Error> {
+        let failures = self.sources.iter().map(|source| source.chunk.wait().failure.clone());
+        failures.fold(self.trouble.clone(), Option::or)
+    }
+}
+
+/// A dump that is known to have data and to fit its limit, and only remains to be written.
+#[derive(Debug)]
+pub struct PreparedDump {
+    id: Option<u64>,
+    plan: Plan,
+    window: Window,
+    ticks_per_second: i64,
+    is_minimal: bool,
+    /// `jfr view` knows only the types of a file's first chunk, so that one gets the newest.
+    metadata: Arc<[u8]>,
+    outcome: Dumped,
+}
+
+impl PreparedDump {
+    /// Takes hold of the data that `options` ask for. Their destination plays no part.
+    pub fn new(options: &DumpOptions) -> Result<Self, Error> {
+        Self::of(Self::id_for(options)?, options)
+    }
+
+    /// Writes the data that `options` ask for to their destination, or under the default name.
+    pub fn to_file(options: &DumpOptions) -> Result<Dumped, Error> {
+        let id = Self::id_for(options)?;
+        let destination =
+            Destination::checked(&file_name::resolve(options.destination.as_deref(), id))?;
+        Self::of(id, options)?.write_file(&destination)
+    }
+
+    fn id_for(options: &DumpOptions) -> Result<Option<u64>, Error> {
+        options.window_begin()?;
+        if options.name.is_none() && Recording::all().is_empty() {
+            return Err(Error::new("there is no recording to dump").of_kind(ErrorKind::NotFound));
+        }
+        options.name.as_deref().map(|name| Ok(Recording::find(name)?.id())).transpose()
+    }
+
+    pub(crate) fn of(id: Option<u64>, options: &DumpOptions) -> Result<Self, Error> {
+        let snapshot = recorder::ask(move |worker| worker.snapshot(id))??;
+        Self::from_snapshot(snapshot, id, options)
+    }
+
+    pub(crate) fn from_snapshot(
+        snapshot: Snapshot,
+        id: Option<u64>,
+        options: &DumpOptions,
+    ) -> Result<Self, Error> {
+        // The time of chunks stands still after the wall clock has been set back.
+        let now = snapshot.now.time().min(SystemTime::now());
+        let resolve = |when: When| when.resolve(now, os::utc_offset_at);
+        let resolve = |when: Option<When>| when.map(resolve).transpose();
+        let asked = (resolve(options.window_begin()?)?, resolve(options.end)?);
+        let window = Window {
+            begin: asked.0.map_or(i64::MIN, clock::epoch_nanos),
+            end: asked.1.map_or(i64::MAX, clock::epoch_nanos),
+        };
+        let mut trouble = snapshot.wait();
+        let Snapshot { mut sources, begin, end, max_size, .. } = snapshot;
+        for source in &mut sources {
+            if let Some((stand_in, reason)) = source.chunk.stand_in() {
+                source.chunk = Arc::new(stand_in);
+                trouble.get_or_insert(reason);
+            }
+        }
+        let Some(newest) = sources.last() else {
+            let none = || Error::new("there is no data yet").of_kind(ErrorKind::NoData);
+            return Err(trouble.unwrap_or_else(none));
+        };
+        let is_minimal = context::is_minimal(&sources);
+        let metadata = if is_minimal {
+            context::minimal_metadata(&sources)
+        } else {
+            newest.chunk.wait().metadata.clone()
+        };
+        let ticks_per_second = clock::ticks_per_second();
+        let mut filters = Filters::new(window, ticks_per_second, is_minimal);
+        sources.retain(|source| {
+            let filter = filters.of(source);
+            filter.overlaps() || has_data(&filter)
+        });
+        let has_window = asked != (None, None);
+        if window.begin > window.end
+            || sources.is_empty()
+            || has_window && !sources.iter().any(|source| has_data(&filters.of(source)))
+        {
+            return Err(no_data(asked, [begin, end].map(clock::time_at)));
+        }
+        let asked_size = options.max_size.filter(|&bytes| bytes > 0 && bytes <= max_size);
+        let budget =
+            Budget { bytes: asked_size.unwrap_or(max_size), is_exact: asked_size.is_some() };
+        let plan = Plan::new(sources, &mut filters, &metadata, &budget)?;
+        let begin = begin.max(window.begin).max(plan.cut_at.unwrap_or(i64::MIN));
+        let covered = [begin, end.min(window.end).max(begin)].map(clock::time_at);
+        let outcome = Dumped::new(asked, covered, trouble);
+        Ok(Self { id, plan, window, ticks_per_second, is_minimal, metadata, outcome })
+    }
+
+    /// What its file is called if nobody names it.
+    pub fn default_name(&self) -> String {
+        file_name::default_name(self.id)
+    }
+
+    /// What is known before it is written: all but its size, and trouble that is yet to be met.
+    pub fn outcome(&self) -> &Dumped {
+        &self.outcome
+    }
+
+    /// The time that it will cover begins here.
+    pub(crate) fn begin(&self) -> SystemTime {
+        self.outcome.begin()
+    }
+
+    /// Writes it, and lets go of each chunk as soon as that is done.
+    pub fn write_to(self, out: &mut (impl Write + ?Sized)) -> Result<Dumped, Error> {
+        let written = os::without_size_signal(|| {
+            self.write(out).and_then(|dumped| out.flush().map(|()| dumped))
+        });
+        written.map_err(|cause| Error::os("write the recording", cause))
+    }
+
+    pub(crate) fn write_file(self, destination: &Destination) -> Result<Dumped, Error> {
+        let mut dumped = destination.write(|mut descriptor| {
+            os::without_size_signal(|| match descriptor.get_private() {
+                // The kernel copies only into a plain `File`.
+                Some(mut file) => self.write(&mut file),
+                None => self.write(&mut descriptor),
+            })
+        })?;
+        dumped.path = Some(destination.path().to_owned());
+        Ok(dumped)
+    }
+
+    /// If a chunk's file goes meanwhile, the others are still written, and the outcome says so.
+    fn write(self, out: &mut (impl Write + ?Sized)) -> io::Result<Dumped> {
+        let Self { plan, metadata, mut outcome, .. } = self;
+        let mut filters = Filters::new(self.window, self.ticks_per_second, self.is_minimal);
+        if let Some(oldest) = plan.oldest {
+            oldest.write_to(&mut *out)?;
+            outcome.size += oldest.header.size;
+        }
+        for source in plan.whole {
+            let filter = filters.of(&source);
+            let header = match filter.open() {
+                Err(missing) => {
+                    outcome.note(missing);
+                    continue;
+                }
+                Ok(contents) if filter.keeps_all() => {
+                    copy(&filter, contents, (outcome.size == 0).then_some(&metadata), out)?
+                }
+                Ok(contents) => {
+                    let cut = cut(&filter, contents, &metadata)?;
+                    cut.write_to(&mut *out).map(|()| cut.header)?
+                }
+            };
+            outcome.size += header.size;
+        }
+        match outcome.trouble() {
+            Some(error) if outcome.size == 0 => Err(io::Error::other(error.clone())),
+            _ => Ok(outcome),
+        }
+    }
+}
+
+/// One that cannot be read counts as having some, so that this is reported.
+fn has_data(filter: &Filter<'_>) -> bool {
+    let search = || {
+        let chunk = filter.parse(filter.open().ok()?).ok()?;
+        Some(filter.wanted_events(&chunk).any(|(reason, _)| reason != Reason::Context))
+    };
+    filter.may_have_data() && (filter.keeps_all() || search().unwrap_or(true))
+}
+
+fn cut(filter: &Filter<'_>, contents: Contents<'_>, metadata: &[u8]) -> io::Result<Cut> {
+    let (chunk, mut cutter) = (filter.parse(contents)?, Cutter::new(metadata));
+    cutter.add(&chunk, filter.events(&chunk).map(|(_, event)| event));
+    Ok(cutter.finish(filter.header_from(i64::MIN)))
+}
+
+fn copy(
+    filter: &Filter<'_>,
+    contents: Contents<'_>,
+    metadata: Option<&Arc<[u8]>>,
+    out: &mut (impl Write + ?Sized),
+) -> io::Result<Header> {
+    let added = metadata.filter(|newest| !Arc::ptr_eq(newest, &filter.finished.metadata));
+    let mut header = filter.header_from(i64::MIN);
+    if let Some(added) = added {
+        header.metadata = header.size;
+        header.size += added.len() as u64;
+    }
+    out.write_all(&header.to_bytes())?;
+    contents.copy_records(out)?;
+    out.write_all(added.map_or(&[], |added| added)).map(|()| header)
+}
+
+fn no_data(asked: (Option<SystemTime>, Option<SystemTime>), held: [SystemTime; 2]) -> Error {
+    let bound =
+        |word, time: Option<_>| time.map(|time| format!(" {word} {}", When::format_utc(time)));
+    let [from, to] =
+        [bound("from", asked.0), bound("until", asked.1)].map(Option::unwrap_or_default);
+    let [oldest, newest] = held.map(When::format_utc);
+    let message = format!(
+        "there is no data in the interval{from}{to}; what is recorded runs from {oldest} until {newest}"
+    );
+    Error::new(message).of_kind(ErrorKind::NoData)
+}

@@ -1,0 +1,10 @@
+//! What becomes of finished chunks.
+//!
+//! Each recording holds the newest chunks in a [`ring`], within its limits of size and age. A [`dump`]
+//! joins a recording's chunks into one file. What a crash leaves is turned into a file at the
+//! program's next start.
+
+pub(crate) mod dump;
+pub(crate) mod ring;
+#[cfg(unix)]
+pub(crate) mod startup_recovery;

@@ -1,0 +1,319 @@
+//! What one dead run of this program has left.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{fs, thread};
+
+use jfr_format::leftovers::{FOLDING_FILE, Kind, Leftover, Purpose, RUN_FILE, Run};
+use jfr_format::module::Namer;
+
+use super::part::{self, Part};
+use super::shelf::{Shelf, is_ours};
+use crate::base::descriptors::OwnDescriptor;
+use crate::control::hooks;
+
+/// Buffers whose base is gone are kept this long, for a volume that is not mounted yet.
+const ORPHAN_AGE: Duration = Duration::from_secs(60 * 60);
+
+/// It holds nothing open, since there may be any number. Each step takes the locks anew.
+pub(super) struct DeadRun {
+    run: u64,
+    repository: Option<PathBuf>,
+    buffers: Option<PathBuf>,
+    /// Where its recording goes.
+    pub(super) recording: PathBuf,
+    /// When it was last heard of.
+    pub(super) time: SystemTime,
+    /// The sum of its recordings' `maxsize`, if it has noted that.
+    pub(super) size_limit: Option<u64>,
+    /// What its file of buffers takes.
+    pub(super) memory: u64,
+    contents: Contents,
+    /// What its recording is shortened to, if there is no room for all of it.
+    tail_size: Option<u64>,
+}
+
+/// Where a dead run's events are, from the oldest, in bytes.
+#[derive(Default)]
+struct Contents {
+    /// In the folding file, where an earlier start has moved them.
+    folded: u64,
+    chunks: Vec<(PathBuf, u64)>,
+    buffered: u64,
+}
+
+impl Contents {
+    /// How many of the oldest chunks can go while `size` bytes remain, and how many bytes do remain.
+    /// The last chunk stays, since it says which events of the buffers are new.
+    fn spare_chunks(&self, size: u64) -> (usize, u64) {
+        let mut remaining = self.unfolded();
+        let mut count = 0;
+        while count + 1 < self.chunks.len() && remaining - self.chunks[count].1 >= size {
+            remaining -= self.chunks[count].1;
+            count += 1;
+        }
+        (count, remaining)
+    }
+
+    fn unfolded(&self) -> u64 {
+        self.chunks.iter().map(|(_, size)| *size).fold(self.buffered, u64::saturating_add)
+    }
+}
+
+type Locked = Option<OwnDescriptor<Leftover>>;
+
+impl DeadRun {
+    /// Those of the shelf's program and base. It frees the buffers that nobody will want.
+    pub(super) fn all(shelf: &Shelf, buffer_folder: Option<&Path>) -> Vec<Self> {
+        let own_in = |folder| {
+            let all = Leftover::all_in(folder, is_ours).into_iter().flatten();
+            all.filter(|found| shelf.is_program_of(&found.identity))
+        };
+        let (mut runs, mut with_repository) = (Vec::<Self>::new(), Vec::new());
+        for found in own_in(&shelf.base)
+            .filter(|it| it.kind == Kind::Repository && shelf.is_base_of(&it.identity))
+        {
+            with_repository.push(found.identity.run);
+            if found.is_dead() {
+                let mut run = Self::of(shelf, &found);
+                // It may have had another folder for them than this process has.
+                if let Ok(buffers) = open(&found.identity.buffers, run.run)
+                    && let Ok(buffers) = buffers.get()
+                {
+                    run.add_buffers(buffers);
+                }
+                runs.push(run);
+            }
+        }
+        let buffers = buffer_folder.into_iter().flat_map(own_in);
+        for found in buffers.filter(|it| it.kind != Kind::Repository) {
+            let identity = &found.identity;
+            if with_repository.contains(&identity.run) {
+                let lacking =
+                    runs.iter_mut().filter(|it| it.run == identity.run && it.buffers.is_none());
+                lacking.for_each(|run| run.add_buffers(&found));
+                continue;
+            }
+            // Not before: the look could thwart another process that has locked the repository.
+            if !found.is_dead() {
+                continue;
+            }
+            let run = Self::of(shelf, &found);
+            let is_orphan = || {
+                matches!(identity.base.try_exists(), Ok(false))
+                    && found.size_and_time().1.elapsed().is_ok_and(|age| age > ORPHAN_AGE)
+            };
+            if found.kind == Kind::Buffers && shelf.is_base_of(identity) {
+                runs.push(run);
+            } else if found.kind == Kind::IdleBuffers || is_orphan() {
+                run.remove();
+            }
+        }
+        runs
+    }
+
+    fn of(shelf: &Shelf, found: &Leftover) -> Self {
+        let repository = (found.kind == Kind::Repository).then(|| found.path.clone());
+        let recording = shelf.path_for(&found.identity, repository.as_deref());
+        let (size, time) = found.size_and_time();
+        let (buffers, memory) =
+            if repository.is_none() { (Some(found.path.clone()), size) } else { (None, 0) };
+        Self {
+            run: found.identity.run,
+            repository,
+            buffers,
+            recording,
+            time,
+            size_limit: found.size_limit(),
+            memory,
+            contents: Contents::default(),
+            tail_size: None,
+        }
+    }
+
+    fn add_buffers(&mut self, found: &Leftover) {
+        if found.kind != Kind::Repository {
+            self.buffers = Some(found.path.clone());
+            self.memory = found.size_and_time().0;
+        }
+    }
+
+    /// Finds out what it holds, which its sizes are told from.
+    pub(super) fn measure(&mut self) {
+        self.lock_and_measure(Purpose::Reading);
+    }
+
+    fn lock_and_measure(&mut self, purpose: Purpose) -> Option<(Locked, Locked)> {
+        let (repository, buffers) = self.lock(purpose)?;
+        let run = run_of(&repository, &buffers).ok()?;
+        self.contents = Contents {
+            folded: run.folded_size().ok()?,
+            chunks: run.chunk_files().map(|(path, size)| (path.to_owned(), size)).collect(),
+            buffered: run.buffered_size(),
+        };
+        Some((repository, buffers))
+    }
+
+    /// About what its recording will take.
+    pub(super) fn size(&self) -> u64 {
+        self.contents.folded.saturating_add(self.contents.unfolded())
+    }
+
+    /// What it takes after [`shorten`](Self::shorten), until it is folded.
+    pub(super) fn shortened_size(&self, tail_size: u64) -> u64 {
+        self.contents.spare_chunks(tail_size).1.max(tail_size).min(self.size())
+    }
+
+    pub(super) fn largest_chunk(&self) -> u64 {
+        self.contents.chunks.iter().map(|(_, size)| *size).max().unwrap_or(0)
+    }
+
+    /// Removes as many of its oldest chunks as leaves `size` bytes.
+    pub(super) fn remove_oldest_chunks(&mut self, size: u64) {
+        let Some(_locks) = self.lock_and_measure(Purpose::Removing) else { return };
+        if self.contents.unfolded() < size {
+            return;
+        }
+        if let Some(path) = self.folding_file() {
+            _ = fs::remove_file(path);
+        }
+        self.contents.folded = 0;
+        let (count, _) = self.contents.spare_chunks(size);
+        for (path, _) in self.contents.chunks.drain(..count) {
+            _ = fs::remove_file(path);
+        }
+    }
+
+    /// Gives up all but its last `tail_size` bytes: now as far as its chunks' files allow, and the
+    /// rest when it is folded.
+    pub(super) fn shorten(&mut self, tail_size: u64) -> io::Result<()> {
+        self.tail_size = Some(tail_size);
+        self.remove_oldest_chunks(tail_size);
+        let Some(_locks) = self.lock_and_measure(Purpose::Removing) else { return Ok(()) };
+        let room = tail_size.saturating_sub(self.contents.unfolded());
+        match self.folding_file().filter(|_| self.contents.folded > room) {
+            Some(path) => part::shorten(&path, self.contents.folded, room, &self.recording),
+            None => Ok(()),
+        }
+    }
+
+    fn folding_file(&self) -> Option<PathBuf> {
+        Some(self.repository.as_ref()?.join(FOLDING_FILE))
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.repository.as_ref().or(self.buffers.as_ref()).unwrap_or(&self.recording)
+    }
+
+    /// Its repository and its buffers, unless it is gone or somebody else is at it.
+    fn lock(&self, purpose: Purpose) -> Option<(Locked, Locked)> {
+        let lock = |path: &Option<PathBuf>| match path.as_ref().map(|path| open(path, self.run)) {
+            Some(Ok(found)) => take_lock(found.get().ok()?, purpose).then_some(Some(found)),
+            Some(Err(cause)) if cause.kind() != ErrorKind::NotFound => None,
+            Some(Err(_)) | None => Some(None),
+        };
+        let (repository, buffers) = (lock(&self.repository)?, lock(&self.buffers)?);
+        let is_there = if self.repository.is_some() { &repository } else { &buffers }.is_some();
+        is_there.then_some((repository, buffers))
+    }
+
+    /// Makes its recording and removes it. Gives the recording, if this call has made one.
+    ///
+    /// Each chunk is removed as soon as it has been copied, so this needs room for only one more. If
+    /// it is cut short, the next start goes on from there.
+    pub(super) fn fold(&self, shelf: &Shelf, name: Namer<'_>) -> io::Result<Option<&Path>> {
+        let Some((repository, buffers)) = self.lock(Purpose::Removing) else { return Ok(None) };
+        let mut made = None;
+        // Whoever has made it may have died while removing the rest.
+        if !self.recording.symlink_metadata().is_ok_and(|file| file.is_file() && is_ours(&file)) {
+            let run = run_of(&repository, &buffers)?;
+            fs::create_dir_all(&shelf.base)?;
+            let part = match self.folding_file() {
+                Some(path) => Part::resume(path, run.folded_size()?)?,
+                None => Part::create(&self.recording)?,
+            };
+            let report = run.fold(&mut &part, name, &mut |chunk| part.take_over(chunk))?;
+            for fault in &report.faults {
+                hooks::warn(format!("in what an earlier run has left: {fault}"));
+            }
+            if !part.is_empty() {
+                if self.recording.symlink_metadata().is_ok() {
+                    return Err(ErrorKind::AlreadyExists.into());
+                }
+                part.publish(&self.recording, self.time)?;
+                made = Some(&*self.recording);
+            }
+        }
+        remove(repository, buffers);
+        if let Some((path, tail_size)) = made.zip(self.tail_size) {
+            let size = path.symlink_metadata()?.len();
+            if size > tail_size {
+                part::shorten(path, size, tail_size, path)?;
+            }
+        }
+        Ok(made)
+    }
+
+    pub(super) fn remove(&self) {
+        if let Some((repository, buffers)) = self.lock(Purpose::Removing) {
+            remove(repository, buffers);
+        }
+    }
+
+    /// Gives up its last events.
+    pub(super) fn free_buffers(&mut self) {
+        if let Some((_repository, buffers)) = self.lock(Purpose::Removing) {
+            remove(None, buffers);
+            self.buffers = None;
+        }
+    }
+}
+
+fn run_of(repository: &Locked, buffers: &Locked) -> io::Result<Run> {
+    Run::of_locked(still_locked(repository)?, still_locked(buffers)?)
+}
+
+/// Fails if the program has closed its descriptor, and so has let go of its lock.
+fn still_locked(leftover: &Locked) -> io::Result<Option<&Leftover>> {
+    leftover.as_ref().map(OwnDescriptor::get).transpose()
+}
+
+/// Whoever only looks whether it is dead holds the lock for a moment.
+fn take_lock(found: &Leftover, purpose: Purpose) -> bool {
+    [0, 2, 20].into_iter().any(|millis| {
+        thread::sleep(Duration::from_millis(millis));
+        found.lock(purpose)
+    })
+}
+
+/// A child of `fork` must not keep its lock.
+fn open(path: &Path, run: u64) -> io::Result<OwnDescriptor<Leftover>> {
+    if !is_ours(&path.symlink_metadata()?) {
+        return Err(ErrorKind::PermissionDenied.into());
+    }
+    let found = OwnDescriptor::open(|| Leftover::at(path))?;
+    if found.get()?.identity.run == run { Ok(found) } else { Err(ErrorKind::InvalidData.into()) }
+}
+
+/// The run file goes last, so that whatever is left at any moment is found again. Anything that
+/// the recorder has not made stays, and the folder with it.
+fn remove(repository: Locked, buffers: Locked) {
+    if let Ok(Some(buffers)) = still_locked(&buffers) {
+        _ = fs::remove_file(&buffers.path);
+    }
+    let Ok(Some(repository)) = still_locked(&repository) else { return };
+    let folder = &repository.path;
+    let is_chunk = |path: &PathBuf| {
+        let stem = path.file_stem().unwrap_or_default().as_encoded_bytes();
+        stem.iter().all(|&byte| byte.is_ascii_digit() || byte == b'_')
+            && path.extension().is_some_and(|end| end == "jfr" || end == "part")
+    };
+    let paths =
+        fs::read_dir(folder).into_iter().flatten().map_while(Result::ok).map(|it| it.path());
+    paths
+        .filter(is_chunk)
+        .chain([folder.join(FOLDING_FILE), folder.join(RUN_FILE)])
+        .for_each(|path| _ = fs::remove_file(path));
+    _ = fs::remove_dir(folder);
+}

@@ -1,0 +1,134 @@
+//! Folds what this program's dead runs have left into recordings, so that a crash loop fills
+//! neither the disk nor the memory.
+//!
+//! A thread first makes room, by removing and shortening older crashes. The start waits for that:
+//! the program may fill its repository, or die again, before anything else is done. Then the thread
+//! folds the runs from the oldest, since the short ones are done soon even between quick kills.
+//! It works under each run's own locks, so any number of processes can be at it.
+
+mod budget;
+mod crash;
+mod dead_run;
+mod part;
+mod shelf;
+
+use std::path::{self, Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
+use std::{env, fs};
+
+use self::dead_run::DeadRun;
+use self::shelf::Shelf;
+use crate::base::config::Config;
+use crate::base::config::budget::check_recovery;
+use crate::base::{Lock, PerProcess, os};
+use crate::control::hooks;
+use crate::memory;
+use crate::stack::names::{FrameNames, OtherRun};
+
+/// The longest that a start waits for room, which only a stuck disk takes, and an exit for the folding.
+const AT_START: Duration = Duration::from_secs(5);
+const AT_EXIT: Duration = Duration::from_millis(250);
+
+static STATE: PerProcess<Lock<State>> = PerProcess::new();
+
+#[derive(Default)]
+struct State {
+    last_search: Option<Search>,
+    /// Each is disconnected when its thread has ended.
+    threads: Vec<Receiver<()>>,
+    /// The files that are being written.
+    parts: Vec<PathBuf>,
+    is_exiting: bool,
+}
+
+/// Where dead runs are looked for, and whose.
+#[derive(Clone, PartialEq)]
+struct Search {
+    base: PathBuf,
+    buffers: Option<PathBuf>,
+    user: u32,
+}
+
+fn state() -> &'static Lock<State> {
+    STATE.get_or_init(|| Lock::new(State::default()))
+}
+
+/// Begins to fold this program's dead runs, unless it has for the places that are now configured.
+/// Returns once there is room for the new run.
+pub fn fold_dead_runs() {
+    let Ok(config) = Config::current() else { return };
+    let base = config.repository.clone().unwrap_or_else(env::temp_dir);
+    _ = begin(&base, config).recv_timeout(AT_START);
+}
+
+/// Begins to fold what earlier runs have left in `base` after they had become this user. A start
+/// as root leaves those alone.
+pub(crate) fn fold_for_new_user(base: &Path) {
+    if let Ok(config) = Config::current() {
+        begin(base, config);
+    }
+}
+
+/// The result is disconnected once room has been made.
+fn begin(base: &Path, config: Config) -> Receiver<()> {
+    let program = memory::program();
+    let search = Search {
+        base: path::absolute(base).unwrap_or_else(|_| base.to_owned()),
+        buffers: config.buffers.and_then(|it| path::absolute(it).ok()),
+        user: os::user_id(),
+    };
+    let ((pruning, pruned), (working, ended)) = (mpsc::channel(), mpsc::channel::<()>());
+    let mut state = state().lock();
+    if program.as_os_str().is_empty() || state.last_search.as_ref() == Some(&search) {
+        return pruned;
+    }
+    state.last_search = Some(search.clone());
+    state.threads.push(ended);
+    drop(state);
+    static WATCHING: crate::base::SetOnce<()> = crate::base::SetOnce::new();
+    WATCHING.get_or_init(|| os::at_exit(on_exit));
+    let work = move || {
+        let _working = working;
+        fold_all(&Shelf::new(search.base, program), search.buffers, config.frame_names, pruning);
+    };
+    _ = crate::base::descriptors::spawn("jfr-folding", work);
+    pruned
+}
+
+fn fold_all(shelf: &Shelf, buffers: Option<PathBuf>, detail: FrameNames, pruning: Sender<()>) {
+    let mut folders = shelf.base.ancestors().chain(buffers.iter().flat_map(|it| it.ancestors()));
+    if folders.any(|folder| os::refuse_planted_link(folder).is_err()) {
+        return;
+    }
+    let runs = crash::make_room(shelf, DeadRun::all(shelf, buffers.as_deref()));
+    drop(pruning);
+    let mut names = OtherRun::new(detail);
+    for run in &runs {
+        let folded = check_recovery()
+            .and_then(|()| run.fold(shelf, &mut |module, offset| names.frames(module, offset)));
+        match folded {
+            Ok(Some(path)) => {
+                hooks::warn(format!("an earlier run has died; its recording is {path:?}"));
+            }
+            Ok(None) => {}
+            Err(_) if state().lock().is_exiting => return,
+            Err(cause) => {
+                let path = run.path();
+                hooks::warn(format!(
+                    "cannot save what an earlier run has left in {path:?}: {cause}"
+                ));
+            }
+        }
+    }
+}
+
+/// Gives the threads a moment. What they have not done by then is left to the next start.
+extern "C" fn on_exit() {
+    let Some(state) = STATE.get().filter(|_| !crate::base::lock::inside_recorder()) else { return };
+    let threads = std::mem::take(&mut state.lock().threads);
+    threads.iter().for_each(|ended| _ = ended.recv_timeout(AT_EXIT / threads.len() as u32));
+    let mut state = state.lock();
+    state.is_exiting = true;
+    state.parts.iter().for_each(|path| _ = fs::remove_file(path));
+}

@@ -1,0 +1,123 @@
+//! A recording while it is being written, which gets its name once it is whole.
+
+use std::cell::Cell;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use jfr_format::leftovers;
+
+use super::state;
+use crate::base::descriptors::OwnDescriptor;
+use crate::base::os;
+
+pub(super) struct Part {
+    file: OwnDescriptor<File>,
+    path: PathBuf,
+    len: Cell<u64>,
+    /// How many bytes at its start have no other copy. Dropping it removes all after them.
+    kept: Cell<u64>,
+}
+
+impl Part {
+    /// Creates one beside `recording`. It is locked, so that a later start can tell one that a dying
+    /// process has abandoned.
+    pub(super) fn create(recording: &Path) -> io::Result<Self> {
+        let path = recording.with_extension("part");
+        remove_if_abandoned(&path);
+        // Under the lock, so that an exit either finds it or prevents it.
+        let mut state = state().lock();
+        if state.is_exiting {
+            return Err(ErrorKind::Interrupted.into());
+        }
+        let file = OwnDescriptor::open(|| os::create_private_file(&path))?;
+        state.parts.push(path.clone());
+        drop(state);
+        let part = Self { file, path, len: Cell::new(0), kept: Cell::new(0) };
+        part.file.get()?.try_lock()?;
+        Ok(part)
+    }
+
+    /// Goes on after the first `len` bytes of the folding file of a repository that the caller has
+    /// locked.
+    pub(super) fn resume(path: PathBuf, len: u64) -> io::Result<Self> {
+        let file = OwnDescriptor::open(|| {
+            if len > 0 {
+                return File::options().write(true).custom_flags(libc::O_NOFOLLOW).open(&path);
+            }
+            _ = fs::remove_file(&path);
+            os::create_private_file(&path)
+        })?;
+        file.get()?.set_len(len)?;
+        file.get()?.seek(SeekFrom::End(0))?;
+        Ok(Self { file, path, len: Cell::new(len), kept: Cell::new(len) })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.len.get() == 0
+    }
+
+    /// Removes a chunk's file, all of which has been written here.
+    pub(super) fn take_over(&self, chunk: &Path) -> io::Result<()> {
+        self.file.get()?.sync_data()?;
+        self.kept.set(self.len.get());
+        fs::remove_file(chunk)
+    }
+
+    /// Gives it its name once it is on the disk, since its sources go next.
+    pub(super) fn publish(self, recording: &Path, time: SystemTime) -> io::Result<()> {
+        self.file.get()?.set_modified(time)?;
+        self.file.get()?.sync_all()?;
+        fs::rename(&self.path, recording)?;
+        self.kept.set(self.len.get());
+        Ok(())
+    }
+}
+
+impl Write for &Part {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // Going past the process's limit for a file's size would raise a signal.
+        if self.len.get() + bytes.len() as u64 > os::largest_file() {
+            return Err(ErrorKind::FileTooLarge.into());
+        }
+        let written = (&self.file).write(bytes)?;
+        self.len.set(self.len.get() + written as u64);
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        if self.kept.get() == 0 {
+            _ = fs::remove_file(&self.path);
+        } else if self.kept.get() < self.len.get() {
+            _ = self.file.get().and_then(|file| file.set_len(self.kept.get()));
+        }
+        state().lock().parts.retain(|path| *path != self.path);
+    }
+}
+
+/// Replaces the file at `path` by the newest `limit` bytes of the chunks in its first `len`. The
+/// copy is made beside `recording`, the name of the crash that it belongs to.
+pub(super) fn shorten(path: &Path, len: u64, limit: u64, recording: &Path) -> io::Result<()> {
+    let part = Part::create(recording)?;
+    let time = path.symlink_metadata()?.modified()?;
+    let mut out = io::BufWriter::with_capacity(256 << 10, &part);
+    leftovers::write_tail(path, len, limit, &mut out)?;
+    out.into_inner()?;
+    part.publish(path, time)
+}
+
+pub(super) fn remove_if_abandoned(path: &Path) {
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    let Ok(file) = File::options().read(true).custom_flags(flags).open(path) else { return };
+    if file.metadata().is_ok_and(|it| super::shelf::is_ours(&it)) && file.try_lock().is_ok() {
+        _ = fs::remove_file(path);
+    }
+}

@@ -1,0 +1,145 @@
+//! Takes events into a chunk, and collects the threads and stacks that they refer to.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jfr_format::buffer::split_event;
+use jfr_format::write::Pools;
+
+use super::naming::Naming;
+use super::types::Types;
+use crate::base::Error;
+use crate::base::clock::Moment;
+use crate::commit::buffer::{Undrained, loss};
+use crate::journal::store::ChunkWriter;
+use crate::stack::{self, AddressHash, StackId, Trace};
+
+/// About what a frame takes in a checkpoint.
+const FRAME_SIZE: usize = 6;
+
+pub(super) struct OpenChunk {
+    pub(super) writer: ChunkWriter,
+    pools: Pools,
+    /// A bit for each stack that it has. Ids count up, so words of 64 keep this within the cache.
+    stacks: HashMap<u64, u64, AddressHash>,
+    /// Stacks that wait for the names of their frames.
+    unnamed: Vec<(StackId, Trace)>,
+    /// The bytes of events, threads and stacks so far.
+    filled: u64,
+}
+
+impl OpenChunk {
+    pub(super) fn new(writer: ChunkWriter) -> Self {
+        let (pools, stacks, unnamed) = Default::default();
+        Self { writer, pools, stacks, unnamed, filled: 0 }
+    }
+
+    pub(super) fn filled(&self) -> u64 {
+        self.filled
+    }
+
+    /// Writes some of the events: all, unless the chunk holds `limit` bytes before that.
+    pub(super) fn take(
+        &mut self,
+        undrained: &mut Undrained<'_>,
+        limit: u64,
+        types: &Types,
+        naming: &mut Naming,
+    ) -> Result<(), Error> {
+        let (owner, events, before) =
+            (undrained.owner, undrained.events, self.pools.waiting_bytes());
+        self.pools.add_thread(owner.key, owner.os_id, owner.name());
+        self.filled += (self.pools.waiting_bytes() - before) as u64;
+        self.writer.tally.make_room(types.entries().len());
+        // Only if an event needs rewriting: the finished records of the first `copied` bytes.
+        let (mut rewritten, mut copied) = (Vec::new(), 0);
+        let (mut len, mut count) = (0, 0);
+        let mut known_stack = 0;
+        while let Some((size, head, _)) = split_event(&events[len..]) {
+            if head.type_id.event_index() >= types.entries().len() {
+                break;
+            }
+            self.filled += size as u64;
+            self.writer.tally.count(head.type_id, size, head.start, head.duration);
+            if head.stack != known_stack {
+                known_stack = head.stack;
+                if self.note_stack(head.stack) {
+                    self.add_stack(head.stack, naming);
+                }
+            }
+            if let Some(rewrite) = types.rewrite(head.type_id) {
+                rewritten.extend_from_slice(&events[copied..len]);
+                match rewrite.finish(&events[len..], &mut self.pools) {
+                    Some(record) => rewritten.extend(record),
+                    None => loss::count_one(),
+                }
+                copied = len + size;
+            }
+            (len, count) = (len + size, count + 1);
+            if self.filled >= limit {
+                break;
+            }
+        }
+        if len == 0 {
+            // Only whole events of known types are published, so the shared file has been damaged.
+            loss::count_one();
+        }
+        if copied > 0 {
+            rewritten.extend_from_slice(&events[copied..len]);
+        }
+        let records = if copied > 0 { &rewritten } else { &events[..len] };
+        let declared = self.writer.declare(&mut self.pools);
+        let taken = if len == 0 { events.len() } else { len };
+        declared.and(
+            undrained.hand_over(taken, self.writer.end(), || self.writer.append(records, count)),
+        )
+    }
+
+    /// Says whether it is new to the chunk.
+    #[inline(always)]
+    fn note_stack(&mut self, key: u64) -> bool {
+        let (word, bit) = (self.stacks.entry(key / 64).or_default(), 1 << (key % 64));
+        std::mem::replace(word, *word | bit) & bit == 0
+    }
+
+    #[inline(never)]
+    fn add_stack(&mut self, key: u64, naming: &mut Naming) {
+        let Some(id) = StackId::new(key) else { return };
+        let Some(trace) = stack::lookup(id) else { return };
+        self.filled += (FRAME_SIZE * trace.addresses.len()) as u64;
+        self.add_or_keep(id, trace, naming);
+    }
+
+    fn add_or_keep(&mut self, id: StackId, trace: Trace, naming: &mut Naming) {
+        if naming.knows(&trace) {
+            naming.add_stack(id, &trace, &mut self.pools);
+        } else {
+            self.unnamed.push((id, trace));
+        }
+    }
+
+    /// How many stacks a flush now would have to write with addresses for names.
+    pub(super) fn unnamed_stacks(&self) -> usize {
+        self.unnamed.len()
+    }
+
+    /// Adds the waiting stacks whose names have arrived.
+    pub(super) fn take_names(&mut self, naming: &mut Naming) {
+        for (id, trace) in std::mem::take(&mut self.unnamed) {
+            self.add_or_keep(id, trace, naming);
+        }
+    }
+
+    /// Shows readers all that has been taken. Frames that still have no name stay addresses.
+    pub(super) fn flush(
+        &mut self,
+        naming: &mut Naming,
+        metadata: &Arc<[u8]>,
+        now: Moment,
+    ) -> Result<(), Error> {
+        for (id, trace) in std::mem::take(&mut self.unnamed) {
+            naming.add_stack(id, &trace, &mut self.pools);
+        }
+        self.writer.flush(&mut self.pools, metadata, now)
+    }
+}

@@ -1,0 +1,156 @@
+//! A chunk as recordings hold it.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+
+use jfr_format::header::Header;
+
+use super::Tally;
+use super::chunk_file::{ChunkFile, ChunkReader};
+use super::sink::Rest;
+use crate::base::Error;
+use crate::base::clock::Moment;
+use crate::commit::buffer::loss::Loss;
+
+/// A chunk, which is deleted when no recording or dump holds it any more.
+#[derive(Debug)]
+pub(crate) struct Chunk {
+    /// No two chunks have the same.
+    pub(crate) start: Moment,
+    /// Its size before its first event: metadata, and the list of recordings and settings.
+    pub(crate) overhead: u64,
+    pub(super) size: AtomicU64,
+    pub(super) finished: OnceLock<Arc<Finished>>,
+    pub(super) place: Place,
+}
+
+#[derive(Debug)]
+pub(super) enum Place {
+    Disk {
+        file: ChunkFile,
+        /// What the file has failed to take or to keep, once the chunk is finished.
+        rest: OnceLock<Rest>,
+    },
+    /// The bytes, once it is finished.
+    Memory(OnceLock<Vec<u8>>),
+    /// The repository failed, and it was too much to keep in memory.
+    Gone,
+}
+
+#[derive(Debug)]
+pub(crate) struct Finished {
+    /// What the file's header should say, even if writing it failed.
+    pub(crate) header: Header,
+    pub(crate) end: Moment,
+    /// The metadata record that the header points to.
+    pub(crate) metadata: Arc<[u8]>,
+    /// What is lost with it: its events, and the loss that it reports.
+    pub(super) worth: Loss,
+    /// The first write that failed. The last may come after a recording has stopped.
+    pub(crate) failure: Option<Error>,
+    pub(crate) tally: Tally,
+}
+
+/// The bytes of a finished chunk, open for reading.
+pub(crate) enum Contents<'a> {
+    /// So many bytes of a file, and those that follow.
+    File(ChunkReader, u64, &'a [u8]),
+    Memory(&'a [u8]),
+}
+
+impl Chunk {
+    /// Its size so far.
+    pub(crate) fn size(&self) -> u64 {
+        self.size.load(Relaxed)
+    }
+
+    /// Its file, unless it is in memory.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        match &self.place {
+            Place::Disk { file, .. } => Some(&file.path),
+            Place::Memory(_) | Place::Gone => None,
+        }
+    }
+
+    /// How many of its bytes are in memory, once it is finished.
+    pub(crate) fn size_in_memory(&self) -> u64 {
+        match &self.place {
+            Place::Disk { rest, .. } => rest.get().map_or(0, |rest| rest.bytes.len() as u64),
+            Place::Memory(_) => self.size(),
+            Place::Gone => 0,
+        }
+    }
+
+    /// Opens its file.
+    pub(crate) fn open(&self) -> Result<ChunkReader, Error> {
+        let Place::Disk { file, .. } = &self.place else {
+            return Err(Error::new("the repository could not take a chunk"));
+        };
+        file.open().map_err(|cause| Error::file("read the chunk", &file.path, cause))
+    }
+
+    pub(crate) fn finished(&self) -> Option<&Finished> {
+        self.finished.get().map(Arc::as_ref)
+    }
+
+    /// Waits until it is finished, which takes until its frames have their names.
+    pub(crate) fn wait(&self) -> &Finished {
+        self.finished.wait()
+    }
+
+    /// Waits until it is finished, and opens it.
+    pub(crate) fn contents(&self) -> Result<Contents<'_>, Error> {
+        let size = self.wait().header.size;
+        let (size, rest) = match &self.place {
+            Place::Memory(bytes) => return Ok(Contents::Memory(bytes.wait())),
+            Place::Disk { rest, .. } => rest.get().map(|rest| (rest.from, &rest.bytes[..])),
+            Place::Gone => None,
+        }
+        .unwrap_or((size, &[]));
+        if size == 0 {
+            return Ok(Contents::Memory(rest));
+        }
+        let reader = self.open()?;
+        reader.check_size(size).map_err(|cause| Error::os("read a chunk", cause))?;
+        Ok(Contents::File(reader, size, rest))
+    }
+
+    /// A copy that needs no file, if it is finished and can be read.
+    pub(crate) fn copy_to_memory(&self) -> Option<Self> {
+        self.finished()?;
+        let bytes = self.contents().ok()?.into_vec().ok()?;
+        Some(self.in_other_place(Place::Memory(bytes.into())))
+    }
+
+    pub(super) fn in_other_place(&self, place: Place) -> Self {
+        let (size, finished) = (self.size().into(), self.finished.clone());
+        Self { start: self.start, overhead: self.overhead, size, finished, place }
+    }
+}
+
+impl Contents<'_> {
+    /// Copies all but the header.
+    pub(crate) fn copy_records(self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
+        match self {
+            Self::Memory(bytes) => out.write_all(&bytes[Header::LEN..]),
+            Self::File(reader, size, rest) => {
+                reader.copy_to(Header::LEN as u64..size, out)?;
+                out.write_all(rest)
+            }
+        }
+    }
+
+    /// All bytes, with zeros for the header.
+    pub(crate) fn into_vec(self) -> io::Result<Vec<u8>> {
+        let size = match self {
+            Self::File(_, size, rest) => size as usize + rest.len(),
+            Self::Memory(bytes) => bytes.len(),
+        };
+        let mut bytes = Vec::with_capacity(size);
+        bytes.resize(Header::LEN, 0);
+        self.copy_records(&mut bytes).map(|()| bytes)
+    }
+}
