@@ -15,7 +15,7 @@ mod thread;
 
 pub use base::clock::{nanos_per_tick, start_clock, ticks};
 pub use base::config::budget::is_address_space_exhausted;
-pub use base::config::{Config, configuration, configure};
+pub use base::config::{Config, configuration, note_start_folder};
 pub use base::descriptors;
 pub use base::descriptors::spawn_for_programs_code as spawn;
 pub use base::error::{Error, ErrorKind, remove_own_file};
@@ -24,21 +24,24 @@ pub use base::lock::{Lock, inside_recorder};
 pub use base::os::copies::number_at_init;
 #[cfg(unix)]
 pub use base::os::without_size_signal;
+pub use base::warnings::warn;
 pub use commit::buffer::loss::events_lost;
 pub use commit::buffer::{OtherThread, patiently};
-pub use commit::capture::{Capture, is_any_capture, is_captured};
+pub use commit::capture::{is_any_capture, is_captured};
 pub use commit::registry::{event_types, metadata_chunk, running_rules};
 pub use commit::scope::Context;
 pub use commit::scratch::{Encoded, Text};
 pub use commit::slot::TypeSlot;
 pub use commit::span::{Span, Start};
+pub use control::capture::Capture;
+pub use control::configure::configure;
 pub use control::features::{ChunkEnd, Feature, install_features};
-pub use control::hooks::{BlockedHook, HookId, blocked_hooks, defer, warn};
+pub use control::hooks::{BlockedHook, HookId, blocked_hooks, defer};
 pub use control::recorder::repository_folder;
 pub use control::recording::fault::trigger;
 pub use control::recording::{Recording, RecordingInfo, RecordingState, TypeUsage, settings_of};
 pub use control::subscription::{Missed, Subscriber, Subscription};
-pub use history::dump::file_name::{name_for_copy, note_start_folder};
+pub use history::dump::file_name::name_for_copy;
 pub use history::dump::{Dumped, PreparedDump};
 #[cfg(unix)]
 pub use history::startup_recovery::fold_dead_runs;

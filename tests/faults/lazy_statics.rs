@@ -23,13 +23,13 @@ const GLOBALLY_SEEDED: [&str; 3] = ["HashMap", "HashSet", "RandomState"];
 /// Where a child of `fork` cannot meet such a type half filled.
 const EXEMPT: [&str; 6] = [
     // It holds forks up meanwhile.
-    "jfr-core/src/fork/set_once.rs",
+    "jfr-core/src/base/fork/set_once.rs",
     // These keep theirs in what is `PerProcess`.
-    "jfr-core/src/features.rs",
-    "jfr-core/src/shared/mod.rs",
+    "jfr-core/src/control/features.rs",
+    "jfr-core/src/memory/mod.rs",
     "src/control/init.rs",
     // Chunks belong to the parent's recorder.
-    "jfr-core/src/store",
+    "jfr-core/src/journal/store",
     // It fills its links while it holds forks up.
     "src/tracing/sites.rs",
 ];

@@ -12,7 +12,9 @@ pub(crate) mod fork;
 pub(crate) mod lock;
 pub(crate) mod os;
 pub(crate) mod sync;
+pub(crate) mod warnings;
 
 pub(crate) use self::error::{Error, ErrorKind};
-pub(crate) use self::fork::{PerProcess, Process, SetOnce};
+pub(crate) use self::fork::{ForkHandler, PerProcess, Process, SetOnce};
 pub(crate) use self::lock::Lock;
+pub(crate) use self::warnings::warn;

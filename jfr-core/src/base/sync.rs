@@ -13,12 +13,15 @@ mod real {
     };
 
     pub(crate) use crate::base::Lock;
-    use crate::memory::Area;
 
     pub(crate) const IS_CHECKED: bool = false;
 
-    pub(crate) fn words_of(area: Area, count: usize) -> &'static [AtomicU64] {
-        area.words(0..count).expect("the area is large enough, and ready")
+    /// The `count` words of shared memory that `find` gives.
+    pub(crate) fn shared_words(
+        _count: usize,
+        find: impl FnOnce() -> &'static [AtomicU64],
+    ) -> &'static [AtomicU64] {
+        find()
     }
 
     /// Words that take no memory until they are touched, if there are many.
@@ -43,11 +46,9 @@ mod checked {
         AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize,
     };
 
-    use crate::memory::Area;
-
     pub(crate) const IS_CHECKED: bool = true;
 
-    pub(crate) fn words_of(_: Area, count: usize) -> &'static [AtomicU64] {
+    pub(crate) fn shared_words<T>(count: usize, _: impl FnOnce() -> T) -> &'static [AtomicU64] {
         Box::leak(zeroed_words(count))
     }
 

@@ -19,7 +19,6 @@ use crate::base::{Lock, os};
 use crate::commit::buffer;
 use crate::commit::registry::{self, Entry};
 use crate::commit::span::Span;
-use crate::control::{features, recording};
 
 static CAPTURES: Lock<BTreeMap<CaptureId, Collected>> = Lock::new(BTreeMap::new());
 
@@ -56,32 +55,29 @@ struct Collected {
 
 /// Takes the events of the code that runs in its [`context`](Self::context).
 #[derive(Debug)]
-pub struct Capture {
+pub(crate) struct Collector {
     id: CaptureId,
     start: Moment,
 }
 
-impl Capture {
+impl Collector {
     /// Begins a capture that no thread is in yet.
-    pub fn start() -> Self {
+    pub(crate) fn start() -> Self {
         static LAST: AtomicU32 = AtomicU32::new(0);
         clock::start_clock();
         let id = CaptureId(NonZeroU32::MIN.saturating_add(LAST.fetch_add(1, Relaxed)));
         CAPTURES.lock().insert(id, Collected::default());
         registry::count_captures(1);
-        features::configured();
-        crate::base::os::keep_loaded();
-        recording::watch_panics();
         Self { id, start: Moment::now() }
     }
 
     /// The present scope, inside this capture.
-    pub fn context(&self) -> crate::commit::scope::Context {
+    pub(crate) fn context(&self) -> crate::commit::scope::Context {
         crate::commit::scope::Context::current().in_capture(self.id)
     }
 
     /// A recording of one chunk, with the events in the order of their commits.
-    pub fn finish(self) -> Vec<u8> {
+    pub(crate) fn finish(self) -> Vec<u8> {
         let Collected { events, pools } = CAPTURES.lock().remove(&self.id).unwrap_or_default();
         let metadata = metadata_record(registry::event_types().into_iter(), os::utc_offset());
         let end = Moment::now();
@@ -99,11 +95,10 @@ impl Capture {
     }
 }
 
-impl Drop for Capture {
+impl Drop for Collector {
     fn drop(&mut self) {
         CAPTURES.lock().remove(&self.id);
         registry::count_captures(-1);
-        features::configured();
     }
 }
 

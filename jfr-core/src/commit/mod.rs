@@ -14,3 +14,18 @@ pub(crate) mod scratch;
 pub(crate) mod slot;
 pub(crate) mod span;
 mod throttle;
+
+use crate::base::ForkHandler;
+
+/// Leaves a child of `fork` with its parent's types, all disabled, and with no block.
+pub(crate) fn watch_forks() {
+    static HANDLER: ForkHandler =
+        ForkHandler { without_locks: forget_buffers, with_locks: registry::forked };
+    HANDLER.register();
+}
+
+fn forget_buffers() {
+    buffer::set_blocking(false);
+    buffer::forget_block();
+    buffer::loss::forget_total();
+}

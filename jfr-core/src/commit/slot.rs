@@ -13,7 +13,6 @@ use crate::base::clock::{self, Ticks};
 use crate::base::sync::{self, AtomicI64, AtomicU32, AtomicU64};
 use crate::commit::span::{Span, Start};
 use crate::commit::{buffer, capture, registry};
-use crate::control::hooks::{self, HookId};
 use crate::stack::CallSite;
 
 const ENABLED: u32 = 1;
@@ -223,16 +222,6 @@ impl TypeSlot {
         if entry.is_none() || self.passes(span.start.time, span.length) {
             self.record(state, span, site, fields);
         }
-    }
-
-    /// Runs the type's hooks once on this thread, but for those that another capture has added.
-    pub fn run_hooks(&'static self) {
-        hooks::run_now(self);
-    }
-
-    /// Runs `hook` as the type's period says, until it returns `false` or is removed.
-    pub fn add_hook(&'static self, hook: Box<dyn FnMut() -> bool + Send>) -> HookId {
-        hooks::add(self, hook)
     }
 
     /// Marks the type as waiting for the registry, and so disabled, unless that has configured it.

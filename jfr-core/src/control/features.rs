@@ -65,6 +65,7 @@ pub enum ChunkEnd {
 /// Makes these the features of the process, unless it has some.
 pub fn install_features(features: &'static [&'static dyn Feature]) {
     static IS_INSTALLED: PerProcess<Once> = PerProcess::new();
+    super::watch_forks();
     IS_INSTALLED.get_or_init(Once::new).call_once(|| {
         // This is mostly the main thread. Its commits can use its `ThreadId` only if it has a handle.
         drop(std::thread::current());

@@ -1,4 +1,4 @@
-//! The thread that runs user code for the recorder: periodic hooks, and the logger.
+//! The thread that runs user code for the recorder: periodic hooks, and deferred work.
 //!
 //! When a hook blocks, a new thread takes over the others, and the old one ends once it returns.
 
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use jfr_annotations::settings::Period;
 
-use crate::base::Lock;
+use crate::base::{Lock, warn};
 use crate::commit::capture::CaptureId;
 use crate::commit::registry;
 use crate::commit::slot::TypeSlot;
@@ -25,15 +25,11 @@ pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(1);
 /// After this long in one call, a hook counts as blocked.
 const BLOCKED_AFTER: Duration = Duration::from_secs(1);
 
-/// More warnings than this are dropped while the logger is blocked.
-const WARNINGS: usize = 16;
-
 type Body = Box<dyn FnMut() -> bool + Send>;
 
 static HOOKS: Lock<Hooks> = Lock::new(Hooks {
     all: BTreeMap::new(),
     next_id: 0,
-    warnings: Vec::new(),
     deferred: Vec::new(),
     runner: None,
     busy_since: None,
@@ -47,7 +43,6 @@ thread_local! {
 struct Hooks {
     all: BTreeMap<u64, Hook>,
     next_id: u64,
-    warnings: Vec<String>,
     deferred: Vec<fn()>,
     runner: Option<Thread>,
     /// When the runner began the hook that it is in.
@@ -107,7 +102,20 @@ impl HookId {
     }
 }
 
-pub(crate) fn add(slot: &'static TypeSlot, body: Body) -> HookId {
+impl TypeSlot {
+    /// Runs the type's hooks once on this thread, but for those that another capture has added.
+    pub fn run_hooks(&'static self) {
+        run_now(self);
+    }
+
+    /// Runs `hook` as the type's period says, until it returns `false` or is removed.
+    pub fn add_hook(&'static self, hook: Box<dyn FnMut() -> bool + Send>) -> HookId {
+        add(self, hook)
+    }
+}
+
+fn add(slot: &'static TypeSlot, body: Body) -> HookId {
+    super::watch_forks();
     slot.is_enabled();
     let mut hook = Hook {
         slot,
@@ -145,7 +153,6 @@ pub(crate) fn reschedule() {
 pub(crate) fn forked() {
     let mut hooks = HOOKS.lock();
     (hooks.runner, hooks.busy_since, hooks.requests) = (None, None, 0);
-    hooks.warnings.clear();
     hooks.deferred.clear();
     hooks.all.retain(|_, hook| matches!(hook.state, State::Idle(_)));
     hooks.all.values_mut().for_each(Hook::reschedule);
@@ -194,15 +201,6 @@ pub(crate) fn supervise() {
     for slot in newly_blocked {
         let name = slot.event_type().name();
         warn(format!("a periodic hook of {name} is blocked, and gives no events until it returns"));
-    }
-}
-
-/// Logs a warning, on behalf of a thread that must not run user code.
-pub fn warn(message: String) {
-    let mut hooks = HOOKS.lock();
-    if hooks.warnings.len() < WARNINGS {
-        hooks.warnings.push(message);
-        hooks.rouse();
     }
 }
 
@@ -275,7 +273,6 @@ impl Hook {
 
 enum Job {
     Run(u64, &'static TypeSlot, Body),
-    Log(Vec<String>),
     Deferred(fn()),
     Sleep(Option<Instant>),
     Retire,
@@ -319,9 +316,6 @@ impl Hooks {
         if let Some(work) = self.deferred.pop() {
             return Job::Deferred(work);
         }
-        if !self.warnings.is_empty() {
-            return Job::Log(std::mem::take(&mut self.warnings));
-        }
         let now = Instant::now();
         let start =
             |(&id, hook): (&u64, &mut Hook)| Some(Job::Run(id, hook.slot, hook.start(now)?));
@@ -345,9 +339,6 @@ fn run() {
                 last = id;
                 contain(|| run_hook(id, slot, body));
             }
-            Job::Log(all) => {
-                contain(|| all.iter().for_each(|each| log::warn!(target: "jfr", "{each}")))
-            }
             Job::Deferred(work) => contain(work),
             Job::Sleep(Some(due)) => {
                 thread::park_timeout(due.saturating_duration_since(Instant::now()))
@@ -365,7 +356,7 @@ fn run_hook(id: u64, slot: &'static TypeSlot, body: Body) {
 }
 
 /// Runs the hooks of a type on this thread, for a test, which also gets their panics.
-pub(crate) fn run_now(slot: &'static TypeSlot) {
+fn run_now(slot: &'static TypeSlot) {
     let is_wanted = |hook: &Hook| {
         std::ptr::eq(hook.slot, slot)
             && hook.capture.is_none_or(|own| Some(own) == CaptureId::current())

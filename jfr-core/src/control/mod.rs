@@ -5,9 +5,33 @@
 //! delivers its events to the program. [`features`] add events of their own, and the program's
 //! periodic [`hooks`] run on a thread apart.
 
+pub(crate) mod capture;
+pub(crate) mod configure;
+mod dumps;
 pub(crate) mod features;
 pub(crate) mod hooks;
 pub(crate) mod recorder;
 pub(crate) mod recording;
 mod rules;
 pub(crate) mod subscription;
+
+use crate::base::ForkHandler;
+use crate::commit;
+
+/// Leaves a child of `fork` with its parent's hooks and features, but with no recording.
+fn watch_forks() {
+    static HANDLER: ForkHandler = ForkHandler { without_locks: || (), with_locks: start_afresh };
+    // First, since hooks and features follow the settings that this one resets.
+    commit::watch_forks();
+    HANDLER.register();
+}
+
+fn start_afresh() {
+    hooks::forked();
+    recording::forked();
+    subscription::forked();
+    for feature in features::all() {
+        feature.forked();
+    }
+    features::configured();
+}

@@ -9,6 +9,12 @@ mod grace;
 mod modules;
 mod naming;
 mod open_chunk;
+pub(crate) mod own_events;
 pub(crate) mod store;
 pub(crate) mod stream;
 mod types;
+
+use std::time::Duration;
+
+/// How often the open chunk is made readable up to its end.
+pub(crate) const FLUSH_INTERVAL: Duration = Duration::from_secs(1);

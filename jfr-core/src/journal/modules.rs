@@ -7,7 +7,7 @@ use jfr_format::module::{MOST_MODULES, Module};
 
 use crate::base::Error;
 use crate::base::clock::Ticks;
-use crate::commit::builtin::Batch;
+use crate::journal::own_events::Batch;
 use crate::journal::store::ChunkWriter;
 use crate::memory::Shared;
 use crate::stack::names;

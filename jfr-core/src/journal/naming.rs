@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::mem;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender, TryRecvError};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use jfr_format::module::Shown;
@@ -144,7 +145,8 @@ impl Naming {
 fn spawn_namer(detail: FrameNames) -> (Sender<Vec<usize>>, Receiver<Answers>) {
     let (ask, questions) = mpsc::channel::<Vec<usize>>();
     let (answer, answers) = mpsc::sync_channel(PARTS_IN_FLIGHT);
-    let serve = move || answer_questions(detail, &questions, &answer);
+    let asker = thread::current();
+    let serve = move || answer_questions(detail, &questions, &answer, &asker);
     _ = crate::base::descriptors::spawn("jfr-names", serve);
     (ask, answers)
 }
@@ -154,6 +156,7 @@ fn answer_questions(
     detail: FrameNames,
     questions: &Receiver<Vec<usize>>,
     answers: &SyncSender<Answers>,
+    asker: &Thread,
 ) {
     let _inside = Inside::enter();
     let mut namer = Namer::new(detail);
@@ -176,7 +179,7 @@ fn answer_questions(
             if answers.send(Answers { names, is_last_part: parts.peek().is_none() }).is_err() {
                 return;
             }
-            crate::control::recorder::wake();
+            asker.unpark();
         }
     }
 }

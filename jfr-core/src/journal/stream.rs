@@ -18,8 +18,9 @@ use crate::base::Error;
 use crate::base::clock::{Moment, Ticks};
 use crate::base::config::budget;
 use crate::commit::buffer::{Undrained, loss};
-use crate::commit::builtin::{ActiveRecording, ActiveSetting, Batch};
+use crate::commit::builtin::ActiveSetting;
 use crate::commit::registry;
+use crate::journal::own_events::{ActiveRecording, Batch};
 use crate::journal::store::{Chunk, ChunkWriter, Repository, Tally};
 use crate::memory::Shared;
 use crate::stack::names::FrameNames;
@@ -136,7 +137,7 @@ impl Stream {
 
     /// Says whom the next chunks are for. The registry has their settings already.
     pub(crate) fn serve(&mut self, recordings: Vec<ActiveRecording>, disk_size: Option<u64>) {
-        self.serves_memory = recordings.iter().any(|recording| !recording.0.is_on_disk);
+        self.serves_memory = recordings.iter().any(|recording| !recording.is_on_disk);
         (self.recordings, self.disk_size, self.settings.1) = (recordings, disk_size, 0);
         Shared::get().inspect(|shared| shared.set_recording(disk_size.is_some()));
     }

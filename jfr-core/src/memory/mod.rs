@@ -28,12 +28,22 @@ pub(crate) use self::memory::{Area, RawArea};
 use crate::base::clock::{self, Moment};
 use crate::base::config::budget::Tables;
 use crate::base::{Error, Lock, PerProcess};
-use crate::control::hooks;
+use crate::base::{ForkHandler, warn};
 
 /// The room for the stacks of [`Tables::Compact`]: about 64,000 frames in each generation.
 const COMPACT_STACKS: usize = 10 * layout::SEGMENT;
 
 static SHARED: PerProcess<Shared> = PerProcess::new();
+
+/// A child of `fork` must neither change its parent's memory nor keep it alive.
+static FORK_HANDLER: ForkHandler = ForkHandler {
+    without_locks: || {
+        if let Some(shared) = Shared::get() {
+            shared.memory.let_go();
+        }
+    },
+    with_locks: || (),
+};
 
 pub(crate) struct Shared {
     memory: &'static Memory,
@@ -85,6 +95,7 @@ impl Shared {
         let (pid, started) = (process::id().into(), clock::epoch_nanos(SystemTime::now()));
         let identity =
             Identity { run, pid, started, program: program(), base: base.to_owned(), buffers };
+        FORK_HANDLER.register();
         let shared = SHARED.get_or_init(|| Self {
             memory,
             arena_start,
@@ -165,11 +176,6 @@ impl Shared {
         self.set(Word::TickOrigin, origin.cast_unsigned());
     }
 
-    /// For a child of `fork`, which must neither change its parent's memory nor keep it alive.
-    pub(crate) fn let_go(&self) {
-        self.memory.let_go();
-    }
-
     /// The process is ending in good order.
     pub(crate) fn remove(&self) -> Result<(), Error> {
         let removed = self.memory.file().map_or(Ok(()), SharedFile::remove);
@@ -185,9 +191,7 @@ impl Shared {
     pub(crate) fn warn_once(&self) {
         static WARNED: PerProcess<()> = PerProcess::new();
         if let Buffers::Private(Some(reason)) = buffers() {
-            WARNED.get_or_init(|| {
-                hooks::warn(format!("a crash would lose the last events: {reason}"))
-            });
+            WARNED.get_or_init(|| warn(format!("a crash would lose the last events: {reason}")));
         }
     }
 }

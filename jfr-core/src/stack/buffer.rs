@@ -1,7 +1,8 @@
 //! Lends a walk its buffer, on the thread's own stack, and interns what it finds.
 
+use super::Captured;
 use super::table::{Table, Walked};
-use super::{Captured, DEFAULT_DEPTH, MAX_DEPTH};
+use crate::base::config::{DEFAULT_DEPTH, MAX_DEPTH};
 
 /// Interns the stack of at most `depth` frames that `walk` finds.
 ///

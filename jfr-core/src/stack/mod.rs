@@ -30,12 +30,9 @@ pub use self::paths::{Anchor, CallPath};
 use self::table::Table;
 use self::tuned::{Registers, Unwinder};
 pub use self::work::{Work, work};
+pub use crate::base::config::{MAX_DEPTH, Options};
 use crate::base::{PerProcess, SetOnce};
 use crate::memory::Area;
-
-/// The largest [`Options::depth`].
-pub const MAX_DEPTH: usize = 2048;
-const DEFAULT_DEPTH: usize = 128;
 
 static STACKS: PerProcess<Stacks> = PerProcess::new();
 static WAKER: SetOnce<fn()> = SetOnce::new();
@@ -86,21 +83,6 @@ pub enum Captured {
     Nothing,
     /// The stack is new, and there is no room until a [`Retired`] generation is recycled.
     TableFull,
-}
-
-/// How stacks are captured.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Options {
-    /// The most frames in a stack, from 1 to [`MAX_DEPTH`]. The default is 128.
-    pub depth: usize,
-    /// Uses the platform's unwinder even where there is a faster one.
-    pub portable: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { depth: DEFAULT_DEPTH, portable: false }
-    }
 }
 
 /// A captured stack.

@@ -1,21 +1,35 @@
 //! What holds for the whole process, whichever recordings run.
 
 pub(crate) mod budget;
+mod stacks;
 mod text;
 
-use std::path::PathBuf;
+use std::env;
+use std::path::{Path, PathBuf};
 
 use jfr_annotations::Invalid;
 
-pub use self::text::{configuration, configure};
+pub(crate) use self::stacks::DEFAULT_DEPTH;
+pub use self::stacks::{FrameNames, MAX_DEPTH, Options};
+pub use self::text::configuration;
 use crate::base::{Error, Lock};
-use crate::control::recorder;
-use crate::history::dump::file_name;
-use crate::stack;
-use crate::stack::names::FrameNames;
+use crate::base::{PerProcess, SetOnce};
 
 /// Also held while the recorder is started.
 pub(crate) static STORED: Lock<Option<Config>> = Lock::new(None);
+
+static IS_FIXED: PerProcess<()> = PerProcess::new();
+
+/// Makes [`Config::apply`] fail from now on, since the recorder has started.
+pub(crate) fn fix() {
+    IS_FIXED.get_or_init(|| ());
+}
+
+/// Remembers the working folder, unless that has been done. Dumps without a name go there.
+pub fn note_start_folder() -> &'static Path {
+    static FOLDER: SetOnce<PathBuf> = SetOnce::new();
+    FOLDER.get_or_init(|| env::current_dir().unwrap_or_else(|_| env::temp_dir()))
+}
 
 /// The recorder's limits and places, which all recordings share.
 ///
@@ -25,11 +39,11 @@ pub(crate) static STORED: Lock<Option<Config>> = Lock::new(None);
 #[must_use = "it has no effect until `apply` is called"]
 pub struct Config {
     pub(crate) repository: Option<PathBuf>,
-    dump_folder: Option<PathBuf>,
+    pub(crate) dump_folder: Option<PathBuf>,
     pub(crate) buffers: Option<PathBuf>,
     pub(crate) memory_size: u64,
     pub(crate) max_chunk_size: u64,
-    pub(crate) stacks: stack::Options,
+    pub(crate) stacks: Options,
     pub(crate) frame_names: FrameNames,
     pub(crate) portable_clock: bool,
     has_environment: bool,
@@ -43,7 +57,7 @@ impl Default for Config {
             buffers: cfg!(target_os = "linux").then(|| "/dev/shm".into()),
             memory_size: 64 << 20,
             max_chunk_size: 12 << 20,
-            stacks: stack::Options::default(),
+            stacks: Options::default(),
             frame_names: FrameNames::default(),
             portable_clock: false,
             has_environment: false,
@@ -111,7 +125,7 @@ impl Config {
     pub fn apply(self) -> Result<(), Error> {
         self.check()?;
         let mut stored = STORED.lock();
-        if recorder::is_here() {
+        if IS_FIXED.get().is_some() {
             return Err(Error::new(
                 "the configuration cannot change once a recording has been started",
             ));
@@ -128,15 +142,15 @@ impl Config {
 
     /// A relative one is within the folder where the process started.
     pub(crate) fn folder_for_dumps(&self) -> PathBuf {
-        let start = file_name::note_start_folder();
+        let start = note_start_folder();
         self.dump_folder.as_ref().map_or_else(|| start.to_owned(), |folder| start.join(folder))
     }
 
-    fn check(&self) -> Result<(), Invalid> {
+    pub(crate) fn check(&self) -> Result<(), Invalid> {
         let ranges = [
             ("memorysize", self.memory_size, 1 << 20..=4 << 30, "1m to 4g"),
             ("maxchunksize", self.max_chunk_size, 64 << 10..=256 << 20, "64k to 256m"),
-            ("stackdepth", self.stacks.depth as u64, 1..=stack::MAX_DEPTH as u64, "1 to 2048"),
+            ("stackdepth", self.stacks.depth as u64, 1..=MAX_DEPTH as u64, "1 to 2048"),
         ];
         match ranges.into_iter().find(|(_, value, range, _)| !range.contains(value)) {
             Some((key, value, _, range)) => {

@@ -1,18 +1,12 @@
 //! The configuration as keys and values, from the environment or from an operator.
 
 use std::env;
-use std::sync::Mutex;
 
 use jfr_annotations::quantity::{parse_size, parse_word};
 use jfr_annotations::{Invalid, options};
 
-use super::{Config, STORED};
-use crate::base::{Error, PerProcess};
-use crate::control::recorder;
-use crate::stack::names::FrameNames;
-
-/// What can still change from outside once a recording has been started.
-const CHANGEABLE: [&str; 3] = ["repositorypath", "dumppath", "maxchunksize"];
+use super::{Config, FrameNames};
+use crate::base::Error;
 
 const KEYS: [&str; 9] = [
     "repositorypath",
@@ -29,29 +23,6 @@ const KEYS: [&str; 9] = [
 /// Each key, with the value that holds, or would if a recording started now.
 pub fn configuration() -> Result<Vec<(&'static str, String)>, Error> {
     Ok(Config::current()?.to_pairs())
-}
-
-/// Takes options from an operator, who wins over the environment: all or none of them.
-pub fn configure(pairs: &[(&str, &str)]) -> Result<(), Error> {
-    static TURN: PerProcess<Mutex<()>> = PerProcess::new();
-    let _turn = TURN.get_or_init(Mutex::default).lock();
-    let mut config = Config::current()?;
-    pairs.iter().try_for_each(|(key, value)| config.set(key, value))?;
-    config.check()?;
-    if let Some(folder) = config.dump_folder.as_ref().filter(|folder| !folder.is_dir()) {
-        return Err(Invalid::new(format!("in `dumppath`: {folder:?} is not a folder")).into());
-    }
-    if config.clone().apply().is_ok() {
-        return Ok(());
-    }
-    let is_fixed = |key: &&str| !CHANGEABLE.contains(&options::plain_key(key).as_str());
-    if let Some(key) = pairs.iter().map(|pair| pair.0).find(is_fixed) {
-        let message = format!("`{key}` cannot change once a recording has been started");
-        return Err(Invalid::new(message).into());
-    }
-    let config = recorder::ask(|worker| worker.reconfigure(&config).map(|()| config))??;
-    *STORED.lock() = Some(config);
-    Ok(())
 }
 
 impl Config {
@@ -93,7 +64,7 @@ impl Config {
         self.check()
     }
 
-    fn set(&mut self, key: &str, value: &str) -> Result<(), Invalid> {
+    pub(crate) fn set(&mut self, key: &str, value: &str) -> Result<(), Invalid> {
         let within = |error: Invalid| error.within(key);
         let is_portable = || parse_word(value, "choice", &[("auto", false), ("portable", true)]);
         match options::plain_key(key).as_str() {

@@ -1,11 +1,12 @@
 //! What happens around `fork`.
 //!
 //! The child has the memory of its parent, but only the thread that forked. So a fork waits at the
-//! [`gate`] until no thread is in one of our locks. The child then lets go of all that is its
-//! parent's, and whatever is [`PerProcess`] starts afresh. It is as if it had never recorded, except
+//! [`gate`] until no thread is in one of our locks. In the child, each layer's [`ForkHandler`]
+//! lets go of what is its parent's, and whatever is [`PerProcess`] starts afresh. It is as if it had never recorded, except
 //! that it keeps its types, hooks and configuration.
 
 pub(crate) mod gate;
+mod handler;
 mod per_process;
 mod set_once;
 
@@ -14,12 +15,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub use self::gate::without_forks;
+pub(crate) use self::handler::ForkHandler;
 pub use self::per_process::PerProcess;
 pub use self::set_once::{Lazy, SetOnce};
 use crate::base::{descriptors, os};
-use crate::commit::{buffer, registry};
-use crate::control::{features, hooks, recording, subscription};
-use crate::memory::Shared;
 
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 static IS_WATCHING: AtomicBool = AtomicBool::new(false);
@@ -78,20 +77,15 @@ extern "C" fn in_child() {
     if !IS_FORKING.replace(false) {
         return;
     }
-    let is_consistent = gate::open_in_child();
-    Shared::get().inspect(|shared| shared.let_go());
+    let are_locks_free = gate::open_in_child();
+    for handler in ForkHandler::all() {
+        (handler.without_locks)();
+    }
     GENERATION.fetch_add(1, Relaxed);
-    buffer::set_blocking(false);
-    buffer::forget_block();
-    buffer::loss::forget_total();
-    // Else a lock is taken for good. That needs a fork from inside an allocator or a signal handler.
-    if is_consistent {
+    if are_locks_free {
         descriptors::close_inherited();
-        registry::forked();
-        hooks::forked();
-        recording::forked();
-        subscription::forked();
-        features::all().iter().for_each(|feature| feature.forked());
-        features::configured();
+        for handler in ForkHandler::all() {
+            (handler.with_locks)();
+        }
     }
 }

@@ -119,7 +119,9 @@ impl Arena {
         let arena = Box::leak(Box::new(Self {
             memory,
             states: sync::zeroed_words(pages.len() * STATE_WORDS),
-            shared_heads: sync::words_of(heads, pages.len() / 64),
+            shared_heads: sync::shared_words(pages.len() / 64, || {
+                heads.words(0..pages.len() / 64).expect("the area is large enough, and ready")
+            }),
             heads: sync::zeroed_words(pages.len() / 64),
             pages,
             freeing: Lock::new(()),

@@ -26,7 +26,7 @@ type Part = fn(&'static TypeSlot);
 fn commit(slot: &'static TypeSlot) {
     let records = buffer::diverted(buffer::this_thread(), || {
         if slot.keeps_instant() {
-            slot.commit(None, &CallSite::here(), &|_: &mut crate::Encoder<'_>| {});
+            slot.commit(None, &CallSite::here(), &|_: &mut jfr_format::write::Encoder<'_>| {});
         }
     });
     // Whoever drains the event has seen all that this thread has.

@@ -17,7 +17,7 @@ use std::thread::Thread;
 
 pub(crate) use self::held::{Held, Phase, Terms};
 pub(crate) use self::queries::Standing;
-pub(crate) use self::worker::{FLUSH_INTERVAL, Worker};
+pub(crate) use self::worker::Worker;
 use crate::base::lock::Inside;
 use crate::base::{Error, PerProcess, clock, config, descriptors, os};
 use crate::commit::{buffer, registry};
@@ -44,6 +44,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
         return Ok(());
     }
     os::keep_loaded();
+    super::watch_forks();
     // Here, and not on the recorder thread, since loading may log.
     registry::event_types();
     #[cfg(unix)]
@@ -85,6 +86,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     _ = send_worker.send(Box::new(Worker::new(&config, repository, drain)));
     RECORDER.get_or_init(|| Recorder { requests, thread });
     *stored = Some(config);
+    config::fix();
     drop(stored);
     if let Some(shortage) = shortage {
         log::warn!(target: "jfr", "{shortage}");

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use super::held::{Held, Phase, Terms};
 use crate::base::clock::Ticks;
 use crate::base::{Error, ErrorKind};
-use crate::commit::builtin::ActiveRecording;
 use crate::control::hooks;
 use crate::control::subscription::Feeder;
+use crate::journal::own_events::ActiveRecording;
 use crate::journal::stream::Stream;
 
 /// However small a recording's limit, a chunk takes this many bytes of events.
@@ -65,7 +65,16 @@ impl Recordings {
 
     pub(super) fn active(&self) -> Vec<ActiveRecording> {
         let active = |held: &Held| match held.phase {
-            Phase::Running { since, .. } => Some(ActiveRecording(held.terms.clone(), since)),
+            Phase::Running { since, .. } => Some(ActiveRecording {
+                id: held.terms.id,
+                name: held.terms.name.clone(),
+                destination: held.terms.destination.clone(),
+                is_on_disk: held.terms.is_on_disk,
+                max_age: held.terms.max_age,
+                max_size: held.terms.max_size,
+                start: since,
+                duration: held.terms.duration,
+            }),
             _ => None,
         };
         self.0.values().filter(|held| !held.is_subscription).filter_map(active).collect()

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::Receiver;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use jfr_annotations::Overflow;
 
@@ -10,18 +10,18 @@ use super::Request;
 use super::recordings::Recordings;
 use crate::base::clock::Moment;
 use crate::base::config::Config;
+use crate::base::warn;
 use crate::base::{Error, clock, os};
 use crate::commit::buffer::{self, Drain, Undrained, loss};
 use crate::commit::registry;
 use crate::control::features::{ChunkEnd, Feature};
 use crate::control::recording::fault;
 use crate::control::{features, hooks};
+use crate::journal::FLUSH_INTERVAL;
 use crate::journal::store::Repository;
 use crate::journal::stream::Stream;
 use crate::memory::Shared;
 use crate::stack;
-
-pub(crate) const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(crate) struct Worker {
     drain: Drain,
@@ -230,7 +230,7 @@ impl Worker {
             Some(error) if self.recordings.any_runs() => {
                 self.recordings.note(&error, self.stream.disk_size.is_some());
                 if self.failed.replace(Instant::now()).is_none() {
-                    hooks::warn(format!("events may be lost: {error}"));
+                    warn(format!("events may be lost: {error}"));
                 }
             }
             _ if self.failed.take_if(|failed| failed.elapsed() > 2 * FLUSH_INTERVAL).is_some() => {}

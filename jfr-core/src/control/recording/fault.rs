@@ -12,8 +12,9 @@ use std::time::{Duration, Instant};
 
 use super::files::Files;
 use super::{OPEN, Recording};
+use crate::base::warn;
+use crate::control::recorder;
 use crate::control::recorder::Worker;
-use crate::control::{hooks, recorder};
 
 /// The pause after a dump doubles with each, from the first of these to the second.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(32)];
@@ -187,7 +188,7 @@ fn write_if_due(recording: &Recording, files: &mut Files) {
     let (id, name) = (recording.id, &recording.name);
     let snapshot = recorder::ask(move |worker| worker.snapshot(Some(id))).flatten();
     // Not logged here: the panic may have come from inside the logger.
-    hooks::warn(match snapshot.and_then(|snapshot| files.write_fault(snapshot)) {
+    warn(match snapshot.and_then(|snapshot| files.write_fault(snapshot)) {
         Ok(dumped) => {
             let path = dumped.path().unwrap_or("".as_ref());
             format!("after a fault, recording {name:?} was written to {path:?}")

@@ -17,9 +17,10 @@ use jfr_annotations::{DumpOptions, Invalid, RecordingOptions, When};
 use self::files::{Files, Probe};
 pub use self::info::{RecordingInfo, RecordingState, TypeUsage, settings_of};
 pub(crate) use self::panic_hook::install as watch_panics;
+use crate::base::warn;
 use crate::base::{Error, ErrorKind, Lock, os};
 use crate::control::recorder::{self, Held, Terms};
-use crate::control::{hooks, rules};
+use crate::control::rules;
 use crate::history::dump::{Destination, Dumped, PreparedDump, file_name};
 
 /// Those that have not been closed, by id.
@@ -64,7 +65,7 @@ impl Recording {
         is_detached: bool,
         probe: Probe,
     ) -> Result<Arc<Self>, Error> {
-        file_name::note_start_folder();
+        crate::base::config::note_start_folder();
         let start = start_of(options)?;
         let (terms, warnings) = prepare(options)?;
         let id = terms.id;
@@ -240,7 +241,7 @@ pub(crate) fn has_run_out(id: u64) {
         }
     });
     if let Err(cause) = spawned {
-        hooks::warn(format!("recording {id} has ended, but no thread can write it: {cause}"));
+        warn(format!("recording {id} has ended, but no thread can write it: {cause}"));
     }
 }
 

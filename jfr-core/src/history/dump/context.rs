@@ -16,8 +16,9 @@ use jfr_format::write::{self, TypeId};
 use super::{Claim, Source};
 use crate::base::clock::Ticks;
 use crate::base::os;
-use crate::commit::builtin::{ActiveSetting, Batch, Builtin};
+use crate::commit::builtin::{ActiveSetting, Builtin};
 use crate::commit::registry::{self, Entry};
+use crate::journal::own_events::Batch;
 
 /// The settings that a dump applies itself, so that its own value holds whatever others asked for.
 /// The others, such as a period, have shaped the events and are given as they were in force.

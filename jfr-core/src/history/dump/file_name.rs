@@ -8,14 +8,8 @@ use std::{env, process};
 use jfr_annotations::DateTime;
 
 use crate::base::config::Config;
-use crate::base::{SetOnce, clock, os};
+use crate::base::{clock, os};
 use crate::memory;
-
-/// Remembers the working folder, unless that has been done. Dumps without a name go there.
-pub fn note_start_folder() -> &'static Path {
-    static FOLDER: SetOnce<PathBuf> = SetOnce::new();
-    FOLDER.get_or_init(|| env::current_dir().unwrap_or_else(|_| env::temp_dir()))
-}
 
 /// The file that is meant now by a name, by a folder, or by nothing.
 pub(crate) fn resolve(given: Option<&Path>, id: Option<u64>) -> PathBuf {

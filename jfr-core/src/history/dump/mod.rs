@@ -24,8 +24,6 @@ pub(crate) use self::part::abandon_unfinished;
 use self::plan::{Budget, Plan};
 use crate::base::clock::{self, Moment, Ticks};
 use crate::base::{Error, ErrorKind, os};
-use crate::control::recorder;
-use crate::control::recording::Recording;
 use crate::journal::store::{Chunk, Contents};
 
 /// The chunks of some recordings at one moment. None of them takes any more events.
@@ -83,32 +81,6 @@ pub struct PreparedDump {
 }
 
 impl PreparedDump {
-    /// Takes hold of the data that `options` ask for. Their destination plays no part.
-    pub fn new(options: &DumpOptions) -> Result<Self, Error> {
-        Self::of(Self::id_for(options)?, options)
-    }
-
-    /// Writes the data that `options` ask for to their destination, or under the default name.
-    pub fn to_file(options: &DumpOptions) -> Result<Dumped, Error> {
-        let id = Self::id_for(options)?;
-        let destination =
-            Destination::checked(&file_name::resolve(options.destination.as_deref(), id))?;
-        Self::of(id, options)?.write_file(&destination)
-    }
-
-    fn id_for(options: &DumpOptions) -> Result<Option<u64>, Error> {
-        options.window_begin()?;
-        if options.name.is_none() && Recording::all().is_empty() {
-            return Err(Error::new("there is no recording to dump").of_kind(ErrorKind::NotFound));
-        }
-        options.name.as_deref().map(|name| Ok(Recording::find(name)?.id())).transpose()
-    }
-
-    pub(crate) fn of(id: Option<u64>, options: &DumpOptions) -> Result<Self, Error> {
-        let snapshot = recorder::ask(move |worker| worker.snapshot(id))??;
-        Self::from_snapshot(snapshot, id, options)
-    }
-
     pub(crate) fn from_snapshot(
         snapshot: Snapshot,
         id: Option<u64>,

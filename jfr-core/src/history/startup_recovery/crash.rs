@@ -9,7 +9,7 @@ use super::budget::{self, Fate, Sizes};
 use super::dead_run::DeadRun;
 use super::part;
 use super::shelf::Shelf;
-use crate::control::hooks;
+use crate::base::warn;
 
 /// The most memory that the buffers of runs take while they wait. The newest may take more.
 const MOST_MEMORY: u64 = 64 << 20;
@@ -57,9 +57,7 @@ pub(super) fn make_room(shelf: &Shelf, runs: Vec<DeadRun>) -> Vec<DeadRun> {
             && let Err(cause) = crash.shorten(tail_size)
         {
             let path = crash.path();
-            hooks::warn(format!(
-                "cannot shorten what an earlier run has left in {path:?}: {cause}"
-            ));
+            warn(format!("cannot shorten what an earlier run has left in {path:?}: {cause}"));
             if index > 0 {
                 crash.remove();
                 continue;

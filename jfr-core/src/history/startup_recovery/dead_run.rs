@@ -11,7 +11,7 @@ use jfr_format::module::Namer;
 use super::part::{self, Part};
 use super::shelf::{Shelf, is_ours};
 use crate::base::descriptors::OwnDescriptor;
-use crate::control::hooks;
+use crate::base::warn;
 
 /// Buffers whose base is gone are kept this long, for a volume that is not mounted yet.
 const ORPHAN_AGE: Duration = Duration::from_secs(60 * 60);
@@ -235,7 +235,7 @@ impl DeadRun {
             };
             let report = run.fold(&mut &part, name, &mut |chunk| part.take_over(chunk))?;
             for fault in &report.faults {
-                hooks::warn(format!("in what an earlier run has left: {fault}"));
+                warn(format!("in what an earlier run has left: {fault}"));
             }
             if !part.is_empty() {
                 if self.recording.symlink_metadata().is_ok() {

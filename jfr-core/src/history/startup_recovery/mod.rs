@@ -21,8 +21,8 @@ use self::dead_run::DeadRun;
 use self::shelf::Shelf;
 use crate::base::config::Config;
 use crate::base::config::budget::check_recovery;
+use crate::base::warn;
 use crate::base::{Lock, PerProcess, os};
-use crate::control::hooks;
 use crate::memory;
 use crate::stack::names::{FrameNames, OtherRun};
 
@@ -109,15 +109,13 @@ fn fold_all(shelf: &Shelf, buffers: Option<PathBuf>, detail: FrameNames, pruning
             .and_then(|()| run.fold(shelf, &mut |module, offset| names.frames(module, offset)));
         match folded {
             Ok(Some(path)) => {
-                hooks::warn(format!("an earlier run has died; its recording is {path:?}"));
+                warn(format!("an earlier run has died; its recording is {path:?}"));
             }
             Ok(None) => {}
             Err(_) if state().lock().is_exiting => return,
             Err(cause) => {
                 let path = run.path();
-                hooks::warn(format!(
-                    "cannot save what an earlier run has left in {path:?}: {cause}"
-                ));
+                warn(format!("cannot save what an earlier run has left in {path:?}: {cause}"));
             }
         }
     }

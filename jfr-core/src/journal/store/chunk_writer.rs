@@ -14,7 +14,7 @@ use super::sink::Sink;
 use crate::base::Error;
 use crate::base::clock::{self, Moment};
 use crate::commit::buffer::loss::{self, Loss};
-use crate::commit::builtin::Batch;
+use crate::journal::own_events::Batch;
 
 /// A chunk that is being written. Dropping it finishes it where it was last flushed, and counts
 /// later events as lost.

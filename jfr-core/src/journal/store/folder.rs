@@ -11,8 +11,8 @@ use std::sync::{Arc, Weak};
 use jfr_format::leftovers::{Identity, Note, RUN_FILE, SIGNATURE};
 
 use crate::base::descriptors::{self, KeptFile, OwnDescriptor};
+use crate::base::warn;
 use crate::base::{Error, Lock, Process, os};
-use crate::control::hooks;
 use crate::memory::Shared;
 
 /// Removed when the last of its chunks is. It holds the lock on its run file, which tells others
@@ -144,7 +144,7 @@ impl Drop for Folder {
     fn drop(&mut self) {
         if self.is_forbidden() {
             if let Err(error) = self.forbidden() {
-                hooks::warn(error.to_string());
+                warn(error.to_string());
             }
         } else if self.is_ours() {
             _ = fs::remove_file(self.path.join(RUN_FILE));

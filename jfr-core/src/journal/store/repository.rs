@@ -10,8 +10,8 @@ use jfr_annotations::DateTime;
 
 use super::folder::Folder;
 use crate::base::descriptors::{self, KeptFile, OwnDescriptor};
+use crate::base::warn;
 use crate::base::{Error, os};
-use crate::control::hooks;
 
 /// Makes the files of chunks. The folder exists only while one of them does.
 #[derive(Debug)]
@@ -144,7 +144,7 @@ impl Repository {
         };
         let default = Self::new(None);
         let folder = default.create_folder(second).map_err(|_| refusal.clone())?;
-        hooks::warn(format!(
+        warn(format!(
             "the process has become another user, and {refusal}; new chunks go to {:?}",
             default.base
         ));

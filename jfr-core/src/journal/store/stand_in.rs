@@ -7,7 +7,7 @@ use jfr_format::header::Header;
 use super::chunk::{Chunk, Finished, Place};
 use super::chunk_writer::beginning;
 use crate::base::Error;
-use crate::commit::builtin::Batch;
+use crate::journal::own_events::Batch;
 
 impl Chunk {
     /// One that remembers all but the bytes of this finished one.

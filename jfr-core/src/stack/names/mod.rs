@@ -24,23 +24,7 @@ pub(crate) use self::other_run::OtherRun;
 pub(crate) use self::platform::{module_changes, modules};
 #[cfg(not(target_os = "linux"))]
 use self::portable as platform;
-
-/// How much the recorder finds out about the frames of a stack trace.
-///
-/// Frames are named on a background thread, so this choice does not change what a commit costs.
-/// It changes how much of the program's file is read, and the memory that this takes meanwhile.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum FrameNames {
-    /// Function names, with lines and inlined functions where the program has debug info.
-    #[default]
-    Lines,
-    /// Function names alone, from the symbol table.
-    Symbols,
-    /// No names, and no file is read. A frame is a binary's name and an address in it, which
-    /// `addr2line` can look up later.
-    Off,
-}
+pub use crate::base::config::FrameNames;
 
 /// What is known of one return address.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,0 +1,35 @@
+//! The list of what the layers above do in a child of `fork`.
+
+use std::ptr;
+
+use super::SetOnce;
+
+/// In the order in which they were registered. There is at most one for each layer.
+static HANDLERS: [SetOnce<&'static ForkHandler>; 8] = [const { SetOnce::new() }; 8];
+
+/// How a layer lets go of its parent's state in a child of `fork`. It must not start a thread.
+pub(crate) struct ForkHandler {
+    /// Runs first, while each [`PerProcess`](super::PerProcess) still has the parent's value. It must
+    /// take no lock.
+    pub(crate) without_locks: fn(),
+    /// Runs afterwards, unless a lock may be taken for good. That needs a fork from inside an
+    /// allocator or a signal handler.
+    pub(crate) with_locks: fn(),
+}
+
+impl ForkHandler {
+    /// Has it run in every later child, after those that are registered already. A second call
+    /// changes nothing.
+    pub(crate) fn register(&'static self) {
+        for slot in &HANDLERS {
+            if ptr::eq(*slot.get_or_init(|| self), self) {
+                return;
+            }
+        }
+        unreachable!("there are more fork handlers than layers");
+    }
+
+    pub(super) fn all() -> impl Iterator<Item = &'static Self> {
+        HANDLERS.iter().map_while(|slot| slot.get().copied())
+    }
+}

@@ -1,0 +1,35 @@
+//! Changes the configuration from outside, also while the recorder runs.
+
+use std::sync::Mutex;
+
+use jfr_annotations::{Invalid, options};
+
+use super::recorder;
+use crate::base::config::{Config, STORED};
+use crate::base::{Error, PerProcess};
+
+/// What can still change from outside once a recording has been started.
+const CHANGEABLE: [&str; 3] = ["repositorypath", "dumppath", "maxchunksize"];
+
+/// Takes options from an operator, who wins over the environment: all or none of them.
+pub fn configure(pairs: &[(&str, &str)]) -> Result<(), Error> {
+    static TURN: PerProcess<Mutex<()>> = PerProcess::new();
+    let _turn = TURN.get_or_init(Mutex::default).lock();
+    let mut config = Config::current()?;
+    pairs.iter().try_for_each(|(key, value)| config.set(key, value))?;
+    config.check()?;
+    if let Some(folder) = config.dump_folder.as_ref().filter(|folder| !folder.is_dir()) {
+        return Err(Invalid::new(format!("in `dumppath`: {folder:?} is not a folder")).into());
+    }
+    if config.clone().apply().is_ok() {
+        return Ok(());
+    }
+    let is_fixed = |key: &&str| !CHANGEABLE.contains(&options::plain_key(key).as_str());
+    if let Some(key) = pairs.iter().map(|pair| pair.0).find(is_fixed) {
+        let message = format!("`{key}` cannot change once a recording has been started");
+        return Err(Invalid::new(message).into());
+    }
+    let config = recorder::ask(|worker| worker.reconfigure(&config).map(|()| config))??;
+    *STORED.lock() = Some(config);
+    Ok(())
+}
