@@ -16,7 +16,7 @@ use crate::stack::names;
 const MOST_NOTED: usize = 1 << 20;
 
 #[derive(Default)]
-pub(super) struct Modules {
+pub(super) struct LoadedModules {
     /// The program comes first.
     loaded: Vec<Module>,
     /// The loader's count of changes when they were listed.
@@ -25,7 +25,7 @@ pub(super) struct Modules {
     noted_bytes: usize,
 }
 
-impl Modules {
+impl LoadedModules {
     /// Those that a new chunk begins with.
     pub(super) fn for_new_chunk(&mut self) -> &[Module] {
         self.refresh();
@@ -34,7 +34,7 @@ impl Modules {
     }
 
     /// Adds to the open chunk those that it lacks.
-    pub(super) fn complete(&mut self, chunk: &mut ChunkWriter) -> Result<(), Error> {
+    pub(super) fn add_missing_to(&mut self, chunk: &mut ChunkWriter) -> Result<(), Error> {
         self.refresh();
         let room = MOST_MODULES.saturating_sub(self.in_chunk.len());
         let lacking = self.loaded.iter().filter(|module| !self.in_chunk.contains(module));

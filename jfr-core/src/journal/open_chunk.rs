@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use jfr_format::buffer::split_event;
 use jfr_format::write::Pools;
 
+use super::NAMING_TIMEOUT;
 use super::naming::Naming;
-use super::types::Types;
+use super::types::KnownTypes;
 use crate::base::Error;
 use crate::base::clock::Moment;
 use crate::commit::buffer::{Undrained, loss};
@@ -26,12 +28,20 @@ pub(super) struct OpenChunk {
     unnamed: Vec<(StackId, Trace)>,
     /// The bytes of events, threads and stacks so far.
     filled: u64,
+    /// Since when a flush has been waiting for names.
+    flush_requested: Option<Instant>,
 }
 
 impl OpenChunk {
     pub(super) fn new(writer: ChunkWriter) -> Self {
-        let (pools, stacks, unnamed) = Default::default();
-        Self { writer, pools, stacks, unnamed, filled: 0 }
+        Self {
+            writer,
+            pools: Pools::default(),
+            stacks: HashMap::default(),
+            unnamed: Vec::new(),
+            filled: 0,
+            flush_requested: None,
+        }
     }
 
     pub(super) fn filled(&self) -> u64 {
@@ -43,14 +53,14 @@ impl OpenChunk {
         &mut self,
         undrained: &mut Undrained<'_>,
         limit: u64,
-        types: &Types,
+        types: &KnownTypes,
         naming: &mut Naming,
     ) -> Result<(), Error> {
         let (owner, events, before) =
             (undrained.owner, undrained.events, self.pools.waiting_bytes());
         self.pools.add_thread(owner.key, owner.os_id, owner.name());
         self.filled += (self.pools.waiting_bytes() - before) as u64;
-        self.writer.tally.make_room(types.entries().len());
+        self.writer.tally_mut().make_room(types.entries().len());
         // Only if an event needs rewriting: the finished records of the first `copied` bytes.
         let (mut rewritten, mut copied) = (Vec::new(), 0);
         let (mut len, mut count) = (0, 0);
@@ -60,7 +70,7 @@ impl OpenChunk {
                 break;
             }
             self.filled += size as u64;
-            self.writer.tally.count(head.type_id, size, head.start, head.duration);
+            self.writer.tally_mut().count(head.type_id, size, head.start, head.duration);
             if head.stack != known_stack {
                 known_stack = head.stack;
                 if self.note_stack(head.stack) {
@@ -130,7 +140,17 @@ impl OpenChunk {
         }
     }
 
-    /// Shows readers all that has been taken. Frames that still have no name stay addresses.
+    pub(super) fn request_flush(&mut self) {
+        self.flush_requested.get_or_insert_with(Instant::now);
+    }
+
+    /// Whether a flush has been requested, and need not wait for names any longer.
+    pub(super) fn is_flush_due(&self) -> bool {
+        let Some(since) = self.flush_requested else { return false };
+        self.unnamed.is_empty() || since.elapsed() > NAMING_TIMEOUT
+    }
+
+    /// Makes all events so far visible to readers. Frames that still have no name stay addresses.
     pub(super) fn flush(
         &mut self,
         naming: &mut Naming,
@@ -140,6 +160,7 @@ impl OpenChunk {
         for (id, trace) in std::mem::take(&mut self.unnamed) {
             naming.add_stack(id, &trace, &mut self.pools);
         }
+        self.flush_requested = None;
         self.writer.flush(&mut self.pools, metadata, now)
     }
 }

@@ -1,114 +1,129 @@
 //! The one stream of chunks that serves all recordings.
 //!
-//! A chunk that has ended is not finished until its frames have their names. Meanwhile the next
-//! one takes the events.
+//! The recorder's loop says when a chunk begins and ends, and passes in the drained events. The
+//! stream never calls back: the loop fetches what has happened with [`Stream::take_news`] and
+//! [`Stream::take_error`].
 
-use std::collections::VecDeque;
+use std::mem;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jfr_format::write::metadata_record;
-
-use super::grace::Grace;
-use super::modules::Modules;
+use super::ended_chunks::EndedChunks;
+use super::followers::Followers;
+use super::modules::LoadedModules;
 use super::naming::Naming;
 use super::open_chunk::OpenChunk;
-use super::types::Types;
+use super::own_events::{ActiveRecording, Batch};
+use super::preamble::Preamble;
+use super::store::{Chunk, ChunkWriter, Repository, Tally};
+use super::types::KnownTypes;
 use crate::base::Error;
 use crate::base::clock::{Moment, Ticks};
-use crate::base::config::budget;
 use crate::commit::buffer::{Undrained, loss};
-use crate::commit::builtin::ActiveSetting;
-use crate::commit::registry;
-use crate::journal::own_events::{ActiveRecording, Batch};
-use crate::journal::store::{Chunk, ChunkWriter, Repository, Tally};
 use crate::memory::Shared;
 use crate::stack::names::FrameNames;
 
-/// A flush waits this long for names. Past that, frames are written as addresses.
-const NAMING_TIME: Duration = Duration::from_secs(20);
-
-/// The most stacks that ended chunks may hold while they wait for names.
-const WAITING_STACKS: usize = 200_000;
-
-/// Somebody who has read an open chunk counts as a follower for this long.
-const FOLLOWER_MEMORY: Duration = Duration::from_secs(60);
-
-/// With less room than this for events, a repository that has failed is not worth a new chunk.
+/// A repository that has failed gets a new chunk only once it has this much room for events.
 const LEAST_ROOM: u64 = 64 << 10;
 
 pub(crate) struct Stream {
-    pub(crate) repository: Repository,
-    /// The limit of the largest recording on disk. Without one, chunks are in memory.
-    pub(crate) disk_size: Option<u64>,
-    /// Whether a recording in memory runs, which must not suffer if the repository fails.
-    pub(crate) serves_memory: bool,
-    recordings: Vec<ActiveRecording>,
-    /// The merged settings, and how many types they are for.
-    settings: (Vec<ActiveSetting>, usize),
-    types: Types,
-    /// The metadata record, and how many types it declares.
-    metadata: (Arc<[u8]>, usize),
+    repository: Repository,
+    /// The size limit of the largest recording on disk. Without such a recording, chunks are in memory.
+    disk_size: Option<u64>,
+    followers: Followers,
+
+    types: KnownTypes,
+    preamble: Preamble,
+    modules: LoadedModules,
     naming: Naming,
-    modules: Modules,
+
     open: Option<OpenChunk>,
-    /// Since when a flush of the open chunk has been waiting for names.
-    flush_wanted: Option<Instant>,
-    ended: VecDeque<Ended>,
-    /// The most bytes that ended chunks may hold in memory while they wait for names.
-    waiting_bytes: u64,
+    ended: EndedChunks,
     /// Where the last chunk ended, and so the earliest start of the next.
     last_end: Option<Moment>,
+    /// The bytes of all events that have been reported as lost.
     lost_bytes: u64,
-    /// When an open chunk was last found to have been read: the only sign of a JDK that follows.
-    last_read: Option<Instant>,
-    pub(crate) grace: Grace,
-    /// For the worker to collect: the chunks that have begun, whether one was flushed, and what
-    /// went wrong.
-    pub(crate) begun: Vec<Arc<Chunk>>,
-    pub(crate) has_flushed: bool,
-    pub(crate) trouble: Option<Error>,
+
+    news: StreamNews,
+    /// The first error since the recorder's loop last took one.
+    error: Option<Error>,
 }
 
-struct Ended {
-    chunk: OpenChunk,
-    end: Moment,
-    waiting_since: Instant,
+/// What has happened to the chunks since the recorder's loop last asked.
+#[derive(Default)]
+pub(crate) struct StreamNews {
+    /// The chunks that have begun, oldest first.
+    pub(crate) begun: Vec<Arc<Chunk>>,
+    /// Whether any chunk was flushed or finished.
+    pub(crate) has_flushed: bool,
 }
 
 impl Stream {
     pub(crate) fn new(repository: Repository, frame_names: FrameNames) -> Self {
         Self {
+            types: KnownTypes::new(repository.utc_offset()),
             repository,
             disk_size: None,
-            serves_memory: false,
-            recordings: Vec::new(),
-            settings: (Vec::new(), 0),
-            types: Types::default(),
-            metadata: (Arc::from([]), 0),
+            followers: Followers::default(),
+            preamble: Preamble::default(),
+            modules: LoadedModules::default(),
             naming: Naming::new(frame_names),
-            modules: Modules::default(),
             open: None,
-            flush_wanted: None,
-            ended: VecDeque::new(),
-            waiting_bytes: budget::chunks_in_memory(),
+            ended: EndedChunks::new(),
             last_end: None,
             lost_bytes: 0,
-            last_read: None,
-            grace: Grace::default(),
-            begun: Vec::new(),
-            has_flushed: false,
-            trouble: None,
+            news: StreamNews::default(),
+            error: None,
         }
+    }
+
+    /// Says which recordings the next chunks are for. The registry has their settings already.
+    pub(crate) fn serve(&mut self, recordings: Vec<ActiveRecording>, disk_size: Option<u64>) {
+        self.preamble = Preamble::new(recordings);
+        self.disk_size = disk_size;
+        if let Some(shared) = Shared::get() {
+            shared.set_recording(disk_size.is_some());
+        }
+    }
+
+    /// Whether a recording on disk runs.
+    pub(crate) fn serves_disk(&self) -> bool {
+        self.disk_size.is_some()
+    }
+
+    /// Whether a recording in memory runs, which must lose nothing if the repository fails.
+    pub(crate) fn serves_memory(&self) -> bool {
+        self.preamble.has_recording_in_memory()
+    }
+
+    pub(crate) fn repository(&self) -> &Repository {
+        &self.repository
+    }
+
+    /// Sends later chunks to a repository in `base`. Returns whether that is a change.
+    pub(crate) fn move_repository(&mut self, base: Option<&Path>) -> Result<bool, Error> {
+        self.repository.move_to(base)
+    }
+
+    /// Whether the process has become another user, who now has a repository. Each change is
+    /// reported once.
+    pub(crate) fn take_change_of_user(&mut self) -> bool {
+        self.repository.take_change_of_user()
     }
 
     pub(crate) fn is_open(&self) -> bool {
         self.open.is_some()
     }
 
-    /// Whether a chunk that has ended is not finished yet.
-    pub(crate) fn is_finishing(&self) -> bool {
-        !self.ended.is_empty()
+    /// Whether the stream has work left even if no recording runs: a chunk to finish or to release.
+    pub(crate) fn has_pending_work(&self) -> bool {
+        !self.ended.is_empty() || self.followers.deadline().is_some()
+    }
+
+    /// Until when a follower needs the repository, if one does.
+    pub(crate) fn followers_deadline(&self) -> Option<Instant> {
+        self.followers.deadline()
     }
 
     /// The bytes of events and stacks in the open chunk.
@@ -116,85 +131,86 @@ impl Stream {
         self.open.as_ref().map_or(0, OpenChunk::filled)
     }
 
-    /// Whether the open chunk has events, and began longer ago than this.
+    /// Whether the open chunk has events, and began longer ago than `age`.
     pub(crate) fn is_older_than(&self, age: Duration) -> bool {
-        let is_old =
-            |open: &OpenChunk| open.writer.chunk().start.ticks.0 < Ticks::now().before(age).0;
-        self.filled() > 0 && self.open.as_ref().is_some_and(is_old)
+        let Some(open) = &self.open else { return false };
+        open.filled() > 0 && open.writer.chunk().start.ticks.0 < Ticks::now().before(age).0
     }
 
-    /// What a chunk holds so far, unless it is finished.
+    /// What `chunk` holds so far, unless it is finished.
     pub(crate) fn tally_of(&self, chunk: &Arc<Chunk>) -> Option<&Tally> {
-        let mut all = self.ended.iter().map(|ended| &ended.chunk).chain(&self.open);
-        Some(&all.find(|open| Arc::ptr_eq(open.writer.chunk(), chunk))?.writer.tally)
+        let mut unfinished = self.ended.iter().chain(&self.open);
+        Some(unfinished.find(|open| Arc::ptr_eq(open.writer.chunk(), chunk))?.writer.tally())
     }
 
     /// The present, but not before the last chunk ended.
     pub(crate) fn now(&self) -> Moment {
-        let (now, earliest) = (Moment::now(), self.last_end.map_or(0, |end| end.epoch_nanos));
+        let now = Moment::now();
+        let earliest = self.last_end.map_or(0, |end| end.epoch_nanos);
         Moment { epoch_nanos: now.epoch_nanos.max(earliest), ..now }
     }
 
-    /// Says whom the next chunks are for. The registry has their settings already.
-    pub(crate) fn serve(&mut self, recordings: Vec<ActiveRecording>, disk_size: Option<u64>) {
-        self.serves_memory = recordings.iter().any(|recording| !recording.is_on_disk);
-        (self.recordings, self.disk_size, self.settings.1) = (recordings, disk_size, 0);
-        Shared::get().inspect(|shared| shared.set_recording(disk_size.is_some()));
+    pub(crate) fn take_news(&mut self) -> StreamNews {
+        mem::take(&mut self.news)
     }
 
-    /// Whether a new chunk would be better than the open one: its file is gone, the clocks have
-    /// parted, or the repository has failed it and works again.
+    pub(crate) fn take_error(&mut self) -> Option<Error> {
+        self.error.take()
+    }
+
+    /// Whether a new chunk would be better than the open one: its file is gone, the wall clock and
+    /// the ticks have drifted apart, or the repository has failed and works again.
     pub(crate) fn wants_new_chunk(&mut self) -> bool {
         let Some(OpenChunk { writer, .. }) = &self.open else { return false };
-        if let Err(deleted) = writer.check_place() {
-            self.trouble.get_or_insert(deleted);
+        if let Err(deleted) = writer.check_not_deleted() {
+            self.error.get_or_insert(deleted);
             return true;
         }
-        let has_failed = self.disk_size.is_some() && !writer.is_sound_on_disk();
+        let has_failed = self.serves_disk() && !writer.is_sound_on_disk();
         writer.shows_wrong_times()
             || has_failed && self.repository.has_room(writer.chunk().overhead + LEAST_ROOM)
     }
 
-    /// Begins a chunk where [`end_chunk`](Self::end_chunk) has said. After an error, there is one all
-    /// the same if a recording in memory needs it.
+    /// Begins a chunk at the moment that [`end_chunk`](Self::end_chunk) has returned. If the
+    /// repository fails and a recording in memory runs, a chunk begins in memory despite the error.
     pub(crate) fn begin_chunk(&mut self, start: Moment) -> Result<(), Error> {
-        self.begin_chunk_in(self.disk_size.is_some(), start).inspect_err(|error| {
-            self.trouble = Some(error.clone());
-            if self.serves_memory {
-                _ = self.begin_chunk_in(false, start);
-            }
-        })
+        let Err(error) = self.begin_chunk_in(self.serves_disk(), start) else { return Ok(()) };
+        self.error = Some(error.clone());
+        if self.serves_memory() {
+            _ = self.begin_chunk_in(false, start);
+        }
+        Err(error)
     }
 
     fn begin_chunk_in(&mut self, is_on_disk: bool, start: Moment) -> Result<(), Error> {
-        let metadata = self.metadata();
-        let types = self.types.entries();
-        if self.settings.1 < types.len() {
-            self.settings = (registry::active_settings(types), types.len());
-        }
-        let modules = self.modules.for_new_chunk();
-        let context = Batch::of_context(start.ticks, &self.recordings, &self.settings.0, modules);
+        let metadata = self.types.metadata();
+        let preamble = self.preamble.events(start.ticks, &self.types, self.modules.for_new_chunk());
         let repository = is_on_disk.then_some(&mut self.repository);
-        let mut writer = ChunkWriter::create(repository, start, metadata, &context)?;
-        writer.may_leave_disk = self.serves_memory;
-        let is_read = self.last_read.is_some_and(|read| read.elapsed() < FOLLOWER_MEMORY);
-        if is_on_disk && (is_read || self.repository.is_watched()) {
-            self.grace.keep(writer.chunk().clone());
+        let mut writer = ChunkWriter::create(repository, start, metadata, &preamble)?;
+        if self.serves_memory() {
+            writer.allow_fallback_to_memory();
         }
-        Shared::get().inspect(|shared| shared.note_chunk(start));
-        self.begun.push(writer.chunk().clone());
+        if is_on_disk {
+            self.followers.keep_if_followed(writer.chunk(), &self.repository);
+        }
+        if let Some(shared) = Shared::get() {
+            shared.note_chunk(start);
+        }
+        self.news.begun.push(writer.chunk().clone());
         self.open = Some(OpenChunk::new(writer));
         Ok(())
     }
 
     /// Ends the open chunk, if there is one, and returns where the next would begin. `is_final`
-    /// tells followers that none will.
+    /// tells followers that no chunk will come after it.
     pub(crate) fn end_chunk(&mut self, is_final: bool) -> Moment {
-        // What has been lost must be in a dump that is made now, whatever the state of the disk.
-        if self.open.is_none() && self.disk_size.is_some() && loss::is_unreported() {
+        // A dump that is made now must report the lost events, whatever the state of the disk.
+        if self.open.is_none() && self.serves_disk() && loss::is_unreported() {
             _ = self.begin_chunk_in(false, self.now());
         }
-        self.open.iter_mut().for_each(|open| open.writer.may_leave_disk = true);
+        if let Some(open) = &mut self.open {
+            open.writer.allow_fallback_to_memory();
+        }
         self.report_loss();
         self.report_modules();
         let Some(mut chunk) = self.open.take() else { return self.now() };
@@ -202,15 +218,16 @@ impl Stream {
             chunk.writer.mark_final();
         }
         if chunk.writer.was_read() {
-            self.last_read = Some(Instant::now());
+            self.followers.note_read();
         }
         let end = chunk.writer.end_now();
-        self.ended.push_back(Ended { chunk, end, waiting_since: Instant::now() });
-        (self.last_end, self.flush_wanted) = (Some(end), None);
+        self.ended.push(chunk, end);
+        self.last_end = Some(end);
         end
     }
 
-    /// Writes some of one thread's events, after beginning a new chunk if this holds `limit` bytes.
+    /// Writes some of one thread's events. If the open chunk holds `limit` bytes, a new one begins
+    /// first.
     pub(crate) fn take(&mut self, undrained: &mut Undrained<'_>, limit: u64) {
         self.types.catch_up();
         if self.filled() >= limit {
@@ -223,14 +240,14 @@ impl Stream {
             return undrained.hand_over(events.len(), 0, || loss::count_records(events));
         };
         let taken = open.take(undrained, limit, &self.types, &mut self.naming);
-        self.note(taken);
+        self.keep_error(taken);
     }
 
     /// Records that the process is ending.
     pub(crate) fn report_shutdown(&mut self, reason: &str) {
         let Some(open) = &mut self.open else { return };
         let written = open.writer.append_own(&Batch::of_shutdown(reason));
-        self.note(written);
+        self.keep_error(written);
     }
 
     fn report_loss(&mut self) {
@@ -239,84 +256,72 @@ impl Stream {
             self.lost_bytes += loss.bytes;
             open.writer.append_own(&Batch::of_loss(loss, self.lost_bytes))
         });
-        self.note(written.unwrap_or(Ok(())));
+        self.keep_error(written.unwrap_or(Ok(())));
     }
 
     fn report_modules(&mut self) {
         let Some(open) = &mut self.open else { return };
-        let written = self.modules.complete(&mut open.writer);
-        self.note(written);
+        let written = self.modules.add_missing_to(&mut open.writer);
+        self.keep_error(written);
     }
 
-    /// Has the open chunk flushed as soon as its frames have their names.
-    pub(crate) fn want_flush(&mut self) {
+    /// Has the open chunk flushed as soon as its frames have their names, and releases the chunks
+    /// that followers have had time to open.
+    pub(crate) fn each_second(&mut self) {
         self.report_loss();
-        if self.open.as_ref().is_some_and(|open| open.writer.has_news()) {
+        if let Some(open) = &mut self.open
+            && open.writer.has_unflushed_records()
+        {
+            open.request_flush();
             self.report_modules();
-            self.flush_wanted.get_or_insert_with(Instant::now);
+        }
+        self.followers.release_expired();
+    }
+
+    /// Releases the chunks kept for followers that even the largest recording could not hold.
+    pub(crate) fn enforce_size_limit(&mut self) {
+        if let Some(size) = self.disk_size {
+            self.followers.release_beyond(size);
         }
     }
 
-    /// Does all that was waiting for names, as far as they have come.
+    /// Collects the names that have arrived, and finishes or flushes the chunks that waited for them.
     pub(crate) fn advance(&mut self) {
         // A new address may be in a new library, which may be gone by the next flush.
         if self.naming.has_new_addresses() {
             self.report_modules();
         }
         if self.naming.exchange() {
-            let ended = self.ended.iter_mut().map(|ended| &mut ended.chunk);
-            ended.chain(&mut self.open).for_each(|chunk| chunk.take_names(&mut self.naming));
+            for chunk in self.ended.iter_mut().chain(&mut self.open) {
+                chunk.take_names(&mut self.naming);
+            }
         }
-        while let Some(mut ended) = self.next_to_finish() {
-            self.flush(&mut ended.chunk, ended.end);
+        while let Some((mut chunk, end)) = self.ended.pop_ready() {
+            // Dropping the chunk after its last flush finishes it.
+            self.flush(&mut chunk, end);
         }
-        let Some(since) = self.flush_wanted.filter(|_| self.ended.is_empty()) else { return };
-        let is_ready =
-            |open: &mut OpenChunk| open.unnamed_stacks() == 0 || since.elapsed() > NAMING_TIME;
-        if let Some(mut open) = self.open.take_if(is_ready) {
+        if self.ended.is_empty()
+            && let Some(mut open) = self.open.take_if(|open| open.is_flush_due())
+        {
             let now = open.writer.end_now();
             self.flush(&mut open, now);
-            (self.open, self.flush_wanted) = (Some(open), None);
+            self.open = Some(open);
             self.naming.forget_changeable();
         }
     }
 
-    fn next_to_finish(&mut self) -> Option<Ended> {
-        let waiting: usize = self.ended.iter().map(|ended| ended.chunk.unnamed_stacks()).sum();
-        // Each also holds a file open.
-        let too_many = waiting > WAITING_STACKS || self.ended.len() > 64;
-        let in_memory = self.ended.iter().filter(|ended| !ended.chunk.writer.is_sound_on_disk());
-        let bytes: u64 = in_memory.map(|ended| ended.chunk.writer.chunk().size()).sum();
-        let too_large = bytes > self.waiting_bytes;
-        self.ended.pop_front_if(|ended| {
-            ended.chunk.unnamed_stacks() == 0
-                || too_many
-                || too_large
-                || ended.waiting_since.elapsed() > NAMING_TIME
-        })
-    }
-
     fn flush(&mut self, chunk: &mut OpenChunk, now: Moment) {
-        let metadata = self.metadata();
-        let flushed = chunk.flush(&mut self.naming, &metadata, now);
-        self.has_flushed = true;
-        self.note(flushed.and(chunk.writer.setback.take().map_or(Ok(()), Err)));
-    }
-
-    fn metadata(&mut self) -> Arc<[u8]> {
-        self.types.catch_up();
-        let entries = self.types.entries();
-        if self.metadata.1 < entries.len() {
-            let types = entries.iter().map(|entry| &entry.event_type);
-            self.metadata =
-                (metadata_record(types, self.repository.utc_offset).into(), entries.len());
+        let flushed = chunk.flush(&mut self.naming, &self.types.metadata(), now);
+        self.news.has_flushed = true;
+        self.keep_error(flushed);
+        if let Some(error) = chunk.writer.take_fallback_cause() {
+            self.error.get_or_insert(error);
         }
-        self.metadata.0.clone()
     }
 
-    fn note(&mut self, outcome: Result<(), Error>) {
+    fn keep_error(&mut self, outcome: Result<(), Error>) {
         if let Err(error) = outcome {
-            self.trouble.get_or_insert(error);
+            self.error.get_or_insert(error);
         }
     }
 }

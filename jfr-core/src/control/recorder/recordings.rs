@@ -9,7 +9,7 @@ use crate::base::{Error, ErrorKind};
 use crate::control::hooks;
 use crate::control::subscription::Feeder;
 use crate::journal::own_events::ActiveRecording;
-use crate::journal::stream::Stream;
+use crate::journal::stream::{Stream, StreamNews};
 
 /// However small a recording's limit, a chunk takes this many bytes of events.
 const SMALLEST_CHUNK: u64 = 32 << 10;
@@ -82,8 +82,8 @@ impl Recordings {
 
     /// Hands the chunks that have begun to the running recordings, and keeps all to their sizes.
     pub(super) fn collect(&mut self, stream: &mut Stream) {
-        let begun = std::mem::take(&mut stream.begun);
-        let has_news = std::mem::take(&mut stream.has_flushed) || !begun.is_empty();
+        let StreamNews { begun, has_flushed } = stream.take_news();
+        let has_news = has_flushed || !begun.is_empty();
         let slack = SLACK / self.0.len().max(1) as u64;
         for held in self.0.values_mut() {
             if held.is_running() {
@@ -92,7 +92,7 @@ impl Recordings {
             }
             held.evict_by_size(slack);
         }
-        stream.grace.keep_within(stream.disk_size);
+        stream.enforce_size_limit();
         if !begun.is_empty() {
             hooks::chunk_begins();
         }

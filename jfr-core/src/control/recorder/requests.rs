@@ -24,7 +24,7 @@ impl Worker {
         let (id, is_on_disk) = (held.terms.id, held.terms.is_on_disk);
         if held.due().is_some_and(|due| due > Instant::now()) {
             if is_on_disk {
-                self.stream.repository.check()?;
+                self.stream.repository().check()?;
             }
             self.recordings.0.insert(id, held);
             return Ok(());
@@ -38,7 +38,7 @@ impl Worker {
             return Ok(());
         }
         // The others have no part in this failure.
-        self.stream.trouble = None;
+        _ = self.stream.take_error();
         self.settle();
         let now = if self.stream.is_open() { self.end_chunk(ChunkEnd::Rotation) } else { now };
         self.recordings.0.remove(&id);
@@ -116,7 +116,7 @@ impl Worker {
 
     /// Follows those parts of the configuration that can change at any time.
     pub(crate) fn reconfigure(&mut self, config: &Config) -> Result<(), Error> {
-        if self.stream.repository.move_to(config.repository.as_deref())? && self.stream.is_open() {
+        if self.stream.move_repository(config.repository.as_deref())? && self.stream.is_open() {
             self.rotate();
         }
         self.max_chunk_size = config.max_chunk_size;
@@ -124,7 +124,7 @@ impl Worker {
     }
 
     pub(crate) fn repository_folder(&self) -> Option<PathBuf> {
-        self.stream.repository.folder()
+        self.stream.repository().folder()
     }
 
     pub(crate) fn announce_exit(&mut self, reason: &str) {
@@ -138,13 +138,14 @@ impl Worker {
     pub(crate) fn stop_the_rest(&mut self) -> Option<Instant> {
         let ids: Vec<_> = self.recordings.0.keys().copied().collect();
         ids.into_iter().for_each(|id| self.stop(id));
-        self.stream.grace.end()
+        self.stream.followers_deadline()
     }
 
     /// Removes what would outlive the process, and says what it could not. Nothing waits in the
     /// buffers any more.
     pub(crate) fn clean_up(&self, keeps_chunks: bool) -> Vec<Error> {
-        let mut failures = if keeps_chunks { Vec::new() } else { self.stream.repository.remove() };
+        let mut failures =
+            if keeps_chunks { Vec::new() } else { self.stream.repository().remove() };
         if let Some(shared) = Shared::get() {
             failures.extend(shared.remove().err());
         }

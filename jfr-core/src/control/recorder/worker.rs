@@ -62,9 +62,7 @@ impl Worker {
             if served {
                 continue;
             }
-            let is_busy = self.recordings.any_runs()
-                || self.stream.is_finishing()
-                || self.stream.grace.end().is_some();
+            let is_busy = self.recordings.any_runs() || self.stream.has_pending_work();
             let due = self.recordings.next_due().map(|(due, _)| due);
             match [due, self.features_due, is_busy.then_some(self.next_flush)]
                 .into_iter()
@@ -101,14 +99,14 @@ impl Worker {
     fn each_second(&mut self) {
         self.next_flush = Instant::now() + FLUSH_INTERVAL;
         clock::refine();
-        if let Some(shared) = Shared::get().filter(|_| self.stream.disk_size.is_some()) {
+        if let Some(shared) = Shared::get().filter(|_| self.stream.serves_disk()) {
             shared.note_clock();
             shared.keep_named();
             shared.warn_once();
         }
-        if self.stream.repository.take_change_of_user() {
+        if self.stream.take_change_of_user() {
             #[cfg(unix)]
-            crate::history::startup_recovery::fold_for_new_user(self.stream.repository.base());
+            crate::history::startup_recovery::recover_for_new_user(self.stream.repository().base());
         }
         self.largest_file = os::largest_file();
         hooks::supervise();
@@ -119,8 +117,7 @@ impl Worker {
             self.rotate();
         }
         self.settle_loss();
-        self.stream.want_flush();
-        self.stream.grace.expire();
+        self.stream.each_second();
         self.recordings.evict_by_age();
     }
 
@@ -148,7 +145,7 @@ impl Worker {
     }
 
     fn largest_chunk(&self) -> u64 {
-        let allowed = self.stream.disk_size.map_or(u64::MAX, |_| self.largest_file / 8);
+        let allowed = if self.stream.serves_disk() { self.largest_file / 8 } else { u64::MAX };
         self.max_chunk_size.min(allowed)
     }
 
@@ -218,17 +215,17 @@ impl Worker {
     fn update_blocking(&self) {
         let is_wanted =
             self.recordings.running().any(|terms| terms.options.overflow == Overflow::Block);
-        buffer::set_blocking(is_wanted && (self.failed.is_none() || self.stream.serves_memory));
+        buffer::set_blocking(is_wanted && (self.failed.is_none() || self.stream.serves_memory()));
     }
 
     /// Lets the stream go on, and hands what has come of it to the recordings.
     pub(super) fn settle(&mut self) {
         self.stream.advance();
         self.recordings.collect(&mut self.stream);
-        self.stream.repository.note_limit(self.recordings.repository_limit());
-        match self.stream.trouble.take() {
+        self.stream.repository().note_limit(self.recordings.repository_limit());
+        match self.stream.take_error() {
             Some(error) if self.recordings.any_runs() => {
-                self.recordings.note(&error, self.stream.disk_size.is_some());
+                self.recordings.note(&error, self.stream.serves_disk());
                 if self.failed.replace(Instant::now()).is_none() {
                     warn(format!("events may be lost: {error}"));
                 }

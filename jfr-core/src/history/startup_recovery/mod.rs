@@ -64,7 +64,7 @@ pub fn fold_dead_runs() {
 
 /// Begins to fold what earlier runs have left in `base` after they had become this user. A start
 /// as root leaves those alone.
-pub(crate) fn fold_for_new_user(base: &Path) {
+pub(crate) fn recover_for_new_user(base: &Path) {
     if let Ok(config) = Config::current() {
         begin(base, config);
     }

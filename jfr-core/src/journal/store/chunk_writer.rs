@@ -35,10 +35,10 @@ pub(crate) struct ChunkWriter {
     /// The first failure that has cost events.
     failure: Option<Error>,
     /// Whether to go on in memory if the file fails.
-    pub(crate) may_leave_disk: bool,
+    may_fall_back: bool,
     /// Why it has done that, until that is collected.
-    pub(crate) setback: Option<Error>,
-    pub(crate) tally: Tally,
+    fallback_cause: Option<Error>,
+    tally: Tally,
 }
 
 /// A chunk that has the times of `header`, and holds nothing but `batch`.
@@ -78,8 +78,8 @@ impl ChunkWriter {
             unflushed: Loss::default(),
             flushed: Loss::default(),
             failure: None,
-            may_leave_disk: false,
-            setback: None,
+            may_fall_back: false,
+            fallback_cause: None,
             tally: context.tally.clone(),
         })
     }
@@ -88,7 +88,26 @@ impl ChunkWriter {
         &self.chunk
     }
 
-    /// Whether another program has read it, as far as the file system keeps track.
+    pub(crate) fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    #[inline]
+    pub(crate) fn tally_mut(&mut self) -> &mut Tally {
+        &mut self.tally
+    }
+
+    /// Lets the chunk continue in memory if a write to its file fails.
+    pub(crate) fn allow_fallback_to_memory(&mut self) {
+        self.may_fall_back = true;
+    }
+
+    /// The error that has made the chunk continue in memory. It is returned once.
+    pub(crate) fn take_fallback_cause(&mut self) -> Option<Error> {
+        self.fallback_cause.take()
+    }
+
+    /// Whether another program has read the chunk, as far as the file system keeps track.
     pub(crate) fn was_read(&self) -> bool {
         self.sink.was_read()
     }
@@ -99,7 +118,7 @@ impl ChunkWriter {
     }
 
     /// An error if its file or its folder has been deleted.
-    pub(crate) fn check_place(&self) -> Result<(), Error> {
+    pub(crate) fn check_not_deleted(&self) -> Result<(), Error> {
         if self.sink.is_deleted(&self.chunk.place) {
             Err(self.error(io::Error::other("the repository has been deleted")))
         } else {
@@ -112,7 +131,7 @@ impl ChunkWriter {
     }
 
     /// Whether anything was appended since the last flush.
-    pub(crate) fn has_news(&self) -> bool {
+    pub(crate) fn has_unflushed_records(&self) -> bool {
         self.end > self.header.size
     }
 
@@ -167,11 +186,11 @@ impl ChunkWriter {
     fn write(&mut self, records: &[u8], worth: Loss) -> Result<(), Error> {
         if let Err(cause) = self.sink.write_at(self.end, records) {
             self.sink.truncate(self.end);
-            if !(self.leave_disk() && self.sink.write_at(self.end, records).is_ok()) {
+            if !(self.fall_back_to_memory() && self.sink.write_at(self.end, records).is_ok()) {
                 loss::count(worth);
                 return Err(self.failure(cause));
             }
-            self.setback = Some(self.error(cause));
+            self.fallback_cause = Some(self.error(cause));
         }
         self.end += records.len() as u64;
         self.unflushed += worth;
@@ -180,8 +199,8 @@ impl ChunkWriter {
     }
 
     /// Finishes the file at its last flush, and moves what came after that into memory.
-    fn leave_disk(&mut self) -> bool {
-        let rest = self.may_leave_disk.then(|| self.sink.read_back(self.header.size, self.end));
+    fn fall_back_to_memory(&mut self) -> bool {
+        let rest = self.may_fall_back.then(|| self.sink.read_back(self.header.size, self.end));
         let Some(Some(rest)) = rest else { return false };
         self.sink.truncate(self.header.size);
         self.finish_header();

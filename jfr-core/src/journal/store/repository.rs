@@ -23,7 +23,7 @@ pub(crate) struct Repository {
     /// Those that it has moved on from, while they still hold chunks.
     earlier: Vec<Weak<Folder>>,
     /// Fixed, so that names sort by time across a change to or from summer time.
-    pub(crate) utc_offset: i32,
+    utc_offset: i32,
     /// The second in the last file's name, and how many files had it before.
     last_name: (i64, u32),
 }
@@ -91,6 +91,10 @@ impl Repository {
         if let Some(folder) = self.folder.upgrade().filter(|_| limit > 0) {
             folder.note_limit(limit);
         }
+    }
+
+    pub(crate) fn utc_offset(&self) -> i32 {
+        self.utc_offset
     }
 
     pub(crate) fn base(&self) -> &Path {
