@@ -99,8 +99,8 @@ pub(crate) fn largest_file() -> u64 {
     u64::MAX
 }
 
-pub(crate) fn without_size_signal<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    write()
+pub(crate) fn without_size_signal<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {

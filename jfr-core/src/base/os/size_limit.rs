@@ -3,11 +3,11 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 use std::os::unix::fs::FileExt;
 use std::{io, ptr};
 
-/// The limit, or `u64::MAX`.
+/// The most bytes that this process may write into one file, or `u64::MAX` if there is no limit.
 pub(crate) fn largest_file() -> u64 {
     let mut limit = MaybeUninit::uninit();
     // SAFETY: the pointer is valid for a write, and is read only once the call has filled it in.
@@ -21,45 +21,53 @@ pub(crate) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()>
     without_size_signal(|| file.write_all_at(bytes, offset))
 }
 
-/// Runs `work`, in which a write past the limit only fails, and which deals with that failure itself.
-#[cfg(target_os = "linux")]
-pub(crate) fn with_size_signal_ignored<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
-    let mut result = None;
-    // Reporting an error has the signal taken, if one is pending.
-    _ = without_size_signal::<()>(|| {
-        result = work();
-        Err(io::ErrorKind::FileTooLarge.into())
-    });
-    result
+/// Runs `work` so that a write past the limit fails with an error, and does not end the process.
+pub fn without_size_signal<T>(work: impl FnOnce() -> T) -> T {
+    let _blocked = BlockedSizeSignal::new();
+    work()
 }
 
-/// Runs `write`, in which a write past the limit only fails.
-pub fn without_size_signal<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    /// The thread's mask as it was.
-    struct Restore(libc::sigset_t);
+/// Blocks SIGXFSZ on this thread. Dropping it discards the signal if a write has raised it.
+struct BlockedSizeSignal {
+    size_signal: libc::sigset_t,
+    previous_mask: libc::sigset_t,
+}
 
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            // SAFETY: the set is initialised, and the second may be null.
-            unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &raw const self.0, ptr::null_mut()) };
+impl BlockedSizeSignal {
+    fn new() -> Self {
+        // SAFETY: zeros are a valid set of signals, and all pointers are to live sets.
+        unsafe {
+            let mut size_signal = mem::zeroed();
+            libc::sigemptyset(&raw mut size_signal);
+            libc::sigaddset(&raw mut size_signal, libc::SIGXFSZ);
+            let mut previous_mask = mem::zeroed();
+            libc::pthread_sigmask(libc::SIG_BLOCK, &raw const size_signal, &raw mut previous_mask);
+            Self { size_signal, previous_mask }
         }
     }
+}
 
-    let [mut only, mut before, mut pending] = [MaybeUninit::<libc::sigset_t>::zeroed(); 3];
-    // SAFETY: the pointers are valid, and zeros are a valid set.
-    let _restore = unsafe {
-        libc::sigemptyset(only.as_mut_ptr());
-        libc::sigaddset(only.as_mut_ptr(), libc::SIGXFSZ);
-        libc::pthread_sigmask(libc::SIG_BLOCK, only.as_ptr(), before.as_mut_ptr());
-        Restore(before.assume_init())
-    };
-    write().inspect_err(|_| {
-        // SAFETY: as above. The signal is pending, so taking it does not wait.
+impl Drop for BlockedSizeSignal {
+    fn drop(&mut self) {
+        // SAFETY: zeros are a valid set of signals, and each pointer is to a live value or may be
+        // null. `sigwait` returns at once, since the signal is pending.
         unsafe {
-            libc::sigpending(pending.as_mut_ptr());
-            if libc::sigismember(pending.as_ptr(), libc::SIGXFSZ) == 1 {
-                libc::sigwait(only.as_ptr(), &mut 0);
+            let mut pending = mem::zeroed();
+            libc::sigpending(&raw mut pending);
+            if libc::sigismember(&raw const pending, libc::SIGXFSZ) == 1 {
+                libc::sigwait(&raw const self.size_signal, &mut 0);
             }
+            libc::pthread_sigmask(libc::SIG_SETMASK, &raw const self.previous_mask, ptr::null_mut());
         }
-    })
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    #[test]
+    fn the_signal_is_discarded_even_if_the_work_reports_no_error() {
+        // SAFETY: the call takes no pointers, and signals only this thread.
+        let status = super::without_size_signal(|| unsafe { libc::raise(libc::SIGXFSZ) });
+        assert_eq!(status, 0);
+    }
 }

@@ -103,7 +103,7 @@ impl Opened {
         };
         let open = |path: &Path| {
             // Debug info that is packed with zstd is unpacked into a temporary file.
-            crate::base::os::with_size_signal_ignored(|| {
+            crate::base::os::without_size_signal(|| {
                 ElfNames::open(path, &module.identity, limits, descriptors)
             })
         };
