@@ -1,6 +1,6 @@
 //! Any value, on one line.
 
-use jfr_format::read::raw::Slot;
+use jfr_format::raw::Slot;
 use jfr_format::read::{Struct, Unit, Value};
 
 use crate::event_filter::name_of;

@@ -5,7 +5,7 @@
 use std::fmt::{Display, LowerExp};
 use std::time::SystemTime;
 
-use jfr_format::read::raw::{Chunk, Clock, Slot};
+use jfr_format::raw::{Chunk, Clock, Slot};
 use jfr_format::read::{TimeUnit, Unit, Value};
 use jiff::civil::{self, DateTime};
 

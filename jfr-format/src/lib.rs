@@ -1,27 +1,19 @@
 //! Reads and writes JDK Flight Recorder (`.jfr`) files.
 //!
-//! The [`read`] module is public API. All else serves the `jfr` crate, is hidden from these docs,
-//! and may change in any release.
+//! The [`read`] module is public API. The other modules are **internal**: they serve the `jfr`
+//! crates and the `rjfr` tool, and may change in any release.
 
 #![forbid(unsafe_code)]
 
-pub mod read;
-
-#[doc(hidden)]
 pub mod attach;
-#[doc(hidden)]
 pub mod buffer;
-#[doc(hidden)]
 pub mod cut;
-#[doc(hidden)]
 pub mod header;
-#[doc(hidden)]
 pub mod leftovers;
-#[doc(hidden)]
 pub mod module;
-#[doc(hidden)]
+pub mod raw;
+pub mod read;
 pub mod small_file;
-#[doc(hidden)]
+mod unpack;
 pub mod varint;
-#[doc(hidden)]
 pub mod write;

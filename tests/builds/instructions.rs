@@ -32,7 +32,8 @@ fn no_hot_path_has_grown_by_a_tenth() {
     callgrind.args(["--tool=callgrind", "--callgrind-out-file=counts", "--separate-threads=yes"]);
     callgrind.args(["--zero-before", "--dump-after"].map(|flag| format!("{flag}={COUNTED}")));
     // Every machine has the portable clock. What reading it takes is the system's, and is left out.
-    callgrind.args(["--toggle-collect=jfr_core::base::clock::monotonic_nanos", "--collect-atstart=yes"]);
+    callgrind
+        .args(["--toggle-collect=jfr_core::base::clock::monotonic_nanos", "--collect-atstart=yes"]);
     callgrind.arg(Build::Release.app()).args(["run.jfr", "hot paths", &CALLS.to_string()]);
     callgrind.env("JFR_CONFIGURE", "clock=portable,framenames=off");
     let names = output_of(callgrind.env("JFR_REPOSITORY", folder.path()).current_dir(&folder));

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use jfr_format::raw::{Encoding, Field};
 use jfr_format::read::Reader;
-use jfr_format::read::raw::{Encoding, Field};
 
 use crate::isolated::isolated;
 use crate::tools::Jdk;

@@ -1,7 +1,7 @@
 //! Rules for chunks, their headers and their records.
 
 use jfr_format::header::Header;
-use jfr_format::read::raw::{Encoding, Record};
+use jfr_format::raw::{Encoding, Record};
 
 use crate::sample::{BYTES, chunks, class_of, is_event, slots, some};
 

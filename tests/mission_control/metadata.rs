@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use jfr::{Event, TimeUnit, Unit};
-use jfr_format::read::raw::{Annotation, Encoding, Field, Metadata, Record};
+use jfr_format::raw::{Annotation, Encoding, Field, Metadata, Record};
 
 use crate::sample::{Job, chunks, classes, elements, event_classes, fields, native, some};
 use crate::{late, specimens};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use jfr_format::read::raw::{Chunk, Class, Cursor, Encoding, Entry, Slot};
+use jfr_format::raw::{Chunk, Class, Cursor, Encoding, Entry, Slot};
 use jfr_format::read::{Struct, Value};
 
 use crate::sample::{chunks, constants, pool, slots, some};

@@ -5,7 +5,7 @@ use std::thread::{self, Thread, sleep};
 use std::time::Duration;
 
 use jfr::{Event, Recording};
-use jfr_format::read::raw::{Chunk, Class, Element, Field, Record, Slot};
+use jfr_format::raw::{Chunk, Class, Element, Field, Record, Slot};
 use jfr_format::read::{self, Reader, Struct, Value};
 
 use crate::late::Late;

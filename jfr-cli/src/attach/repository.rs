@@ -6,7 +6,8 @@ use std::{io, thread};
 
 use anyhow::{Context, Result};
 use jfr_format::attach;
-use jfr_format::read::{Error, Follower, Part};
+use jfr_format::raw::Part;
+use jfr_format::read::{Error, Follower};
 
 use super::{Connection, PATIENCE, Process, system};
 use crate::terminal::warn;

@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, value_parser};
 use jfr_annotations::quantity::parse_size;
-use jfr_format::read::raw::Chunk;
+use jfr_format::raw::Chunk;
 
 use crate::input::Input;
 use crate::output_file::{Destination, OutputFile, WrittenFile, named_after};

@@ -8,8 +8,8 @@ use std::mem;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use jfr_format::raw::{Annotation, Class, Encoding, Field, Metadata};
 use jfr_format::read::EventType;
-use jfr_format::read::raw::{Annotation, Class, Encoding, Field, Metadata};
 
 use crate::input::Input;
 use crate::report::Report;

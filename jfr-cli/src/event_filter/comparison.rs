@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use anyhow::{Result, bail};
-use jfr_format::read::raw::{Class, Encoding, Metadata, Slot};
+use jfr_format::raw::{Class, Encoding, Metadata, Slot};
 use jfr_format::read::{Event, Unit, Value};
 
 use super::field_path::{Declared, FieldPath, FieldSearch, has_name, name_of};

@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
-use jfr_format::read::raw::{Class, Encoding, Field, MAX_DEPTH, Metadata, Slot};
+use jfr_format::raw::{Class, Encoding, Field, MAX_DEPTH, Metadata, Slot};
 use jfr_format::read::{Struct, Value};
 
 use crate::misuse::Misuse;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use jfr_annotations::quantity::parse_timespan;
-use jfr_format::read::raw;
+use jfr_format::raw;
 use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
 

@@ -1,7 +1,7 @@
 //! Moments and lengths of time in ISO 8601, with the digits that `java.time` gives them.
 
+use jfr_format::raw::{self, Clock};
 use jfr_format::read::TimeUnit;
-use jfr_format::read::raw::{self, Clock};
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 const SECONDS_PER_DAY: i64 = 86_400;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use jfr_format::read::raw::Field;
+use jfr_format::raw::Field;
 
 /// When it holds this much text, it starts afresh.
 const CAPACITY: usize = 16 << 20;

@@ -1,7 +1,7 @@
 //! The order in which a chunk's events are shown: by their end, and else as in the file.
 
+use jfr_format::raw::{Chunk, Cursor, Encoding};
 use jfr_format::read::Event;
-use jfr_format::read::raw::{Chunk, Cursor, Encoding};
 
 /// Collects events of one chunk, and gives them back in order.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use foldhash::HashMap;
-use jfr_format::read::raw::{Chunk, Class, Cursor, Encoding, Field, Slot, Text};
+use jfr_format::raw::{Chunk, Class, Cursor, Encoding, Field, Slot, Text};
 use jfr_format::read::{Event, Struct, Unit, Value};
 
 use super::iso::{TimeBase, Times};

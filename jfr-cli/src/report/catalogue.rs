@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
-use jfr_format::read::raw::{Class, Field, Metadata};
+use jfr_format::raw::{Class, Field, Metadata};
 use jfr_format::read::{Event, EventType, FieldDescriptor};
 use serde_json::{Value, json};
 

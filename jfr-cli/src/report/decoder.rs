@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use jfr_format::read::raw::{self, Cursor, Slot};
+use jfr_format::raw::{self, Cursor, Slot};
 use jfr_format::read::{TimeUnit, Unit, Value};
 use serde_json::{Value as Json, json};
 

@@ -1,7 +1,7 @@
 //! What each field of an event type means to the report.
 
 use anyhow::Result;
-use jfr_format::read::raw::{Class, Encoding, Field, Metadata};
+use jfr_format::raw::{Class, Encoding, Field, Metadata};
 use jfr_format::read::{EventType, Unit};
 
 use super::catalogue::Catalogue;

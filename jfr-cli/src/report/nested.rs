@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use jfr_format::read::raw::{ClassIndex, Encoding, Field, Metadata, Slot};
+use jfr_format::raw::{ClassIndex, Encoding, Field, Metadata, Slot};
 use jfr_format::read::{Struct, Unit, Value};
 use serde_json::{Map, Value as Json, json};
 

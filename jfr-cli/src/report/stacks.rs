@@ -1,7 +1,7 @@
 //! All stack traces as one tree of calls. A stack is the number of its innermost node; 0 is none.
 
 use foldhash::HashMap;
-use jfr_format::read::raw::{Cursor, Encoding, Slot};
+use jfr_format::raw::{Cursor, Encoding, Slot};
 use jfr_format::read::{Array, Struct, Value};
 use serde_json::json;
 

@@ -1,8 +1,8 @@
 //! One number for each thread, over all chunks. 0 is no thread.
 
 use foldhash::HashMap;
+use jfr_format::raw::Slot;
 use jfr_format::read::Value;
-use jfr_format::read::raw::Slot;
 use serde_json::Value as Json;
 
 use super::nested::{Structs, left_out};

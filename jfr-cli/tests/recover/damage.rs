@@ -7,7 +7,7 @@ use std::process::Command;
 use jfr_format::header::Header;
 use jfr_format::leftovers::layout::{self, Word, head};
 use jfr_format::leftovers::{Note, Progress, Run};
-use jfr_format::read::raw::Encoding;
+use jfr_format::raw::Encoding;
 use jfr_format::read::{Chunk, Event, Reader};
 use jfr_format::write::{Frame, Payload, TypeId};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use crate::read::raw::Record;
+use crate::raw::Record;
 use crate::varint;
 use crate::write::Payload;
 

@@ -1,8 +1,8 @@
 //! Finds the constants that some events reach.
 
 use super::checkpoint::Checkpoint;
+use crate::raw::{Chunk, ClassIndex, Cursor, Encoding, Entry, Fault, Field};
 use crate::read::Struct;
-use crate::read::raw::{Chunk, ClassIndex, Cursor, Encoding, Entry, Fault, Field};
 use crate::write::StringTag;
 
 /// The reader has stepped over every event and constant that it gives out. That also bounds how

@@ -1,6 +1,6 @@
 //! The pools that a chunk's stack traces are made of.
 
-use crate::read::raw::{Chunk, ClassIndex, Cursor, Encoding, Text};
+use crate::raw::{Chunk, ClassIndex, Cursor, Encoding, Text};
 
 /// No file's name, and no address, takes more bytes.
 const LONGEST_NAME: usize = 1024;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::read::raw::{Element, Metadata, Record};
+use crate::raw::{Element, Metadata, Record};
 use crate::write::Payload;
 
 /// A record that declares the same types under the same id.

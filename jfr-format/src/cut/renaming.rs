@@ -8,7 +8,7 @@ use super::checkpoint::Checkpoint;
 use super::frame_pools::FramePools;
 use super::{Cut, Cutter, metadata};
 use crate::module::{Module, Namer, Shown};
-use crate::read::raw::{ClassIndex, Cursor};
+use crate::raw::{ClassIndex, Cursor};
 use crate::read::{Chunk, Error, ErrorKind};
 use crate::write::{FRAME_TYPES, Frame, Payload, loader_of, package_of};
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{FOLDING_FILE, Report, file};
 use crate::header::Header;
-use crate::read::raw::{self, Metadata, Origin};
+use crate::raw::{self, Metadata, Origin};
 use crate::varint;
 
 /// As in the reader.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::types::Types;
 use crate::module::{MOST_MODULES, Module, Namer, Shown};
-use crate::read::raw::{self, ClassIndex, Cursor, Encoding, Entry, Records, Text};
+use crate::raw::{self, ClassIndex, Cursor, Encoding, Entry, Records, Text};
 use crate::write::{FRAME_TYPES, Frame, FrameRef, Methods};
 
 pub(super) const STACK: &str = "jdk.types.StackTrace";

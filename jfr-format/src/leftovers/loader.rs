@@ -7,7 +7,7 @@ use std::{io, panic, slice};
 
 use super::chunk_file::{self, ChunkFile};
 use super::{spoiled, types};
-use crate::read::raw::{self, Checkpoint, Metadata, Record};
+use crate::raw::{self, Checkpoint, Metadata, Record};
 
 /// The chunks that get a thread. A smaller one is not worth it, and larger ones wait their turn,
 /// since they would all be in memory at once.

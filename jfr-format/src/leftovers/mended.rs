@@ -12,7 +12,7 @@ use super::{chunk_file, frames};
 use crate::buffer::Rewrite;
 use crate::cut::checkpoint::Checkpoint;
 use crate::header::Header;
-use crate::read::raw::{self, ClassIndex, Encoding, Record, Records};
+use crate::raw::{self, ClassIndex, Encoding, Record, Records};
 use crate::write::{Pools, ThreadKey};
 
 pub(super) struct Mended<'a> {

@@ -6,7 +6,7 @@ use super::Report;
 use super::mended::Mended;
 use super::types::Types;
 use crate::header::Header;
-use crate::read::raw::{self, Clock};
+use crate::raw::{self, Clock};
 
 pub(super) struct Output<'a> {
     pub(super) out: &'a mut dyn Write,

@@ -19,7 +19,7 @@ use super::types::Types;
 use super::{Note, Report, Run};
 use crate::header::Header;
 use crate::module::{Module, Namer};
-use crate::read::raw::{self, Clock};
+use crate::raw::{self, Clock};
 use crate::write::Payload;
 
 /// The blocks' events go on in a new chunk once there are this many bytes in one.

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::frames::{CLASS, METHOD, STACK, SYMBOL, numbers, text, value};
-use crate::read::raw::{Chunk, ClassIndex, Cursor};
+use crate::raw::{Chunk, ClassIndex, Cursor};
 use crate::write::{DESCRIPTOR, FRAME_TYPES};
 
 /// Constants by their class and key.

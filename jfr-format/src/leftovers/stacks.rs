@@ -6,7 +6,7 @@ use super::buffers::StackTable;
 use super::frames::{self, Allowance, Lender};
 use super::mended::Mended;
 use crate::module::{Module, Namer, Shown};
-use crate::read::raw;
+use crate::raw;
 use crate::write::{FrameRef, Methods};
 
 /// More than both generations of the table can hold. Damaged extents could overlap without end.

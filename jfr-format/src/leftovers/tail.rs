@@ -9,7 +9,7 @@ use super::chunk_file::{self, ChunkFile};
 use super::file;
 use crate::cut::{Cut, Cutter};
 use crate::module::Module;
-use crate::read::raw::Metadata;
+use crate::raw::Metadata;
 use crate::read::{Chunk, Event};
 
 /// Writes the newest events of a recording that fit into `limit` bytes. Only the chunks in its first

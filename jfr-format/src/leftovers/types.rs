@@ -6,7 +6,7 @@ use super::chunk_file::{self, ChunkFile};
 use crate::buffer::Rewrite;
 use crate::cut;
 use crate::header::Header;
-use crate::read::raw::{Class, Element, Metadata, Record};
+use crate::raw::{Class, Element, Metadata, Record};
 use crate::write::{FEWEST_CLASSES, TypeId, metadata_record};
 
 /// How many declarations are compared. Two sound ones outvote one that is damaged.

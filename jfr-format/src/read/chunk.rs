@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::raw::{self, ClassIndex, Fault, Record};
 use super::{Error, Event, EventType};
 use crate::header::Header;
+use crate::raw::{self, ClassIndex, Fault, Record};
 
 /// A part of a recording that is complete in itself: a span of time, its types and its events.
 ///
@@ -93,7 +93,7 @@ impl Chunk {
     }
 
     /// Its bytes and types, which are copied only if something else still holds it.
-    pub(super) fn into_parts(self) -> (Vec<u8>, raw::Metadata) {
+    pub(crate) fn into_parts(self) -> (Vec<u8>, raw::Metadata) {
         let copy = |shared: Arc<raw::Chunk>| (shared.bytes().to_vec(), shared.metadata().clone());
         Arc::try_unwrap(self.0).map_or_else(copy, raw::Chunk::into_parts)
     }

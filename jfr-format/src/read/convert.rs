@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
-use super::raw::Slot;
 use super::{Array, Error, ErrorKind, StackTrace, Struct, Thread, Value};
+use crate::raw::Slot;
 
 /// A type that [`Event::get`](super::Event::get) can give. It cannot be implemented elsewhere.
 ///

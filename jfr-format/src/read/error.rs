@@ -48,7 +48,7 @@ impl Error {
         Self(Box::new(Details { kind, message, path: None, place: None, cause: None }))
     }
 
-    pub(super) fn io(cause: io::Error) -> Self {
+    pub(crate) fn io(cause: io::Error) -> Self {
         // Unpacking can report its faults only through `Read`.
         let cause = match cause.downcast::<Self>() {
             Ok(error) => return error,
@@ -59,12 +59,12 @@ impl Error {
         error
     }
 
-    pub(super) fn at(mut self, chunk: u64, offset: u64) -> Self {
+    pub(crate) fn at(mut self, chunk: u64, offset: u64) -> Self {
         self.0.place = Some((chunk, offset));
         self
     }
 
-    pub(super) fn in_file(mut self, path: Option<&Path>) -> Self {
+    pub(crate) fn in_file(mut self, path: Option<&Path>) -> Self {
         self.0.path = path.map(Path::to_owned);
         self
     }

@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use serde_core::Deserialize;
 
-use super::raw::{self, Class, ClassIndex, Fault, Record, Slot};
 use super::{Error, EventType, FromField, StackTrace, Struct, Thread, Value, convert, deserialize};
+use crate::raw::{self, Class, ClassIndex, Fault, Record, Slot};
 
 /// One event of a recording. Its fields are decoded when they are asked for.
 ///

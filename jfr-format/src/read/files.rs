@@ -7,10 +7,10 @@ use std::time::Duration;
 use std::{thread, vec};
 
 use super::Error;
-use super::raw::{Chunk, Source};
 use super::repository::{self, ChunkFile};
-use super::unpack::Stream;
 use crate::header::Header;
+use crate::raw::{Chunk, Source};
+use crate::unpack::Stream;
 
 /// An iterator over chunks. An error is its last item.
 pub(super) struct Files<R: Read> {

@@ -59,19 +59,13 @@ mod repository;
 mod stack_trace;
 mod thread;
 mod time_order;
-mod unpack;
 mod value;
-
-#[doc(hidden)]
-pub mod raw;
 
 pub use chunk::{Chunk, Events};
 pub use convert::FromField;
 pub use error::{Error, ErrorKind};
 pub use event::Event;
 pub use follow::Follower;
-#[doc(hidden)]
-pub use follow::{GrowingChunk, Part};
 pub use jfr_annotations::{EventType, FieldDescriptor, SourceLocation, TimeUnit, Unit};
 pub use reader::{Chunks, Reader};
 pub use stack_trace::{Frame, StackTrace};

@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::unpack::Stream;
 use super::{Error, ErrorKind};
 use crate::header::Header;
 use crate::leftovers::FOLDED_ENDING;
+use crate::unpack::Stream;
 
 /// A file in a repository. They sort by their start, and then by name.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -7,7 +7,8 @@ use std::time::SystemTime;
 use std::{fmt, fs, vec};
 
 use super::event::Place;
-use super::{Error, Event, Reader, raw};
+use super::{Error, Event, Reader};
+use crate::raw;
 
 /// An event can end just before a chunk does and be committed to the next, so one is too few.
 const MERGED_CHUNKS: usize = 2;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use super::raw::{Chunk, Class, Cursor, Slot};
 use super::{Error, ErrorKind, FromField, convert};
+use crate::raw::{Chunk, Class, Cursor, Slot};
 
 /// The value of any field. It borrows from its [`Event`](super::Event).
 #[derive(Clone, Debug)]
@@ -147,7 +147,7 @@ pub struct Array<'a> {
 }
 
 impl<'a> Array<'a> {
-    pub(super) fn new(first: Slot<'a>, len: usize) -> Self {
+    pub(crate) fn new(first: Slot<'a>, len: usize) -> Self {
         Self { first, len }
     }
 

@@ -2,7 +2,7 @@
 
 use jfr_format::cut::Cut;
 use jfr_format::header::Header;
-use jfr_format::read::raw::Record;
+use jfr_format::raw::Record;
 use jfr_format::read::{ErrorKind, Event, Reader};
 use jfr_format::write::Payload;
 use proptest::collection::vec;

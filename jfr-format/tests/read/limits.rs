@@ -29,7 +29,7 @@ fn a_chunk_may_be_as_large_as_the_limit_and_no_larger() {
 fn a_claimed_size_is_not_allocated() {
     let mut chunk = Chunk::declaring(&[]);
     chunk.header.size = 1 << 30;
-    let read = jfr_format::read::raw::Source::new(&chunk.bytes()[..], None).next();
+    let read = jfr_format::raw::Source::new(&chunk.bytes()[..], None).next();
     assert!(read.unwrap().unwrap().into_parts().0.capacity() < 17 << 20);
 }
 

@@ -5,7 +5,7 @@ use std::mem;
 
 use anyhow::{Result, bail};
 use foldhash::HashMap;
-use jfr_format::read::raw::Field;
+use jfr_format::raw::Field;
 use jfr_format::read::{Chunk, Unit};
 
 use super::datum::{self, Datum};

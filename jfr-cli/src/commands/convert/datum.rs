@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use jfr_format::read::raw::Slot;
+use jfr_format::raw::Slot;
 use jfr_format::read::{Unit, Value};
 
 use crate::cell;

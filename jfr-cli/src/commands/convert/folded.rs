@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use anyhow::{Result, bail};
 use foldhash::HashMap;
-use jfr_format::read::raw::Encoding::{Byte, Double, Float, Int, Long, Short};
+use jfr_format::raw::Encoding::{Byte, Double, Float, Int, Long, Short};
 use jfr_format::read::{Chunk, Event, StackTrace, Unit};
 
 use super::datum::Datum;

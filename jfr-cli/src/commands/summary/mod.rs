@@ -12,8 +12,8 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use jfr_format::header::Header;
+use jfr_format::raw::{self, Fault, Record, Records};
 use jfr_format::read::Chunk;
-use jfr_format::read::raw::{self, Fault, Record, Records};
 use unicode_width::UnicodeWidthStr;
 
 use crate::input::{Damage, Input};

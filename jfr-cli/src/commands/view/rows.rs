@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use jfr_format::read::raw::{Encoding, Field};
+use jfr_format::raw::{Encoding, Field};
 use jfr_format::read::{Event, Unit};
 
 use super::table::{Column, Content, Table};

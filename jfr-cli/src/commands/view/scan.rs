@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use jfr_format::read::raw::Class;
+use jfr_format::raw::Class;
 use jfr_format::read::{Chunk, Event, EventType};
 
 use super::View;

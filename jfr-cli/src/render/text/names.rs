@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use jfr_format::read::raw::{Cursor, Encoding, Slot};
+use jfr_format::raw::{Cursor, Encoding, Slot};
 use jfr_format::read::{Struct, Value};
 
 /// The structs that have a form of their own.

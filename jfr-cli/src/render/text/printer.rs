@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use jfr_format::read::raw::{Annotation, MAX_DEPTH, Slot};
+use jfr_format::raw::{Annotation, MAX_DEPTH, Slot};
 use jfr_format::read::{Array, Event, Struct, Unit, Value};
 
 use super::Style;

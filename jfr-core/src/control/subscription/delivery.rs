@@ -8,7 +8,8 @@ use std::time::Duration;
 use std::{mem, thread};
 
 use jfr_annotations::settings::Rule;
-use jfr_format::read::{Event, GrowingChunk, Part};
+use jfr_format::raw::{GrowingChunk, Part};
+use jfr_format::read::Event;
 
 use super::feed::Feed;
 use super::{Missed, Subscriber};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use jfr_annotations::settings::Rule;
 use jfr_format::header::Header;
-use jfr_format::read::raw::{self, Origin};
+use jfr_format::raw::{self, Origin};
 use jfr_format::read::{self, Event};
 use jfr_format::varint;
 use jfr_format::write::TypeId;

@@ -6,8 +6,8 @@ use serde_core::de::value::BorrowedStrDeserializer;
 use serde_core::de::{DeserializeSeed, MapAccess, SeqAccess};
 
 use super::{Failure, Node};
+use crate::raw::Slot;
 use crate::read::ErrorKind;
-use crate::read::raw::Slot;
 
 const MAX_DEPTH: u32 = 64;
 pub(super) const MAX_BYTES: usize = 64 << 20;

@@ -13,8 +13,8 @@ use serde_core::{Deserialize, Deserializer, forward_to_deserialize_any};
 
 use self::access::{Budget, Children, MAX_BYTES};
 use self::failure::Failure;
-use super::raw::Slot;
 use super::{Error, Struct, Value};
+use crate::raw::Slot;
 
 pub(super) fn from_struct<'de, T: Deserialize<'de>>(fields: Struct<'de>) -> Result<T, Error> {
     let bytes = Cell::new(MAX_BYTES);

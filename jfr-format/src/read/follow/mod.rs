@@ -1,6 +1,5 @@
 //! Follows a repository folder as it is written.
 
-mod growing;
 mod parts;
 mod place;
 
@@ -10,9 +9,9 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fmt, thread};
 
-pub use self::growing::{GrowingChunk, Part};
 use self::parts::Parts;
 use super::{Error, Event, EventType, Events};
+use crate::raw::Part;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 

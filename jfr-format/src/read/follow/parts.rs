@@ -6,9 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::growing::{GrowingChunk, Part};
 use super::place::Place;
 use crate::header::Header;
+use crate::raw::{GrowingChunk, Part};
 use crate::read::{Error, ErrorKind};
 
 /// How many chunks are held open while they wait, so that deleting them does no harm.

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use jfr_format::read::raw::Field;
+use jfr_format::raw::Field;
 use jfr_format::read::{Chunk, Event};
 
 use self::counters::Counters;

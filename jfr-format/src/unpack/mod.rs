@@ -7,7 +7,7 @@ mod zip;
 
 use std::io::{self, BufReader, Chain, Cursor, Read, Take};
 
-use super::Error;
+use crate::read::Error;
 
 /// An input with its first bytes put back. The `Take` is there to count: unlike a wrapper of our
 /// own, it lets a file read into memory that has not been cleared.
@@ -43,7 +43,7 @@ impl Packing {
 }
 
 /// The content of an input.
-pub(super) struct Stream<R: Read>(State<R>);
+pub(crate) struct Stream<R: Read>(State<R>);
 
 enum State<R: Read> {
     Unknown(Rewound<R>),
@@ -54,12 +54,12 @@ enum State<R: Read> {
 
 impl<R: Read> Stream<R> {
     /// The input that consists of `first` and then `rest`. Nothing is read yet.
-    pub(super) fn new(first: Vec<u8>, rest: R) -> Self {
+    pub(crate) fn new(first: Vec<u8>, rest: R) -> Self {
         Self(State::Unknown(BufReader::new(Cursor::new(first).chain(rest.take(u64::MAX)))))
     }
 
     /// Finds out whether it is packed, unless that is known. Until then it reads as it stands.
-    pub(super) fn recognize(self) -> Result<Self, Error> {
+    pub(crate) fn recognize(self) -> Result<Self, Error> {
         let State::Unknown(mut input) = self.0 else { return Ok(self) };
         let (first, rest) = input.get_mut().get_mut();
         let first = first.get_mut();
@@ -73,13 +73,13 @@ impl<R: Read> Stream<R> {
             Some(packing) => {
                 let advice = "unpack it, or switch on the Cargo feature `decompress`";
                 let message = format!("the input is packed with {}: {advice}", packing.name());
-                Err(Error::new(super::ErrorKind::Unsupported, message))
+                Err(Error::new(crate::read::ErrorKind::Unsupported, message))
             }
         }
     }
 
     /// Appends `count` bytes, or all that are left, and says how many.
-    pub(super) fn append(&mut self, count: u64, bytes: &mut Vec<u8>) -> io::Result<u64> {
+    pub(crate) fn append(&mut self, count: u64, bytes: &mut Vec<u8>) -> io::Result<u64> {
         let appended = match &mut self.0 {
             State::Unknown(input) | State::Plain(input) => input.take(count).read_to_end(bytes),
             #[cfg(feature = "decompress")]
@@ -89,7 +89,7 @@ impl<R: Read> Stream<R> {
     }
 
     /// About how many bytes it has taken from the input.
-    pub(super) fn consumed(&self) -> u64 {
+    pub(crate) fn consumed(&self) -> u64 {
         let input = match &self.0 {
             State::Unknown(input) | State::Plain(input) => Some(input),
             #[cfg(feature = "decompress")]

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use super::{Chunk, Metadata, Origin};
 use crate::header::Header;
-use crate::read::unpack::Stream;
 use crate::read::{Error, ErrorKind};
+use crate::unpack::Stream;
 
 /// How much memory a header's word is good for. More is taken only as bytes arrive.
 const FIRST_ALLOCATION: u64 = 16 << 20;
@@ -30,7 +30,7 @@ impl<R: Read> Source<R> {
         Self::unpacking(Stream::new(Vec::new(), input), path)
     }
 
-    pub(in crate::read) fn unpacking(input: Stream<R>, path: Option<&Path>) -> Self {
+    pub(crate) fn unpacking(input: Stream<R>, path: Option<&Path>) -> Self {
         Self {
             input: Some(input),
             consumed: 0,
@@ -42,13 +42,13 @@ impl<R: Read> Source<R> {
     }
 
     /// Goes on with another file, under the same limit and with the same memory.
-    pub(in crate::read) fn switch_to(&mut self, input: Stream<R>, path: &Path) {
+    pub(crate) fn switch_to(&mut self, input: Stream<R>, path: &Path) {
         let spare = std::mem::take(&mut self.spare);
         *self = Self { max_size: self.max_size, spare, ..Self::unpacking(input, Some(path)) };
     }
 
     /// How many bytes it has taken from the input, as that stands: packed or not.
-    pub(in crate::read) fn consumed(&self) -> u64 {
+    pub(crate) fn consumed(&self) -> u64 {
         self.consumed
     }
 

@@ -5,19 +5,17 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
+use super::Origin;
 use crate::header::Header;
-use crate::read::raw::{self, Origin};
 use crate::read::{Chunk, Error, ErrorKind};
 
 const MAX_SIZE: u64 = 1 << 30;
 
-/// A chunk as of some flush, and the offsets of its records that are new, for [`Chunk::events_in`].
-#[doc(hidden)]
+/// A chunk as of some flush, and the offsets of its records that are new, for `Chunk::events_in`.
 pub type Part = (Chunk, Range<usize>);
 
 /// The open file of a chunk, and how far it has been read.
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct GrowingChunk<R = File> {
     file: R,
     origin: Origin,
@@ -35,7 +33,7 @@ impl<R: Read + Seek> GrowingChunk<R> {
     }
 
     /// Leaves out the records before this offset.
-    pub(super) fn skip_to(&mut self, offset: u64) {
+    pub(crate) fn skip_to(&mut self, offset: u64) {
         self.given = self.given.max(offset);
     }
 
@@ -47,7 +45,7 @@ impl<R: Read + Seek> GrowingChunk<R> {
     }
 
     /// The header in whatever state, for a chunk that nobody writes any more.
-    pub(super) fn header_as_it_is(&mut self) -> Result<Option<Header>, Error> {
+    pub(crate) fn header_as_it_is(&mut self) -> Result<Option<Header>, Error> {
         let (file, mut bytes) = (&mut self.file, [0; Header::LEN]);
         match file.rewind().and_then(|()| file.read_exact(&mut bytes)) {
             Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
@@ -79,7 +77,8 @@ impl<R: Read + Seek> GrowingChunk<R> {
             .map_err(|cause| self.origin.locate(Error::io(cause), bytes.len()))?;
 
         let new = self.given as usize..bytes.len();
-        let chunk = Chunk::from(raw::Chunk::parse_after(types, header, bytes, self.origin.clone()));
+        let chunk =
+            Chunk::from(super::Chunk::parse_after(types, header, bytes, self.origin.clone()));
         (self.given, self.known) = (header.size, Some(chunk.clone()));
         Ok(Some((chunk, new)))
     }
