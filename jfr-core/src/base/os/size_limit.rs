@@ -57,7 +57,11 @@ impl Drop for BlockedSizeSignal {
             if libc::sigismember(&raw const pending, libc::SIGXFSZ) == 1 {
                 libc::sigwait(&raw const self.size_signal, &mut 0);
             }
-            libc::pthread_sigmask(libc::SIG_SETMASK, &raw const self.previous_mask, ptr::null_mut());
+            libc::pthread_sigmask(
+                libc::SIG_SETMASK,
+                &raw const self.previous_mask,
+                ptr::null_mut(),
+            );
         }
     }
 }

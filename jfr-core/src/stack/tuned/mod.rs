@@ -6,11 +6,11 @@
 #[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
 #[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
 mod arch;
+mod call_path;
 mod check;
 mod live_stack;
 mod memo;
 mod modules;
-mod path_finder;
 mod registers;
 mod rule;
 mod walker;
@@ -18,10 +18,10 @@ mod word_map;
 
 use std::io;
 
+pub(super) use self::call_path::PathFinder;
 use self::check::Premises;
 use self::live_stack::LiveStack;
 use self::memo::Memo;
-pub(super) use self::path_finder::PathFinder;
 pub(super) use self::registers::Registers;
 use self::walker::Walker;
 use super::table::{Table, Walked};

@@ -1,7 +1,7 @@
 //! Naming on Linux: finds the module that holds an address, and then the module's file.
 
 mod affordable;
-mod loader;
+mod module_info;
 mod program;
 
 use std::collections::HashMap;
@@ -14,8 +14,8 @@ use jfr_format::module;
 use jfr_format::write::Frame;
 use jfr_symbols::{Descriptors, ElfNames, Limits, RecorderCode};
 
-pub(crate) use self::loader::module_changes;
-pub(super) use self::loader::{Module, Role};
+pub(crate) use self::module_info::module_changes;
+pub(super) use self::module_info::{Module, Role};
 use super::{FrameNames, NamedFrame};
 
 /// Opens the file that the process runs, even after another has taken its name.
@@ -88,7 +88,7 @@ impl Resolver {
 
     pub(super) fn release(self) {
         drop(self);
-        loader::trim_heap();
+        module_info::trim_heap();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{self, PathBuf};
 
-use super::loader;
+use super::module_info;
 use crate::base::SetOnce;
 
 /// The path of the program's file. It is empty if it is unknown.
@@ -19,7 +19,7 @@ pub(super) fn path() -> PathBuf {
 
 /// The path by which the program was started, made absolute.
 fn started_as() -> Option<PathBuf> {
-    let given = loader::path_given_to_exec()?;
+    let given = module_info::path_given_to_exec()?;
     // If the program has left the folder in which it was started, `PWD` still names that folder.
     let from_first_folder = env::var_os("PWD").map(|folder| PathBuf::from(folder).join(&given));
     let candidates = [Some(given.clone()), from_first_folder];

@@ -1,13 +1,13 @@
 //! Naming on any platform, through `backtrace`.
 
-mod loader;
+mod module_info;
 
 use std::ffi::c_void;
 
 use jfr_format::write::Frame;
 use jfr_symbols::{Function, RecorderCode};
 
-use self::loader::Module;
+use self::module_info::Module;
 use super::{FrameNames, NamedFrame};
 
 /// Where in the process a call is.
