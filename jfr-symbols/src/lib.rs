@@ -19,6 +19,6 @@ pub use async_names::name_async_bodies;
 #[cfg(feature = "elf")]
 pub use binary::{Binary, Originals};
 #[cfg(feature = "elf")]
-pub use elf::{Descriptors, ElfNames, Identity, Limits};
+pub use elf::{Descriptors, ElfNames, Identity, Limits, build_id_in_notes};
 pub use function::{Function, NamedFrame, frames};
 pub use recorder_code::RecorderCode;

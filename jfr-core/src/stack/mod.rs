@@ -5,6 +5,8 @@
 
 mod buffer;
 mod hash;
+#[cfg(target_os = "linux")]
+mod loader;
 pub mod names;
 mod paths;
 mod portable;
@@ -118,7 +120,8 @@ impl Drop for Retired {
 
 struct Stacks {
     table: Table,
-    unwinder: Option<Unwinder>,
+    /// `None` stands for the portable unwinder.
+    unwinder: Option<&'static Unwinder>,
     depth: usize,
 }
 
@@ -128,8 +131,8 @@ impl Stacks {
     fn walk(&self, site: &CallSite) -> Captured {
         let _errno = crate::base::os::KeptErrno::new();
         work::count_walk();
-        match &self.unwinder {
-            Some(unwinder) => unwinder.capture(site, &self.table),
+        match self.unwinder {
+            Some(unwinder) => unwinder.capture(site, &self.table, self.depth),
             None => portable::capture(site, &self.table, self.depth),
         }
     }
@@ -152,7 +155,7 @@ pub(crate) fn init_in(options: Options, area: impl FnOnce() -> io::Result<Area>)
         return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
     }
     if STACKS.get().is_none() {
-        let unwinder = if portable { None } else { Unwinder::new(depth)? };
+        let unwinder = if portable { None } else { Unwinder::shared()? };
         let stacks = Stacks { table: Table::new(area()?, wake)?, unwinder, depth };
         STACKS.get_or_init(|| stacks);
     }
@@ -166,8 +169,7 @@ pub(crate) fn init_in(options: Options, area: impl FnOnce() -> io::Result<Area>)
 #[inline(never)]
 pub fn capture(site: &CallSite) -> Captured {
     let Some(stacks) = STACKS.get() else { return Captured::Nothing };
-    let unwinder = stacks.unwinder.as_ref();
-    match unwinder.and_then(|unwinder| unwinder.recall(&site.registers, &stacks.table)) {
+    match stacks.unwinder.and_then(|unwinder| unwinder.recall(&site.registers, &stacks.table)) {
         Some(id) => Captured::Stack(id),
         None => stacks.walk(site),
     }

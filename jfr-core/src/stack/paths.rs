@@ -6,10 +6,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::hash::{hash_all, mix};
-use super::tuned::PathFinder;
+use super::tuned::Unwinder;
 use super::{CallSite, portable};
 use crate::base::config::Config;
-use crate::base::{Lock, SetOnce};
+use crate::base::config::budget::Tables;
+use crate::base::{Lock, PerProcess};
 use crate::stack::names::{FrameNames, Namer};
 
 /// A path is its innermost functions, up to this many.
@@ -18,7 +19,8 @@ pub(super) const LONGEST: usize = 64;
 /// Further paths are still told apart, but have no names.
 const MOST_PATHS: usize = 16_384;
 
-static FINDER: SetOnce<Option<PathFinder>> = SetOnce::new();
+/// `None` stands for the portable unwinder.
+static UNWINDER: PerProcess<Option<&'static Unwinder>> = PerProcess::new();
 static NAMING: Lock<()> = Lock::new(());
 static PATHS: Lock<BTreeMap<CallPath, Known>> = Lock::new(BTreeMap::new());
 
@@ -63,12 +65,8 @@ impl CallPath {
         if site.anchor().0 >= anchor.0 {
             return Self::EMPTY;
         }
-        let finder = FINDER.get_or_init(|| {
-            let is_portable = Config::current().is_ok_and(|config| config.stacks.portable);
-            if is_portable { None } else { PathFinder::new() }
-        });
-        match finder {
-            Some(finder) => finder.find(site, anchor),
+        match UNWINDER.get().copied().unwrap_or_else(choose_unwinder) {
+            Some(unwinder) => unwinder.call_path(site, anchor),
             None => portable::path(site, anchor),
         }
     }
@@ -128,4 +126,16 @@ impl CallPath {
         }
         namer.release();
     }
+}
+
+/// Decides how this process finds call paths. Flows need them also while nothing is recorded.
+#[cold]
+fn choose_unwinder() -> Option<&'static Unwinder> {
+    *UNWINDER.get_or_init(|| {
+        let is_portable = Config::current().is_ok_and(|config| config.stacks.portable);
+        if is_portable || Tables::affordable() == Tables::Compact {
+            return None;
+        }
+        Unwinder::shared().ok().flatten()
+    })
 }

@@ -27,7 +27,7 @@ impl Registers {
 pub(super) enum Unwinder {}
 
 impl Unwinder {
-    pub(super) fn new(_depth: usize) -> io::Result<Option<Self>> {
+    pub(super) fn shared() -> io::Result<Option<&'static Self>> {
         Ok(None)
     }
 
@@ -35,19 +35,11 @@ impl Unwinder {
         match *self {}
     }
 
-    pub(super) fn capture(&self, _: &CallSite, _: &Table) -> Captured {
+    pub(super) fn capture(&self, _: &CallSite, _: &Table, _depth: usize) -> Captured {
         match *self {}
     }
-}
 
-pub(super) enum PathFinder {}
-
-impl PathFinder {
-    pub(super) fn new() -> Option<Self> {
-        None
-    }
-
-    pub(super) fn find(&self, _: &CallSite, _: super::Anchor) -> super::CallPath {
+    pub(super) fn call_path(&self, _: &CallSite, _: super::Anchor) -> super::CallPath {
         match *self {}
     }
 }

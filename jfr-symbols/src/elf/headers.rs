@@ -67,12 +67,7 @@ impl ElfFile {
             .map(|it| (it.file_range(NativeEndian), it.p_align(NativeEndian)));
         in_sections.chain(in_segments).find_map(|((offset, size), alignment)| {
             let bytes = read(&self.file, offset, size.min(MAX_NOTES)).ok()?;
-            NoteIterator::<Elf>::new(NativeEndian, alignment, &bytes)
-                .ok()?
-                .map_while(Result::ok)
-                .filter(|note| note.name() == elf::ELF_NOTE_GNU)
-                .find(|note| note.n_type(NativeEndian) == elf::NT_GNU_BUILD_ID)
-                .map(|note| note.desc().to_vec())
+            build_id_in_notes(&bytes, alignment).map(<[u8]>::to_vec)
         })
     }
 
@@ -124,6 +119,16 @@ impl ElfFile {
         let size = usize::try_from(wide(prefix.ch_size(NativeEndian))).ok()?;
         Some(Stored { extent, compression, size })
     }
+}
+
+/// Finds the build id in the bytes of a section or segment of notes. This does not allocate.
+pub fn build_id_in_notes(notes: &[u8], alignment: <Elf as FileHeader>::Word) -> Option<&[u8]> {
+    NoteIterator::<Elf>::new(NativeEndian, alignment, notes)
+        .ok()?
+        .map_while(Result::ok)
+        .filter(|note| note.name() == elf::ELF_NOTE_GNU)
+        .find(|note| note.n_type(NativeEndian) == elf::NT_GNU_BUILD_ID)
+        .map(|note| note.desc())
 }
 
 fn is_within(file: &OpenFile, offset: u64, size: u64) -> bool {

@@ -20,6 +20,7 @@ use std::path::Path;
 
 use self::dwarf::DebugInfo;
 pub(crate) use self::headers::ElfFile;
+pub use self::headers::build_id_in_notes;
 pub use self::open_file::Descriptors;
 use self::symbols::Symbols;
 use crate::Function;

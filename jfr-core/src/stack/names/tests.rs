@@ -29,7 +29,7 @@ fn outer() -> (usize, [Option<u32>; 2]) {
 }
 
 fn assert_is_outer(frame: &Frame) {
-    assert_eq!((&*frame.class, &*frame.method), ("jfr_core::names::tests", "outer"));
+    assert_eq!((&*frame.class, &*frame.method), ("jfr_core::stack::names::tests", "outer"));
     assert_eq!(frame.kind, FrameKind::Rust);
 }
 
@@ -133,7 +133,7 @@ mod on_linux {
         if !is_alone_in_a_process("naming_all_over_the_program_takes_little_memory") {
             return;
         }
-        let code = linux::Module::containing(outer as *const () as usize).unwrap().addresses;
+        let code = linux::ModuleInfo::containing(outer as *const () as usize).unwrap().addresses;
         let before = status_bytes("VmRSS:");
         let mut namer = Namer::new(FrameNames::Lines);
         let addresses = code.clone().step_by(code.len() / 1000);
@@ -184,7 +184,7 @@ mod on_linux {
     #[test]
     fn too_much_debug_info_leaves_the_symbol_table() {
         let address = outer().0 - 1;
-        let module = linux::Module::containing(address).unwrap();
+        let module = linux::ModuleInfo::containing(address).unwrap();
         let names =
             ElfNames::open("/proc/self/exe".as_ref(), &module.identity, SMALL, Descriptors::Shared);
         let functions = names.unwrap().functions(module.offset_of(address));
@@ -205,7 +205,7 @@ mod on_linux {
 
     #[test]
     fn a_file_of_another_build_is_not_read() {
-        let mut identity = linux::Module::containing(outer().0).unwrap().identity;
+        let mut identity = linux::ModuleInfo::containing(outer().0).unwrap().identity;
         identity.build_id = Some(vec![1, 2, 3]);
         let names =
             ElfNames::open("/proc/self/exe".as_ref(), &identity, SMALL, Descriptors::Shared);

@@ -1,62 +1,63 @@
-//! Finds call paths as the unwinder finds stacks, on a stack that is cut off at the anchor.
+//! Finds call paths in the way of stack traces, on a stack that is cut off at the anchor.
+
+use std::num::NonZeroU64;
 
 use super::check::Premises;
 use super::live_stack::LiveStack;
-use super::memo::Memo;
-use super::rule;
-use super::walker::Walker;
-use crate::base::config::budget::Tables;
+use super::memo::Subject;
+use super::{Unwinder, rule};
+use crate::stack::CallSite;
 use crate::stack::paths::{Anchor, Call, CallPath, LONGEST};
-use crate::stack::{CallSite, StackId};
 
-pub(in crate::stack) struct PathFinder {
-    memo: Memo,
-    walker: Walker,
-}
-
-impl PathFinder {
-    pub(in crate::stack) fn new() -> Option<Self> {
-        if Tables::affordable() == Tables::Compact {
-            return None;
-        }
-        Some(Self { walker: Walker::new().ok().filter(Walker::can_walk)?, memo: Memo::new().ok()? })
+impl Unwinder {
+    /// The functions between `site` and `anchor`. The anchor must be in a caller of the site.
+    #[inline]
+    pub(in crate::stack) fn call_path(&self, site: &CallSite, anchor: Anchor) -> CallPath {
+        self.recall_path(site, anchor).unwrap_or_else(|| self.walk_path(site, anchor))
     }
 
-    /// The anchor is above the site.
     #[inline]
-    pub(in crate::stack) fn find(&self, site: &CallSite, anchor: Anchor) -> CallPath {
-        let stack = LiveStack::known(site.registers.sp).map(|stack| stack.up_to(anchor.0));
-        match stack.and_then(|stack| self.memo.recall(&site.registers, stack, &self.walker.modules))
-        {
-            Some(id) => CallPath(id.get()),
-            None => self.walk(site, anchor),
-        }
+    fn recall_path(&self, site: &CallSite, anchor: Anchor) -> Option<CallPath> {
+        let start = &site.registers;
+        let stack = LiveStack::known(start.sp)?.up_to(anchor.0);
+        let id =
+            self.memo.as_ref()?.recall(Subject::CallPath, start, stack, &self.walker.modules)?;
+        Some(CallPath(id.get()))
     }
 
     #[cold]
     #[inline(never)]
-    fn walk(&self, site: &CallSite, anchor: Anchor) -> CallPath {
+    fn walk_path(&self, site: &CallSite, anchor: Anchor) -> CallPath {
         crate::stack::work::count_walk();
         let start = &site.registers;
         let stack = LiveStack::find(start.sp).map(|stack| stack.up_to(anchor.0));
-        // A coroutine's own stack has no known end.
+        // A coroutine's own stack has no known end, and so no slots.
         let Some(stack) = stack.filter(|stack| stack.len() > 0) else { return CallPath::EMPTY };
-        let (mut calls, mut premises) = ([Call::default(); LONGEST + 1], Premises::default());
-        let frames = self.walker.frames(start, stack, |premise| _ = premises.add(premise));
-        let found = calls.iter_mut().zip(frames).map(|(call, at)| call.return_address = at).count();
-        // The last is in the anchor's function.
-        let calls = &mut calls[..found - 1];
-        for call in &mut *calls {
+
+        let mut premises = Premises::default();
+        let mut addresses = [0; LONGEST + 1];
+        let len = super::fill(
+            &mut addresses,
+            self.walker.frames(start, stack, |premise| _ = premises.add(premise)),
+        );
+        // The last frame is that of the anchor's function, which is no part of the path.
+        let addresses = &addresses[..len - 1];
+
+        let mut calls = [Call::default(); LONGEST];
+        for (call, &return_address) in calls.iter_mut().zip(addresses) {
+            let address = return_address - 1;
             #[expect(unsafe_code)]
             // SAFETY: The walk has just found this frame on the thread's stack.
-            let module = unsafe { self.walker.modules.find(call.return_address - 1) };
-            let function =
-                module.and_then(|(it, _)| rule::function_start(&it, call.return_address - 1));
-            call.function = function.unwrap_or(call.return_address);
+            let module = unsafe { self.walker.modules.find(address) };
+            let function = module.and_then(|(module, _)| rule::function_start(&module, address));
+            *call = Call { function: function.unwrap_or(return_address), return_address };
         }
-        let path = CallPath::of(calls);
-        if let Some(id) = StackId::new(path.0) {
-            self.memo.remember(start, stack, id, &premises, |keep| {
+        let path = CallPath::of(&calls[..addresses.len()]);
+
+        if let Some(id) = NonZeroU64::new(path.0)
+            && let Some(memo) = &self.memo
+        {
+            memo.remember(Subject::CallPath, start, stack, id, &premises, |keep| {
                 self.walker.repeat(start, stack, LONGEST + 1, keep);
             });
         }

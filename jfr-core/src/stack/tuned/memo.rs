@@ -11,6 +11,7 @@
 
 use std::cell::Cell;
 use std::io;
+use std::num::NonZeroU64;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, fence};
@@ -18,9 +19,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 use super::Registers;
 use super::check::{Check, Premises};
 use super::live_stack::LiveStack;
-use super::modules::Modules;
+use super::modules::ModuleFinder;
 use super::word_map::WordMap;
-use crate::stack::StackId;
 use crate::stack::hash::mix;
 use crate::stack::words::Words;
 
@@ -34,6 +34,13 @@ const MISSES_BEFORE_CLEARING: u32 = 1 << 16;
 
 thread_local! {
     static MISSES_WHILE_FULL: Cell<u32> = const { Cell::new(0) };
+}
+
+/// What an id in the memo stands for. A lookup finds only the records of its own subject.
+#[derive(Clone, Copy)]
+pub(super) enum Subject {
+    StackTrace,
+    CallPath,
 }
 
 pub(super) struct Memo {
@@ -70,17 +77,18 @@ impl Memo {
     #[inline]
     pub(super) fn recall(
         &self,
+        subject: Subject,
         start: &Registers,
         stack: LiveStack,
-        modules: &Modules,
-    ) -> Option<StackId> {
+        modules: &ModuleFinder,
+    ) -> Option<NonZeroU64> {
         let version = self.version.load(Acquire);
         let is_intact = || {
             fence(Acquire);
             self.version.load(Relaxed) == version & !1
         };
 
-        let mut node = Node(self.links.get(root_key(start, stack))?);
+        let mut node = Node(self.links.get(root_key(subject, start, stack))?);
         while !node.is_leaf() {
             let child = Node(self.links.get(node.key(Check::content_of(stack, node.slot())?))?);
             // Only a read during clearing could lead in a circle.
@@ -102,7 +110,7 @@ impl Memo {
                 return None;
             }
         }
-        StackId::new(record.id).filter(|_| is_intact())
+        NonZeroU64::new(record.id).filter(|_| is_intact())
     }
 
     /// Remembers a stack that has just been walked, if that can be done without waiting.
@@ -110,9 +118,10 @@ impl Memo {
     /// `repeat_walk` is asked for the checks that `premises` counted.
     pub(super) fn remember(
         &self,
+        subject: Subject,
         start: &Registers,
         stack: LiveStack,
-        id: StackId,
+        id: NonZeroU64,
         premises: &Premises,
         repeat_walk: impl FnOnce(&mut dyn FnMut(Check)),
     ) {
@@ -143,7 +152,7 @@ impl Memo {
         repeat_walk(&mut |check| push(check.0));
         libraries.iter().copied().for_each(&mut push);
 
-        if written != len || self.link(root_key(start, stack), Node::leaf(at)).is_none() {
+        if written != len || self.link(root_key(subject, start, stack), Node::leaf(at)).is_none() {
             self.is_full.store(true, Relaxed);
         }
     }
@@ -203,9 +212,9 @@ fn has_missed_enough() -> bool {
 
 /// Covers where the registers are kept, because a check on the frame pointer reads it there.
 #[inline]
-fn root_key(start: &Registers, stack: LiveStack) -> u64 {
+fn root_key(subject: Subject, start: &Registers, stack: LiveStack) -> u64 {
     let kept_at = std::ptr::from_ref(start).addr().wrapping_sub(start.sp);
-    let place = (stack.len() as u64) << 32 ^ kept_at as u64;
+    let place = (subject as u64) << 62 ^ (stack.len() as u64) << 32 ^ kept_at as u64;
     (start.ip as u64).wrapping_mul(0xd6e8_feb8_6659_fd93).wrapping_add(place) | 1 << 63
 }
 

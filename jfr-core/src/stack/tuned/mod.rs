@@ -18,48 +18,63 @@ mod word_map;
 
 use std::io;
 
-pub(super) use self::call_path::PathFinder;
 use self::check::Premises;
 use self::live_stack::LiveStack;
-use self::memo::Memo;
+use self::memo::{Memo, Subject};
 pub(super) use self::registers::Registers;
 use self::walker::Walker;
 use super::table::{Table, Walked};
 use super::{CallSite, Captured, StackId, buffer, portable};
 use crate::base::config::budget::Tables;
+use crate::base::{Lock, PerProcess};
 
+/// Finds stack traces and call paths. A process has one, which all threads share.
 pub(super) struct Unwinder {
-    /// There is none when address space is short.
+    /// There is no memo when address space is short.
     memo: Option<Memo>,
     walker: Walker,
-    depth: usize,
 }
 
 impl Unwinder {
+    /// The unwinder of this process, which the first call makes.
+    ///
     /// Gives `None` if the program was linked without an index to its unwind tables.
-    pub(super) fn new(depth: usize) -> io::Result<Option<Self>> {
+    pub(super) fn shared() -> io::Result<Option<&'static Self>> {
+        // A child of `fork` needs a new memo, since its stack ids begin again at 1.
+        static SHARED: PerProcess<Option<Unwinder>> = PerProcess::new();
+        static MAKING: Lock<()> = Lock::new(());
+        let _making = MAKING.lock();
+        if let Some(unwinder) = SHARED.get() {
+            return Ok(unwinder.as_ref());
+        }
+        let unwinder = Self::new()?;
+        Ok(SHARED.get_or_init(|| unwinder).as_ref())
+    }
+
+    fn new() -> io::Result<Option<Self>> {
         let walker = Walker::new()?;
         if !walker.can_walk() {
             return Ok(None);
         }
         let has_memo = Tables::affordable() == Tables::Full;
         let memo = has_memo.then(Memo::new).transpose()?;
-        Ok(Some(Self { memo, walker, depth }))
+        Ok(Some(Self { memo, walker }))
     }
 
     /// The stack's id, if that can be had without a walk.
     #[inline]
     pub(super) fn recall(&self, start: &Registers, table: &Table) -> Option<StackId> {
         let memo = self.memo.as_ref()?;
-        let id = memo.recall(start, LiveStack::known(start.sp)?, &self.walker.modules)?;
+        let stack = LiveStack::known(start.sp)?;
+        let id = StackId(memo.recall(Subject::StackTrace, start, stack, &self.walker.modules)?);
         table.is_current(id).then_some(id)
     }
 
     /// Walks and interns the stack, so that it can be recalled the next time.
-    pub(super) fn capture(&self, site: &CallSite, table: &Table) -> Captured {
+    pub(super) fn capture(&self, site: &CallSite, table: &Table, depth: usize) -> Captured {
         let start = &site.registers;
         let Some(stack) = LiveStack::find(start.sp) else {
-            return portable::capture(site, table, self.depth);
+            return portable::capture(site, table, depth);
         };
         // A thread's first capture comes here only to learn its bounds.
         if let Some(id) = self.recall(start, table) {
@@ -67,10 +82,10 @@ impl Unwinder {
         }
 
         let mut premises = Premises::default();
-        let captured = buffer::intern(table, self.depth, |buffer| {
+        let captured = buffer::intern(table, depth, |buffer| {
             premises = Premises::default();
             let mut frames = self.walker.frames(start, stack, |premise| _ = premises.add(premise));
-            let len = buffer.iter_mut().zip(&mut frames).map(|(to, from)| *to = from).count();
+            let len = fill(buffer, &mut frames);
             let truncated = len == buffer.len() && frames.next().is_some();
             Walked { addresses: &buffer[..len], truncated }
         });
@@ -79,12 +94,23 @@ impl Unwinder {
             && stack.len() > 0
             && let Some(memo) = &self.memo
         {
-            memo.remember(start, stack, id, &premises, |keep| {
-                self.walker.repeat(start, stack, self.depth + 1, keep);
+            memo.remember(Subject::StackTrace, start, stack, id.0, &premises, |keep| {
+                self.walker.repeat(start, stack, depth + 1, keep);
             });
         }
         captured
     }
+}
+
+/// Takes frames until `buffer` is full, and returns how many it has taken.
+#[inline]
+fn fill(buffer: &mut [usize], frames: impl Iterator<Item = usize>) -> usize {
+    let mut len = 0;
+    for (slot, address) in buffer.iter_mut().zip(frames) {
+        *slot = address;
+        len += 1;
+    }
+    len
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use gimli::{
 
 use super::arch;
 use super::live_stack::WORD;
-use super::modules::Module;
+use crate::stack::loader::LoadedModule;
 
 /// How to find the caller's frame, in a word that is never 0. All distances are in words.
 #[derive(Clone, Copy)]
@@ -73,12 +73,12 @@ impl Rule {
 
     /// The rule for the instruction that covers `address`.
     #[inline(never)]
-    pub(super) fn read(module: &Module, address: usize) -> Self {
+    pub(super) fn read(module: &LoadedModule<'_>, address: usize) -> Self {
         crate::stack::work::count_rule();
         Self::try_read(module, address as u64).unwrap_or(Self::STOP)
     }
 
-    fn try_read(module: &Module, address: u64) -> Option<Self> {
+    fn try_read(module: &LoadedModule<'_>, address: u64) -> Option<Self> {
         let (section, bases, entry) = find_entry(module, address)?;
         let mut context = UnwindContext::<usize, OnStack>::new_in();
         Self::from_row(entry.unwind_info_for_address(&section, &bases, &mut context, address).ok()?)
@@ -107,16 +107,16 @@ impl Rule {
 }
 
 /// Where the function around `address` begins.
-pub(super) fn function_start(module: &Module, address: usize) -> Option<usize> {
+pub(super) fn function_start(module: &LoadedModule<'_>, address: usize) -> Option<usize> {
     Some(find_entry(module, address as u64)?.2.initial_address() as usize)
 }
 
 type Bytes<'a> = EndianSlice<'a, NativeEndian>;
 
-fn find_entry(
-    module: &Module,
+fn find_entry<'a>(
+    module: &LoadedModule<'a>,
     address: u64,
-) -> Option<(EhFrame<Bytes<'_>>, BaseAddresses, FrameDescriptionEntry<Bytes<'_>>)> {
+) -> Option<(EhFrame<Bytes<'a>>, BaseAddresses, FrameDescriptionEntry<Bytes<'a>>)> {
     let header = module.eh_frame_hdr()?;
     let bases = BaseAddresses::default().set_eh_frame_hdr(header.as_ptr().addr() as u64);
     let header = EhFrameHdr::new(header, NativeEndian).parse(&bases, WORD as u8).ok()?;

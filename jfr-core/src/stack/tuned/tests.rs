@@ -16,7 +16,7 @@ pub(super) struct Rig {
 impl Rig {
     pub(super) fn new() -> Self {
         Self {
-            unwinder: Unwinder::new(128).unwrap().unwrap(),
+            unwinder: Unwinder::new().unwrap().unwrap(),
             table: Table::new(Area::private(table::SIZE).unwrap(), || {}).unwrap(),
         }
     }
@@ -30,7 +30,7 @@ impl Rig {
         }
         let site = CallSite::here();
         let recalled = self.unwinder.recall(&site.registers, &self.table);
-        let Captured::Stack(id) = self.unwinder.capture(&site, &self.table) else { panic!() };
+        let Captured::Stack(id) = self.unwinder.capture(&site, &self.table, 128) else { panic!() };
         (id, recalled.is_some())
     }
 
@@ -79,6 +79,20 @@ fn a_recalled_stack_is_the_one_that_the_system_finds() {
     let rig = Rig::new();
     let recalled: Vec<_> = (0..black_box(3)).map(|_| rig.visit_and_compare()).collect();
     assert_eq!(recalled, [false, true, true]);
+}
+
+#[test]
+fn a_stack_trace_and_a_call_path_from_one_site_are_remembered_apart() {
+    let rig = Rig::new();
+    let both = || {
+        let site = CallSite::here();
+        // With an anchor beyond the end of the stack, the path covers the same slots as the trace.
+        let path = rig.unwinder.call_path(&site, crate::stack::Anchor(usize::MAX));
+        (path, rig.unwinder.capture(&site, &rig.table, 128))
+    };
+    let found: Vec<_> = (0..black_box(3)).map(|_| both()).collect();
+    assert_eq!(found, [(found[0].0, Captured::Stack(StackId::new(1).unwrap())); 3]);
+    assert_ne!(found[0].0.0, 1);
 }
 
 #[test]

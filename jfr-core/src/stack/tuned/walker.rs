@@ -4,7 +4,7 @@ use std::io;
 
 use super::check::{Check, Premises};
 use super::live_stack::LiveStack;
-use super::modules::{Modules, Tenure};
+use super::modules::{ModuleFinder, Validity};
 use super::rule::Rule;
 use super::word_map::WordMap;
 use super::{Registers, arch};
@@ -27,13 +27,13 @@ pub(super) enum Premise {
 }
 
 pub(super) struct Walker {
-    pub(super) modules: Modules,
+    pub(super) modules: ModuleFinder,
     rules: WordMap<{ 2 * CACHED_RULES }>,
 }
 
 impl Walker {
     pub(super) fn new() -> io::Result<Self> {
-        Ok(Self { modules: Modules::new(), rules: WordMap::new()? })
+        Ok(Self { modules: ModuleFinder::new(), rules: WordMap::new()? })
     }
 
     /// Whether the program was linked with an index to its unwind tables.
@@ -128,17 +128,17 @@ impl Walker {
         // A call that never returns may be the last instruction of its function.
         let address = return_address - 1;
         // SAFETY: The frame keeps its module loaded.
-        let Some((module, tenure)) = (unsafe { self.modules.find(address) }) else {
+        let Some((module, validity)) = (unsafe { self.modules.find(address) }) else {
             return Rule::STOP;
         };
-        let key = match tenure {
-            Tenure::Permanent => return_address as u64,
-            Tenure::While(fingerprint) => {
+        let key = match validity {
+            Validity::Permanent => return_address as u64,
+            Validity::While(fingerprint) => {
                 rely_on(Premise::Library { address, fingerprint });
                 // No code has an address with the top bit set.
                 mix(fingerprint, address as u64) | 1 << 63
             }
-            Tenure::Unknown => {
+            Validity::Unknown => {
                 rely_on(Premise::Unverifiable);
                 return Rule::read(&module, address);
             }

@@ -14,8 +14,9 @@ use jfr_format::module;
 use jfr_format::write::Frame;
 use jfr_symbols::{Descriptors, ElfNames, Limits, RecorderCode};
 
+pub(super) use self::module_info::ModuleInfo;
+use self::module_info::ModuleRole;
 pub(crate) use self::module_info::module_changes;
-pub(super) use self::module_info::{Module, Role};
 use super::{FrameNames, NamedFrame};
 
 /// Opens the file that the process runs, even after another has taken its name.
@@ -30,13 +31,13 @@ const CACHES: usize = 6 << 20;
 /// Where in the process a call is.
 pub(super) struct Place {
     address: usize,
-    module: Option<Module>,
+    module: Option<ModuleInfo>,
 }
 
 impl Place {
     pub(super) fn of(return_address: usize) -> Self {
         let address = return_address.saturating_sub(1);
-        Self { address, module: Module::containing(address) }
+        Self { address, module: ModuleInfo::containing(address) }
     }
 
     pub(super) fn unnamed(&self) -> Frame {
@@ -47,7 +48,7 @@ impl Place {
     }
 
     pub(super) fn may_change(&self) -> bool {
-        self.module.as_ref().is_none_or(|module| module.role == Role::Library)
+        self.module.as_ref().is_none_or(|module| module.role == ModuleRole::Library)
     }
 }
 
@@ -58,7 +59,7 @@ pub(super) struct Resolver {
 }
 
 struct Opened {
-    module: Module,
+    module: ModuleInfo,
     file_name: String,
     names: Option<ElfNames>,
     ours: RecorderCode,
@@ -88,13 +89,19 @@ impl Resolver {
 
     pub(super) fn release(self) {
         drop(self);
-        module_info::trim_heap();
+        // glibc does not give small freed blocks back to the system by itself.
+        #[cfg(target_env = "gnu")]
+        #[expect(unsafe_code)]
+        // SAFETY: The call has no preconditions.
+        unsafe {
+            libc::malloc_trim(0);
+        }
     }
 }
 
 impl Opened {
-    fn new(module: &Module, address: usize, detail: FrameNames) -> Self {
-        let is_own = matches!(module.role, Role::Program | Role::Recorder);
+    fn new(module: &ModuleInfo, address: usize, detail: FrameNames) -> Self {
+        let is_own = matches!(module.role, ModuleRole::Program | ModuleRole::Recorder);
         let debug_info = if is_own && detail == FrameNames::Lines { MAX_DEBUG_INFO } else { 0 };
         let limits = Limits { debug_info, caches: CACHES };
         let descriptors = match crate::base::descriptors::uses_private_table() {
@@ -108,7 +115,7 @@ impl Opened {
             })
         };
         let names = match module.role {
-            Role::Program => open(Path::new(PROGRAM))
+            ModuleRole::Program => open(Path::new(PROGRAM))
                 .or_else(|| open(&file_mapped_at(address)?))
                 .or_else(|| open(&program::path())),
             // The name that a library was loaded by may lead to another file by now, and only a
@@ -126,24 +133,25 @@ impl Opened {
 
 /// All that are loaded, the program first.
 pub(crate) fn modules() -> Vec<module::Module> {
-    let describe = |(module, fingerprint): (Module, Option<String>)| module::Module {
+    let describe = |(module, fingerprint): (ModuleInfo, Option<String>)| module::Module {
         name: file_name(&module),
         build_id: module::build_id(module.identity.build_id.as_deref().unwrap_or_default()),
         fingerprint: fingerprint.unwrap_or_default(),
         bias: module.bias as u64,
         addresses: module.addresses.start as u64..module.addresses.end as u64,
         path: match module.role {
-            Role::Program => program::path(),
+            ModuleRole::Program => program::path(),
             // The kernel's own library has a bare name, and no file.
             _ if module.path.parent() == Some(Path::new("")) => module.path,
             _ => path::absolute(&module.path).unwrap_or(module.path),
         },
     };
-    Module::all().into_iter().map(describe).collect()
+    ModuleInfo::all().into_iter().map(describe).collect()
 }
 
-fn file_name(module: &Module) -> String {
-    let path = if module.role == Role::Program { program::path() } else { module.path.clone() };
+fn file_name(module: &ModuleInfo) -> String {
+    let path =
+        if module.role == ModuleRole::Program { program::path() } else { module.path.clone() };
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 

@@ -7,19 +7,19 @@ use std::ffi::c_void;
 use jfr_format::write::Frame;
 use jfr_symbols::{Function, RecorderCode};
 
-use self::module_info::Module;
+use self::module_info::ModuleInfo;
 use super::{FrameNames, NamedFrame};
 
 /// Where in the process a call is.
 pub(super) struct Place {
     address: usize,
-    module: Module,
+    module: ModuleInfo,
 }
 
 impl Place {
     pub(super) fn of(return_address: usize) -> Self {
         let address = return_address.saturating_sub(1);
-        Self { address, module: Module::containing(address).unwrap_or_default() }
+        Self { address, module: ModuleInfo::containing(address).unwrap_or_default() }
     }
 
     pub(super) fn unnamed(&self) -> Frame {
@@ -27,7 +27,7 @@ impl Place {
     }
 
     pub(super) fn may_change(&self) -> bool {
-        Module::containing(Self::of as *const () as usize)
+        ModuleInfo::containing(Self::of as *const () as usize)
             .is_none_or(|own| own.base != self.module.base)
     }
 }

@@ -3,14 +3,14 @@
 #![allow(unsafe_code)]
 
 #[derive(Debug, Default)]
-pub(super) struct Module {
+pub(super) struct ModuleInfo {
     /// The name of its file.
     pub(super) name: String,
     /// The address at which it begins.
     pub(super) base: usize,
 }
 
-impl Module {
+impl ModuleInfo {
     pub(super) fn containing(address: usize) -> Option<Self> {
         let (path, base) = path_and_base(address)?;
         let name = std::path::Path::new(&path).file_name()?.to_string_lossy().into_owned();
