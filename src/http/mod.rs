@@ -22,10 +22,10 @@
 //!
 //! A [`FlowLayer`] makes each request of your own server a flow.
 
+mod access;
 mod body;
 mod download;
 mod flows;
-mod guard;
 mod json;
 mod layer;
 mod metrics;

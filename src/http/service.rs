@@ -11,7 +11,7 @@ use std::time::Duration;
 use http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, Request};
 
-use super::guard::Guard;
+use super::access::Guard;
 use super::problem::Problem;
 use super::routes::{Found, Job};
 use super::workers::Workers;

@@ -20,7 +20,7 @@
 mod definition;
 mod direct;
 mod entered;
-mod hidden;
+mod filtered_spans;
 pub(crate) mod interest;
 mod log_record;
 mod own_filter;
@@ -39,7 +39,7 @@ use tracing_core::{Dispatch, Event, Interest, LevelFilter, Metadata, Subscriber}
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
-use self::hidden::HiddenSpans;
+use self::filtered_spans::HiddenSpans;
 use self::own_filter::OwnFilter;
 use self::span::OpenSpan;
 use self::values::Values;

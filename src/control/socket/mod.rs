@@ -5,7 +5,7 @@
 
 mod answer;
 mod files;
-mod lobby;
+mod pending;
 mod server;
 mod system;
 mod watch;

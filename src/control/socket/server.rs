@@ -8,7 +8,7 @@ use std::{io, iter};
 use jfr_core::descriptors::OwnDescriptor;
 
 use super::files::{Files, Listener};
-use super::lobby::Lobby;
+use super::pending::Lobby;
 use super::watch::Watch;
 use super::workers::Workers;
 use super::{lock, system};

@@ -13,7 +13,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::impatient::Impatient;
+use super::write_timeout::Impatient;
 use crate::http::Service;
 use crate::http::problem::{Kind, Problem};
 

@@ -1,7 +1,7 @@
 //! A server for the routes alone, on a thread and a runtime of its own.
 
 mod connection;
-mod impatient;
+mod write_timeout;
 
 use std::collections::VecDeque;
 use std::net::{self, SocketAddr, ToSocketAddrs};
