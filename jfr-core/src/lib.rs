@@ -18,7 +18,7 @@ pub use base::config::budget::is_address_space_exhausted;
 pub use base::config::{Config, configuration, note_start_folder};
 pub use base::descriptors;
 pub use base::descriptors::spawn_for_programs_code as spawn;
-pub use base::error::{Error, ErrorKind, remove_own_file};
+pub use base::error::{Error, ErrorKind, os_error, remove_own_file, with_context};
 pub use base::fork::{Lazy, PerProcess, Process, SetOnce, without_forks};
 pub use base::lock::{Lock, inside_recorder};
 pub use base::os::copies::number_at_init;

@@ -39,9 +39,9 @@ pub fn init() -> Result<(), Error> {
     jfr_core::fold_dead_runs();
     let copy = jfr_core::number_at_init();
     // The recording comes first, so that whoever sees the socket also finds the recording.
-    let started = STARTED
-        .get_or_init(OnceLock::new)
-        .get_or_init(|| jfr_start::obey(copy).map_err(|error| error.within("JFR_START")));
+    let started = STARTED.get_or_init(OnceLock::new).get_or_init(|| {
+        jfr_start::obey(copy).map_err(|error| jfr_core::with_context(error, "JFR_START"))
+    });
     crate::features::follow_settings();
     if control_is_wanted() {
         if copy == 1 {

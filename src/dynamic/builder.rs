@@ -80,7 +80,7 @@ impl TypeBuilder {
     pub fn define(self) -> Result<Type, Error> {
         let context = format!("cannot define the event type {:?}", self.name);
         let defined = self.checked().and_then(catalog::find_or_add);
-        defined.map(Type).map_err(|invalid| Error::from(invalid).within(context))
+        defined.map(Type).map_err(|invalid| jfr_core::with_context(invalid.into(), context))
     }
 
     /// With one spelling for each setting, so that equal definitions compare equal.

@@ -44,8 +44,7 @@ impl Error {
     }
 
     /// `action` completes the sentence "cannot …".
-    #[doc(hidden)]
-    pub fn os(action: impl fmt::Display, cause: io::Error) -> Self {
+    pub(crate) fn os(action: impl fmt::Display, cause: io::Error) -> Self {
         let plain = Self::new(format!("cannot {action}: {cause}"));
         Self { cause: Some(Arc::new(cause)), ..plain }
     }
@@ -70,9 +69,8 @@ impl Error {
     }
 
     /// Puts `context` in front of the message.
-    #[doc(hidden)]
     #[must_use]
-    pub fn within(self, context: impl fmt::Display) -> Self {
+    pub(crate) fn within(self, context: impl fmt::Display) -> Self {
         Self { message: format!("{context}: {}", self.message), ..self }
     }
 
@@ -95,6 +93,18 @@ impl Error {
     pub fn io_error(&self) -> Option<&io::Error> {
         self.cause.as_deref()
     }
+}
+
+// Users see every public method of `Error`, so what only the crate `jfr` needs is a free function.
+
+/// The error "cannot `action`: `cause`".
+pub fn os_error(action: impl fmt::Display, cause: io::Error) -> Error {
+    Error::os(action, cause)
+}
+
+/// Puts `context` in front of the error's message.
+pub fn with_context(error: Error, context: impl fmt::Display) -> Error {
+    error.within(context)
 }
 
 /// Removes a file that this process has made. If it stays, the error names the cause.

@@ -39,7 +39,7 @@ impl Server {
         service: Service,
         address: impl ToSocketAddrs + fmt::Debug,
     ) -> Result<Self, Error> {
-        let failed = |cause| Error::os(format_args!("serve HTTP on {address:?}"), cause);
+        let failed = |cause| jfr_core::os_error(format_args!("serve HTTP on {address:?}"), cause);
         let has_token = service.guard.token()?.is_some();
         let addresses: Vec<_> = address.to_socket_addrs().map_err(failed)?.collect();
         let open = addresses.iter().find(|it| !it.ip().to_canonical().is_loopback());
