@@ -9,7 +9,7 @@
     path = "no_file.rs"
 )]
 mod file;
-mod memory;
+mod mapping;
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
@@ -23,8 +23,8 @@ use jfr_format::leftovers::layout::{self, Word};
 use jfr_format::leftovers::{BUFFERS_NAME, Identity, Note, SIGNATURE};
 
 use self::file::SharedFile;
-use self::memory::Memory;
-pub(crate) use self::memory::{Area, RawArea};
+use self::mapping::Memory;
+pub(crate) use self::mapping::{Area, RawArea};
 use crate::base::clock::{self, Moment};
 use crate::base::config::budget::Tables;
 use crate::base::{Error, Lock, PerProcess};

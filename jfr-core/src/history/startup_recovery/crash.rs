@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::budget::{self, Fate, Sizes};
+use super::crash_folder::Shelf;
 use super::dead_run::DeadRun;
-use super::part;
-use super::shelf::Shelf;
+use super::writer;
 use crate::base::warn;
 
 /// The most memory that the buffers of runs take while they wait. The newest may take more.
@@ -75,7 +75,7 @@ pub(super) fn make_room(shelf: &Shelf, runs: Vec<DeadRun>) -> Vec<DeadRun> {
 fn gather(shelf: &Shelf, runs: Vec<DeadRun>) -> Vec<Crash> {
     let (recordings, parts) = shelf.contents();
     for path in &parts {
-        part::remove_if_abandoned(path);
+        writer::remove_if_abandoned(path);
     }
     let mut all = Vec::new();
     for mut run in runs {
@@ -149,7 +149,7 @@ impl Crash {
     fn shorten(&mut self, tail_size: u64) -> io::Result<()> {
         let outcome = match self {
             Self::Unfolded(run) => run.shorten(tail_size),
-            Self::Folded { path, size, .. } => part::shorten(path, *size, tail_size, path),
+            Self::Folded { path, size, .. } => writer::shorten(path, *size, tail_size, path),
         };
         match outcome.as_ref().map_err(io::Error::kind) {
             // Another process of this program is shortening it, or has removed it.

@@ -8,8 +8,8 @@ use std::{fs, thread};
 use jfr_format::leftovers::{FOLDING_FILE, Kind, Leftover, Purpose, RUN_FILE, Run};
 use jfr_format::module::Namer;
 
-use super::part::{self, Part};
-use super::shelf::{Shelf, is_ours};
+use super::crash_folder::{Shelf, is_ours};
+use super::writer::{self, Part};
 use crate::base::descriptors::OwnDescriptor;
 use crate::base::warn;
 
@@ -193,7 +193,7 @@ impl DeadRun {
         let Some(_locks) = self.lock_and_measure(Purpose::Removing) else { return Ok(()) };
         let room = tail_size.saturating_sub(self.contents.unfolded());
         match self.folding_file().filter(|_| self.contents.folded > room) {
-            Some(path) => part::shorten(&path, self.contents.folded, room, &self.recording),
+            Some(path) => writer::shorten(&path, self.contents.folded, room, &self.recording),
             None => Ok(()),
         }
     }
@@ -249,7 +249,7 @@ impl DeadRun {
         if let Some((path, tail_size)) = made.zip(self.tail_size) {
             let size = path.symlink_metadata()?.len();
             if size > tail_size {
-                part::shorten(path, size, tail_size, path)?;
+                writer::shorten(path, size, tail_size, path)?;
             }
         }
         Ok(made)

@@ -8,17 +8,17 @@
 
 mod budget;
 mod crash;
+mod crash_folder;
 mod dead_run;
-mod part;
-mod shelf;
+mod writer;
 
 use std::path::{self, Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 use std::{env, fs};
 
+use self::crash_folder::Shelf;
 use self::dead_run::DeadRun;
-use self::shelf::Shelf;
 use crate::base::config::Config;
 use crate::base::config::budget::check_recovery;
 use crate::base::warn;

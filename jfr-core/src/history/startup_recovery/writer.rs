@@ -117,7 +117,8 @@ pub(super) fn shorten(path: &Path, len: u64, limit: u64, recording: &Path) -> io
 pub(super) fn remove_if_abandoned(path: &Path) {
     let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
     let Ok(file) = File::options().read(true).custom_flags(flags).open(path) else { return };
-    if file.metadata().is_ok_and(|it| super::shelf::is_ours(&it)) && file.try_lock().is_ok() {
+    if file.metadata().is_ok_and(|it| super::crash_folder::is_ours(&it)) && file.try_lock().is_ok()
+    {
         _ = fs::remove_file(path);
     }
 }
