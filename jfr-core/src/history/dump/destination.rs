@@ -1,12 +1,17 @@
-//! A file that appears whole or not at all.
+//! The file that a dump is written to. It appears whole or not at all.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
+use std::process;
 
-use super::part::Part;
 use crate::base::descriptors::{self, OwnDescriptor};
+use crate::base::os::unnamed;
 use crate::base::{Error, os};
+use crate::journal::store::{ExitCleanup, TempPath};
+
+static UNFINISHED_DUMPS: ExitCleanup = ExitCleanup::new();
 
 /// Where a recording goes. It stays the same if the program changes its working folder.
 #[derive(Clone, Debug)]
@@ -15,11 +20,11 @@ pub(crate) struct Destination(PathBuf);
 impl Destination {
     /// Makes sure that a file could be written at `path` now, and leaves nothing there.
     pub(crate) fn checked(path: &Path) -> Result<Self, Error> {
-        let asker = os::thread_id();
+        let requester = os::thread_id();
         let check = || {
             let this = Self(path::absolute(path)?);
             match this.replaceable()? {
-                Some(target) => drop(Part::beside(&target, asker)?),
+                Some(target) => drop(create_beside(&target, requester)?),
                 None if may_be_pipe(&this.0)? => {}
                 None => drop(File::options().write(true).open(&this.0)?),
             }
@@ -53,14 +58,20 @@ impl Destination {
         &self,
         fill: impl FnOnce(&OwnDescriptor<File>) -> io::Result<T> + Send,
     ) -> Result<T, Error> {
-        let asker = os::thread_id();
+        let requester = os::thread_id();
         let write = || {
             let Some(target) = self.replaceable()? else {
                 return fill(&OwnDescriptor::open(|| File::options().write(true).open(&self.0))?);
             };
-            let part = Part::beside(&target, asker)?;
-            let filled = fill(part.file())?;
-            part.rename_to(&target)?;
+            let (file, temp) = create_beside(&target, requester)?;
+            let filled = fill(&file)?;
+            let link = |path: &Path| file.with(|file| unnamed::give_name(file, path));
+            let temp = match temp {
+                Some(temp) => temp,
+                None => UNFINISHED_DUMPS.create(hidden_name(&target), requester, link)?.1,
+            };
+            drop(file);
+            temp.rename_to(&target)?;
             Ok(filled)
         };
         descriptors::run_long(write).map_err(|cause| failure(&self.0, cause))
@@ -82,7 +93,32 @@ impl Destination {
     }
 }
 
-/// A pipe cannot be tried out: opening it waits for a reader, and closing it ends that one's input.
+/// Creates a file in the folder of `target`. If the file system allows, the file has no name, so
+/// that not even a kill leaves it behind. Otherwise its temporary name is returned with it.
+fn create_beside(
+    target: &Path,
+    requester: u64,
+) -> io::Result<(OwnDescriptor<File>, Option<TempPath>)> {
+    if let Ok(file) = OwnDescriptor::open(|| unnamed::create(target.parent().unwrap_or(target))) {
+        return Ok((file, None));
+    }
+    let (file, temp) =
+        UNFINISHED_DUMPS.create(hidden_name(target), requester, TempPath::create_file)?;
+    Ok((file, Some(temp)))
+}
+
+fn hidden_name(target: &Path) -> PathBuf {
+    // Not a counter, since another copy of the runtime in this process would count alike.
+    let unique = RandomState::new().hash_one(());
+    target.with_file_name(format!(".jfr-{}-{unique:x}.part", process::id()))
+}
+
+/// Removes the files of the dumps that other threads are writing, because the process is ending.
+pub(crate) fn abandon_unfinished() {
+    UNFINISHED_DUMPS.run();
+}
+
+/// A pipe cannot be probed: opening it waits for a reader, and closing it ends the reader's input.
 #[cfg(unix)]
 fn may_be_pipe(path: &Path) -> io::Result<bool> {
     Ok(std::os::unix::fs::FileTypeExt::is_fifo(&fs::metadata(path)?.file_type()))

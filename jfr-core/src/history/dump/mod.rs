@@ -5,7 +5,6 @@ mod destination;
 mod dumped;
 pub(crate) mod file_name;
 mod filter;
-mod part;
 mod plan;
 
 use std::io::{self, Write};
@@ -17,10 +16,9 @@ use jfr_annotations::{DumpOptions, When};
 use jfr_format::cut::{Cut, Cutter};
 use jfr_format::header::Header;
 
-pub(crate) use self::destination::Destination;
+pub(crate) use self::destination::{Destination, abandon_unfinished};
 pub use self::dumped::Dumped;
 use self::filter::{Filter, Filters, Reason, Window};
-pub(crate) use self::part::abandon_unfinished;
 use self::plan::{Budget, Plan};
 use crate::base::clock::{self, Moment, Ticks};
 use crate::base::{Error, ErrorKind, os};

@@ -12,10 +12,10 @@ mod crash_folder;
 mod dead_run;
 mod writer;
 
+use std::env;
 use std::path::{self, Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
-use std::{env, fs};
 
 use self::crash_folder::Shelf;
 use self::dead_run::DeadRun;
@@ -23,6 +23,7 @@ use crate::base::config::Config;
 use crate::base::config::budget::check_recovery;
 use crate::base::warn;
 use crate::base::{Lock, PerProcess, os};
+use crate::journal::store::ExitCleanup;
 use crate::memory;
 use crate::stack::names::{FrameNames, OtherRun};
 
@@ -31,15 +32,13 @@ const AT_START: Duration = Duration::from_secs(5);
 const AT_EXIT: Duration = Duration::from_millis(250);
 
 static STATE: PerProcess<Lock<State>> = PerProcess::new();
+static UNFINISHED_FILES: ExitCleanup = ExitCleanup::new();
 
 #[derive(Default)]
 struct State {
     last_search: Option<Search>,
     /// Each is disconnected when its thread has ended.
     threads: Vec<Receiver<()>>,
-    /// The files that are being written.
-    parts: Vec<PathBuf>,
-    is_exiting: bool,
 }
 
 /// Where dead runs are looked for, and whose.
@@ -112,7 +111,7 @@ fn fold_all(shelf: &Shelf, buffers: Option<PathBuf>, detail: FrameNames, pruning
                 warn(format!("an earlier run has died; its recording is {path:?}"));
             }
             Ok(None) => {}
-            Err(_) if state().lock().is_exiting => return,
+            Err(_) if UNFINISHED_FILES.has_run() => return,
             Err(cause) => {
                 let path = run.path();
                 warn(format!("cannot save what an earlier run has left in {path:?}: {cause}"));
@@ -125,8 +124,8 @@ fn fold_all(shelf: &Shelf, buffers: Option<PathBuf>, detail: FrameNames, pruning
 extern "C" fn on_exit() {
     let Some(state) = STATE.get().filter(|_| !crate::base::lock::inside_recorder()) else { return };
     let threads = std::mem::take(&mut state.lock().threads);
-    threads.iter().for_each(|ended| _ = ended.recv_timeout(AT_EXIT / threads.len() as u32));
-    let mut state = state.lock();
-    state.is_exiting = true;
-    state.parts.iter().for_each(|path| _ = fs::remove_file(path));
+    for ended in &threads {
+        _ = ended.recv_timeout(AT_EXIT / threads.len() as u32);
+    }
+    UNFINISHED_FILES.run();
 }

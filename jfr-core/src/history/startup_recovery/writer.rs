@@ -1,4 +1,4 @@
-//! A recording while it is being written, which gets its name once it is whole.
+//! Writes the recording of a dead run, which gets its name once it is whole.
 
 use std::cell::Cell;
 use std::fs::{self, File};
@@ -9,15 +9,17 @@ use std::time::SystemTime;
 
 use jfr_format::leftovers;
 
-use super::state;
+use super::UNFINISHED_FILES;
 use crate::base::descriptors::OwnDescriptor;
 use crate::base::os;
+use crate::journal::store::TempPath;
 
 pub(super) struct Part {
+    /// Stands before `file`, so that the file is still locked while it is removed.
+    temp: TempPath,
     file: OwnDescriptor<File>,
-    path: PathBuf,
     len: Cell<u64>,
-    /// How many bytes at its start have no other copy. Dropping it removes all after them.
+    /// How many bytes at the file's start have no other copy. Dropping the writer removes the rest.
     kept: Cell<u64>,
 }
 
@@ -27,17 +29,9 @@ impl Part {
     pub(super) fn create(recording: &Path) -> io::Result<Self> {
         let path = recording.with_extension("part");
         remove_if_abandoned(&path);
-        // Under the lock, so that an exit either finds it or prevents it.
-        let mut state = state().lock();
-        if state.is_exiting {
-            return Err(ErrorKind::Interrupted.into());
-        }
-        let file = OwnDescriptor::open(|| os::create_private_file(&path))?;
-        state.parts.push(path.clone());
-        drop(state);
-        let part = Self { file, path, len: Cell::new(0), kept: Cell::new(0) };
-        part.file.get()?.try_lock()?;
-        Ok(part)
+        let (file, temp) = UNFINISHED_FILES.create(path, os::thread_id(), TempPath::create_file)?;
+        file.get()?.try_lock()?;
+        Ok(Self { temp, file, len: Cell::new(0), kept: Cell::new(0) })
     }
 
     /// Goes on after the first `len` bytes of the folding file of a repository that the caller has
@@ -52,7 +46,11 @@ impl Part {
         })?;
         file.get()?.set_len(len)?;
         file.get()?.seek(SeekFrom::End(0))?;
-        Ok(Self { file, path, len: Cell::new(len), kept: Cell::new(len) })
+        let temp = TempPath::new(path);
+        if len > 0 {
+            temp.keep();
+        }
+        Ok(Self { temp, file, len: Cell::new(len), kept: Cell::new(len) })
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -63,6 +61,9 @@ impl Part {
     pub(super) fn take_over(&self, chunk: &Path) -> io::Result<()> {
         self.file.get()?.sync_data()?;
         self.kept.set(self.len.get());
+        if !self.is_empty() {
+            self.temp.keep();
+        }
         fs::remove_file(chunk)
     }
 
@@ -70,7 +71,7 @@ impl Part {
     pub(super) fn publish(self, recording: &Path, time: SystemTime) -> io::Result<()> {
         self.file.get()?.set_modified(time)?;
         self.file.get()?.sync_all()?;
-        fs::rename(&self.path, recording)?;
+        self.temp.rename_to(recording)?;
         self.kept.set(self.len.get());
         Ok(())
     }
@@ -94,12 +95,9 @@ impl Write for &Part {
 
 impl Drop for Part {
     fn drop(&mut self) {
-        if self.kept.get() == 0 {
-            _ = fs::remove_file(&self.path);
-        } else if self.kept.get() < self.len.get() {
+        if self.kept.get() < self.len.get() {
             _ = self.file.get().and_then(|file| file.set_len(self.kept.get()));
         }
-        state().lock().parts.retain(|path| *path != self.path);
     }
 }
 

@@ -8,8 +8,10 @@ mod repository;
 mod sink;
 mod stand_in;
 mod tally;
+mod temp_path;
 
 pub(crate) use chunk::{Chunk, Contents, Finished};
 pub(crate) use chunk_writer::ChunkWriter;
 pub(crate) use repository::Repository;
 pub(crate) use tally::{Tally, TypeTally};
+pub(crate) use temp_path::{ExitCleanup, TempPath};

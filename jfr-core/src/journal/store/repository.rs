@@ -8,8 +8,9 @@ use std::{env, process};
 
 use jfr_annotations::DateTime;
 
+use super::TempPath;
 use super::folder::Folder;
-use crate::base::descriptors::{self, KeptFile, OwnDescriptor};
+use crate::base::descriptors::{self, KeptFile};
 use crate::base::warn;
 use crate::base::{Error, os};
 
@@ -128,14 +129,15 @@ impl Repository {
             (second, if self.last_name.0 == second { self.last_name.1 + 1 } else { 0 });
         let path =
             folder.path.join(format!("{}_{:05}.jfr", time_in_name(second), self.last_name.1));
-        let part = path.with_extension("part");
         let create = || {
-            let file = OwnDescriptor::open(|| os::create_private_file(&part))?;
+            let part = path.with_extension("part");
+            let file = TempPath::create_file(&part)?;
+            let temp = TempPath::new(part);
             file.with(fill)?;
-            fs::rename(&part, &path).map(|()| file)
+            temp.rename_to(&path)?;
+            Ok(file)
         };
-        let file = create().inspect_err(|_| _ = fs::remove_file(&part));
-        let file = file.map_err(|cause| failure("create the chunk", &path, cause))?;
+        let file = create().map_err(|cause| failure("create the chunk", &path, cause))?;
         Ok((KeptFile::new(file, &path), folder))
     }
 
