@@ -19,7 +19,7 @@ use jfr_format::header::Header;
 pub(crate) use self::destination::{Destination, abandon_unfinished};
 pub use self::dumped::Dumped;
 use self::filter::{Filter, Filters, Reason, Window};
-use self::plan::{Budget, Plan};
+use self::plan::Plan;
 use crate::base::clock::{self, Moment, Ticks};
 use crate::base::{Error, ErrorKind, os};
 use crate::journal::store::{Chunk, Contents};
@@ -125,9 +125,7 @@ impl PreparedDump {
             return Err(no_data(asked, [begin, end].map(clock::time_at)));
         }
         let asked_size = options.max_size.filter(|&bytes| bytes > 0 && bytes <= max_size);
-        let budget =
-            Budget { bytes: asked_size.unwrap_or(max_size), is_exact: asked_size.is_some() };
-        let plan = Plan::new(sources, &mut filters, &metadata, &budget)?;
+        let plan = Plan::new(sources, &mut filters, &metadata, asked_size.unwrap_or(max_size))?;
         let begin = begin.max(window.begin).max(plan.cut_at.unwrap_or(i64::MIN));
         let covered = [begin, end.min(window.end).max(begin)].map(clock::time_at);
         let outcome = Dumped::new(asked, covered, trouble);
