@@ -5,7 +5,7 @@ use std::os::unix::fs::{FileExt, symlink};
 use std::process::Command;
 
 use jfr_format::header::Header;
-use jfr_format::leftovers::layout::{self, Word, head};
+use jfr_format::leftovers::layout::{self, Region, RegionTable, Word, head};
 use jfr_format::leftovers::{Note, Progress, Run};
 use jfr_format::raw::Encoding;
 use jfr_format::read::{Chunk, Event, Reader};
@@ -37,6 +37,24 @@ fn a_torn_record_and_a_header_in_mid_update_are_no_damage() {
 }
 
 #[test]
+fn regions_are_found_by_the_table_and_unknown_kinds_are_skipped() {
+    let scene = Scene::new();
+    let notes = scene.offset(Region::Notes);
+    let bytes = scene.bytes(notes, (scene.len(&scene.buffers) - notes) as usize);
+    let moved = notes + (1 << 20);
+    scene.file(&scene.buffers).set_len(notes).unwrap();
+    scene.file(&scene.buffers).write_all_at(&bytes, moved).unwrap();
+    let unknown_row = [999, notes, 1 << 20];
+    let known_rows = scene.regions();
+    let known = known_rows.words().iter().map(|&word| if word == notes { moved } else { word });
+    for (index, word) in unknown_row.into_iter().chain(known).enumerate() {
+        scene.set((RegionTable::PLACE.start + 8 * index) as u64, word);
+    }
+    assert_eq!(scene.offset(Region::Notes), moved);
+    assert_eq!(scene.recover(None), up_to(200));
+}
+
+#[test]
 fn events_that_were_lost_but_not_yet_reported_are_counted() {
     let scene = Scene::new();
     scene.set(Word::LostEvents as u64 * 8, 42);
@@ -48,7 +66,7 @@ fn events_that_were_lost_but_not_yet_reported_are_counted() {
 #[test]
 fn a_type_that_only_the_notes_know_is_declared_in_the_first_chunk() {
     let scene = Scene::new();
-    let notes = layout::ARENA as u64 + scene.word(Word::ArenaSize as u64 * 8);
+    let notes = scene.offset(Region::Notes);
     let bytes = scene.bytes(notes, (scene.len(&scene.buffers) - notes) as usize);
     let (mut rest, mut noted) = (&bytes[..], Vec::new());
     while let Some(note) = Note::take(&mut rest) {
@@ -101,7 +119,7 @@ fn a_damaged_chunk_costs_only_what_is_damaged() {
 #[test]
 fn a_damaged_declaration_gives_way_to_two_that_agree() {
     let scene = Scene::new();
-    let notes = layout::ARENA as u64 + scene.word(Word::ArenaSize as u64 * 8);
+    let notes = scene.offset(Region::Notes);
     for (name, start) in [(&scene.chunks[0], 0), (&scene.chunks[1], 0), (&scene.buffers, notes)] {
         let (file, mut bytes) = (scene.file(name), vec![0; (scene.len(name) - start) as usize]);
         file.read_exact_at(&mut bytes, start).unwrap();
@@ -261,7 +279,7 @@ fn a_missing_last_chunk_is_noticed_even_if_no_other_is_left() {
 #[test]
 fn buffers_that_are_cut_before_their_notes_are_noticed() {
     let scene = Scene::new();
-    let notes = layout::ARENA as u64 + scene.word(Word::ArenaSize as u64 * 8);
+    let notes = scene.offset(Region::Notes);
     scene.file(&scene.buffers).set_len(notes).unwrap();
     assert_eq!(scene.recover(Some("its notes of types and modules are cut")), up_to(200));
 }
@@ -269,12 +287,13 @@ fn buffers_that_are_cut_before_their_notes_are_noticed() {
 #[test]
 fn whatever_bytes_change_the_result_can_be_read() {
     let scene = Scene::new();
-    let notes = layout::ARENA as u64 + scene.word(Word::ArenaSize as u64 * 8);
-    let frames = (layout::STACKS + layout::stacks::MOST * 8) as u64;
+    let notes = scene.offset(Region::Notes);
+    let frames = scene.offset(Region::Stacks) + layout::stacks::MOST as u64 * 8;
     let in_buffers = [
         (0, 64),
-        (layout::HEADS as u64, 8),
-        (layout::STACKS as u64, 32),
+        (RegionTable::PLACE.start as u64, 8 * scene.regions().words().len() as u64),
+        (scene.offset(Region::BlockStarts), 8),
+        (scene.offset(Region::Stacks), 32),
         (frames, 512),
         (scene.block, 64),
         (scene.block, 4096),

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
-use jfr_format::leftovers::layout::{self, head};
+use jfr_format::leftovers::layout::{self, Region, RegionTable, head};
 use jfr_format::leftovers::{Progress, Run};
 
 use crate::victim::{Victim, inside, only, ticks};
@@ -30,10 +30,10 @@ impl Scene {
         let [first, second, _run_file] = inside(&place, &only(&place, "repo")).try_into().ok()?;
         let mut scene =
             Self { buffers: only(&place, "shm"), chunks: [first, second], place, block: 0 };
-        let bits = scene.word(layout::HEADS as u64);
+        let bits = scene.word(scene.offset(Region::BlockStarts));
         let blocks = (0..64)
             .filter(|page| bits >> page & 1 == 1)
-            .map(|page| (layout::ARENA + page * layout::PAGE) as u64);
+            .map(|page| scene.offset(Region::Arena) + page * layout::PAGE as u64);
         scene.block = blocks.max_by_key(|&block| scene.undrained(block).len())?;
         let alone = Run::open(&scene.place.path(&scene.buffers), None).unwrap();
         let mut file = File::create(scene.place.path("alone.jfr")).unwrap();
@@ -50,6 +50,15 @@ impl Scene {
         let mut bytes = vec![0; len];
         self.file(&self.buffers).read_exact_at(&mut bytes, offset).unwrap();
         bytes
+    }
+
+    pub(crate) fn regions(&self) -> RegionTable {
+        RegionTable::parse(&self.bytes(RegionTable::PLACE.start as u64, RegionTable::PLACE.len()))
+    }
+
+    /// Where a region begins in the buffers.
+    pub(crate) fn offset(&self, region: Region) -> u64 {
+        self.regions().get(region).start
     }
 
     pub(crate) fn word(&self, offset: u64) -> u64 {

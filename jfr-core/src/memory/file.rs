@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use jfr_format::leftovers::layout::Region;
 use memmap2::{Advice, MmapOptions, MmapRaw};
 
 use crate::base::descriptors::{KeptFile, OwnDescriptor};
@@ -15,15 +16,15 @@ use crate::base::os::{self, unnamed};
 #[derive(Debug)]
 pub(super) struct SharedFile {
     file: KeptFile,
-    /// Holds the lock. A mapping would keep that of `file` alive in a child of `fork`.
+    /// Holds the lock. A mapping would keep a lock on `file` alive in a child of `fork`.
     locked: KeptFile,
 }
 
 impl SharedFile {
-    /// Creates it, locked and all holes. Where the file system allows, it has no name yet.
+    /// Creates a locked, sparse file. Where the file system allows, the file has no name yet.
     pub(super) fn create(path: &Path, size: usize) -> io::Result<Self> {
-        // Going past the limit would raise a signal. Notes come on top of the size.
-        if os::largest_file() < size as u64 + (64 << 20) {
+        // Going past `ulimit -f` would raise a signal. Notes come on top of the size.
+        if os::largest_file() < size as u64 + Region::NOTES_SIZE as u64 {
             return Err(ErrorKind::FileTooLarge.into());
         }
         path.ancestors().try_for_each(os::refuse_planted_link)?;
@@ -69,7 +70,7 @@ impl SharedFile {
         self.file.with(|file| os::write_at(file, offset, bytes))
     }
 
-    /// Lets it outlive the process. That fails if it had its name, and somebody has removed that.
+    /// Lets the file outlive the process. Fails if the file had its name, and somebody has removed it.
     pub(super) fn give_name(&self) -> io::Result<()> {
         // Any use takes the lock again, if the program has closed the descriptor that held it.
         if self.locked.with(os::has_name)? {
@@ -83,7 +84,7 @@ impl SharedFile {
     }
 }
 
-/// It is dropped only if it could not be used.
+/// The file is dropped only if it could not be set up.
 impl Drop for SharedFile {
     fn drop(&mut self) {
         _ = self.remove();

@@ -2,7 +2,8 @@
 //!
 //! Touching a page of a file for which the file system has no room raises SIGBUS. So room is reserved
 //! for each segment before its first use, and a segment that gets none becomes private memory.
-//! Its pages are then mapped in one step, or else one commit in a hundred would take a page fault.
+//! A segment's pages are mapped in one step. Otherwise one commit in a hundred would take a page
+//! fault.
 //!
 //! The first part of a mapping is only ever reached as atomic words, through any number of
 //! [`Area`]s. The rest is plain bytes, and has one owner: its [`RawArea`].
@@ -15,7 +16,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::{io, slice, thread};
 
-use jfr_format::leftovers::layout::{ARENA, SEGMENT, Word};
+use jfr_format::leftovers::layout::{SEGMENT, Word};
 use memmap2::{MmapMut, MmapRaw};
 
 use super::file::SharedFile;
@@ -26,7 +27,7 @@ const READY: u8 = 2;
 const UNUSABLE: u8 = 3;
 
 #[derive(Debug)]
-pub(super) struct Memory {
+pub(super) struct Mapping {
     map: MmapRaw,
     file: Option<SharedFile>,
     /// The state of each segment.
@@ -36,28 +37,26 @@ pub(super) struct Memory {
     is_raw_taken: AtomicBool,
 }
 
-impl Memory {
-    pub(super) fn private(size: usize) -> io::Result<Self> {
-        Ok(Self::new(MmapMut::map_anon(size)?.into(), None))
+impl Mapping {
+    /// Maps `size` bytes of private memory, whose [`RawArea`] begins at `raw_start`.
+    pub(super) fn private(size: usize, raw_start: usize) -> io::Result<Self> {
+        Ok(Self::new(MmapMut::map_anon(size)?.into(), None, raw_start))
     }
 
-    /// Private memory whose [`RawArea`] begins at `arena_start`, which is a whole number of segments.
-    pub(super) fn private_with_arena(size: usize, arena_start: usize) -> io::Result<Self> {
-        assert!(arena_start.is_multiple_of(SEGMENT) && arena_start <= size);
-        Ok(Self { raw_start: arena_start, ..Self::private(size)? })
+    /// Maps a file of `size` bytes, which is a whole number of segments.
+    pub(super) fn shared(file: SharedFile, size: usize, raw_start: usize) -> io::Result<Self> {
+        let mapping = Self::new(file.map(size)?, Some(file), raw_start);
+        SharedFile::reserve(&mapping.map, 0..SEGMENT).map_err(|_| io::ErrorKind::StorageFull)?;
+        mapping.segments[0].store(READY, Relaxed);
+        Ok(mapping)
     }
 
-    /// The file has `size` bytes, a whole number of segments.
-    pub(super) fn shared(file: SharedFile, size: usize) -> io::Result<Self> {
-        let memory = Self::new(file.map(size)?, Some(file));
-        SharedFile::reserve(&memory.map, 0..SEGMENT).map_err(|_| io::ErrorKind::StorageFull)?;
-        memory.segments[0].store(READY, Relaxed);
-        Ok(memory)
-    }
-
-    fn new(map: MmapRaw, file: Option<SharedFile>) -> Self {
+    fn new(map: MmapRaw, file: Option<SharedFile>, raw_start: usize) -> Self {
+        assert!(
+            raw_start == map.len() || raw_start < map.len() && raw_start.is_multiple_of(SEGMENT)
+        );
         let segments = (0..map.len().div_ceil(SEGMENT)).map(|_| AtomicU8::new(UNREADY)).collect();
-        Self { map, file, segments, raw_start: ARENA, is_raw_taken: AtomicBool::new(false) }
+        Self { map, file, segments, raw_start, is_raw_taken: AtomicBool::new(false) }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -70,23 +69,24 @@ impl Memory {
 
     pub(super) fn area(&'static self, range: Range<usize>) -> Area {
         assert!(range.start.is_multiple_of(8) && range.start <= range.end);
-        assert!(range.end <= self.raw_start.min(self.len()));
-        Area { memory: self, start: range.start, len: range.len() }
+        assert!(range.end <= self.raw_start);
+        Area { mapping: self, start: range.start, len: range.len() }
     }
 
     /// Up to `size` of the plain bytes. They can be taken only once.
     pub(super) fn take_raw(&'static self, size: usize) -> RawArea {
-        assert!(self.raw_start <= self.len() && !self.is_raw_taken.swap(true, Relaxed));
-        RawArea { memory: self, len: size.min(self.len() - self.raw_start) }
+        let was_taken = self.is_raw_taken.swap(true, Relaxed);
+        assert!(!was_taken);
+        RawArea { mapping: self, len: size.min(self.len() - self.raw_start) }
     }
 
-    /// Puts private zeros in its place. Only for a child of `fork`, which will not use it again.
-    pub(super) fn let_go(&self) {
+    /// Replaces the mapping with private zeros. Only for a child of `fork`, which will not use it again.
+    pub(super) fn detach(&self) {
         // SAFETY: the mapping is ours, and no other thread is left that relies on its contents.
         unsafe { SharedFile::make_private(self.map.as_mut_ptr(), self.len()) };
     }
 
-    /// These lie in the first segment, which is always ready.
+    /// A word of the header. The header lies in the first segment, which is always ready.
     pub(super) fn header(&'static self, word: Word) -> &'static AtomicU64 {
         // SAFETY: the first segment always has room, and its start is within the atomic words.
         unsafe { &self.area(0..128).unchecked_words(0..16)[word as usize] }
@@ -124,19 +124,19 @@ impl Memory {
 /// Atomic words of the memory, which are zero at first and stay mapped for good.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Area {
-    memory: &'static Memory,
+    mapping: &'static Mapping,
     start: usize,
     len: usize,
 }
 
 impl Area {
-    /// One in private memory of its own.
+    /// An area in private memory of its own.
     pub(crate) fn private(size: usize) -> io::Result<Self> {
-        let memory = Memory { raw_start: size, ..Memory::private(size)? };
-        Ok(Box::leak(Box::new(memory)).area(0..size))
+        let mapping = Mapping::private(size, size)?;
+        Ok(Box::leak(Box::new(mapping)).area(0..size))
     }
 
-    /// Its size in bytes.
+    /// The area's size in bytes.
     pub(crate) fn len(self) -> usize {
         self.len
     }
@@ -146,7 +146,7 @@ impl Area {
     pub(crate) fn words(self, range: Range<usize>) -> Option<&'static [AtomicU64]> {
         let is_usable = range.start <= range.end
             && range.end <= self.len / 8
-            && self.memory.prepare_range(self.start + 8 * range.start..self.start + 8 * range.end);
+            && self.mapping.prepare_range(self.start + 8 * range.start..self.start + 8 * range.end);
         // SAFETY: that was just checked.
         is_usable.then(|| unsafe { self.unchecked_words(range) })
     }
@@ -156,10 +156,10 @@ impl Area {
     /// The words must be within the area, and their segments must have room.
     #[inline]
     unsafe fn unchecked_words(self, range: Range<usize>) -> &'static [AtomicU64] {
-        // SAFETY: they are aligned, initialised and mapped for good. `Memory::area` gives only
+        // SAFETY: they are aligned, initialised and mapped for good. `Mapping::area` gives only
         // bytes below those of the `RawArea`, so nothing but atomics reaches them.
         unsafe {
-            let first = self.memory.map.as_ptr().add(self.start).cast::<AtomicU64>();
+            let first = self.mapping.map.as_ptr().add(self.start).cast::<AtomicU64>();
             slice::from_raw_parts(first.add(range.start), range.len())
         }
     }
@@ -168,34 +168,34 @@ impl Area {
 /// Plain bytes of the memory, which nothing else reaches. They begin at a page, and stay mapped.
 #[derive(Debug)]
 pub(crate) struct RawArea {
-    memory: &'static Memory,
+    mapping: &'static Mapping,
     len: usize,
 }
 
 impl RawArea {
-    /// One in private memory of its own.
+    /// An area in private memory of its own.
     #[cfg(test)]
     pub(crate) fn private(size: usize) -> io::Result<Self> {
-        let memory = Memory { raw_start: 0, ..Memory::private(size)? };
-        Ok(Box::leak(Box::new(memory)).take_raw(size))
+        let mapping = Mapping::private(size, 0)?;
+        Ok(Box::leak(Box::new(mapping)).take_raw(size))
     }
 
     pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    /// Makes these bytes of it ready, which must be done before they are touched.
+    /// Makes these bytes of the area ready, which must be done before they are touched.
     #[inline]
     #[must_use]
     pub(crate) fn prepare(&self, range: Range<usize>) -> bool {
-        let start = self.memory.raw_start;
-        self.memory.prepare_range(start + range.start..start + range.end)
+        let start = self.mapping.raw_start;
+        self.mapping.prepare_range(start + range.start..start + range.end)
     }
 
     #[inline]
     pub(crate) fn start(&self) -> NonNull<u8> {
         // SAFETY: the area lies within the mapping, which is not at address 0.
-        unsafe { NonNull::new_unchecked(self.memory.map.as_mut_ptr().add(self.memory.raw_start)) }
+        unsafe { NonNull::new_unchecked(self.mapping.map.as_mut_ptr().add(self.mapping.raw_start)) }
     }
 }
 

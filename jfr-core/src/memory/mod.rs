@@ -1,8 +1,12 @@
 //! The memory of the buffers and the stacks, which on Linux outlives the process.
 //!
-//! It is shared from the recorder's start, since threads could not be moved to other memory later.
-//! But its file has no name until a recording on disk runs, so until then it leaves nothing.
-//! `jfr_format::leftovers` describes what is in it.
+//! The memory is a mapped file, so whatever a thread has stored there survives a crash. The file
+//! begins with a table of regions, one for each kind of data. [`regions`] has the rows, and
+//! `jfr_format::leftovers` describes their contents and reads them after a crash.
+//!
+//! The file is mapped at the recorder's start, since threads could not be moved to other memory
+//! later. But it has no name until a recording on disk runs, so until then a crash leaves nothing.
+//! Where there can be no file, the same regions lie in private memory.
 
 #[cfg_attr(
     not(all(target_os = "linux", target_pointer_width = "64", target_endian = "little")),
@@ -12,6 +16,7 @@ mod file;
 mod mapping;
 
 use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
@@ -19,11 +24,11 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::SystemTime;
 use std::{env, io, process};
 
-use jfr_format::leftovers::layout::{self, Word};
+use jfr_format::leftovers::layout::{self, Region, RegionTable, Word};
 use jfr_format::leftovers::{BUFFERS_NAME, Identity, Note, SIGNATURE};
 
 use self::file::SharedFile;
-use self::mapping::Memory;
+use self::mapping::Mapping;
 pub(crate) use self::mapping::{Area, RawArea};
 use crate::base::clock::{self, Moment};
 use crate::base::config::budget::Tables;
@@ -39,20 +44,41 @@ static SHARED: PerProcess<Shared> = PerProcess::new();
 static FORK_HANDLER: ForkHandler = ForkHandler {
     without_locks: || {
         if let Some(shared) = Shared::get() {
-            shared.memory.let_go();
+            shared.mapping.detach();
         }
     },
     with_locks: || (),
 };
 
+/// The regions of the memory, in their order. A new kind of data is a new row above the arena, and
+/// is reached through [`Shared::area`]. The last two rows must stay last: only the arena is plain
+/// bytes, and the notes are appended to the file without being mapped.
+fn regions(tables: Tables, arena_size: usize) -> RegionTable {
+    let stacks_size = match tables {
+        Tables::Full => Region::STACKS_SIZE,
+        Tables::Compact => COMPACT_STACKS,
+    };
+    RegionTable::lay_out(&[
+        (Region::BlockStarts, Region::BLOCK_STARTS_SIZE),
+        (Region::Stacks, stacks_size),
+        (Region::Arena, arena_size),
+        (Region::Notes, Region::NOTES_SIZE),
+    ])
+}
+
+fn offsets(regions: &RegionTable, region: Region) -> Range<usize> {
+    let range = regions.get(region);
+    range.start as usize..range.end as usize
+}
+
+/// The process's one mapping of the regions.
 pub(crate) struct Shared {
-    memory: &'static Memory,
-    /// Where the stacks end and the arena begins.
-    arena_start: usize,
+    mapping: &'static Mapping,
+    regions: RegionTable,
     identity: Identity,
-    /// Where the next note goes.
+    /// Where the next note goes in the file, or `u64::MAX` once a note could not be written.
     notes_end: Lock<u64>,
-    /// Why events would not outlive the process, if that is not for want of a wish.
+    /// Why the buffers are not in shared memory although that was asked for.
     trouble: OnceLock<Error>,
 }
 
@@ -67,46 +93,56 @@ impl Shared {
             return Ok(shared);
         }
         let tables = Tables::affordable();
-        let arena_start = match tables {
-            Tables::Full => layout::ARENA,
-            Tables::Compact => layout::STACKS + COMPACT_STACKS,
-        };
-        let size = arena_start + arena_size.next_multiple_of(layout::SEGMENT);
+        let regions = regions(tables, arena_size);
+        let arena = offsets(&regions, Region::Arena);
         let run = RandomState::new().hash_one(0);
         let name = format!("{}{}-{run:016x}{}", BUFFERS_NAME[0], process::id(), BUFFERS_NAME[1]);
         let path = folder.map(|folder| std::path::absolute(folder.join(name))).transpose()?;
         let trouble = OnceLock::new();
-        let shared = path.as_deref().and_then(|path| {
+        let mut in_file = None;
+        if let Some((folder, path)) = folder.zip(path) {
             let file = match tables {
-                Tables::Full => SharedFile::create(path, size),
+                Tables::Full => SharedFile::create(&path, arena.end),
                 Tables::Compact => Err(io::Error::other("there is too little address space")),
             };
-            let memory = file.and_then(|file| Memory::shared(file, size));
-            memory
-                .map_err(|cause| {
-                    trouble.set(Error::file("keep buffers in", folder.unwrap_or(path), cause))
-                })
-                .ok()
-        });
-        let buffers = path.filter(|_| shared.is_some()).unwrap_or_default();
-        let memory = Box::leak(Box::new(
-            shared.map_or_else(|| Memory::private_with_arena(size, arena_start), Ok)?,
-        ));
-        let (pid, started) = (process::id().into(), clock::epoch_nanos(SystemTime::now()));
-        let identity =
-            Identity { run, pid, started, program: program(), base: base.to_owned(), buffers };
+            match file.and_then(|file| Mapping::shared(file, arena.end, arena.start)) {
+                Ok(mapping) => in_file = Some((mapping, path)),
+                Err(cause) => _ = trouble.set(Error::file("keep buffers in", folder, cause)),
+            }
+        }
+        let (mapping, buffers) = match in_file {
+            Some(in_file) => in_file,
+            None => (Mapping::private(arena.end, arena.start)?, PathBuf::new()),
+        };
+        let identity = Identity {
+            run,
+            pid: process::id().into(),
+            started: clock::epoch_nanos(SystemTime::now()),
+            program: program(),
+            base: base.to_owned(),
+            buffers,
+        };
         FORK_HANDLER.register();
         let shared = SHARED.get_or_init(|| Self {
-            memory,
-            arena_start,
+            mapping: Box::leak(Box::new(mapping)),
+            notes_end: Lock::new(regions.get(Region::Notes).start),
+            regions,
             identity,
-            notes_end: Lock::new(size as u64),
             trouble,
         });
-        shared.set(Word::Signature, u64::from_ne_bytes(SIGNATURE));
-        shared.set(Word::ArenaSize, (size - arena_start) as u64);
+        shared.write_header();
         shared.note(|| Note::Identity(shared.identity.clone()).to_bytes());
         Ok(shared)
+    }
+
+    /// The signature comes last, so that a reader that finds it also finds the table of regions.
+    fn write_header(&self) {
+        let words = self.regions.words();
+        let table = self.mapping.area(RegionTable::PLACE).words(0..words.len());
+        for (slot, &word) in table.unwrap_or_default().iter().zip(words) {
+            slot.store(word, Relaxed);
+        }
+        self.set(Word::Signature, u64::from_ne_bytes(SIGNATURE));
     }
 
     pub(crate) fn get() -> Option<&'static Self> {
@@ -117,21 +153,18 @@ impl Shared {
         &self.identity
     }
 
-    pub(crate) fn heads(&self) -> Area {
-        self.memory.area(layout::HEADS..layout::STACKS)
-    }
-
-    pub(crate) fn stacks(&self) -> Area {
-        self.memory.area(layout::STACKS..self.arena_start)
+    /// The atomic words of a region other than the arena and the notes.
+    pub(crate) fn area(&self, region: Region) -> Area {
+        self.mapping.area(offsets(&self.regions, region))
     }
 
     /// The arena's memory, which can be taken only once.
     pub(crate) fn arena(&self, size: usize) -> RawArea {
-        self.memory.take_raw(size)
+        self.mapping.take_raw(size)
     }
 
     pub(crate) fn word(&self, word: Word) -> &'static AtomicU64 {
-        self.memory.header(word)
+        self.mapping.header(word)
     }
 
     fn set(&self, word: Word, value: u64) {
@@ -140,12 +173,19 @@ impl Shared {
 
     /// Adds a [`Note`], which is only made if there is a file for it.
     pub(crate) fn note(&self, note: impl FnOnce() -> Vec<u8>) {
-        let Some(file) = self.memory.file() else { return };
-        let (bytes, mut end) = (note(), self.notes_end.lock());
-        // A later type must not take the place of one that is missing.
-        if *end != u64::MAX {
-            let written = file.write_at(*end, &bytes).map_err(|cause| self.fail(cause));
-            *end = written.map_or(u64::MAX, |()| *end + bytes.len() as u64);
+        let Some(file) = self.mapping.file() else { return };
+        let bytes = note();
+        let mut end = self.notes_end.lock();
+        // Types are numbered by their order, so no note may follow one that is missing.
+        if *end == u64::MAX {
+            return;
+        }
+        match file.write_at(*end, &bytes) {
+            Ok(()) => *end += bytes.len() as u64,
+            Err(cause) => {
+                *end = u64::MAX;
+                self.fail(cause);
+            }
         }
     }
 
@@ -158,9 +198,10 @@ impl Shared {
         }
     }
 
-    /// Gives the file its name, and notices if that has been removed, which cannot be undone.
+    /// Gives the file its name if it has none yet. A name that somebody has removed cannot be given
+    /// again, and counts as a failure.
     pub(crate) fn keep_named(&self) {
-        if let Some(Err(cause)) = self.memory.file().map(SharedFile::give_name) {
+        if let Some(Err(cause)) = self.mapping.file().map(SharedFile::give_name) {
             self.fail(cause);
         }
     }
@@ -176,9 +217,9 @@ impl Shared {
         self.set(Word::TickOrigin, origin.cast_unsigned());
     }
 
-    /// The process is ending in good order.
+    /// Removes the file, because the process is exiting normally.
     pub(crate) fn remove(&self) -> Result<(), Error> {
-        let removed = self.memory.file().map_or(Ok(()), SharedFile::remove);
+        let removed = self.mapping.file().map_or(Ok(()), SharedFile::remove);
         Error::of_removal(&self.identity.buffers, removed)
     }
 
@@ -214,7 +255,7 @@ pub fn buffers() -> Buffers {
         None if shared.word(Word::IsPartial).load(Relaxed) != 0 => {
             Buffers::Private(Some(format!("there is no room for {path:?} to grow")))
         }
-        None if shared.memory.file().is_none() => Buffers::Private(None),
+        None if shared.mapping.file().is_none() => Buffers::Private(None),
         None => Buffers::Shared(path.clone()),
     }
 }

@@ -16,7 +16,7 @@ use jfr_annotations::{EventSpec, EventType, FieldDeclaration, FieldKind};
 use jfr_format::cut::Cutter;
 use jfr_format::header::Header;
 use jfr_format::leftovers::layout::stacks::{Extent, MOST};
-use jfr_format::leftovers::layout::{ARENA, HEADS, SEGMENT, STACKS, head};
+use jfr_format::leftovers::layout::{Region, RegionTable, SEGMENT, head};
 use jfr_format::leftovers::{Identity, Note, Progress, RUN_FILE, Run, SIGNATURE};
 use jfr_format::read::Reader;
 use jfr_format::write::{Frame, Methods, Payload, Pools, ThreadKey, TypeId, metadata_record};
@@ -50,17 +50,25 @@ static PARTS: LazyLock<Vec<(usize, usize, Vec<u8>)>> = LazyLock::new(|| {
     block.resize(head::SIZE, 0);
     let extent = Extent { start: 0, len: 2, truncated: false }.pack(0);
     let times = [SECOND, START, START + SECOND].map(i64::cast_unsigned);
-    let top = [&SIGNATURE[..], &words(&[SEGMENT as u64, 1]), &words(&times), &words(&[3, 0])];
+    let top = [&SIGNATURE[..], &words(&[0, 1]), &words(&times), &words(&[3, 0])];
+    let regions = RegionTable::lay_out(&[
+        (Region::BlockStarts, Region::BLOCK_STARTS_SIZE),
+        (Region::Stacks, Region::STACKS_SIZE),
+        (Region::Arena, SEGMENT),
+        (Region::Notes, Region::NOTES_SIZE),
+    ]);
+    let start = |region| regions.get(region).start as usize;
     vec![
         (0, 0, [&SIGNATURE[..], &identity].concat()),
         (1, 0, finished),
         (2, 0, open),
         (3, 0, top.concat()),
-        (3, HEADS, words(&[1])),
-        (3, STACKS, words(&[extent, extent])),
-        (3, STACKS + MOST * 8, words(&[0x1000, 0x2000])),
-        (3, ARENA, [block, events].concat()),
-        (3, ARENA + SEGMENT, [identity, note(&types[..2]), note(&types[2..])].concat()),
+        (3, RegionTable::PLACE.start, words(regions.words())),
+        (3, start(Region::BlockStarts), words(&[1])),
+        (3, start(Region::Stacks), words(&[extent, extent])),
+        (3, start(Region::Stacks) + MOST * 8, words(&[0x1000, 0x2000])),
+        (3, start(Region::Arena), [block, events].concat()),
+        (3, start(Region::Notes), [identity, note(&types[..2]), note(&types[2..])].concat()),
     ]
 });
 

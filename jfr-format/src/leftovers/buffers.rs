@@ -7,26 +7,27 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::layout::stacks::{self, Extent};
-use super::layout::{ARENA, HEADS, IS_BEING_REPORTED, PAGE, SEGMENT, STACKS, Word, head};
-use super::{Identity, Note, Progress, after_signature, file};
+use super::layout::{IS_BEING_REPORTED, PAGE, Region, RegionTable, SEGMENT, Word, head};
+use super::{Identity, Note, Progress, VERSION_1_SIGNATURE, after_signature, file};
 use crate::write::ThreadKey;
 
-/// The largest arena that there are bits for.
-const MOST_ARENA: u64 = (STACKS - HEADS) as u64 * 8 * PAGE as u64;
-const MOST_NOTES: usize = 64 << 20;
+/// A block that claims to be larger is damaged.
 const MOST_BLOCK: u64 = 256 << 20;
 
 #[derive(Debug)]
 pub(super) struct Buffers {
     pub(super) path: PathBuf,
     pub(super) file: File,
-    words: Vec<u8>,
+    /// The first page, which begins with the [`Word`]s.
+    header: Vec<u8>,
+    regions: RegionTable,
 }
 
 /// A block with events that no chunk has.
 #[derive(Debug)]
 pub(super) struct Block {
     sequence: u64,
+    /// Where the block begins in the arena.
     offset: u64,
     events: Range<usize>,
     pub(super) writing_at: u64,
@@ -49,16 +50,21 @@ pub(super) struct Contents {
 impl Buffers {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         let file = file::open(path)?;
-        let words = file::read_at(&file, 0, 128)?;
-        after_signature(&words)?;
-        if words.len() < 128 {
+        let header = file::read_at(&file, 0, RegionTable::PLACE.end)?;
+        after_signature(&header)?;
+        let Some(table) = header.get(RegionTable::PLACE.start..) else {
             return Err(io::Error::new(ErrorKind::UnexpectedEof, "it has been cut short"));
-        }
-        Ok(Self { path: path.to_owned(), file, words })
+        };
+        let regions = if header.starts_with(&VERSION_1_SIGNATURE) {
+            RegionTable::of_version_1(word_at(&header, Word::ArenaSize as usize * 8))
+        } else {
+            RegionTable::parse(table)
+        };
+        Ok(Self { path: path.to_owned(), file, header, regions })
     }
 
     pub(super) fn word(&self, word: Word) -> u64 {
-        word_at(&self.words, word as usize * 8)
+        word_at(&self.header, word as usize * 8)
     }
 
     pub(super) fn is_recording(&self) -> bool {
@@ -76,33 +82,38 @@ impl Buffers {
         is_unfinished.then(|| self.word(Word::LossReportAt))
     }
 
-    fn arena_size(&self) -> u64 {
-        self.word(Word::ArenaSize).min(MOST_ARENA)
+    /// How many bytes of a region lie at and after `offset`.
+    fn room(&self, region: Region, offset: u64) -> u64 {
+        let range = self.regions.get(region);
+        (range.end - range.start).saturating_sub(offset)
     }
 
-    fn read(&self, offset: u64, len: usize) -> Vec<u8> {
-        file::read_at(&self.file, offset, len).unwrap_or_default()
+    /// Reads `len` bytes at `offset` in a region, or fewer where the region or the file ends.
+    fn read(&self, region: Region, offset: u64, len: usize) -> Vec<u8> {
+        let len = self.room(region, offset).min(len as u64) as usize;
+        file::read_at(&self.file, self.regions.get(region).start + offset, len).unwrap_or_default()
     }
 
     pub(super) fn notes(&self) -> Vec<u8> {
-        self.read(ARENA as u64 + self.arena_size(), MOST_NOTES)
+        self.read(Region::Notes, 0, Region::NOTES_SIZE)
     }
 
     pub(super) fn identity(&self) -> Option<Identity> {
-        Note::identity_in(&self.read(ARENA as u64 + self.arena_size(), Identity::MOST_BYTES))
+        Note::identity_in(&self.read(Region::Notes, 0, Identity::MOST_BYTES))
     }
 
     /// The blocks in the order in which they were taken, and how many more cannot be read.
     pub(super) fn blocks(&self) -> (Vec<Block>, u64) {
-        let mut bits = self.read(HEADS as u64, STACKS - HEADS);
-        let (mut blocks, mut damaged) = (Vec::new(), u64::from(bits.len() < STACKS - HEADS));
+        let mut bits = self.read(Region::BlockStarts, 0, Region::BLOCK_STARTS_SIZE);
+        let mut blocks = Vec::new();
+        let mut damaged = u64::from(bits.len() < Region::BLOCK_STARTS_SIZE);
         bits.truncate(bits.chunks(PAGE).rposition(is_written).map_or(0, |last| (last + 1) * PAGE));
         let mut taken_until = 0;
         let filled = bits.iter().enumerate().filter(|(_, byte)| **byte != 0);
         let pages = filled.flat_map(|(at, &byte)| {
             (0..8).filter(move |bit| byte >> bit & 1 == 1).map(move |bit| at * 8 + bit)
         });
-        for offset in pages.map(|page| ARENA as u64 + page as u64 * PAGE as u64) {
+        for offset in pages.map(|page| page as u64 * PAGE as u64) {
             match (offset >= taken_until).then(|| self.block_at(offset)).flatten() {
                 Some(block) => {
                     taken_until = offset + block.events.end as u64;
@@ -116,8 +127,8 @@ impl Buffers {
     }
 
     fn block_at(&self, offset: u64) -> Option<Block> {
-        let room = (ARENA as u64 + self.arena_size()).checked_sub(offset)?;
-        let bytes = self.read(offset, head::OWNER);
+        let room = self.room(Region::Arena, offset);
+        let bytes = self.read(Region::Arena, offset, head::OWNER);
         let [published, progress, pages, sequence] =
             [head::PUBLISHED, head::PROGRESS, head::PAGES, head::SEQUENCE]
                 .map(|at| word_at(&bytes, at));
@@ -129,10 +140,12 @@ impl Buffers {
     }
 
     pub(super) fn contents(&self, block: &Block) -> Contents {
-        let owner = self.read(block.offset + head::OWNER as u64, head::SIZE - head::OWNER);
+        let owner =
+            self.read(Region::Arena, block.offset + head::OWNER as u64, head::SIZE - head::OWNER);
         let name = owner.get(16..).and_then(|rest| rest.get(1..=usize::from(*rest.first()?)));
         let name = String::from_utf8_lossy(name.unwrap_or_default()).into_owned();
-        let mut events = self.read(block.offset + block.events.start as u64, block.events.len());
+        let mut events =
+            self.read(Region::Arena, block.offset + block.events.start as u64, block.events.len());
         // A large block may run on into private memory, where its strings would read as zeros.
         if self.word(Word::IsPartial) != 0 {
             let first = block.events.start.next_multiple_of(SEGMENT) - block.events.start;
@@ -145,7 +158,8 @@ impl Buffers {
     }
 
     pub(super) fn stack_table(&self) -> StackTable<'_> {
-        let directories = [0, 1].map(|half| self.read(half_at(half), stacks::MOST * 8));
+        let directories =
+            [0, 1].map(|half| self.read(Region::Stacks, half_at(half), stacks::MOST * 8));
         let pages = directories.iter().flat_map(|all| all.chunks(PAGE));
         let words = pages.filter(|page| is_written(page)).flat_map(|page| page.as_chunks().0);
         let mut generations = HashSet::new();
@@ -175,7 +189,7 @@ impl StackTable<'_> {
         let word = word_at(&self.directories[(generation % 2) as usize], ordinal as usize * 8);
         let extent = Extent::unpack(word, generation)?;
         let offset = half_at(generation % 2) + (stacks::MOST + extent.start) as u64 * 8;
-        let bytes = self.buffers.read(offset, extent.len * 8);
+        let bytes = self.buffers.read(Region::Stacks, offset, extent.len * 8);
         let addresses: Vec<_> = (0..extent.len).map(|at| word_at(&bytes, at * 8)).collect();
         (!addresses.contains(&0)).then_some((addresses, extent.truncated))
     }
@@ -186,8 +200,9 @@ fn is_written(page: &[u8]) -> bool {
     *page != [0; PAGE][..page.len()]
 }
 
+/// Where one half of the table of stacks begins in its region.
 fn half_at(half: u64) -> u64 {
-    STACKS as u64 + half * stacks::HALF as u64 * 8
+    half * stacks::HALF as u64 * 8
 }
 
 /// Past the end it is 0, as in a hole.

@@ -1,38 +1,27 @@
-//! The file of buffers. All numbers are little-endian words of 8 bytes, and holes read as zeros.
+//! The layout of a file of buffers. All numbers are little-endian words of 8 bytes, and holes read
+//! as zeros.
 //!
-//! ```text
-//! 0                 the signature, and the other `Word`s
-//! HEADS             a bit for each page of the arena on which a block begins
-//! STACKS            two halves, each a directory and frames
-//! ARENA             blocks: each is a head and events, as `crate::buffer` describes them
-//! ARENA + its size  notes
-//! ```
+//! The first page has the header's [`Word`]s and the [`RegionTable`]. The table says where all other
+//! data lies, one [`Region`] for each kind.
+
+pub use super::regions::{Region, RegionTable};
 
 /// The unit of the arena.
 pub const PAGE: usize = 4096;
 
-/// The unit in which room is reserved. Each part begins at a multiple of it.
+/// The unit in which the file system is asked to reserve room.
 pub const SEGMENT: usize = 256 << 10;
-
-/// Where the bits are that mark the blocks.
-pub const HEADS: usize = PAGE;
-
-/// Where the stacks are.
-pub const STACKS: usize = SEGMENT;
-
-/// Where the arena is.
-pub const ARENA: usize = STACKS + (2 * stacks::HALF * 8).next_multiple_of(SEGMENT);
 
 /// The words with which the file begins.
 #[derive(Clone, Copy, Debug)]
 pub enum Word {
     /// [`SIGNATURE`](super::SIGNATURE).
     Signature,
-    /// The arena's size in bytes.
+    /// The arena's size in bytes. Only layout version 1 has it, which has no table of regions.
     ArenaSize,
-    /// 1 while a recording on disk runs. Else nobody wants the events.
+    /// 1 while a recording on disk runs. Otherwise nobody wants the events.
     IsRecording,
-    /// The best estimate so far.
+    /// The clock's rate, as last estimated.
     TicksPerSecond,
     /// The time of tick 0 at that rate, in nanoseconds since the Unix epoch.
     TickOrigin,
@@ -72,12 +61,12 @@ pub mod head {
 pub struct Progress {
     /// The events up to here, counted from the start of the block, are in a chunk.
     pub drained: usize,
-    /// Where in the open chunk those that follow are being written, or 0.
+    /// The offset in the open chunk at which the next events are being written, or 0.
     pub writing_at: u64,
 }
 
 impl Progress {
-    /// The word.
+    /// The word that stands in a block's head.
     #[inline]
     pub fn pack(self) -> u64 {
         self.writing_at << 32 | self.drained as u64
@@ -90,8 +79,8 @@ impl Progress {
     }
 }
 
-/// The stacks. Generation `g` has the ids from `g * MOST + 1`, and lies in half `g % 2` until
-/// generation `g + 2` writes there.
+/// The table of stacks, which has two halves. Generation `g` has the ids from `g * MOST + 1`,
+/// and lies in half `g % 2` until generation `g + 2` writes there.
 pub mod stacks {
     /// The most stacks in a generation. A half begins with an [`Extent`] for each.
     pub const MOST: usize = 100_000;
@@ -103,9 +92,9 @@ pub mod stacks {
     /// Where a stack's return addresses are, innermost first.
     #[derive(Clone, Copy, Debug)]
     pub struct Extent {
-        /// The index of the first.
+        /// The index of the first address.
         pub start: usize,
-        /// How many there are.
+        /// The number of addresses.
         pub len: usize,
         /// Whether the stack was deeper.
         pub truncated: bool,

@@ -25,6 +25,7 @@ mod mended;
 mod notes;
 mod output;
 mod recovery;
+mod regions;
 mod report;
 mod run;
 mod spoiled;
@@ -55,16 +56,19 @@ pub const BUFFERS_NAME: [&str; 2] = ["jfr-", ".buffers"];
 /// How the name of a recording ends that a program has made of one of its dead runs.
 pub const FOLDED_ENDING: &str = ".crash.jfr";
 
-/// How both files begin. The last byte is the version of all that this module describes.
-pub const SIGNATURE: [u8; 8] = *b"FLRleft\x01";
+/// How a run file and a file of buffers begin. The last byte is the version of their layout.
+pub const SIGNATURE: [u8; 8] = *b"FLRleft\x02";
 
-/// What follows the [`SIGNATURE`].
+/// The signature of release 0.1.0, whose buffers have no table of regions.
+const VERSION_1_SIGNATURE: [u8; 8] = *b"FLRleft\x01";
+
+/// The bytes that follow the [`SIGNATURE`] of this or an earlier version.
 fn after_signature(bytes: &[u8]) -> io::Result<&[u8]> {
     let [name @ .., ours] = SIGNATURE;
     let message = match bytes.strip_prefix(&name) {
-        Some([version, rest @ ..]) if *version == ours => return Ok(rest),
+        Some([version, rest @ ..]) if (1..=ours).contains(version) => return Ok(rest),
         Some([version, ..]) => {
-            format!("it has layout version {version}, and only {ours} can be read")
+            format!("it has layout version {version}, and only 1 to {ours} can be read")
         }
         _ => "it is not a file that the recorder leaves, or is damaged".to_owned(),
     };

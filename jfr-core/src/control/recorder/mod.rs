@@ -15,6 +15,8 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::thread::Thread;
 
+use jfr_format::leftovers::layout::Region;
+
 pub(crate) use self::held::{Held, Phase, Terms};
 pub(crate) use self::queries::Standing;
 pub(crate) use self::worker::Worker;
@@ -65,7 +67,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     let shared = Shared::create(memory_size, config.buffers.as_deref(), repository.base());
     let shared = shared.map_err(no_memory)?;
     registry::note_types();
-    stack::init_in(config.stacks, || Ok(shared.stacks())).map_err(no_memory)?;
+    stack::init_in(config.stacks, || Ok(shared.area(Region::Stacks))).map_err(no_memory)?;
     stack::set_waker(wake);
     let (requests, inbox) = mpsc::channel();
     // The thread comes first, as the one step that can fail and then succeed on another try.
@@ -81,7 +83,8 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     });
     let thread =
         spawned.map_err(|cause| Error::os("start the recorder thread", cause))?.thread().clone();
-    let drain = buffer::create_arena(shared.arena(memory_size), shared.heads(), wake);
+    let drain =
+        buffer::create_arena(shared.arena(memory_size), shared.area(Region::BlockStarts), wake);
     clock::start(config.portable_clock);
     _ = send_worker.send(Box::new(Worker::new(&config, repository, drain)));
     RECORDER.get_or_init(|| Recorder { requests, thread });
