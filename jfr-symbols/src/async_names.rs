@@ -4,7 +4,7 @@
 //! such as `app::load::{async_fn_env#0}`, is spelled out in the generic arguments of the functions
 //! that poll or drop it.
 
-use crate::Function;
+use crate::SourceFunction;
 
 /// The type of the future that an async function or block makes, without generic arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +41,7 @@ pub(crate) fn dropped_future(name: &str) -> Option<String> {
 
 /// Names each async body after the one future in its caller's generic arguments that it can belong
 /// to. `functions` are those at one address, the innermost first.
-pub fn name_async_bodies(functions: &mut [Function]) {
+pub fn name_async_bodies(functions: &mut [SourceFunction]) {
     for caller in 1..functions.len() {
         let body = &functions[caller - 1].name;
         // An async caller awaits all kinds of futures, and not only those that it is given.
@@ -75,7 +75,8 @@ mod tests {
     use super::*;
 
     fn named(body: &str, caller: &str) -> String {
-        let function = |name: &str| Function { name: name.to_owned(), ..Function::default() };
+        let function =
+            |name: &str| SourceFunction { name: name.to_owned(), ..SourceFunction::default() };
         let mut functions = [function(body), function(caller)];
         name_async_bodies(&mut functions);
         functions[0].name.clone()

@@ -1,4 +1,4 @@
-//! Names the frames of a recording afterwards, from files that are the builds which it lists.
+//! Names the frames of a finished recording, from the binaries that the recorded process had loaded.
 
 use std::collections::HashMap;
 use std::io;
@@ -7,18 +7,19 @@ use std::path::{Path, PathBuf};
 use jfr_format::module::{self, Module, Shown};
 use jfr_format::write::Frame;
 
-use crate::elf::{Descriptors, ElfFile, ElfNames, Limits};
+use crate::elf::{Descriptors, ElfFile, ElfNames, MemoryLimits};
 use crate::recorder_code::{CORE_SYMBOL, RecorderCode};
 
-/// A recording's addresses come in no order, and `rjfr` has no host to spare, so caches are large.
-const LIMITS: Limits = Limits { debug_info: 4 << 30, caches: 512 << 20 };
+/// The caches are large: a recording's addresses come in no order, and `rjfr` does not share its
+/// process with a program whose memory matters.
+const LIMITS: MemoryLimits = MemoryLimits { debug_info: 4 << 30, caches: 512 << 20 };
 
 /// A program, a shared library, or the separate debug file of one.
 #[derive(Debug)]
 pub struct Binary {
-    /// Its build id and fingerprint.
+    /// The binary's build id and fingerprint.
     pub build: Module,
-    /// Whether it has debug info that is too large, damaged, or packed in an unknown way.
+    /// Whether the file has debug info that is too large, damaged, or packed in an unknown way.
     pub has_unread_debug_info: bool,
     names: ElfNames,
     ours: RecorderCode,
@@ -45,17 +46,17 @@ impl Binary {
         Ok(Self { build, has_unread_debug_info, names, ours })
     }
 
-    /// Whether it is the build that the process had loaded.
+    /// Whether this file is the same build as the module that the process had loaded.
     pub fn matches(&self, module: &Module) -> bool {
         self.build.is_same_build(module)
     }
 
-    /// Whether it knows lines and inlined functions.
+    /// Whether the file's debug info has been read, which gives lines and inlined functions.
     pub fn has_debug_info(&self) -> bool {
         self.names.has_debug_info()
     }
 
-    /// Answers as a [`Namer`](module::Namer) does. Another build gives no frames.
+    /// The frames at an address of `module`, innermost first. There are none if it is another build.
     pub fn frames(&self, module: &Module, address: u64) -> Vec<(Frame, Shown)> {
         if !self.matches(module) {
             return Vec::new();
@@ -69,17 +70,19 @@ impl Binary {
 #[derive(Debug, Default)]
 pub struct Originals {
     opened: HashMap<PathBuf, Option<Binary>>,
-    /// Why some were not used.
+    /// For each file that could not be used, its path and the reason.
     pub skipped: Vec<String>,
 }
 
 impl Originals {
-    /// Answers as a [`Namer`](module::Namer) does.
+    /// The frames at an address of `module`, innermost first. Opens the module's file at first use.
     pub fn frames(&mut self, module: &Module, address: u64) -> Vec<(Frame, Shown)> {
         let open = || {
             // The kernel's own library has no file.
-            let opened = module.path.is_absolute().then(|| Binary::open(&module.path))?;
-            let reason = match opened {
+            if !module.path.is_absolute() {
+                return None;
+            }
+            let reason = match Binary::open(&module.path) {
                 Ok(binary) if binary.matches(module) => return Some(binary),
                 Ok(_) => "it is another build now".to_owned(),
                 Err(cause) => cause.to_string(),

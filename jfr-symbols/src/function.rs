@@ -1,4 +1,4 @@
-//! Turns functions, as symbol tables and debug info tell of them, into frames.
+//! Turns the functions that symbol tables and debug info describe into the frames of a recording.
 
 use jfr_format::module::Shown;
 use jfr_format::write::{Frame, FrameKind};
@@ -7,12 +7,12 @@ use crate::{RecorderCode, generics, panic_code, recorder_code, tracing_code};
 
 /// A function, and the place in it that an address stands for.
 #[derive(Debug, Default)]
-pub struct Function {
+pub struct SourceFunction {
     /// A mangled name, or a bare one: line tables alone hold no paths.
     pub name: String,
     /// The source file.
     pub file: Option<String>,
-    /// The line in it.
+    /// The line in the source file.
     pub line: Option<u32>,
 }
 
@@ -21,13 +21,13 @@ pub struct Function {
 pub struct NamedFrame {
     /// The frame, as it is written.
     pub frame: Frame,
-    /// Where in a stack it is wanted.
+    /// Whether the frame is shown always, never, or only below the top of a stack.
     pub shown: Shown,
 }
 
 /// The frames of the functions at one address of `binary`. All but the last are inlined.
-pub fn frames(functions: &[Function], binary: &str, ours: &RecorderCode) -> Vec<NamedFrame> {
-    let frame = |(index, function): (usize, &Function)| {
+pub fn frames(functions: &[SourceFunction], binary: &str, ours: &RecorderCode) -> Vec<NamedFrame> {
+    let frame = |(index, function): (usize, &SourceFunction)| {
         let demangled = demangle(&function.name);
         let name = demangled.as_deref().unwrap_or(&function.name);
         let file = function.file.as_deref().map(|file| file.replace('\\', "/"));

@@ -1,4 +1,9 @@
-//! Names stack frames, for the recorder of the [`jfr`] crate and for `rjfr`. It knows no process.
+//! Names stack frames, for the recorder of the [`jfr`] crate and for `rjfr`.
+//!
+//! Naming has two steps. First the symbol table and the debug info of a file give the
+//! [`SourceFunction`]s at an address. Then [`frames`] demangles their names, and marks the frames that
+//! a reader does not want at the top of a stack: the recorder's own, those of a panic, and those of
+//! `tracing`. The crate works on files alone, so it can also name the frames of a dead process.
 //!
 //! This crate is internal, and may change in any release.
 //!
@@ -19,6 +24,6 @@ pub use async_names::name_async_bodies;
 #[cfg(feature = "elf")]
 pub use binary::{Binary, Originals};
 #[cfg(feature = "elf")]
-pub use elf::{Descriptors, ElfNames, Identity, Limits, build_id_in_notes};
-pub use function::{Function, NamedFrame, frames};
+pub use elf::{BuildIdentity, Descriptors, ElfNames, MemoryLimits, build_id_in_notes};
+pub use function::{NamedFrame, SourceFunction, frames};
 pub use recorder_code::RecorderCode;

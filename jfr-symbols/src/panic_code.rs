@@ -1,10 +1,10 @@
-//! Knows the standard library's functions between a panic and the panic hook.
+//! Recognises the standard library's functions between a panic and the panic hook.
 
 use jfr_format::write::Frame;
 
-/// Each module, as its path and the end of its source file's, with those of its functions that are
-/// on the way. No names stand for all.
-const WAY: [(&str, &str, &[&str]); 8] = [
+/// The modules that a panic passes through. Each has its path, the end of its source file's path, and
+/// the functions that count. An empty list stands for all of its functions.
+const PANIC_MODULES: [(&str, &str, &[&str]); 8] = [
     ("alloc::boxed", "alloc/src/boxed.rs", &["call"]),
     ("core::option", "core/src/option.rs", UNWRAPPING),
     ("core::result", "core/src/result.rs", UNWRAPPING),
@@ -19,11 +19,11 @@ const UNWRAPPING: &[&str] =
     &["unwrap", "expect", "unwrap_err", "expect_err", "unwrap_failed", "expect_failed"];
 const HANDLING: &[&str] = &["panic_with_hook", "panic_handler", "begin_panic"];
 
-/// Whether the function with this demangled name, running in `file`, is one of them.
+/// Whether the function with this demangled name, running in `file`, lies between a panic and the hook.
 pub(crate) fn contains(name: &str, file: Option<&str>) -> bool {
     let (owner, function) = Frame::split_path(name).unwrap_or(("", name));
     let function = function.split(['<', ':']).next().unwrap_or_default();
-    WAY.iter().any(|&(module, its_file, functions)| {
+    PANIC_MODULES.iter().any(|&(module, its_file, functions)| {
         let rest = owner.trim_start_matches('<').strip_prefix(module);
         let is_inside = match rest {
             Some(rest) => rest.is_empty() || rest.starts_with("::"),

@@ -32,16 +32,18 @@ pub struct RecorderCode {
     source_folders: Vec<String>,
 }
 
-/// A function of this file. What it returns keeps it from being merged with another.
+/// A function whose source file is known, so that it can be looked up in the debug info. Its unique
+/// result keeps the linker from merging it with another function.
 #[inline(never)]
 fn landmark() -> &'static str {
     file!()
 }
 
 impl RecorderCode {
-    /// `file_at` gives the source file that the debug info has for an address of this process.
+    /// Finds the folders in which the recorder's sources were when this program was compiled.
     ///
-    /// It is asked because `file!()` is relative within a workspace, and debug info is not.
+    /// `file_at` gives the source file that the debug info has for an address of this process.
+    /// `file!()` is only the fallback, since in a workspace it is relative and debug info is not.
     pub fn locate(file_at: impl FnOnce(usize) -> Option<String>) -> Self {
         let found = file_at(landmark as *const () as usize).and_then(|file| Self::around(&file));
         found.or_else(|| Self::around(landmark())).unwrap_or_default()
@@ -91,7 +93,8 @@ pub(crate) fn is_dropping_ours(name: &str, file: Option<&str>) -> bool {
     }
 }
 
-/// The one function that the derive puts between the user's and ours. Its path and file are the user's.
+/// Whether this is the function that the derive macro puts between the user's code and ours. Only its
+/// name tells it, since its path and file are the user's.
 fn is_generated(function: &str) -> bool {
     function.split(['<', ':']).next() == Some("__write")
 }

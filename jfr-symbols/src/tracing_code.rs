@@ -1,10 +1,11 @@
-//! Knows the functions between a macro of `tracing` or `log` and the layer that records it.
+//! Recognises the functions between a macro of `tracing` or `log` and the layer that records it.
 
 use jfr_format::write::Frame;
 
 const CRATES: [&str; 5] = ["log", "tracing", "tracing_core", "tracing_log", "tracing_subscriber"];
 
-/// Not all of `log` and `tracing`, since an example or a test of the user's may have such a name.
+/// The modules whose functions count. The crates `log` and `tracing` are not listed whole, since a
+/// user's example or test may have one of those names.
 const PATHS: [&str; 8] = [
     "jfr::tracing",
     "log::__private_api",
@@ -16,7 +17,7 @@ const PATHS: [&str; 8] = [
     "tracing_subscriber",
 ];
 
-/// Whether the function with this demangled name, running in `file`, is one of them.
+/// Whether the function with this demangled name, running in `file`, lies between a macro and the layer.
 pub(super) fn contains(name: &str, file: Option<&str>) -> bool {
     let (owner, function) = Frame::split_path(name).unwrap_or(("", name));
     let (function, arguments) = function.split_once('<').unwrap_or((function, ""));
@@ -26,30 +27,31 @@ pub(super) fn contains(name: &str, file: Option<&str>) -> bool {
     };
     match function.trim_end_matches(':') {
         "drop_in_place" | "drop_glue" if is_in("core::ptr", "core/src/ptr/mod.rs") => {
-            arguments.split('<').any(is_their_path)
+            arguments.split('<').any(is_tracing_path)
         }
         // A subscriber that is set for one thread is called from inside its thread-local.
         "try_with" if is_in("std::thread::local", "std/src/thread/local.rs") => true,
-        _ if owner.is_empty() => file.is_some_and(is_their_file),
-        _ => is_their_item(owner.trim_start_matches('<')),
+        _ if owner.is_empty() => file.is_some_and(is_tracing_file),
+        _ => is_tracing_item(owner.trim_start_matches('<')),
     }
 }
 
-fn is_their_path(path: &str) -> bool {
-    PATHS.iter().any(|theirs| {
-        path.strip_prefix(theirs).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+fn is_tracing_path(path: &str) -> bool {
+    PATHS.iter().any(|module| {
+        path.strip_prefix(module).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
     })
 }
 
-/// They also implement their traits for `Box`, `Arc`, `Option` and `Vec`. A user's layer is not theirs.
-fn is_their_item(owner: &str) -> bool {
+/// Whether `owner` is a type of the tracing crates, or a wrapper such as `Box` or `Option` for which they
+/// implement one of their traits. A user's layer is neither.
+fn is_tracing_item(owner: &str) -> bool {
     let is_wrapper = owner.starts_with("alloc::") || owner.starts_with("core::");
-    is_their_path(owner)
-        || is_wrapper && owner.rsplit_once(" as ").is_some_and(|(_, name)| is_their_path(name))
+    is_tracing_path(owner)
+        || is_wrapper && owner.rsplit_once(" as ").is_some_and(|(_, name)| is_tracing_path(name))
 }
 
 /// Cargo unpacks a package into a folder such as `tracing-core-0.1.36`.
-fn is_their_file(file: &str) -> bool {
+fn is_tracing_file(file: &str) -> bool {
     let folder = file.rsplit_once("/src/").and_then(|(package, _)| package.rsplit('/').next());
     folder.and_then(|folder| folder.rsplit_once('-')).is_some_and(|(package, version)| {
         version.starts_with(|c: char| c.is_ascii_digit())

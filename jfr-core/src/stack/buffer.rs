@@ -1,17 +1,17 @@
-//! Lends a walk its buffer, on the thread's own stack, and interns what it finds.
+//! Gives an unwinder a buffer on the thread's own stack, and stores the frames that it finds.
 
 use super::Captured;
-use super::table::{Table, Walked};
+use super::table::{StackTable, WalkedStack};
 use crate::base::config::{DEFAULT_DEPTH, MAX_DEPTH};
 
-/// Interns the stack of at most `depth` frames that `walk` finds.
+/// Has `walk` find at most `depth` frames, and looks them up in the table or adds them.
 ///
 /// Only a stack that is really deep is walked again with a larger buffer, so that a high limit
 /// costs a thread with a small stack nothing.
 pub(super) fn intern(
-    table: &Table,
+    table: &StackTable,
     depth: usize,
-    mut walk: impl FnMut(&mut [usize]) -> Walked<'_>,
+    mut walk: impl FnMut(&mut [usize]) -> WalkedStack<'_>,
 ) -> Captured {
     attempt::<DEFAULT_DEPTH>(table, depth, &mut walk)
         .or_else(|| attempt::<{ MAX_DEPTH / 4 }>(table, depth, &mut walk))
@@ -19,17 +19,17 @@ pub(super) fn intern(
         .unwrap_or(Captured::Nothing)
 }
 
-/// Gives `None` if `N` frames are too few.
+/// Walks with a buffer of `N` frames. Gives `None` if the stack needs a larger one.
 #[inline(never)]
 fn attempt<const N: usize>(
-    table: &Table,
+    table: &StackTable,
     depth: usize,
-    walk: &mut impl FnMut(&mut [usize]) -> Walked<'_>,
+    walk: &mut impl FnMut(&mut [usize]) -> WalkedStack<'_>,
 ) -> Option<Captured> {
     let mut buffer = [0; N];
     match walk(&mut buffer[..depth.min(N)]) {
-        Walked { truncated: true, .. } if N < depth => None,
-        Walked { addresses: [], .. } => Some(Captured::Nothing),
+        WalkedStack { truncated: true, .. } if N < depth => None,
+        WalkedStack { addresses: [], .. } => Some(Captured::Nothing),
         walked => Some(table.intern(walked).map_or(Captured::TableFull, Captured::Stack)),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasherDefault, Hasher};
 
-/// For maps whose keys are addresses or stack ids.
+/// The hasher for maps whose keys are addresses or stack ids.
 pub(crate) type AddressHash = BuildHasherDefault<AddressHasher>;
 
 #[derive(Debug, Default)]
@@ -10,7 +10,9 @@ pub(crate) struct AddressHasher(u64);
 
 impl Hasher for AddressHasher {
     fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+        for &byte in bytes {
+            self.write_u64(byte.into());
+        }
     }
 
     fn write_u64(&mut self, word: u64) {
@@ -36,7 +38,8 @@ pub(super) fn mix(hash: u64, word: u64) -> u64 {
 /// Hashes a sequence, in two lanes so that their multiplications overlap.
 pub(super) fn hash_all(addresses: &[usize]) -> u64 {
     let (pairs, rest) = addresses.as_chunks::<2>();
-    let (mut even, mut odd) = (addresses.len() as u64, 0x2545_f491_4f6c_dd1d);
+    let mut even = addresses.len() as u64;
+    let mut odd = 0x2545_f491_4f6c_dd1d;
     for &[first, second] in pairs {
         even = mix(even, first as u64);
         odd = mix(odd, second as u64);

@@ -1,7 +1,11 @@
-//! Captures stack traces, and gives each distinct one an id.
+//! Captures stack traces, and gives each distinct one an id, so that an event holds only a number.
 //!
-//! A committing thread calls [`capture`]. The recorder thread turns ids back into addresses with
-//! [`lookup`], and keeps the table from filling with [`take_overflow`].
+//! A committing thread calls [`capture`]. An unwinder finds the return addresses: `tuned` on 64-bit
+//! Linux, and `portable` elsewhere. `table` stores each distinct list of addresses once. The
+//! recorder thread later turns ids back into addresses with [`lookup`], has [`names`] find their
+//! functions, and keeps the table from filling up with [`take_overflow`].
+//!
+//! Flows use the same unwinder to tell the callers of a block apart: see [`CallPath`].
 
 mod buffer;
 mod hash;
@@ -29,14 +33,14 @@ use std::num::NonZeroU64;
 
 pub(crate) use self::hash::AddressHash;
 pub use self::paths::{Anchor, CallPath};
-use self::table::Table;
+use self::table::StackTable;
 use self::tuned::{Registers, Unwinder};
 pub use self::work::{Work, work};
 pub use crate::base::config::{MAX_DEPTH, Options};
 use crate::base::{PerProcess, SetOnce};
 use crate::memory::Area;
 
-static STACKS: PerProcess<Stacks> = PerProcess::new();
+static CAPTURER: PerProcess<Capturer> = PerProcess::new();
 static WAKER: SetOnce<fn()> = SetOnce::new();
 
 /// The place where a stack trace begins.
@@ -63,7 +67,7 @@ impl CallSite {
 pub struct StackId(NonZeroU64);
 
 impl StackId {
-    /// The id with this key, unless it is 0.
+    /// The id with this key in the constant pool. The key 0 stands for no stack.
     #[inline]
     pub fn new(key: u64) -> Option<Self> {
         NonZeroU64::new(key).map(Self)
@@ -79,9 +83,9 @@ impl StackId {
 /// What [`capture`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Captured {
-    /// The stack, for [`lookup`].
+    /// The stack's id, which [`lookup`] turns into addresses.
     Stack(StackId),
-    /// Not even one frame, or [`init`] has not been called.
+    /// No frame was found, or [`init`] has not been called.
     Nothing,
     /// The stack is new, and there is no room until a [`Retired`] generation is recycled.
     TableFull,
@@ -96,7 +100,8 @@ pub struct Trace {
     pub truncated: bool,
 }
 
-/// A full generation of the table, which takes no more stacks.
+/// A full generation of the stack table. The table has room for two generations, so the recorder
+/// must recycle this one before the next is full.
 #[derive(Debug)]
 #[must_use = "dropping it recycles the generation at once"]
 pub struct Retired {
@@ -112,20 +117,21 @@ impl Retired {
 
 impl Drop for Retired {
     fn drop(&mut self) {
-        if let Some(stacks) = STACKS.get() {
-            stacks.table.recycle(self.generation);
+        if let Some(capturer) = CAPTURER.get() {
+            capturer.table.recycle(self.generation);
         }
     }
 }
 
-struct Stacks {
-    table: Table,
+/// What [`init`] sets up.
+struct Capturer {
+    table: StackTable,
     /// `None` stands for the portable unwinder.
     unwinder: Option<&'static Unwinder>,
     depth: usize,
 }
 
-impl Stacks {
+impl Capturer {
     #[cold]
     #[inline(never)]
     fn walk(&self, site: &CallSite) -> Captured {
@@ -138,7 +144,7 @@ impl Stacks {
     }
 }
 
-/// Sets capturing up. Only the first call that succeeds has an effect.
+/// Prepares the process for [`capture`]. Only the first call that succeeds has an effect.
 ///
 /// # Errors
 ///
@@ -147,17 +153,17 @@ pub fn init(options: Options) -> io::Result<()> {
     init_in(options, || Area::private(table::SIZE))
 }
 
-/// The same, with the stacks in the memory that `area` gives.
+/// Does what [`init`] does, but stores the stacks in the memory that `area` gives.
 pub(crate) fn init_in(options: Options, area: impl FnOnce() -> io::Result<Area>) -> io::Result<()> {
     let Options { depth, portable } = options;
     if !(1..=MAX_DEPTH).contains(&depth) {
         let message = format!("the stack depth must be from 1 to {MAX_DEPTH}, not {depth}");
         return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
     }
-    if STACKS.get().is_none() {
+    if CAPTURER.get().is_none() {
         let unwinder = if portable { None } else { Unwinder::shared()? };
-        let stacks = Stacks { table: Table::new(area()?, wake)?, unwinder, depth };
-        STACKS.get_or_init(|| stacks);
+        let capturer = Capturer { table: StackTable::new(area()?, wake)?, unwinder, depth };
+        CAPTURER.get_or_init(|| capturer);
     }
     Ok(())
 }
@@ -168,31 +174,31 @@ pub(crate) fn init_in(options: Options, area: impl FnOnce() -> io::Result<Area>)
 /// grows into a new segment.
 #[inline(never)]
 pub fn capture(site: &CallSite) -> Captured {
-    let Some(stacks) = STACKS.get() else { return Captured::Nothing };
-    match stacks.unwinder.and_then(|unwinder| unwinder.recall(&site.registers, &stacks.table)) {
+    let Some(capturer) = CAPTURER.get() else { return Captured::Nothing };
+    match capturer.unwinder.and_then(|unwinder| unwinder.recall(&site.registers, &capturer.table)) {
         Some(id) => Captured::Stack(id),
-        None => stacks.walk(site),
+        None => capturer.walk(site),
     }
 }
 
 /// The stack with this id, unless its generation's memory has been reused.
 pub fn lookup(id: StackId) -> Option<Trace> {
-    STACKS.get()?.table.lookup(id)
+    CAPTURER.get()?.table.lookup(id)
 }
 
 /// Gives each full generation once, after committing threads have moved on from it.
 pub fn take_overflow() -> Option<Retired> {
-    STACKS.get()?.table.take_overflow().map(|generation| Retired { generation })
+    CAPTURER.get()?.table.take_overflow().map(|generation| Retired { generation })
 }
 
-/// Whether [`take_overflow`] has something to give.
+/// Whether a full generation is waiting for [`take_overflow`].
 pub fn needs_service() -> bool {
-    STACKS.get().is_some_and(|stacks| stacks.table.has_overflow())
+    CAPTURER.get().is_some_and(|capturer| capturer.table.has_overflow())
 }
 
 /// Has `waker` called whenever [`needs_service`] becomes true. Only the first call has an effect.
 ///
-/// It runs inside [`capture`], so it must not block or allocate.
+/// The waker runs inside [`capture`], so it must not block or allocate.
 pub fn set_waker(waker: fn()) {
     WAKER.get_or_init(|| waker);
 }

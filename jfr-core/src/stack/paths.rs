@@ -1,6 +1,8 @@
-//! The functions on the stack between two places on one thread, and their names.
+//! Call paths: the functions on a thread's stack between a call site and one of its callers.
 //!
-//! Functions, and not return addresses: the optimiser turns one call in a loop into several.
+//! A flow uses them to tell apart the ways by which a block is reached from its parent block. A path
+//! holds functions and not return addresses, since the optimiser may turn one call in a loop into
+//! several.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,40 +15,41 @@ use crate::base::config::budget::Tables;
 use crate::base::{Lock, PerProcess};
 use crate::stack::names::{FrameNames, Namer};
 
-/// A path is its innermost functions, up to this many.
-pub(super) const LONGEST: usize = 64;
+/// A longer path is cut down to this many of its innermost functions.
+pub(super) const MAX_PATH_FRAMES: usize = 64;
 
-/// Further paths are still told apart, but have no names.
-const MOST_PATHS: usize = 16_384;
+/// Paths beyond this number are still told apart, but have no names.
+const MAX_NAMED_PATHS: usize = 16_384;
 
 /// `None` stands for the portable unwinder.
 static UNWINDER: PerProcess<Option<&'static Unwinder>> = PerProcess::new();
+/// Held by the thread that is naming paths.
 static NAMING: Lock<()> = Lock::new(());
-static PATHS: Lock<BTreeMap<CallPath, Known>> = Lock::new(BTreeMap::new());
+static PATHS: Lock<BTreeMap<CallPath, KnownPath>> = Lock::new(BTreeMap::new());
 
-/// Names a sequence of functions, for the life of the process.
+/// Identifies a sequence of functions, for the life of the process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CallPath(pub(super) u64);
 
-/// Where on its thread's stack a function's frame ends.
+/// The position of a function's frame on its thread's stack. A call path ends just before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Anchor(pub(super) usize);
 
 /// One frame of a path.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Call {
+pub(super) struct PathFrame {
     pub(super) function: usize,
     pub(super) return_address: usize,
 }
 
-struct Known {
-    /// Innermost first, as first seen.
-    calls: Box<[Call]>,
+struct KnownPath {
+    /// The frames, innermost first, with the return addresses that they had when first seen.
+    calls: Box<[PathFrame]>,
     names: Option<Arc<[String]>>,
 }
 
 impl CallSite {
-    /// Marks its function as the end of later [paths](CallPath::between).
+    /// Marks the site's function as the end of later [paths](CallPath::between).
     #[inline(always)]
     pub fn anchor(&self) -> Anchor {
         Anchor(self.registers.frame_end())
@@ -54,12 +57,12 @@ impl CallSite {
 }
 
 impl CallPath {
-    /// No function.
+    /// The path that holds no function.
     pub const EMPTY: Self = Self(0);
 
     /// The functions from that of `site` outwards, up to and without that of `anchor`.
     ///
-    /// It allocates only for a path that is new.
+    /// This allocates only for a path that is new.
     #[inline]
     pub fn between(site: &CallSite, anchor: Anchor) -> Self {
         if site.anchor().0 >= anchor.0 {
@@ -71,24 +74,29 @@ impl CallPath {
         }
     }
 
-    pub(super) fn of(calls: &[Call]) -> Self {
-        let mut functions = [0; LONGEST];
-        functions.iter_mut().zip(calls).for_each(|(to, call)| *to = call.function);
+    /// The path of these frames, which it keeps so that they can be named later.
+    pub(super) fn of(calls: &[PathFrame]) -> Self {
+        let mut functions = [0; MAX_PATH_FRAMES];
+        for (function, call) in functions.iter_mut().zip(calls) {
+            *function = call.function;
+        }
         let path = Self(mix(0, hash_all(&functions[..calls.len()])) | 1);
         let mut paths = PATHS.lock();
-        if paths.len() < MOST_PATHS {
-            paths.entry(path).or_insert_with(|| Known { calls: calls.into(), names: None });
+        if paths.len() < MAX_NAMED_PATHS {
+            paths.entry(path).or_insert_with(|| KnownPath { calls: calls.into(), names: None });
         }
         path
     }
 
-    /// The same on every run of one build: the place of each function in its binary.
+    /// The offset of each function in its binary. Unlike an address, that is equal in every run of
+    /// one build.
     pub fn offsets(self) -> Vec<Arc<str>> {
         let calls = PATHS.lock().get(&self).map(|known| known.calls.clone()).unwrap_or_default();
         calls.iter().map(|call| crate::stack::names::unnamed(call.function + 1).method).collect()
     }
 
-    /// The names of its functions, outermost first. That may take [`name_all`](Self::name_all).
+    /// The names of the path's functions, outermost first. Calls [`name_all`](Self::name_all) if the
+    /// path has no names yet.
     pub fn names(self) -> Arc<[String]> {
         let known = || PATHS.lock().get(&self).map(|known| known.names.clone());
         if known().is_some_and(|names| names.is_none()) {
@@ -102,10 +110,10 @@ impl CallPath {
         NAMING.try_lock().is_none()
     }
 
-    /// Names the paths that are new, for which it reads the program's symbol table.
+    /// Names all paths that have no names yet. This reads the program's symbol table.
     pub fn name_all() {
         let _turn = NAMING.lock();
-        let new = |(path, known): (&Self, &Known)| {
+        let new = |(path, known): (&Self, &KnownPath)| {
             known.names.is_none().then(|| (*path, known.calls.clone()))
         };
         let new: Vec<_> = PATHS.lock().iter().filter_map(new).collect();
@@ -117,12 +125,14 @@ impl CallPath {
         for (path, calls) in new {
             let frames =
                 calls.iter().rev().filter_map(|call| namer.name(call.return_address).frames.pop());
-            // Between an async parent and its block lie those of every wrapper around the future.
+            // Each wrapper around a future adds a `poll` between an async parent and its block.
             let names =
                 frames.filter(|named| named.shown.is_kept(0) && &*named.frame.method != "poll");
             let names = names.map(|named| format!("{}::{}", named.frame.class, named.frame.method));
-            let names = Some(names.collect());
-            PATHS.lock().entry(path).and_modify(|known| known.names = names);
+            let names = names.collect();
+            if let Some(known) = PATHS.lock().get_mut(&path) {
+                known.names = Some(names);
+            }
         }
         namer.release();
     }

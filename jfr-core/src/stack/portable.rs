@@ -1,19 +1,20 @@
 //! Walks the stack with the platform's own unwinder: slow, but available everywhere.
 #![allow(unsafe_code)]
 
-use super::paths::{Anchor, Call, CallPath, LONGEST};
-use super::table::{Table, Walked};
+use super::paths::{Anchor, CallPath, MAX_PATH_FRAMES, PathFrame};
+use super::table::{StackTable, WalkedStack};
 use super::{CallSite, Captured, buffer};
 
-pub(super) fn capture(site: &CallSite, table: &Table, depth: usize) -> Captured {
+pub(super) fn capture(site: &CallSite, table: &StackTable, depth: usize) -> Captured {
     buffer::intern(table, depth, |buffer| walk(site, buffer))
 }
 
 /// Fills `buffer` with the return addresses from the site's frame outwards.
-fn walk<'a>(site: &CallSite, buffer: &'a mut [usize]) -> Walked<'a> {
-    // The site is a local of its frame, which is thus the last whose stack pointer is not above it.
+fn walk<'a>(site: &CallSite, buffer: &'a mut [usize]) -> WalkedStack<'a> {
+    // The site is a local variable. So its frame is the last one whose stack pointer is not above it.
     let site = std::ptr::from_ref(site).addr();
-    let (mut len, mut truncated) = (0, false);
+    let mut len = 0;
+    let mut truncated = false;
     let mut last_below_site = None;
 
     trace(|frame| {
@@ -32,32 +33,42 @@ fn walk<'a>(site: &CallSite, buffer: &'a mut [usize]) -> Walked<'a> {
             return false;
         }
         match buffer.get_mut(len) {
-            Some(slot) => (*slot, len) = (address, len + 1),
+            Some(slot) => {
+                *slot = address;
+                len += 1;
+            }
             None => truncated = true,
         }
         !truncated
     });
-    Walked { addresses: &buffer[..len], truncated }
+    WalkedStack { addresses: &buffer[..len], truncated }
 }
 
-/// Only on Linux does the unwinder tell the function of a frame, so elsewhere every path is empty.
+/// The functions between `site` and `anchor`. Only Linux's unwinder tells the function of a frame,
+/// so on other systems every path is empty.
 pub(super) fn path(site: &CallSite, anchor: Anchor) -> CallPath {
     if !cfg!(target_os = "linux") {
         return CallPath::EMPTY;
     }
     let site = std::ptr::from_ref(site).addr();
-    let (mut calls, mut len) = ([Call::default(); LONGEST + 1], 0);
+    let mut calls = [PathFrame::default(); MAX_PATH_FRAMES + 1];
+    let mut len = 0;
     trace(|frame| {
         if frame.sp().addr() > anchor.0 || len == calls.len() {
             return false;
         }
-        len = if frame.sp().addr() <= site { 0 } else { len };
-        calls[len] =
-            Call { function: frame.symbol_address().addr(), return_address: frame.ip().addr() };
+        // Start again until the site's own frame has been reached.
+        if frame.sp().addr() <= site {
+            len = 0;
+        }
+        calls[len] = PathFrame {
+            function: frame.symbol_address().addr(),
+            return_address: frame.ip().addr(),
+        };
         len += 1;
         true
     });
-    // The last is the anchor's.
+    // The last frame is that of the anchor's function, which is no part of the path.
     if len > 1 { CallPath::of(&calls[..len - 1]) } else { CallPath::EMPTY }
 }
 

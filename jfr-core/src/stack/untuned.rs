@@ -2,10 +2,10 @@
 
 use std::io;
 
-use super::table::Table;
+use super::table::StackTable;
 use super::{CallSite, Captured};
 
-/// Takes up a byte only so that a call site has an address in its frame.
+/// Holds no registers. It takes up a byte only so that a call site has an address in its frame.
 #[derive(Debug)]
 pub(super) struct Registers {
     _byte: u8,
@@ -17,7 +17,7 @@ impl Registers {
         Self { _byte: 0 }
     }
 
-    /// An address in the frame, which must do for its end.
+    /// An address within the frame. Without the stack pointer, nothing closer to its end is known.
     #[inline(always)]
     pub(super) fn frame_end(&self) -> usize {
         std::ptr::from_ref(self).addr()
@@ -31,11 +31,11 @@ impl Unwinder {
         Ok(None)
     }
 
-    pub(super) fn recall(&self, _: &Registers, _: &Table) -> Option<super::StackId> {
+    pub(super) fn recall(&self, _: &Registers, _: &StackTable) -> Option<super::StackId> {
         match *self {}
     }
 
-    pub(super) fn capture(&self, _: &CallSite, _: &Table, _depth: usize) -> Captured {
+    pub(super) fn capture(&self, _: &CallSite, _: &StackTable, _depth: usize) -> Captured {
         match *self {}
     }
 

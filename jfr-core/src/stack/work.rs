@@ -1,11 +1,11 @@
-//! Counts what the caches did not spare, for the benchmark and the tests.
+//! Counts the misses of the unwinder's caches, for the benchmark and the tests.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 static COUNTS: Counts = Counts { walks: AtomicU64::new(0), rules_read: AtomicU64::new(0) };
 
-/// Shares no cache line with what every commit reads.
+/// The alignment keeps the counters off the cache lines that every commit reads.
 #[repr(align(128))]
 struct Counts {
     walks: AtomicU64,
@@ -15,7 +15,7 @@ struct Counts {
 /// The slow steps that this process has taken so far.
 #[derive(Clone, Copy, Debug)]
 pub struct Work {
-    /// Stacks and call paths that a memo did not answer.
+    /// Stacks and call paths that were not in the memo.
     pub walks: u64,
     /// Unwind rules that the cache did not have.
     pub rules_read: u64,

@@ -1,4 +1,4 @@
-//! A range of a [`Section`], in the form that `gimli` parses.
+//! A range of a [`CachedSection`], in the form that `gimli` parses.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -6,20 +6,20 @@ use std::rc::Rc;
 
 use gimli::{Error, NativeEndian, Reader, ReaderOffsetId, Result};
 
-use super::section::Section;
+use super::section::CachedSection;
 use super::zeroed;
 
 /// The bytes of a section from `start` to `end`. They are read only when they are needed.
 #[derive(Clone, Default)]
-pub(super) struct Bytes {
+pub(super) struct SectionReader {
     /// `None` stands for a section that the file lacks.
-    section: Option<Rc<Section>>,
+    section: Option<Rc<CachedSection>>,
     start: usize,
     end: usize,
 }
 
-impl Bytes {
-    pub(super) fn of(section: Section) -> Self {
+impl SectionReader {
+    pub(super) fn of(section: CachedSection) -> Self {
         Self { start: 0, end: section.size(), section: Some(Rc::new(section)) }
     }
 
@@ -38,7 +38,7 @@ impl Bytes {
     }
 }
 
-impl Reader for Bytes {
+impl Reader for SectionReader {
     type Endian = NativeEndian;
     type Offset = usize;
 
@@ -142,8 +142,8 @@ impl Reader for Bytes {
     }
 }
 
-impl fmt::Debug for Bytes {
+impl fmt::Debug for SectionReader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Bytes({}..{})", self.start, self.end)
+        write!(f, "SectionReader({}..{})", self.start, self.end)
     }
 }

@@ -11,15 +11,15 @@ use object::read::elf::{
 use object::{NativeEndian, Pod, StringTable};
 
 use super::open_file::{Descriptors, OpenFile};
-use super::section::{Compression, Extent, Stored};
-use super::{Identity, zeroed};
+use super::section::{Compression, FileRange, StoredSection};
+use super::{BuildIdentity, zeroed};
 
 #[cfg(target_pointer_width = "64")]
-pub(super) type Elf = elf::FileHeader64<NativeEndian>;
+pub(super) type NativeElf = elf::FileHeader64<NativeEndian>;
 #[cfg(target_pointer_width = "32")]
-pub(super) type Elf = elf::FileHeader32<NativeEndian>;
-type Header = <Elf as FileHeader>::SectionHeader;
-type Segment = <Elf as FileHeader>::ProgramHeader;
+pub(super) type NativeElf = elf::FileHeader32<NativeEndian>;
+type NativeSectionHeader = <NativeElf as FileHeader>::SectionHeader;
+type NativeProgramHeader = <NativeElf as FileHeader>::ProgramHeader;
 
 /// A build id's note is far smaller than this. Larger notes are not read.
 const MAX_NOTES: u64 = 64 << 10;
@@ -27,8 +27,8 @@ const MAX_NOTES: u64 = 64 << 10;
 /// An open ELF file of this machine's word size and byte order.
 pub(crate) struct ElfFile {
     file: Rc<OpenFile>,
-    segments: Vec<Segment>,
-    sections: Vec<Header>,
+    segments: Vec<NativeProgramHeader>,
+    sections: Vec<NativeSectionHeader>,
     section_names: Vec<u8>,
 }
 
@@ -41,11 +41,11 @@ impl ElfFile {
 
     fn parse(file: Rc<OpenFile>) -> io::Result<Self> {
         let invalid = |cause: object::Error| io::Error::other(cause.to_string());
-        let bytes = read(&file, 0, size_of::<Elf>() as u64)?;
-        let header = Elf::parse(&*bytes).map_err(invalid)?;
+        let bytes = read(&file, 0, size_of::<NativeElf>() as u64)?;
+        let header = NativeElf::parse(&*bytes).map_err(invalid)?;
         let endian = header.endian().map_err(invalid)?;
         let segments = read_table(&file, wide(header.e_phoff(endian)), header.e_phnum(endian))?;
-        let sections: Vec<Header> =
+        let sections: Vec<NativeSectionHeader> =
             read_table(&file, wide(header.e_shoff(endian)), header.e_shnum(endian))?;
         let names = sections.get(usize::from(header.e_shstrndx(endian).0));
         let (offset, size) = names.and_then(|names| names.file_range(endian)).unwrap_or_default();
@@ -53,9 +53,9 @@ impl ElfFile {
         Ok(Self { file, segments, sections, section_names })
     }
 
-    pub(crate) fn identity(&self) -> Identity {
+    pub(crate) fn identity(&self) -> BuildIdentity {
         let program_headers = object::bytes_of_slice(&self.segments).to_vec();
-        Identity { build_id: self.build_id(), program_headers }
+        BuildIdentity { build_id: self.build_id(), program_headers }
     }
 
     fn build_id(&self) -> Option<Vec<u8>> {
@@ -81,49 +81,59 @@ impl ElfFile {
         read(&self.file, offset, size).ok()
     }
 
-    pub(super) fn section(&self, name: &str) -> Option<Stored> {
+    pub(super) fn section(&self, name: &str) -> Option<StoredSection> {
         self.stored(self.header_named(name)?)
     }
 
     /// The symbol table of this type, unless it is empty, and the strings that it refers to.
-    pub(super) fn symbol_table(&self, kind: SectionType) -> Option<(Stored, Stored)> {
+    pub(super) fn symbol_table(&self, kind: SectionType) -> Option<(StoredSection, StoredSection)> {
         let table = self.sections.iter().find(|section| section.sh_type(NativeEndian) == kind)?;
         let names = self.sections.get(table.sh_link(NativeEndian) as usize)?;
         Some((self.stored(table).filter(|table| table.size > 0)?, self.stored(names)?))
     }
 
-    fn header_named(&self, name: &str) -> Option<&Header> {
+    fn header_named(&self, name: &str) -> Option<&NativeSectionHeader> {
         let names = StringTable::new(&*self.section_names, 0, self.section_names.len() as u64);
         self.sections.iter().find(|it| it.name(NativeEndian, names) == Ok(name.as_bytes()))
     }
 
-    fn stored(&self, section: &Header) -> Option<Stored> {
-        type Prefix = <Elf as FileHeader>::CompressionHeader;
+    fn stored(&self, section: &NativeSectionHeader) -> Option<StoredSection> {
+        type Prefix = <NativeElf as FileHeader>::CompressionHeader;
         let (offset, length) = section.file_range(NativeEndian)?;
         if !is_within(&self.file, offset, length) {
             return None;
         }
-        let mut extent =
-            Extent { file: Rc::clone(&self.file), offset, length: usize::try_from(length).ok()? };
+        let mut range = FileRange {
+            file: Rc::clone(&self.file),
+            offset,
+            length: usize::try_from(length).ok()?,
+        };
         if !section.sh_flags(NativeEndian).contains(elf::SHF_COMPRESSED) {
-            return Some(Stored { size: extent.length, extent, compression: Compression::None });
+            return Some(StoredSection {
+                size: range.length,
+                range,
+                compression: Compression::None,
+            });
         }
         let prefix: Prefix = read_table(&self.file, offset, 1).ok()?.pop()?;
-        extent.offset += size_of::<Prefix>() as u64;
-        extent.length = extent.length.checked_sub(size_of::<Prefix>())?;
+        range.offset += size_of::<Prefix>() as u64;
+        range.length = range.length.checked_sub(size_of::<Prefix>())?;
         let compression = match prefix.ch_type(NativeEndian) {
             elf::ELFCOMPRESS_ZLIB => Compression::Zlib,
             elf::ELFCOMPRESS_ZSTD => Compression::Zstd,
             _ => Compression::Unknown,
         };
         let size = usize::try_from(wide(prefix.ch_size(NativeEndian))).ok()?;
-        Some(Stored { extent, compression, size })
+        Some(StoredSection { range, compression, size })
     }
 }
 
 /// Finds the build id in the bytes of a section or segment of notes. This does not allocate.
-pub fn build_id_in_notes(notes: &[u8], alignment: <Elf as FileHeader>::Word) -> Option<&[u8]> {
-    NoteIterator::<Elf>::new(NativeEndian, alignment, notes)
+pub fn build_id_in_notes(
+    notes: &[u8],
+    alignment: <NativeElf as FileHeader>::Word,
+) -> Option<&[u8]> {
+    NoteIterator::<NativeElf>::new(NativeEndian, alignment, notes)
         .ok()?
         .map_while(Result::ok)
         .filter(|note| note.name() == elf::ELF_NOTE_GNU)

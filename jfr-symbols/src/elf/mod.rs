@@ -1,6 +1,6 @@
 //! Finds the functions at an address of an ELF file, whether or not any process has loaded it.
 //!
-//! The recorder does this inside its host, so memory is bounded: the file is read in blocks, and
+//! The recorder does this inside the user's program, so memory is bounded: the file is read in blocks, and
 //! what has been read or parsed is kept in caches of fixed size. Only the indexes of functions and
 //! of compilation units grow with the file. An allocation that grows with it is allowed to fail.
 
@@ -23,33 +23,33 @@ pub(crate) use self::headers::ElfFile;
 pub use self::headers::build_id_in_notes;
 pub use self::open_file::Descriptors;
 use self::symbols::Symbols;
-use crate::Function;
+use crate::SourceFunction;
 
 /// What tells one build of a binary from another, and can be read from a file and from memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Identity {
-    /// The linker's, if it wrote one.
+pub struct BuildIdentity {
+    /// The id that the linker has given the build, if it has given one.
     pub build_id: Option<Vec<u8>>,
-    /// Their bytes.
+    /// The bytes of the program headers, which describe the segments.
     pub program_headers: Vec<u8>,
 }
 
-/// How much may be spent on one file.
+/// How much debug info is read from one file, and how much memory that may take.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct MemoryLimits {
     /// Past this many bytes of debug info, names come from the symbol table alone.
     pub debug_info: u64,
     /// About how many bytes all caches may take together. Smaller ones give the same names, slower.
     pub caches: usize,
 }
 
-impl Limits {
+impl MemoryLimits {
     /// The cache of each section that is not compressed. It can be small, since a miss is one read.
     fn for_plain_section(self) -> usize {
         self.caches / 64
     }
 
-    /// What the compressed sections share.
+    /// The cache that all compressed sections share.
     fn for_compressed_sections(self) -> usize {
         self.caches / 8 * 5
     }
@@ -72,15 +72,15 @@ impl ElfNames {
     /// Opens the file, unless it is unreadable or another build than the expected one.
     pub fn open(
         path: &Path,
-        expected: &Identity,
-        limits: Limits,
+        expected: &BuildIdentity,
+        limits: MemoryLimits,
         descriptors: Descriptors,
     ) -> Option<Self> {
         let file = ElfFile::open(path, descriptors).ok()?;
         (file.identity() == *expected).then(|| Self::of(&file, limits))
     }
 
-    pub(crate) fn of(file: &ElfFile, limits: Limits) -> Self {
+    pub(crate) fn of(file: &ElfFile, limits: MemoryLimits) -> Self {
         let symbols = Symbols::of(file, limits.for_plain_section()).unwrap_or_default();
         Self { symbols, debug_info: DebugInfo::of(file, limits) }
     }
@@ -101,7 +101,7 @@ impl ElfNames {
     /// The functions at an address of the file, the innermost first. Empty if it has no name.
     ///
     /// Many addresses are named fastest in ascending order.
-    pub fn functions(&self, address: u64) -> Vec<Function> {
+    pub fn functions(&self, address: u64) -> Vec<SourceFunction> {
         let debug_info = self.debug_info.as_ref();
         let mut functions =
             debug_info.and_then(|info| info.functions(address).ok()).unwrap_or_default();

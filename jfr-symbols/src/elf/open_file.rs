@@ -13,17 +13,17 @@ const OUR_POSITION: u64 = 0x6a66_7201;
 /// Who else can reach the descriptors that this thread opens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Descriptors {
-    /// Nobody, so a read is one system call.
+    /// No other code can reach them, so a read is one system call.
     Private,
-    /// A host program, which may close or replace them. So they are checked before each use.
+    /// The host program may close or replace them, so they are checked before each use.
     Shared,
 }
 
 /// A file that is opened again if its descriptor has been taken away.
 pub(super) struct OpenFile {
-    /// A temporary file has none.
+    /// The path by which the file can be opened again. A temporary file has none.
     path: Option<PathBuf>,
-    id: FileId,
+    id: FileIdentity,
     length: u64,
     descriptors: Descriptors,
     file: Cell<Option<File>>,
@@ -31,7 +31,7 @@ pub(super) struct OpenFile {
 
 /// Tells one file from another.
 #[derive(PartialEq, Eq)]
-struct FileId {
+struct FileIdentity {
     #[cfg(unix)]
     device_and_inode: (u64, u64),
 }
@@ -56,8 +56,13 @@ impl OpenFile {
     fn new(mut file: File, path: Option<PathBuf>, descriptors: Descriptors) -> io::Result<Self> {
         file.seek(SeekFrom::Start(OUR_POSITION))?;
         let metadata = file.metadata()?;
-        let (id, length) = (FileId::of(&metadata), metadata.len());
-        Ok(Self { path, id, length, descriptors, file: Cell::new(Some(file)) })
+        Ok(Self {
+            path,
+            id: FileIdentity::of(&metadata),
+            length: metadata.len(),
+            descriptors,
+            file: Cell::new(Some(file)),
+        })
     }
 
     /// The file's length when it was opened.
@@ -95,7 +100,7 @@ impl OpenFile {
         if self.descriptors == Descriptors::Private {
             return Some(file);
         }
-        let is_ours = file.metadata().is_ok_and(|metadata| FileId::of(&metadata) == self.id)
+        let is_ours = file.metadata().is_ok_and(|metadata| FileIdentity::of(&metadata) == self.id)
             && file.stream_position().is_ok_and(|position| position == OUR_POSITION);
         if !is_ours {
             mem::forget(file);
@@ -120,7 +125,7 @@ impl Drop for OpenFile {
     }
 }
 
-impl FileId {
+impl FileIdentity {
     #[cfg_attr(not(unix), allow(unused_variables))]
     fn of(metadata: &Metadata) -> Self {
         #[cfg(unix)]

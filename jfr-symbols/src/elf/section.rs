@@ -14,14 +14,14 @@ use super::{zeroed, zstd};
 pub(super) const BLOCK: usize = 16 << 10;
 
 /// A run of bytes in a file.
-pub(super) struct Extent {
+pub(super) struct FileRange {
     pub(super) file: Rc<OpenFile>,
     pub(super) offset: u64,
     pub(super) length: usize,
 }
 
-impl Extent {
-    /// Fills `buffer` with the bytes that begin `start` bytes into the extent.
+impl FileRange {
+    /// Fills `buffer` with the bytes that begin `start` bytes into the range.
     pub(super) fn read(&self, start: usize, buffer: &mut [u8]) -> Option<()> {
         self.file.read_at(self.offset + start as u64, buffer).ok()
     }
@@ -36,8 +36,8 @@ pub(super) enum Compression {
 }
 
 /// Where and how a section is stored.
-pub(super) struct Stored {
-    pub(super) extent: Extent,
+pub(super) struct StoredSection {
+    pub(super) range: FileRange,
     pub(super) compression: Compression,
     /// The size after decompression.
     pub(super) size: usize,
@@ -49,7 +49,7 @@ pub(super) trait BlockSource {
     fn read_block(&mut self, start: usize, block: &mut [u8]) -> Option<()>;
 }
 
-impl BlockSource for Extent {
+impl BlockSource for FileRange {
     fn read_block(&mut self, start: usize, block: &mut [u8]) -> Option<()> {
         self.read(start, block)
     }
@@ -62,7 +62,7 @@ impl BlockSource for Vec<u8> {
     }
 }
 
-pub(super) struct Section {
+pub(super) struct CachedSection {
     size: usize,
     cache: RefCell<Cache>,
 }
@@ -70,29 +70,29 @@ pub(super) struct Section {
 struct Cache {
     source: Box<dyn BlockSource>,
     /// A block's slot is its number modulo the number of slots, which is a power of two.
-    slots: Vec<Slot>,
+    slots: Vec<CachedBlock>,
 }
 
 #[derive(Clone, Default)]
-struct Slot {
+struct CachedBlock {
     number: Option<usize>,
     bytes: Vec<u8>,
 }
 
-impl Section {
+impl CachedSection {
     /// Opens a section, which will take about `memory` bytes at most.
-    pub(super) fn open(stored: Stored, memory: usize) -> Option<Self> {
-        let Stored { extent, compression, size } = stored;
+    pub(super) fn open(stored: StoredSection, memory: usize) -> Option<Self> {
+        let StoredSection { range, compression, size } = stored;
         let (source, for_blocks): (Box<dyn BlockSource>, _) = match compression {
-            Compression::None => (Box::new(extent), memory),
+            Compression::None => (Box::new(range), memory),
             Compression::Zlib => {
-                (Box::new(Inflater::new(extent, size, memory / 4 * 3)?), memory / 4)
+                (Box::new(Inflater::new(range, size, memory / 4 * 3)?), memory / 4)
             }
-            Compression::Zstd => (zstd::unpack(&extent, size, memory / 4 * 3)?, memory / 4),
+            Compression::Zstd => (zstd::unpack(&range, size, memory / 4 * 3)?, memory / 4),
             Compression::Unknown => return None,
         };
         let slots = (for_blocks / BLOCK).clamp(2, size.div_ceil(BLOCK).max(2) * 2);
-        let slots = vec![Slot::default(); 1 << slots.ilog2()];
+        let slots = vec![CachedBlock::default(); 1 << slots.ilog2()];
         Some(Self { size, cache: RefCell::new(Cache { source, slots }) })
     }
 

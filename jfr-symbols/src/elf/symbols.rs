@@ -4,19 +4,19 @@ use gimli::Reader;
 use object::read::elf::{FileHeader, Sym};
 use object::{NativeEndian, elf};
 
-use super::bytes::Bytes;
-use super::headers::{Elf, ElfFile, wide};
-use super::section::Section;
+use super::bytes::SectionReader;
+use super::headers::{ElfFile, NativeElf, wide};
+use super::section::CachedSection;
 
-type TableEntry = <Elf as FileHeader>::Sym;
+type TableEntry = <NativeElf as FileHeader>::Sym;
 
 #[derive(Default)]
 pub(super) struct Symbols {
     by_start: Vec<Symbol>,
-    names: Bytes,
+    names: SectionReader,
 }
 
-/// Names are left in the file until asked for.
+/// One function. `name` is an offset into the table of strings, which is read only when needed.
 struct Symbol {
     start: u64,
     size: u32,
@@ -29,7 +29,7 @@ impl Symbols {
     pub(super) fn of(file: &ElfFile, cache_size: usize) -> Option<Self> {
         let (table, names) =
             file.symbol_table(elf::SHT_SYMTAB).or_else(|| file.symbol_table(elf::SHT_DYNSYM))?;
-        let mut table = Bytes::of(Section::open(table, 0)?);
+        let mut table = SectionReader::of(CachedSection::open(table, 0)?);
         // Reserving all at once avoids copies. The part that stays unused is never resident.
         let mut by_start = Vec::new();
         by_start.try_reserve_exact(table.len() / size_of::<TableEntry>()).ok()?;
@@ -40,7 +40,7 @@ impl Symbols {
         }
         by_start.shrink_to_fit();
         by_start.sort_unstable_by_key(|symbol| (symbol.start, symbol.name));
-        Some(Self { by_start, names: Bytes::of(Section::open(names, cache_size)?) })
+        Some(Self { by_start, names: SectionReader::of(CachedSection::open(names, cache_size)?) })
     }
 
     /// Where the functions begin whose names have `part` near their start. This reads all names.
@@ -52,7 +52,7 @@ impl Symbols {
         found.map(|symbol| symbol.start)
     }
 
-    /// The name of the function that covers `address`. One that merely comes before it is no answer.
+    /// The name of the function that covers `address`. An address between two functions has no name.
     pub(super) fn at(&self, address: u64) -> Option<String> {
         let before = &self.by_start[..self.by_start.partition_point(|it| it.start <= address)];
         let start = before.last()?.start;

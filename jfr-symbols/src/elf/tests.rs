@@ -11,7 +11,7 @@ use object::{Object, ObjectSection};
 use super::*;
 
 /// So small that blocks and units are dropped and read again all the time.
-const TIGHT: Limits = Limits { debug_info: u64::MAX, caches: 1 << 20 };
+const TIGHT: MemoryLimits = MemoryLimits { debug_info: u64::MAX, caches: 1 << 20 };
 
 fn program() -> PathBuf {
     std::env::current_exe().unwrap()

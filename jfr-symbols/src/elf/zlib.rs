@@ -6,7 +6,7 @@
 use miniz_oxide::inflate::stream::{InflateState, inflate};
 use miniz_oxide::{DataFormat, MZFlush};
 
-use super::section::{BLOCK, BlockSource, Extent};
+use super::section::{BLOCK, BlockSource, FileRange};
 use super::zeroed;
 
 /// A checkpoint takes 43 KB, so closer ones would save little over holding the section itself.
@@ -16,33 +16,33 @@ const MIN_SPACING: usize = 8 * BLOCK;
 const MAX_RATIO: usize = 1032;
 
 pub(super) struct Inflater {
-    input: Input,
+    input: BufferedInput,
     /// Where the last read ended.
-    current: Position,
+    current: InflatePosition,
     /// The positions at 0, `spacing`, twice `spacing` and so on, as far as they have been reached.
-    checkpoints: Vec<Position>,
+    checkpoints: Vec<InflatePosition>,
     spacing: usize,
 }
 
 /// The compressed bytes, with a buffer that holds some of them.
-struct Input {
-    extent: Extent,
+struct BufferedInput {
+    range: FileRange,
     buffer: Vec<u8>,
-    /// Which block of the extent is in the buffer.
+    /// Which block of the range is in the buffer.
     buffered: Option<usize>,
 }
 
 #[derive(Clone)]
-struct Position {
+struct InflatePosition {
     state: Box<InflateState>,
     consumed: usize,
     produced: usize,
 }
 
 impl Inflater {
-    /// Makes one for a section of `size` bytes. Its checkpoints will take about `memory` bytes.
-    pub(super) fn new(extent: Extent, size: usize, memory: usize) -> Option<Self> {
-        if size / MAX_RATIO > extent.length {
+    /// Makes a decompressor for a section of `size` bytes. Its checkpoints will take about `memory` bytes.
+    pub(super) fn new(range: FileRange, size: usize, memory: usize) -> Option<Self> {
+        if size / MAX_RATIO > range.length {
             return None;
         }
         let affordable = (memory / size_of::<InflateState>()).max(1);
@@ -50,8 +50,8 @@ impl Inflater {
         let mut checkpoints = Vec::new();
         checkpoints.try_reserve_exact(size.div_ceil(spacing)).ok()?;
         let state = Box::new(InflateState::new(DataFormat::ZLibIgnoreChecksum));
-        let current = Position { state, consumed: 0, produced: 0 };
-        let input = Input { extent, buffer: zeroed(BLOCK)?, buffered: None };
+        let current = InflatePosition { state, consumed: 0, produced: 0 };
+        let input = BufferedInput { range, buffer: zeroed(BLOCK)?, buffered: None };
         Some(Self { input, current, checkpoints, spacing })
     }
 
@@ -92,14 +92,14 @@ impl BlockSource for Inflater {
     }
 }
 
-impl Input {
+impl BufferedInput {
     /// Some of the compressed bytes from `offset` on. It is empty only at their end.
     fn bytes_from(&mut self, offset: usize) -> Option<&[u8]> {
         let number = offset / BLOCK;
-        let length = BLOCK.min(self.extent.length - number * BLOCK);
+        let length = BLOCK.min(self.range.length - number * BLOCK);
         if self.buffered != Some(number) {
             self.buffered = None;
-            self.extent.read(number * BLOCK, &mut self.buffer[..length])?;
+            self.range.read(number * BLOCK, &mut self.buffer[..length])?;
             self.buffered = Some(number);
         }
         Some(&self.buffer[offset % BLOCK..length])

@@ -9,14 +9,18 @@ use std::rc::Rc;
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use super::open_file::OpenFile;
-use super::section::{BLOCK, BlockSource, Extent};
+use super::section::{BLOCK, BlockSource, FileRange};
 use super::zeroed;
 
 /// A window of this size is always allowed. It is enough for all of zstd's levels up to 19.
 const USUAL_WINDOW: usize = 8 << 20;
 
 /// Unpacks a section of `size` bytes. The result holds no more than `memory` bytes.
-pub(super) fn unpack(packed: &Extent, size: usize, memory: usize) -> Option<Box<dyn BlockSource>> {
+pub(super) fn unpack(
+    packed: &FileRange,
+    size: usize,
+    memory: usize,
+) -> Option<Box<dyn BlockSource>> {
     let window = memory.max(USUAL_WINDOW);
     if size <= memory {
         let mut bytes = Vec::new();
@@ -29,17 +33,17 @@ pub(super) fn unpack(packed: &Extent, size: usize, memory: usize) -> Option<Box<
     }
     let file = OpenFile::temporary(packed.file.descriptors()).ok()?;
     decode(packed, size, window, |offset, part| file.write_at(offset as u64, part))?;
-    Some(Box::new(Extent { file: Rc::new(file), offset: 0, length: size }))
+    Some(Box::new(FileRange { file: Rc::new(file), offset: 0, length: size }))
 }
 
 /// Hands each part of the section to `store`, with its offset. Fails unless they make `size` bytes.
 fn decode(
-    packed: &Extent,
+    packed: &FileRange,
     size: usize,
     window: usize,
     mut store: impl FnMut(usize, &[u8]) -> io::Result<()>,
 ) -> Option<()> {
-    let mut input = BufReader::with_capacity(BLOCK, Input { packed, position: 0 });
+    let mut input = BufReader::with_capacity(BLOCK, RangeReader { packed, position: 0 });
     let mut output = zeroed(8 * BLOCK)?;
     let mut decoder = FrameDecoder::new();
     decoder.set_max_window_size(window as u64);
@@ -63,12 +67,12 @@ fn decode(
 }
 
 /// Reads the compressed bytes from their start to their end.
-struct Input<'a> {
-    packed: &'a Extent,
+struct RangeReader<'a> {
+    packed: &'a FileRange,
     position: usize,
 }
 
-impl Read for Input<'_> {
+impl Read for RangeReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = buffer.len().min(self.packed.length - self.position);
         self.packed.read(self.position, &mut buffer[..length]).ok_or(io::ErrorKind::Other)?;
@@ -92,8 +96,8 @@ mod tests {
         let bytes = Vec::from_iter(frames.flatten());
         let file = Rc::new(OpenFile::temporary(Descriptors::Shared).unwrap());
         file.write_at(0, &bytes).unwrap();
-        let packed = Extent { file: Rc::clone(&file), offset: 0, length: bytes.len() };
-        let cut_short = Extent { file, offset: 0, length: bytes.len() - 9 };
+        let packed = FileRange { file: Rc::clone(&file), offset: 0, length: bytes.len() };
+        let cut_short = FileRange { file, offset: 0, length: bytes.len() - 9 };
         for memory in [0, 1 << 20] {
             let mut block = [0; BLOCK];
             let mut unpacked = unpack(&packed, section.len(), memory).unwrap();

@@ -1,6 +1,8 @@
 //! Names stack frames: from a return address to functions and lines.
 //!
-//! This reads files and takes some megabytes, so it is for a background thread.
+//! A [`Namer`] finds the module that holds an address, and has `jfr-symbols` look the address up in
+//! the module's file. Systems other than Linux use the `backtrace` crate for that. Naming reads files
+//! and takes some megabytes, so it belongs on a background thread.
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -40,7 +42,7 @@ pub struct Named {
 /// It holds files open meanwhile, so it stays on the thread that made it.
 pub struct Namer {
     detail: FrameNames,
-    loaded: Option<platform::Resolver>,
+    loaded: Option<platform::Symbolizer>,
 }
 
 impl Namer {
@@ -51,21 +53,21 @@ impl Namer {
 
     /// Names the call that returns to `return_address`. Any number is safe to ask about.
     pub fn name(&mut self, return_address: usize) -> Named {
-        let place = platform::Place::of(return_address);
+        let code = platform::CodeAddress::of(return_address);
         let mut frames = match self.detail {
             FrameNames::Off => Vec::new(),
-            detail => self.loaded.get_or_insert_default().frames(&place, detail),
+            detail => self.loaded.get_or_insert_default().frames(&code, detail),
         };
         if frames.is_empty() {
-            frames.push(NamedFrame { frame: place.unnamed(), shown: Shown::Always });
+            frames.push(NamedFrame { frame: code.unnamed(), shown: Shown::Always });
         }
-        Named { frames, may_change: place.may_change() }
+        Named { frames, may_change: code.may_change() }
     }
 
     /// Gives all that was loaded back to the operating system. It is loaded again when needed.
     pub fn release(&mut self) {
-        if let Some(resolver) = self.loaded.take() {
-            resolver.release();
+        if let Some(symbolizer) = self.loaded.take() {
+            symbolizer.release();
         }
     }
 }
@@ -76,9 +78,9 @@ impl fmt::Debug for Namer {
     }
 }
 
-/// The frame of a return address as a binary's name and an address in it. Reads no file.
+/// A frame that shows only the binary's name and an address in that binary. This reads no file.
 ///
 /// The address is that of the call's last byte, because the next one may belong to another line.
 pub fn unnamed(return_address: usize) -> Frame {
-    platform::Place::of(return_address).unnamed()
+    platform::CodeAddress::of(return_address).unnamed()
 }

@@ -5,7 +5,7 @@ use jfr_format::write::Frame;
 
 use super::{FrameNames, Namer, module_changes, modules, unnamed};
 
-/// Gives back what it has loaded when it is dropped.
+/// A namer for the addresses of another process. Dropping it frees what it has loaded.
 pub(crate) struct OtherRun {
     namer: Namer,
     loaded: Vec<Module>,
@@ -13,16 +13,18 @@ pub(crate) struct OtherRun {
 }
 
 impl OtherRun {
-    /// Makes one, without reading any file.
+    /// Makes a namer, without reading any file.
     pub(crate) fn new(detail: FrameNames) -> Self {
         Self { namer: Namer::new(detail), changes: module_changes(), loaded: modules() }
     }
 
-    /// Answers as a [`jfr_format::module::Namer`] does.
+    /// The frames at `offset` in the other process's `module`. There are none unless this process has
+    /// loaded the same build.
     pub(crate) fn frames(&mut self, module: &Module, offset: u64) -> Vec<(Frame, Shown)> {
         let changes = module_changes();
         if self.changes != changes {
-            (self.changes, self.loaded) = (changes, modules());
+            self.changes = changes;
+            self.loaded = modules();
         }
         let address_in = |own: &Module| {
             let address = own.bias.wrapping_add(offset);

@@ -85,16 +85,16 @@ fn names_are_the_same_after_a_release() {
 #[test]
 fn the_portable_path_finds_the_same_functions_and_lines() {
     let address = outer().0;
-    let place = portable::Place::of(address);
-    let mut resolver = portable::Resolver::default();
+    let code = portable::CodeAddress::of(address);
+    let mut symbolizer = portable::Symbolizer::default();
     for detail in [FrameNames::Lines, FrameNames::Symbols] {
         let brief = |it: &NamedFrame| (it.frame.method.clone(), it.frame.line, it.shown);
         let expected: Vec<_> = Namer::new(detail).name(address).frames.iter().map(brief).collect();
-        assert_eq!(Vec::from_iter(resolver.frames(&place, detail).iter().map(brief)), expected);
+        assert_eq!(Vec::from_iter(symbolizer.frames(&code, detail).iter().map(brief)), expected);
     }
-    resolver.release();
-    assert_eq!(place.unnamed().class, unnamed(address).class);
-    assert!(!place.may_change());
+    symbolizer.release();
+    assert_eq!(code.unnamed().class, unnamed(address).class);
+    assert!(!code.may_change());
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -102,11 +102,11 @@ mod on_linux {
     use std::process::Command;
     use std::{env, fs};
 
-    use jfr_symbols::{Descriptors, ElfNames, Limits};
+    use jfr_symbols::{Descriptors, ElfNames, MemoryLimits};
 
     use super::*;
 
-    const SMALL: Limits = Limits { debug_info: 1000, caches: 1 << 20 };
+    const SMALL: MemoryLimits = MemoryLimits { debug_info: 1000, caches: 1 << 20 };
 
     /// Runs the test of this name again, alone in a process, and says whether this is that process.
     fn is_alone_in_a_process(test: &str) -> bool {

@@ -5,7 +5,7 @@
 //! out the ids from `g * MAX_STACKS + 1`, so no id is ever used twice.
 //!
 //! The stacks themselves lie in memory that can outlive the process, as `jfr_format::leftovers`
-//! describes it. What only finds and inserts them is private:
+//! describes it. The words that serve only to find and insert stacks are in private memory:
 //!
 //! ```text
 //! header     CURRENT, TAKEN, RECYCLED
@@ -53,12 +53,12 @@ const ORDINAL_MASK: u64 = u32::MAX as u64;
 
 /// A stack that has been walked, and may not be in the table yet.
 #[derive(Clone, Copy)]
-pub(super) struct Walked<'a> {
+pub(super) struct WalkedStack<'a> {
     pub(super) addresses: &'a [usize],
     pub(super) truncated: bool,
 }
 
-pub(super) struct Table {
+pub(super) struct StackTable {
     words: Words<{ PADDED + 2 * HALF }>,
     stacks: Area,
     /// The words in each half of `stacks`. An area of less than [`SIZE`] holds fewer frames.
@@ -66,7 +66,7 @@ pub(super) struct Table {
     on_overflow: fn(),
 }
 
-impl Table {
+impl StackTable {
     /// Makes an empty table, which calls `on_overflow` each time it leaves a generation behind.
     pub(super) fn new(stacks: Area, on_overflow: fn()) -> io::Result<Self> {
         let half_len = stacks.len().min(SIZE) / 2 / 8;
@@ -74,7 +74,7 @@ impl Table {
     }
 
     /// Finds or inserts a stack. Gives `None` if it is new and both generations are full.
-    pub(super) fn intern(&self, stack: Walked<'_>) -> Option<StackId> {
+    pub(super) fn intern(&self, stack: WalkedStack<'_>) -> Option<StackId> {
         let hash = hash_all(stack.addresses);
         loop {
             let generation = self.generation(self.words[CURRENT].load(Acquire));
@@ -91,10 +91,12 @@ impl Table {
             let inserted = if is_current { generation.insert(stack, hash) } else { None };
             generation.words[WRITERS].fetch_sub(1, Release);
 
-            match inserted {
-                Some(ordinal) => return generation.id(ordinal),
-                None if self.move_on_from(generation.number) => {}
-                None => return None,
+            if let Some(ordinal) = inserted {
+                return generation.id(ordinal);
+            }
+            let has_moved_on = self.move_on_from(generation.number);
+            if !has_moved_on {
+                return None;
             }
         }
     }
@@ -149,7 +151,7 @@ impl Table {
         true
     }
 
-    /// Whether all that was just read from a generation's half did belong to that generation.
+    /// Whether a generation's half has not been reused, so that what was just read from it is valid.
     fn still_holds(&self, number: u64) -> bool {
         fence(Acquire);
         (number..=number + 1).contains(&self.words[CURRENT].load(Relaxed))
@@ -173,13 +175,14 @@ struct Generation<'a> {
     number: u64,
     words: &'a [AtomicU64],
     stacks: Area,
-    /// The word of that area at which its half begins.
+    /// The word of `stacks` at which this generation's half begins.
     first_stack: usize,
     max_frames: usize,
 }
 
 impl Generation<'_> {
-    /// Some words of its extents and frames, unless there is no memory for them.
+    /// Some words of this generation's half of `stacks`, unless there is no memory for them. The half
+    /// begins with an [`Extent`] for each stack, and the frames follow.
     #[inline]
     fn stack_words(&self, start: usize, len: usize) -> Option<&[AtomicU64]> {
         let start = self.first_stack + start;
@@ -191,7 +194,7 @@ impl Generation<'_> {
     }
 
     /// Gives the stack's ordinal, or else the empty index slot where it belongs.
-    fn probe(&self, stack: Walked<'_>, hash: u64) -> Result<usize, &AtomicU64> {
+    fn probe(&self, stack: WalkedStack<'_>, hash: u64) -> Result<usize, &AtomicU64> {
         let mut position = hash as usize;
         loop {
             let slot = &self.words[INDEX + position % INDEX_SLOTS];
@@ -206,7 +209,7 @@ impl Generation<'_> {
         }
     }
 
-    fn holds_at(&self, ordinal: usize, stack: Walked<'_>) -> bool {
+    fn holds_at(&self, ordinal: usize, stack: WalkedStack<'_>) -> bool {
         self.stack(ordinal).is_some_and(|(frames, truncated)| {
             let frames = frames.iter().map(|frame| frame.load(Relaxed) as usize);
             truncated == stack.truncated && frames.eq(stack.addresses.iter().copied())
@@ -220,7 +223,7 @@ impl Generation<'_> {
     }
 
     /// Gives the stack's ordinal, or `None` if the generation is full.
-    fn insert(&self, stack: Walked<'_>, hash: u64) -> Option<usize> {
+    fn insert(&self, stack: WalkedStack<'_>, hash: u64) -> Option<usize> {
         let len = stack.addresses.len();
         let Some((ordinal, start)) = self.claim(len) else {
             return self.probe(stack, hash).ok();
@@ -241,10 +244,11 @@ impl Generation<'_> {
             match self.probe(stack, hash) {
                 // Another thread was first. Our copy stays unused, so that the stack has one id.
                 Ok(theirs) => return Some(theirs),
-                Err(slot) if slot.compare_exchange(0, entry, Release, Relaxed).is_ok() => {
-                    return Some(ordinal);
+                Err(empty) => {
+                    if empty.compare_exchange(0, entry, Release, Relaxed).is_ok() {
+                        return Some(ordinal);
+                    }
                 }
-                Err(_) => {}
             }
         }
     }

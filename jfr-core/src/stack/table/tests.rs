@@ -2,15 +2,15 @@
 
 use super::*;
 
-fn table() -> Table {
-    Table::new(Area::private(SIZE).unwrap(), || {}).unwrap()
+fn table() -> StackTable {
+    StackTable::new(Area::private(SIZE).unwrap(), || {}).unwrap()
 }
 
-fn intern(table: &Table, addresses: &[usize]) -> Option<u64> {
-    table.intern(Walked { addresses, truncated: false }).map(StackId::get)
+fn intern(table: &StackTable, addresses: &[usize]) -> Option<u64> {
+    table.intern(WalkedStack { addresses, truncated: false }).map(StackId::get)
 }
 
-fn addresses(table: &Table, id: u64) -> Option<Vec<usize>> {
+fn addresses(table: &StackTable, id: u64) -> Option<Vec<usize>> {
     table.lookup(StackId::new(id).unwrap()).map(|trace| trace.addresses)
 }
 
@@ -25,7 +25,7 @@ fn ids_count_from_one_and_tell_truncated_stacks_apart() {
     assert_eq!(intern(&table, &[7, 8]), Some(1));
     assert_eq!(intern(&table, &[8, 7]), Some(2));
     assert_eq!(intern(&table, &[7, 8]), Some(1));
-    let cut = table.intern(Walked { addresses: &[7, 8], truncated: true }).unwrap();
+    let cut = table.intern(WalkedStack { addresses: &[7, 8], truncated: true }).unwrap();
     assert_eq!(cut.get(), 3);
     assert_eq!(table.lookup(cut), Some(Trace { addresses: vec![7, 8], truncated: true }));
 }
@@ -92,8 +92,14 @@ fn an_id_never_names_another_stack_while_generations_turn_over() {
             if let Some(&(id, name)) = seen.get(seen.len() / 2) {
                 assert!(addresses(&table, id).is_none_or(|found| found == deep(name)));
             }
-            table.take_overflow().inspect(|&full| table.recycle(full));
+            if let Some(full) = table.take_overflow() {
+                table.recycle(full);
+            }
         }
     };
-    thread::scope(|scope| (0..3).for_each(|thread| _ = scope.spawn(move || churn(thread))));
+    thread::scope(|scope| {
+        for thread in 0..3 {
+            scope.spawn(move || churn(thread));
+        }
+    });
 }

@@ -7,7 +7,7 @@ use super::live_stack::LiveStack;
 use super::memo::Subject;
 use super::{Unwinder, rule};
 use crate::stack::CallSite;
-use crate::stack::paths::{Anchor, Call, CallPath, LONGEST};
+use crate::stack::paths::{Anchor, CallPath, MAX_PATH_FRAMES, PathFrame};
 
 impl Unwinder {
     /// The functions between `site` and `anchor`. The anchor must be in a caller of the site.
@@ -35,22 +35,22 @@ impl Unwinder {
         let Some(stack) = stack.filter(|stack| stack.len() > 0) else { return CallPath::EMPTY };
 
         let mut premises = Premises::default();
-        let mut addresses = [0; LONGEST + 1];
+        let mut addresses = [0; MAX_PATH_FRAMES + 1];
         let len = super::fill(
             &mut addresses,
-            self.walker.frames(start, stack, |premise| _ = premises.add(premise)),
+            self.walker.frames(start, stack, |premise| premises.note(premise)),
         );
         // The last frame is that of the anchor's function, which is no part of the path.
         let addresses = &addresses[..len - 1];
 
-        let mut calls = [Call::default(); LONGEST];
+        let mut calls = [PathFrame::default(); MAX_PATH_FRAMES];
         for (call, &return_address) in calls.iter_mut().zip(addresses) {
             let address = return_address - 1;
             #[expect(unsafe_code)]
             // SAFETY: The walk has just found this frame on the thread's stack.
             let module = unsafe { self.walker.modules.find(address) };
             let function = module.and_then(|(module, _)| rule::function_start(&module, address));
-            *call = Call { function: function.unwrap_or(return_address), return_address };
+            *call = PathFrame { function: function.unwrap_or(return_address), return_address };
         }
         let path = CallPath::of(&calls[..addresses.len()]);
 
@@ -58,7 +58,7 @@ impl Unwinder {
             && let Some(memo) = &self.memo
         {
             memo.remember(Subject::CallPath, start, stack, id, &premises, |keep| {
-                self.walker.repeat(start, stack, LONGEST + 1, keep);
+                self.walker.repeat(start, stack, MAX_PATH_FRAMES + 1, keep);
             });
         }
         path

@@ -4,15 +4,17 @@ use super::arch::compact;
 use super::live_stack::LiveStack;
 use super::walker::Premise;
 
-/// A stack through more libraries than this, of those that can be unloaded, is walked each time.
+/// A stack that passes through more unloadable libraries than this is not kept in the memo.
 const MAX_LIBRARIES: usize = 8;
 
-/// Says what one slot of the stack holds: 16 bits of slot, and above them 48 of content.
+/// States what one slot of the stack must hold. The low 16 bits are the slot's number, and the other
+/// 48 are the content: a return address, or the number of another slot.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Check(pub(super) u64);
+pub(super) struct SlotCheck(pub(super) u64);
 
-impl Check {
-    /// Marks content that is the number of another slot, which is the same on every thread.
+impl SlotCheck {
+    /// Marks a pointer to another slot. The pointer is stored as that slot's number, which unlike its
+    /// address is equal on every thread.
     const POINTS_TO_SLOT: u64 = 1 << 47;
 
     fn new(slot: usize, content: usize, mark: u64) -> Option<Self> {
@@ -30,7 +32,7 @@ impl Check {
         self.0 >> 16
     }
 
-    /// What a check on this slot must have as its content, to hold.
+    /// What the slot holds now, in the form of a check's content.
     #[inline]
     pub(super) fn content_of(stack: LiveStack, slot: u16) -> Option<u64> {
         let word = stack.get(slot.into())?;
@@ -52,7 +54,8 @@ impl Check {
     }
 }
 
-/// Gathers the premises of one walk, but for the checks themselves, which take too much room.
+/// A summary of the premises of one walk. It only counts the checks, which would take too much of
+/// the thread's stack. `Walker::repeat` produces them again if the memo needs them.
 #[derive(Default)]
 pub(super) struct Premises {
     pub(super) checks: usize,
@@ -62,13 +65,19 @@ pub(super) struct Premises {
 }
 
 impl Premises {
-    /// Notes a premise, and gives its check if it has one.
+    /// Adds a premise to the summary.
     #[inline]
-    pub(super) fn add(&mut self, premise: Premise) -> Option<Check> {
+    pub(super) fn note(&mut self, premise: Premise) {
+        self.add(premise);
+    }
+
+    /// Adds a premise to the summary, and gives its check if it is about a slot.
+    #[inline]
+    pub(super) fn add(&mut self, premise: Premise) -> Option<SlotCheck> {
         let check = match premise {
-            Premise::ReturnAddress { slot, address } => Check::new(slot, compact(address), 0),
+            Premise::ReturnAddress { slot, address } => SlotCheck::new(slot, compact(address), 0),
             Premise::FramePointer { slot, target } => {
-                Check::new(slot, target, Check::POINTS_TO_SLOT)
+                SlotCheck::new(slot, target, SlotCheck::POINTS_TO_SLOT)
             }
             Premise::Library { address, fingerprint } => {
                 self.add_library(address, fingerprint);

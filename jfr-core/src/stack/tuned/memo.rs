@@ -7,7 +7,7 @@
 //! Each branch names the first slot in which the stacks below it differ, and what that slot holds
 //! picks the child. The tree only proposes a record: the record's checks decide.
 //!
-//! Readers write nothing. A thread that would have to wait in order to write goes without.
+//! A lookup writes nothing. A thread that finds another one adding a record does not add its own.
 
 use std::cell::Cell;
 use std::io;
@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 
 use super::Registers;
-use super::check::{Check, Premises};
+use super::check::{Premises, SlotCheck};
 use super::live_stack::LiveStack;
 use super::modules::ModuleFinder;
 use super::word_map::WordMap;
@@ -28,7 +28,7 @@ const RECORD_WORDS: usize = 1 << 20;
 /// A record adds at most two links to the tree, so their map is never more than 3/4 full.
 const MAX_RECORDS: usize = 24 << 10;
 const LINK_SLOTS: usize = 1 << 16;
-/// A full memo starts afresh once it has failed a thread this often. Doing so sooner would keep a
+/// A full memo is cleared once one thread has missed this often. Clearing it sooner would keep a
 /// program with too many stacks busy refilling it.
 const MISSES_BEFORE_CLEARING: u32 = 1 << 16;
 
@@ -44,20 +44,20 @@ pub(super) enum Subject {
 }
 
 pub(super) struct Memo {
-    /// Leads from a root's or a branch's key to a `Node`.
+    /// Leads from a root's or a branch's key to a `TreeNode`.
     links: WordMap<{ 2 * LINK_SLOTS }>,
     records: Words<RECORD_WORDS>,
     /// Odd while the memo is being cleared.
     version: AtomicU64,
     is_full: AtomicBool,
-    writer: OwnCacheLines<Mutex<Used>>,
+    writer: CacheAligned<Mutex<Occupancy>>,
 }
 
 #[repr(align(128))]
-struct OwnCacheLines<T>(T);
+struct CacheAligned<T>(T);
 
 #[derive(Default)]
-struct Used {
+struct Occupancy {
     words: usize,
     records: usize,
 }
@@ -69,11 +69,11 @@ impl Memo {
             records: Words::new()?,
             version: AtomicU64::new(0),
             is_full: AtomicBool::new(false),
-            writer: OwnCacheLines(Mutex::default()),
+            writer: CacheAligned(Mutex::default()),
         })
     }
 
-    /// The id that was remembered for the stack as it is now.
+    /// The id of the record whose checks all hold for `stack`, if there is such a record.
     #[inline]
     pub(super) fn recall(
         &self,
@@ -88,9 +88,10 @@ impl Memo {
             self.version.load(Relaxed) == version & !1
         };
 
-        let mut node = Node(self.links.get(root_key(subject, start, stack))?);
+        let mut node = TreeNode(self.links.get(root_key(subject, start, stack))?);
         while !node.is_leaf() {
-            let child = Node(self.links.get(node.key(Check::content_of(stack, node.slot())?))?);
+            let child =
+                TreeNode(self.links.get(node.key(SlotCheck::content_of(stack, node.slot())?))?);
             // Only a read during clearing could lead in a circle.
             node = (child.position() > node.position()).then_some(child)?;
         }
@@ -115,7 +116,7 @@ impl Memo {
 
     /// Remembers a stack that has just been walked, if that can be done without waiting.
     ///
-    /// `repeat_walk` is asked for the checks that `premises` counted.
+    /// `repeat_walk` must pass each check that `premises` has counted to its argument.
     pub(super) fn remember(
         &self,
         subject: Subject,
@@ -123,7 +124,7 @@ impl Memo {
         stack: LiveStack,
         id: NonZeroU64,
         premises: &Premises,
-        repeat_walk: impl FnOnce(&mut dyn FnMut(Check)),
+        repeat_walk: impl FnOnce(&mut dyn FnMut(SlotCheck)),
     ) {
         if premises.is_unverifiable || (self.is_full.load(Relaxed) && !has_missed_enough()) {
             return;
@@ -135,32 +136,45 @@ impl Memo {
 
         let libraries = premises.libraries().as_flattened();
         let lengths = premises.checks as u64 | (libraries.len() as u64) << 32;
-        let header: [u64; Record::HEADER] = [start.ip as u64, id.get(), lengths];
-        let (at, len) = (used.words, header.len() + premises.checks + libraries.len());
+        let header: [u64; WalkRecord::HEADER] = [start.ip as u64, id.get(), lengths];
+        let at = used.words;
+        let len = header.len() + premises.checks + libraries.len();
         let room = self.records.get(at..at + len).filter(|_| used.records < MAX_RECORDS);
-        let Some(room) = room else { return self.is_full.store(true, Relaxed) };
-        *used = Used { words: at + len, records: used.records + 1 };
+        let Some(room) = room else {
+            self.is_full.store(true, Relaxed);
+            return;
+        };
+        *used = Occupancy { words: at + len, records: used.records + 1 };
 
-        // A reader of the record that was here before sees, with these words, that it was cleared.
+        // A thread may still be reading an older record at this place. If it sees any of the new
+        // words, it must also see that `version` has changed.
         fence(Release);
         let mut written = 0;
         let mut push = |value| {
-            room.get(written).inspect(|word| word.store(value, Relaxed));
+            if let Some(word) = room.get(written) {
+                word.store(value, Relaxed);
+            }
             written += 1;
         };
-        header.into_iter().for_each(&mut push);
+        for word in header {
+            push(word);
+        }
         repeat_walk(&mut |check| push(check.0));
-        libraries.iter().copied().for_each(&mut push);
+        for &word in libraries {
+            push(word);
+        }
 
-        if written != len || self.link(root_key(subject, start, stack), Node::leaf(at)).is_none() {
+        if written != len
+            || self.link(root_key(subject, start, stack), TreeNode::leaf(at)).is_none()
+        {
             self.is_full.store(true, Relaxed);
         }
     }
 
     /// Puts a leaf into the tree under `key`. Gives `None` if there is no room.
-    fn link(&self, mut key: u64, leaf: Node) -> Option<()> {
+    fn link(&self, mut key: u64, leaf: TreeNode) -> Option<()> {
         let new = self.record(leaf)?;
-        while let Some(node) = self.links.get(key).map(Node) {
+        while let Some(node) = self.links.get(key).map(TreeNode) {
             let old = self.record(node)?;
             let pairs = old.checks().zip(new.checks());
             let difference = pairs.enumerate().find(|(_, (old, new))| old != new);
@@ -170,14 +184,14 @@ impl Memo {
                     if old.slot() != new.slot() {
                         break;
                     }
-                    let branch = Node::branch(leaf.record(), position, new.slot());
+                    let branch = TreeNode::branch(leaf.record(), position, new.slot());
                     self.links.set(branch.key(old.content()), node.0)?;
                     self.links.set(branch.key(new.content()), leaf.0)?;
                     return self.links.set(key, branch.0);
                 }
                 _ => match new.checks().nth(node.position()) {
                     Some(check) => key = node.key(check.content()),
-                    // The same stack, whose record is out of date.
+                    // The old record is for this very stack but out of date, so it is replaced.
                     None => break,
                 },
             }
@@ -185,22 +199,22 @@ impl Memo {
         self.links.set(key, leaf.0)
     }
 
-    fn clear(&self, used: &mut Used) {
+    fn clear(&self, used: &mut Occupancy) {
         self.version.fetch_add(1, Relaxed);
         fence(Release);
         self.links.clear();
-        *used = Used::default();
+        *used = Occupancy::default();
         self.is_full.store(false, Relaxed);
         self.version.fetch_add(1, Release);
     }
 
     #[inline]
-    fn record(&self, node: Node) -> Option<Record<'_>> {
+    fn record(&self, node: TreeNode) -> Option<WalkRecord<'_>> {
         let ([ip, id, lengths], rest) = self.records.get(node.record()..)?.split_first_chunk()?;
         let lengths = lengths.load(Relaxed);
         let (checks, rest) = rest.split_at_checked(lengths as u32 as usize)?;
         let (libraries, _) = rest.get(..(lengths >> 32) as usize)?.as_chunks();
-        Some(Record { ip: ip.load(Relaxed) as usize, id: id.load(Relaxed), checks, libraries })
+        Some(WalkRecord { ip: ip.load(Relaxed) as usize, id: id.load(Relaxed), checks, libraries })
     }
 }
 
@@ -210,7 +224,8 @@ fn has_missed_enough() -> bool {
     misses == 0
 }
 
-/// Covers where the registers are kept, because a check on the frame pointer reads it there.
+/// The key of the tree for one call site and size of stack. It includes where in its frame `start`
+/// lies, because a check on the first frame pointer reads that register from `start`.
 #[inline]
 fn root_key(subject: Subject, start: &Registers, stack: LiveStack) -> u64 {
     let kept_at = std::ptr::from_ref(start).addr().wrapping_sub(start.sp);
@@ -219,44 +234,46 @@ fn root_key(subject: Subject, start: &Registers, stack: LiveStack) -> u64 {
 }
 
 /// The result of one walk, and its premises.
-struct Record<'a> {
+struct WalkRecord<'a> {
     ip: usize,
     id: u64,
     checks: &'a [AtomicU64],
     libraries: &'a [[AtomicU64; 2]],
 }
 
-impl Record<'_> {
+impl WalkRecord<'_> {
     const HEADER: usize = 3;
 
     #[inline]
-    fn checks(&self) -> impl Iterator<Item = Check> {
-        self.checks.iter().map(|word| Check(word.load(Relaxed)))
+    fn checks(&self) -> impl Iterator<Item = SlotCheck> {
+        self.checks.iter().map(|word| SlotCheck(word.load(Relaxed)))
     }
 
-    /// This is most of what a capture costs, so it is unrolled.
+    /// Whether all checks hold. This loop is most of what a capture costs, so it is unrolled.
     #[inline]
     fn holds(&self, stack: LiveStack) -> bool {
-        let holds = |word: &AtomicU64| Check(word.load(Relaxed)).holds(stack);
+        let holds = |word: &AtomicU64| SlotCheck(word.load(Relaxed)).holds(stack);
         let (fours, rest) = self.checks.as_chunks();
         fours.iter().all(|[a, b, c, d]| holds(a) && holds(b) && holds(c) && holds(d))
             && rest.iter().all(holds)
     }
 }
 
-/// A leaf or a branch: 16 bits of slot, 16 of position, 31 for a record, and one that is set.
+/// A leaf or a branch of the tree. From the lowest bit on, it holds a slot (16 bits), the position of
+/// a check (16 bits) and the offset of a record (31 bits). The top bit is set, so that it is never 0.
 #[derive(Clone, Copy)]
-struct Node(u64);
+struct TreeNode(u64);
 
-impl Node {
-    /// Beyond the checks of any record.
+impl TreeNode {
+    /// The position that marks a leaf. No record has that many checks.
     const LEAF: usize = u16::MAX as usize;
 
     fn leaf(record: usize) -> Self {
         Self::branch(record, Self::LEAF, 0)
     }
 
-    /// The records below it agree with `record` up to the check at `position`, which is on `slot`.
+    /// A branch whose records all agree with `record` before the check at `position`. That check is
+    /// on `slot`.
     fn branch(record: usize, position: usize, slot: u16) -> Self {
         Self(1 << 63 | (record as u64) << 32 | (position as u64) << 16 | u64::from(slot))
     }

@@ -1,7 +1,12 @@
-//! The fast way to capture a stack on Linux: cached `.eh_frame` rules, behind a memo.
+//! The fast unwinder, for Linux on x86-64 and AArch64.
 //!
-//! It needs no frame pointers, and reads nothing but the thread's own stack. Where it cannot be
-//! sure of the next frame, the stack ends.
+//! The `walker` steps from frame to frame by rules that it reads from `.eh_frame` and caches. So it
+//! needs no frame pointers. It reads only the thread's own stack, and stops where it cannot be sure
+//! of the next frame.
+//!
+//! Most captures need no walk. Each walk reports its *premises*, which are the words of the stack
+//! that it relied on. The `memo` stores them with the result, and gives the same result whenever a
+//! stack holds the same words again.
 
 #[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
 #[cfg_attr(target_arch = "x86_64", path = "x86_64/mod.rs")]
@@ -23,7 +28,7 @@ use self::live_stack::LiveStack;
 use self::memo::{Memo, Subject};
 pub(super) use self::registers::Registers;
 use self::walker::Walker;
-use super::table::{Table, Walked};
+use super::table::{StackTable, WalkedStack};
 use super::{CallSite, Captured, StackId, buffer, portable};
 use crate::base::config::budget::Tables;
 use crate::base::{Lock, PerProcess};
@@ -61,22 +66,22 @@ impl Unwinder {
         Ok(Some(Self { memo, walker }))
     }
 
-    /// The stack's id, if that can be had without a walk.
+    /// The stack's id, if the memo has one that belongs to the table's current generation.
     #[inline]
-    pub(super) fn recall(&self, start: &Registers, table: &Table) -> Option<StackId> {
+    pub(super) fn recall(&self, start: &Registers, table: &StackTable) -> Option<StackId> {
         let memo = self.memo.as_ref()?;
         let stack = LiveStack::known(start.sp)?;
         let id = StackId(memo.recall(Subject::StackTrace, start, stack, &self.walker.modules)?);
         table.is_current(id).then_some(id)
     }
 
-    /// Walks and interns the stack, so that it can be recalled the next time.
-    pub(super) fn capture(&self, site: &CallSite, table: &Table, depth: usize) -> Captured {
+    /// Walks the stack, stores it in the table, and adds it to the memo for the next time.
+    pub(super) fn capture(&self, site: &CallSite, table: &StackTable, depth: usize) -> Captured {
         let start = &site.registers;
         let Some(stack) = LiveStack::find(start.sp) else {
             return portable::capture(site, table, depth);
         };
-        // A thread's first capture comes here only to learn its bounds.
+        // A thread's first capture could not use the memo, since the bounds of its stack were unknown.
         if let Some(id) = self.recall(start, table) {
             return Captured::Stack(id);
         }
@@ -84,10 +89,10 @@ impl Unwinder {
         let mut premises = Premises::default();
         let captured = buffer::intern(table, depth, |buffer| {
             premises = Premises::default();
-            let mut frames = self.walker.frames(start, stack, |premise| _ = premises.add(premise));
+            let mut frames = self.walker.frames(start, stack, |premise| premises.note(premise));
             let len = fill(buffer, &mut frames);
             let truncated = len == buffer.len() && frames.next().is_some();
-            Walked { addresses: &buffer[..len], truncated }
+            WalkedStack { addresses: &buffer[..len], truncated }
         });
 
         if let Captured::Stack(id) = captured

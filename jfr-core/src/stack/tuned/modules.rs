@@ -181,3 +181,21 @@ unsafe fn module_of<'a>(found: &FoundObject) -> Option<LoadedModule<'a>> {
     // SAFETY: These are the module's program headers, and they lie within its first page.
     Some(unsafe { LoadedModule::new(bias, segments) })
 }
+
+#[cfg(all(test, target_env = "gnu"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_has_one_fingerprint_with_and_without_the_loaders_lock() {
+        let with_lock = ModuleFinder { permanent: Vec::new(), find_object: None };
+        let libc_code = libc::getpid as *const () as usize;
+        let this_code = permanent_modules as *const () as usize;
+        // SAFETY: Neither the C library nor this program is ever unloaded.
+        unsafe {
+            let Some((_, Validity::While(of_libc))) = with_lock.find(libc_code) else { panic!() };
+            assert!(ModuleFinder::new().still_has(libc_code, of_libc));
+            assert!(!ModuleFinder::new().still_has(this_code, of_libc));
+        }
+    }
+}

@@ -7,7 +7,7 @@ pub(in crate::stack) struct Registers {
     /// Like a return address, this points just past an instruction of its function.
     pub(super) ip: usize,
     pub(super) sp: usize,
-    /// Means something only where the function's unwind rule says so.
+    /// The frame pointer's register. It holds a frame pointer only if the unwind rule says so.
     pub(super) fp: usize,
 }
 

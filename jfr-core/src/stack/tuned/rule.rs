@@ -11,26 +11,26 @@ use crate::stack::loader::LoadedModule;
 
 /// How to find the caller's frame, in a word that is never 0. All distances are in words.
 #[derive(Clone, Copy)]
-pub(super) struct Rule(pub(super) u64);
+pub(super) struct UnwindRule(pub(super) u64);
 
-/// Some bits of a rule.
+/// The position and width of one field in a rule's word.
 #[derive(Clone, Copy)]
-struct Field {
+struct BitField {
     start: u32,
     bits: u32,
 }
 
-const FRAME_SIZE: Field = Field { start: 0, bits: arch::RULE_BITS[0] };
-const SAVED_FP: Field = FRAME_SIZE.next(arch::RULE_BITS[1]);
-const RETURN_ADDRESS: Field = SAVED_FP.next(arch::RULE_BITS[2]);
-const FROM_FP: Field = RETURN_ADDRESS.next(1);
+const FRAME_SIZE: BitField = BitField { start: 0, bits: arch::RULE_BITS[0] };
+const SAVED_FP: BitField = FRAME_SIZE.next(arch::RULE_BITS[1]);
+const RETURN_ADDRESS: BitField = SAVED_FP.next(arch::RULE_BITS[2]);
+const FROM_FP: BitField = RETURN_ADDRESS.next(1);
 
-impl Field {
+impl BitField {
     const fn next(self, bits: u32) -> Self {
         Self { start: self.start + self.bits, bits }
     }
 
-    /// Takes a distance in bytes, if it is a positive number of whole words that fits.
+    /// Encodes a distance in bytes. Gives `None` unless it is a positive number of words that fits.
     fn pack(self, bytes: i64) -> Option<u64> {
         let bytes = usize::try_from(bytes).ok().filter(|&n| n > 0 && n.is_multiple_of(WORD))?;
         let words = (bytes / WORD) as u64;
@@ -38,13 +38,13 @@ impl Field {
     }
 
     #[inline]
-    fn of(self, rule: Rule) -> usize {
+    fn of(self, rule: UnwindRule) -> usize {
         (rule.0 >> self.start & ((1 << self.bits) - 1)) as usize
     }
 }
 
-impl Rule {
-    /// For the outermost frame, a signal frame, and any frame that a rule cannot describe.
+impl UnwindRule {
+    /// Ends the walk: at the outermost frame, a signal frame, or a frame that no rule can describe.
     pub(super) const STOP: Self = Self(1 << 63);
 
     /// How far the caller's stack pointer is above this frame's base. It is 0 only in `STOP`.
@@ -53,7 +53,7 @@ impl Rule {
         FRAME_SIZE.of(self)
     }
 
-    /// Whether that base is the frame pointer, and not the stack pointer.
+    /// Whether the frame's base is its frame pointer. Otherwise the base is its stack pointer.
     #[inline]
     pub(super) fn is_from_fp(self) -> bool {
         FROM_FP.of(self) == 1
@@ -65,7 +65,8 @@ impl Rule {
         RETURN_ADDRESS.of(self)
     }
 
-    /// How far below it the caller's frame pointer is saved, or 0 if it is still in its register.
+    /// How far below the caller's stack pointer its frame pointer is saved. 0 means that the frame
+    /// pointer is still in its register.
     #[inline]
     pub(super) fn saved_fp(self) -> usize {
         SAVED_FP.of(self)
@@ -91,7 +92,7 @@ impl Rule {
             arch::FRAME_POINTER => 1 << FROM_FP.start,
             _ => return None,
         };
-        let saved = |register, field: Field| match row.register(register)? {
+        let saved = |register, field: BitField| match row.register(register)? {
             RegisterRule::Offset(offset) => field.pack(offset.checked_neg()?),
             _ => None,
         };
@@ -111,12 +112,12 @@ pub(super) fn function_start(module: &LoadedModule<'_>, address: usize) -> Optio
     Some(find_entry(module, address as u64)?.2.initial_address() as usize)
 }
 
-type Bytes<'a> = EndianSlice<'a, NativeEndian>;
+type TableBytes<'a> = EndianSlice<'a, NativeEndian>;
 
 fn find_entry<'a>(
     module: &LoadedModule<'a>,
     address: u64,
-) -> Option<(EhFrame<Bytes<'a>>, BaseAddresses, FrameDescriptionEntry<Bytes<'a>>)> {
+) -> Option<(EhFrame<TableBytes<'a>>, BaseAddresses, FrameDescriptionEntry<TableBytes<'a>>)> {
     let header = module.eh_frame_hdr()?;
     let bases = BaseAddresses::default().set_eh_frame_hdr(header.as_ptr().addr() as u64);
     let header = EhFrameHdr::new(header, NativeEndian).parse(&bases, WORD as u8).ok()?;
@@ -130,7 +131,7 @@ fn find_entry<'a>(
     Some((section, bases, entry.ok().filter(|entry| !entry.is_signal_trampoline())?))
 }
 
-/// Room for the registers that an ordinary function saves, without the heap.
+/// Has `gimli` keep the saved registers of a function on the stack, since a commit must not allocate.
 struct OnStack;
 
 impl UnwindContextStorage<usize> for OnStack {

@@ -1,4 +1,4 @@
-//! That the memo spares walks, which cannot be seen from outside.
+//! Tests that the memo saves walks, which cannot be seen from outside the crate.
 
 use std::collections::HashSet;
 use std::hint::black_box;
@@ -10,14 +10,14 @@ use crate::stack::table;
 
 pub(super) struct Rig {
     unwinder: Unwinder,
-    table: Table,
+    table: StackTable,
 }
 
 impl Rig {
     pub(super) fn new() -> Self {
         Self {
             unwinder: Unwinder::new().unwrap().unwrap(),
-            table: Table::new(Area::private(table::SIZE).unwrap(), || {}).unwrap(),
+            table: StackTable::new(Area::private(table::SIZE).unwrap(), || {}).unwrap(),
         }
     }
 
@@ -34,7 +34,7 @@ impl Rig {
         (id, recalled.is_some())
     }
 
-    /// Holds a capture against the system's unwinder. Gives whether it was recalled.
+    /// Compares a capture with the system's unwinder. Gives whether it was recalled.
     #[inline(never)]
     pub(super) fn visit_and_compare(&self) -> bool {
         let (id, was_recalled) = self.visit(5, 3);
@@ -110,7 +110,7 @@ fn a_remembered_id_is_renewed_with_the_generation() {
     let visit_then_fill = |round| {
         let visit = rig.visit(0, 3);
         for n in 0..black_box(if round == 1 { 512 } else { 0 }) {
-            rig.table.intern(Walked { addresses: &[n; 2048], truncated: false });
+            rig.table.intern(WalkedStack { addresses: &[n; 2048], truncated: false });
         }
         (visit.0.get(), visit.1)
     };

@@ -1,11 +1,11 @@
-//! Walks the stack by cached rules, and tells what the result depends on.
+//! Walks the stack with cached unwind rules, and reports the premises that the result depends on.
 
 use std::io;
 
-use super::check::{Check, Premises};
+use super::check::{Premises, SlotCheck};
 use super::live_stack::LiveStack;
 use super::modules::{ModuleFinder, Validity};
-use super::rule::Rule;
+use super::rule::UnwindRule;
 use super::word_map::WordMap;
 use super::{Registers, arch};
 use crate::stack::hash::mix;
@@ -13,7 +13,7 @@ use crate::stack::hash::mix;
 /// Past this many return addresses, the rules of further ones are read anew each time.
 const CACHED_RULES: usize = 1 << 16;
 
-/// Something that a walk relied on. Walks from one site that rely on the same find the same stack.
+/// A fact that a walk relied on. Two walks from one call site with equal premises find equal stacks.
 #[derive(Clone, Copy)]
 pub(super) enum Premise {
     /// The slot holds this return address.
@@ -44,18 +44,22 @@ impl Walker {
         own_module.is_some_and(|(module, _)| module.eh_frame_hdr().is_some())
     }
 
-    /// Gives the checks of a walk of `depth` frames that has just been made. Walking again is cheap
-    /// then, and saves every thread a buffer for them.
+    /// Repeats a walk of `depth` frames that has just been made, and passes its checks to `keep`. The
+    /// rules are cached by then, so this is cheap, and the first walk needs no buffer for the checks.
     pub(super) fn repeat(
         &self,
         start: &Registers,
         stack: LiveStack,
         depth: usize,
-        keep: &mut dyn FnMut(Check),
+        keep: &mut dyn FnMut(SlotCheck),
     ) {
         let mut again = Premises::default();
-        let rely_on = |premise| again.add(premise).into_iter().for_each(&mut *keep);
-        self.frames(start, stack, rely_on).take(depth).for_each(drop);
+        let rely_on = |premise| {
+            if let Some(check) = again.add(premise) {
+                keep(check);
+            }
+        };
+        for _frame in self.frames(start, stack, rely_on).take(depth) {}
     }
 
     /// The return addresses from `start` outwards, for as long as they are certain.
@@ -66,7 +70,8 @@ impl Walker {
         stack: LiveStack,
         mut rely_on: impl FnMut(Premise),
     ) -> impl Iterator<Item = usize> {
-        // The frame pointer is known by where it is kept, and read only if a rule needs it.
+        // `sp` and `fp` are numbers of slots. `fp` is the slot in which the frame pointer is saved,
+        // which is read only if a rule needs it.
         let mut fp = stack.slot_at((&raw const start.fp).expose_provenance());
         let mut sp = 0;
         let first_fp = start.fp;
@@ -76,7 +81,7 @@ impl Walker {
                 return None;
             }
             let rule = match self.rules.get(address as u64) {
-                Some(rule) => Rule(rule),
+                Some(rule) => UnwindRule(rule),
                 #[expect(unsafe_code)]
                 // SAFETY: The address is the call site's, or one that the walk has found on this
                 // thread's stack. Either frame is live.
@@ -106,7 +111,8 @@ impl Walker {
             (address != 0).then_some(address)
         };
 
-        let (first, mut last) = (start.ip, None);
+        let first = start.ip;
+        let mut last = None;
         std::iter::from_fn(move || {
             last = Some(last.map_or(Some(first), &mut step)?);
             last
@@ -124,12 +130,12 @@ impl Walker {
         &self,
         return_address: usize,
         rely_on: &mut dyn FnMut(Premise),
-    ) -> Rule {
+    ) -> UnwindRule {
         // A call that never returns may be the last instruction of its function.
         let address = return_address - 1;
         // SAFETY: The frame keeps its module loaded.
         let Some((module, validity)) = (unsafe { self.modules.find(address) }) else {
-            return Rule::STOP;
+            return UnwindRule::STOP;
         };
         let key = match validity {
             Validity::Permanent => return_address as u64,
@@ -140,11 +146,11 @@ impl Walker {
             }
             Validity::Unknown => {
                 rely_on(Premise::Unverifiable);
-                return Rule::read(&module, address);
+                return UnwindRule::read(&module, address);
             }
         };
-        self.rules.get(key).map(Rule).unwrap_or_else(|| {
-            let rule = Rule::read(&module, address);
+        self.rules.get(key).map(UnwindRule).unwrap_or_else(|| {
+            let rule = UnwindRule::read(&module, address);
             self.rules.set(key, rule.0);
             rule
         })

@@ -9,8 +9,8 @@ use crate::stack::words::Words;
 /// Keeps the search short in a map that is nearly full.
 const MAX_PROBES: usize = 64;
 
-/// The first keys gather in a front of this many cache lines. Spread over the whole map, each would
-/// have a page of its own, and in a busy program a miss in the TLB for each look.
+/// The first keys go into a small table of this many cache lines. If they were spread over the whole
+/// map, each would have a page of its own, and in a busy program each lookup would miss the TLB.
 const FRONT_LINES: usize = 128;
 const LINE_WORDS: usize = 8;
 
@@ -42,25 +42,32 @@ impl<const WORDS: usize> WordMap<WORDS> {
 
     /// Adds or replaces an entry. Gives `None` if there is no room for it.
     pub(super) fn set(&self, key: u64, value: u64) -> Option<()> {
-        let claim = |held| (held == 0).then_some(key);
-        let [_, slot] = self.probe(key).find(|[held, _]| {
-            held.fetch_update(Relaxed, Relaxed, claim).err().is_none_or(|held| held == key)
-        })?;
-        slot.store(value, Release);
-        Some(())
+        let claim_if_empty = |held| (held == 0).then_some(key);
+        for [held, slot] in self.probe(key) {
+            let claimed = held.fetch_update(Relaxed, Relaxed, claim_if_empty);
+            if claimed.is_ok() || claimed == Err(key) {
+                slot.store(value, Release);
+                return Some(());
+            }
+        }
+        None
     }
 
     /// Empties the map. Until it returns, `get` may give any value that the map has held.
     pub(super) fn clear(&self) {
-        self.front.iter().chain(&*self.rest).for_each(|word| word.store(0, Relaxed));
+        for word in self.front.iter().chain(&*self.rest) {
+            word.store(0, Relaxed);
+        }
     }
 
+    /// The entries in which `key` may be: one line of the small table, and then some of the large one.
     #[inline]
     fn probe(&self, key: u64) -> impl Iterator<Item = &[AtomicU64; 2]> {
         let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let among = |count: usize| (hash >> (64 - count.ilog2())) as usize;
         let line = &self.front.as_chunks::<LINE_WORDS>().0[among(FRONT_LINES)];
-        let ((slots, _), home) = (self.rest.as_chunks(), among(Self::SLOTS));
+        let (slots, _) = self.rest.as_chunks();
+        let home = among(Self::SLOTS);
         let rest = (0..MAX_PROBES).map(move |step| &slots[(home + step) % Self::SLOTS]);
         line.as_chunks().0.iter().chain(rest)
     }

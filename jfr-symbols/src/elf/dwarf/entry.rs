@@ -3,33 +3,33 @@
 use gimli::{Abbreviation, AttributeValue, EntriesRaw, Error, Range, Result, UnitOffset};
 
 use super::UnitRef;
-use super::lines::Location;
-use crate::elf::bytes::Bytes;
+use super::lines::SourceLocation;
+use crate::elf::bytes::SectionReader;
 
-type Value = Option<AttributeValue<Bytes>>;
+type RawAttribute = Option<AttributeValue<SectionReader>>;
 
 /// A unit, a function or an inlined call. Values that lie in other sections are not read yet.
 #[derive(Default)]
-pub(super) struct Entry {
-    pub(super) linkage_name: Value,
-    pub(super) name: Value,
+pub(super) struct DebugEntry {
+    pub(super) linkage_name: RawAttribute,
+    pub(super) name: RawAttribute,
     /// Another entry for the same function, which may have the name.
-    pub(super) origin: Value,
+    pub(super) origin: RawAttribute,
     /// Where an inlined function was called.
-    pub(super) call_site: Location,
-    low_pc: Value,
-    high_pc: Value,
-    ranges: Value,
+    pub(super) call_site: SourceLocation,
+    low_pc: RawAttribute,
+    high_pc: RawAttribute,
+    ranges: RawAttribute,
 }
 
-impl Entry {
+impl DebugEntry {
     pub(super) fn at(unit: UnitRef<'_>, offset: UnitOffset) -> Result<Self> {
         Self::read_next(unit, &mut unit.entries_raw(Some(offset))?)
     }
 
     pub(super) fn read_next(
         unit: UnitRef<'_>,
-        entries: &mut EntriesRaw<'_, Bytes>,
+        entries: &mut EntriesRaw<'_, SectionReader>,
     ) -> Result<Self> {
         let missing = Error::NoEntryAtGivenOffset(entries.next_offset().0 as u64);
         let abbreviation = entries.read_abbreviation()?.ok_or(missing)?;
@@ -39,7 +39,7 @@ impl Entry {
     /// Reads the rest of an entry whose abbreviation has just been read.
     pub(super) fn read_attributes(
         unit: UnitRef<'_>,
-        entries: &mut EntriesRaw<'_, Bytes>,
+        entries: &mut EntriesRaw<'_, SectionReader>,
         abbreviation: &Abbreviation,
     ) -> Result<Self> {
         let mut entry = Self::default();

@@ -3,7 +3,7 @@
 use gimli::{AttributeValue, Error, Reader, Result, UnitOffset};
 
 use super::UnitRef;
-use super::entry::Entry;
+use super::entry::DebugEntry;
 use super::range_map::{RangeMap, RangeMapBuilder};
 use super::units::Units;
 
@@ -19,7 +19,7 @@ pub(super) fn index(unit: UnitRef<'_>) -> Result<RangeMap> {
             u32::try_from(entries.next_offset().0).map_err(|_| Error::UnsupportedOffset)?;
         let Some(abbreviation) = entries.read_abbreviation()? else { continue };
         if abbreviation.tag() == gimli::DW_TAG_subprogram {
-            let entry = Entry::read_attributes(unit, &mut entries, abbreviation)?;
+            let entry = DebugEntry::read_attributes(unit, &mut entries, abbreviation)?;
             entry.for_each_range(unit, |range| functions.add(range, offset))?;
         } else {
             entries.skip_attributes(abbreviation.attributes())?;
@@ -34,10 +34,10 @@ pub(super) fn nested_at(
     unit: UnitRef<'_>,
     offset: u32,
     address: u64,
-) -> Result<Vec<(UnitOffset, Entry)>> {
+) -> Result<Vec<(UnitOffset, DebugEntry)>> {
     let mut entries = unit.entries_raw(Some(UnitOffset(offset as usize)))?;
     let mut innermost_depth = entries.next_depth();
-    let mut nested = vec![(entries.next_offset(), Entry::read_next(unit, &mut entries)?)];
+    let mut nested = vec![(entries.next_offset(), DebugEntry::read_next(unit, &mut entries)?)];
     // While this is set, the entries deeper than it belong to code that is elsewhere.
     let mut skipped_depth = None;
     while entries.next_depth() > innermost_depth {
@@ -45,7 +45,7 @@ pub(super) fn nested_at(
         let Some(abbreviation) = entries.read_abbreviation()? else { continue };
         skipped_depth = skipped_depth.filter(|&skipped| depth > skipped);
         if skipped_depth.is_none() && abbreviation.tag() == gimli::DW_TAG_inlined_subroutine {
-            let call = Entry::read_attributes(unit, &mut entries, abbreviation)?;
+            let call = DebugEntry::read_attributes(unit, &mut entries, abbreviation)?;
             if call.covers(unit, address)? {
                 nested.push((offset, call));
                 innermost_depth = depth;
@@ -63,7 +63,7 @@ pub(super) fn nested_at(
 }
 
 /// The function's mangled name, or else its bare one. It is empty if there is neither.
-pub(super) fn name(units: &Units, unit: UnitRef<'_>, entry: Entry) -> Result<String> {
+pub(super) fn name(units: &Units, unit: UnitRef<'_>, entry: DebugEntry) -> Result<String> {
     name_within(MAX_REFERENCES, units, unit, entry)
 }
 
@@ -71,7 +71,7 @@ fn name_within(
     references: usize,
     units: &Units,
     unit: UnitRef<'_>,
-    entry: Entry,
+    entry: DebugEntry,
 ) -> Result<String> {
     for value in [entry.linkage_name, entry.name].into_iter().flatten() {
         if let Ok(name) = unit.attr_string(value) {
@@ -81,12 +81,12 @@ fn name_within(
     let Some(references) = references.checked_sub(1) else { return Ok(String::new()) };
     match entry.origin {
         Some(AttributeValue::UnitRef(offset)) => {
-            name_within(references, units, unit, Entry::at(unit, offset)?)
+            name_within(references, units, unit, DebugEntry::at(unit, offset)?)
         }
         Some(AttributeValue::DebugInfoRef(offset)) => {
             let (other, offset) = units.holding(offset)?;
             let other = units.parsed(&other);
-            name_within(references, units, other, Entry::at(other, offset)?)
+            name_within(references, units, other, DebugEntry::at(other, offset)?)
         }
         _ => Ok(String::new()),
     }

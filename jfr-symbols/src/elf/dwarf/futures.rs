@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gimli::{AttributeValue, Result, UnitOffset};
 
-use super::entry::Entry;
+use super::entry::DebugEntry;
 use super::lines::Lines;
 use super::units::Units;
 use super::{UnitRef, functions};
@@ -30,7 +30,7 @@ pub(super) struct Futures {
 }
 
 impl Futures {
-    /// Reads through the whole unit.
+    /// Finds the drop glue of all futures, for which it reads through the whole unit.
     pub(super) fn of(units: &Units, unit: UnitRef<'_>, lines: &Lines) -> Result<Self> {
         let mut futures = Self::default();
         // Most calls are of a few functions, whose names are read only once.
@@ -43,7 +43,7 @@ impl Futures {
                 entries.skip_attributes(abbreviation.attributes())?;
                 continue;
             }
-            let entry = Entry::read_attributes(unit, &mut entries, abbreviation)?;
+            let entry = DebugEntry::read_attributes(unit, &mut entries, abbreviation)?;
             if !entry.has_code() {
                 continue;
             }
@@ -120,7 +120,7 @@ fn is_function(tag: gimli::DwTag) -> bool {
 fn own_lines(unit: UnitRef<'_>, lines: &Lines, offset: UnitOffset) -> Result<SourceLines> {
     let mut entries = unit.entries_raw(Some(offset))?;
     let own_depth = entries.next_depth();
-    let mut rows = lines.rows_in(&Entry::read_next(unit, &mut entries)?.ranges(unit)?)?;
+    let mut rows = lines.rows_in(&DebugEntry::read_next(unit, &mut entries)?.ranges(unit)?)?;
     let mut locations = Vec::new();
     // While this is set, the entries deeper than it belong to an inlined call.
     let mut call_depth = None;
@@ -132,7 +132,7 @@ fn own_lines(unit: UnitRef<'_>, lines: &Lines, offset: UnitOffset) -> Result<Sou
             entries.skip_attributes(abbreviation.attributes())?;
             continue;
         }
-        let call = Entry::read_attributes(unit, &mut entries, abbreviation)?;
+        let call = DebugEntry::read_attributes(unit, &mut entries, abbreviation)?;
         for range in call.ranges(unit)? {
             rows.retain(|(address, _)| !(range.begin..range.end).contains(address));
         }

@@ -3,17 +3,17 @@
 use gimli::{CompleteLineProgram, LineRow, LineSequence, Range, Reader, Result};
 
 use super::UnitRef;
-use crate::elf::bytes::Bytes;
+use crate::elf::bytes::SectionReader;
 
 /// A place in the source.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Location {
+pub(super) struct SourceLocation {
     /// An index into the unit's list of files.
     pub(super) file: Option<u64>,
     pub(super) line: Option<u32>,
 }
 
-impl Location {
+impl SourceLocation {
     fn of(row: &LineRow) -> Self {
         Self { file: Some(row.file_index()), line: row.line().map(|line| line.get() as u32) }
     }
@@ -22,8 +22,8 @@ impl Location {
 /// Where the sequences of a line table are. As a rule, each function has one of its own.
 #[derive(Default)]
 pub(super) struct Lines {
-    program: Option<CompleteLineProgram<Bytes>>,
-    by_start: Vec<LineSequence<Bytes>>,
+    program: Option<CompleteLineProgram<SectionReader>>,
+    by_start: Vec<LineSequence<SectionReader>>,
 }
 
 impl Lines {
@@ -41,7 +41,7 @@ impl Lines {
         self.by_start.iter().map(|sequence| Range { begin: sequence.start, end: sequence.end })
     }
 
-    pub(super) fn at(&self, address: u64) -> Result<Option<Location>> {
+    pub(super) fn at(&self, address: u64) -> Result<Option<SourceLocation>> {
         let (Some(program), Some(sequence)) = (&self.program, self.sequence_at(address)) else {
             return Ok(None);
         };
@@ -50,13 +50,13 @@ impl Lines {
         while let Some((_, row)) = rows.next_row()?
             && row.address() <= address
         {
-            location = Some(Location::of(row));
+            location = Some(SourceLocation::of(row));
         }
         Ok(location)
     }
 
     /// The rows that begin in `ranges`, with their addresses. The ranges must be of one function.
-    pub(super) fn rows_in(&self, ranges: &[Range]) -> Result<Vec<(u64, Location)>> {
+    pub(super) fn rows_in(&self, ranges: &[Range]) -> Result<Vec<(u64, SourceLocation)>> {
         let sequence = ranges.first().and_then(|range| self.sequence_at(range.begin));
         let (Some(program), Some(sequence)) = (&self.program, sequence) else {
             return Ok(Vec::new());
@@ -68,7 +68,7 @@ impl Lines {
             && row.address() < end
         {
             if ranges.iter().any(|range| (range.begin..range.end).contains(&row.address())) {
-                found.push((row.address(), Location::of(row)));
+                found.push((row.address(), SourceLocation::of(row)));
             }
         }
         // Of several rows at one address, only the last has any code.
@@ -77,7 +77,7 @@ impl Lines {
         Ok(found)
     }
 
-    fn sequence_at(&self, address: u64) -> Option<&LineSequence<Bytes>> {
+    fn sequence_at(&self, address: u64) -> Option<&LineSequence<SectionReader>> {
         let before = &self.by_start[..self.by_start.partition_point(|it| it.start <= address)];
         before.last().filter(|sequence| address < sequence.end)
     }

@@ -13,16 +13,16 @@ mod units;
 
 use gimli::{Result, SectionId};
 
-use self::lines::Location;
-use self::units::{Unit, Units};
-use super::bytes::Bytes;
-use super::section::{Compression, Section};
-use super::{ElfFile, Limits};
-use crate::Function;
+use self::lines::SourceLocation;
+use self::units::{CompilationUnit, Units};
+use super::bytes::SectionReader;
+use super::section::{CachedSection, Compression};
+use super::{ElfFile, MemoryLimits};
+use crate::SourceFunction;
 use crate::async_names::is_async_body;
 
-type Dwarf = gimli::Dwarf<Bytes>;
-type UnitRef<'a> = gimli::UnitRef<'a, Bytes>;
+type Dwarf = gimli::Dwarf<SectionReader>;
+type UnitRef<'a> = gimli::UnitRef<'a, SectionReader>;
 
 /// The sections that finding lines and inlined functions takes.
 const SECTIONS: [SectionId; 10] = [
@@ -44,7 +44,7 @@ pub(super) struct DebugInfo {
 
 impl DebugInfo {
     /// Indexes the file's debug info, if it has some that can be read within the limits.
-    pub(super) fn of(file: &ElfFile, limits: Limits) -> Option<Self> {
+    pub(super) fn of(file: &ElfFile, limits: MemoryLimits) -> Option<Self> {
         let stored: Vec<_> =
             SECTIONS.into_iter().filter_map(|id| Some((id, file.section(id.name())?))).collect();
         let total = stored.iter().map(|(_, it)| it.size as u64).fold(0, u64::saturating_add);
@@ -58,7 +58,7 @@ impl DebugInfo {
                 Compression::None => limits.for_plain_section(),
                 _ => (limits.for_compressed_sections() as f64 * share) as usize,
             };
-            sections.push((id, Bytes::of(Section::open(stored, memory)?)));
+            sections.push((id, SectionReader::of(CachedSection::open(stored, memory)?)));
         }
         let load = |wanted| {
             let found = sections.iter().find(|(id, _)| *id == wanted);
@@ -69,7 +69,7 @@ impl DebugInfo {
     }
 
     /// The functions at `address`, the innermost first.
-    pub(super) fn functions(&self, address: u64) -> Result<Vec<Function>> {
+    pub(super) fn functions(&self, address: u64) -> Result<Vec<SourceFunction>> {
         for number in self.units.that_may_cover(address) {
             let unit = self.units.get(number)?;
             let functions = self.functions_in(&unit, address);
@@ -81,11 +81,11 @@ impl DebugInfo {
         Ok(Vec::new())
     }
 
-    fn functions_in(&self, unit: &Unit, address: u64) -> Result<Vec<Function>> {
+    fn functions_in(&self, unit: &CompilationUnit, address: u64) -> Result<Vec<SourceFunction>> {
         let parsed = self.units.parsed(unit);
         let code = unit.code(parsed)?;
-        let function_at = |name, at: Location| {
-            Ok(Function { name, file: code.lines.path(parsed, at.file)?, line: at.line })
+        let function_at = |name, at: SourceLocation| {
+            Ok(SourceFunction { name, file: code.lines.path(parsed, at.file)?, line: at.line })
         };
         let innermost = code.lines.at(address)?;
         let Some(outer) = code.functions.covering(address).next() else {

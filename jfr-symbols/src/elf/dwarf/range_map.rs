@@ -3,15 +3,15 @@
 use gimli::{Error, Range, Result};
 
 #[derive(Default)]
-pub(super) struct RangeMapBuilder(Vec<Item>);
+pub(super) struct RangeMapBuilder(Vec<MappedRange>);
 
 pub(super) struct RangeMap {
-    by_start: Vec<Item>,
+    by_start: Vec<MappedRange>,
     /// The size of the largest range, which bounds how far back a search must look.
     largest: u32,
 }
 
-struct Item {
+struct MappedRange {
     start: u64,
     size: u32,
     value: u32,
@@ -25,7 +25,7 @@ impl RangeMapBuilder {
         }
         let size = u32::try_from(range.end - range.begin).unwrap_or(u32::MAX);
         self.0.try_reserve(1).map_err(|_| Error::Io)?;
-        self.0.push(Item { start: range.begin, size, value });
+        self.0.push(MappedRange { start: range.begin, size, value });
         Ok(())
     }
 

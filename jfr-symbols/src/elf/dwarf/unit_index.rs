@@ -3,16 +3,16 @@
 use gimli::{DebugInfoOffset, Error, Range, Result, UnitHeader, UnitType};
 
 use super::Dwarf;
-use super::entry::Entry;
+use super::entry::DebugEntry;
 use super::lines::Lines;
 use super::range_map::{RangeMap, RangeMapBuilder};
-use crate::elf::bytes::Bytes;
+use crate::elf::bytes::SectionReader;
 
 /// A unit has a range for each function, and the linker puts most of them side by side. Joining
 /// those that are at most this far apart leaves a few ranges for each unit.
 const JOINED_GAP: u64 = 256;
 
-/// A unit's number is its place in `offsets`.
+/// Where the units are, in the file and by address. A unit's number is its index in `offsets`.
 pub(super) struct UnitIndex {
     /// Where each unit begins in `.debug_info`, in ascending order.
     pub(super) offsets: Vec<DebugInfoOffset>,
@@ -21,7 +21,7 @@ pub(super) struct UnitIndex {
 
 pub(super) fn build(mut dwarf: Dwarf) -> Result<UnitIndex> {
     // Parsing a unit looks up its name, which is slow in a compressed section and not needed here.
-    dwarf.debug_str = Bytes::default().into();
+    dwarf.debug_str = SectionReader::default().into();
 
     let mut offsets = Vec::new();
     let mut headers = dwarf.units();
@@ -57,7 +57,7 @@ pub(super) fn build(mut dwarf: Dwarf) -> Result<UnitIndex> {
 /// Takes the ranges from the unit's first entry or, if that has none, from its line table.
 fn for_each_range_of_unit(
     dwarf: &Dwarf,
-    header: UnitHeader<Bytes>,
+    header: UnitHeader<SectionReader>,
     mut visit: impl FnMut(Range) -> Result<()>,
 ) -> Result<()> {
     if !matches!(header.type_(), UnitType::Compilation | UnitType::Skeleton(_)) {
@@ -67,7 +67,7 @@ fn for_each_range_of_unit(
     let Ok(unit) = dwarf.unit(header) else { return Ok(()) };
     let unit = unit.unit_ref(dwarf);
     let mut has_ranges = false;
-    Entry::at(unit, unit.header.root_offset())?.for_each_range(unit, |range| {
+    DebugEntry::at(unit, unit.header.root_offset())?.for_each_range(unit, |range| {
         has_ranges = true;
         visit(range)
     })?;

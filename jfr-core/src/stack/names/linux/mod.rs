@@ -12,14 +12,14 @@ use std::{fs, str};
 
 use jfr_format::module;
 use jfr_format::write::Frame;
-use jfr_symbols::{Descriptors, ElfNames, Limits, RecorderCode};
+use jfr_symbols::{Descriptors, ElfNames, MemoryLimits, RecorderCode};
 
 pub(super) use self::module_info::ModuleInfo;
 use self::module_info::ModuleRole;
 pub(crate) use self::module_info::module_changes;
 use super::{FrameNames, NamedFrame};
 
-/// Opens the file that the process runs, even after another has taken its name.
+/// Leads to the file that the process runs, even after another has taken its name.
 const PROGRAM: &str = "/proc/self/exe";
 
 /// Past this many bytes of debug info, names come from the symbol table alone.
@@ -28,13 +28,13 @@ const MAX_DEBUG_INFO: u64 = 100 << 20;
 /// About how many bytes the caches of a file's debug info may take.
 const CACHES: usize = 6 << 20;
 
-/// Where in the process a call is.
-pub(super) struct Place {
+/// The address of a call instruction's last byte, and the module that holds it.
+pub(super) struct CodeAddress {
     address: usize,
     module: Option<ModuleInfo>,
 }
 
-impl Place {
+impl CodeAddress {
     pub(super) fn of(return_address: usize) -> Self {
         let address = return_address.saturating_sub(1);
         Self { address, module: ModuleInfo::containing(address) }
@@ -54,21 +54,21 @@ impl Place {
 
 /// The files that have been opened for their names.
 #[derive(Default)]
-pub(super) struct Resolver {
-    by_bias: HashMap<usize, Opened>,
+pub(super) struct Symbolizer {
+    by_bias: HashMap<usize, OpenedModule>,
 }
 
-struct Opened {
+struct OpenedModule {
     module: ModuleInfo,
     file_name: String,
     names: Option<ElfNames>,
     ours: RecorderCode,
 }
 
-impl Resolver {
-    /// The frames at a place, or none if it has no name.
-    pub(super) fn frames(&mut self, place: &Place, detail: FrameNames) -> Vec<NamedFrame> {
-        let Some(module) = &place.module else { return Vec::new() };
+impl Symbolizer {
+    /// The frames at an address, or none if it has no name.
+    pub(super) fn frames(&mut self, code: &CodeAddress, detail: FrameNames) -> Vec<NamedFrame> {
+        let Some(module) = &code.module else { return Vec::new() };
         let detail = affordable::detail(detail);
         if detail == FrameNames::Off {
             self.by_bias.clear();
@@ -77,13 +77,13 @@ impl Resolver {
         if self.by_bias.get(&module.bias).is_some_and(|opened| opened.module != *module) {
             self.by_bias.remove(&module.bias);
         }
-        let open = || Opened::new(module, place.address, detail);
+        let open = || OpenedModule::new(module, code.address, detail);
         let opened = self.by_bias.entry(module.bias).or_insert_with(open);
         let Some(names) = &mut opened.names else { return Vec::new() };
         if detail == FrameNames::Symbols {
             names.drop_debug_info();
         }
-        let functions = names.functions(module.offset_of(place.address));
+        let functions = names.functions(module.offset_of(code.address));
         jfr_symbols::frames(&functions, &opened.file_name, &opened.ours)
     }
 
@@ -99,11 +99,11 @@ impl Resolver {
     }
 }
 
-impl Opened {
+impl OpenedModule {
     fn new(module: &ModuleInfo, address: usize, detail: FrameNames) -> Self {
         let is_own = matches!(module.role, ModuleRole::Program | ModuleRole::Recorder);
         let debug_info = if is_own && detail == FrameNames::Lines { MAX_DEBUG_INFO } else { 0 };
-        let limits = Limits { debug_info, caches: CACHES };
+        let limits = MemoryLimits { debug_info, caches: CACHES };
         let descriptors = match crate::base::descriptors::uses_private_table() {
             true => Descriptors::Private,
             false => Descriptors::Shared,
@@ -131,7 +131,7 @@ impl Opened {
     }
 }
 
-/// All that are loaded, the program first.
+/// All modules that are loaded, the program first.
 pub(crate) fn modules() -> Vec<module::Module> {
     let describe = |(module, fingerprint): (ModuleInfo, Option<String>)| module::Module {
         name: file_name(&module),
@@ -155,7 +155,8 @@ fn file_name(module: &ModuleInfo) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// The file's present path. Once it is deleted or replaced, the kernel gives one that leads nowhere.
+/// The present path of the file that is mapped at `address`. If the file has been deleted or
+/// replaced, the kernel gives a path that leads nowhere.
 fn file_mapped_at(address: usize) -> Option<PathBuf> {
     fs::read("/proc/self/maps").ok()?.split(|&byte| byte == b'\n').find_map(|line| {
         // The fields are range, permissions, offset, device, inode and path.

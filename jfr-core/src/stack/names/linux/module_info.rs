@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use jfr_format::module::fingerprint;
-use jfr_symbols::Identity;
+use jfr_symbols::BuildIdentity;
 
 use crate::stack::loader::{self, ListedModule};
 
@@ -18,7 +18,7 @@ pub(in crate::stack::names) struct ModuleInfo {
     /// What the loader has added to the addresses in the module's file.
     pub(super) bias: usize,
     pub(in crate::stack::names) addresses: Range<usize>,
-    pub(in crate::stack::names) identity: Identity,
+    pub(in crate::stack::names) identity: BuildIdentity,
     pub(super) role: ModuleRole,
     /// For a library that can be unloaded, how many modules the process had unloaded. Once that
     /// number has changed, another library may be at the same address.
@@ -83,7 +83,7 @@ impl ModuleInfo {
             path: OsStr::from_bytes(listed.name.to_bytes()).into(),
             bias: module.bias(),
             addresses: start..end,
-            identity: Identity {
+            identity: BuildIdentity {
                 build_id: module.build_id().map(<[u8]>::to_vec),
                 program_headers: object::bytes_of_slice(module.segments()).to_vec(),
             },

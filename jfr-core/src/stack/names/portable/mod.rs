@@ -5,18 +5,18 @@ mod module_info;
 use std::ffi::c_void;
 
 use jfr_format::write::Frame;
-use jfr_symbols::{Function, RecorderCode};
+use jfr_symbols::{RecorderCode, SourceFunction};
 
 use self::module_info::ModuleInfo;
 use super::{FrameNames, NamedFrame};
 
-/// Where in the process a call is.
-pub(super) struct Place {
+/// The address of a call instruction's last byte, and the module that holds it.
+pub(super) struct CodeAddress {
     address: usize,
     module: ModuleInfo,
 }
 
-impl Place {
+impl CodeAddress {
     pub(super) fn of(return_address: usize) -> Self {
         let address = return_address.saturating_sub(1);
         Self { address, module: ModuleInfo::containing(address).unwrap_or_default() }
@@ -32,25 +32,25 @@ impl Place {
     }
 }
 
-pub(super) struct Resolver {
+pub(super) struct Symbolizer {
     ours: RecorderCode,
 }
 
-impl Default for Resolver {
+impl Default for Symbolizer {
     fn default() -> Self {
         Self { ours: RecorderCode::locate(|landmark| functions_at(landmark).pop()?.file) }
     }
 }
 
-impl Resolver {
-    /// The frames at a place, or none if it has no name.
-    pub(super) fn frames(&mut self, place: &Place, detail: FrameNames) -> Vec<NamedFrame> {
-        let mut functions = functions_at(place.address);
+impl Symbolizer {
+    /// The frames at an address, or none if it has no name.
+    pub(super) fn frames(&mut self, code: &CodeAddress, detail: FrameNames) -> Vec<NamedFrame> {
+        let mut functions = functions_at(code.address);
         if detail == FrameNames::Symbols {
-            let outer = functions.pop().map(|outer| Function { line: None, ..outer });
+            let outer = functions.pop().map(|outer| SourceFunction { line: None, ..outer });
             functions = Vec::from_iter(outer);
         }
-        jfr_symbols::frames(&functions, &place.module.name, &self.ours)
+        jfr_symbols::frames(&functions, &code.module.name, &self.ours)
     }
 
     pub(super) fn release(self) {
@@ -58,11 +58,11 @@ impl Resolver {
     }
 }
 
-fn functions_at(address: usize) -> Vec<Function> {
+fn functions_at(address: usize) -> Vec<SourceFunction> {
     let mut functions = Vec::new();
     // `resolve` expects a return address, and steps back by one.
     backtrace::resolve(address.wrapping_add(1) as *mut c_void, |symbol| {
-        functions.extend(symbol.name().map(|name| Function {
+        functions.extend(symbol.name().map(|name| SourceFunction {
             name: String::from_utf8_lossy(name.as_bytes()).into_owned(),
             file: symbol.filename().map(|file| file.to_string_lossy().into_owned()),
             line: symbol.lineno(),

@@ -16,8 +16,8 @@ pub(super) const RETURN_ADDRESS: Register = AArch64::X30;
 pub(super) const VENDOR: Vendor = Vendor::AArch64;
 /// 12 general registers, 16 vectors, their length, and whether the return address is signed.
 pub(super) const SAVED_REGISTERS: usize = 30;
-/// For a frame's size, and the places of the frame pointer and the return address. GCC saves those
-/// below the locals, so they can be a whole frame from its top.
+/// The bits that a rule has for the frame's size, the offset of the saved frame pointer, and the
+/// offset of the return address. GCC saves both below the locals, so the offsets can be large.
 pub(super) const RULE_BITS: [u32; 3] = [22, 20, 20];
 
 #[inline(always)]

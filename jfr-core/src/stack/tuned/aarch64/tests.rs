@@ -59,7 +59,7 @@ fn a_signed_return_address_is_walked_once_for_all_threads() {
     assert_eq!(recalled, [false, true, true, true]);
 }
 
-/// Linux puts programs and libraries there, and an emulator on x86-64 cannot.
+/// Linux on AArch64 loads code at such addresses. An emulator on x86-64 cannot, so no other test sees them.
 #[test]
 fn an_address_of_48_bits_can_be_checked() {
     let check = |address| Premises::default().add(Premise::ReturnAddress { slot: 1, address });

@@ -13,7 +13,8 @@ pub(super) const RETURN_ADDRESS: Register = X86_64::RA;
 
 pub(super) const VENDOR: Vendor = Vendor::Default;
 pub(super) const SAVED_REGISTERS: usize = 8;
-/// For a frame's size, and the places of the frame pointer and the return address, near its top.
+/// The bits that a rule has for the frame's size, the offset of the saved frame pointer, and the
+/// offset of the return address. Both offsets are small here.
 pub(super) const RULE_BITS: [u32; 3] = [32, 16, 8];
 
 #[inline(always)]
@@ -40,7 +41,7 @@ pub(super) fn return_address(word: usize) -> usize {
     word
 }
 
-/// A return address in 47 bits, which is all that it has.
+/// A return address in 47 bits. User-space addresses have no more than that here.
 #[inline(always)]
 pub(super) fn compact(word: usize) -> usize {
     word
@@ -48,7 +49,7 @@ pub(super) fn compact(word: usize) -> usize {
 
 /// Reads the word `index` words above `base`.
 ///
-/// It may belong to any frame, and be padding or borrowed, so Rust code could not read it soundly.
+/// The word may belong to any frame, and be padding or borrowed, so Rust code could not read it soundly.
 ///
 /// # Safety
 ///
