@@ -15,7 +15,7 @@
 //! their argument. An [`OwnDescriptor`] then checks before each use that its number still leads to
 //! its file, and a [`KeptFile`] is opened again if it does not.
 
-mod keeper;
+mod proxy;
 mod kept_file;
 mod own;
 mod table;
@@ -24,7 +24,7 @@ use std::cell::Cell;
 use std::io::{self, Write};
 use std::thread::JoinHandle;
 
-use self::keeper::Keeper;
+use self::proxy::Keeper;
 pub use self::kept_file::KeptFile;
 pub use self::own::OwnDescriptor;
 pub(crate) use self::own::close_inherited;
@@ -120,7 +120,7 @@ pub(crate) fn print_error(line: &str) {
 /// It gets a thread of its own. If there is none to be had, it takes its turn as with [`run`].
 pub(crate) fn run_long<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let Some(keeper) = Keepers::needed_for(Table::Private) else { return work() };
-    keeper::run_on_new_thread(spawn, "jfr-writer", work)
+    proxy::run_on_new_thread(spawn, "jfr-writer", work)
         .unwrap_or_else(|(work, _)| keeper.run(work))
 }
 
@@ -130,7 +130,7 @@ pub fn run_programs_code<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -
     if !uses_private_table() {
         return Ok(work());
     }
-    keeper::run_on_new_thread(spawn_for_programs_code, name, work).map_err(|(_, cause)| cause)
+    proxy::run_on_new_thread(spawn_for_programs_code, name, work).map_err(|(_, cause)| cause)
 }
 
 /// Starts a thread that can use the recorder's descriptors, and must not run the program's code.
