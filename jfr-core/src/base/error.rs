@@ -32,7 +32,7 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
-    /// Not a method of the error, which users would see.
+    /// The kind of an error. This is not a method of [`Error`], since users would see it there.
     pub fn of(error: &Error) -> Self {
         error.kind
     }
@@ -43,7 +43,7 @@ impl Error {
         Self { message: message.into(), cause: None, kind: ErrorKind::Other }
     }
 
-    /// `action` completes the sentence "cannot …".
+    /// An error of the operating system. `action` completes the sentence "cannot …".
     pub(crate) fn os(action: impl fmt::Display, cause: io::Error) -> Self {
         let plain = Self::new(format!("cannot {action}: {cause}"));
         Self { cause: Some(Arc::new(cause)), ..plain }
@@ -53,7 +53,8 @@ impl Error {
         Self::os(format_args!("{action} {path:?}"), cause)
     }
 
-    /// The error for something of ours that stays behind. What is gone already counts as removed.
+    /// Turns the failure to remove one of our files or folders into an error. One that is already gone
+    /// counts as removed.
     pub(crate) fn of_removal(path: &Path, removed: io::Result<()>) -> Result<(), Self> {
         match removed {
             Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
@@ -78,7 +79,7 @@ impl Error {
         Self { kind, ..self }
     }
 
-    /// Says what background trouble has meant for a recording.
+    /// Adds what an error on a background thread means for a recording.
     pub(crate) fn for_recording(self) -> Self {
         self.within("the recording may lack some events")
     }

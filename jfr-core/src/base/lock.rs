@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use crate::base::fork::gate::Pass;
+use crate::base::fork::gate::ForkBlocker;
 
 thread_local! {
     static INSIDE: Cell<u32> = const { Cell::new(0) };
@@ -32,7 +32,7 @@ pub(crate) fn without_waiting(action: impl FnOnce()) {
     IS_HURRIED.set(before);
 }
 
-/// While it lives, [`inside_recorder`] holds.
+/// Makes [`inside_recorder`] true on this thread until it is dropped.
 #[derive(Debug)]
 pub(crate) struct Inside(());
 
@@ -63,37 +63,40 @@ pub struct Lock<T> {
 #[derive(Debug)]
 pub struct Guard<'a, T> {
     guard: MutexGuard<'a, T>,
-    _pass: Option<Pass>,
+    _no_forks: Option<ForkBlocker>,
     _inside: Inside,
 }
 
 impl<T> Lock<T> {
-    /// One that is not locked.
+    /// Makes a lock. A fork waits while another thread holds it.
     pub const fn new(value: T) -> Self {
         Self { mutex: Mutex::new(value), holds_up_forks: true }
     }
 
-    /// One that shares no cache line with other locks, but that a child of `fork` may find locked.
+    /// Makes a lock that forks do not wait for, so a child of `fork` may find it locked. In return,
+    /// taking it writes to no counter that other threads share.
     pub const fn for_one_thread(value: T) -> Self {
         Self { mutex: Mutex::new(value), holds_up_forks: false }
     }
 
-    /// Waits for it.
+    /// Takes the lock, and waits if another thread holds it.
     pub fn lock(&self) -> Guard<'_, T> {
-        let (inside, pass) = (Inside::enter(), self.holds_up_forks.then(Pass::new));
+        let inside = Inside::enter();
+        let no_forks = if self.holds_up_forks { Some(ForkBlocker::new()) } else { None };
         let guard = self.mutex.lock().unwrap_or_else(PoisonError::into_inner);
-        Guard { guard, _pass: pass, _inside: inside }
+        Guard { guard, _no_forks: no_forks, _inside: inside }
     }
 
-    /// Unless another thread holds it.
+    /// Takes the lock, unless another thread holds it.
     pub fn try_lock(&self) -> Option<Guard<'_, T>> {
-        let (inside, pass) = (Inside::enter(), self.holds_up_forks.then(Pass::new));
+        let inside = Inside::enter();
+        let no_forks = if self.holds_up_forks { Some(ForkBlocker::new()) } else { None };
         let guard = match self.mutex.try_lock() {
             Ok(guard) => guard,
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => return None,
         };
-        Some(Guard { guard, _pass: pass, _inside: inside })
+        Some(Guard { guard, _no_forks: no_forks, _inside: inside })
     }
 }
 

@@ -1,8 +1,9 @@
 //! What every other layer stands on: errors, locks, the clock, the configuration's values, calls to
 //! the operating system, descriptors, and what happens at a `fork`.
 //!
-//! Nothing here knows what an event is. The common theme is that the recorder is a guest: its code
-//! may run inside the program's allocator, in a signal handler, or in a child of `fork`.
+//! Nothing here knows what an event is. Much of this layer exists because the recorder shares a
+//! process with the user's program: its code may run inside that program's allocator, in a signal
+//! handler, or in a child of `fork`.
 
 pub(crate) mod clock;
 pub(crate) mod config;

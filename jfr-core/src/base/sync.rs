@@ -1,5 +1,8 @@
-//! What the buffer hand-over and the registration synchronise with. In the tests of the feature
-//! `loom` these are that checker's, which then tries every interleaving of the real code.
+//! The atomics and the lock of the code that `loom` checks: the hand-over of buffers, and the
+//! registration of types.
+//!
+//! Normally they are the real ones. In tests with the feature `loom` they are that crate's, which then
+//! tries every interleaving of the real code.
 
 #[cfg(all(test, feature = "loom"))]
 pub(crate) use self::checked::*;

@@ -1,6 +1,6 @@
-//! Logs warnings for threads that must not run the program's code, which its logger is.
+//! Logs warnings for threads that must not run the program's code, and so must not call its logger.
 //!
-//! They wait in a queue. The thread `jfr-log` exists only while it is passing them on.
+//! The warnings wait in a queue. The thread `jfr-log` exists only while it is passing them on.
 
 use std::panic;
 
@@ -10,14 +10,14 @@ use super::{Lock, PerProcess, descriptors};
 const MOST_WAITING: usize = 16;
 
 #[derive(Default)]
-struct Queue {
+struct WarningQueue {
     waiting: Vec<String>,
     has_thread: bool,
 }
 
-fn queue() -> &'static Lock<Queue> {
-    static QUEUE: PerProcess<Lock<Queue>> = PerProcess::new();
-    QUEUE.get_or_init(|| Lock::new(Queue::default()))
+fn queue() -> &'static Lock<WarningQueue> {
+    static QUEUE: PerProcess<Lock<WarningQueue>> = PerProcess::new();
+    QUEUE.get_or_init(|| Lock::new(WarningQueue::default()))
 }
 
 /// Has a warning logged soon. It does not wait for the logger.
@@ -26,7 +26,7 @@ pub fn warn(message: String) {
     if queue.waiting.len() < MOST_WAITING {
         queue.waiting.push(message);
     }
-    // If there is no thread to be had, the next warning tries again.
+    // If the thread cannot be started, the next warning tries again.
     if !queue.has_thread {
         queue.has_thread = descriptors::spawn_for_programs_code("jfr-log", log_all).is_ok();
     }
@@ -39,9 +39,12 @@ fn log_all() {
     }
 }
 
-/// After `None`, the next warning starts a new thread.
+/// Takes the oldest warning. `None` tells the thread to end, and the next warning starts a new one.
 fn take_next() -> Option<String> {
     let mut queue = queue().lock();
-    queue.has_thread = !queue.waiting.is_empty();
-    queue.has_thread.then(|| queue.waiting.remove(0))
+    if queue.waiting.is_empty() {
+        queue.has_thread = false;
+        return None;
+    }
+    Some(queue.waiting.remove(0))
 }

@@ -12,7 +12,7 @@ use object::NativeEndian;
 use object::elf::{PF_R, PT_GNU_EH_FRAME, PT_LOAD, PT_NOTE, ProgramType};
 use object::read::elf::ProgramHeader;
 
-use crate::base::fork::gate::Pass;
+use crate::base::fork::gate::ForkBlocker;
 
 #[cfg(target_pointer_width = "64")]
 pub(super) type SegmentHeader = object::elf::ProgramHeader64<NativeEndian>;
@@ -110,7 +110,7 @@ pub(super) struct ListedModule<'loaded> {
 pub(super) fn for_each_module(mut visit: impl FnMut(&ListedModule<'_>) -> ControlFlow<()>) {
     let mut visitor = ModuleVisitor { is_first: true, visit: &mut visit };
     // A fork during this call would leave the loader's lock taken for good in the child.
-    let _no_forks = Pass::new();
+    let _no_forks = ForkBlocker::new();
     // SAFETY: `visit_module` gets the visitor that it expects, and only during this call.
     unsafe { libc::dl_iterate_phdr(Some(visit_module), (&raw mut visitor).cast()) };
 }

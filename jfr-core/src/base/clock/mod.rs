@@ -1,6 +1,9 @@
-//! Time: the CPU's counter where it can be trusted, and else the monotonic clock.
+//! The recorder's clock, which counts *ticks*.
 //!
-//! Ticks keep one origin for the life of the process. Only their rate is an estimate.
+//! Ticks come from the CPU's counter where that can be trusted, since it is the fastest to read.
+//! Otherwise they are nanoseconds of the monotonic clock. Their origin is fixed for the life of the
+//! process, and only their rate is an estimate. The header of each chunk ties one tick to the wall
+//! clock, so that a reader can turn ticks into times.
 
 mod counter;
 mod rate;
@@ -12,10 +15,10 @@ use std::time::{Duration, Instant, SystemTime};
 use jfr_format::header::Header;
 
 pub(crate) use self::rate::NANOS_PER_SECOND;
-use self::rate::{Rate, Sample};
+use self::rate::{ClockPair, Rate};
 use crate::base::{Lock, SetOnce};
 
-/// How far the times in a chunk may be from the wall clock's, in nanoseconds, before the next begins.
+/// A new chunk begins once the times in the open one are this many nanoseconds off the wall clock.
 const TOLERANCE: i64 = 20_000_000;
 
 /// The counter's value at tick 0, or 0 where the counter is not used.
@@ -41,7 +44,8 @@ impl Ticks {
         Self(self.0 - ticks_in(span))
     }
 
-    /// The ticks from this point to `end`: none if that was read on a core whose counter lags.
+    /// The ticks from this point to `end`. The result is never negative, even if `end` was read on a
+    /// core whose counter lags.
     #[inline(always)]
     pub(crate) fn until(self, end: Self) -> i64 {
         end.0.wrapping_sub(self.0).max(0)
@@ -67,19 +71,19 @@ pub(crate) fn start(portable: bool) {
     });
 }
 
-/// Chooses the clock for one who needs it without a recording. A recording that starts later must
-/// not change it, and reports a bad environment.
+/// Chooses the clock for code that needs it while nothing is recorded. The choice is final. An
+/// invalid `JFR_CONFIGURE` is ignored here, since the first recording reports it.
 pub fn start_clock() {
     start(crate::base::config::Config::current().is_ok_and(|config| config.portable_clock));
 }
 
-/// The present, in ticks.
+/// The current time, in ticks.
 #[inline(always)]
 pub fn ticks() -> i64 {
     Ticks::now().0
 }
 
-/// The best estimate so far.
+/// The length of a tick in nanoseconds, by the best estimate so far.
 #[inline]
 pub fn nanos_per_tick() -> f64 {
     NANOS_PER_SECOND as f64 / TICKS_PER_SECOND.load(Relaxed).cast_signed() as f64
@@ -87,37 +91,57 @@ pub fn nanos_per_tick() -> f64 {
 
 /// The counter's value and rate, if it can be used. Spins for a millisecond.
 fn measure_counter() -> Option<(u64, Rate)> {
-    let first = counter::is_trusted().then(sample)?;
+    if !counter::is_trusted() {
+        return None;
+    }
+    let first = read_both_clocks();
     while monotonic_nanos() - first.nanos < 1_000_000 {
         std::hint::spin_loop();
     }
-    Some((first.counter, Rate::between(first, sample())?.or_stated(counter::stated_rate())))
+    Some((
+        first.counter,
+        Rate::between(first, read_both_clocks())?.or_stated(counter::stated_rate()),
+    ))
 }
 
 /// Measures the counter's rate again, over a longer time.
 pub(crate) fn refine() {
     if let Some(rate) = RATE.lock().as_mut() {
-        rate.refine(sample());
+        rate.refine(read_both_clocks());
         TICKS_PER_SECOND.store(rate.ticks_per_second(), Relaxed);
     }
 }
 
-/// Reads both clocks at once: of several tries, the one that was least disturbed.
-fn sample() -> Sample {
-    let attempt = |_| {
-        let (before, nanos, after) = (counter::read(), monotonic_nanos(), counter::read());
-        let spread = after.wrapping_sub(before);
-        (spread, Sample { counter: before.wrapping_add(spread / 2), nanos })
-    };
-    (1..32).map(attempt).fold(attempt(0), |best, each| if each.0 < best.0 { each } else { best }).1
+/// Reads the counter and the monotonic clock at one moment.
+fn read_both_clocks() -> ClockPair {
+    quickest_of(32, || {
+        let before = counter::read();
+        let nanos = monotonic_nanos();
+        let ticks_taken = counter::read().wrapping_sub(before);
+        (ticks_taken, ClockPair { counter: before.wrapping_add(ticks_taken / 2), nanos })
+    })
 }
 
-/// The best estimate so far.
+/// Reads two clocks several times, and keeps the reading that took the fewest ticks, which is the one
+/// that was interrupted least. `read` gives the ticks that it took, and its reading.
+fn quickest_of<T>(tries: u32, read: impl Fn() -> (u64, T)) -> T {
+    let mut best = read();
+    for _ in 1..tries {
+        let next = read();
+        if next.0 < best.0 {
+            best = next;
+        }
+    }
+    best.1
+}
+
+/// The rate of the clock, by the best estimate so far.
 pub(crate) fn ticks_per_second() -> i64 {
     TICKS_PER_SECOND.load(Relaxed).cast_signed()
 }
 
-/// At most a quarter of the range, which is decades, so that sums of ticks cannot overflow.
+/// The ticks in `duration`, rounded up. The result is capped at some decades, so that sums of ticks
+/// cannot overflow.
 pub(crate) fn ticks_in(duration: Duration) -> i64 {
     let rate = TICKS_PER_SECOND.load(Relaxed);
     let fraction = (u64::from(duration.subsec_nanos()) * rate).div_ceil(NANOS_PER_SECOND);
@@ -136,7 +160,7 @@ pub(crate) fn time_at(epoch_nanos: i64) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_nanos(epoch_nanos.try_into().unwrap_or(0))
 }
 
-/// One moment, on our clock and on the wall's.
+/// One moment, both in ticks and on the wall clock.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Moment {
     pub(crate) ticks: Ticks,
@@ -160,8 +184,11 @@ impl Moment {
         }
     }
 
-    /// The same for a chunk that begins about now. After the wall clock has been set back, its start
-    /// is yet to come. It is then tied to the tick at which it will, so that events have true times.
+    /// The header of a chunk that begins at this moment, which is about now.
+    ///
+    /// A chunk never begins before the last one ended. So after the wall clock has been set back, the
+    /// start lies in the future. The header then names the tick at which the wall clock will reach
+    /// that start, so that events still get true times.
     pub(crate) fn new_chunk(self) -> Header {
         let header = self.empty_chunk();
         let lead = lead_of(&header);
@@ -180,16 +207,13 @@ impl Moment {
     }
 
     pub(crate) fn now() -> Self {
-        let attempt = |_| {
-            let (before, wall) = (Ticks::now(), SystemTime::UNIX_EPOCH.elapsed());
-            let spread = before.until(Ticks::now());
-            let epoch_nanos = wall.map_or(0, |wall| wall.as_nanos() as i64);
-            (spread, Self { ticks: Ticks(before.0 + spread / 2), epoch_nanos })
-        };
-        [attempt(1), attempt(2)]
-            .into_iter()
-            .fold(attempt(0), |a, b| if b.0 < a.0 { b } else { a })
-            .1
+        quickest_of(3, || {
+            let before = Ticks::now();
+            let wall = SystemTime::now();
+            let ticks_taken = before.until(Ticks::now());
+            let ticks = Ticks(before.0 + ticks_taken / 2);
+            (ticks_taken.cast_unsigned(), Self { ticks, epoch_nanos: epoch_nanos(wall) })
+        })
     }
 }
 
@@ -218,9 +242,9 @@ mod tests {
     #[test]
     #[cfg(all(target_os = "linux", target_arch = "aarch64"))]
     fn the_counter_is_used_and_keeps_its_rate() {
-        let (first, rate) = (sample(), measure_counter().unwrap().1.ticks_per_second());
+        let (first, rate) = (read_both_clocks(), measure_counter().unwrap().1.ticks_per_second());
         std::thread::sleep(Duration::from_millis(50));
-        let later = Rate::between(first, sample()).unwrap().ticks_per_second();
+        let later = Rate::between(first, read_both_clocks()).unwrap().ticks_per_second();
         assert!(rate.abs_diff(later) < later / 100, "{rate} and {later}");
     }
 }

@@ -2,33 +2,33 @@
 
 pub(crate) const NANOS_PER_SECOND: u64 = 1_000_000_000;
 
-/// Both clocks at one moment.
+/// The counter and the monotonic clock, read at one moment.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sample {
+pub(super) struct ClockPair {
     pub(super) counter: u64,
     pub(super) nanos: i64,
 }
 
 #[derive(Debug)]
 pub(super) struct Rate {
-    /// The start of the stretch that is being measured.
-    base: Sample,
-    last: Sample,
+    /// The start of the interval that is being measured.
+    base: ClockPair,
+    last: ClockPair,
     ticks_per_second: u64,
-    /// The length of the stretch that gave the estimate.
+    /// The length of the interval that gave the estimate.
     measured_over: i64,
 }
 
 impl Rate {
     /// A first estimate, unless the counter is implausibly slow or fast.
-    pub(super) fn between(base: Sample, last: Sample) -> Option<Self> {
+    pub(super) fn between(base: ClockPair, last: ClockPair) -> Option<Self> {
         let ticks_per_second = slope(base, last)?;
         let rate = Self { base, last, ticks_per_second, measured_over: last.nanos - base.nanos };
         (1_000_000..16 * NANOS_PER_SECOND).contains(&ticks_per_second).then_some(rate)
     }
 
-    /// Takes the rate that the machine states, if the estimate bears it out. A slow counter needs
-    /// about a second to be measured as well.
+    /// Takes the rate that the firmware states, if the estimate is close to it. Measuring a slow
+    /// counter that precisely takes about a second.
     pub(super) fn or_stated(self, stated: Option<u64>) -> Self {
         match stated.filter(|&stated| self.is_near(stated)) {
             Some(ticks_per_second) => {
@@ -42,7 +42,7 @@ impl Rate {
         self.ticks_per_second
     }
 
-    pub(super) fn refine(&mut self, now: Sample) {
+    pub(super) fn refine(&mut self, now: ClockPair) {
         if now.nanos - self.last.nanos < 1_000_000 {
             return;
         }
@@ -62,7 +62,7 @@ impl Rate {
     }
 }
 
-fn slope(from: Sample, to: Sample) -> Option<u64> {
+fn slope(from: ClockPair, to: ClockPair) -> Option<u64> {
     let ticks = u128::from(to.counter.checked_sub(from.counter)?);
     let nanos = u128::try_from(to.nanos - from.nanos).ok()?;
     u64::try_from((ticks * u128::from(NANOS_PER_SECOND)).checked_div(nanos)?).ok()
@@ -73,12 +73,12 @@ mod tests {
     use super::*;
 
     /// A 3 GHz counter after `millis`, which is `ahead` ticks off.
-    fn at(millis: i64, ahead: u64) -> Sample {
-        Sample { counter: millis.cast_unsigned() * 3_000_000 + ahead, nanos: millis * 1_000_000 }
+    fn at(millis: i64, ahead: u64) -> ClockPair {
+        ClockPair { counter: millis.cast_unsigned() * 3_000_000 + ahead, nanos: millis * 1_000_000 }
     }
 
     #[test]
-    fn a_longer_stretch_corrects_the_first_estimate() {
+    fn a_longer_interval_corrects_the_first_estimate() {
         let mut rate = Rate::between(at(0, 0), at(1, 90)).unwrap();
         assert_eq!(rate.ticks_per_second(), 3_000_090_000);
         rate.refine(at(10_000, 90));
@@ -96,10 +96,14 @@ mod tests {
 
     #[test]
     fn a_slow_counter_starts_at_its_stated_rate_unless_that_is_wrong() {
-        let at =
-            |millis: u64| Sample { counter: millis * 24_000 + 1, nanos: millis as i64 * 1_000_000 };
+        let at = |millis: u64| ClockPair {
+            counter: millis * 24_000 + 1,
+            nanos: millis as i64 * 1_000_000,
+        };
         let first = |stated| {
-            Rate::between(Sample { counter: 0, nanos: 0 }, at(1)).unwrap().or_stated(Some(stated))
+            Rate::between(ClockPair { counter: 0, nanos: 0 }, at(1))
+                .unwrap()
+                .or_stated(Some(stated))
         };
         for wrong in [0, 19_200_000] {
             assert_eq!(first(wrong).ticks_per_second(), 24_001_000);
@@ -113,6 +117,6 @@ mod tests {
 
     #[test]
     fn a_counter_that_stands_still_is_refused() {
-        assert!(Rate::between(at(0, 0), Sample { counter: 0, nanos: 1_000_000 }).is_none());
+        assert!(Rate::between(at(0, 0), ClockPair { counter: 0, nanos: 1_000_000 }).is_none());
     }
 }

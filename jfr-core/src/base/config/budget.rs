@@ -15,7 +15,7 @@ const MIB: u64 = 1 << 20;
 /// With less than this free, any allocation may be the one that aborts the program.
 const LEAST_FOR_INIT: u64 = MIB;
 
-/// With less than this free, even the smallest recorder would take too much of it.
+/// With less than this free, even the smallest recorder would leave too little for the program.
 const LEAST_FOR_RECORDER: u64 = 32 * MIB;
 
 /// The full tables of stacks take 30 MiB. With less than this free, the compact ones are used.
@@ -31,30 +31,30 @@ const LEAST_AFTER_THREAD: u64 = 8 * MIB;
 /// The stack of a thread that runs only our code, under a limit. Rust's default is 2 MiB.
 const SMALL_STACK: usize = 512 << 10;
 
-/// glibc reserves a `malloc` arena of 64 MiB for each new thread. Under a limit, it may have one
-/// for each this many bytes of the limit.
+/// glibc reserves a `malloc` arena of 64 MiB for each new thread. Under a limit, glibc is
+/// allowed one more arena for each this many bytes of the limit.
 const LIMIT_PER_ARENA: u64 = 1024 * MIB;
 
 /// From this limit on, an arena for each of our threads is a small share.
 const LIMIT_FOR_ANY_ARENAS: u64 = 8 * LIMIT_PER_ARENA;
 
-/// Whose code a thread runs. The program's may need all of the default stack.
+/// Whose code a thread runs. The program's code may need all of the default stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Code {
-    Ours,
-    Programs,
+pub(crate) enum CodeOwner {
+    Recorder,
+    Program,
 }
 
 /// The size of the tables that hold stack traces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tables {
     Full,
-    /// They hold fewer frames, and have no memo. The file of the buffers has no layout for them.
+    /// The tables hold fewer frames, and there is no memo. They cannot be put into the shared file.
     Compact,
 }
 
 impl Tables {
-    /// The largest that the free address space allows now.
+    /// The largest size that the free address space allows now.
     pub(crate) fn affordable() -> Self {
         match address_space::free() {
             Some(free) if free < LEAST_FOR_FULL_TABLES => Self::Compact,
@@ -99,7 +99,7 @@ pub(crate) fn check_recovery() -> io::Result<()> {
 }
 
 /// Prepares a thread that takes little address space, or fails if there is too little for one.
-pub(crate) fn thread_builder(code: Code) -> io::Result<std::thread::Builder> {
+pub(crate) fn thread_builder(code: CodeOwner) -> io::Result<std::thread::Builder> {
     let builder = std::thread::Builder::new();
     let (Some(limit), Some(free)) = (address_space::limit(), address_space::free()) else {
         return Ok(builder);
@@ -111,7 +111,7 @@ pub(crate) fn thread_builder(code: Code) -> io::Result<std::thread::Builder> {
         return Ok(builder);
     }
     address_space::limit_malloc_arenas(1 + limit / LIMIT_PER_ARENA);
-    if code == Code::Programs {
+    if code == CodeOwner::Program {
         return Ok(builder);
     }
     Ok(builder.stack_size(SMALL_STACK))

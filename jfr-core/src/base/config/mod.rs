@@ -1,4 +1,7 @@
-//! What holds for the whole process, whichever recordings run.
+//! The configuration of the recorder, which holds for the whole process and all its recordings.
+//!
+//! A program sets it through [`Config`]. `text` reads the same values from the environment or from an
+//! operator, and `budget` lowers them where address space is short.
 
 pub(crate) mod budget;
 mod stacks;
@@ -15,7 +18,7 @@ pub use self::text::configuration;
 use crate::base::{Error, Lock};
 use crate::base::{PerProcess, SetOnce};
 
-/// Also held while the recorder is started.
+/// The configuration that has been applied. The lock is also held while the recorder starts.
 pub(crate) static STORED: Lock<Option<Config>> = Lock::new(None);
 
 static IS_FIXED: PerProcess<()> = PerProcess::new();
@@ -134,13 +137,13 @@ impl Config {
         Ok(())
     }
 
-    /// The one that holds, or would if a recording started now.
+    /// The configuration in force, or the one that would be if a recording started now.
     pub(crate) fn current() -> Result<Self, Error> {
         let stored = STORED.lock().clone();
         stored.unwrap_or_default().with_environment()
     }
 
-    /// A relative one is within the folder where the process started.
+    /// The folder for dumps without a name. A relative path counts from where the process started.
     pub(crate) fn folder_for_dumps(&self) -> PathBuf {
         let start = note_start_folder();
         self.dump_folder.as_ref().map_or_else(|| start.to_owned(), |folder| start.join(folder))

@@ -20,7 +20,7 @@ const KEYS: [&str; 9] = [
     "unwinder",
 ];
 
-/// Each key, with the value that holds, or would if a recording started now.
+/// Each key of the configuration, with the value that is in force or would be if a recording started now.
 pub fn configuration() -> Result<Vec<(&'static str, String)>, Error> {
     Ok(Config::current()?.to_pairs())
 }
@@ -43,11 +43,12 @@ impl Config {
         KEYS.into_iter().zip(values).collect()
     }
 
-    /// Lets the environment have its say, unless it has had it.
+    /// Applies `JFR_REPOSITORY` and `JFR_CONFIGURE`, unless they have been applied already.
     pub(crate) fn with_environment(mut self) -> Result<Self, Error> {
-        if std::mem::replace(&mut self.has_environment, true) {
+        if self.has_environment {
             return Ok(self);
         }
+        self.has_environment = true;
         if let Some(folder) = env::var_os("JFR_REPOSITORY").filter(|folder| !folder.is_empty()) {
             self.repository = Some(folder.into());
         }

@@ -34,7 +34,7 @@ impl KeptFile {
         &self.path
     }
 
-    /// Runs `work` with it, as [`run`](super::run) does.
+    /// Runs `work` with the open file, as [`run`](super::run) does.
     pub fn with<R: Send>(&self, work: impl FnOnce(&File) -> io::Result<R> + Send) -> io::Result<R> {
         self.descriptor()?.with(work)
     }
@@ -55,7 +55,7 @@ impl KeptFile {
         }
     }
 
-    /// Its descriptor, which is a new one if the program has closed the last.
+    /// The file's descriptor. The file is opened again if the program has closed the previous one.
     pub(crate) fn descriptor(&self) -> io::Result<Arc<OwnDescriptor<File>>> {
         if !self.owner.is_current() {
             return Err(io::Error::other("the file belongs to the parent process"));

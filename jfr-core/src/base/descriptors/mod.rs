@@ -15,20 +15,20 @@
 //! their argument. An [`OwnDescriptor`] then checks before each use that its number still leads to
 //! its file, and a [`KeptFile`] is opened again if it does not.
 
-mod proxy;
 mod kept_file;
 mod own;
+mod proxy;
 mod table;
 
 use std::cell::Cell;
 use std::io::{self, Write};
 use std::thread::JoinHandle;
 
-use self::proxy::Keeper;
 pub use self::kept_file::KeptFile;
 pub use self::own::OwnDescriptor;
 pub(crate) use self::own::close_inherited;
-use crate::base::config::budget::Code;
+use self::proxy::Proxy;
+use crate::base::config::budget::CodeOwner;
 use crate::base::fork::gate::NewThread;
 use crate::base::{Lock, PerProcess, os};
 
@@ -36,48 +36,48 @@ thread_local! {
     static USES_PRIVATE_TABLE: Cell<bool> = const { Cell::new(false) };
 }
 
-static KEEPERS: PerProcess<Option<Keepers>> = PerProcess::new();
+static PROXIES: PerProcess<Option<Proxies>> = PerProcess::new();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Table {
+enum DescriptorTable {
     Private,
     Program,
 }
 
-/// A thread in each table. A new thread gets the table of the thread that starts it, so only these
-/// can start one for a thread of the other table.
-struct Keepers {
-    private: Keeper,
-    program: Keeper,
+/// One thread in each table, which does work for the threads of the other table. That includes
+/// starting threads, since a new thread gets the table of the thread that starts it.
+struct Proxies {
+    private: Proxy,
+    program: Proxy,
 }
 
-impl Keepers {
-    /// Starts them at the first call. `None` if this process can have no private table.
+impl Proxies {
+    /// Starts the proxies at the first call. `None` if this process can have no private table.
     fn get() -> Option<&'static Self> {
         static STARTING: Lock<()> = Lock::new(());
-        if let Some(keepers) = KEEPERS.get() {
-            return keepers.as_ref();
+        if let Some(proxies) = PROXIES.get() {
+            return proxies.as_ref();
         }
         os::keep_loaded();
         let _starting = STARTING.lock();
-        KEEPERS.get_or_init(|| Self::start().ok()).as_ref()
+        PROXIES.get_or_init(|| Self::start().ok()).as_ref()
     }
 
     fn start() -> io::Result<Self> {
         if !table::MAY_BE_PRIVATE {
             return Err(io::ErrorKind::Unsupported.into());
         }
-        let private = Keeper::start("jfr-files")?;
+        let private = Proxy::start("jfr-files")?;
         private.run(table::make_private)?;
         private.run(|| USES_PRIVATE_TABLE.set(true));
-        Ok(Self { private, program: Keeper::start("jfr-spawner")? })
+        Ok(Self { private, program: Proxy::start("jfr-spawner")? })
     }
 
-    /// The keeper of `table`, unless this thread can use that table itself.
-    fn needed_for(table: Table) -> Option<&'static Keeper> {
+    /// The proxy of `table`, unless this thread can use that table itself.
+    fn needed_for(table: DescriptorTable) -> Option<&'static Proxy> {
         match (table, uses_private_table()) {
-            (Table::Private, false) => Some(&Self::get()?.private),
-            (Table::Program, true) => Some(&Self::get()?.program),
+            (DescriptorTable::Private, false) => Some(&Self::get()?.private),
+            (DescriptorTable::Program, true) => Some(&Self::get()?.program),
             _ => None,
         }
     }
@@ -93,39 +93,38 @@ pub fn uses_private_table() -> bool {
 /// One thread does all such work in turn. So `work` must not wait for a client, a pipe or one of the
 /// recorder's locks.
 pub fn run<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    match Keepers::needed_for(Table::Private) {
-        Some(keeper) => keeper.run(work),
+    match Proxies::needed_for(DescriptorTable::Private) {
+        Some(proxy) => proxy.run(work),
         None => work(),
     }
 }
 
-/// Runs brief `work` as [`run`] does, but in the program's table until there is a private one. It is
-/// for the work that decides whether a thread may start.
+/// Runs brief `work` as [`run`] does, but in the program's table until there is a private one. This
+/// is for the check whether a thread may start, which must not start one itself.
 #[cfg(target_os = "linux")]
 pub(crate) fn run_without_new_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    if KEEPERS.get().is_some() { run(work) } else { work() }
+    if PROXIES.get().is_some() { run(work) } else { work() }
 }
 
 /// Writes a line to the program's standard error, from a thread of either table.
 pub(crate) fn print_error(line: &str) {
     let print = || _ = writeln!(io::stderr(), "{line}");
-    match Keepers::needed_for(Table::Program) {
-        Some(keeper) => keeper.run(print),
+    match Proxies::needed_for(DescriptorTable::Program) {
+        Some(proxy) => proxy.run(print),
         None => print(),
     }
 }
 
 /// Runs `work`, which may take any time, where it can use the recorder's descriptors.
 ///
-/// It gets a thread of its own. If there is none to be had, it takes its turn as with [`run`].
+/// The work gets a thread of its own. If no thread can be started, it runs as with [`run`].
 pub(crate) fn run_long<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let Some(keeper) = Keepers::needed_for(Table::Private) else { return work() };
-    proxy::run_on_new_thread(spawn, "jfr-writer", work)
-        .unwrap_or_else(|(work, _)| keeper.run(work))
+    let Some(proxy) = Proxies::needed_for(DescriptorTable::Private) else { return work() };
+    proxy::run_on_new_thread(spawn, "jfr-writer", work).unwrap_or_else(|(work, _)| proxy.run(work))
 }
 
 /// Runs `work`, which may call the program's code, on a thread that uses the program's descriptors.
-/// If it takes a new thread, that has this name.
+/// If a new thread is needed for it, the thread is called `name`.
 pub fn run_programs_code<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -> io::Result<T> {
     if !uses_private_table() {
         return Ok(work());
@@ -135,7 +134,7 @@ pub fn run_programs_code<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -
 
 /// Starts a thread that can use the recorder's descriptors, and must not run the program's code.
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    spawn_in(Table::Private, name, Box::new(work))
+    spawn_in(DescriptorTable::Private, name, Box::new(work))
 }
 
 /// Starts a thread that uses the program's descriptors, and so may run the program's code.
@@ -143,17 +142,18 @@ pub fn spawn_for_programs_code(
     name: &str,
     work: impl FnOnce() + Send + 'static,
 ) -> io::Result<JoinHandle<()>> {
-    spawn_in(Table::Program, name, Box::new(work))
+    spawn_in(DescriptorTable::Program, name, Box::new(work))
 }
 
 fn spawn_in(
-    table: Table,
+    table: DescriptorTable,
     name: &str,
     work: Box<dyn FnOnce() + Send>,
 ) -> io::Result<JoinHandle<()>> {
-    let keeper = Keepers::needed_for(table);
-    let is_private = table == Table::Private && Keepers::get().is_some();
-    let code = if table == Table::Private { Code::Ours } else { Code::Programs };
+    let proxy = Proxies::needed_for(table);
+    let is_private = table == DescriptorTable::Private && Proxies::get().is_some();
+    let code =
+        if table == DescriptorTable::Private { CodeOwner::Recorder } else { CodeOwner::Program };
     let thread = NewThread::new(name, code)?;
     let start = move || {
         thread.start(Box::new(move || {
@@ -161,18 +161,18 @@ fn spawn_in(
             work();
         }))
     };
-    match keeper {
-        Some(keeper) => keeper.run(start),
+    match proxy {
+        Some(proxy) => proxy.run(start),
         None => start(),
     }
 }
 
 /// How many files the recorder may keep open only in case it can no longer open them by name.
 ///
-/// In the program's table each is one that the program cannot have, so only a process that can
-/// become another user keeps a few.
+/// Without a private table, each such file takes a descriptor from the program. Then only a process
+/// of root keeps a few, since it may become another user and lose access to its files.
 pub(crate) fn spare_descriptors() -> u64 {
-    if Keepers::get().is_some() {
+    if Proxies::get().is_some() {
         os::descriptor_limit() / 2
     } else if os::is_root() {
         os::descriptor_limit() / 16

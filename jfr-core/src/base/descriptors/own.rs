@@ -14,9 +14,10 @@ static IN_PROGRAMS_TABLE: Lock<Vec<DescriptorId>> = Lock::new(Vec::new());
 /// An open file or socket that is used and closed only while its number still leads to it.
 #[derive(Debug)]
 pub struct OwnDescriptor<T: Descriptor + Send> {
-    /// `None` only while it is dropped.
+    /// `None` only during `drop`.
     opened: Option<T>,
-    /// What its number led to at first, if it is in the program's table.
+    /// The file that the number led to when it was opened. `None` in the private table, where
+    /// nothing needs checking.
     id: Option<DescriptorId>,
     owner: Process,
 }
@@ -36,7 +37,7 @@ impl<T: Descriptor + Send> OwnDescriptor<T> {
         })
     }
 
-    /// Runs `work` with it, as [`run`] does. Fails if the program has closed it.
+    /// Runs `work` with the descriptor, as [`run`] does. Fails if the program has closed it.
     pub fn with<R: Send>(&self, work: impl FnOnce(&T) -> io::Result<R> + Send) -> io::Result<R>
     where
         T: Sync,
@@ -44,11 +45,11 @@ impl<T: Descriptor + Send> OwnDescriptor<T> {
         run(|| work(self.get()?))
     }
 
-    /// Lends it for one use. Fails if the program has closed it.
+    /// Lends the descriptor for one use. Fails if the program has closed it.
     ///
     /// # Panics
     ///
-    /// If it is in the private table, and this thread does not use that.
+    /// If the descriptor is in another table than the one that this thread uses.
     pub fn get(&self) -> io::Result<&T> {
         assert_eq!(self.id.is_none(), uses_private_table(), "it is in another thread's table");
         match &self.opened {
@@ -57,17 +58,17 @@ impl<T: Descriptor + Send> OwnDescriptor<T> {
         }
     }
 
-    /// Lends it for any number of uses, if it is in the private table and this thread uses that.
+    /// Lends the descriptor for any number of uses, if both it and this thread are in the private table.
     pub(crate) fn get_private(&self) -> Option<&T> {
         self.opened.as_ref().filter(|_| self.id.is_none() && uses_private_table())
     }
 
-    /// Whether its number still leads to it.
+    /// Whether the descriptor's number still leads to the file or socket that was opened.
     pub fn is_open(&self) -> bool {
         self.owner.is_current() && self.id.is_none_or(DescriptorId::is_current)
     }
 
-    /// Whether both are known to have been opened on one file.
+    /// Whether both descriptors are known to have been opened on one file.
     pub(super) fn has_file_of(&self, other: &Self) -> bool {
         self.id.zip(other.id).is_some_and(|(own, other)| own.has_file_of(other))
     }
@@ -100,7 +101,8 @@ impl Write for &OwnDescriptor<File> {
     }
 }
 
-/// For a child of `fork`. It has no part of the private table, so only these are left to close.
+/// Closes the parent's descriptors in a child of `fork`. The child does not inherit the private table,
+/// so only those in the program's table need closing.
 pub(crate) fn close_inherited() {
     for id in std::mem::take(&mut *IN_PROGRAMS_TABLE.lock()) {
         os::close_inherited(id);

@@ -7,82 +7,88 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
-use crate::base::config::budget::Code;
+use crate::base::config::budget::CodeOwner;
 use crate::base::fork::gate::NewThread;
 use crate::base::lock::Inside;
 
-/// A closure on the stack of a thread that waits. It lives only as long as that thread waits.
-type Job = &'static mut (dyn FnMut() + Send);
+/// A closure on the stack of a waiting thread. Despite its type, it lives only while that thread waits.
+type BorrowedJob = &'static mut (dyn FnMut() + Send);
 
-/// A thread that runs closures for others, one at a time. It ends when this is dropped.
-pub(super) struct Keeper {
-    desk: Arc<Desk>,
-    /// Held by the caller whose job is on the desk.
+/// A thread that runs closures for other threads, one at a time. Dropping the proxy ends the thread.
+pub(super) struct Proxy {
+    mailbox: Arc<Mailbox>,
+    /// Held by the caller whose job is in the mailbox, so that other callers wait their turn.
     turn: Mutex<()>,
 }
 
+/// Where a caller leaves its job. The proxy holds the lock while it runs the job.
 #[derive(Default)]
-struct Desk {
-    order: Mutex<Order>,
+struct Mailbox {
+    instruction: Mutex<Instruction>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-enum Order {
+enum Instruction {
     #[default]
     Wait,
-    Run(Job),
+    Run(BorrowedJob),
     End,
 }
 
-impl Keeper {
+impl Proxy {
     pub(super) fn start(name: &str) -> io::Result<Self> {
-        let desk = Arc::<Desk>::default();
-        let threads_desk = desk.clone();
-        NewThread::new(name, Code::Ours)?.start(Box::new(move || threads_desk.serve()))?;
-        Ok(Self { desk, turn: Mutex::new(()) })
+        let mailbox = Arc::<Mailbox>::default();
+        let threads_mailbox = mailbox.clone();
+        NewThread::new(name, CodeOwner::Recorder)?
+            .start(Box::new(move || threads_mailbox.serve()))?;
+        Ok(Self { mailbox, turn: Mutex::new(()) })
     }
 
-    /// Runs `work` on the keeper's thread. A panic in it goes on in the caller.
+    /// Runs `work` on the proxy's thread. A panic in it goes on in the caller.
     pub(super) fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        let mut call = Call::new(work);
+        let mut call = PendingCall::new(work);
         self.run_job(&mut || call.run());
-        call.into_result().unwrap_or_else(|_| unreachable!("the keeper has run the job"))
+        call.into_result().unwrap_or_else(|_| unreachable!("the proxy has run the job"))
     }
 
     fn run_job(&self, job: &mut (dyn FnMut() + Send)) {
         let _inside = Inside::enter();
         let _turn = lock(&self.turn);
-        let mut order = lock(&self.desk.order);
-        // SAFETY: this function returns only after the keeper has taken the job off the desk.
-        *order = Order::Run(unsafe { without_lifetime(job) });
-        self.desk.changed.notify_all();
-        drop(self.desk.changed.wait_while(order, |order| matches!(order, Order::Run(_))));
+        let mut instruction = lock(&self.mailbox.instruction);
+        // SAFETY: this function returns only after the proxy has finished the job.
+        *instruction = Instruction::Run(unsafe { without_lifetime(job) });
+        self.mailbox.changed.notify_all();
+        drop(
+            self.mailbox
+                .changed
+                .wait_while(instruction, |instruction| matches!(instruction, Instruction::Run(_))),
+        );
     }
 }
 
-impl Drop for Keeper {
+impl Drop for Proxy {
     fn drop(&mut self) {
-        *lock(&self.desk.order) = Order::End;
-        self.desk.changed.notify_all();
+        *lock(&self.mailbox.instruction) = Instruction::End;
+        self.mailbox.changed.notify_all();
     }
 }
 
-impl Desk {
+impl Mailbox {
     fn serve(&self) {
         // The recorder thread may be waiting for this one, so a commit here must not wait for room.
         let _inside = Inside::enter();
-        let mut order = lock(&self.order);
+        let mut instruction = lock(&self.instruction);
         loop {
-            match mem::take(&mut *order) {
-                Order::Wait => {}
-                Order::Run(job) => {
+            match mem::take(&mut *instruction) {
+                Instruction::Wait => {}
+                Instruction::Run(job) => {
                     job();
                     self.changed.notify_all();
                 }
-                Order::End => return,
+                Instruction::End => return,
             }
-            order = self.changed.wait(order).unwrap_or_else(PoisonError::into_inner);
+            instruction = self.changed.wait(instruction).unwrap_or_else(PoisonError::into_inner);
         }
     }
 }
@@ -94,7 +100,7 @@ pub(super) fn run_on_new_thread<T: Send, F: FnOnce() -> T + Send>(
     name: &str,
     work: F,
 ) -> Result<T, (F, io::Error)> {
-    let mut call = Call::new(work);
+    let mut call = PendingCall::new(work);
     let mut job = || call.run();
     // SAFETY: `spawn` either drops the job and fails, or gives it to a thread that is joined here.
     let job = unsafe { without_lifetime(&mut job) };
@@ -104,17 +110,17 @@ pub(super) fn run_on_new_thread<T: Send, F: FnOnce() -> T + Send>(
 }
 
 /// A closure before it has run, or its outcome afterwards.
-struct Call<F, T> {
+struct PendingCall<F, T> {
     work: Option<F>,
     outcome: Option<thread::Result<T>>,
 }
 
-impl<T, F: FnOnce() -> T> Call<F, T> {
+impl<T, F: FnOnce() -> T> PendingCall<F, T> {
     fn new(work: F) -> Self {
         Self { work: Some(work), outcome: None }
     }
 
-    /// It never unwinds.
+    /// Runs the closure, and catches its panic.
     fn run(&mut self) {
         if let Some(work) = self.work.take() {
             self.outcome = Some(panic::catch_unwind(AssertUnwindSafe(work)));
@@ -134,12 +140,12 @@ impl<T, F: FnOnce() -> T> Call<F, T> {
 /// # Safety
 ///
 /// The result must not be used after the borrow of `job` has ended.
-unsafe fn without_lifetime(job: &mut (dyn FnMut() + Send)) -> Job {
+unsafe fn without_lifetime(job: &mut (dyn FnMut() + Send)) -> BorrowedJob {
     // SAFETY: only the lifetimes change, and the caller keeps to the true ones.
-    unsafe { mem::transmute::<&mut (dyn FnMut() + Send), Job>(job) }
+    unsafe { mem::transmute::<&mut (dyn FnMut() + Send), BorrowedJob>(job) }
 }
 
-/// No job unwinds, so nothing is poisoned.
+/// Locks a mutex that cannot be poisoned, since no job unwinds.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -149,27 +155,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn work_borrows_from_its_caller_and_runs_on_the_keeper() {
-        let keeper = Keeper::start("keeper").unwrap();
+    fn work_borrows_from_its_caller_and_runs_on_the_proxy() {
+        let proxy = Proxy::start("proxy").unwrap();
         thread::scope(|scope| {
             for _ in 0..4 {
                 scope.spawn(|| {
                     let mut names = Vec::new();
                     for _ in 0..50 {
-                        keeper.run(|| names.push(thread::current().name().map(str::to_owned)));
+                        proxy.run(|| names.push(thread::current().name().map(str::to_owned)));
                     }
-                    assert_eq!(names, vec![Some("keeper".to_owned()); 50]);
+                    assert_eq!(names, vec![Some("proxy".to_owned()); 50]);
                 });
             }
         });
     }
 
     #[test]
-    fn a_panic_reaches_the_caller_and_the_keeper_goes_on() {
-        let keeper = Keeper::start("keeper").unwrap();
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| keeper.run(|| panic!("in the job"))));
+    fn a_panic_reaches_the_caller_and_the_proxy_goes_on() {
+        let proxy = Proxy::start("proxy").unwrap();
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| proxy.run(|| panic!("in the job"))));
         assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"in the job"));
-        assert_eq!(keeper.run(|| 7), 7);
+        assert_eq!(proxy.run(|| 7), 7);
     }
 
     #[test]

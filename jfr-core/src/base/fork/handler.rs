@@ -4,7 +4,7 @@ use std::ptr;
 
 use super::SetOnce;
 
-/// In the order in which they were registered. There is at most one for each layer.
+/// The handlers, in the order in which they were registered. There is at most one for each layer.
 static HANDLERS: [SetOnce<&'static ForkHandler>; 8] = [const { SetOnce::new() }; 8];
 
 /// How a layer lets go of its parent's state in a child of `fork`. It must not start a thread.
@@ -18,8 +18,8 @@ pub(crate) struct ForkHandler {
 }
 
 impl ForkHandler {
-    /// Has it run in every later child, after those that are registered already. A second call
-    /// changes nothing.
+    /// Has this handler run in every later child, after those that are registered already. A second
+    /// call changes nothing.
     pub(crate) fn register(&'static self) {
         for slot in &HANDLERS {
             if ptr::eq(*slot.get_or_init(|| self), self) {

@@ -1,9 +1,10 @@
 //! What happens around `fork`.
 //!
-//! The child has the memory of its parent, but only the thread that forked. So a fork waits at the
-//! [`gate`] until no thread is in one of our locks. In the child, each layer's [`ForkHandler`]
-//! lets go of what is its parent's, and whatever is [`PerProcess`] starts afresh. It is as if it had never recorded, except
-//! that it keeps its types, hooks and configuration.
+//! The child has the memory of its parent, but only the thread that forked. A lock that another
+//! thread held would stay taken for good, so a fork waits at the [`gate`] until no thread holds one of
+//! our locks. In the child, each layer's [`ForkHandler`] lets go of the parent's state, and every
+//! [`PerProcess`] static is empty again. The child keeps its types, hooks and configuration, and is
+//! otherwise like a process that has never recorded.
 
 pub(crate) mod gate;
 mod handler;
@@ -20,6 +21,7 @@ pub use self::per_process::PerProcess;
 pub use self::set_once::{Lazy, SetOnce};
 use crate::base::{descriptors, os};
 
+/// How many forks lie between this process and the first one that used the recorder.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 static IS_WATCHING: AtomicBool = AtomicBool::new(false);
 
@@ -30,26 +32,26 @@ thread_local! {
     static HAS_REGISTERED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Tells a process from those that it was forked from, which a process id may not: each has its own
-/// in a namespace.
+/// Tells a process from those that it was forked from. A process id cannot, since a child in a new
+/// namespace may have the same id as its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Process(u32);
 
 impl Process {
-    /// This one.
+    /// The process that is running this code.
     pub fn current() -> Self {
         watch();
         Self(GENERATION.load(Relaxed))
     }
 
-    /// Whether it is this one.
+    /// Whether this is the running process, and not one that it was forked from.
     #[inline(always)]
     pub fn is_current(self) -> bool {
         self.0 == GENERATION.load(Relaxed)
     }
 }
 
-/// Returns only once forks call our handlers.
+/// Registers our handlers with `pthread_atfork`, unless that has been done.
 ///
 /// Threads that race here each register the handlers, since none may go on without them, and a child
 /// could wait for ever for another's call. So the handlers act only once for each fork.

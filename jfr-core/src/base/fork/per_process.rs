@@ -15,7 +15,7 @@ use super::Process;
 pub struct PerProcess<T: 'static>(AtomicPtr<(Process, T)>, PhantomData<&'static T>);
 
 impl<T: Sync> PerProcess<T> {
-    /// An empty one.
+    /// Makes a cell that has no value yet.
     #[expect(clippy::new_without_default, reason = "it is only for statics")]
     pub const fn new() -> Self {
         Self(AtomicPtr::new(ptr::null_mut()), PhantomData)

@@ -7,14 +7,14 @@
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-use super::gate::Pass;
+use super::gate::ForkBlocker;
 
 /// Like a `OnceLock`, but a child of `fork` finds it either empty or full.
 #[derive(Debug, Default)]
 pub struct SetOnce<T>(OnceLock<T>);
 
 impl<T> SetOnce<T> {
-    /// An empty one.
+    /// Makes a cell that has no value yet.
     pub const fn new() -> Self {
         Self(OnceLock::new())
     }
@@ -37,7 +37,7 @@ impl<T> SetOnce<T> {
 
     #[cold]
     fn init(&self, make: impl FnOnce() -> T) -> &T {
-        let _pass = Pass::new();
+        let _no_forks = ForkBlocker::new();
         self.0.get_or_init(make)
     }
 }
@@ -50,7 +50,7 @@ pub struct Lazy<T> {
 }
 
 impl<T> Lazy<T> {
-    /// One that calls `make` at its first use.
+    /// Makes a value that calls `make` at its first use.
     pub const fn new(make: fn() -> T) -> Self {
         Self { value: SetOnce::new(), make }
     }

@@ -37,7 +37,7 @@ impl DescriptorId {
         Ok(Self { number, file: (found.st_dev, found.st_ino) })
     }
 
-    /// Whether the number still leads to that file.
+    /// Whether the number still leads to the same device and inode.
     pub(crate) fn is_current(self) -> bool {
         Self::of_number(self.number).is_ok_and(|now| now == self)
     }

@@ -8,7 +8,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Its address is in the executable or the library that holds this code.
+/// Whether [`keep_loaded`] has run. The static's address also serves to find the library that holds it.
 static IS_KEPT: AtomicBool = AtomicBool::new(false);
 
 /// Call this before leaving anything behind that points into our code.
@@ -16,7 +16,8 @@ static IS_KEPT: AtomicBool = AtomicBool::new(false);
 /// The first call takes the loader's lock, so it should come before any lock of ours: a library's
 /// constructor runs under the loader's lock, and may call the recorder.
 pub(crate) fn keep_loaded() {
-    if !IS_KEPT.swap(true, Relaxed) {
+    let was_kept = IS_KEPT.swap(true, Relaxed);
+    if !was_kept {
         pin_module_at(IS_KEPT.as_ptr().cast_const().cast());
     }
 }

@@ -1,4 +1,7 @@
 //! What the recorder needs from the operating system and `std` does not give.
+//!
+//! The functions are safe to call, and most exist on every platform, so that callers need no `cfg`.
+//! `other.rs` has the versions for systems that are not Unix.
 
 pub(crate) mod address_space;
 pub(crate) mod copies;

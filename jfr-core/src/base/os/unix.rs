@@ -28,7 +28,7 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
     unsafe { libc::atexit(handler) };
 }
 
-/// Has these called around each `fork`.
+/// Has these handlers called around each `fork`.
 pub(crate) fn at_fork(
     before: extern "C" fn(),
     in_parent: extern "C" fn(),
@@ -40,8 +40,9 @@ pub(crate) fn at_fork(
 
 /// How many seconds local time is ahead of UTC, this many seconds after the Unix epoch.
 pub(crate) fn utc_offset_at(second: i64) -> Option<i32> {
-    // The C library has a lock for the time zone.
-    let (_pass, mut local) = (crate::base::fork::gate::Pass::new(), MaybeUninit::uninit());
+    // The C library has a lock for the time zone, which a child of `fork` must not find taken.
+    let _no_forks = crate::base::fork::gate::ForkBlocker::new();
+    let mut local = MaybeUninit::uninit();
     // SAFETY: both pointers are valid. The result is null, or points to `local`, filled in.
     let local = unsafe { libc::localtime_r(&(second as _), local.as_mut_ptr()).as_ref() };
     local.map(|local| local.tm_gmtoff as i32)

@@ -17,8 +17,8 @@ mod linux {
     use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
     use std::path::{Path, PathBuf};
 
-    /// Creates one in `folder`, for its owner alone. That fails on a file system that has none, and
-    /// without `/proc`, through which it gets its name.
+    /// Creates an unnamed file in `folder`, for its owner alone. Fails if the file system has no such
+    /// files, or if `/proc` is missing, through which the file later gets its name.
     pub(crate) fn create(folder: &Path) -> io::Result<File> {
         let mut options = File::options();
         options.read(true).write(true).mode(0o600).custom_flags(libc::O_TMPFILE);
@@ -34,7 +34,7 @@ mod linux {
         format!("/proc/thread-self/fd/{}", file.as_raw_fd()).into()
     }
 
-    /// Fails if anything has that name.
+    /// Gives an unnamed file its name. Fails if anything has that name already.
     pub(crate) fn give_name(file: &File, name: &Path) -> io::Result<()> {
         let from = CString::new(path_of(file).as_os_str().as_bytes())?;
         let to = CString::new(name.as_os_str().as_bytes())?;
