@@ -1,15 +1,15 @@
 //! The auto traits of the public types, which a change to a private field could take away unnoticed.
 //!
-//! They are checked in every build, and not in a test, since they must be the same on each platform,
-//! and for a library whether or not its user switches on `recorder`.
+//! These checks are in every build, and not in a test, since the traits must be the same on each
+//! platform, with or without the feature `recorder`.
 
 use std::future::Ready;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use crate::flow;
 
-const fn plain<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
-const fn local<T: Unpin + UnwindSafe + RefUnwindSafe>() {}
+const fn all_auto_traits<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
+const fn unwind_safe<T: Unpin + UnwindSafe + RefUnwindSafe>() {}
 
 macro_rules! are {
     ($bounds:ident: $($ty:ty),+) => {
@@ -17,37 +17,37 @@ macro_rules! are {
     };
 }
 
-are!(plain: crate::EventType, crate::FieldDescriptor, crate::SourceLocation, crate::PeriodicHook);
-are!(plain: crate::Scope, crate::Scoped<Ready<()>>, flow::Handle, flow::InFlow<Ready<()>>);
-are!(local: flow::Flow, flow::Block);
+are!(all_auto_traits: crate::EventType, crate::FieldDescriptor, crate::SourceLocation, crate::PeriodicHook);
+are!(all_auto_traits: crate::Scope, crate::Scoped<Ready<()>>, flow::Handle, flow::InFlow<Ready<()>>);
+are!(unwind_safe: flow::Flow, flow::Block);
 
 #[expect(dead_code, reason = "it only has to compile")]
 fn timed<E: crate::Event + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {
-    plain::<(crate::Timed<E>, crate::Timer<*const E>)>();
+    all_auto_traits::<(crate::Timed<E>, crate::Timer<*const E>)>();
 }
 
 #[cfg(feature = "recorder")]
 mod recorder {
-    use super::{flow, plain};
+    use super::{all_auto_traits, flow};
     use crate::{dynamic, read};
 
-    const fn shared<T: Send + Sync + Unpin>() {}
-    const fn movable<T: Send + Unpin>() {}
+    const fn send_sync<T: Send + Sync + Unpin>() {}
+    const fn send<T: Send + Unpin>() {}
 
-    are!(plain: crate::Config, crate::RecordingBuilder, crate::Dump, crate::TypeUsage, crate::Missed);
-    are!(plain: crate::Recording);
-    are!(shared: crate::Error, crate::RecordingInfo, crate::Dumped, crate::Subscription);
-    are!(movable: crate::SubscriptionBuilder);
-    are!(plain: flow::Capture, flow::Snapshot, flow::FlowStats, flow::BlockStats, flow::Overflow);
-    are!(plain: dynamic::Type, dynamic::TypeBuilder, dynamic::Timer, dynamic::Field);
-    are!(shared: read::Error, read::Chunk, read::Event, read::Events, read::Value<'_>);
-    are!(shared: read::Thread<'_>, read::StackTrace<'_>, read::Frame<'_>);
-    are!(movable: read::Reader, read::Chunks, read::InTimeOrder, read::Follower);
+    are!(all_auto_traits: crate::Config, crate::RecordingBuilder, crate::Dump, crate::TypeUsage, crate::Missed);
+    are!(all_auto_traits: crate::Recording);
+    are!(send_sync: crate::Error, crate::RecordingInfo, crate::Dumped, crate::Subscription);
+    are!(send: crate::SubscriptionBuilder);
+    are!(all_auto_traits: flow::Capture, flow::Snapshot, flow::FlowStats, flow::BlockStats, flow::Overflow);
+    are!(all_auto_traits: dynamic::Type, dynamic::TypeBuilder, dynamic::Timer, dynamic::Field);
+    are!(send_sync: read::Error, read::Chunk, read::Event, read::Events, read::Value<'_>);
+    are!(send_sync: read::Thread<'_>, read::StackTrace<'_>, read::Frame<'_>);
+    are!(send: read::Reader, read::Chunks, read::InTimeOrder, read::Follower);
 
     #[cfg(feature = "http")]
-    are!(shared: crate::http::Service, crate::http::Server, crate::http::FlowLayer);
+    are!(send_sync: crate::http::Service, crate::http::Server, crate::http::FlowLayer);
     #[cfg(feature = "http")]
-    are!(movable: crate::http::Body, crate::http::ResponseFuture);
+    are!(send: crate::http::Body, crate::http::ResponseFuture);
     #[cfg(feature = "tracing")]
-    are!(plain: crate::tracing::Layer);
+    are!(all_auto_traits: crate::tracing::Layer);
 }

@@ -1,7 +1,7 @@
 //! Fast hash maps with a random seed.
 //!
-//! `foldhash` makes its own seed under a spin lock, which a child of `fork` could find taken for
-//! good. So these use its hash functions with a seed of ours.
+//! `foldhash` makes its own seed under a spin lock, which a child of `fork` could find locked
+//! forever. So these maps use its hash functions with a seed of ours.
 
 use std::hash::{BuildHasher, RandomState};
 
@@ -38,7 +38,7 @@ impl BuildHasher for Seeded {
     }
 }
 
-/// Builds hashers whose results are good enough to stand for what was hashed. All have one seed.
+/// Builds hashers whose results collide so rarely that they can serve as keys. All have one seed.
 pub(crate) struct HighQuality;
 
 impl BuildHasher for HighQuality {

@@ -81,7 +81,7 @@ mod timed;
 #[cfg(feature = "tracing")]
 pub mod tracing;
 
-// The one seam between the marking API and the recorder.
+// The code that marks events, errors and flows reaches the recorder only through `runtime`.
 #[cfg(not(feature = "recorder"))]
 use inert as runtime;
 #[cfg(feature = "recorder")]

@@ -44,5 +44,10 @@ pub(crate) fn add_weak<T: Send + Sync + ?Sized + 'static>(
     mut hook: impl FnMut(&T) + Send + 'static,
 ) {
     let subject = Arc::downgrade(subject);
-    slot.add_hook(Box::new(move || subject.upgrade().map(|subject| hook(&subject)).is_some()));
+    // A hook that returns `false` is removed.
+    slot.add_hook(Box::new(move || {
+        let Some(subject) = subject.upgrade() else { return false };
+        hook(&subject);
+        true
+    }));
 }

@@ -8,12 +8,12 @@ pub use std::result::Result::{Err, Ok};
 
 pub use jfr_annotations::{Declaration, TimeUnit, TypeName, Unit};
 
-pub use crate::call::boxed::Surroundings;
+pub use crate::call::boxed::CallContext;
 pub use crate::call::ending::{Ending, Extras, Failure, Fallible, Returned, own_fields, uncounted};
 pub use crate::call::future::AsyncCall;
 pub use crate::call::pinned::PinnedBody;
 pub use crate::call::return_type::ReturnType;
-pub use crate::call::{Call, Entry, Running};
+pub use crate::call::{CallEvent, CallGuard, RunningCall};
 pub use crate::errors::message::{ByDebug, ByDisplay, Opaque};
 pub use crate::errors::tried::tried;
 pub use crate::event::Event;
@@ -27,11 +27,11 @@ pub use crate::flow::labels::JoinedLabels;
 pub use crate::runtime::{CallSite, Encoded, Encoder, Span, TypeSlot, list_type};
 pub use crate::scope::{Entered, Scope};
 
-/// All of an event type in one static, since each static costs a symbol.
+/// An event type's description and state. They share one `static`, since each costs a symbol.
 #[derive(Debug)]
-pub struct Declared {
-    /// What the type is.
+pub struct TypeStatic {
+    /// The type's name, fields and default settings.
     pub declaration: Declaration,
-    /// Its state, which refers to that.
+    /// The type's state at run time, which points to `declaration`.
     pub slot: TypeSlot,
 }

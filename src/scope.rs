@@ -112,7 +112,7 @@ pin_project_lite::pin_project! {
         #[pin]
         future: F,
         scope: Scope,
-        // It comes last, so that the scope is left only once the future has been dropped.
+        // Set in the destructor. It is the last field, so the future is dropped inside the scope.
         dropping: Option<Entered>,
     }
 

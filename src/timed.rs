@@ -1,4 +1,5 @@
-//! Events that last: one that waits for its end, and a clock for one that is not yet built.
+//! Events with a duration: [`Timed`] holds an event while its clock runs, and [`Timer`] is a clock
+//! for an event that is built later.
 
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -34,14 +35,14 @@ use crate::runtime::{CallSite, Span, Start};
 #[derive(Debug)]
 pub struct Timed<E: Event> {
     event: E,
-    stage: Stage,
+    stage: TimedStage,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Stage {
+enum TimedStage {
     Running(Start),
     Ended(Span),
-    /// Ended, and judged worth recording.
+    /// The clock has stopped, and the settings keep the event.
     Kept(Span),
     /// There is nothing to record, or nothing more.
     Over,
@@ -50,14 +51,14 @@ enum Stage {
 impl<E: Event> Timed<E> {
     #[inline]
     pub(crate) fn begin(event: E) -> Self {
-        Self { event, stage: E::__SLOT.begin().map_or(Stage::Over, Stage::Running) }
+        Self { event, stage: E::__SLOT.begin().map_or(TimedStage::Over, TimedStage::Running) }
     }
 
     /// Stops the clock, unless it has been stopped before.
     #[inline]
     pub fn end(&mut self) {
-        if let Stage::Running(start) = self.stage {
-            self.stage = Stage::Ended(start.until_now());
+        if let TimedStage::Running(start) = self.stage {
+            self.stage = TimedStage::Ended(start.until_now());
         }
     }
 
@@ -66,8 +67,8 @@ impl<E: Event> Timed<E> {
     /// and the commit, keep to that answer.
     #[inline]
     pub fn should_commit(&mut self) -> bool {
-        let kept = Self::judge(self.stage);
-        self.stage = kept.map_or(Stage::Over, Stage::Kept);
+        let kept = Self::span_to_record(self.stage);
+        self.stage = kept.map_or(TimedStage::Over, TimedStage::Kept);
         kept.is_some()
     }
 
@@ -86,14 +87,17 @@ impl<E: Event> Timed<E> {
     /// the place of the clock's, and is held against the threshold.
     ///
     /// An event that [`should_commit`](Self::should_commit) has turned down is not recorded.
-    // Without it, the call would reach the event through `Deref`, and the drop would record again.
+    // Without this method, the call would reach the event through `Deref`, and the drop would
+    // record the event again.
     #[inline(always)]
     pub fn commit_with_duration(mut self, duration: Duration) {
-        let kept = match mem::replace(&mut self.stage, Stage::Over) {
-            Stage::Running(start) => E::__SLOT.span_of(duration).zip(Some(start)),
-            Stage::Ended(span) => E::__SLOT.span_of(duration).zip(Some(span.start())),
-            Stage::Kept(span) => E::__SLOT.unthrottled_span_of(duration).zip(Some(span.start())),
-            Stage::Over => None,
+        let kept = match mem::replace(&mut self.stage, TimedStage::Over) {
+            TimedStage::Running(start) => E::__SLOT.span_of(duration).zip(Some(start)),
+            TimedStage::Ended(span) => E::__SLOT.span_of(duration).zip(Some(span.start())),
+            TimedStage::Kept(span) => {
+                E::__SLOT.unthrottled_span_of(duration).zip(Some(span.start()))
+            }
+            TimedStage::Over => None,
         };
         if let Some((span, start)) = kept {
             self.event.__write(Some(&span.in_scope_of(start)), &CallSite::here());
@@ -104,27 +108,28 @@ impl<E: Event> Timed<E> {
     /// Drops the event without recording it.
     #[inline(always)]
     pub fn discard(mut self) {
-        self.stage = Stage::Over;
+        self.stage = TimedStage::Over;
         if !mem::needs_drop::<E>() {
             // Saves a call to drop glue that would find nothing to do.
             mem::forget(self);
         }
     }
 
+    /// Stops the clock if it runs, and gives the event's span if the settings keep the event.
     #[inline(always)]
-    fn judge(stage: Stage) -> Option<Span> {
+    fn span_to_record(stage: TimedStage) -> Option<Span> {
         let span = match stage {
-            Stage::Running(start) => start.until_now(),
-            Stage::Ended(span) => span,
-            Stage::Kept(span) => return Some(span),
-            Stage::Over => return None,
+            TimedStage::Running(start) => start.until_now(),
+            TimedStage::Ended(span) => span,
+            TimedStage::Kept(span) => return Some(span),
+            TimedStage::Over => return None,
         };
         E::__SLOT.keeps(span).then_some(span)
     }
 
     #[inline(always)]
     fn finish(&mut self) {
-        if let Some(span) = Self::judge(mem::replace(&mut self.stage, Stage::Over)) {
+        if let Some(span) = Self::span_to_record(mem::replace(&mut self.stage, TimedStage::Over)) {
             self.event.__write(Some(&span), &CallSite::here());
         }
     }

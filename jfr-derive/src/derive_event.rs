@@ -6,10 +6,10 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Error, Fields, Generics, Index, Member, Meta, Result};
 
-use crate::attribute::{self, Bare, EventOptions, Form};
-use crate::emit::Capture;
+use crate::attribute::{self, BareAttributes, EventOptions, Form};
+use crate::emit::FieldCapture;
 use crate::mistakes::Mistakes;
-use crate::model::{Event, Field};
+use crate::model::{EventModel, FieldModel};
 use crate::{emit, generics, rustdoc};
 
 pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
@@ -20,10 +20,14 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
     let generics = with_format_bounds(&input.generics, &event);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let slot = emit::slot(&event, &generics);
-    // If only copies leave the user's function, the struct is never built while it is disabled.
-    let is_plain = event.fields.iter().all(|field| field.plain().is_some());
-    let (capture, inline) =
-        if is_plain { (Capture::Copy, quote!(always)) } else { (Capture::Borrow, quote!(never)) };
+    // When the fields are passed on as copies, the compiler need not build the struct while its
+    // type is disabled.
+    let is_copyable = event.fields.iter().all(|field| field.copyable().is_some());
+    let (capture, inline) = if is_copyable {
+        (FieldCapture::Copy, quote!(always))
+    } else {
+        (FieldCapture::Borrow, quote!(never))
+    };
     let (values, encode) = emit::encoder(&event, &generics, capture, &quote!(return));
     let table = rustdoc::table(&event);
     let items = quote! {
@@ -45,13 +49,13 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
     quote!(#mistakes #block)
 }
 
-fn model(input: &DeriveInput, mistakes: &mut Mistakes) -> Event {
-    let bare = Bare::of(&input.attrs);
+fn model(input: &DeriveInput, mistakes: &mut Mistakes) -> EventModel {
+    let bare = BareAttributes::of(&input.attrs);
     let mut options = EventOptions::default();
     let entries = attribute::entries(&input.attrs, bare, mistakes);
     attribute::apply_each(&entries, mistakes, |entry| options.apply(entry));
     let name = &input.ident;
-    let mut event = Event::new(name.unraw().to_string(), name.span(), options, &input.attrs);
+    let mut event = EventModel::new(name.unraw().to_string(), name.span(), options, &input.attrs);
 
     let Some(fields) = mistakes.check(struct_fields(&input.data)) else { return event };
     for (member, field) in fields.members().zip(fields) {
@@ -60,7 +64,8 @@ fn model(input: &DeriveInput, mistakes: &mut Mistakes) -> Event {
             Member::Unnamed(index) => (index.index.to_string(), field.ty.span()),
         };
         let value = reference(&member, field.ty.span(), &input.attrs);
-        if let Some(field) = Field::new(name, field.ty.clone(), value, &field.attrs, bare, mistakes)
+        if let Some(field) =
+            FieldModel::new(name, field.ty.clone(), value, &field.attrs, bare, mistakes)
         {
             mistakes.check(check_layout(&field, &input.generics).and_then(|()| event.add(field)));
         }
@@ -102,7 +107,7 @@ pub(crate) fn reference(member: &Member, at: Span, attributes: &[Attribute]) -> 
 }
 
 /// All instantiations of a generic struct are one event type, so they must have one layout.
-fn check_layout(field: &Field, generics: &Generics) -> Result<()> {
+fn check_layout(field: &FieldModel, generics: &Generics) -> Result<()> {
     if matches!(field.options.form, Form::Display | Form::Debug) {
         return Ok(());
     }
@@ -118,9 +123,9 @@ fn check_layout(field: &Field, generics: &Generics) -> Result<()> {
     }
 }
 
-fn with_format_bounds(generics: &Generics, event: &Event) -> Generics {
+fn with_format_bounds(generics: &Generics, event: &EventModel) -> Generics {
     let mut bounded = generics.clone();
-    for Field { ty, options, .. } in &event.fields {
+    for FieldModel { ty, options, .. } in &event.fields {
         let bound = match options.form {
             Form::Display => quote!(::core::fmt::Display),
             Form::Debug => quote!(::core::fmt::Debug),

@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Data, DataEnum, DeriveInput, Fields, Generics};
 
-use crate::attribute::{self, Bare};
+use crate::attribute::{self, BareAttributes};
 use crate::derive_event::reference;
 use crate::mistakes::Mistakes;
 use crate::{emit, generics};
@@ -16,12 +16,13 @@ const AS_TEXT: &str = "mark the event's field `#[jfr(debug)]` or `#[jfr(display)
 pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
     let mut mistakes = Mistakes::default();
     let mut krate = None;
-    let entries = attribute::entries(&input.attrs, Bare::Ignored, &mut mistakes);
+    let entries = attribute::entries(&input.attrs, BareAttributes::Ignored, &mut mistakes);
     attribute::apply_each(&entries, &mut mistakes, |entry| {
         if entry.key != "crate" {
             return Err(misplaced(entry));
         }
-        entry.path().map(|path| krate = Some(path))
+        krate = Some(entry.path()?);
+        Ok(())
     });
 
     let mut generics = input.generics.clone();
@@ -33,7 +34,8 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
             None
         }
     };
-    // A number takes every unit, so the events that use a refused type get no errors of their own.
+    // After a mistake the type poses as a number. A number accepts every unit, so events that use
+    // the type report no further errors.
     let members = members.unwrap_or_else(|| {
         quote! {
             const __SHAPE: __jfr::Shape = <::core::primitive::i64 as __jfr::Field>::__SHAPE;
@@ -56,7 +58,7 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
 /// The trait's members for an enum.
 fn variant_name(data: &DataEnum, mistakes: &mut Mistakes) -> TokenStream {
     for variant in &data.variants {
-        for entry in attribute::entries(&variant.attrs, Bare::Ignored, mistakes) {
+        for entry in attribute::entries(&variant.attrs, BareAttributes::Ignored, mistakes) {
             mistakes.at(entry.key, "a variant is recorded as its name: remove this option");
         }
     }
@@ -86,10 +88,16 @@ fn inner_value(
     mistakes: &mut Mistakes,
 ) -> Option<TokenStream> {
     let before = mistakes.count();
-    let recorded: Vec<_> =
-        fields.members().zip(fields).filter(|each| !is_skipped(&each.1.attrs, mistakes)).collect();
+    let mut recorded = Vec::new();
+    for (member, field) in fields.members().zip(fields) {
+        if !is_skipped(&field.attrs, mistakes) {
+            recorded.push((member, field));
+        }
+    }
+    if mistakes.count() > before {
+        return None;
+    }
     let (member, field) = match recorded.as_slice() {
-        _ if mistakes.count() > before => return None,
         [only] => only,
         [] => {
             let advice = "only a struct with one field can derive `Field`: give it one, or";
@@ -130,14 +138,14 @@ fn inner_value(
 }
 
 fn is_skipped(attributes: &[Attribute], mistakes: &mut Mistakes) -> bool {
-    let entries = attribute::entries(attributes, Bare::Ignored, mistakes);
+    let entries = attribute::entries(attributes, BareAttributes::Ignored, mistakes);
     attribute::apply_each(&entries, mistakes, |entry| {
         if entry.key == "skip" { entry.flag() } else { Err(misplaced(entry)) }
     });
     !entries.is_empty()
 }
 
-fn misplaced(entry: &attribute::Entry) -> syn::Error {
+fn misplaced(entry: &attribute::RawOption) -> syn::Error {
     entry.at_key(format!(
         "`derive(Field)` takes only `crate` on the type and `skip` on a field: put `{}` on the \
          event's field",

@@ -1,6 +1,7 @@
-//! The code for an event type. It is little: constant data, and one call for each field.
+//! Generates the code for an event type: its description as constant data, and one call that
+//! encodes each field.
 //!
-//! Everything here goes after an [`import`].
+//! The code names the runtime as `__jfr`, so it must follow an [`import`].
 
 use jfr_annotations::Unit;
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
@@ -10,7 +11,7 @@ use syn::{DeriveInput, Generics, Path};
 
 use crate::attribute::{Form, Measure};
 use crate::generics;
-use crate::model::{Event, Field};
+use crate::model::{EventModel, FieldModel};
 
 /// Hides a derive's items from the user's module.
 pub(crate) fn block(input: &DeriveInput, krate: Option<&Path>, items: &TokenStream) -> TokenStream {
@@ -58,7 +59,7 @@ pub(crate) fn import(krate: Option<&Path>) -> TokenStream {
 }
 
 /// Declares `static __TYPE`, which holds the type's description and its state.
-pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
+pub(crate) fn slot(event: &EventModel, generics: &Generics) -> TokenStream {
     let options = &event.options;
     let path = format!("::{}", event.path);
     let mut inner_item = TokenStream::new();
@@ -88,7 +89,7 @@ pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
     quote! {
         #clashes
         #inner_item
-        static __TYPE: __jfr::Declared = __jfr::Declared {
+        static __TYPE: __jfr::TypeStatic = __jfr::TypeStatic {
             declaration: __jfr::Declaration {
                 name: __jfr::TypeName::#name,
                 label: #label,
@@ -106,9 +107,9 @@ pub(crate) fn slot(event: &Event, generics: &Generics) -> TokenStream {
 }
 
 /// An error for each two fields of one name, in a build where the conditions of both hold.
-fn clashes(fields: &[Field]) -> TokenStream {
+fn clashes(fields: &[FieldModel]) -> TokenStream {
     let mut errors = TokenStream::new();
-    for (index, Field { name, span, conditions, .. }) in fields.iter().enumerate() {
+    for (index, FieldModel { name, span, conditions, .. }) in fields.iter().enumerate() {
         for earlier in fields[..index].iter().filter(|earlier| earlier.name == *name) {
             let message = format!("an earlier field is recorded as `{name}` in this build");
             let error = quote_spanned!(*span=> ::core::compile_error!(#message););
@@ -119,14 +120,15 @@ fn clashes(fields: &[Field]) -> TokenStream {
     errors
 }
 
-fn declaration(field: &Field, generics: &Generics) -> TokenStream {
+fn declaration(field: &FieldModel, generics: &Generics) -> TokenStream {
     let ty = as_field(&generics::erased(&field.ty, generics));
     let shape = match &field.options.form {
         Form::Plain => quote!(#ty::__SHAPE),
         Form::Measured(Measure { unit, key }) => {
             // Only the compiler knows whether the type is a number. If it is not, this call
             // fails, and its span puts the error on the attribute.
-            let (unit, private) = (unit_path(*unit), private_at(key.span()));
+            let unit = unit_path(*unit);
+            let private = runtime_name_at(key.span());
             quote_spanned!(private.span()=> #private::measured(#ty::__SHAPE, #unit))
         }
         Form::Display | Form::Debug => quote!(__jfr::Shape::TEXT),
@@ -141,29 +143,31 @@ fn declaration(field: &Field, generics: &Generics) -> TokenStream {
 
 /// How the fields' values get into the closure that encodes them.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Capture {
-    /// The closure borrows them.
+pub(crate) enum FieldCapture {
+    /// The closure borrows the values.
     Borrow,
-    /// It holds copies. Every field must be [plain](Field::plain).
+    /// The closure holds copies. Every field must be [cheap to copy](FieldModel::copyable).
     Copy,
 }
 
 /// Statements that get the fields' values, and a closure that encodes them. If a value's formatting
 /// panics, the statements do as `give_up` says.
 pub(crate) fn encoder(
-    event: &Event,
+    event: &EventModel,
     generics: &Generics,
-    capture: Capture,
+    capture: FieldCapture,
     give_up: &TokenStream,
 ) -> (TokenStream, TokenStream) {
     let mut statements = TokenStream::new();
     let mut encodes = TokenStream::new();
-    for (index, Field { ty, value, options, conditions, .. }) in event.fields.iter().enumerate() {
+    for (index, FieldModel { ty, value, options, conditions, .. }) in
+        event.fields.iter().enumerate()
+    {
         let local = format_ident!("__field{index}");
         let field = as_field(&generics::elided(ty, generics));
         let value = match capture {
-            Capture::Borrow => value.clone(),
-            Capture::Copy => {
+            FieldCapture::Borrow => value.clone(),
+            FieldCapture::Copy => {
                 statements.extend(quote!(#conditions let #local = *#value;));
                 quote_spanned!(Span::call_site().located_at(ty.span())=> &#local)
             }
@@ -192,7 +196,7 @@ pub(crate) fn encoder(
         );
         encodes.extend(quote!(#conditions __out.string(&#local);));
     }
-    let mode = (capture == Capture::Copy).then(|| quote!(move));
+    let mode = (capture == FieldCapture::Copy).then(|| quote!(move));
     (statements, quote!(#mode |__out: &mut __jfr::Encoder<'_>| { #encodes }))
 }
 
@@ -202,7 +206,8 @@ pub(crate) fn as_field(ty: &TokenStream) -> TokenStream {
     quote!(<#ty as __jfr::Field>)
 }
 
-fn private_at(span: Span) -> Ident {
+/// The identifier `__jfr`, for an error that is to be shown at `span`.
+fn runtime_name_at(span: Span) -> Ident {
     Ident::new("__jfr", Span::call_site().located_at(span))
 }
 

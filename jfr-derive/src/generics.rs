@@ -1,5 +1,5 @@
-//! Field types and generic parameters. An event type's declaration is a `static`, which can name
-//! none of them.
+//! Removes generic parameters from the types of fields, or finds them there. An event type's
+//! declaration is a `static`, which cannot name such a parameter.
 
 use proc_macro2::{Delimiter, Group, Ident, Literal, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -49,18 +49,22 @@ fn without_lengths(ty: TokenStream, generics: &Generics) -> TokenStream {
 pub(crate) fn parameter_in(ty: TokenStream, generics: &Generics) -> Option<Ident> {
     // A name after `::` or `'` is no parameter, whatever it is spelled like.
     let mut is_qualified = false;
-    ty.into_iter().find_map(|token| {
-        let qualifies = is_punct(&token, ':') || is_punct(&token, '\'');
-        match (std::mem::replace(&mut is_qualified, qualifies), token) {
-            (_, TokenTree::Group(group)) => parameter_in(group.stream(), generics),
-            (false, TokenTree::Ident(name)) => {
-                let types = generics.type_params().map(|each| &each.ident);
-                let mut parameters = types.chain(generics.const_params().map(|each| &each.ident));
-                parameters.any(|each| *each == name).then_some(name)
-            }
+    let is_parameter = |name: &Ident| {
+        generics.type_params().any(|each| each.ident == *name)
+            || generics.const_params().any(|each| each.ident == *name)
+    };
+    for token in ty {
+        let found = match &token {
+            TokenTree::Group(group) => parameter_in(group.stream(), generics),
+            TokenTree::Ident(name) if !is_qualified && is_parameter(name) => Some(name.clone()),
             _ => None,
+        };
+        if found.is_some() {
+            return found;
         }
-    })
+        is_qualified = is_punct(&token, ':') || is_punct(&token, '\'');
+    }
+    None
 }
 
 /// Lets `edit` change the tokens at each level of nesting.

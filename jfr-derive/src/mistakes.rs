@@ -17,7 +17,13 @@ impl Mistakes {
 
     /// Reports the error, or gives the value.
     pub(crate) fn check<T>(&mut self, result: syn::Result<T>) -> Option<T> {
-        result.map_err(|error| self.0.push(error)).ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.0.push(error);
+                None
+            }
+        }
     }
 
     pub(crate) fn count(&self) -> usize {

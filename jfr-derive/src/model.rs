@@ -1,25 +1,25 @@
-//! One event type, whichever macro declared it.
+//! The checked description of one event type, whichever macro declared it.
 
 use jfr_annotations::name::check_field_name;
 use proc_macro2::{Span, TokenStream};
 use syn::{Attribute, Error, Result, Type};
 
-use crate::attribute::{self, Bare, EventOptions, FieldOptions, Form};
+use crate::attribute::{self, BareAttributes, EventOptions, FieldOptions, Form};
 use crate::mistakes::Mistakes;
-use crate::plain::{self, Plain};
+use crate::plain::{self, Copyable};
 
-pub(crate) struct Event {
+pub(crate) struct EventModel {
     /// The path below the module, from which the default name is made.
     pub(crate) path: String,
-    /// Where the type is said to be declared.
+    /// The place that is recorded as the type's source location.
     pub(crate) span: Span,
     pub(crate) options: EventOptions,
-    pub(crate) fields: Vec<Field>,
+    pub(crate) fields: Vec<FieldModel>,
     /// For a function: the names of the fields that follow the user's.
     pub(crate) own_fields: Option<Vec<&'static str>>,
 }
 
-pub(crate) struct Field {
+pub(crate) struct FieldModel {
     /// The name in a recording.
     pub(crate) name: String,
     /// Where that name is written.
@@ -32,7 +32,7 @@ pub(crate) struct Field {
     pub(crate) conditions: TokenStream,
 }
 
-impl Event {
+impl EventModel {
     /// An event without fields. Its description is the doc comment, unless an option gives one.
     pub(crate) fn new(
         path: String,
@@ -51,9 +51,9 @@ impl Event {
 
     /// Adds a field, unless its name is taken. Two fields that both have conditions may share a
     /// name, which the generated code refuses if both hold.
-    pub(crate) fn add(&mut self, field: Field) -> Result<()> {
+    pub(crate) fn add(&mut self, field: FieldModel) -> Result<()> {
         let name = &field.name;
-        let clashes = |earlier: &Field| {
+        let clashes = |earlier: &FieldModel| {
             earlier.name == *name && (earlier.conditions.is_empty() || field.conditions.is_empty())
         };
         let problem = if check_field_name(name).is_err() {
@@ -71,7 +71,7 @@ impl Event {
     }
 }
 
-impl Field {
+impl FieldModel {
     /// Reads a field's attributes. Gives nothing for one that is skipped, or that has a mistake:
     /// to check it further would report that mistake's consequences.
     pub(crate) fn new(
@@ -79,7 +79,7 @@ impl Field {
         ty: Type,
         value: TokenStream,
         attributes: &[Attribute],
-        bare: Bare,
+        bare: BareAttributes,
         mistakes: &mut Mistakes,
     ) -> Option<Self> {
         let before = mistakes.count();
@@ -96,8 +96,8 @@ impl Field {
         Some(Self { name, span, options, ty, value, conditions: TokenStream::new() })
     }
 
-    /// Whether a copy of the value is all that it takes to record it later.
-    pub(crate) fn plain(&self) -> Option<Plain> {
+    /// How the value can be copied, if a copy is all that it takes to record it later.
+    pub(crate) fn copyable(&self) -> Option<Copyable> {
         plain::classify(&self.ty)
             .filter(|_| !matches!(self.options.form, Form::Display | Form::Debug))
     }

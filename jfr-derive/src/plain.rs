@@ -8,23 +8,23 @@ pub(crate) const PRIMITIVES: [&str; 16] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Plain {
+pub(crate) enum Copyable {
     /// A primitive, or an `Option` of one.
     Value,
     /// A shared reference, or an `Option` of one.
     Reference,
 }
 
-pub(crate) fn classify(ty: &Type) -> Option<Plain> {
+pub(crate) fn classify(ty: &Type) -> Option<Copyable> {
     match ty {
         Type::Group(inner) => classify(&inner.elem),
         Type::Paren(inner) => classify(&inner.elem),
-        Type::Reference(reference) => reference.mutability.is_none().then_some(Plain::Reference),
+        Type::Reference(reference) => reference.mutability.is_none().then_some(Copyable::Reference),
         Type::Path(path) if path.qself.is_none() && path.path.segments.len() == 1 => {
             let segment = &path.path.segments[0];
             match &segment.arguments {
                 PathArguments::None => {
-                    PRIMITIVES.iter().any(|name| segment.ident == name).then_some(Plain::Value)
+                    PRIMITIVES.iter().any(|name| segment.ident == name).then_some(Copyable::Value)
                 }
                 PathArguments::AngleBracketed(list) if segment.ident == "Option" => {
                     let Some(GenericArgument::Type(inner)) = list.args.first() else { return None };

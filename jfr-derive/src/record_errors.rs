@@ -8,32 +8,36 @@ use syn::parse::Parser;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Error, Expr, ExprTry, ImplItemFn, Item, Path, Result};
 
-use crate::attribute::{self, Entry};
+use crate::attribute::{self, RawOption};
 use crate::mistakes::Mistakes;
 
 /// After a mistake the item is left as it is, so that its callers get no errors of their own.
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut mistakes = Mistakes::default();
-    let mut marker = Marker::default();
-    let entries = mistakes.check(Entry::parse_list.parse2(options)).unwrap_or_default();
-    attribute::apply_each(&entries, &mut mistakes, |entry| marker.apply(entry));
+    let mut rewriter = TryRewriter::default();
+    let entries = mistakes.check(RawOption::parse_list.parse2(options)).unwrap_or_default();
+    attribute::apply_each(&entries, &mut mistakes, |entry| rewriter.apply(entry));
     // The compiler reports a body that does not parse better than we could.
-    let marked = syn::parse2(item.clone()).ok().filter(|_| mistakes.count() == 0);
-    let item = marked.and_then(|parsed| mistakes.check(marker.mark(parsed))).unwrap_or(item);
+    let rewritten = syn::parse2(item.clone()).ok().filter(|_| mistakes.count() == 0);
+    let item =
+        rewritten.and_then(|parsed| mistakes.check(rewriter.rewrite(parsed))).unwrap_or(item);
     quote!(#mistakes #item)
 }
 
 #[derive(Default)]
-struct Marker {
+struct TryRewriter {
     /// The name of the type that says how an error becomes a message.
     format: Option<&'static str>,
     krate: Option<Path>,
 }
 
-impl Marker {
-    fn apply(&mut self, entry: &Entry) -> Result<()> {
+impl TryRewriter {
+    fn apply(&mut self, entry: &RawOption) -> Result<()> {
         let format = match entry.key.to_string().as_str() {
-            "crate" => return entry.path().map(|path| self.krate = Some(path)),
+            "crate" => {
+                self.krate = Some(entry.path()?);
+                return Ok(());
+            }
             "debug" => "ByDebug",
             "opaque" => "Opaque",
             key => {
@@ -43,16 +47,21 @@ impl Marker {
                 );
             }
         };
-        match self.format.replace(format) {
-            Some(_) => Err(entry.at_key("`debug` and `opaque` exclude each other: remove one")),
-            None => entry.flag(),
+        if self.format.is_some() {
+            return Err(entry.at_key("`debug` and `opaque` exclude each other: remove one"));
         }
+        self.format = Some(format);
+        entry.flag()
     }
 
-    fn mark(&mut self, mut item: Item) -> Result<TokenStream> {
+    fn rewrite(&mut self, mut item: Item) -> Result<TokenStream> {
         match &mut item {
             Item::Fn(function) => self.visit_block_mut(&mut function.block),
-            Item::Impl(block) => block.items.iter_mut().for_each(|it| self.visit_impl_item_mut(it)),
+            Item::Impl(block) => {
+                for member in &mut block.items {
+                    self.visit_impl_item_mut(member);
+                }
+            }
             _ => {
                 let advice =
                     "`#[record_errors]` goes on a function with a body, or an `impl` block";
@@ -63,7 +72,8 @@ impl Marker {
     }
 }
 
-impl VisitMut for Marker {
+impl VisitMut for TryRewriter {
+    /// Leaves nested items alone.
     fn visit_item_mut(&mut self, _: &mut Item) {}
 
     /// A method's own attribute replaces the block's.
@@ -78,7 +88,7 @@ impl VisitMut for Marker {
 
     fn visit_expr_try_mut(&mut self, tried: &mut ExprTry) {
         visit_mut::visit_expr_try_mut(self, tried);
-        // In an argument, they would be warned of as unnecessary.
+        // Drop the operand's parentheses. Around an argument, the compiler would warn of them.
         let operand = match &*tried.expr {
             Expr::Paren(inner) if inner.attrs.is_empty() => &inner.expr,
             operand => operand,

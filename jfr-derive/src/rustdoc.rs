@@ -3,9 +3,9 @@
 use quote::ToTokens;
 
 use crate::attribute::Form;
-use crate::model::{Event, Field};
+use crate::model::{EventModel, FieldModel};
 
-pub(crate) fn table(event: &Event) -> String {
+pub(crate) fn table(event: &EventModel) -> String {
     let options = &event.options;
     let default_name = || format!("the module's path and {}, joined by dots", event.path);
     let mut page = String::new();
@@ -35,7 +35,7 @@ pub(crate) fn table(event: &Event) -> String {
     page
 }
 
-fn recorded_as(field: &Field) -> String {
+fn recorded_as(field: &FieldModel) -> String {
     let ty = compact(&field.ty.to_token_stream().to_string());
     let contextual = if field.options.contextual { ", contextual" } else { "" };
     match &field.options.form {

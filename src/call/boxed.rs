@@ -1,13 +1,14 @@
 //! A call whose return type may be a `Pin<Box<dyn Future>>`, under whatever name.
 //!
-//! It begins as a sync call. [`ToFutureEnd`] then continues it in the returned future, and
-//! [`ToReturn`] ends it. Generated code is the same for both, and the return type picks one.
+//! Such a call begins as a sync call. [`ToFutureEnd`] then continues it in the returned future,
+//! while [`ToReturn`] ends it at the return. The generated code is the same for both, and the
+//! return type picks one.
 
 use std::pin::Pin;
 
 use super::ending::{Ending, Extras};
-use super::future::{AsyncCall, Fields};
-use super::{Call, Entry};
+use super::future::{AsyncCall, EncodeFields};
+use super::{CallEvent, CallGuard};
 use crate::Scope;
 use crate::errors::Described;
 use crate::flow::future::{BegunMark, Mark};
@@ -15,16 +16,16 @@ use crate::flow::guard::{block_at, flow_at};
 use crate::flow::{Block, Flow, Labels, Site};
 use crate::runtime::{Encoded, Encoder};
 
-/// What the options of a function put around one call.
+/// The scope, flow or block around one call, and the layout of its event.
 #[derive(Debug)]
-pub struct Surroundings<M> {
-    /// The scope that it has opened.
+pub struct CallContext<M> {
+    /// The scope that the call has opened.
     pub scope: Option<Scope>,
-    /// The flow or block that it has begun.
+    /// The flow or block that the call has begun.
     pub mark: Option<M>,
-    /// Which fields its event has after `outcome`.
+    /// Which fields the event has after `outcome`.
     pub extras: Extras,
-    /// Whether its event has fields of the user's.
+    /// Whether the event has fields from `fields(…)`.
     pub has_fields: bool,
 }
 
@@ -33,12 +34,12 @@ pub struct Surroundings<M> {
 pub struct ToReturn;
 
 /// The guard of a flow, or that of a block.
-type Guard = (Option<Flow>, Option<Block>);
+type FlowOrBlock = (Option<Flow>, Option<Block>);
 
 impl ToReturn {
     /// Begins the call's flow or block.
     #[inline(always)]
-    pub fn mark(self, is_flow: bool, labels: &dyn Labels, site: Site) -> Guard {
+    pub fn mark(self, is_flow: bool, labels: &dyn Labels, site: Site) -> FlowOrBlock {
         if is_flow {
             (Some(flow_at(labels, site)), None)
         } else {
@@ -50,14 +51,14 @@ impl ToReturn {
     #[inline(always)]
     pub fn run<R>(
         self,
-        around: Surroundings<Guard>,
-        call: Call<'_>,
+        context: CallContext<FlowOrBlock>,
+        call: CallGuard<'_>,
         body: impl FnOnce() -> R,
         describe: impl FnOnce(&R) -> Option<Ending>,
         count: impl FnOnce(&R) -> Option<Described>,
     ) -> R {
         // Without extra fields, dropping `call` records the event in fewer steps.
-        if around.extras.any() { call.run(body, describe, count) } else { body() }
+        if context.extras.any() { call.run(body, describe, count) } else { body() }
     }
 }
 
@@ -76,50 +77,51 @@ impl ToFutureEnd {
     #[inline(always)]
     pub fn run<R: BoxedFuture>(
         self,
-        around: Surroundings<BegunMark>,
-        call: Call<'_>,
+        context: CallContext<BegunMark>,
+        call: CallGuard<'_>,
         body: impl FnOnce() -> R,
         describe: fn(&R::Output) -> Option<Ending>,
         count: fn(&R::Output) -> Option<Described>,
     ) -> R {
         let future = body();
         let needs_wrapper = call.0.is_some()
-            || around.scope.is_some()
-            || around.mark.is_some()
-            || around.extras.has_error();
+            || context.scope.is_some()
+            || context.mark.is_some()
+            || context.extras.has_error();
         if !needs_wrapper {
             return future;
         }
-        future.wrapped(continued(call, around.has_fields), around, describe, count)
+        future.wrapped(continued(call, context.has_fields), context, describe, count)
     }
 }
 
 /// Takes over a running call. Its fields are encoded, since the future may outlive what they borrow.
-fn continued(mut call: Call<'_>, has_fields: bool) -> AsyncCall<impl OwnedFields + use<>> {
+fn continued(mut call: CallGuard<'_>, has_fields: bool) -> AsyncCall<impl OwnedFields + use<>> {
     AsyncCall::since(call.0.take().and_then(|running| {
-        let Entry { slot, extras, fields } = running.entry;
+        let CallEvent { slot, extras, fields } = running.event;
         let encoded = if has_fields { Some(Encoded::new(&fields)?) } else { None };
         let fields = move |out: &mut Encoder<'_>| {
             if let Some(encoded) = &encoded {
                 encoded.write(out);
             }
         };
-        Some((Entry { slot, extras, fields }, running.began.start))
+        Some((CallEvent { slot, extras, fields }, running.began.start))
     }))
 }
 
-/// Fields that fit into any boxed future.
-pub trait OwnedFields: Fields + Send + Sync + 'static {}
+/// An encoder of fields that borrows nothing, and so fits into any boxed future.
+pub trait OwnedFields: EncodeFields + Send + Sync + 'static {}
 
-impl<F: Fields + Send + Sync + 'static> OwnedFields for F {}
+impl<F: EncodeFields + Send + Sync + 'static> OwnedFields for F {}
 
-/// A `Pin<Box<dyn Future>>`, into which a wrapper around itself fits.
+/// A `Pin<Box<dyn Future>>`. Wrapping one and boxing it again gives the same type.
 pub trait BoxedFuture: Future + Sized {
-    /// The same future in a new box, which times it and keeps it in the call's scope and flow.
+    /// Puts the future in a wrapper that times it and keeps it in the call's scope and flow, and
+    /// boxes that wrapper.
     fn wrapped(
         self,
         call: AsyncCall<impl OwnedFields>,
-        around: Surroundings<BegunMark>,
+        context: CallContext<BegunMark>,
         describe: fn(&Self::Output) -> Option<Ending>,
         count: fn(&Self::Output) -> Option<Described>,
     ) -> Self;
@@ -132,13 +134,13 @@ macro_rules! boxed_futures {
             fn wrapped(
                 self,
                 call: AsyncCall<impl OwnedFields>,
-                around: Surroundings<BegunMark>,
+                context: CallContext<BegunMark>,
                 describe: fn(&T) -> Option<Ending>,
                 count: fn(&T) -> Option<Described>,
             ) -> Self {
                 let watched = call.run(|| self, describe, count);
                 let boxed: Pin<Box<dyn Future<Output = T> $(+ $bound)* + '_>> =
-                    match (around.scope, around.mark) {
+                    match (context.scope, context.mark) {
                         (None, None) => Box::pin(watched),
                         (None, Some(mark)) => Box::pin(mark.wrap(watched)),
                         (Some(scope), None) => Box::pin(scope.wrap(watched)),

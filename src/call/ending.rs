@@ -5,7 +5,7 @@ use std::panic::Location;
 
 use jfr_annotations::{FieldDeclaration, FieldKind, TimeUnit, Unit};
 
-use super::AnyEntry;
+use super::BorrowedEvent;
 use super::future::Polls;
 use crate::errors::message::{ByDebug, ByDisplay};
 use crate::errors::{self, Described};
@@ -46,7 +46,7 @@ pub mod own_fields {
             .measuring(TICKS);
 }
 
-/// Which fields follow `outcome` in an event type. It is one byte, so one test finds any of them.
+/// Which fields follow `outcome` in an event type, as the bits of one byte.
 #[derive(Clone, Copy, Debug)]
 pub struct Extras(u8);
 
@@ -77,7 +77,7 @@ impl Extras {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Outcome {
+pub(super) enum CallOutcome {
     Ok,
     Error,
     Panic,
@@ -87,66 +87,70 @@ pub(super) enum Outcome {
 /// How a call ended.
 #[derive(Debug)]
 pub struct Ending {
-    outcome: Outcome,
+    outcome: CallOutcome,
     /// The result or the error, as the outcome says.
     text: Option<Text>,
 }
 
 impl Ending {
     #[inline]
-    pub(super) fn bare(outcome: Outcome) -> Self {
+    pub(super) fn bare(outcome: CallOutcome) -> Self {
         Self { outcome, text: None }
     }
 
     /// A return whose value is not recorded.
     #[inline]
     pub fn ok() -> Option<Self> {
-        Some(Self::bare(Outcome::Ok))
+        Some(Self::bare(CallOutcome::Ok))
     }
 
-    /// The same, as a function of the value. It saves compiling a closure.
+    /// [`ok`](Self::ok) as a function of the returned value, which saves compiling a closure.
     #[inline]
     pub fn unrecorded<R>(_: &R) -> Option<Self> {
         Self::ok()
     }
 
-    /// A return of this value. Without text, its formatting has panicked and the event is lost.
+    /// A return whose value has this text. `None` means that formatting it has panicked, and the
+    /// event is lost.
     #[inline]
     pub fn result(text: Option<Text>) -> Option<Self> {
-        Some(Self { outcome: Outcome::Ok, text: Some(text?) })
+        Some(Self { outcome: CallOutcome::Ok, text: Some(text?) })
     }
 
-    /// The same for an error.
+    /// A return of an error with this text. `None` means that formatting it has panicked, and the
+    /// event is lost.
     #[inline]
     pub fn error(text: Option<Text>) -> Option<Self> {
-        Some(Self { outcome: Outcome::Error, text: Some(text?) })
+        Some(Self { outcome: CallOutcome::Error, text: Some(text?) })
     }
 
     pub(super) fn commit(
         &self,
-        entry: AnyEntry<'_>,
+        event: BorrowedEvent<'_>,
         span: Span,
         polls: Option<&Polls>,
         site: &CallSite,
     ) {
         let text = self.text.as_deref();
         let (outcome, result, error) = match self.outcome {
-            Outcome::Ok => ("ok", text, None),
-            Outcome::Error => ("error", None, text),
-            Outcome::Panic => ("panic", None, None),
-            Outcome::Cancelled => ("cancelled", None, None),
+            CallOutcome::Ok => ("ok", text, None),
+            CallOutcome::Error => ("error", None, text),
+            CallOutcome::Panic => ("panic", None, None),
+            CallOutcome::Cancelled => ("cancelled", None, None),
         };
-        entry.slot.commit(Some(&span), site, &|out: &mut Encoder<'_>| {
-            (entry.fields)(out);
+        event.slot.commit(Some(&span), site, &|out: &mut Encoder<'_>| {
+            (event.fields)(out);
             out.string(outcome);
             for (field, text) in [(Extras::RESULT, result), (Extras::ERROR, error)] {
+                if !event.extras.has(field) {
+                    continue;
+                }
                 match text {
-                    _ if !entry.extras.has(field) => {}
                     Some(text) => out.string(text),
                     None => out.null(),
                 }
             }
-            if entry.extras.has(Extras::POLLS) {
+            if event.extras.has(Extras::POLLS) {
                 // A call that returned no future to watch was busy all the time.
                 let unpolled = Polls { busy: span.ticks(), count: 0, longest: span.ticks() };
                 let polls = polls.unwrap_or(&unpolled);
@@ -158,7 +162,7 @@ impl Ending {
     }
 }
 
-/// What the error profiler makes of a value without `err`.
+/// The `count` of a function without `err`: it gives the error profiler nothing.
 #[inline]
 pub fn uncounted<R>(_: &R) -> Option<Described> {
     None
@@ -199,7 +203,7 @@ pub trait Returned {
     /// The value's text, or `None` if its impl panicked and the event is lost.
     fn text(&self) -> Option<Text>;
 
-    /// Gives it to the error profiler, which may make a sample of it.
+    /// Gives the value to the error profiler, which may make a sample of it.
     fn count(&self, location: &'static Location<'static>) -> Option<Described>;
 }
 
@@ -223,7 +227,7 @@ pub trait Failure {
     /// The error's text, or `None` if its impl panicked and the event is lost.
     fn text(&self) -> Option<Text>;
 
-    /// Gives it to the error profiler, which may make a sample of it.
+    /// Gives the value to the error profiler, which may make a sample of it.
     fn count(&self, location: &'static Location<'static>) -> Option<Described>;
 }
 

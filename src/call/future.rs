@@ -3,8 +3,8 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::ending::{Ending, Outcome};
-use super::{AnyEntry, Entry};
+use super::ending::{CallOutcome, Ending};
+use super::{BorrowedEvent, CallEvent};
 use crate::errors::Described;
 use crate::runtime::{CallSite, Encoder, Span, Start, TypeSlot};
 
@@ -12,8 +12,8 @@ pin_project_lite::pin_project! {
     /// Times the polls of a future, and records its event.
     #[derive(Debug)]
     #[must_use = "a future does nothing unless it is awaited"]
-    pub struct Watched<Body, F, D, C> where F: Fields {
-        // It comes first, so that what it does while it is dropped lies within the call.
+    pub struct TimedFuture<Body, F, D, C> where F: EncodeFields {
+        // The body is dropped first, so that its destructors run within the call.
         #[pin]
         body: Body,
         call: AsyncCall<F>,
@@ -22,47 +22,49 @@ pin_project_lite::pin_project! {
     }
 }
 
-/// A name for the bound, which `pin_project!` cannot parse.
-pub trait Fields: Fn(&mut Encoder<'_>) {}
+/// A name for the bound `Fn(&mut Encoder<'_>)`, which `pin_project!` cannot parse.
+pub trait EncodeFields: Fn(&mut Encoder<'_>) {}
 
-impl<F: Fn(&mut Encoder<'_>)> Fields for F {}
+impl<F: Fn(&mut Encoder<'_>)> EncodeFields for F {}
 
-/// One call that ends with a future. It records its event if it is dropped before that is ready.
+/// One call that ends with a future. If it is dropped before the future is ready, it records its
+/// event as cancelled or panicked.
 #[derive(Debug)]
-pub struct AsyncCall<F: Fields> {
-    entry: Option<Entry<F>>,
+pub struct AsyncCall<F: EncodeFields> {
+    event: Option<CallEvent<F>>,
     timing: Timing,
 }
 
 /// The part of a call that is the same for all functions, and whose code they share.
 #[derive(Debug)]
 struct Timing {
-    stage: Stage,
+    stage: CallStage,
     polls: Polls,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Stage {
+enum CallStage {
     Unpolled,
-    /// The function is building the future that it will return. It stays here if that panics.
+    /// The function is building the future that it will return. After a panic there, the stage is still this one.
     Building {
         start: Start,
     },
-    /// It stays here after a poll that has panicked.
+    /// A poll is running. After a panic in the poll, the stage is still this one.
     Polling {
         start: Start,
         poll: Start,
     },
+    /// The future is pending, between two polls.
     Waiting {
         start: Start,
     },
-    /// It has returned, and its event is wanted.
+    /// The future is ready, and the call's event is to be recorded.
     Kept(Span),
     /// There is nothing to record.
     Over,
 }
 
-/// The times are in ticks.
+/// The figures of a future's polls. Times are in ticks.
 #[derive(Debug, Default)]
 pub(super) struct Polls {
     pub(super) busy: i64,
@@ -81,24 +83,24 @@ impl Polls {
 impl<F: Fn(&mut Encoder<'_>)> AsyncCall<F> {
     /// A call whose clock starts at the first poll.
     #[inline(always)]
-    pub fn at_first_poll(entry: Option<Entry<F>>) -> Self {
-        Self { entry, timing: Timing { stage: Stage::Unpolled, polls: Polls::default() } }
+    pub fn at_first_poll(event: Option<CallEvent<F>>) -> Self {
+        Self { event, timing: Timing { stage: CallStage::Unpolled, polls: Polls::default() } }
     }
 
     /// A call whose clock starts now, before its future is built.
     #[inline(always)]
-    pub fn now(entry: Option<Entry<F>>) -> Self {
-        Self::since(entry.map(|entry| (entry, Start::now())))
+    pub fn now(event: Option<CallEvent<F>>) -> Self {
+        Self::since(event.map(|event| (event, Start::now())))
     }
 
     /// A call whose clock has started already, and whose future is not yet watched.
     #[inline(always)]
-    pub(super) fn since(started: Option<(Entry<F>, Start)>) -> Self {
-        let (entry, stage) = match started {
-            Some((entry, start)) => (Some(entry), Stage::Building { start }),
-            None => (None, Stage::Over),
+    pub(super) fn since(started: Option<(CallEvent<F>, Start)>) -> Self {
+        let (event, stage) = match started {
+            Some((event, start)) => (Some(event), CallStage::Building { start }),
+            None => (None, CallStage::Over),
         };
-        Self { entry, timing: Timing { stage, polls: Polls::default() } }
+        Self { event, timing: Timing { stage, polls: Polls::default() } }
     }
 
     /// Runs the body of a function that returns a future, and watches that future.
@@ -108,14 +110,14 @@ impl<F: Fn(&mut Encoder<'_>)> AsyncCall<F> {
         build: impl FnOnce() -> Body,
         describe: D,
         count: C,
-    ) -> Watched<Body, F, D, C>
+    ) -> TimedFuture<Body, F, D, C>
     where
         Body: Future,
         D: Fn(&Body::Output) -> Option<Ending>,
         C: Fn(&Body::Output) -> Option<Described>,
     {
         let mut watched = self.watch(build(), describe, count);
-        if watched.call.entry.is_some() {
+        if watched.call.event.is_some() {
             watched.call.timing.after_building();
         }
         watched
@@ -124,20 +126,20 @@ impl<F: Fn(&mut Encoder<'_>)> AsyncCall<F> {
     /// Makes the call end with `body`. `describe` runs only if the event is kept, and `count`
     /// always.
     #[inline(always)]
-    pub fn watch<Body, D, C>(self, body: Body, describe: D, count: C) -> Watched<Body, F, D, C>
+    pub fn watch<Body, D, C>(self, body: Body, describe: D, count: C) -> TimedFuture<Body, F, D, C>
     where
         Body: Future,
         D: Fn(&Body::Output) -> Option<Ending>,
         C: Fn(&Body::Output) -> Option<Described>,
     {
-        Watched { body, call: self, describe, count }
+        TimedFuture { body, call: self, describe, count }
     }
 }
 
-impl<Body, F, D, C> Future for Watched<Body, F, D, C>
+impl<Body, F, D, C> Future for TimedFuture<Body, F, D, C>
 where
     Body: Future,
-    F: Fields,
+    F: EncodeFields,
     D: Fn(&Body::Output) -> Option<Ending>,
     C: Fn(&Body::Output) -> Option<Described>,
 {
@@ -146,17 +148,19 @@ where
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Body::Output> {
         let this = self.project();
-        let AsyncCall { entry, timing } = this.call;
-        if let Some(entry) = entry {
-            timing.before_poll(entry.slot);
+        let AsyncCall { event, timing } = this.call;
+        if let Some(event) = event {
+            timing.before_poll(event.slot);
         }
         let polled = this.body.poll(context);
-        if let Some(entry) = entry
-            && timing.after_poll(entry.slot, polled.is_ready())
-            && let Poll::Ready(value) = &polled
-            && let Some(ending) = (this.describe)(value)
-        {
-            timing.commit(entry, ending, &CallSite::here());
+        if let Some(event) = event {
+            let is_kept = timing.after_poll(event.slot, polled.is_ready());
+            if is_kept
+                && let Poll::Ready(value) = &polled
+                && let Some(ending) = (this.describe)(value)
+            {
+                timing.commit(event, ending, &CallSite::here());
+            }
         }
         if let Poll::Ready(value) = &polled
             && let Some(sample) = (this.count)(value)
@@ -167,11 +171,11 @@ where
     }
 }
 
-impl<F: Fields> Drop for AsyncCall<F> {
+impl<F: EncodeFields> Drop for AsyncCall<F> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(entry) = &self.entry {
-            self.timing.abandon(entry);
+        if let Some(event) = &self.event {
+            self.timing.abandon(event);
         }
     }
 }
@@ -180,35 +184,35 @@ impl Timing {
     /// Counts the time that it took to build the future as busy, though not as a poll.
     #[inline(never)]
     fn after_building(&mut self) {
-        if let Stage::Building { start } = self.stage {
+        if let CallStage::Building { start } = self.stage {
             self.polls.add_busy(start.until_now().ticks());
-            self.stage = Stage::Waiting { start };
+            self.stage = CallStage::Waiting { start };
         }
     }
 
     #[inline(never)]
     fn before_poll(&mut self, slot: &'static TypeSlot) {
         self.stage = match self.stage {
-            Stage::Unpolled => {
-                slot.begin().map_or(Stage::Over, |start| Stage::Polling { start, poll: start })
-            }
-            Stage::Building { start } | Stage::Polling { start, .. } | Stage::Waiting { start } => {
-                Stage::Polling { start, poll: start.again() }
-            }
-            Stage::Kept(_) | Stage::Over => return,
+            CallStage::Unpolled => slot
+                .begin()
+                .map_or(CallStage::Over, |start| CallStage::Polling { start, poll: start }),
+            CallStage::Building { start }
+            | CallStage::Polling { start, .. }
+            | CallStage::Waiting { start } => CallStage::Polling { start, poll: start.again() },
+            CallStage::Kept(_) | CallStage::Over => return,
         };
     }
 
     /// Says whether the call has ended, and its event is wanted.
     #[inline(never)]
     fn after_poll(&mut self, slot: &'static TypeSlot, is_ready: bool) -> bool {
-        let Stage::Polling { start, poll } = self.stage else { return false };
+        let CallStage::Polling { start, poll } = self.stage else { return false };
         let span = self.end_poll(start, poll);
         let is_kept = is_ready && slot.keeps(span);
         self.stage = match is_ready {
-            false => Stage::Waiting { start },
-            true if is_kept => Stage::Kept(span),
-            true => Stage::Over,
+            false => CallStage::Waiting { start },
+            true if is_kept => CallStage::Kept(span),
+            true => CallStage::Over,
         };
         is_kept
     }
@@ -223,35 +227,36 @@ impl Timing {
     }
 
     #[inline(never)]
-    fn commit(&self, entry: &KeptEntry<'_>, ending: Ending, site: &CallSite) {
-        if let Stage::Kept(span) = self.stage {
-            ending.commit(borrowed(entry), span, Some(&self.polls), site);
+    fn commit(&self, event: &StoredEvent<'_>, ending: Ending, site: &CallSite) {
+        if let CallStage::Kept(span) = self.stage {
+            ending.commit(borrowed(event), span, Some(&self.polls), site);
         }
     }
 
+    /// Records the event of a call that is dropped before its future is ready.
     #[inline(never)]
-    fn abandon(&mut self, entry: &KeptEntry<'_>) {
+    fn abandon(&mut self, event: &StoredEvent<'_>) {
         let (span, outcome) = match self.stage {
-            Stage::Building { start } => {
+            CallStage::Building { start } => {
                 let span = start.until_now();
                 self.polls.add_busy(span.ticks());
-                (span, Outcome::Panic)
+                (span, CallOutcome::Panic)
             }
-            Stage::Polling { start, poll } => (self.end_poll(start, poll), Outcome::Panic),
-            Stage::Waiting { start } => (start.until_now(), Outcome::Cancelled),
-            Stage::Unpolled | Stage::Kept(_) | Stage::Over => return,
+            CallStage::Polling { start, poll } => (self.end_poll(start, poll), CallOutcome::Panic),
+            CallStage::Waiting { start } => (start.until_now(), CallOutcome::Cancelled),
+            CallStage::Unpolled | CallStage::Kept(_) | CallStage::Over => return,
         };
-        if entry.slot.keeps(span) {
+        if event.slot.keeps(span) {
             let site = CallSite::here();
-            Ending::bare(outcome).commit(borrowed(entry), span, Some(&self.polls), &site);
+            Ending::bare(outcome).commit(borrowed(event), span, Some(&self.polls), &site);
         }
     }
 }
 
-/// The entry of any function, where its future keeps it.
-type KeptEntry<'a> = Entry<dyn Fn(&mut Encoder<'_>) + 'a>;
+/// A [`CallEvent`] inside a future, with the type of its closure erased.
+type StoredEvent<'a> = CallEvent<dyn Fn(&mut Encoder<'_>) + 'a>;
 
 #[inline(always)]
-fn borrowed<'a>(entry: &'a KeptEntry<'_>) -> AnyEntry<'a> {
-    Entry { slot: entry.slot, extras: entry.extras, fields: &entry.fields }
+fn borrowed<'a>(event: &'a StoredEvent<'_>) -> BorrowedEvent<'a> {
+    CallEvent { slot: event.slot, extras: event.extras, fields: &event.fields }
 }

@@ -1,6 +1,13 @@
-//! What `#[instrument]` puts into a function: a guard for a call, or a wrapper for its future.
+//! What `#[instrument]` puts into a function.
 //!
-//! A program may have thousands of such functions. So as little as can be is generic or inlined.
+//! On entry, the generated code checks whether the function's event type is enabled. If so, it
+//! captures the fields in a [`CallEvent`]. A sync call then holds a [`CallGuard`], which records
+//! the event when it is dropped. A call that ends with a future is timed by a wrapper around that
+//! future, from [`future`]. Where only the compiler can tell which kind a function is,
+//! [`return_type`] and [`boxed`] let it choose. All kinds write their event through [`ending`].
+//!
+//! A program may have thousands of instrumented functions, so as little code as possible is generic
+//! or inlined.
 
 pub(crate) mod boxed;
 pub(crate) mod ending;
@@ -10,13 +17,13 @@ pub(crate) mod return_type;
 
 use std::{fmt, thread};
 
-use self::ending::{Ending, Extras, Outcome};
+use self::ending::{CallOutcome, Ending, Extras};
 use crate::errors::Described;
 use crate::runtime::{CallSite, Encoder, Span, Start, TypeSlot};
 
-/// What is known when a function is entered while its type is enabled.
+/// The event of one call, as far as it is known on entry.
 #[derive(Clone, Copy, Debug)]
-pub struct Entry<F: ?Sized> {
+pub struct CallEvent<F: ?Sized> {
     /// The function's event type.
     pub slot: &'static TypeSlot,
     /// Which fields that type has after `outcome`.
@@ -27,31 +34,31 @@ pub struct Entry<F: ?Sized> {
 
 /// One call of a sync function, if it is timed. It records its event when it is dropped.
 ///
-/// It is one word, so that it need not be stored while the type is disabled.
+/// The guard is one word, so that it need not be stored while the type is disabled.
 #[derive(Debug)]
-pub struct Call<'a>(pub Option<&'a Running<'a>>);
+pub struct CallGuard<'a>(pub Option<&'a RunningCall<'a>>);
 
 /// A call whose clock is running.
-pub struct Running<'a> {
-    entry: AnyEntry<'a>,
-    began: Began,
+pub struct RunningCall<'a> {
+    event: BorrowedEvent<'a>,
+    began: CallStart,
 }
 
 #[derive(Debug)]
-struct Began {
+struct CallStart {
     start: Start,
     /// A call that a destructor makes during unwinding has not panicked itself.
     was_panicking: bool,
 }
 
-impl Began {
+impl CallStart {
     #[inline(never)]
     fn now() -> Self {
         Self { was_panicking: thread::panicking(), start: Start::now() }
     }
 }
 
-impl<'a> Running<'a> {
+impl<'a> RunningCall<'a> {
     /// Starts the clock.
     #[inline(always)]
     pub fn begin(
@@ -59,43 +66,43 @@ impl<'a> Running<'a> {
         extras: Extras,
         fields: &'a dyn Fn(&mut Encoder<'_>),
     ) -> Self {
-        Self { entry: Entry { slot, extras, fields }, began: Began::now() }
+        Self { event: CallEvent { slot, extras, fields }, began: CallStart::now() }
     }
 
     /// The call's span, if its event is wanted.
     #[inline(always)]
     fn end(&self) -> Option<Span> {
         let span = self.began.start.until_now();
-        self.entry.slot.keeps(span).then_some(span)
+        self.event.slot.keeps(span).then_some(span)
     }
 
     #[inline(never)]
     fn finish(&self, site: &CallSite) {
         let Some(span) = self.end() else { return };
-        let Entry { slot, extras, .. } = self.entry;
-        // With extra fields, a call that returns ends in `Call::run` and does not get here.
+        let CallEvent { slot, extras, .. } = self.event;
+        // With extra fields, a call that returns ends in `CallGuard::run` and does not get here.
         if extras.any() || (thread::panicking() && !self.began.was_panicking) {
             return self.panicked(&span, site);
         }
         slot.commit(Some(&span), site, &move |out: &mut Encoder<'_>| {
-            (self.entry.fields)(out);
+            (self.event.fields)(out);
             out.literal(b"ok");
         });
     }
 
     #[cold]
     fn panicked(&self, span: &Span, site: &CallSite) {
-        Ending::bare(Outcome::Panic).commit(self.entry, *span, None, site);
+        Ending::bare(CallOutcome::Panic).commit(self.event, *span, None, site);
     }
 }
 
-impl fmt::Debug for Running<'_> {
+impl fmt::Debug for RunningCall<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Running").field("began", &self.began).finish_non_exhaustive()
+        f.debug_struct("RunningCall").field("began", &self.began).finish_non_exhaustive()
     }
 }
 
-impl Call<'_> {
+impl CallGuard<'_> {
     /// Runs the body, and ends the call with what it returns. `describe` runs only if the event is
     /// kept, and `count` always.
     #[inline(always)]
@@ -110,9 +117,9 @@ impl Call<'_> {
             && let Some(span) = running.end()
             && let Some(ending) = describe(&value)
         {
-            ending.commit(running.entry, span, None, &CallSite::here());
+            ending.commit(running.event, span, None, &CallSite::here());
         }
-        // Here and not in `count`, whose frame would be on top of the stack trace.
+        // The sample is committed here and not in `count`, whose frame would top the stack trace.
         if let Some(sample) = count(&value) {
             sample.commit(&CallSite::here());
         }
@@ -120,7 +127,7 @@ impl Call<'_> {
     }
 }
 
-impl Drop for Call<'_> {
+impl Drop for CallGuard<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(running) = self.0 {
@@ -129,5 +136,6 @@ impl Drop for Call<'_> {
     }
 }
 
-/// An [`Entry`] of any function, so that all of them share the code that commits.
-type AnyEntry<'a> = Entry<&'a dyn Fn(&mut Encoder<'_>)>;
+/// A [`CallEvent`] with the type of its closure erased, so that all functions share the code that
+/// commits.
+type BorrowedEvent<'a> = CallEvent<&'a dyn Fn(&mut Encoder<'_>)>;

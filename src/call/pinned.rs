@@ -3,9 +3,10 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-/// Owns a future that is pinned elsewhere: it polls it, and drops it when it is dropped itself.
+/// Polls a future that is pinned elsewhere, and drops that future in its own destructor.
 ///
-/// So the wrappers around it are small, and the body is still dropped inside their scope and flow.
+/// The wrappers around this pointer stay small, and the body is still dropped inside their scope
+/// and flow.
 #[derive(Debug)]
 pub struct PinnedBody<'a, F>(pub Pin<&'a mut Option<F>>);
 

@@ -7,7 +7,8 @@ use super::boxed::{BoxedFuture, ToFutureEnd, ToReturn};
 
 /// Stands for a function's return type, which the macro cannot always spell.
 ///
-/// Returning what is in [`none`](Self::none), in dead code, tells the compiler that two types are the same.
+/// Generated code returns the content of [`none`](Self::none) in a branch that never runs. From
+/// that the compiler infers `R`.
 #[derive(Debug)]
 pub struct ReturnType<R>(PhantomData<fn() -> R>);
 
@@ -15,8 +16,7 @@ impl<R> ReturnType<R> {
     /// A type that is still to be inferred.
     pub const INFERRED: Self = Self(PhantomData);
 
-    /// Gives code a value of this type that never exists. A call that returned `R` itself would be
-    /// warned of where that is `!`.
+    /// Always `None`. A method that returned `R` itself would cause a warning where `R` is `!`.
     pub fn none(self) -> Option<R> {
         None
     }
@@ -33,8 +33,8 @@ impl<R> ReturnType<R> {
 }
 
 impl<R: BoxedFuture> ReturnType<R> {
-    /// How a call is timed that returns a boxed future. For any other type this method does not
-    /// apply, and the compiler goes on through `Deref` to that of [`OtherType`].
+    /// Chooses to time the call to the end of its boxed future. For any other `R` this method does
+    /// not exist, so method lookup goes on through `Deref` to the one of [`OtherType`].
     #[inline(always)]
     pub fn __jfr_timed(self) -> ToFutureEnd {
         ToFutureEnd
@@ -46,7 +46,7 @@ impl<R: BoxedFuture> ReturnType<R> {
 pub struct OtherType;
 
 impl OtherType {
-    /// How a call is timed that returns such a type.
+    /// Chooses to time the call to its return.
     #[inline(always)]
     pub fn __jfr_timed(&self) -> ToReturn {
         ToReturn

@@ -1,7 +1,10 @@
 //! The types that an event's fields can have.
 //!
-//! Every impl is `do_not_recommend`: the error for another type then gives our advice, and not a
-//! list of impls.
+//! A [`Field`] has a [`Shape`], which declares it in a recording's metadata at compile time, and a
+//! method that encodes a value of that shape.
+//!
+//! Every impl is marked `do_not_recommend`, so that the compiler's error for any other type gives
+//! our advice and not a list of impls.
 
 mod number;
 pub(crate) mod shape;

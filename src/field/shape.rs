@@ -28,7 +28,7 @@ impl Shape {
         Self { kind, unit: None, is_integer: false }
     }
 
-    /// The shape that also has a value for `None`.
+    /// The shape of an `Option` of this type, which needs a spare value for `None`.
     pub(super) const fn optional(self) -> Self {
         let kind = match self.kind {
             FieldKind::Boolean => FieldKind::String,

@@ -30,7 +30,7 @@ pub fn time(count: Option<i128>, unit: Unit) -> i64 {
     })
 }
 
-/// Stops short of `i64::MIN`, which stands for `None`.
+/// Clamps to the range of an `i64` without `i64::MIN`, which stands for `None`.
 #[inline]
 fn saturate(count: i128) -> i64 {
     count.clamp((i64::MIN + 1).into(), i64::MAX.into()) as i64

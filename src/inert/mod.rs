@@ -24,7 +24,8 @@ use jfr_annotations::{Declaration, EventType};
 #[derive(Debug)]
 pub struct TypeSlot {
     declaration: &'static Declaration,
-    /// Null until it is asked for. Not a lock, which a child of `fork` could find taken for good.
+    /// Null until the first call of `event_type`. It is not behind a lock, which a child of `fork`
+    /// could find locked forever.
     event_type: AtomicPtr<EventType>,
 }
 

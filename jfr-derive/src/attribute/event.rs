@@ -6,7 +6,7 @@ use jfr_annotations::settings::Setting;
 use syn::parse::{Parse, ParseStream};
 use syn::{LitBool, LitStr, Path, Result, Token};
 
-use super::{Entry, field};
+use super::{RawOption, field};
 
 pub(crate) const KEYS: [&str; 12] = [
     "name",
@@ -30,14 +30,14 @@ pub(crate) struct EventOptions {
     pub(crate) description: Option<String>,
     pub(crate) categories: Vec<String>,
     pub(crate) experimental: bool,
-    /// Names as the JDK spells them, and values that the runtime's parser has accepted.
+    /// The default settings: each name as the JDK spells it, with a value that has been checked.
     pub(crate) settings: Vec<(&'static str, String)>,
     pub(crate) krate: Option<Path>,
 }
 
 impl EventOptions {
-    /// Takes one option.
-    pub(crate) fn apply(&mut self, entry: &Entry) -> Result<()> {
+    /// Checks one option, and stores its value.
+    pub(crate) fn apply(&mut self, entry: &RawOption) -> Result<()> {
         match entry.key.to_string().as_str() {
             "name" => {
                 let name = entry.string("app.MyEvent")?.value();
@@ -49,7 +49,7 @@ impl EventOptions {
             "category" => self.categories = entry.value(strings, "strings", r#""App", "HTTP""#)?,
             "threshold" => self.set("threshold", entry.string("10 ms")?.value(), entry)?,
             "throttle" => self.set("throttle", entry.string("100/s")?.value(), entry)?,
-            // For the settings that only one of our own types has.
+            // Not for users: it gives a built-in event type a setting that no other type has.
             "__setting" => {
                 let pair = entry.value(strings, "a name and a value", r#""rate", "1/s""#)?;
                 let name =
@@ -60,7 +60,10 @@ impl EventOptions {
             "stack_trace" => self.set("stackTrace", switch(entry)?.to_string(), entry)?,
             "period" if entry.value.is_none() => self.set("period", "everyChunk".into(), entry)?,
             "period" => self.set("period", entry.string("10 s")?.value(), entry)?,
-            "experimental" => self.experimental = entry.flag().map(|()| true)?,
+            "experimental" => {
+                entry.flag()?;
+                self.experimental = true;
+            }
             "crate" => self.krate = Some(entry.path()?),
             "prefixed" => entry.flag()?,
             key if field::KEYS.contains(&key) => {
@@ -74,7 +77,7 @@ impl EventOptions {
         Ok(())
     }
 
-    fn set(&mut self, setting: &'static str, value: String, entry: &Entry) -> Result<()> {
+    fn set(&mut self, setting: &'static str, value: String, entry: &RawOption) -> Result<()> {
         Setting::try_from((setting, value.as_str())).map_err(|invalid| entry.at_value(invalid))?;
         self.settings.push((setting, value));
         Ok(())
@@ -82,7 +85,7 @@ impl EventOptions {
 }
 
 /// A switch that is named without a value is on.
-fn switch(entry: &Entry) -> Result<bool> {
+fn switch(entry: &RawOption) -> Result<bool> {
     if entry.value.is_none() {
         return Ok(true);
     }

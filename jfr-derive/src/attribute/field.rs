@@ -7,7 +7,7 @@ use proc_macro2::Ident;
 use syn::parse::ParseStream;
 use syn::{LitStr, Result};
 
-use super::{Entry, event};
+use super::{RawOption, event};
 
 pub(super) const KEYS: [&str; 13] = [
     "name",
@@ -33,8 +33,9 @@ pub(crate) struct FieldOptions {
     pub(crate) form: Form,
     pub(crate) contextual: bool,
     pub(crate) skip: bool,
-    /// The first option that was taken, and the one that chose the form.
+    /// The key of the first option, for the error message about a clash with `skip`.
     first_key: Option<Ident>,
+    /// The key of the option that chose `form`.
     form_key: Option<Ident>,
 }
 
@@ -60,8 +61,8 @@ pub(crate) struct Measure {
 }
 
 impl FieldOptions {
-    /// Takes one option.
-    pub(crate) fn apply(&mut self, entry: &Entry) -> Result<()> {
+    /// Checks one option, and stores its value.
+    pub(crate) fn apply(&mut self, entry: &RawOption) -> Result<()> {
         let key = entry.key.to_string();
         if let Some(first) = &self.first_key
             && KEYS.contains(&key.as_str())
@@ -78,14 +79,16 @@ impl FieldOptions {
             }
             "label" => self.label = Some(entry.string("My Field")?.value()),
             "description" => self.description = Some(entry.string("What it holds")?.value()),
-            "data_amount" => self.measure(data_unit(entry)?, entry)?,
-            "percentage" => self.measure(entry.flag().map(|()| Unit::Percentage)?, entry)?,
-            "frequency" => self.measure(entry.flag().map(|()| Unit::Hertz)?, entry)?,
-            "memory_address" => self.measure(entry.flag().map(|()| Unit::MemoryAddress)?, entry)?,
-            "timespan" => self.measure(Unit::Timespan(time_unit(entry)?), entry)?,
-            "timestamp" => self.measure(Unit::Timestamp(time_unit(entry)?), entry)?,
-            "display" => self.choose(entry.flag().map(|()| Form::Display)?, entry)?,
-            "debug" => self.choose(entry.flag().map(|()| Form::Debug)?, entry)?,
+            "data_amount" => self.set_unit(data_unit(entry)?, entry)?,
+            "percentage" => self.set_unit(entry.flag().map(|()| Unit::Percentage)?, entry)?,
+            "frequency" => self.set_unit(entry.flag().map(|()| Unit::Hertz)?, entry)?,
+            "memory_address" => {
+                self.set_unit(entry.flag().map(|()| Unit::MemoryAddress)?, entry)?
+            }
+            "timespan" => self.set_unit(Unit::Timespan(time_unit(entry)?), entry)?,
+            "timestamp" => self.set_unit(Unit::Timestamp(time_unit(entry)?), entry)?,
+            "display" => self.set_form(entry.flag().map(|()| Form::Display)?, entry)?,
+            "debug" => self.set_form(entry.flag().map(|()| Form::Debug)?, entry)?,
             "skip" => self.skip = entry.flag().map(|()| true)?,
             "contextual" => self.contextual = entry.flag().map(|()| true)?,
             key if event::KEYS.contains(&key) => {
@@ -101,19 +104,22 @@ impl FieldOptions {
         Ok(())
     }
 
-    fn measure(&mut self, unit: Unit, entry: &Entry) -> Result<()> {
+    /// Gives the field a unit. `data_amount` and `frequency` together make a data rate.
+    fn set_unit(&mut self, unit: Unit, entry: &RawOption) -> Result<()> {
         if let Form::Measured(earlier) = &mut self.form
             && let Some(rate) = rate(earlier.unit, unit).or(rate(unit, earlier.unit))
         {
             earlier.unit = rate;
             return Ok(());
         }
-        self.choose(Form::Measured(Measure { unit, key: entry.key.clone() }), entry)
+        self.set_form(Form::Measured(Measure { unit, key: entry.key.clone() }), entry)
     }
 
-    fn choose(&mut self, form: Form, entry: &Entry) -> Result<()> {
+    /// Sets the form, or fails if an earlier option has set it.
+    fn set_form(&mut self, form: Form, entry: &RawOption) -> Result<()> {
         let Some(earlier) = &self.form_key else {
-            (self.form, self.form_key) = (form, Some(entry.key.clone()));
+            self.form = form;
+            self.form_key = Some(entry.key.clone());
             return Ok(());
         };
         let reason = match (&self.form, form) {
@@ -135,7 +141,7 @@ fn rate(amount: Unit, frequency: Unit) -> Option<Unit> {
     }
 }
 
-fn data_unit(entry: &Entry) -> Result<Unit> {
+fn data_unit(entry: &RawOption) -> Result<Unit> {
     if entry.value.is_none() {
         return Ok(Unit::Bytes);
     }
@@ -143,7 +149,7 @@ fn data_unit(entry: &Entry) -> Result<Unit> {
     entry.value(|input| word(input, &units), "`bytes` or `bits`", "bytes")
 }
 
-fn time_unit(entry: &Entry) -> Result<TimeUnit> {
+fn time_unit(entry: &RawOption) -> Result<TimeUnit> {
     let units = [
         ("ns", TimeUnit::Nanoseconds),
         ("us", TimeUnit::Microseconds),

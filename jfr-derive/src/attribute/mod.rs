@@ -1,5 +1,8 @@
-//! The syntax of options. `#[label("x")]`, `#[jfr(label = "x")]` and an attribute macro's own
-//! arguments all become the same [`Entry`].
+//! The syntax of options, which all the macros share.
+//!
+//! An option can be written as an attribute of its own (`#[label("x")]`), inside `#[jfr(…)]`, or as
+//! an argument of an attribute macro. Each becomes the same [`RawOption`]: a key and the unparsed
+//! tokens of its value. `event` and `field` then give each key its meaning.
 
 mod doc;
 mod event;
@@ -22,30 +25,35 @@ use crate::mistakes::Mistakes;
 /// The options that exist only inside `#[jfr(…)]`, since other derives own their bare names.
 const NEVER_BARE: [&str; 6] = ["display", "debug", "skip", "contextual", "crate", "prefixed"];
 
-/// Whether attributes outside `#[jfr(…)]` are ours to read.
+/// Whether to read bare attributes such as `#[label("x")]`. `#[jfr(prefixed)]` leaves those to
+/// other derives.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Bare {
+pub(crate) enum BareAttributes {
     Read,
     Ignored,
 }
 
-impl Bare {
-    /// What the attributes of a type ask for.
+impl BareAttributes {
+    /// The choice for a type with these attributes.
     pub(crate) fn of(attributes: &[Attribute]) -> Self {
-        // Whoever reads the options reports their mistakes.
+        // Mistakes are dropped here, since the caller parses the options again and reports them.
         let entries = entries(attributes, Self::Ignored, &mut Mistakes::default());
         if entries.iter().any(|entry| entry.key == "prefixed") { Self::Ignored } else { Self::Read }
     }
 }
 
 /// One option: `key`, `key = value` or `key(value)`.
-pub(crate) struct Entry {
+pub(crate) struct RawOption {
     pub(crate) key: Ident,
     value: Option<TokenStream>,
 }
 
 /// The options among these attributes, in order.
-pub(crate) fn entries(attributes: &[Attribute], bare: Bare, mistakes: &mut Mistakes) -> Vec<Entry> {
+pub(crate) fn entries(
+    attributes: &[Attribute],
+    bare: BareAttributes,
+    mistakes: &mut Mistakes,
+) -> Vec<RawOption> {
     let mut entries = Vec::new();
     for attribute in attributes {
         let Some(key) = attribute.path().get_ident().map(Ident::to_string) else { continue };
@@ -55,10 +63,10 @@ pub(crate) fn entries(attributes: &[Attribute], bare: Bare, mistakes: &mut Mista
                 mistakes.at(meta, "write the options in parentheses: `#[jfr(label = \"…\")]`");
                 continue;
             }
-            meta if bare == Bare::Read && may_be_bare(&key) => meta.to_token_stream(),
+            meta if bare == BareAttributes::Read && may_be_bare(&key) => meta.to_token_stream(),
             _ => continue,
         };
-        entries.extend(mistakes.check(Entry::parse_list.parse2(list)).into_iter().flatten());
+        entries.extend(mistakes.check(RawOption::parse_list.parse2(list)).into_iter().flatten());
     }
     entries
 }
@@ -67,7 +75,7 @@ fn may_be_bare(key: &str) -> bool {
     (event::KEYS.contains(&key) || field::KEYS.contains(&key)) && !NEVER_BARE.contains(&key)
 }
 
-impl Entry {
+impl RawOption {
     /// Parses options with commas between them.
     pub(crate) fn parse_list(input: ParseStream<'_>) -> Result<Vec<Self>> {
         let mut entries = Vec::new();
@@ -93,7 +101,7 @@ impl Entry {
         self.value.clone()
     }
 
-    /// The value as one string, such as `example`.
+    /// Parses the value as one string. The error message shows `example`.
     fn string(&self, example: &str) -> Result<LitStr> {
         self.value(<LitStr as Parse>::parse, "one string", &format!("{example:?}"))
     }
@@ -106,7 +114,8 @@ impl Entry {
         path.parse2(self.value.clone().unwrap_or_default()).map_err(|_| self.at_value(advice))
     }
 
-    /// Parses the value, which may end in a comma. If that fails, says `what` it has to be.
+    /// Parses the value, which may end in a comma. The error message says `what` the option takes,
+    /// and shows `example`.
     pub(crate) fn value<T>(
         &self,
         parse: impl FnOnce(ParseStream<'_>) -> Result<T>,
@@ -136,7 +145,7 @@ impl Entry {
     }
 }
 
-impl Parse for Entry {
+impl Parse for RawOption {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
         let key = Ident::parse_any(input).map_err(|error| {
             Error::new(error.span(), "expected an option, such as `label = \"…\"`")
@@ -160,9 +169,9 @@ impl Parse for Entry {
 
 /// Gives each option to `apply`, and reports those that it refuses or that come twice.
 pub(crate) fn apply_each(
-    entries: &[Entry],
+    entries: &[RawOption],
     mistakes: &mut Mistakes,
-    mut apply: impl FnMut(&Entry) -> Result<()>,
+    mut apply: impl FnMut(&RawOption) -> Result<()>,
 ) {
     for (index, entry) in entries.iter().enumerate() {
         let key = &entry.key;

@@ -6,8 +6,9 @@ use syn::ext::IdentExt;
 use syn::{Attribute, FnArg, Pat, PatIdent, ReceiverKind, Signature, Token, Type, parse_quote};
 
 pub(super) struct Argument<'a> {
-    /// `self` has none, and neither has a part of a pattern.
+    /// The written type. It is `None` for `self`, and for a variable inside a pattern.
     pub(super) ty: Option<&'a Type>,
+    /// The argument's `#[cfg]` attributes.
     pub(super) conditions: TokenStream,
 }
 
@@ -40,29 +41,33 @@ pub(super) fn conditions(attributes: &[Attribute]) -> TokenStream {
     quote!(#(#conditions)*)
 }
 
-/// Statements that declare the arguments again, as the compiler does for an `async fn`. So they are
-/// dropped where and in the order that they would be, and an unused one still gets its warning.
+/// Statements that move the arguments into a closure or an async block by declaring them again, as
+/// the compiler does for an `async fn`. The arguments are then dropped in their usual order, and an
+/// unused one still gets its warning.
 #[derive(Default)]
-pub(super) struct Handover {
-    /// For the scope in which the fields are evaluated. An argument that has been borrowed would
-    /// else take room in a future for good, even after it has moved.
+pub(super) struct Rebinding {
+    /// The statements for the block that evaluates the fields. Without them, an argument that a
+    /// field has borrowed would take room in the future even after it has moved.
     pub(super) for_fields: TokenStream,
+    /// The statements that go before the function's body.
     pub(super) for_body: TokenStream,
 }
 
-/// Changes the patterns in `signature` to suit the statements. `mentions` is what the fields use.
-pub(super) fn hand_over(signature: &mut Signature, mentions: &TokenStream) -> Handover {
+/// Builds the statements, and changes the patterns in `signature` to suit them. `mentions` holds
+/// the expressions of the fields and labels.
+pub(super) fn rebind(signature: &mut Signature, mentions: &TokenStream) -> Rebinding {
     let is_mentioned = |name: &Ident| uses(mentions.clone(), &name.unraw().to_string());
-    let mut handover = Handover::default();
+    let mut rebinding = Rebinding::default();
     for (index, input) in signature.inputs.iter_mut().enumerate() {
         let typed = match input {
             FnArg::Typed(typed) => typed,
             FnArg::Receiver(receiver) => {
-                // It cannot be declared again. What is captured is dropped last, as `self` is.
+                // `self` cannot be declared again, so it is only captured. A captured value is
+                // dropped last, as `self` would be.
                 if !matches!(receiver.kind, ReceiverKind::Reference(..)) {
                     let this = receiver.self_token;
                     let conditions = conditions(&receiver.attrs);
-                    handover.for_body.extend(quote!(#conditions let _ = &#this;));
+                    rebinding.for_body.extend(quote!(#conditions let _ = &#this;));
                 }
                 continue;
             }
@@ -84,24 +89,24 @@ pub(super) fn hand_over(signature: &mut Signature, mentions: &TokenStream) -> Ha
                     quote!(#[allow(clippy::used_underscore_binding, clippy::no_effect_underscore_binding)])
                 });
                 let again = quote!(#conditions #allow let);
-                handover.for_body.extend(quote!(#lints #again #mutability #name = #name;));
+                rebinding.for_body.extend(quote!(#lints #again #mutability #name = #name;));
                 if is_mentioned(name) {
-                    handover.for_fields.extend(quote!(#again #name = #name;));
-                    // To be recorded is a use, even if the body has none.
-                    handover.for_body.extend(quote!(#again _ = #name;));
+                    rebinding.for_fields.extend(quote!(#again #name = #name;));
+                    // A recorded argument counts as used, even if the body does not use it.
+                    rebinding.for_body.extend(quote!(#again _ = #name;));
                 }
             }
         } else {
             let whole = format_ident!("__argument{index}");
             let pattern = std::mem::replace(&mut *typed.pat, parse_quote!(#whole));
-            handover.for_body.extend(quote! {
+            rebinding.for_body.extend(quote! {
                 #conditions let mut #whole = #whole;
                 #conditions #lints let #pattern = #whole;
             });
         }
         typed.attrs.retain(|each| each.path().is_ident("cfg"));
     }
-    handover
+    rebinding
 }
 
 /// Whether the name is among the tokens, or a format string captures it.
@@ -129,13 +134,13 @@ fn bindings(pattern: &mut Pat) -> Vec<Binding> {
         Pat::Ident(PatIdent { by_ref, mutability, ident, subpat, .. }) => {
             // By convention, a name with a capital is a unit struct.
             if !ident.unraw().to_string().starts_with(char::is_uppercase) {
-                let mutability = mutability.take_if(|_| by_ref.is_none());
+                let mutability = if by_ref.is_none() { mutability.take() } else { None };
                 found.push(Binding { mutability, name: ident.clone() });
             }
             subpat.iter_mut().map(|(_, inner)| &mut **inner).collect()
         }
         Pat::Or(or) => {
-            // Every case declares the same ones, and each must lose its `mut`.
+            // Every case declares the same variables, and must lose its `mut`.
             for case in &mut or.cases {
                 found = bindings(case);
             }

@@ -9,19 +9,20 @@ use syn::{Attribute, Error, Expr, Generics, Member, Result, Signature, Token, Ty
 use syn::{parse_quote, parse_quote_spanned};
 
 use super::arguments::{self, Argument};
-use crate::attribute::{Bare, Form};
+use crate::attribute::{BareAttributes, Form};
 use crate::generics;
 use crate::mistakes::Mistakes;
-use crate::model::{Event, Field};
-use crate::plain::Plain;
+use crate::model::{EventModel, FieldModel};
+use crate::plain::Copyable;
 
+/// One item of the list.
 pub(super) struct FieldOption {
     /// With `#[jfr(display)]` for a `%`, and `#[jfr(debug)]` for a `?`.
     attributes: Vec<Attribute>,
     name: Ident,
     ty: Option<Type>,
     value: Option<Expr>,
-    /// For `self.key` or `request.user.id`: the argument with which it begins.
+    /// The argument at the start of a path such as `self.key` or `request.user.id`.
     root: Option<Ident>,
 }
 
@@ -57,6 +58,7 @@ impl Parse for FieldOption {
     }
 }
 
+/// Parses an optional `%` or `?`, as the attribute that it stands for.
 fn sigil(input: ParseStream<'_>) -> Result<Option<Attribute>> {
     let form = if input.peek(Token![%]) {
         "display"
@@ -71,26 +73,26 @@ fn sigil(input: ParseStream<'_>) -> Result<Option<Attribute>> {
 
 /// How the fields get their values at entry.
 #[derive(Default)]
-pub(super) struct Values {
-    /// They evaluate the fields' expressions, in order.
+pub(super) struct FieldValues {
+    /// Statements that evaluate the fields' expressions, in order.
     pub(super) statements: TokenStream,
-    /// All that the user wrote for the values.
+    /// The fields' expressions, which show which arguments they use.
     pub(super) mentions: TokenStream,
     /// Whether a value has to be encoded at once, since the body could move or change it.
-    pub(super) any_fleeting: bool,
+    pub(super) must_encode_at_entry: bool,
     /// Whether a value borrows from the caller.
     pub(super) any_borrowed: bool,
 }
 
 /// Adds the listed fields to the event.
 pub(super) fn add_to(
-    event: &mut Event,
+    event: &mut EventModel,
     listed: &[FieldOption],
     signature: &Signature,
     generics: &Generics,
     mistakes: &mut Mistakes,
-) -> Values {
-    let mut values = Values::default();
+) -> FieldValues {
+    let mut values = FieldValues::default();
     let variants = listed.iter().flat_map(|option| {
         option.arguments(signature).into_iter().map(move |argument| (option, argument))
     });
@@ -102,12 +104,12 @@ pub(super) fn add_to(
         let at = option.name.span();
         let local = format_ident!("__value{index}", span = Span::call_site().located_at(at));
         let unknown = parse_quote!(_);
-        let Some(mut field) = Field::new(
+        let Some(mut field) = FieldModel::new(
             (name, at),
             unknown,
             local.to_token_stream(),
             &option.attributes,
-            Bare::Read,
+            BareAttributes::Read,
             mistakes,
         ) else {
             continue;
@@ -131,13 +133,14 @@ pub(super) fn add_to(
         values.mentions.extend(
             option.value.as_ref().map_or(option.name.to_token_stream(), Expr::to_token_stream),
         );
-        match field.plain() {
-            Some(Plain::Value) => {}
-            // What an expression borrows may be changed by the body. What an argument does may not.
-            Some(Plain::Reference) if option.value.is_none() && option.ty.is_none() => {
+        match field.copyable() {
+            Some(Copyable::Value) => {}
+            // The body cannot change what a shared reference among the arguments points to. It can
+            // change what an expression borrows.
+            Some(Copyable::Reference) if option.value.is_none() && option.ty.is_none() => {
                 values.any_borrowed = true
             }
-            _ => values.any_fleeting = true,
+            _ => values.must_encode_at_entry = true,
         }
         mistakes.check(event.add(field));
     }

@@ -25,10 +25,10 @@ pub(super) struct Impl {
     pub(super) generics: Generics,
     braces: Group,
     inner_attributes: Vec<Attribute>,
-    pub(super) members: Vec<Member>,
+    pub(super) members: Vec<ImplMember>,
 }
 
-pub(super) enum Member {
+pub(super) enum ImplMember {
     Method(Box<Function>),
     Other(TokenStream),
 }
@@ -46,6 +46,10 @@ impl Item {
 }
 
 impl Function {
+    pub(super) fn tracks_caller(&self) -> bool {
+        self.attributes.iter().any(|each| each.path().is_ident("track_caller"))
+    }
+
     fn parse(input: ParseStream<'_>) -> Result<Self> {
         let mut attributes = input.call(Attribute::parse_outer)?;
         let visibility = input.parse()?;
@@ -56,15 +60,21 @@ impl Function {
             let advice = "this function has no body to instrument: move the attribute to where it is implemented";
             return Err(Error::new(signature.ident.span(), advice));
         };
-        // They mean the same outside, and cannot stay behind the statements that are added.
+        // Inner attributes cannot follow the statements that we add, so they become outer ones,
+        // which mean the same.
         let (inner, statements) = split_inner_attributes.parse2(body.stream())?;
         attributes.extend(
             inner.into_iter().map(|each| Attribute { style: syn::AttrStyle::Outer, ..each }),
         );
-        Ok(Self { attributes, visibility, signature, body: refilled(&body, statements) })
+        Ok(Self {
+            attributes,
+            visibility,
+            signature,
+            body: same_brackets_around(&body, statements),
+        })
     }
 
-    /// Whether it has an `#[instrument]` of its own.
+    /// Whether the function has an `#[instrument]` of its own.
     pub(super) fn is_instrumented(&self) -> bool {
         self.attributes.iter().map(|attribute| &attribute.path().segments).any(|path| {
             path.last().is_some_and(|last| last.ident == "instrument") && path[0].ident != "tracing"
@@ -89,7 +99,7 @@ impl Impl {
             ));
         };
         let (inner_attributes, members) = split_inner_attributes.parse2(braces.stream())?;
-        let members = Member::parse_all.parse2(members)?;
+        let members = ImplMember::parse_all.parse2(members)?;
         Ok(Self {
             header: header.into_iter().collect(),
             generics,
@@ -101,12 +111,12 @@ impl Impl {
 
     pub(super) fn with_members(self, members: TokenStream) -> TokenStream {
         let Self { mut header, braces, inner_attributes, .. } = self;
-        header.append(refilled(&braces, quote!(#(#inner_attributes)* #members)));
+        header.append(same_brackets_around(&braces, quote!(#(#inner_attributes)* #members)));
         header
     }
 }
 
-impl Member {
+impl ImplMember {
     fn parse_all(input: ParseStream<'_>) -> Result<Vec<Self>> {
         let mut members = Vec::new();
         while !input.is_empty() {
@@ -123,7 +133,8 @@ impl Member {
     }
 }
 
-/// Up to a semicolon, or to braces. What follows those in a constant is taken as another item.
+/// Takes the tokens up to a semicolon or a pair of braces. In a constant, more may follow the
+/// braces. That rest becomes another item, which is harmless since both are copied unchanged.
 fn until_end_of_item(input: ParseStream<'_>) -> Result<TokenStream> {
     let mut tokens = TokenStream::new();
     loop {
@@ -150,8 +161,8 @@ fn braces(token: TokenTree) -> Option<Group> {
     }
 }
 
-/// The same brackets, at the same place in the source, around other tokens.
-pub(super) fn refilled(group: &Group, tokens: TokenStream) -> Group {
+/// Puts `tokens` into brackets of the kind and the span of `group`.
+pub(super) fn same_brackets_around(group: &Group, tokens: TokenStream) -> Group {
     let mut refilled = Group::new(group.delimiter(), tokens);
     refilled.set_span(group.span());
     refilled

@@ -1,4 +1,8 @@
-//! `#[instrument]`.
+//! `#[instrument]`, which records an event for each call of a function.
+//!
+//! `item` parses the function and `options` the attribute. `fields` turns `fields(…)` into the
+//! event's fields, and `returns` decides whether the call ends at the return or with a future.
+//! `wrap` then generates the new body, from the pieces in the module `call` of the crate `jfr`.
 //!
 //! The body is never parsed, only wrapped. So the compiler reports its errors as it would without
 //! the attribute, and an editor can complete code in it.
@@ -10,17 +14,17 @@ mod options;
 mod returns;
 mod wrap;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::{Error, Generics};
 
-use self::item::{Function, Impl, Item, Member};
-use self::options::Options;
+use self::item::{Function, Impl, ImplMember, Item};
+use self::options::InstrumentOptions;
 use self::returns::Returns;
 use crate::mistakes::Mistakes;
-use crate::model::Event;
+use crate::model::EventModel;
 
 /// After a mistake the item is left as it is, so that its callers get no errors of their own.
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -41,7 +45,7 @@ fn instrument_each(
     block: Impl,
     mistakes: &mut Mistakes,
 ) -> Option<TokenStream> {
-    if let Some(name) = Options::parse(options, mistakes)?.name_key {
+    if let Some(name) = InstrumentOptions::parse(options, mistakes)?.name_key {
         mistakes
             .at(name, "each method needs a name of its own: move `name` to a method's attribute");
         return None;
@@ -49,13 +53,13 @@ fn instrument_each(
     let mut members = TokenStream::new();
     for member in &block.members {
         members.extend(match member {
-            Member::Method(method)
+            ImplMember::Method(method)
                 if method.signature.constness.is_none() && !method.is_instrumented() =>
             {
                 instrument(options, (**method).clone(), &block.generics, mistakes)?
             }
-            Member::Method(method) => method.to_token_stream(),
-            Member::Other(tokens) => tokens.clone(),
+            ImplMember::Method(method) => method.to_token_stream(),
+            ImplMember::Other(tokens) => tokens.clone(),
         });
     }
     Some(block.with_members(members))
@@ -68,11 +72,11 @@ fn instrument(
     mistakes: &mut Mistakes,
 ) -> Option<TokenStream> {
     let before = mistakes.count();
-    let mut options = Options::parse(options, mistakes)?;
+    let mut options = InstrumentOptions::parse(options, mistakes)?;
     mistakes.check(check(&function, &options))?;
 
     let name = &function.signature.ident;
-    let mut event = Event::new(
+    let mut event = EventModel::new(
         name.unraw().to_string(),
         name.span(),
         std::mem::take(&mut options.event),
@@ -84,32 +88,28 @@ fn instrument(
     generics.params.extend(function.signature.generics.params.iter().cloned());
     let values =
         fields::add_to(&mut event, &options.fields, &function.signature, &generics, mistakes);
-    (mistakes.count() == before)
-        .then(|| wrap::function(function, returns, &options, &event, &values, &generics))
+    if mistakes.count() > before {
+        return None;
+    }
+    Some(wrap::function(function, returns, &options, &event, &values, &generics))
 }
 
-fn check(function: &Function, options: &Options) -> syn::Result<()> {
-    let refuse = |span: Span, message: &str| Err(Error::new(span, message));
+fn check(function: &Function, options: &InstrumentOptions) -> syn::Result<()> {
     if let Some(constness) = function.signature.constness {
-        return refuse(
-            constness.span,
-            "a `const fn` cannot record events: remove `const`, or the attribute",
+        let message = "a `const fn` cannot record events: remove `const`, or the attribute";
+        return Err(Error::new(constness.span, message));
+    }
+    let needs_closure = options.ret.as_ref().or(options.err.as_ref().map(|err| &err.key));
+    if let Some(key) = needs_closure
+        && function.tracks_caller()
+    {
+        let message = format!(
+            "`{key}` runs the body in a closure, which would hide the caller from \
+             `#[track_caller]`: remove one of the two"
         );
+        return Err(Error::new(key.span(), message));
     }
-    match options.ret.as_ref().or(options.err.as_ref().map(|err| &err.key)) {
-        Some(key)
-            if function.attributes.iter().any(|each| each.path().is_ident("track_caller")) =>
-        {
-            refuse(
-                key.span(),
-                &format!(
-                    "`{key}` runs the body in a closure, which would hide the caller from \
-                 `#[track_caller]`: remove one of the two"
-                ),
-            )
-        }
-        _ => Ok(()),
-    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use syn::punctuated::Punctuated;
 use syn::{Expr, Result, Token};
 
 use super::fields::FieldOption;
-use crate::attribute::{self, Entry, EventOptions, word};
+use crate::attribute::{self, EventOptions, RawOption, word};
 use crate::mistakes::Mistakes;
 
 const OWN_KEYS: [&str; 6] = ["fields", "ret", "err", "scope", "flow", "block"];
@@ -18,20 +18,20 @@ fn shared_keys() -> impl Iterator<Item = &'static str> {
 }
 
 #[derive(Default)]
-pub(super) struct Options {
+pub(super) struct InstrumentOptions {
     pub(super) event: EventOptions,
     pub(super) name_key: Option<Ident>,
     pub(super) fields: Vec<FieldOption>,
     pub(super) ret: Option<Ident>,
     pub(super) err: Option<ErrOption>,
     pub(super) scope: bool,
-    pub(super) mark: Option<Mark>,
+    pub(super) mark: Option<FlowOption>,
 }
 
-/// `flow` or `block`.
-pub(super) struct Mark {
+/// The option `flow` or `block`.
+pub(super) struct FlowOption {
     pub(super) is_flow: bool,
-    /// Without any, the function's name.
+    /// If there are none, the function's name is the label.
     pub(super) labels: Vec<Expr>,
 }
 
@@ -40,17 +40,17 @@ pub(super) struct ErrOption {
     pub(super) uses_debug: bool,
 }
 
-impl Options {
+impl InstrumentOptions {
     /// Gives nothing if there is a mistake.
     pub(super) fn parse(tokens: &TokenStream, mistakes: &mut Mistakes) -> Option<Self> {
         let before = mistakes.count();
-        let entries = mistakes.check(Entry::parse_list.parse2(tokens.clone()))?;
+        let entries = mistakes.check(RawOption::parse_list.parse2(tokens.clone()))?;
         let mut options = Self::default();
         attribute::apply_each(&entries, mistakes, |entry| options.apply(entry));
         (mistakes.count() == before).then_some(options)
     }
 
-    fn apply(&mut self, entry: &Entry) -> Result<()> {
+    fn apply(&mut self, entry: &RawOption) -> Result<()> {
         match entry.key.to_string().as_str() {
             "fields" => {
                 let list = Punctuated::<FieldOption, Token![,]>::parse_terminated;
@@ -73,7 +73,7 @@ impl Options {
             key @ ("flow" | "block") => {
                 let list = Punctuated::<Expr, Token![,]>::parse_terminated;
                 let labels = list.parse2(entry.tokens().unwrap_or_default())?.into_iter().collect();
-                self.mark = Some(Mark { is_flow: key == "flow", labels });
+                self.mark = Some(FlowOption { is_flow: key == "flow", labels });
             }
             key if shared_keys().any(|shared| shared == key) => {
                 self.event.apply(entry)?;

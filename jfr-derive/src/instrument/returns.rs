@@ -4,30 +4,28 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{ReturnType, Type, TypeImplTrait, TypeParamBound};
 
-use super::item::{Function, refilled};
+use super::item::{Function, same_brackets_around};
 use crate::plain::PRIMITIVES;
 
-/// Common return types that are taken at their word, and not for aliases of a boxed future.
-const NOT_FUTURES: [&str; 9] =
-    ["Arc", "Box", "Option", "Poll", "Rc", "Result", "Self", "String", "Vec"];
+/// Common types that do not implement `Future`. A macro sees only names, and trusts these.
+const NOT_FUTURES: [&str; 7] = ["Arc", "Option", "Poll", "Rc", "Result", "String", "Vec"];
 
-/// The traits that our wrappers implement if the future inside them does.
-const PASSED_ON: [&str; 6] = ["Future", "IntoFuture", "Send", "Sized", "Sync", "Unpin"];
+/// The traits that our wrapper around a future implements if that future does.
+const WRAPPER_TRAITS: [&str; 6] = ["Future", "IntoFuture", "Send", "Sized", "Sync", "Unpin"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Returns {
-    /// It is an `async fn`.
+    /// An `async fn`.
     Async,
-    /// It was an `async fn` until `#[async_trait]` boxed its body, and is timed as one.
+    /// An `async fn` whose body `#[async_trait]` has boxed. It is timed like any `async fn`.
     AsyncTrait,
+    /// An `impl Future`.
     ImplFuture,
     /// A type that may be a `Pin<Box<dyn Future>>`. Only the compiler can tell.
     ///
     /// The event's fields are in a `static`, which cannot name the type. So whether it has `busy`,
     /// `polls` and `longest_poll` goes by how the function is written.
-    Named {
-        looks_like_future: bool,
-    },
+    Named { looks_like_future: bool },
     /// Anything else. The call ends at the return.
     Value,
 }
@@ -45,8 +43,8 @@ impl Returns {
             return Self::AsyncTrait;
         }
         let ReturnType::Type(_, ty) = &signature.output else { return Self::Value };
-        // To see a returned future takes a closure, which would hide the caller.
-        if function.attributes.iter().any(|each| each.path().is_ident("track_caller")) {
+        // Wrapping a returned future puts the body in a closure, which would hide the caller.
+        if function.tracks_caller() {
             return Self::Value;
         }
         let ends_by_boxing = ["pin", "boxed", "boxed_local"].into_iter().any(ends_with);
@@ -66,10 +64,9 @@ impl Returns {
                 let has = |word: &str| words.iter().any(|each| each == word);
                 // In `Pin<Box<impl Future>>`, or an alias of it, the compiler would take the unknown
                 // type for a `dyn`. In `BoxFuture<impl Debug>` it is only the output.
-                if has("impl") && !has("dyn") && !name.contains("Fut")
-                    || NOT_FUTURES.contains(&name.as_str())
-                    || PRIMITIVES.contains(&name.as_str())
-                {
+                let hides_impl = has("impl") && !has("dyn") && !name.contains("Fut");
+                // A `Box` or `Self` may be a future, but is not taken for a `Pin<Box<dyn Future>>`.
+                if hides_impl || is_never_future(&name) || name == "Box" || name == "Self" {
                     return Self::Value;
                 }
                 let looks_like_future = if name == "Pin" {
@@ -92,13 +89,14 @@ impl Returns {
 /// Whether a return type could implement `Future`, as far as its spelling shows.
 pub(super) fn may_be_future(output: &ReturnType) -> bool {
     let ReturnType::Type(_, ty) = output else { return false };
-    match words(ty.to_token_stream()).first().map(String::as_str) {
-        None | Some("Option" | "Result" | "String" | "Vec") => false,
-        Some(word) => !PRIMITIVES.contains(&word),
-    }
+    words(ty.to_token_stream()).first().is_some_and(|name| !is_never_future(name))
 }
 
-/// Whether it promises a future, and nothing that a wrapper around that would lack, such as `Clone`.
+fn is_never_future(type_name: &str) -> bool {
+    NOT_FUTURES.contains(&type_name) || PRIMITIVES.contains(&type_name)
+}
+
+/// Whether the bounds include `Future`, and no trait that our wrapper lacks, such as `Clone`.
 fn is_plain_future(ty: &TypeImplTrait) -> bool {
     let mut traits = Vec::new();
     for bound in &ty.bounds {
@@ -107,7 +105,7 @@ fn is_plain_future(ty: &TypeImplTrait) -> bool {
         }
     }
     traits.iter().any(|name| name == "Future")
-        && traits.iter().all(|name| PASSED_ON.contains(&name.as_str()))
+        && traits.iter().all(|name| WRAPPER_TRAITS.contains(&name.as_str()))
 }
 
 /// The identifiers among these tokens, at any depth.
@@ -120,7 +118,7 @@ fn words(tokens: TokenStream) -> Vec<String> {
     tokens.into_iter().flat_map(of_token).collect()
 }
 
-/// If the body ends in `name(arguments)`: that name.
+/// The name of the function or method whose call ends the body, if one does.
 fn last_call(body: &Group) -> Option<String> {
     let tokens: Vec<_> = body.stream().into_iter().collect();
     match tokens.as_slice() {
@@ -145,6 +143,6 @@ pub(super) fn replace_pinned(
         Delimiter::None => replace_pinned(&last, wrap),
         _ => wrap(last.stream()),
     };
-    let last = refilled(&last, inside);
+    let last = same_brackets_around(&last, inside);
     quote!(#(#tokens)* #last)
 }

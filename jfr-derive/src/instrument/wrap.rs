@@ -6,16 +6,16 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, Generics, Lit, ReturnType, parse_quote};
 
-use super::arguments::{self, Handover};
-use super::fields::Values;
-use super::item::{Function, refilled};
-use super::options::{Mark, Options};
+use super::arguments::{self, Rebinding};
+use super::fields::FieldValues;
+use super::item::{Function, same_brackets_around};
+use super::options::{FlowOption, InstrumentOptions};
 use super::returns::{self, Returns};
-use crate::emit::{self, Capture};
-use crate::model::Event;
+use crate::emit::{self, FieldCapture};
+use crate::model::EventModel;
 
 /// The names of the fields that follow the user's.
-pub(super) fn own_fields(returns: Returns, options: &Options) -> Vec<&'static str> {
+pub(super) fn own_fields(returns: Returns, options: &InstrumentOptions) -> Vec<&'static str> {
     let mut names = vec!["outcome"];
     names.extend(options.ret.as_ref().map(|_| "result"));
     names.extend(options.err.as_ref().map(|_| "error"));
@@ -28,19 +28,21 @@ pub(super) fn own_fields(returns: Returns, options: &Options) -> Vec<&'static st
 pub(super) fn function(
     mut function: Function,
     returns: Returns,
-    options: &Options,
-    event: &Event,
-    values: &Values,
+    options: &InstrumentOptions,
+    event: &EventModel,
+    values: &FieldValues,
     generics: &Generics,
 ) -> TokenStream {
     let name = function.signature.ident.clone();
     let mut mentions = values.mentions.clone();
     mentions.extend(options.mark.iter().flat_map(|mark| &mark.labels).map(|it| quote!(#it)));
-    let (result, error) = (options.ret.is_some(), options.err.is_some());
+    let result = options.ret.is_some();
+    let error = options.err.is_some();
     let polls = returns.has_poll_fields();
     let extras = quote!(const { __jfr::Extras::new(#result, #error, #polls) });
-    let (describe, count) = (describe(options), count(options, name.span()));
-    let parts = Parts {
+    let describe = describe(options);
+    let count = count(options, name.span());
+    let wrapper = Wrapper {
         entry: entry(returns, &extras, event, values, generics),
         endings: quote!(#describe, #count),
         mark: options.mark.as_ref().map(|mark| (mark.is_flow, labels_and_site(mark, &name))),
@@ -48,52 +50,61 @@ pub(super) fn function(
         mentions,
     };
     let statements = match returns {
-        Returns::Async => parts.async_function(&mut function),
-        Returns::AsyncTrait => parts.async_trait_method(&function),
-        Returns::ImplFuture => parts.returning_impl_future(&mut function),
+        Returns::Async => wrapper.async_function(&mut function),
+        Returns::AsyncTrait => wrapper.async_trait_method(&function),
+        Returns::ImplFuture => wrapper.returning_impl_future(&mut function),
         Returns::Named { .. } => {
-            parts.returning_named_type(&mut function, &extras, !event.fields.is_empty())
+            wrapper.returning_named_type(&mut function, &extras, !event.fields.is_empty())
         }
-        Returns::Value if result || error => parts.recording_value(&mut function),
-        Returns::Value => parts.in_place(&function),
+        Returns::Value if result || error => wrapper.recording_value(&mut function),
+        Returns::Value => wrapper.in_place(&function),
     };
     let import = emit::import(event.options.krate.as_ref());
-    function.body = refilled(&function.body, quote!(#import #statements));
+    function.body = same_brackets_around(&function.body, quote!(#import #statements));
     function.into_token_stream()
 }
 
-/// What every kind of function is wrapped with. The methods give the new body's statements.
+/// The pieces of code that every kind of function is wrapped with. There is one method for each
+/// kind, which returns the statements of the new body.
 ///
-/// They avoid `#[allow]`, which is an error where the user forbids that lint.
-struct Parts {
+/// The statements avoid `#[allow]`, which is an error where the user forbids that lint.
+struct Wrapper {
+    /// The expression that [`entry`] builds.
     entry: TokenStream,
     /// The two closures that look at the returned value, as arguments.
     endings: TokenStream,
     /// With `flow` or `block`: whether it is a flow, and its labels and site as arguments.
     mark: Option<(bool, TokenStream)>,
     opens_scope: bool,
-    /// All that the user wrote for the values of fields and labels.
+    /// The expressions of the fields and labels, which show which arguments they use.
     mentions: TokenStream,
 }
 
-impl Parts {
+impl Wrapper {
     /// The body stays where it is, behind a guard.
     fn in_place(&self, function: &Function) -> TokenStream {
-        let (guards, entry, body) = (self.guards(), &self.entry, function.body.stream());
+        let guards = self.guards();
+        let entry = &self.entry;
+        let body = function.body.stream();
         // With a statement of ours in them, the braces are not warned of as needless.
-        let body = refilled(&function.body, quote!(let __call = __jfr::Call(__entry); #body));
+        let body = same_brackets_around(
+            &function.body,
+            quote!(let __call = __jfr::CallGuard(__entry); #body),
+        );
         quote!(#guards let (__fields, __running); let __entry = #entry; #body)
     }
 
     /// The body becomes a closure, so that `ret` and `err` see what it returns on every path.
     fn recording_value(&self, function: &mut Function) -> TokenStream {
         let Self { entry, endings, .. } = self;
-        let (return_type, guards, closure) = (return_type(), self.guards(), self.closure(function));
+        let return_type = return_type();
+        let guards = self.guards();
+        let closure = self.closure(function);
         quote! {
             #return_type
             #guards
             let (__fields, __running);
-            let __call = __jfr::Call(#entry);
+            let __call = __jfr::CallGuard(#entry);
             __call.run(__returns.once(#closure), #endings)
         }
     }
@@ -107,7 +118,8 @@ impl Parts {
         has_fields: bool,
     ) -> TokenStream {
         let Self { entry, endings, .. } = self;
-        let (return_type, closure) = (return_type(), self.closure(function));
+        let return_type = return_type();
+        let closure = self.closure(function);
         let enter_scope = self.enter_scope();
         let scope = if self.opens_scope { quote!(Some(__scope)) } else { quote!(None) };
         let mark = match &self.mark {
@@ -118,21 +130,22 @@ impl Parts {
             #return_type
             let __timed = __returns.__jfr_timed();
             #enter_scope
-            let __around = __jfr::Surroundings {
+            let __context = __jfr::CallContext {
                 scope: __jfr::#scope,
                 mark: __jfr::#mark,
                 extras: #extras,
                 has_fields: #has_fields,
             };
             let (__fields, __running);
-            let __call = __jfr::Call(#entry);
-            __timed.run(__around, __call, __returns.once(#closure), #endings)
+            let __call = __jfr::CallGuard(#entry);
+            __timed.run(__context, __call, __returns.once(#closure), #endings)
         }
     }
 
     fn returning_impl_future(&self, function: &mut Function) -> TokenStream {
         let Self { entry, endings, .. } = self;
-        let (enter_scope, closure) = (self.enter_scope(), self.closure(function));
+        let enter_scope = self.enter_scope();
+        let closure = self.closure(function);
         let begin_mark = self.future_mark().map(|mark| quote!(let __mark = #mark.begin();));
         let future = self.in_mark_and_scope(quote!(__future), &quote!(__scope));
         quote! {
@@ -143,13 +156,14 @@ impl Parts {
         }
     }
 
-    /// The body is pinned where it is made, and the wrappers hold only a pointer to it. A dev build
-    /// would otherwise copy it on the stack for each of them, and each would count toward the
+    /// The body is pinned where it is made, and the wrappers hold only a pointer to it. Otherwise a
+    /// dev build would copy the body on the stack for each wrapper, and each would count toward the
     /// compiler's limit on the depth of a type.
     fn async_function(&self, function: &mut Function) -> TokenStream {
-        let Handover { for_fields, for_body } =
-            arguments::hand_over(&mut function.signature, &self.mentions);
-        let (return_type, entry) = (return_type(), &self.entry);
+        let Rebinding { for_fields, for_body } =
+            arguments::rebind(&mut function.signature, &self.mentions);
+        let return_type = return_type();
+        let entry = &self.entry;
         let run = run(&for_body, &function.body);
         // Clippy objects to an async block that gives a future, though not to such an `async fn`.
         let allow = returns::may_be_future(&function.signature.output)
@@ -229,8 +243,8 @@ impl Parts {
 
     /// The body as a closure that owns the arguments.
     fn closure(&self, function: &mut Function) -> TokenStream {
-        let handover = arguments::hand_over(&mut function.signature, &self.mentions);
-        let run = run(&handover.for_body, &function.body);
+        let rebinding = arguments::rebind(&mut function.signature, &self.mentions);
+        let run = run(&rebinding.for_body, &function.body);
         // A body that gives no value is reported at the closure's return type.
         let written = match &function.signature.output {
             ReturnType::Type(_, ty) => ty.span(),
@@ -250,7 +264,7 @@ fn return_type() -> TokenStream {
 }
 
 /// The labels of a flow or block, and its site, which is the function's `name`.
-fn labels_and_site(mark: &Mark, name: &Ident) -> TokenStream {
+fn labels_and_site(mark: &FlowOption, name: &Ident) -> TokenStream {
     let own_name = name.unraw().to_string();
     let labels = if mark.labels.is_empty() { &vec![parse_quote!(#own_name)] } else { &mark.labels };
     let is_string = |it: &Expr| matches!(it, Expr::Lit(ExprLit { lit: Lit::Str(_), .. }));
@@ -267,43 +281,45 @@ fn labels_and_site(mark: &Mark, name: &Ident) -> TokenStream {
     quote!(#labels, const { #site })
 }
 
-/// In a match arm, the temporaries of the body's last expression are dropped before the arguments,
-/// in every edition. It also needs no `allow`, which would silence the body's own warnings.
+/// The body, after the statements that declare its arguments again. The body is a match arm, so
+/// that the temporaries of its last expression are dropped before the arguments, in every edition.
+/// A match arm also needs no `allow`, which would silence the body's own warnings.
 fn run(arguments: &TokenStream, body: &Group) -> TokenStream {
     quote!(#arguments match () { () => #body })
 }
 
-/// An expression that declares the event type, and evaluates the fields if it is enabled. A future
-/// gets them to keep. A sync function keeps them in `__fields`, and lends them to its guard.
+/// An expression that declares the event type and, if the type is enabled, evaluates the fields.
+/// For a future it gives a `CallEvent` that owns the values. For a sync function it stores them in
+/// `__fields`, starts the clock, and gives a reference to the `RunningCall`.
 fn entry(
     returns: Returns,
     extras: &TokenStream,
-    event: &Event,
-    values: &Values,
+    event: &EventModel,
+    values: &FieldValues,
     generics: &Generics,
 ) -> TokenStream {
     // A future that is returned may outlive what the arguments borrow.
     let may_outlive = matches!(returns, Returns::AsyncTrait | Returns::ImplFuture);
-    let encode_now = values.any_fleeting || may_outlive && values.any_borrowed;
+    let encode_now = values.must_encode_at_entry || may_outlive && values.any_borrowed;
     let is_future = may_outlive || returns == Returns::Async;
     let slot = emit::slot(event, generics);
     let give_up = quote!(break '__entry __jfr::None);
-    let capture = if encode_now { Capture::Borrow } else { Capture::Copy };
+    let capture = if encode_now { FieldCapture::Borrow } else { FieldCapture::Copy };
     let (statements, encode) = emit::encoder(event, generics, capture, &give_up);
     let fields = match capture {
-        Capture::Copy => encode,
-        Capture::Borrow => quote!({
+        FieldCapture::Copy => encode,
+        FieldCapture::Borrow => quote!({
             let __jfr::Some(__encoded) = __jfr::Encoded::new(&#encode) else { #give_up };
             move |__out: &mut __jfr::Encoder<'_>| __encoded.write(__out)
         }),
     };
     let evaluate = &values.statements;
     let entered = if is_future {
-        quote!(__jfr::Some(__jfr::Entry { slot: &__TYPE.slot, extras: #extras, fields: #fields }))
+        quote!(__jfr::Some(__jfr::CallEvent { slot: &__TYPE.slot, extras: #extras, fields: #fields }))
     } else {
         quote! {
             __fields = #fields;
-            __running = __jfr::Running::begin(&__TYPE.slot, #extras, &__fields);
+            __running = __jfr::RunningCall::begin(&__TYPE.slot, #extras, &__fields);
             __jfr::Some(&__running)
         }
     };
@@ -318,7 +334,7 @@ fn entry(
 
 /// A closure that says how a call ended, given what it returned. Its spans put the error for a type
 /// that does not suit an option on that option.
-fn describe(options: &Options) -> TokenStream {
+fn describe(options: &InstrumentOptions) -> TokenStream {
     if options.ret.is_none() && options.err.is_none() {
         return quote!(__jfr::Ending::unrecorded);
     }
@@ -339,7 +355,7 @@ fn describe(options: &Options) -> TokenStream {
 }
 
 /// A closure that gives the error profiler what a call returned. The site is the function's `name`.
-fn count(options: &Options, name: Span) -> TokenStream {
+fn count(options: &InstrumentOptions, name: Span) -> TokenStream {
     let Some((span, format)) = error_format(options) else { return quote!(__jfr::uncounted) };
     let caller = quote_spanned!(name=> __jfr::Location::caller());
     quote_spanned! {span=>
@@ -350,8 +366,8 @@ fn count(options: &Options, name: Span) -> TokenStream {
     }
 }
 
-/// With `err`: its span, and the trait that formats an error.
-fn error_format(options: &Options) -> Option<(Span, Ident)> {
+/// With the option `err`: its span, and the name of the trait that formats an error.
+fn error_format(options: &InstrumentOptions) -> Option<(Span, Ident)> {
     let err = options.err.as_ref()?;
     let span = Span::call_site().located_at(err.key.span());
     Some((span, Ident::new(if err.uses_debug { "Returned" } else { "Failure" }, span)))
