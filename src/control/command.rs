@@ -1,4 +1,4 @@
-//! What can be asked from outside, and what each caller is refused.
+//! The commands, and the checks of their options. Some options are refused over HTTP.
 
 use std::path::PathBuf;
 
@@ -12,12 +12,14 @@ use super::{Failure, FailureKind};
 /// The keys, of any command, whose value is a path.
 const PATH_KEYS: [&str; 3] = ["filename", "repositorypath", "dumppath"];
 
-/// The way by which a command came.
+/// The transport that a command came through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Caller {
-    /// The process's owner or root, who could open its files anyway.
+    /// The control socket. Its client is the process's owner or root, who can open its files
+    /// anyway.
     Socket,
-    /// May name no file. Its recordings keep their data after they stop, until they are closed.
+    /// An HTTP request, which may name no file. A recording that it stops keeps its data until it
+    /// is closed.
     Http,
 }
 
@@ -72,11 +74,15 @@ pub(crate) enum Command {
     ListTypes,
 }
 
-pub(crate) type Pairs<'a> = [(&'a str, &'a str)];
+pub(crate) type OptionPairs<'a> = [(&'a str, &'a str)];
 
 impl Command {
-    /// Checks all that can be checked without the recorder. Has no effect.
-    pub(crate) fn new(verb: Verb, pairs: &Pairs<'_>, caller: Caller) -> Result<Self, Failure> {
+    /// Parses and checks the options, without touching the recorder.
+    pub(crate) fn new(
+        verb: Verb,
+        pairs: &OptionPairs<'_>,
+        caller: Caller,
+    ) -> Result<Self, Failure> {
         if caller == Caller::Http {
             if let Some((key, _)) =
                 pairs.iter().find(|(key, _)| PATH_KEYS.contains(&&*plain_key(key)))
@@ -176,9 +182,11 @@ fn recording_options<'a>(
     Ok(options)
 }
 
-fn dump_options(pairs: &Pairs<'_>) -> Result<DumpOptions, Invalid> {
+fn dump_options(pairs: &OptionPairs<'_>) -> Result<DumpOptions, Invalid> {
     let mut options = DumpOptions::default();
-    pairs.iter().try_for_each(|(key, value)| options.set(key, value))?;
+    for (key, value) in pairs {
+        options.set(key, value)?;
+    }
     Ok(options)
 }
 
@@ -194,11 +202,11 @@ fn names_a_file(key: &str) -> Failure {
 }
 
 /// The last value that was given for `key`.
-pub(super) fn value_of<'a>(key: &str, pairs: &Pairs<'a>) -> Option<&'a str> {
+pub(super) fn value_of<'a>(key: &str, pairs: &OptionPairs<'a>) -> Option<&'a str> {
     pairs.iter().rfind(|(given, _)| plain_key(given) == key).map(|&(_, value)| value)
 }
 
-pub(crate) fn allow_only(keys: &[&str], pairs: &Pairs<'_>) -> Result<(), Invalid> {
+pub(crate) fn allow_only(keys: &[&str], pairs: &OptionPairs<'_>) -> Result<(), Invalid> {
     match pairs.iter().find(|(key, _)| !keys.contains(&&*plain_key(key))) {
         None => Ok(()),
         Some((key, _)) if keys.is_empty() => {

@@ -5,12 +5,12 @@ use std::fmt;
 use jfr_annotations::Invalid;
 use jfr_core::{Error, ErrorKind};
 
-/// Whose fault a [`Failure`] is.
+/// The class of a [`Failure`], from which a transport picks its status and wording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FailureKind {
     /// An option or a value is wrong.
     Invalid,
-    /// The program itself could do that, but this caller may not.
+    /// The program itself could run the command, but this caller may not.
     Refused,
     /// No recording has that name or id.
     NotFound,

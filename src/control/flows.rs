@@ -8,19 +8,19 @@ use std::time::Duration;
 use jfr_annotations::quantity::{parse_flag, parse_timespan};
 use jfr_annotations::{Flows, Invalid};
 
-use super::command::{Pairs, allow_only, value_of};
+use super::command::{OptionPairs, allow_only, value_of};
 use super::{Caller, Failure, FailureKind, Outcome};
 use crate::flow::profiler::{self, monitor};
 use crate::flow::{Capture, Snapshot};
 
 /// A capture holds a worker to its end, even if its caller has gone.
 const LONGEST_CAPTURE: Duration = Duration::from_secs(60);
-/// Fewer than either way in has workers, so that other commands still get one.
-const MOST_CAPTURES: usize = 2;
+/// Less than the number of workers of either transport, so that other commands still get one.
+const MAX_CAPTURES: usize = 2;
 
 static CAPTURES: AtomicUsize = AtomicUsize::new(0);
 
-/// What to switch, and then how long to capture. With none of these it asks for the latest snapshot.
+/// The options of `JFR.flows`. Without any, it asks for the latest snapshot.
 #[derive(Debug)]
 pub(crate) struct FlowsCommand {
     monitor: Option<Flows>,
@@ -30,7 +30,7 @@ pub(crate) struct FlowsCommand {
 }
 
 impl FlowsCommand {
-    pub(super) fn new(pairs: &Pairs<'_>, caller: Caller) -> Result<Self, Invalid> {
+    pub(super) fn new(pairs: &OptionPairs<'_>, caller: Caller) -> Result<Self, Invalid> {
         allow_only(&["monitor", "stacks", "duration"], pairs)?;
         Ok(Self {
             monitor: parsed("monitor", pairs, str::parse)?,
@@ -41,25 +41,35 @@ impl FlowsCommand {
     }
 
     pub(super) fn run(self) -> Result<Outcome, Failure> {
-        // First, so that a refusal switches nothing.
-        let place = self.duration.map(|_| Place::take()).transpose()?;
-        self.stacks.into_iter().for_each(profiler::use_stacks);
-        let last = self.monitor.and_then(monitor::switch);
-        Ok(match place.zip(self.duration) {
-            Some((place, duration)) => Outcome::Snapshot(place.capture(duration)),
-            None if self.monitor.is_some() || self.stacks.is_some() => Outcome::Switched {
+        // The permit is taken first, so that a refused command changes nothing.
+        let permit = match self.duration {
+            Some(_) => Some(CapturePermit::acquire()?),
+            None => None,
+        };
+        if let Some(stacks) = self.stacks {
+            profiler::use_stacks(stacks);
+        }
+        let last = match self.monitor {
+            Some(mode) => monitor::switch(mode),
+            None => None,
+        };
+        if let Some((permit, duration)) = permit.zip(self.duration) {
+            return Ok(Outcome::Snapshot(permit.capture(duration)));
+        }
+        if self.monitor.is_some() || self.stacks.is_some() {
+            return Ok(Outcome::Switched {
                 monitoring: monitor::mode(),
                 stacks: profiler::uses_stacks(),
                 last,
-            },
-            None => Outcome::Snapshot(monitor::latest().ok_or_else(|| is_off(self.caller))?),
-        })
+            });
+        }
+        monitor::latest().map(Outcome::Snapshot).ok_or_else(|| monitoring_is_off(self.caller))
     }
 }
 
 fn parsed<T>(
     key: &str,
-    pairs: &Pairs<'_>,
+    pairs: &OptionPairs<'_>,
     parse: fn(&str) -> Result<T, Invalid>,
 ) -> Result<Option<T>, Invalid> {
     value_of(key, pairs).map(parse).transpose().map_err(|error| error.within(key))
@@ -72,7 +82,7 @@ fn parse_duration(text: &str) -> Result<Duration, Invalid> {
         .ok_or_else(|| Invalid::value(text, "duration", advice))
 }
 
-fn is_off(caller: Caller) -> Failure {
+fn monitoring_is_off(caller: Caller) -> Failure {
     let advice = match caller {
         Caller::Socket => "Use monitor=10s or monitor=on to switch it on",
         Caller::Http => "POST monitor=10s or monitor=on to /flows to switch it on",
@@ -81,16 +91,18 @@ fn is_off(caller: Caller) -> Failure {
     Failure::new(FailureKind::NoData, message)
 }
 
-/// Room for one capture.
-struct Place(());
+/// The right to run one capture. It counts in [`CAPTURES`] until it is dropped.
+struct CapturePermit(());
 
-impl Place {
-    fn take() -> Result<Self, Failure> {
-        let (others, place) = (CAPTURES.fetch_add(1, SeqCst), Self(()));
-        if others < MOST_CAPTURES {
-            return Ok(place);
+impl CapturePermit {
+    fn acquire() -> Result<Self, Failure> {
+        let others = CAPTURES.fetch_add(1, SeqCst);
+        // Dropping the permit undoes the increment, also when it is refused.
+        let permit = Self(());
+        if others < MAX_CAPTURES {
+            return Ok(permit);
         }
-        let message = format!("{MOST_CAPTURES} captures of flows are running: try again later");
+        let message = format!("{MAX_CAPTURES} captures of flows are running: try again later");
         Err(Failure::new(FailureKind::Refused, message))
     }
 
@@ -101,7 +113,7 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for CapturePermit {
     fn drop(&mut self) {
         CAPTURES.fetch_sub(1, SeqCst);
     }

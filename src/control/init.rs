@@ -40,7 +40,7 @@ pub fn init() -> Result<(), Error> {
     let copy = jfr_core::number_at_init();
     // The recording comes first, so that whoever sees the socket also finds the recording.
     let started = STARTED.get_or_init(OnceLock::new).get_or_init(|| {
-        jfr_start::obey(copy).map_err(|error| jfr_core::with_context(error, "JFR_START"))
+        jfr_start::start(copy).map_err(|error| jfr_core::with_context(error, "JFR_START"))
     });
     crate::features::follow_settings();
     if control_is_wanted() {
@@ -58,7 +58,7 @@ fn control_is_wanted() -> bool {
     let value = value.to_string_lossy();
     let words =
         [("on", true), ("true", true), ("1", true), ("off", false), ("false", false), ("0", false)];
-    // Whoever sets the variable most likely wants the socket closed.
+    // A value that is not understood keeps the socket closed, which is the likely reason to set it.
     value.trim().is_empty()
         || parse_word(&value, "choice", &words).unwrap_or_else(|error| {
             log::warn!(target: "jfr", "JFR_CONTROL: {error}; the control socket stays closed");

@@ -8,17 +8,17 @@ use std::{io, thread};
 use jfr_annotations::{Invalid, RecordingOptions};
 use jfr_core::{Error, ErrorKind, Recording};
 
-/// The most that a recording holds when it is in memory only for want of a repository.
+/// The size limit of a recording that falls back to memory because the repository is not writable.
 const FALLBACK_SIZE: u64 = 16 << 20;
 
-/// The search for dead runs has a thread for a moment, which may be the last one that the process
-/// is allowed. So a start that gets no thread is tried again this often, with this pause.
+/// Startup recovery briefly uses a thread, which may be the last one that the process is allowed.
+/// So a start that cannot spawn a thread is retried this often, with this pause.
 const THREAD_RETRIES: u32 = 10;
 const THREAD_PAUSE: Duration = Duration::from_millis(10);
 
-/// Fails only if the variable is wrong, and logs all other trouble. `copy` is the number of this
-/// copy of the runtime in the process.
-pub(super) fn obey(copy: u32) -> Result<(), Error> {
+/// Starts the recording. It fails only if the variable is wrong, and logs every other error. `copy`
+/// numbers this copy of the runtime among those in the process, from 1.
+pub(super) fn start(copy: u32) -> Result<(), Error> {
     let mut options: RecordingOptions = match env::var("JFR_START") {
         Ok(text) if !text.trim().is_empty() => text.parse()?,
         Ok(_) | Err(VarError::NotPresent) => return Ok(()),
@@ -34,7 +34,7 @@ pub(super) fn obey(copy: u32) -> Result<(), Error> {
         avoid_file_of_first_copy(&mut options, copy);
     }
     match start_with_fallbacks(options) {
-        Err(error) if !is_mistake(&error) => {
+        Err(error) if !is_caused_by_options(&error) => {
             log::error!(target: "jfr", "JFR_START is not obeyed: {error}");
             Ok(())
         }
@@ -49,7 +49,10 @@ fn avoid_file_of_first_copy(options: &mut RecordingOptions, copy: u32) {
         options.dump_on_exit.get_or_insert(true);
         "a file with a default name".to_owned()
     } else {
-        format!("{:?}", options.destination.insert(jfr_core::name_for_copy(&taken, copy)))
+        let path = jfr_core::name_for_copy(&taken, copy);
+        let shown = format!("{path:?}");
+        options.destination = Some(path);
+        shown
     };
     log::warn!(
         target: "jfr",
@@ -75,7 +78,7 @@ fn start_with_fallbacks(mut options: RecordingOptions) -> Result<(), Error> {
             Err(error) => error,
         };
         let kind = ErrorKind::of(&error);
-        if is_mistake(&error) {
+        if is_caused_by_options(&error) {
             return Err(error);
         } else if kind == ErrorKind::Destination && probes_destination {
             log::warn!(target: "jfr", "{error}; recording all the same, and trying again at the end");
@@ -99,7 +102,7 @@ fn start_with_fallbacks(mut options: RecordingOptions) -> Result<(), Error> {
 }
 
 /// Whether the fault is in the options, and not in the state of the system.
-fn is_mistake(error: &Error) -> bool {
+fn is_caused_by_options(error: &Error) -> bool {
     use io::ErrorKind::{InvalidFilename, IsADirectory, NotADirectory, NotFound};
 
     match ErrorKind::of(error) {

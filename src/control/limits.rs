@@ -1,4 +1,4 @@
-//! What keeps a mistake from outside, such as a start in a loop, from exhausting the program.
+//! Limits that keep an operator's mistake, such as a start in a loop, from exhausting the program.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -8,20 +8,23 @@ use jfr_core::Recording;
 
 use super::{Failure, FailureKind};
 
-/// With this many open, whoever started them, no more can be started from outside.
+/// Commands from outside cannot start a recording while this many are open, whoever started them.
 const MAX_RECORDINGS: usize = 64;
 
-/// Not a lock, since a start may wait for a disk, and must not hold up the others.
+/// How many starts are in progress. It is a counter and not a lock, since a start may wait for a
+/// disk and must not hold up the others.
 static STARTING: AtomicUsize = AtomicUsize::new(0);
 
-/// Room for one more recording, to be held until it has started.
-pub(super) struct Place(());
+/// The right to start one recording. It counts in [`STARTING`] until it is dropped.
+pub(super) struct StartPermit(());
 
-impl Place {
-    pub(super) fn take() -> Result<Self, Failure> {
-        let (others, place) = (STARTING.fetch_add(1, SeqCst), Self(()));
+impl StartPermit {
+    pub(super) fn acquire() -> Result<Self, Failure> {
+        let others = STARTING.fetch_add(1, SeqCst);
+        // Dropping the permit undoes the increment, also when it is refused.
+        let permit = Self(());
         if others + Recording::all().len() < MAX_RECORDINGS {
-            return Ok(place);
+            return Ok(permit);
         }
         let message = format!(
             "the limit of {MAX_RECORDINGS} recordings is reached: stop one, or over HTTP delete one"
@@ -30,14 +33,15 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for StartPermit {
     fn drop(&mut self) {
         STARTING.fetch_sub(1, SeqCst);
     }
 }
 
-/// In a JVM, a recording in memory is bounded whatever its `maxsize`, so scripts may well say 0.
-pub(super) fn refuse_boundless_memory(
+/// Refuses a recording in memory without a size limit. A script for the JDK may well ask for one,
+/// since a JVM bounds such a recording whatever its `maxsize`.
+pub(super) fn refuse_unbounded_memory(
     options: &RecordingOptions,
     is_on_disk: bool,
 ) -> Result<(), Failure> {

@@ -1,7 +1,10 @@
 //! Control of recordings from outside the process.
 //!
-//! Each way in turns its request into a [`Command`], runs it, and renders the [`Outcome`] or
-//! [`Failure`] in its own form.
+//! There are two transports: the Unix socket in `socket`, for `jcmd` and `rjfr`, and the module
+//! `http`. Each parses its request into a [`Command`], runs it, and renders the [`Outcome`] or the
+//! [`Failure`] in its own form. The socket's form is in `text`.
+//!
+//! [`init()`] opens the socket, and starts the recording that `JFR_START` describes.
 
 #![cfg_attr(not(unix), allow(dead_code, unused_imports, reason = "there is no socket to use them"))]
 

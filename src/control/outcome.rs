@@ -6,7 +6,7 @@ use jfr_annotations::Flows;
 use jfr_annotations::options::plain_key;
 use jfr_core::{Dumped, ErrorKind, PreparedDump, Recording, RecordingInfo, RecordingState};
 
-use super::limits::{Place, refuse_boundless_memory};
+use super::limits::{StartPermit, refuse_unbounded_memory};
 use super::{Caller, Command, Failure, FailureKind};
 use crate::flow::Snapshot;
 
@@ -28,7 +28,7 @@ pub(crate) enum Outcome {
         name: Option<String>,
         dumped: Dumped,
     },
-    /// The caller writes it.
+    /// A dump that the transport is to send to its client.
     Download(PreparedDump),
     Stopped {
         info: RecordingInfo,
@@ -40,12 +40,13 @@ pub(crate) enum Outcome {
     },
     #[cfg(feature = "http")]
     Closed,
-    /// The keys that were set with their new values, or all if none was.
+    /// The new values of the keys that were set, or the whole configuration if none was.
     Configured {
         values: Vec<(String, String)>,
         changed: bool,
     },
-    /// How the flow profiler is now. `last` is the interval that switching it off has cut short.
+    /// The flow profiler's new state. `last` is the snapshot of the interval that switching it off
+    /// has cut short.
     Switched {
         monitoring: Flows,
         stacks: bool,
@@ -57,19 +58,20 @@ pub(crate) enum Outcome {
 }
 
 impl Command {
-    /// Carries it out. This waits for the recorder, and for any file that is written.
+    /// Runs the command. This waits for the recorder, and for any file that is written.
     pub(crate) fn run(self) -> Result<Outcome, Failure> {
         crate::features::install();
         Ok(match self {
             Self::Start { options, caller } => {
-                refuse_boundless_memory(&options, options.disk != Some(false))?;
-                let _place = Place::take()?;
+                refuse_unbounded_memory(&options, options.disk != Some(false))?;
+                let _permit = StartPermit::acquire()?;
                 let recording = match caller {
                     Caller::Socket => Recording::start_detached(&options)?,
                     Caller::Http => Recording::start(&options)?,
                 };
                 let mut warnings = recording.warnings().to_vec();
-                let (name, id) = (recording.name(), recording.id());
+                let name = recording.name();
+                let id = recording.id();
                 if Recording::find(name).is_ok_and(|first| first.id() != id) {
                     warnings.push(format!(
                         "an older recording is also named {name:?}: call this one by its id, {id}"
@@ -87,7 +89,7 @@ impl Command {
                 Outcome::Checked { recordings: vec![Recording::find(&name)?.info()?], verbose }
             }
             Self::Check { name: None, verbose } => {
-                // One may be closed between the listing and the question.
+                // A recording may be closed between `all` and `info`.
                 let infos = Recording::all().into_iter().map(|recording| recording.info());
                 let open = infos.filter(
                     |info| !matches!(info, Err(error) if ErrorKind::of(error) == ErrorKind::NotFound),
@@ -105,7 +107,7 @@ impl Command {
             }
             Self::Change { name, options } => {
                 let recording = Recording::find(&name)?;
-                refuse_boundless_memory(&options, recording.info()?.is_on_disk())?;
+                refuse_unbounded_memory(&options, recording.info()?.is_on_disk())?;
                 let warnings = recording.change(&options)?;
                 Outcome::Changed { info: recording.info()?, warnings }
             }

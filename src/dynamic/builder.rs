@@ -31,8 +31,15 @@ impl TypeBuilder {
     pub(super) fn new(name: String) -> Self {
         let caller = Location::caller();
         let location = (caller.file().to_owned(), caller.line(), caller.column());
-        let (label, description, categories, settings, fields) = Default::default();
-        Self { name, label, description, categories, settings, fields, location }
+        Self {
+            name,
+            label: None,
+            description: None,
+            categories: Vec::new(),
+            settings: Vec::new(),
+            fields: Vec::new(),
+            location,
+        }
     }
 
     /// The name shown to people.
@@ -83,7 +90,7 @@ impl TypeBuilder {
         defined.map(Type).map_err(|invalid| jfr_core::with_context(invalid.into(), context))
     }
 
-    /// With one spelling for each setting, so that equal definitions compare equal.
+    /// Checks the definition, and normalizes its settings so that equal definitions compare equal.
     fn checked(mut self) -> Result<Self, Invalid> {
         check_type_name(&self.name)?;
         if self.fields.len() > MAX_FIELDS {
@@ -110,7 +117,8 @@ impl TypeBuilder {
         Ok(self)
     }
 
-    /// The bytes of its texts. A category costs readers as much as 256, however short it is.
+    /// The bytes of text that count toward the catalog's limit. A category counts as at least 256,
+    /// since that is what it costs a reader.
     pub(super) fn text_len(&self) -> usize {
         let texts =
             [&self.name, &self.location.0].into_iter().chain(&self.label).chain(&self.description);

@@ -56,7 +56,8 @@ impl Field {
         Self { unit: Some(unit), ..self }
     }
 
-    /// A unit on the wrong kind would make the JDK's tools fail on the whole file.
+    /// Checks the name and the unit. A unit on the wrong kind would make the JDK's tools fail on
+    /// the whole file.
     pub(super) fn check(&self) -> Result<(), Invalid> {
         check_field_name(&self.name)?;
         let problem = match (self.kind, self.unit) {
@@ -98,20 +99,21 @@ impl Field {
         self.unit.filter(|unit| matches!(unit, Unit::Timespan(_) | Unit::Timestamp(_)))
     }
 
-    pub(super) fn encoding(&self) -> Encoding {
-        Encoding { kind: self.kind, time_unit: self.time_unit() }
+    pub(super) fn encoding(&self) -> FieldEncoding {
+        FieldEncoding { kind: self.kind, time_unit: self.time_unit() }
     }
 }
 
-/// All that a commit needs of a field. Those of a type mostly share a cache line.
+/// The part of a field that a commit needs. It is small, so that those of one type mostly share a
+/// cache line.
 #[derive(Clone, Copy)]
-pub(super) struct Encoding {
+pub(super) struct FieldEncoding {
     kind: Kind,
     time_unit: Option<Unit>,
 }
 
-impl Encoding {
-    /// Writes what the field is declared as, whatever the value is.
+impl FieldEncoding {
+    /// Writes the value as the field's declared kind, or as missing if it does not fit.
     #[inline]
     pub(super) fn encode(self, value: &Value<'_>, out: &mut Encoder<'_>) {
         match (self.kind, *value) {

@@ -29,7 +29,7 @@ use std::time::Duration;
 use jfr_core::{CallSite, Encoder, Span, Start, TypeSlot};
 
 pub use self::builder::TypeBuilder;
-use self::catalog::Defined;
+use self::catalog::DefinedType;
 pub use self::field::{Field, Kind};
 pub use self::value::Value;
 use crate::EventType;
@@ -39,7 +39,7 @@ use crate::EventType;
 /// An event's values are given in the order of the fields. One that is left out, or does not fit
 /// its field's [`Kind`], is recorded as [`Value::Missing`]. Those past the last field are ignored.
 #[derive(Clone, Copy)]
-pub struct Type(&'static Defined);
+pub struct Type(&'static DefinedType);
 
 impl Type {
     /// Begins the definition of a type with this name, such as `lua.Call`.

@@ -1,4 +1,4 @@
-//! Who is let in: the checks of `Host`, `Origin` and the token.
+//! Access control: the checks of `Host`, `Origin` and the token.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -9,10 +9,10 @@ use http::request::Parts;
 use jfr_annotations::Invalid;
 use subtle::ConstantTimeEq;
 
-use super::problem::{Kind, Problem};
+use super::problem::{Problem, ProblemKind};
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Guard {
+pub(super) struct AccessRules {
     token: Option<Token>,
     hosts: Vec<String>,
 }
@@ -26,13 +26,13 @@ impl fmt::Debug for Token {
     }
 }
 
-impl Guard {
+impl AccessRules {
     pub(super) fn set_token(&mut self, token: &str) {
         self.token = Some(Token(token.trim_start_matches('\u{feff}').trim().to_owned()));
     }
 
     pub(super) fn allow_host(&mut self, host: &str) {
-        self.hosts.push(name_of(host.trim()));
+        self.hosts.push(normalized_host(host.trim()));
     }
 
     /// The token, if one is set. An empty one is a mistake, such as a variable that was left unset.
@@ -48,12 +48,12 @@ impl Guard {
     pub(super) fn check(&self, head: &Parts) -> Result<(), Problem> {
         let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
         let all = |name| head.headers.get_all(name).iter().map(text);
-        let refuse = |message| Err(Problem::new(Kind::Refused, message));
+        let refuse = |message| Err(Problem::new(ProblemKind::Refused, message));
 
         // Only a browser can be tricked into a request, and it always names the host.
         let in_uri = head.uri.authority().map(ToString::to_string);
         let hosts: Vec<_> = all(HOST.as_str()).chain(in_uri).collect();
-        if let Some(host) = hosts.iter().find(|host| !self.knows(host)) {
+        if let Some(host) = hosts.iter().find(|host| !self.allows_host(host)) {
             return refuse(format!(
                 "the Host {host:?} is not allowed: use an IP address, localhost, or a name that the program gave to `allow_host`"
             ));
@@ -72,15 +72,17 @@ impl Guard {
         self.check_token(head)
     }
 
-    /// Whether no stranger's DNS can have led a browser here under this name.
-    fn knows(&self, host: &str) -> bool {
-        let name = name_of(host);
+    /// Whether requests for this host are allowed. Any other name could be an attacker's, pointed
+    /// at this machine by DNS rebinding.
+    fn allows_host(&self, host: &str) -> bool {
+        let name = normalized_host(host);
         let address = name.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(&name);
         name == "localhost" || address.parse::<IpAddr>().is_ok() || self.hosts.contains(&name)
     }
 
     fn check_token(&self, head: &Parts) -> Result<(), Problem> {
-        let token = self.token().map_err(|error| Problem::new(Kind::Failed, error.to_string()))?;
+        let token =
+            self.token().map_err(|error| Problem::new(ProblemKind::Failed, error.to_string()))?;
         let Some(token) = token else { return Ok(()) };
         let given = head.headers.get(AUTHORIZATION).map(HeaderValue::as_bytes).unwrap_or_default();
         let is_right = given.split_at_checked("Bearer ".len()).is_some_and(|(scheme, given)| {
@@ -91,12 +93,13 @@ impl Guard {
             return Ok(());
         }
         let message = "the token is missing or wrong: send `Authorization: Bearer TOKEN`";
-        Err(Problem::new(Kind::Unauthorized, message).with_header(WWW_AUTHENTICATE, "Bearer"))
+        Err(Problem::new(ProblemKind::Unauthorized, message)
+            .with_header(WWW_AUTHENTICATE, "Bearer"))
     }
 }
 
-/// A host without its port, its last dot and its capitals.
-fn name_of(host: &str) -> String {
+/// The host in lowercase, without its port and its trailing dot.
+fn normalized_host(host: &str) -> String {
     let has_port = |(_, port): &(&str, &str)| port.bytes().all(|byte| byte.is_ascii_digit());
     let name = host.rsplit_once(':').filter(has_port).map_or(host, |(name, _)| name);
     name.strip_suffix('.').unwrap_or(name).to_ascii_lowercase()

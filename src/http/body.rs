@@ -14,30 +14,31 @@ use tokio::sync::mpsc::UnboundedReceiver;
 /// The body of a response of the [`Service`](super::Service).
 ///
 /// A download that fails midway ends with an error, at which a server breaks off the response.
-pub struct Body(State);
+pub struct Body(BodyState);
 
-enum State {
+enum BodyState {
     Whole(Bytes),
-    /// The sender waits for a receipt for each piece, which bounds what is on its way.
+    /// The body acknowledges each piece through `acks`, and the sender waits for that. This bounds
+    /// the bytes in flight.
     Streaming {
-        pieces: UnboundedReceiver<Piece>,
-        receipts: mpsc::Sender<()>,
+        pieces: UnboundedReceiver<BodyPiece>,
+        acks: mpsc::Sender<()>,
     },
     Failing(io::Error),
 }
 
-pub(super) enum Piece {
+pub(super) enum BodyPiece {
     Data(Bytes),
     End(io::Result<()>),
 }
 
 impl Body {
     pub(super) fn whole(bytes: impl Into<Bytes>) -> Self {
-        Self(State::Whole(bytes.into()))
+        Self(BodyState::Whole(bytes.into()))
     }
 
-    pub(super) fn streaming(pieces: UnboundedReceiver<Piece>, receipts: mpsc::Sender<()>) -> Self {
-        Self(State::Streaming { pieces, receipts })
+    pub(super) fn streaming(pieces: UnboundedReceiver<BodyPiece>, acks: mpsc::Sender<()>) -> Self {
+        Self(BodyState::Streaming { pieces, acks })
     }
 
     pub(super) fn into_response(self, content_type: &'static str) -> super::Response {
@@ -55,36 +56,36 @@ impl http_body::Body for Body {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        if let State::Streaming { pieces, receipts } = &mut self.0 {
-            let cut_short = || Piece::End(Err(io::ErrorKind::UnexpectedEof.into()));
+        if let BodyState::Streaming { pieces, acks } = &mut self.0 {
+            let cut_short = || BodyPiece::End(Err(io::ErrorKind::UnexpectedEof.into()));
             match ready!(pieces.poll_recv(cx)).unwrap_or_else(cut_short) {
-                Piece::Data(data) => {
-                    _ = receipts.send(());
+                BodyPiece::Data(data) => {
+                    _ = acks.send(());
                     return Poll::Ready(Some(Ok(Frame::data(data))));
                 }
-                Piece::End(Ok(())) => self.0 = State::Whole(Bytes::new()),
-                Piece::End(Err(error)) => {
+                BodyPiece::End(Ok(())) => self.0 = BodyState::Whole(Bytes::new()),
+                BodyPiece::End(Err(error)) => {
                     // At the error a server drops what it has buffered, so let it flush first.
-                    self.0 = State::Failing(error);
+                    self.0 = BodyState::Failing(error);
                     cx.waker().wake_by_ref();
                     return Poll::Pending;
                 }
             }
         }
-        Poll::Ready(match mem::replace(&mut self.0, State::Whole(Bytes::new())) {
-            State::Whole(bytes) if !bytes.is_empty() => Some(Ok(Frame::data(bytes))),
-            State::Failing(error) => Some(Err(error)),
+        Poll::Ready(match mem::replace(&mut self.0, BodyState::Whole(Bytes::new())) {
+            BodyState::Whole(bytes) if !bytes.is_empty() => Some(Ok(Frame::data(bytes))),
+            BodyState::Failing(error) => Some(Err(error)),
             _ => None,
         })
     }
 
     fn is_end_stream(&self) -> bool {
-        matches!(&self.0, State::Whole(bytes) if bytes.is_empty())
+        matches!(&self.0, BodyState::Whole(bytes) if bytes.is_empty())
     }
 
     fn size_hint(&self) -> SizeHint {
         match &self.0 {
-            State::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
+            BodyState::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
             _ => SizeHint::new(),
         }
     }

@@ -11,67 +11,83 @@ use jfr_annotations::When;
 use jfr_core::PreparedDump;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use super::body::Piece;
-use super::problem::{Kind, Problem, header_text};
-use super::workers::Reply;
+use super::body::BodyPiece;
+use super::problem::{Problem, ProblemKind, header_text};
+use super::workers::ResponseSender;
 use super::{Body, Response};
 use crate::control::{Command, Outcome};
 
 const PIECE_SIZE: usize = 64 << 10;
-const PIECES_UNDER_WAY: usize = 4;
+const MAX_PIECES_IN_FLIGHT: usize = 4;
 
-/// How long a client may stall while another waits for its place.
-const CROWDED_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a client may stall while another download is queued.
+const TIMEOUT_WHEN_BUSY: Duration = Duration::from_secs(2);
 
 /// A whole download may take this many timeouts, so that a trickle cannot hold chunks for days.
-const TIMEOUTS_IN_ALL: u32 = 120;
+const TOTAL_TIMEOUT_FACTOR: u32 = 120;
 
-/// Runs on a worker until the dump is written, or its client is given up.
+/// Runs the command and streams its dump. It blocks until the dump is sent or the client has timed
+/// out.
 pub(super) fn send(
     command: Command,
-    reply: Reply,
+    reply: ResponseSender,
     timeout: Duration,
-    is_crowded: &dyn Fn() -> bool,
+    is_another_waiting: &dyn Fn() -> bool,
 ) {
-    let dump = match command.run() {
-        Ok(Outcome::Download(dump)) => dump,
-        Ok(_) => return drop(reply.send(Err(Problem::new(Kind::Failed, "there is no download")))),
-        Err(failure) => return drop(reply.send(Err(failure.into()))),
+    let dump = match prepare(command) {
+        Ok(dump) => dump,
+        Err(problem) => {
+            _ = reply.send(Err(problem));
+            return;
+        }
     };
-    let ((pieces, pieces_out), (receipts_in, receipts)) = (unbounded_channel(), mpsc::channel());
-    let response = response(&dump, Body::streaming(pieces_out, receipts_in));
-    let mut pipe = Pipe {
+    let (pieces, piece_receiver) = unbounded_channel();
+    let (ack_sender, acks) = mpsc::channel();
+    let response = response(&dump, Body::streaming(piece_receiver, ack_sender));
+    let mut writer = BodyWriter {
         unsent: Some((reply, response)),
         pieces,
-        receipts,
-        under_way: 0,
+        acks,
+        in_flight: 0,
         since: Instant::now(),
         timeout,
-        is_crowded,
+        is_another_waiting,
     };
-    let told_of_trouble = dump.outcome().trouble().is_some();
-    let mut buffered = BufWriter::with_capacity(PIECE_SIZE, &mut pipe);
+    let is_trouble_in_header = dump.outcome().trouble().is_some();
+    let mut buffered = BufWriter::with_capacity(PIECE_SIZE, &mut writer);
     let written = dump.write_to(&mut buffered);
-    // Dropping it would wait for a stalled client once more.
+    // Dropping the `BufWriter` would flush it, and so wait for a stalled client once more.
     drop(buffered.into_parts());
-    let error = written.map_or_else(Some, |it| it.trouble().filter(|_| !told_of_trouble).cloned());
-    match (error, pipe.unsent) {
-        (None, _) => _ = pipe.pieces.send(Piece::End(Ok(()))),
+    let error = match written {
+        Err(error) => Some(error),
+        Ok(_) if is_trouble_in_header => None,
+        Ok(dumped) => dumped.trouble().cloned(),
+    };
+    match (error, writer.unsent) {
+        (None, _) => _ = writer.pieces.send(BodyPiece::End(Ok(()))),
         (Some(error), Some((reply, _))) => {
-            _ = reply.send(Err(Problem::new(Kind::Failed, error.to_string())));
+            _ = reply.send(Err(Problem::new(ProblemKind::Failed, error.to_string())));
         }
         (Some(error), None) => {
-            if !pipe.pieces.is_closed() {
+            if !writer.pieces.is_closed() {
                 log::warn!(target: "jfr", "a download is broken off: {error}");
             }
-            _ = pipe.pieces.send(Piece::End(Err(io::Error::other(error))));
+            _ = writer.pieces.send(BodyPiece::End(Err(io::Error::other(error))));
         }
+    }
+}
+
+fn prepare(command: Command) -> Result<PreparedDump, Problem> {
+    match command.run()? {
+        Outcome::Download(dump) => Ok(dump),
+        _ => Err(Problem::new(ProblemKind::Failed, "there is no download")),
     }
 }
 
 fn response(dump: &PreparedDump, body: Body) -> Response {
     let mut response = Response::new(body);
-    let (headers, outcome) = (response.headers_mut(), dump.outcome());
+    let headers = response.headers_mut();
+    let outcome = dump.outcome();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/octet-stream"));
     headers.insert(CONTENT_DISPOSITION, disposition(&dump.default_name()));
     headers.insert("jfr-begin", header_text(&When::format_utc(outcome.begin())));
@@ -90,28 +106,31 @@ fn disposition(name: &str) -> HeaderValue {
     header_text(&format!("attachment; filename=\"{}\"", name.replace(|c| !is_plain(c), "_")))
 }
 
-struct Pipe<'a> {
-    /// Held back until there is a first byte, so that a failure before it gets a status of its own.
-    unsent: Option<(Reply, Response)>,
-    pieces: UnboundedSender<Piece>,
-    receipts: mpsc::Receiver<()>,
-    under_way: usize,
+/// A writer whose bytes become the response's body.
+struct BodyWriter<'a> {
+    /// The response, held back until the first byte, so that an earlier failure can get its own
+    /// status.
+    unsent: Option<(ResponseSender, Response)>,
+    pieces: UnboundedSender<BodyPiece>,
+    acks: mpsc::Receiver<()>,
+    in_flight: usize,
     since: Instant,
     timeout: Duration,
-    is_crowded: &'a dyn Fn() -> bool,
+    is_another_waiting: &'a dyn Fn() -> bool,
 }
 
-impl Pipe<'_> {
-    fn wait_for_receipt(&self) -> io::Result<()> {
+impl BodyWriter<'_> {
+    fn wait_for_ack(&self) -> io::Result<()> {
         let waiting = Instant::now();
         loop {
-            let timeout = if (self.is_crowded)() { CROWDED_TIMEOUT } else { Duration::MAX };
+            let timeout =
+                if (self.is_another_waiting)() { TIMEOUT_WHEN_BUSY } else { Duration::MAX };
             if waiting.elapsed() > timeout.min(self.timeout)
-                || self.since.elapsed() > self.timeout.saturating_mul(TIMEOUTS_IN_ALL)
+                || self.since.elapsed() > self.timeout.saturating_mul(TOTAL_TIMEOUT_FACTOR)
             {
                 return Err(io::Error::new(io::ErrorKind::TimedOut, "the client reads too slowly"));
             }
-            match self.receipts.recv_timeout(Duration::from_millis(100)) {
+            match self.acks.recv_timeout(Duration::from_millis(100)) {
                 Ok(()) => return Ok(()),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err(io::ErrorKind::BrokenPipe.into()),
@@ -120,18 +139,18 @@ impl Pipe<'_> {
     }
 }
 
-impl Write for Pipe<'_> {
+impl Write for BodyWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if let Some((reply, response)) = self.unsent.take() {
             _ = reply.send(Ok(response));
         }
-        if self.under_way < PIECES_UNDER_WAY {
-            self.under_way += 1;
+        if self.in_flight < MAX_PIECES_IN_FLIGHT {
+            self.in_flight += 1;
         } else {
-            self.wait_for_receipt()?;
+            self.wait_for_ack()?;
         }
         let piece = &bytes[..bytes.len().min(PIECE_SIZE)];
-        let sent = self.pieces.send(Piece::Data(Bytes::copy_from_slice(piece)));
+        let sent = self.pieces.send(BodyPiece::Data(Bytes::copy_from_slice(piece)));
         sent.map(|()| piece.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 

@@ -8,7 +8,7 @@ use jfr_annotations::When;
 use jfr_core::{RecordingInfo, TypeUsage};
 use serde_json::{Map, Value, json};
 
-use super::problem::{Kind, Problem};
+use super::problem::{Problem, ProblemKind};
 use super::{Body, Response};
 use crate::control::Outcome;
 
@@ -49,7 +49,12 @@ pub(super) fn one(outcome: Outcome) -> Result<Response, Problem> {
             *response.status_mut() = StatusCode::NO_CONTENT;
             return Ok(response);
         }
-        _ => return Err(Problem::new(Kind::Failed, "the command's outcome has no JSON form")),
+        _ => {
+            return Err(Problem::new(
+                ProblemKind::Failed,
+                "the command's outcome has no JSON form",
+            ));
+        }
     };
     Ok(response(status, &value))
 }
@@ -88,7 +93,7 @@ fn recording(info: &RecordingInfo, with_settings: bool) -> Value {
 pub(super) fn response(status: StatusCode, value: &Value) -> Response {
     let mut text = String::new();
     for c in format!("{value:#}\n").chars() {
-        // JSON allows these in a string, but a terminal or a page would act on them.
+        // JSON allows these characters in a string, but a terminal or a page would act on them.
         if matches!(c, '<' | '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
         {
             _ = write!(text, "\\u{:04x}", u32::from(c));

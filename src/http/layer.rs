@@ -15,7 +15,7 @@ use tower_service::Service;
 use crate::flow::future::marked;
 use crate::flow::{InFlow, Site, end_label};
 
-/// Any other is `OTHER`, since a client can make up methods without end.
+/// The methods that are labels. Any other becomes `OTHER`, since a client can invent any number.
 const METHODS: [&str; 9] =
     ["GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS", "CONNECT", "TRACE"];
 const NO_ROUTE: &str = "(no route)";
@@ -42,7 +42,7 @@ pub struct FlowLayer {
 }
 
 impl FlowLayer {
-    /// One that takes the pattern that axum 0.8 has matched as the route. Give it to
+    /// A layer that takes the pattern that axum 0.8 has matched as the route. Give it to
     /// `Router::layer`: around a whole router it would run before the match.
     #[must_use]
     #[track_caller]
@@ -113,10 +113,13 @@ where
         let matched = head.extensions.get::<MatchedPath>().cloned();
         let route = given.as_deref().or(matched.as_ref().map(MatchedPath::as_str));
         let labels = [label_of(&head.method), route.unwrap_or(NO_ROUTE)];
-        // The one that is ready goes with the request.
+        // `poll_ready` was called on `self.inner`, so that service takes the request and the clone
+        // stays.
         let clone = self.inner.clone();
         let waiting = Some((mem::replace(&mut self.inner, clone), Request::from_parts(head, body)));
-        FlowFuture { flow: marked(Call { waiting, future: None }, true, &labels, self.layer.site) }
+        FlowFuture {
+            flow: marked(DeferredCall { waiting, future: None }, true, &labels, self.layer.site),
+        }
     }
 }
 
@@ -129,7 +132,7 @@ pin_project_lite::pin_project! {
     #[must_use = "a future does nothing until it is awaited"]
     pub struct FlowFuture<S: Service<Request<B>>, B> {
         #[pin]
-        flow: InFlow<Call<S, B>>,
+        flow: InFlow<DeferredCall<S, B>>,
     }
 }
 
@@ -149,14 +152,14 @@ impl<S: Service<Request<B>>, B> fmt::Debug for FlowFuture<S, B> {
 
 pin_project_lite::pin_project! {
     /// Calls the service at the first poll, so that what it does in `call` is in the flow too.
-    struct Call<S: Service<Request<B>>, B> {
+    struct DeferredCall<S: Service<Request<B>>, B> {
         waiting: Option<(S, Request<B>)>,
         #[pin]
         future: Option<S::Future>,
     }
 }
 
-impl<S: Service<Request<B>, Response = Response<R>>, B, R> Future for Call<S, B> {
+impl<S: Service<Request<B>, Response = Response<R>>, B, R> Future for DeferredCall<S, B> {
     type Output = Result<Response<R>, S::Error>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {

@@ -22,6 +22,10 @@
 //!
 //! A [`FlowLayer`] makes each request of your own server a flow.
 
+// The way of a request: `service` has `access` check its headers, `routes` find its route, and
+// `options` read its query and body. That gives a job, which may block and so runs on a thread of
+// `workers`. `json`, `flows`, `metrics` or `download` builds the response, or `problem` an error.
+
 mod access;
 mod body;
 mod download;

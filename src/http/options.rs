@@ -12,7 +12,7 @@ use jfr_annotations::options::{plain_key, split};
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::problem::{Kind, Problem};
+use super::problem::{Problem, ProblemKind};
 
 const MAX_BODY: usize = 64 << 10;
 
@@ -20,9 +20,12 @@ const MAX_BODY: usize = 64 << 10;
 const TIME_KEYS: [&str; 3] = ["begin", "end", "starttime"];
 
 /// Keys and values, in the order in which they were given.
-pub(super) type Pairs = Vec<(String, String)>;
+pub(super) type RequestOptions = Vec<(String, String)>;
 
-pub(super) async fn read(head: &Parts, body: impl http_body::Body) -> Result<Pairs, Problem> {
+pub(super) async fn read(
+    head: &Parts,
+    body: impl http_body::Body,
+) -> Result<RequestOptions, Problem> {
     let mut pairs = form(head.uri.query().unwrap_or_default()).map_err(|error| {
         Invalid::new(format!("{error} (in a URL, `#` must be written as `%23`)"))
     })?;
@@ -48,11 +51,12 @@ pub(super) async fn read(head: &Parts, body: impl http_body::Body) -> Result<Pai
 
 async fn collect(body: impl http_body::Body) -> Result<Vec<u8>, Problem> {
     let too_large =
-        || Problem::new(Kind::TooLarge, format!("the body is over {} KiB", MAX_BODY >> 10));
+        || Problem::new(ProblemKind::TooLarge, format!("the body is over {} KiB", MAX_BODY >> 10));
     if body.size_hint().lower() > MAX_BODY as u64 {
         return Err(too_large());
     }
-    let (mut body, mut bytes) = (pin!(body), Vec::new());
+    let mut body = pin!(body);
+    let mut bytes = Vec::new();
     while let Some(frame) = poll_fn(|cx| body.as_mut().poll_frame(cx)).await {
         let frame = frame.map_err(|_| Invalid::new("the body is cut short or malformed"))?;
         let Ok(data) = frame.into_data() else { continue };
@@ -64,9 +68,9 @@ async fn collect(body: impl http_body::Body) -> Result<Vec<u8>, Problem> {
     Ok(bytes)
 }
 
-/// Each part between `&` is an option string. It is split before it is decoded, so that an encoded
-/// comma or quote is part of its value.
-fn form(text: &str) -> Result<Pairs, Invalid> {
+/// Parses a query or a form, in which each part between `&` is an option string. A part is split
+/// before it is decoded, so that an encoded comma or quote belongs to its value.
+fn form(text: &str) -> Result<RequestOptions, Invalid> {
     let mut pairs = Vec::new();
     for part in text.split('&') {
         for (key, value) in split(part)? {
@@ -80,7 +84,8 @@ fn form(text: &str) -> Result<Pairs, Invalid> {
     Ok(pairs)
 }
 
-/// People leave the sign of `+5m` and of `15:00+01:00` unencoded. Any other `+` is a blank.
+/// Turns each `+` in a time into a blank, except the sign of `+5m` or `15:00+01:00`, which people
+/// leave unencoded.
 fn blanks_in_time(value: &str) -> String {
     let is_sign = |at: usize| {
         let (before, after) = (value[..at].to_ascii_uppercase(), &value[at + 1..]);
@@ -97,7 +102,7 @@ pub(super) fn decode(text: &str) -> Result<String, Invalid> {
     Ok(decoded.map_err(|_| Invalid::new(format!("{text:?} is not UTF-8 once decoded")))?.into())
 }
 
-fn object(text: &str) -> Result<Pairs, Invalid> {
+fn object(text: &str) -> Result<RequestOptions, Invalid> {
     let mut parser = serde_json::Deserializer::from_str(text);
     let pairs = parser.deserialize_map(InOrder).and_then(|pairs| parser.end().map(|()| pairs));
     pairs.map_err(|error| Invalid::new(format!("the body's JSON is wrong: {error}")))
@@ -107,13 +112,13 @@ fn object(text: &str) -> Result<Pairs, Invalid> {
 struct InOrder;
 
 impl<'de> Visitor<'de> for InOrder {
-    type Value = Pairs;
+    type Value = RequestOptions;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object of options")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Pairs, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<RequestOptions, A::Error> {
         let mut pairs = Vec::new();
         while let Some((key, value)) = map.next_entry::<String, Value>()? {
             let value = match value {

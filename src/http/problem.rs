@@ -7,9 +7,9 @@ use serde_json::json;
 use super::{Response, json};
 use crate::control::{Failure, FailureKind};
 
-/// What a client can tell apart.
+/// The class of a problem, which decides its status and the `kind` in its JSON.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Kind {
+pub(super) enum ProblemKind {
     Invalid,
     Unauthorized,
     Refused,
@@ -24,13 +24,13 @@ pub(super) enum Kind {
 
 #[derive(Debug)]
 pub(super) struct Problem {
-    kind: Kind,
+    kind: ProblemKind,
     message: String,
     header: Option<(HeaderName, HeaderValue)>,
 }
 
 impl Problem {
-    pub(super) fn new(kind: Kind, message: impl Into<String>) -> Self {
+    pub(super) fn new(kind: ProblemKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), header: None }
     }
 
@@ -40,17 +40,17 @@ impl Problem {
 
     pub(super) fn into_response(self) -> Response {
         let (status, kind) = match self.kind {
-            Kind::Invalid => (StatusCode::BAD_REQUEST, "invalid"),
-            Kind::Unauthorized => (StatusCode::UNAUTHORIZED, "unauthorized"),
-            Kind::Refused => (StatusCode::FORBIDDEN, "refused"),
-            Kind::NotFound => (StatusCode::NOT_FOUND, "not_found"),
+            ProblemKind::Invalid => (StatusCode::BAD_REQUEST, "invalid"),
+            ProblemKind::Unauthorized => (StatusCode::UNAUTHORIZED, "unauthorized"),
+            ProblemKind::Refused => (StatusCode::FORBIDDEN, "refused"),
+            ProblemKind::NotFound => (StatusCode::NOT_FOUND, "not_found"),
             // Not 204, which `curl -f` would save as an empty recording.
-            Kind::NoData => (StatusCode::NOT_FOUND, "no_data"),
-            Kind::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "wrong_method"),
-            Kind::Timeout => (StatusCode::REQUEST_TIMEOUT, "timeout"),
-            Kind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
-            Kind::Failed => (StatusCode::INTERNAL_SERVER_ERROR, "failed"),
-            Kind::Busy => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
+            ProblemKind::NoData => (StatusCode::NOT_FOUND, "no_data"),
+            ProblemKind::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "wrong_method"),
+            ProblemKind::Timeout => (StatusCode::REQUEST_TIMEOUT, "timeout"),
+            ProblemKind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
+            ProblemKind::Failed => (StatusCode::INTERNAL_SERVER_ERROR, "failed"),
+            ProblemKind::Busy => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
         };
         let mut response = json::response(status, &json!({ "error": self.message, "kind": kind }));
         response.headers_mut().extend(self.header);
@@ -61,11 +61,11 @@ impl Problem {
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
         let kind = match failure.kind {
-            FailureKind::Invalid => Kind::Invalid,
-            FailureKind::Refused => Kind::Refused,
-            FailureKind::NotFound => Kind::NotFound,
-            FailureKind::NoData => Kind::NoData,
-            FailureKind::Other => Kind::Failed,
+            FailureKind::Invalid => ProblemKind::Invalid,
+            FailureKind::Refused => ProblemKind::Refused,
+            FailureKind::NotFound => ProblemKind::NotFound,
+            FailureKind::NoData => ProblemKind::NoData,
+            FailureKind::Other => ProblemKind::Failed,
         };
         Self::new(kind, failure.message)
     }

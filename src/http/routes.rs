@@ -6,8 +6,8 @@ use jfr_annotations::Invalid;
 use jfr_annotations::options::plain_key;
 use serde_json::json;
 
-use super::options::{Pairs, decode};
-use super::problem::{Kind, Problem};
+use super::options::{RequestOptions, decode};
+use super::problem::{Problem, ProblemKind};
 use super::{Body, Response, flows, json, metrics};
 use crate::control::{Caller, Command, Outcome, Verb};
 
@@ -15,10 +15,10 @@ use crate::control::{Caller, Command, Outcome, Verb};
 /// `name`.
 const ID: &str = "ID";
 
-type Route = (Method, &'static str, fn(&Pairs) -> Result<Job, Problem>);
+type Route = (Method, &'static str, fn(&RequestOptions) -> Result<RequestJob, Problem>);
 
 static ROUTES: [Route; 15] = [
-    (Method::GET, "/", |_| Ok(Job::Answer(Box::new(index)))),
+    (Method::GET, "/", |_| Ok(RequestJob::Answer(Box::new(index)))),
     (Method::GET, "/event-types", |pairs| answer(Verb::ListTypes, pairs, json::list)),
     (Method::GET, "/recordings", |pairs| answer(Verb::Check, pairs, json::list)),
     (Method::POST, "/recordings", |pairs| answer(Verb::Start, pairs, json::one)),
@@ -35,19 +35,19 @@ static ROUTES: [Route; 15] = [
     (Method::GET, "/metrics", |pairs| without_options(pairs, metrics::page)),
 ];
 
-/// A request that has been read and checked. What remains may block, so it is for a worker.
-pub(super) enum Job {
+/// The work for a request that has been read and checked. It may block, so it runs on a worker.
+pub(super) enum RequestJob {
     Answer(Box<dyn FnOnce() -> Result<Response, Problem> + Send>),
     Download(Box<Command>),
 }
 
 /// The route that a request is for.
-pub(super) struct Found {
+pub(super) struct MatchedRoute {
     route: &'static Route,
     id: Option<String>,
 }
 
-impl Found {
+impl MatchedRoute {
     pub(super) fn new(method: &Method, prefix: &str, path: &str) -> Result<Self, Problem> {
         let method = if method == Method::HEAD { &Method::GET } else { method };
         let pattern = |route: &Route| segments(prefix).chain(segments(route.1));
@@ -68,14 +68,14 @@ impl Found {
         if allowed.is_empty() {
             let message =
                 format!("there is no route {path:?}; the routes are {}", all().join(", "));
-            return Err(Problem::new(Kind::NotFound, message));
+            return Err(Problem::new(ProblemKind::NotFound, message));
         }
         let message = format!("{path:?} takes {allowed}, not {method}");
-        Err(Problem::new(Kind::WrongMethod, message)
+        Err(Problem::new(ProblemKind::WrongMethod, message)
             .with_header(ALLOW, &allowed.replace("GET", "GET, HEAD")))
     }
 
-    pub(super) fn job(self, mut pairs: Pairs) -> Result<Job, Problem> {
+    pub(super) fn job(self, mut pairs: RequestOptions) -> Result<RequestJob, Problem> {
         if let Some(id) = self.id {
             if let Some((key, _)) = pairs.iter().find(|(key, _)| plain_key(key) == "name") {
                 return Err(
@@ -102,18 +102,18 @@ fn index() -> Result<Response, Problem> {
 
 fn answer(
     verb: Verb,
-    pairs: &Pairs,
+    pairs: &RequestOptions,
     render: fn(Outcome) -> Result<Response, Problem>,
-) -> Result<Job, Problem> {
+) -> Result<RequestJob, Problem> {
     let command = command(verb, pairs)?;
-    Ok(Job::Answer(Box::new(move || render(command.run()?))))
+    Ok(RequestJob::Answer(Box::new(move || render(command.run()?))))
 }
 
-fn download(pairs: &Pairs) -> Result<Job, Problem> {
-    Ok(Job::Download(Box::new(command(Verb::Download, pairs)?)))
+fn download(pairs: &RequestOptions) -> Result<RequestJob, Problem> {
+    Ok(RequestJob::Download(Box::new(command(Verb::Download, pairs)?)))
 }
 
-fn switch(pairs: &Pairs) -> Result<Job, Problem> {
+fn switch(pairs: &RequestOptions) -> Result<RequestJob, Problem> {
     allow_only(&["monitor", "stacks"], pairs)?;
     if pairs.is_empty() {
         return Err(Invalid::new("nothing to switch: give monitor or stacks").into());
@@ -121,9 +121,9 @@ fn switch(pairs: &Pairs) -> Result<Job, Problem> {
     answer(Verb::Flows, pairs, json::one)
 }
 
-fn snapshot(pairs: &Pairs) -> Result<Job, Problem> {
+fn snapshot(pairs: &RequestOptions) -> Result<RequestJob, Problem> {
     allow_only(&["duration", "format"], pairs)?;
-    let (formats, rest): (Pairs, Pairs) =
+    let (formats, rest): (RequestOptions, RequestOptions) =
         pairs.iter().cloned().partition(|(key, _)| plain_key(key) == "format");
     let format = formats.last().map_or("json", |(_, format)| format.trim());
     match &*format.to_ascii_lowercase() {
@@ -138,28 +138,28 @@ fn snapshot(pairs: &Pairs) -> Result<Job, Problem> {
     }
 }
 
-fn flow(pairs: &Pairs) -> Result<Job, Problem> {
+fn flow(pairs: &RequestOptions) -> Result<RequestJob, Problem> {
     let mut pairs = pairs.clone();
     let (_, id) = pairs.pop().unwrap_or_default();
     without_options(&pairs, move || flows::one(&id))
 }
 
 fn without_options(
-    pairs: &Pairs,
+    pairs: &RequestOptions,
     answer: impl FnOnce() -> Result<Response, Problem> + Send + 'static,
-) -> Result<Job, Problem> {
+) -> Result<RequestJob, Problem> {
     allow_only(&[], pairs)?;
-    Ok(Job::Answer(Box::new(answer)))
+    Ok(RequestJob::Answer(Box::new(answer)))
 }
 
-fn allow_only(keys: &[&str], pairs: &Pairs) -> Result<(), Invalid> {
+fn allow_only(keys: &[&str], pairs: &RequestOptions) -> Result<(), Invalid> {
     crate::control::allow_only(keys, &borrowed(pairs))
 }
 
-fn borrowed(pairs: &Pairs) -> Vec<(&str, &str)> {
+fn borrowed(pairs: &RequestOptions) -> Vec<(&str, &str)> {
     pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
 }
 
-fn command(verb: Verb, pairs: &Pairs) -> Result<Command, Problem> {
+fn command(verb: Verb, pairs: &RequestOptions) -> Result<Command, Problem> {
     Ok(Command::new(verb, &borrowed(pairs), Caller::Http)?)
 }

@@ -11,10 +11,10 @@ use std::time::Duration;
 use http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, Request};
 
-use super::access::Guard;
+use super::access::AccessRules;
 use super::problem::Problem;
-use super::routes::{Found, Job};
-use super::workers::Workers;
+use super::routes::{MatchedRoute, RequestJob};
+use super::workers::HttpWorkers;
 use super::{Body, Response, Server, options};
 use crate::Error;
 
@@ -29,14 +29,14 @@ use crate::Error;
 /// the limit on downloads.
 #[derive(Clone, Debug)]
 pub struct Service {
-    pub(super) guard: Arc<Guard>,
+    pub(super) access: Arc<AccessRules>,
     pub(super) timeout: Duration,
     prefix: Arc<str>,
-    workers: Workers,
+    workers: HttpWorkers,
 }
 
 impl Service {
-    /// One that asks for no token, and answers under `localhost` and any IP address.
+    /// A service that asks for no token, and answers under `localhost` and any IP address.
     ///
     /// From now on marked [errors](crate::errors) are counted for `/metrics`, recording or not.
     #[must_use]
@@ -44,14 +44,14 @@ impl Service {
         jfr_core::note_start_folder();
         crate::errors::profiler::count_always();
         let timeout = Duration::from_secs(30);
-        Self { guard: Arc::default(), timeout, prefix: "".into(), workers: Workers::new() }
+        Self { access: Arc::default(), timeout, prefix: "".into(), workers: HttpWorkers::new() }
     }
 
     /// Demands `Authorization: Bearer TOKEN` of every request. Blanks and line ends around `token`
     /// are dropped. An empty one lets nobody in, and keeps a server from starting.
     #[must_use]
     pub fn token(mut self, token: impl AsRef<str>) -> Self {
-        Arc::make_mut(&mut self.guard).set_token(token.as_ref());
+        Arc::make_mut(&mut self.access).set_token(token.as_ref());
         self
     }
 
@@ -59,7 +59,7 @@ impl Service {
     /// can point its own name at your machine.
     #[must_use]
     pub fn allow_host(mut self, name: impl AsRef<str>) -> Self {
-        Arc::make_mut(&mut self.guard).allow_host(name.as_ref());
+        Arc::make_mut(&mut self.access).allow_host(name.as_ref());
         self
     }
 
@@ -96,18 +96,18 @@ impl Service {
         Server::start(self, address)
     }
 
-    /// All that waits for the client. It has no effect on any recording.
+    /// Reads and checks a request. This has no effect on any recording, so it may be cancelled.
     pub(super) async fn receive(
         &self,
         request: Request<impl http_body::Body>,
-    ) -> Result<Job, Problem> {
+    ) -> Result<RequestJob, Problem> {
         let (head, body) = request.into_parts();
-        self.guard.check(&head)?;
-        let found = Found::new(&head.method, &self.prefix, head.uri.path())?;
+        self.access.check(&head)?;
+        let found = MatchedRoute::new(&head.method, &self.prefix, head.uri.path())?;
         found.job(options::read(&head, body).await?)
     }
 
-    pub(super) async fn respond(&self, received: Result<Job, Problem>) -> Response {
+    pub(super) async fn respond(&self, received: Result<RequestJob, Problem>) -> Response {
         let response = async { self.workers.run(received?, self.timeout).await };
         let mut response = response.await.unwrap_or_else(Problem::into_response);
         response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));

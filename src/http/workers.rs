@@ -6,70 +6,83 @@ use std::time::Duration;
 use http::header::RETRY_AFTER;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-use super::problem::{Kind, Problem};
-use super::routes::Job;
+use super::problem::{Problem, ProblemKind};
+use super::routes::RequestJob;
 use super::{Response, download};
 
-const ANSWERS: usize = 4;
-const DOWNLOADS: usize = 4;
-const WAITING_DOWNLOADS: usize = 16;
+const MAX_ANSWERS: usize = 4;
+const MAX_DOWNLOADS: usize = 4;
+const MAX_WAITING_DOWNLOADS: usize = 16;
 
-pub(super) type Reply = oneshot::Sender<Result<Response, Problem>>;
+pub(super) type ResponseSender = oneshot::Sender<Result<Response, Problem>>;
 
-/// Downloads have places of their own, so that they never keep an operator from a stop.
+/// The permits for threads. Downloads have their own, so that they never keep an operator from
+/// stopping a recording.
 #[derive(Clone, Debug)]
-pub(super) struct Workers {
+pub(super) struct HttpWorkers {
     answers: Arc<Semaphore>,
     downloads: Arc<Semaphore>,
     queue: Arc<Semaphore>,
 }
 
-impl Workers {
+impl HttpWorkers {
     pub(super) fn new() -> Self {
-        let [answers, downloads, queue] =
-            [ANSWERS, DOWNLOADS, WAITING_DOWNLOADS].map(|places| Arc::new(Semaphore::new(places)));
+        let [answers, downloads, queue] = [MAX_ANSWERS, MAX_DOWNLOADS, MAX_WAITING_DOWNLOADS]
+            .map(|permits| Arc::new(Semaphore::new(permits)));
         Self { answers, downloads, queue }
     }
 
-    pub(super) async fn run(&self, job: Job, timeout: Duration) -> Result<Response, Problem> {
+    pub(super) async fn run(
+        &self,
+        job: RequestJob,
+        timeout: Duration,
+    ) -> Result<Response, Problem> {
         let (reply, response) = oneshot::channel();
         match job {
-            Job::Answer(answer) => {
-                spawn(place_among(&self.answers).await?, || _ = reply.send(answer()))?;
+            RequestJob::Answer(answer) => {
+                let permit = acquire(&self.answers).await?;
+                spawn(permit, || {
+                    _ = reply.send(answer());
+                })?;
             }
-            Job::Download(command) => {
-                let place = match self.downloads.clone().try_acquire_owned() {
-                    Ok(place) => place,
+            RequestJob::Download(command) => {
+                let permit = match self.downloads.clone().try_acquire_owned() {
+                    Ok(permit) => permit,
                     Err(_) => {
                         let _waiting = self.queue.try_acquire().map_err(|_| busy())?;
-                        place_among(&self.downloads).await?
+                        acquire(&self.downloads).await?
                     }
                 };
                 let queue = self.queue.clone();
-                let is_crowded = move || queue.available_permits() < WAITING_DOWNLOADS;
-                spawn(place, move || download::send(*command, reply, timeout, &is_crowded))?;
+                let is_another_waiting = move || queue.available_permits() < MAX_WAITING_DOWNLOADS;
+                spawn(permit, move || {
+                    download::send(*command, reply, timeout, &is_another_waiting)
+                })?;
             }
         }
-        response.await.map_err(|_| Problem::new(Kind::Failed, "the command panicked"))?
+        response.await.map_err(|_| Problem::new(ProblemKind::Failed, "the command panicked"))?
     }
 }
 
-async fn place_among(places: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Problem> {
-    places.clone().acquire_owned().await.map_err(|_| busy())
+async fn acquire(permits: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Problem> {
+    permits.clone().acquire_owned().await.map_err(|_| busy())
 }
 
-fn spawn(place: OwnedSemaphorePermit, work: impl FnOnce() + Send + 'static) -> Result<(), Problem> {
+fn spawn(
+    permit: OwnedSemaphorePermit,
+    work: impl FnOnce() + Send + 'static,
+) -> Result<(), Problem> {
     let spawned = jfr_core::spawn("jfr-http-job", move || {
         work();
-        drop(place);
+        drop(permit);
     });
     spawned
         .map(drop)
-        .map_err(|cause| Problem::new(Kind::Busy, format!("no thread starts: {cause}")))
+        .map_err(|cause| Problem::new(ProblemKind::Busy, format!("no thread starts: {cause}")))
 }
 
 fn busy() -> Problem {
     let message =
-        format!("{DOWNLOADS} downloads run and {WAITING_DOWNLOADS} wait: try again later");
-    Problem::new(Kind::Busy, message).with_header(RETRY_AFTER, "5")
+        format!("{MAX_DOWNLOADS} downloads run and {MAX_WAITING_DOWNLOADS} wait: try again later");
+    Problem::new(ProblemKind::Busy, message).with_header(RETRY_AFTER, "5")
 }

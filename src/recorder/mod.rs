@@ -1,4 +1,7 @@
 //! All that the feature `recorder` adds to the public API.
+//!
+//! The work is done in `jfr-core`. The types here are thin handles and builders around it, which
+//! keep its interface out of users' sight and tell the features when settings have changed.
 
 mod builder;
 mod dump;

@@ -56,7 +56,7 @@ impl Recording {
         self.inner.name()
     }
 
-    /// How it stands now.
+    /// The recording's present state, limits and size.
     ///
     /// # Errors
     ///
@@ -107,7 +107,7 @@ impl Recording {
     /// If the file cannot be written. Also if the repository has failed while the recording ran;
     /// the file then holds what could be saved.
     pub fn dump(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        complete(Some(self.window().destination(path.as_ref()).write()?))
+        check_complete(Some(self.window().destination(path.as_ref()).write()?))
     }
 
     /// Stops recording, and writes the [destination](RecordingBuilder::destination) if there is one.
@@ -119,7 +119,7 @@ impl Recording {
     pub fn stop(&self) -> Result<(), Error> {
         let stopped = self.inner.stop(None);
         crate::features::follow_settings();
-        complete(stopped?)
+        check_complete(stopped?)
     }
 
     /// Leaves the recording running until its duration is over or the program exits, when its
@@ -154,10 +154,13 @@ pub fn recordings() -> Vec<RecordingInfo> {
     jfr_core::Recording::all().iter().filter_map(|recording| recording.info().ok()).collect()
 }
 
-fn complete(dumped: Option<Dumped>) -> Result<(), Error> {
+/// Fails if a file was written, but may lack events.
+fn check_complete(dumped: Option<Dumped>) -> Result<(), Error> {
     dumped.and_then(|dumped| dumped.trouble().cloned()).map_or(Ok(()), Err)
 }
 
 fn log_all(warnings: &[String]) {
-    warnings.iter().for_each(|warning| log::warn!(target: "jfr", "{warning}"));
+    for warning in warnings {
+        log::warn!(target: "jfr", "{warning}");
+    }
 }

@@ -135,7 +135,9 @@ impl SubscriptionBuilder {
             }
             options.add_rule(&format!("{pattern}#enabled"), "true")?;
         }
-        self.settings.iter().try_for_each(|(key, value)| options.add_rule(key, value))?;
+        for (key, value) in &self.settings {
+            options.add_rule(key, value)?;
+        }
         Ok(options)
     }
 }

@@ -31,7 +31,8 @@ pub fn capture(code: impl FnOnce()) -> Vec<read::Event> {
     events_of(capture)
 }
 
-/// The same as [`capture`] for a future, on any executor and whichever threads poll it.
+/// Awaits `code`, and returns the events that it committed, as [`capture`] does. It works on any
+/// executor, whichever threads poll it.
 pub async fn capture_async(code: impl IntoFuture<Output = ()>) -> Vec<read::Event> {
     let _end = FollowSettingsOnDrop;
     let capture = start();
@@ -67,7 +68,8 @@ fn start() -> Capture {
     capture
 }
 
-/// Declared before a capture, it is dropped after it, also when the test panics or is cancelled.
+/// Tells the features that a capture has ended, also when the test panics or is cancelled. It must
+/// be declared before the capture, so that it is dropped after it.
 struct FollowSettingsOnDrop;
 
 impl Drop for FollowSettingsOnDrop {

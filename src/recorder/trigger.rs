@@ -7,7 +7,7 @@ use crate::Event;
 #[name("rust.Trigger")]
 #[label("Trigger")]
 #[category("Flight Recorder")]
-// A storm of them must not push out what led up to it.
+// A storm of triggers must not push out the events that led up to it.
 #[throttle("100/s")]
 struct Trigger<'a> {
     #[label("Reason")]

@@ -1,4 +1,5 @@
-//! The socket's file and the listing, in a folder that all users can write.
+//! The socket's file, and the listing by which `jcmd -l` finds the process. Both are in a folder
+//! that all users can write.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::hash::{BuildHasher, RandomState};
@@ -17,20 +18,21 @@ use super::system;
 
 pub(super) type Listener = OwnDescriptor<UnixListener>;
 
-/// Tells a file from a later one of the same name, as long as it is held open.
+/// A device and an inode number. They tell a file from a later one of the same name, as long as the
+/// file is held open.
 type Inode = (u64, u64);
 
 #[derive(Debug)]
-pub(super) struct Files {
+pub(super) struct SocketFiles {
     pub(super) socket: PathBuf,
     pub(super) listing: PathBuf,
     socket_inode: Option<Inode>,
     open_listing: Option<(OwnDescriptor<File>, Inode)>,
-    /// The process is exiting, so nothing may come back.
+    /// Set when the process exits, after which the files must not be created again.
     removed: bool,
 }
 
-impl Files {
+impl SocketFiles {
     /// Creates nothing yet.
     pub(super) fn new() -> Self {
         let (user, _) = system::identity();
@@ -63,13 +65,14 @@ impl Files {
                 return Err(io::Error::other("another process with the same id has taken it"));
             }
         }
-        // In a folder of our own, nobody can connect before the mode is set, or swap the file meanwhile.
-        let mut nursery = self.socket.clone().into_os_string();
-        nursery.push(format!(".{:x}", RandomState::new().hash_one(())));
-        let nursery = PathBuf::from(nursery);
-        DirBuilder::new().mode(0o700).create(&nursery)?;
-        let bound = self.bind_and_move(&nursery.join("socket"));
-        _ = fs::remove_dir_all(&nursery);
+        // The socket is bound in a private folder and then moved into place, so that nobody can
+        // connect or swap the file before its mode is set.
+        let mut staging = self.socket.clone().into_os_string();
+        staging.push(format!(".{:x}", RandomState::new().hash_one(())));
+        let staging = PathBuf::from(staging);
+        DirBuilder::new().mode(0o700).create(&staging)?;
+        let bound = self.bind_and_move(&staging.join("socket"));
+        _ = fs::remove_dir_all(&staging);
         bound.map(Some)
     }
 
@@ -106,28 +109,32 @@ impl Files {
         let file = OwnDescriptor::open(create)?;
         // A JVM that starts removes the listings that are not locked and whose process it cannot see.
         _ = file.get()?.try_lock();
-        // `jcmd` refuses to attach to a process whose listing is cut.
+        // `jcmd` refuses to attach to a process whose listing is incomplete.
         let bytes = listing::encode(&program_name());
         let written = jfr_core::without_size_signal(|| (&file).write_all(&bytes));
-        written.inspect_err(|_| _ = fs::remove_file(&self.listing))?;
+        if let Err(error) = written {
+            _ = fs::remove_file(&self.listing);
+            return Err(error);
+        }
         let made = inode(&file.get()?.metadata()?);
         self.open_listing = Some((file, made));
         Ok(())
     }
 
-    /// Removes those that are still ours, for good. Says what it could not remove.
+    /// Removes the files that are still ours, and keeps them from being created again. Returns a
+    /// message for each that could not be removed.
     pub(super) fn remove(&mut self) -> Vec<String> {
-        let mut troubles = Vec::new();
+        let mut errors = Vec::new();
         self.removed = true;
         let listing_inode = self.open_listing.as_ref().map(|&(_, inode)| inode);
         for (path, ours) in [(&self.listing, listing_inode), (&self.socket, self.socket_inode)] {
             if fs::symlink_metadata(path).is_ok_and(|found| Some(inode(&found)) == ours)
                 && let Err(error) = jfr_core::remove_own_file(path)
             {
-                troubles.push(error.to_string());
+                errors.push(error.to_string());
             }
         }
-        troubles
+        errors
     }
 }
 
@@ -135,7 +142,8 @@ fn inode(file: &Metadata) -> Inode {
     (file.dev(), file.ino())
 }
 
-/// Without the arguments, which may hold secrets. `jcmd -l` prints it as it is.
+/// The program's name for the listing, without the arguments, which may hold secrets. It is
+/// escaped, since `jcmd -l` prints it as it is.
 fn program_name() -> String {
     let path = env::args_os()
         .next()

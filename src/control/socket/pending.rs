@@ -1,4 +1,4 @@
-//! Clients whose request is still coming, or waits for a worker. They cost no thread.
+//! The clients whose request is still arriving, or is waiting for a worker. They need no thread.
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
@@ -9,83 +9,93 @@ use std::time::{Duration, Instant};
 use jfr_core::descriptors::OwnDescriptor;
 use jfr_format::attach::{Client, Escaped, MAX_REQUEST, Request, write_jcmd_reply};
 
-use super::workers::Workers;
+use super::workers::SocketWorkers;
 use super::{answer, system};
 
 /// How long a client may take to send its request, and then wait for a worker.
-const PATIENCE: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// The JDK's status for a version of the protocol that it does not know.
 const BAD_VERSION: i32 = 101;
 
 #[derive(Default)]
-pub(super) struct Lobby {
+pub(super) struct PendingClients {
     /// The oldest first.
-    guests: VecDeque<Guest>,
+    queue: VecDeque<PendingClient>,
 }
 
-struct Guest {
+struct PendingClient {
     stream: OwnDescriptor<UnixStream>,
     deadline: Instant,
     received: Vec<u8>,
     command: Option<(Client, String)>,
 }
 
-impl Lobby {
-    pub(super) const PLACES: usize = 64;
+impl PendingClients {
+    pub(super) const CAPACITY: usize = 64;
 
-    /// Hangs up on all but the process's user and root. If there is no room, whoever has stalled longest goes.
-    pub(super) fn admit(&mut self, stream: OwnDescriptor<UnixStream>) {
+    /// Adds a new connection, or closes it if its user is neither the process's nor root. When the
+    /// queue is full, the oldest client with an incomplete request is dropped, or else the oldest
+    /// of all.
+    pub(super) fn add(&mut self, stream: OwnDescriptor<UnixStream>) {
         let is_trusted = stream
             .with(system::peer_user)
             .is_ok_and(|user| user == 0 || user == system::identity().0);
         if !is_trusted || stream.with(|it| it.set_nonblocking(true)).is_err() {
             return;
         }
-        if self.guests.len() == Self::PLACES {
-            let stalled = self.guests.iter().position(|guest| guest.command.is_none());
-            self.guests.remove(stalled.unwrap_or(0)).iter().for_each(Guest::send_away);
+        if self.queue.len() == Self::CAPACITY {
+            let stalled = self.queue.iter().position(|pending| pending.command.is_none());
+            if let Some(oldest) = self.queue.remove(stalled.unwrap_or(0)) {
+                oldest.reply_busy();
+            }
         }
-        self.guests.push_back(Guest {
+        self.queue.push_back(PendingClient {
             stream,
-            deadline: Instant::now() + PATIENCE,
+            deadline: Instant::now() + REQUEST_TIMEOUT,
             received: Vec::new(),
             command: None,
         });
     }
 
-    /// Reads what has come, and passes on each whole command for which there is a worker.
-    pub(super) fn attend(&mut self, workers: &mut Workers) {
-        for mut guest in std::mem::take(&mut self.guests) {
-            if guest.command.is_none() && !guest.receive() {
-                continue;
+    /// Reads what has arrived, hands complete commands to free workers, and drops the clients whose
+    /// deadline has passed.
+    pub(super) fn dispatch(&mut self, workers: &mut SocketWorkers) {
+        for mut pending in std::mem::take(&mut self.queue) {
+            if pending.command.is_none() {
+                let stays = pending.receive();
+                if !stays {
+                    continue;
+                }
             }
-            if let Some((client, line)) = guest.command.take_if(|_| workers.make_room()) {
-                workers.serve(guest.stream, client, line);
-            } else if Instant::now() >= guest.deadline {
-                guest.send_away();
+            let has_worker = pending.command.is_some() && workers.make_room();
+            if has_worker && let Some((client, line)) = pending.command {
+                workers.serve(pending.stream, client, line);
+            } else if Instant::now() >= pending.deadline {
+                pending.reply_busy();
             } else {
-                self.guests.push_back(guest);
+                self.queue.push_back(pending);
             }
         }
     }
 
-    pub(super) fn has_whole_requests(&self) -> bool {
-        self.guests.iter().any(|guest| guest.command.is_some())
+    pub(super) fn has_complete_requests(&self) -> bool {
+        self.queue.iter().any(|pending| pending.command.is_some())
     }
 
     pub(super) fn next_deadline(&self) -> Option<Instant> {
-        self.guests.front().map(|guest| guest.deadline)
+        self.queue.front().map(|pending| pending.deadline)
     }
 
-    /// Those from which more is expected.
+    /// The sockets of the clients whose request is incomplete.
     pub(super) fn sources(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        let unfinished = self.guests.iter().filter(|guest| guest.command.is_none());
-        unfinished.filter_map(|guest| Some(guest.stream.get().ok()?.as_fd()))
+        let unfinished = self.queue.iter().filter(|pending| pending.command.is_none());
+        unfinished.filter_map(|pending| Some(pending.stream.get().ok()?.as_fd()))
     }
 }
 
-impl Guest {
-    /// Takes what can be had without waiting. False if that ends the matter.
+impl PendingClient {
+    /// Reads what has arrived, without waiting. Returns `false` if the client is to be dropped,
+    /// because it has gone or its request is bad.
     fn receive(&mut self) -> bool {
         let Ok(mut stream) = self.stream.get() else { return false };
         let before = self.received.len();
@@ -111,11 +121,12 @@ impl Guest {
         false
     }
 
-    fn send_away(&self) {
+    /// Tells a client with a complete request that no worker is free.
+    fn reply_busy(&self) {
         if let Some((client, _)) = self.command
             && let Ok(mut stream) = self.stream.get()
         {
-            _ = answer::turn_down(
+            _ = answer::refuse(
                 &mut stream,
                 client,
                 "The program is busy with other commands. Try again.\n",

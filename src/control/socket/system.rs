@@ -29,7 +29,7 @@ pub(super) fn user_name(user: u32) -> Option<String> {
     }
 }
 
-/// The user at the other end, as the kernel knows it.
+/// The user at the socket's other end, as the kernel knows it.
 #[cfg(any(target_os = "linux", target_os = "android"))]
 pub(super) fn peer_user(stream: &UnixStream) -> io::Result<u32> {
     let mut peer = libc::ucred { pid: 0, uid: u32::MAX, gid: u32::MAX };
@@ -47,7 +47,7 @@ pub(super) fn peer_user(stream: &UnixStream) -> io::Result<u32> {
     if status == 0 { Ok(peer.uid) } else { Err(io::Error::last_os_error()) }
 }
 
-/// The user at the other end, as the kernel knows it.
+/// The user at the socket's other end, as the kernel knows it.
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 pub(super) fn peer_user(stream: &UnixStream) -> io::Result<u32> {
     let (mut user, mut group) = (u32::MAX, u32::MAX);

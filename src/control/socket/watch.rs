@@ -20,8 +20,9 @@ mod platform {
     pub(crate) struct Watch(File);
 
     impl Watch {
-        /// Nothing if the user has used up the system's watches. Nothing in the program's table of
-        /// descriptors either, where it could not be told from an `epoll` that took its number.
+        /// Returns `None` if the user has used up the system's watches. It also does where this
+        /// thread shares the program's table of descriptors: if the program closed ours, an `epoll`
+        /// that took its number could not be told from it.
         pub(crate) fn new() -> Option<Self> {
             if !descriptors::uses_private_table() {
                 return None;
@@ -32,7 +33,7 @@ mod platform {
             (fd >= 0).then(|| Self(unsafe { File::from_raw_fd(fd) }))
         }
 
-        /// Whether the file is watched now. The watch ends with the file.
+        /// Starts to watch a file, and says whether that worked. The watch ends with the file.
         pub(crate) fn add(&self, path: &Path) -> bool {
             let Ok(path) = CString::new(path.as_os_str().as_bytes()) else { return false };
             // A file that is held open reports its removal only as a change of its count of links.
@@ -58,7 +59,7 @@ mod platform {
     use std::os::fd::BorrowedFd;
     use std::path::Path;
 
-    /// This platform has none, so the files are looked at from time to time.
+    /// This platform cannot watch files, so the server checks them from time to time.
     #[derive(Debug)]
     pub(crate) enum Watch {}
 

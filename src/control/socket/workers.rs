@@ -1,4 +1,5 @@
-//! The threads that answer, one for each command, and what keeps a client from holding one.
+//! The threads that run commands, one for each. Timeouts keep a client that does not read from
+//! holding a thread.
 
 use std::io::{self, BufWriter, Write};
 use std::net::Shutdown;
@@ -12,25 +13,26 @@ use jfr_format::attach::Client;
 use super::{answer, lock};
 
 const MAX_WORKERS: usize = 8;
-/// The most that is sent in one go. A client must take that much within [`PATIENCE`].
-const PIECE: usize = 128 << 10;
-const PATIENCE: Duration = Duration::from_secs(60);
-/// The same, while another client waits for the worker.
-const PATIENCE_IN_A_CROWD: Duration = Duration::from_millis(500);
+/// The most bytes in one write. A client must take that many within [`WRITE_TIMEOUT`].
+const MAX_WRITE: usize = 128 << 10;
+const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a write may block while another client waits for a worker.
+const WRITE_TIMEOUT_WHEN_BUSY: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-pub(super) struct Workers {
-    busy: Vec<Weak<Connection>>,
+pub(super) struct SocketWorkers {
+    busy: Vec<Weak<ClientConnection>>,
 }
 
-struct Connection {
+struct ClientConnection {
     stream: OwnDescriptor<UnixStream>,
     /// When the write began that has not returned yet.
     writing_since: Mutex<Option<Instant>>,
 }
 
-impl Workers {
-    /// Whether a worker is free. If not, hangs up on a client that does not read, so that one soon is.
+impl SocketWorkers {
+    /// Says whether a worker is free. If none is, it disconnects the client that has stalled
+    /// longest, so that a worker soon becomes free.
     pub(super) fn make_room(&mut self) -> bool {
         self.busy.retain(|connection| connection.strong_count() > 0);
         if self.busy.len() < MAX_WORKERS {
@@ -42,7 +44,7 @@ impl Workers {
             Some((since, connection))
         });
         if let Some((since, connection)) = writing.min_by_key(|&(since, _)| since)
-            && since.elapsed() >= PATIENCE_IN_A_CROWD
+            && since.elapsed() >= WRITE_TIMEOUT_WHEN_BUSY
         {
             connection.hang_up();
         }
@@ -55,42 +57,42 @@ impl Workers {
         client: Client,
         line: String,
     ) {
-        let make_patient = |stream: &UnixStream| {
+        let make_blocking = |stream: &UnixStream| {
             stream.set_nonblocking(false)?;
-            stream.set_write_timeout(Some(PATIENCE))
+            stream.set_write_timeout(Some(WRITE_TIMEOUT))
         };
-        if stream.with(make_patient).is_err() {
+        if stream.with(make_blocking).is_err() {
             return;
         }
-        let connection = Arc::new(Connection { stream, writing_since: Mutex::new(None) });
+        let connection = Arc::new(ClientConnection { stream, writing_since: Mutex::new(None) });
         self.busy.push(Arc::downgrade(&connection));
-        let theirs = connection.clone();
+        let workers_connection = connection.clone();
         let spawned = descriptors::spawn("jfr-client", move || {
-            let mut out = BufWriter::new(&*theirs);
+            let mut out = BufWriter::new(&*workers_connection);
             // An error here means that the client has gone, so there is nobody to tell.
             _ = answer::answer(&mut out, client, &line).and_then(|()| out.flush());
         });
         if let Err(error) = spawned {
-            _ = answer::turn_down(&mut &*connection, client, &answer::no_thread(&error));
+            _ = answer::refuse(&mut &*connection, client, &answer::no_thread(&error));
         }
     }
 }
 
-impl Connection {
+impl ClientConnection {
     fn hang_up(&self) {
         _ = self.stream.with(|stream| stream.shutdown(Shutdown::Both));
     }
 }
 
-impl Write for &Connection {
+impl Write for &ClientConnection {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let piece = &bytes[..bytes.len().min(PIECE)];
+        let piece = &bytes[..bytes.len().min(MAX_WRITE)];
         let began = Instant::now();
         *lock(&self.writing_since) = Some(began);
         // `std` sends in a way that raises no SIGPIPE, which holds for `write` but not for `write_vectored`.
         let written = self.stream.get().and_then(|mut stream| stream.write(piece));
         *lock(&self.writing_since) = None;
-        if began.elapsed() >= PATIENCE
+        if began.elapsed() >= WRITE_TIMEOUT
             || written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
         {
             // Later writes then fail at once.

@@ -8,7 +8,7 @@ use jfr_annotations::quantity::format_timespan;
 use jfr_core::{Buffers, RecordingInfo, RecordingState};
 use jfr_format::attach::Escaped;
 
-use super::render::{bytes, shown};
+use super::render::{bytes, display_path};
 
 /// How many of the types that fill a recording are shown without `verbose`.
 const LARGEST: usize = 5;
@@ -50,7 +50,7 @@ fn details(info: &RecordingInfo, verbose: bool) -> Vec<String> {
     }
     if let Some(oldest) = info.oldest_time() {
         let place = if info.is_on_disk() { "on disk" } else { "in memory" };
-        let age = rough(SystemTime::now().duration_since(oldest).unwrap_or_default());
+        let age = approximate_time(SystemTime::now().duration_since(oldest).unwrap_or_default());
         lines.push(format!(
             "Holds {} {place}, back to {} ({age} ago)",
             bytes(info.size(), " "),
@@ -60,13 +60,22 @@ fn details(info: &RecordingInfo, verbose: bool) -> Vec<String> {
     let total: u64 = info.usage().iter().map(|usage| usage.size()).sum();
     for usage in info.usage().iter().take(if verbose { usize::MAX } else { LARGEST }) {
         let share = 100.0 * usage.size() as f64 / total.max(1) as f64;
-        let (size, name) = (bytes(usage.size(), " "), Escaped(usage.event_type().name()));
+        let size = bytes(usage.size(), " ");
+        let name = Escaped(usage.event_type().name());
         lines.push(format!("{share:5.1}% {size:>10}  {name}: {}", events(usage.count())));
     }
-    lines.extend(info.destination().map(|path| format!("Destination: {}", shown(path))));
-    lines.extend(info.dumps_on_exit().then(|| "Dumps on exit".into()));
-    lines.extend(info.dumps_on_panic().then(|| "Dumps on panic".into()));
-    lines.extend((info.lost() > 0).then(|| format!("Lost: {}", events(info.lost()))));
+    if let Some(path) = info.destination() {
+        lines.push(format!("Destination: {}", display_path(path)));
+    }
+    if info.dumps_on_exit() {
+        lines.push("Dumps on exit".into());
+    }
+    if info.dumps_on_panic() {
+        lines.push("Dumps on panic".into());
+    }
+    if info.lost() > 0 {
+        lines.push(format!("Lost: {}", events(info.lost())));
+    }
     if let (true, Buffers::Private(reason)) = (info.is_on_disk(), jfr_core::buffers()) {
         let reason = reason.unwrap_or_else(|| "bufferpath is off".to_owned());
         let consequence = "Buffers are in private memory, so a crash loses the last events";
@@ -74,7 +83,8 @@ fn details(info: &RecordingInfo, verbose: bool) -> Vec<String> {
     }
     if info.state() == RecordingState::Running {
         for hook in jfr_core::blocked_hooks() {
-            let (name, duration) = (Escaped(hook.type_name), rough(hook.duration));
+            let name = Escaped(hook.type_name);
+            let duration = approximate_time(hook.duration);
             lines.push(format!("A periodic hook of {name} has been blocked for {duration}"));
         }
     }
@@ -97,8 +107,8 @@ fn events(count: u64) -> String {
     format!("{count} event{}", if count == 1 { "" } else { "s" })
 }
 
-/// A time in its two largest units.
-pub(super) fn rough(span: Duration) -> String {
+/// Formats a time in its two largest units, such as `3 m 20 s`.
+pub(super) fn approximate_time(span: Duration) -> String {
     match span.as_secs() {
         seconds @ ..60 => format!("{seconds} s"),
         seconds @ ..3600 => format!("{} m {} s", seconds / 60, seconds % 60),

@@ -1,4 +1,7 @@
 //! Commands as lines of text, with the JDK's names and replies.
+//!
+//! [`help`] has the table that maps a name such as `JFR.start` to its [`Verb`]. [`render()`] words
+//! the reply to a command that succeeded, and [`Refusal`] the reply to one that failed.
 
 mod check;
 mod help;

@@ -12,7 +12,7 @@ const USE_CHECK: &str = "Use JFR.check without options to see list of all availa
 
 #[derive(Debug)]
 pub(crate) struct Refusal {
-    /// What `jcmd` gets. As from a JVM, most failures have status 0.
+    /// The status for `jcmd`. Most failures have status 0, as they do from a JVM.
     pub(crate) status: i32,
     pub(crate) text: String,
 }

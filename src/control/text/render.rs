@@ -15,7 +15,7 @@ use crate::control::Outcome;
 pub(crate) fn render(outcome: &Outcome) -> String {
     match outcome {
         Outcome::Started { info, warnings, default_limit } => {
-            warn(warnings) + &started(info, *default_limit)
+            warning_lines(warnings) + &started(info, *default_limit)
         }
         Outcome::Checked { recordings, verbose } => check::recordings(recordings, *verbose),
         Outcome::Dumped { name, dumped } => {
@@ -28,14 +28,14 @@ pub(crate) fn render(outcome: &Outcome) -> String {
                 Some(dumped) => written(&stopped, dumped),
                 None => format!(
                     "{}{stopped}.\n",
-                    warn(info.trouble().map(ToString::to_string).as_slice())
+                    warning_lines(info.trouble().map(ToString::to_string).as_slice())
                 ),
             }
         }
         Outcome::Changed { info, warnings } => {
             format!(
                 "{}Changed recording \"{}\".\n\n{}\n",
-                warn(warnings),
+                warning_lines(warnings),
                 Escaped(info.name()),
                 check::heading(info)
             )
@@ -55,11 +55,11 @@ pub(crate) fn render(outcome: &Outcome) -> String {
     }
 }
 
-/// What a dump lacks, if anything.
+/// The warning lines about what a dump lacks, if anything.
 pub(crate) fn dump_warnings(dumped: &Dumped) -> String {
     let warnings =
         [dumped.shortfall().map(str::to_owned), dumped.trouble().map(ToString::to_string)];
-    warn(&warnings.into_iter().flatten().collect::<Vec<_>>())
+    warning_lines(&warnings.into_iter().flatten().collect::<Vec<_>>())
 }
 
 /// A size as the JDK shows it: `512 bytes` or `1.3 MB`.
@@ -71,7 +71,7 @@ pub(super) fn bytes(size: u64, gap: &str) -> String {
     }
 }
 
-fn warn(warnings: &[String]) -> String {
+fn warning_lines(warnings: &[String]) -> String {
     warnings.iter().map(|warning| format!("Warning! {}\n", Escaped(warning))).collect()
 }
 
@@ -83,7 +83,7 @@ fn started(info: &RecordingInfo, default_limit: bool) -> String {
             let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
             // A time of day is rarely a round span away.
             let is_odd = seconds > 3600 && !seconds.is_multiple_of(3600);
-            let show = if is_odd { check::rough } else { format_timespan };
+            let show = if is_odd { check::approximate_time } else { format_timespan };
             format!(
                 "Recording {id} scheduled to start in {}.",
                 show(Duration::from_secs(seconds.max(1)))
@@ -95,9 +95,10 @@ fn started(info: &RecordingInfo, default_limit: bool) -> String {
         text += &format!(" No limit specified, using maxsize={}MB as default.", size >> 20);
     }
     if let (Some(path), Some(_)) = (info.destination(), info.duration()) {
-        return format!("{text} The result will be written to:\n\n{}\n", shown(path));
+        return format!("{text} The result will be written to:\n\n{}\n", display_path(path));
     }
-    // An odd name would need quotes for both the shell and `jcmd`.
+    // The hint gives the id if the name is ambiguous, or would need quotes for the shell and
+    // `jcmd`.
     let is_plain = info.name().chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
     let is_first = Recording::find(info.name()).is_ok_and(|first| first.id() == id);
     let name = if is_plain && is_first { info.name().to_owned() } else { id.to_string() };
@@ -120,9 +121,9 @@ fn switched(monitoring: Flows, stacks: bool) -> String {
     )
 }
 
-/// The path is the last line, where scripts look for it.
+/// The reply about a written file. The path is its last line, where scripts look for it.
 fn written(what: &str, dumped: &Dumped) -> String {
-    let path = dumped.path().map(shown).unwrap_or_default();
+    let path = dumped.path().map(display_path).unwrap_or_default();
     format!(
         "{}{what}, {} written to:\n\n{path}\n",
         dump_warnings(dumped),
@@ -130,7 +131,7 @@ fn written(what: &str, dumped: &Dumped) -> String {
     )
 }
 
-pub(super) fn shown(path: &Path) -> String {
+pub(super) fn display_path(path: &Path) -> String {
     Escaped(&std::path::absolute(path).as_deref().unwrap_or(path).to_string_lossy()).to_string()
 }
 

@@ -5,11 +5,11 @@ use std::fmt::{self, Display, Write};
 
 use jfr_format::attach::Escaped;
 
-/// In characters.
+/// The longest value of a label, in characters.
 const LONGEST_VALUE: usize = 200;
 const HALF: usize = LONGEST_VALUE / 2;
 
-/// The page so far.
+/// The text of the metrics page, as it is being written.
 #[derive(Default)]
 pub(super) struct Page {
     pub(super) text: String,
@@ -23,29 +23,33 @@ impl Page {
         _ = writeln!(self.text, "# HELP {name} {help}\n# TYPE {name} {kind}");
     }
 
-    pub(super) fn sample(&mut self, labels: &Labels, value: impl Display) {
+    pub(super) fn sample(&mut self, labels: &MetricLabels, value: impl Display) {
         self.part("", labels, value);
     }
 
     /// Adds up the values that have the same labels, since Prometheus takes a series only once.
-    pub(super) fn sums(&mut self, samples: impl Iterator<Item = (Labels, u64)>) {
+    pub(super) fn sums(&mut self, samples: impl Iterator<Item = (MetricLabels, u64)>) {
         let mut sums = BTreeMap::<_, u64>::new();
-        samples.for_each(|(labels, value)| *sums.entry(labels).or_default() += value);
-        sums.iter().for_each(|(labels, sum)| self.sample(labels, sum));
+        for (labels, value) in samples {
+            *sums.entry(labels).or_default() += value;
+        }
+        for (labels, sum) in &sums {
+            self.sample(labels, sum);
+        }
     }
 
     /// A sample of a histogram, such as its `_sum`.
-    pub(super) fn part(&mut self, suffix: &str, labels: &Labels, value: impl Display) {
+    pub(super) fn part(&mut self, suffix: &str, labels: &MetricLabels, value: impl Display) {
         _ = writeln!(self.text, "{}{suffix}{labels} {value}", self.metric);
     }
 }
 
 /// What tells a series from the others of its metric.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Labels(String);
+pub(super) struct MetricLabels(String);
 
-impl Labels {
-    /// A long value loses its middle, since paths and names differ at either end.
+impl MetricLabels {
+    /// Adds a label. A long value loses its middle, since paths and names differ at either end.
     pub(super) fn and(mut self, name: &str, value: &str) -> Self {
         let comma = if self.0.is_empty() { "" } else { "," };
         _ = write!(self.0, "{comma}{name}=\"");
@@ -53,7 +57,8 @@ impl Labels {
         let cut = if length > LONGEST_VALUE { HALF..length - (HALF - 1) } else { 0..0 };
         for (index, c) in value.chars().enumerate() {
             match c {
-                _ if cut.contains(&index) => self.0.extend((index == cut.start).then_some('…')),
+                _ if cut.contains(&index) && index == cut.start => self.0.push('…'),
+                _ if cut.contains(&index) => {}
                 '"' | '\\' => self.0.extend(['\\', c]),
                 '\n' => self.0 += "\\n",
                 ' '..='~' => self.0.push(c),
@@ -68,7 +73,7 @@ impl Labels {
     }
 }
 
-impl Display for Labels {
+impl Display for MetricLabels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0.is_empty() { Ok(()) } else { write!(f, "{{{}}}", self.0) }
     }
@@ -84,7 +89,7 @@ mod tests {
 
     #[test]
     fn a_value_past_the_limit_loses_its_middle() {
-        let shown = |value: &str| Labels::default().and("a", value).to_string();
+        let shown = |value: &str| MetricLabels::default().and("a", value).to_string();
         let (start, end) = ("é".repeat(100), "z".repeat(99));
         assert_eq!(shown(&format!("{start}m{end}")), format!("{{a=\"{start}m{end}\"}}"));
         assert_eq!(shown(&format!("{start}mm{end}")), format!("{{a=\"{start}…{end}\"}}"));

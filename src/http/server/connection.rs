@@ -13,9 +13,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::write_timeout::Impatient;
+use super::write_timeout::WriteTimeout;
 use crate::http::Service;
-use crate::http::problem::{Kind, Problem};
+use crate::http::problem::{Problem, ProblemKind};
 
 /// The most that a request's line and headers take.
 const MAX_HEAD: usize = 64 << 10;
@@ -25,13 +25,13 @@ const LINGER: Duration = Duration::from_secs(2);
 pub(super) async fn serve(mut stream: TcpStream, service: Service, is_served: Arc<AtomicBool>) {
     let answer = |request| async {
         let received = timeout(service.timeout, service.receive(request)).await;
-        let late = |_| Err(Problem::new(Kind::Timeout, "the body did not arrive in time"));
+        let late = |_| Err(Problem::new(ProblemKind::Timeout, "the body did not arrive in time"));
         let received = received.unwrap_or_else(late);
         is_served.store(received.is_ok(), Relaxed);
         Ok::<_, Infallible>(service.respond(received).await)
     };
     _ = stream.set_nodelay(true);
-    let io = TokioIo::new(Impatient::new(&mut stream, service.timeout));
+    let io = TokioIo::new(WriteTimeout::new(&mut stream, service.timeout));
     let served = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(service.timeout)

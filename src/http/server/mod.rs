@@ -1,4 +1,7 @@
-//! A server for the routes alone, on a thread and a runtime of its own.
+//! A server for the routes alone, on a thread and a Tokio runtime of its own.
+//!
+//! It accepts a bounded number of connections. Each is a task that answers one request through the
+//! [`Service`], with a timeout on every read and write.
 
 mod connection;
 mod write_timeout;
@@ -40,7 +43,7 @@ impl Server {
         address: impl ToSocketAddrs + fmt::Debug,
     ) -> Result<Self, Error> {
         let failed = |cause| jfr_core::os_error(format_args!("serve HTTP on {address:?}"), cause);
-        let has_token = service.guard.token()?.is_some();
+        let has_token = service.access.token()?.is_some();
         let addresses: Vec<_> = address.to_socket_addrs().map_err(failed)?.collect();
         let open = addresses.iter().find(|it| !it.ip().to_canonical().is_loopback());
         if let Some(open) = open.filter(|_| !has_token) {
@@ -52,9 +55,12 @@ impl Server {
 
     fn spawn(service: Service, listener: net::TcpListener) -> io::Result<Self> {
         listener.set_nonblocking(true)?;
-        let (address, stop) = (listener.local_addr()?, Arc::new(Notify::new()));
-        let (stopped, (report, started)) = (stop.clone(), mpsc::channel());
-        // The runtime is made and dropped over there, since the caller may be inside another.
+        let address = listener.local_addr()?;
+        let stop = Arc::new(Notify::new());
+        let stopped = stop.clone();
+        let (report, started) = mpsc::channel();
+        // The runtime is made and dropped on the new thread, since the caller may be inside
+        // another.
         let thread = jfr_core::spawn("jfr-http", move || {
             let runtime = runtime::Builder::new_current_thread().enable_all().build();
             let ran = runtime.and_then(|runtime| {
@@ -97,7 +103,7 @@ impl Drop for Server {
 }
 
 async fn accept(listener: TcpListener, service: Service) {
-    // Oldest first, each with whether it is being served.
+    // The open connections, oldest first, each with whether its request has been received.
     let mut open: VecDeque<(JoinHandle<()>, Arc<AtomicBool>)> = VecDeque::new();
     loop {
         let Ok((stream, _)) = listener.accept().await else {
@@ -115,7 +121,7 @@ async fn accept(listener: TcpListener, service: Service) {
         let is_served = Arc::new(AtomicBool::new(false));
         let task = task::spawn(connection::serve(stream, service.clone(), is_served.clone()));
         open.push_back((task, is_served));
-        // Lets it read its request before a flood of newer ones pushes it out.
+        // Let the new task read its request before a flood of newer connections pushes it out.
         task::yield_now().await;
     }
 }

@@ -9,20 +9,20 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep};
 
-pub(super) struct Impatient<'a> {
+pub(super) struct WriteTimeout<'a> {
     stream: Pin<&'a mut TcpStream>,
     timeout: Duration,
-    /// Runs while a write waits.
+    /// The timer, which runs while a write is blocked.
     stall: Option<Pin<Box<Sleep>>>,
 }
 
-impl<'a> Impatient<'a> {
+impl<'a> WriteTimeout<'a> {
     pub(super) fn new(stream: &'a mut TcpStream, timeout: Duration) -> Self {
         Self { stream: Pin::new(stream), timeout, stall: None }
     }
 }
 
-impl AsyncRead for Impatient<'_> {
+impl AsyncRead for WriteTimeout<'_> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -32,7 +32,7 @@ impl AsyncRead for Impatient<'_> {
     }
 }
 
-impl AsyncWrite for Impatient<'_> {
+impl AsyncWrite for WriteTimeout<'_> {
     fn poll_write(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
