@@ -1,7 +1,5 @@
 //! `jfr::test`: a capture gets the events of its own code, all of them, and no others.
 
-mod support;
-
 use std::sync::Barrier;
 use std::time::Duration;
 use std::{panic, thread};
@@ -65,7 +63,7 @@ fn captures_at_the_same_time_see_only_their_own_events() {
 
 #[test]
 fn a_recording_gets_only_what_its_settings_ask_for() {
-    let recorded = support::record("test.Step#threshold=1 s", || {
+    let recorded = jfr_testing::record("test.Step#threshold=1 s", || {
         let captured = capture(|| {
             Rare(1).commit();
             Step(102).commit();

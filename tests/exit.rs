@@ -1,7 +1,5 @@
 //! A program's beginning and its ends. These need a `main` of their own, so there is no harness.
 
-mod support;
-
 use std::process::{self, Command};
 use std::sync::mpsc;
 use std::{env, fs, thread};
@@ -49,7 +47,7 @@ fn main() {
             .output()
             .unwrap();
         assert_eq!(output.status.code(), Some(code), "{name}: {output:?}");
-        let events = support::read(&work.path().join("out.jfr"));
+        let events = jfr_testing::read(&work.path().join("out.jfr"));
         let ones = events.iter().filter(|event| event.get::<u64>("number").ok() == Some(1));
         assert_eq!(ones.count(), 1, "{name}");
         assert_eq!(fs::read_dir(&repository).unwrap().count(), 0, "{name}");
@@ -59,7 +57,7 @@ fn main() {
 }
 
 fn record() -> jfr::Recording {
-    let recording = support::start("filename=out.jfr,overflow=block,maxsize=0");
+    let recording = jfr_testing::start("filename=out.jfr,overflow=block,maxsize=0");
     Step { number: 1 }.commit();
     recording
 }
@@ -78,7 +76,7 @@ fn panic_once_detached() {
 }
 
 fn panic_while_watched() {
-    support::start("filename=out.jfr,disk=false,dumponpanic=true,dumponexit=false").detach();
+    jfr_testing::start("filename=out.jfr,disk=false,dumponpanic=true,dumponexit=false").detach();
     Step { number: 1 }.commit();
     panic!("the end");
 }

@@ -1,7 +1,5 @@
 //! Periodic hooks: when they run, and that no hook can harm the recorder or another hook.
 
-mod support;
-
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -10,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use jfr::{Event, PeriodicHook, Recording};
 use jfr_format::read::Reader;
-use support::{dump, start, take_turn};
+use jfr_testing::{dump, start, take_turn};
 
 #[derive(Event)]
 #[name("test.Tick")]

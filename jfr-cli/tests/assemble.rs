@@ -1,8 +1,5 @@
 //! `rjfr assemble`.
 
-#[path = "support/workplace.rs"]
-mod workplace;
-
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -11,8 +8,7 @@ use std::{env, fs, io, thread};
 use jfr::Event;
 use jfr_format::header::Header;
 use jfr_format::read::Reader;
-
-use self::workplace::{Workplace, jdk_tool, record};
+use jfr_testing::workplace::{Workplace, jdk_tool, record};
 
 #[derive(Event)]
 #[name("test.Visit")]

@@ -1,15 +1,11 @@
 //! `rjfr configure`, with the recorder and real JVMs as the readers of its files.
 
-#[path = "support/workplace.rs"]
-mod workplace;
-
 use std::fs;
 
 use jfr::Event;
 use jfr_annotations::jfc::Jfc;
 use jfr_format::read::Reader;
-
-use self::workplace::{Workplace, jdk_tool, record};
+use jfr_testing::workplace::{Workplace, jdk_tool, record};
 
 /// Run with --verbose --> <b> & "more" 🦀
 #[derive(Event)]

@@ -1,13 +1,9 @@
 //! `rjfr disassemble`.
 
-#[path = "support/workplace.rs"]
-mod workplace;
-
 use std::sync::LazyLock;
 
 use jfr::Event;
-
-use self::workplace::{Workplace, record, sample};
+use jfr_testing::workplace::{Workplace, record, sample};
 
 #[derive(Event)]
 struct Visit {

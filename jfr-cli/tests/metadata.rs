@@ -1,16 +1,9 @@
 //! `rjfr metadata`.
 
-#[allow(dead_code, reason = "the reader's tests use the rest")]
-#[path = "../../jfr-format/tests/read/by_hand.rs"]
-mod by_hand;
-#[path = "support/workplace.rs"]
-mod workplace;
-
 use jfr::Event;
 use jfr_format::read::Reader;
-
-use self::by_hand::Chunk;
-use self::workplace::{Workplace, record, sample};
+use jfr_testing::by_hand::Chunk;
+use jfr_testing::workplace::{Workplace, record, sample};
 
 /// A file goes out.
 #[derive(Event)]

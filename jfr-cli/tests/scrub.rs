@@ -1,15 +1,11 @@
 //! `rjfr scrub`.
 
-#[path = "support/workplace.rs"]
-mod workplace;
-
 use std::sync::LazyLock;
 use std::thread;
 
 use jfr::Event;
 use jfr_format::read::Reader;
-
-use self::workplace::{Workplace, jdk_tool, record, sample};
+use jfr_testing::workplace::{Workplace, jdk_tool, record, sample};
 
 #[derive(Event)]
 #[name("test.Visit")]

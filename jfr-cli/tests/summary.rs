@@ -1,15 +1,9 @@
 //! `rjfr summary`.
 
-#[allow(dead_code, reason = "the reader's tests use the rest")]
-#[path = "../../jfr-format/tests/read/by_hand.rs"]
-mod by_hand;
-#[path = "support/workplace.rs"]
-mod workplace;
-
 use std::collections::{BTreeMap, BTreeSet};
 
-use self::by_hand::Chunk;
-use self::workplace::{Outcome, Workplace, sample};
+use jfr_testing::by_hand::Chunk;
+use jfr_testing::workplace::{Outcome, Workplace, sample};
 
 fn summarize(bytes: &[u8]) -> Outcome {
     Workplace::new().write("a.jfr", bytes).rjfr("summary - < a.jfr")
@@ -65,7 +59,7 @@ fn odd_types_get_rows_that_are_safe_to_show() {
 fn counting_goes_on_after_damage_and_the_command_fails() {
     let mut chunk = Chunk::declaring(&["10 !a.Step n:3"]);
     let offset = chunk.event(10, &[1]).len();
-    chunk.add(&[0, 10]).constant(by_hand::STRING, 1, &[0]).event(10, &[1]);
+    chunk.add(&[0, 10]).constant(jfr_testing::by_hand::STRING, 1, &[0]).event(10, &[1]);
     let outcome = summarize(&chunk.bytes());
     assert_eq!(counts(&outcome.stdout), [("a.Step", 2)].into());
     outcome.fails(1, &format!("chunk 1, offset {offset}: a record has an impossible size"));

@@ -1,20 +1,13 @@
 //! `rjfr tail`.
 
-#[expect(dead_code, reason = "the reader's tests use the rest")]
-#[path = "../../jfr-format/tests/read/by_hand.rs"]
-mod by_hand;
-#[path = "support/workplace.rs"]
-mod workplace;
-
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Stdio};
 
 use jfr_format::header::Header;
+use jfr_testing::by_hand::Chunk;
+use jfr_testing::workplace::{Workplace, jdk_tool};
 use serde_json::Value;
-
-use self::by_hand::Chunk;
-use self::workplace::{Workplace, jdk_tool};
 
 /// Adds a chunk to the folder `repo` at one stroke, with an event for each number.
 fn add_chunk(place: &Workplace, number: i64, flags: u8, events: &[u8]) {

@@ -1,9 +1,6 @@
 //! What `rjfr` says about itself.
 
-#[path = "support/workplace.rs"]
-mod workplace;
-
-use self::workplace::Workplace;
+use jfr_testing::workplace::Workplace;
 
 #[test]
 fn version_prints_the_bare_number_as_the_jdk_does() {

@@ -4,9 +4,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use jfr::errors::RecordErr;
+use jfr_testing::{isolated, start};
 
-use crate::isolated::isolated;
-use crate::support::start;
 use crate::{CALLS, HELD};
 
 /// Each has its own message.

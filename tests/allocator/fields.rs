@@ -1,13 +1,13 @@
 //! A commit on a warm thread allocates nothing, whatever the types of its fields.
 
-use crate::{CALLS, specimens, support};
+use crate::CALLS;
 
 #[test]
 fn no_field_type_allocates_on_a_warm_thread() {
-    for specimen in specimens::all() {
+    for specimen in jfr_specimens::all() {
         let name = specimen.event_type.name();
         let mut allocations = [0; 20];
-        let events = support::record("", || {
+        let events = jfr_testing::record("", || {
             for count in &mut allocations {
                 let before = CALLS.get();
                 (specimen.commit)();

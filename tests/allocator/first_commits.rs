@@ -11,10 +11,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::{fmt, mem, process, ptr, thread};
 
 use jfr::read::Event as Recorded;
+use jfr_testing::{isolated, record, wait_until};
 
-use crate::isolated::isolated;
-use crate::support::{record, wait_until};
-use crate::{Event, call_plain, commit_plain, commit_shown, specimens};
+use crate::{Event, call_plain, commit_plain, commit_shown};
 
 thread_local!(static CALLS: Cell<u64> = const { Cell::new(0) });
 
@@ -171,9 +170,9 @@ fn the_first_commits_of_the_main_thread_make_no_call_in_a_signal_handler() {
 fn no_field_type_makes_a_call_in_a_threads_first_commit() {
     isolated("framenames=off", || {
         record("", || {
-            for index in 0..specimens::all().len() {
+            for index in 0..jfr_specimens::all().len() {
                 let first_commit = move || {
-                    let specimen = &specimens::all()[index];
+                    let specimen = &jfr_specimens::all()[index];
                     assert_eq!(calls_in(&specimen.commit), 0, "{}", specimen.event_type.name());
                 };
                 thread::spawn(first_commit).join().unwrap();

@@ -5,9 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use jfr::flow::{self, Capture, Snapshot};
+use jfr_testing::{isolated, start};
 
-use crate::isolated::isolated;
-use crate::support::start;
 use crate::{CALLS, HELD, OBSERVER};
 
 #[jfr::instrument(block, enabled = false)]

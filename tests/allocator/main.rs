@@ -7,13 +7,6 @@ mod errors;
 mod fields;
 mod first_commits;
 mod flows;
-#[path = "../support/isolated.rs"]
-mod isolated;
-#[path = "../events/specimens.rs"]
-#[allow(dead_code, reason = "the values are checked elsewhere")]
-mod specimens;
-#[path = "../support/mod.rs"]
-mod support;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -23,9 +16,8 @@ use std::sync::atomic::AtomicIsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use isolated::isolated;
 use jfr::Event;
-use support::{dump, record, start};
+use jfr_testing::{dump, isolated, record, start};
 
 thread_local! {
     static CALLS: Cell<u64> = const { Cell::new(0) };

@@ -86,6 +86,7 @@ fn unpack_packages(home: &Path) -> Vec<PathBuf> {
     let target = scratch();
     let mut package = cargo(Path::new(REPOSITORY), "package");
     package.args(["--workspace", "--locked", "--no-verify", "--allow-dirty"]);
+    package.args(["--exclude=jfr-testing", "--exclude=jfr-specimens"]);
     output_of(package.env("CARGO_TARGET_DIR", target.path()));
     let ending = concat!("-", env!("CARGO_PKG_VERSION"), ".crate");
     let files = fs::read_dir(target.path().join("package")).unwrap().map(Result::unwrap);

@@ -4,9 +4,9 @@ use std::io::{self, BufRead, Read, Write};
 use std::thread;
 
 use jfr_format::attach::{DOWNLOAD, MAX_REQUEST, Reply};
+use jfr_testing::wait_until;
 
 use crate::target::{Target, assert_has};
-use crate::wait::wait_until;
 
 fn workers(target: &Target) -> usize {
     target.threads().iter().filter(|name| *name == "jfr-client").count()

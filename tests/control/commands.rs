@@ -3,9 +3,9 @@
 use std::fs;
 
 use jfr_format::attach::{DOWNLOAD, METADATA, REPOSITORY};
+use jfr_testing::wait_until;
 
 use crate::target::{Target, assert_has, steps};
-use crate::wait::wait_until;
 
 #[test]
 fn a_recording_is_started_checked_dumped_and_stopped() {

@@ -5,10 +5,10 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use jfr_format::attach::listing;
+use jfr_testing::wait_until;
 
 use crate::program::OBSTACLE;
 use crate::target::{Target, assert_has};
-use crate::wait::wait_until;
 
 fn mode(path: &Path) -> Option<u32> {
     Some(fs::metadata(path).ok()?.mode() & 0o777)

@@ -3,9 +3,10 @@
 use std::fs;
 use std::os::unix::net::UnixStream;
 
+use jfr_testing::wait_until;
+
 use crate::program::OBSTACLE;
 use crate::target::{Target, assert_has, steps};
-use crate::wait::wait_until;
 
 #[test]
 fn without_a_recording_there_is_no_recorder_thread_and_no_repository() {

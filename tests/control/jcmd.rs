@@ -2,8 +2,9 @@
 
 use std::process::Output;
 
+use jfr_testing::jdk::Jdk;
+
 use crate::target::{Target, assert_has};
-use crate::tools::Jdk;
 
 fn jcmd(jdk: &Jdk, arguments: &str) -> Output {
     jdk.tool("jcmd").args(arguments.split(' ')).output().unwrap()

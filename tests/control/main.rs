@@ -10,8 +10,3 @@ mod init;
 mod jcmd;
 mod program;
 mod target;
-#[path = "../jdk/tools.rs"]
-#[allow(dead_code, reason = "this binary uses a part")]
-mod tools;
-#[path = "../support/wait.rs"]
-mod wait;

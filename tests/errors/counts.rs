@@ -7,10 +7,9 @@ use std::sync::{Arc, Barrier, mpsc};
 use std::{env, thread};
 
 use jfr::Event;
+use jfr_testing::{dump, isolated, read, record, start, wait_until};
 
-use crate::isolated::isolated;
 use crate::specimens::{alone, counts, fail, of_type, sum};
-use crate::support::{dump, read, record, start, wait_until};
 
 fn at_one_site(times: u64) {
     fail("shared", times);

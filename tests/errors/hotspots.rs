@@ -1,9 +1,9 @@
 //! `rust.ErrorHotspot` names the sites above its rate.
 
 use jfr::read::Event;
+use jfr_testing::{dump, start, wait_until};
 
 use crate::specimens::{alone, fail, of_type, recorded, sources};
-use crate::support::{dump, start, wait_until};
 
 /// With so long a period, the one report is at the stop.
 fn hotspots(options: &str) -> Vec<Event> {

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::isolated::isolated;
+use jfr_testing::jdk::Jdk;
+use jfr_testing::{isolated, start};
+
 use crate::specimens::fail;
-use crate::support::start;
-use crate::tools::Jdk;
 
 #[test]
 #[ignore = "needs JDK 17 and 25"]

@@ -4,9 +4,9 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use jfr::RecordingBuilder;
+use jfr_testing::start;
 
 use crate::specimens::{alone, fail, recorded, sum, texts};
-use crate::support::start;
 
 fn samples(options: &str) -> usize {
     recorded("rust.Error", options, || fail("noisy", 1000)).len()

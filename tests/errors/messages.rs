@@ -5,9 +5,9 @@ use std::error::Error;
 use std::fmt::{self, Display, Formatter};
 
 use jfr::errors;
+use jfr_testing::record;
 
 use crate::specimens::{alone, captured, counts, fail, of_type, texts};
-use crate::support::record;
 
 #[test]
 fn only_a_sample_is_formatted() {

@@ -73,10 +73,10 @@ fn the_programs_hook_runs_too_whenever_it_was_set() {
 #[test]
 fn a_dump_at_a_panic_has_that_panic() {
     alone(|| {
-        let _recording = crate::support::start("dumponpanic=true,filename=fault.jfr");
+        let _recording = jfr_testing::start("dumponpanic=true,filename=fault.jfr");
         panic_once();
-        crate::support::wait_until(|| std::fs::exists("fault.jfr").unwrap());
-        let events = of_type(&crate::support::read("fault.jfr".as_ref()), "rust.Panic");
+        jfr_testing::wait_until(|| std::fs::exists("fault.jfr").unwrap());
+        let events = of_type(&jfr_testing::read("fault.jfr".as_ref()), "rust.Panic");
         assert_eq!(texts(&events, "message"), ["once"]);
     });
 }

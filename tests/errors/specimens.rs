@@ -5,12 +5,11 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use jfr::read::Event;
-
-use crate::support::record;
+use jfr_testing::record;
 
 /// Runs the calling test in a process of its own, since a recording sees every thread's errors.
 pub(crate) fn alone(body: impl FnOnce()) {
-    crate::isolated::isolated("framenames=off", body);
+    jfr_testing::isolated("framenames=off", body);
 }
 
 /// Has this many errors of type `str`, at the caller's site.

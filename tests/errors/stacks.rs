@@ -6,8 +6,8 @@ use std::pin::{Pin, pin};
 
 use jfr::errors::RecordErr;
 use jfr::{instrument, record_errors};
+use jfr_testing::isolated;
 
-use crate::isolated::isolated;
 use crate::specimens::{finish, recorded};
 
 type Outcome = Result<(), &'static str>;

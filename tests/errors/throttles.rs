@@ -5,9 +5,9 @@ use std::time::Duration;
 use std::{fmt, thread};
 
 use jfr::{Event, RecordingBuilder, instrument};
+use jfr_testing::{dump, start};
 
 use crate::specimens::{alone, finish, of_type, recorded, texts};
-use crate::support::{dump, start};
 
 #[derive(Event)]
 #[name("test.Limited")]

@@ -7,9 +7,9 @@ use std::io;
 use anyhow::Context;
 use jfr::errors::{self, RecordErr};
 use jfr::{instrument, record_errors};
+use jfr_testing::record;
 
 use crate::specimens::{alone, captured, counts, finish, sources, texts};
-use crate::support::record;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot load")]

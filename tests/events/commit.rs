@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use jfr::{Event, Timed, Timer};
 
-use crate::{recorded, support, texts};
+use crate::{recorded, texts};
 
 #[derive(Event)]
 #[enabled(false)]
@@ -137,7 +137,7 @@ fn the_clock_stops_at_the_first_end_or_should_commit() {
 #[test]
 fn should_commit_decides_once() {
     let mut refused = None;
-    support::record(SLOW_ONLY, || {
+    jfr_testing::record(SLOW_ONLY, || {
         assert!(!refused.insert(Step { how: "refused" }.begin()).should_commit());
     });
     let events = steps(ON, || assert!(!refused.unwrap().should_commit()));
@@ -147,7 +147,7 @@ fn should_commit_decides_once() {
 #[test]
 fn one_begun_while_disabled_records_nothing() {
     let mut begun = None;
-    support::record("", || begun = Some((Step { how: "early" }.begin(), Step::timer())));
+    jfr_testing::record("", || begun = Some((Step { how: "early" }.begin(), Step::timer())));
     let (step, timer) = begun.unwrap();
     let events = steps(ON, || {
         step.commit();

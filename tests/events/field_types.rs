@@ -7,7 +7,7 @@ use jfr::{Event, FieldDescriptor, TimeUnit, Unit};
 use jfr_format::read::Value;
 use serde_json::json;
 
-use crate::{recorded, specimens, support, texts};
+use crate::{recorded, texts};
 
 /// Takes a value back to what the file holds.
 fn stored(value: Value<'_>, field: &FieldDescriptor) -> serde_json::Value {
@@ -41,9 +41,9 @@ fn stored(value: Value<'_>, field: &FieldDescriptor) -> serde_json::Value {
 
 #[test]
 fn every_field_type_and_unit_keeps_its_value() {
-    for specimen in specimens::all() {
+    for specimen in jfr_specimens::all() {
         let name = specimen.event_type.name();
-        let events = support::record("", &specimen.commit);
+        let events = jfr_testing::record("", &specimen.commit);
         let event = events.iter().find(|event| event.name() == name).expect(name);
         for expected in specimen.fields {
             let place = format!("{name}.{}", expected.name);
@@ -119,9 +119,9 @@ fn a_field_is_formatted_once_and_only_for_a_kept_event() {
             f.write_str(&"x".repeat(10_000))
         }),
     };
-    support::record("*.Shown#enabled=false", || event.commit());
-    support::record("*.Shown#threshold=1h", || event.commit());
+    jfr_testing::record("*.Shown#enabled=false", || event.commit());
+    jfr_testing::record("*.Shown#threshold=1h", || event.commit());
     assert_eq!(calls.get(), 0);
-    support::record("", || event.commit());
+    jfr_testing::record("", || event.commit());
     assert_eq!(calls.get(), 1);
 }

@@ -4,16 +4,13 @@ mod commit;
 mod field_types;
 mod hooks;
 mod metadata;
-mod specimens;
 mod structs;
-#[path = "../support/mod.rs"]
-mod support;
 
 use jfr_format::read::Event;
 
 /// The events of type `E` that `work` commits under these recording options.
 fn recorded<E: jfr::Event>(options: &str, work: impl FnOnce()) -> Vec<Event> {
-    let mut events = support::record(options, work);
+    let mut events = jfr_testing::record(options, work);
     events.retain(|event| event.name() == E::event_type().name());
     events
 }

@@ -3,8 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use crate::built::example;
-use crate::support::read;
+use jfr_testing::{example, read};
 
 #[test]
 fn sigterm_leaves_the_file_that_the_pod_manifest_names() {

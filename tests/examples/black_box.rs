@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use crate::built::example;
-use crate::support::read;
+use jfr_testing::{example, read};
 
 #[test]
 fn without_a_fault_nothing_is_written() {

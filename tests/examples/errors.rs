@@ -1,7 +1,6 @@
 //! One rare failure among a great many harmless errors.
 
-use crate::built::example;
-use crate::support::read;
+use jfr_testing::{example, read};
 
 #[test]
 fn the_count_is_exact_and_the_rare_failure_has_its_message_and_stack() {

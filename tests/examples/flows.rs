@@ -1,7 +1,6 @@
 //! The slowest function overall is not the bottleneck of the slow flow.
 
-use crate::built::example;
-use crate::support::read;
+use jfr_testing::{example, read};
 
 #[test]
 fn only_the_slow_flow_queries_and_the_intervals_have_every_request() {

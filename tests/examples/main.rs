@@ -5,8 +5,5 @@
 #[cfg(unix)]
 mod always_on;
 mod black_box;
-mod built;
 mod errors;
 mod flows;
-#[path = "../support/mod.rs"]
-mod support;

@@ -5,11 +5,12 @@ use std::os::unix::process::ExitStatusExt;
 use std::sync::Barrier;
 use std::{fs, ptr, thread};
 
-use crate::child::{Child, die, in_child};
+use jfr_testing::child::{Child, die, in_child};
+use jfr_testing::wait_until;
+
 use crate::specimens::{
     Account, BUFFERS, REPOSITORY, alone, alone_with, bytes_of, check, commit, entries, start_items,
 };
-use crate::support::wait_until;
 
 const PRIVATE: &str = "Buffers are in private memory";
 

@@ -14,13 +14,13 @@ use jfr::Event;
 use jfr::read::Reader;
 use jfr_format::attach::{self, Client, Reply, Request};
 use jfr_format::leftovers::Leftover;
+use jfr_testing::child::{Child, in_child};
+use jfr_testing::{start, wait_for, wait_until};
 
-use crate::child::{Child, in_child};
 use crate::logger::log_to;
 use crate::specimens::{
     Account, BUFFERS, REPOSITORY, alone, bytes_of, commit, drain, entries, of_items, start_items,
 };
-use crate::support::{start, wait_for, wait_until};
 
 /// More than the recorder has open in these tests.
 const NUMBERS: std::ops::Range<i32> = 3..40;

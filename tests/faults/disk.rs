@@ -5,14 +5,14 @@ use std::ops::Range;
 use std::{fs, process, thread};
 
 use jfr::RecordingBuilder;
+use jfr_testing::child::{Child, die, in_child};
+use jfr_testing::wait_until;
 
-use crate::child::{Child, die, in_child};
 use crate::shim;
 use crate::specimens::{
     Account, BUFFERS, REPOSITORY, alone, check, chunks, commit, drain, entries, of_items,
     start_items, wait_for_chunk_after,
 };
-use crate::support::wait_until;
 
 /// A recording's life, in which these file operations fail. Ends the process with 3 if none did.
 fn live_through(failing: Range<u64>, has_neighbour: bool) {

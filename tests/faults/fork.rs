@@ -12,13 +12,13 @@ use std::time::Duration;
 
 use jfr::read::Reader;
 use jfr::{Event, Recording, flow};
+use jfr_testing::child::{Child, die, in_child};
+use jfr_testing::{start, wait_until};
 
-use crate::child::{Child, die, in_child};
 use crate::specimens::{
     Account, BUFFERS, REPOSITORY, alone, bytes_of, check, chunks, commit, entries, own_socket,
     start_items,
 };
-use crate::support::{start, wait_until};
 
 #[derive(Event)]
 #[name("test.Traced")]

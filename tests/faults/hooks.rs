@@ -4,10 +4,10 @@ use std::fs;
 use std::sync::mpsc::channel;
 
 use jfr::Event;
+use jfr_testing::{start, wait_until};
 
 use crate::logger::log_to;
 use crate::specimens::{alone, check};
-use crate::support::{start, wait_until};
 
 #[derive(Event)]
 #[jfr(name = "test.Stuck", period = "100 ms")]

@@ -2,11 +2,11 @@
 
 use std::fs;
 
+use jfr_testing::jdk::Jdk;
 use serde_json::Value;
 
 use crate::shim;
 use crate::specimens::{alone, bytes_of, chunks, commit, drain, start_items, wait_for_chunk_after};
-use crate::tools::Jdk;
 
 #[test]
 #[ignore = "needs JDK 17 and 25"]

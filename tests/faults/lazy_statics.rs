@@ -6,8 +6,8 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use jfr_core::SetOnce;
+use jfr_testing::child::in_child;
 
-use crate::child::in_child;
 use crate::specimens::alone;
 
 /// What runs inside users' programs.

@@ -9,14 +9,11 @@
 #![allow(unsafe_code, reason = "these tests fork, set limits, and replace functions of libc")]
 
 mod buffers;
-mod child;
 mod deletion;
 mod descriptors;
 mod disk;
 mod fork;
 mod hooks;
-#[path = "../support/isolated.rs"]
-mod isolated;
 mod jdk;
 mod lazy_statics;
 mod logger;
@@ -25,9 +22,4 @@ mod secrets;
 mod shim;
 mod shortage;
 mod specimens;
-#[path = "../support/mod.rs"]
-mod support;
 mod time;
-#[path = "../jdk/tools.rs"]
-#[allow(dead_code, reason = "only the command `jfr` is needed here")]
-mod tools;

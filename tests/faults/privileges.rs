@@ -5,14 +5,14 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use jfr_format::leftovers::Run;
+use jfr_testing::child::{Child, die, in_child};
+use jfr_testing::wait_until;
 
-use crate::child::{Child, die, in_child};
 use crate::descriptors::forbid_a_private_table;
 use crate::logger::log_to;
 use crate::specimens::{
     Account, REPOSITORY, alone, bytes_of, chunks, commit, entries, start_items,
 };
-use crate::support::wait_until;
 
 const NOBODY: u32 = 65534;
 

@@ -4,9 +4,10 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::child::in_child;
+use jfr_testing::child::in_child;
+use jfr_testing::start;
+
 use crate::specimens::{BUFFERS, REPOSITORY, alone, bytes_of, chunks, commit, entries, own_socket};
-use crate::support::start;
 
 fn mode(path: impl AsRef<Path>) -> u32 {
     fs::metadata(path).unwrap().mode() & 0o777

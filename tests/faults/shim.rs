@@ -57,7 +57,7 @@ pub(crate) fn die_at_step_of_writing(step: i64) {
 
 fn take_step() {
     if STEPS_TO_LIVE.fetch_sub(1, SeqCst) == 0 {
-        crate::child::die();
+        jfr_testing::child::die();
     }
 }
 

@@ -5,10 +5,8 @@ use std::sync::Mutex;
 
 use jfr::Event;
 use jfr_format::read::Reader;
-
-use crate::child::{Child, die, in_child};
-use crate::isolated::isolated;
-use crate::support::wait_until;
+use jfr_testing::child::{Child, die, in_child};
+use jfr_testing::{isolated, wait_until};
 
 const MIB: u64 = 1 << 20;
 

@@ -9,8 +9,7 @@ use std::{fs, io, process};
 use jfr::read::Reader;
 use jfr::{Event, Recording};
 use jfr_format::attach::{self, Client, Reply, Request};
-
-use crate::support::{start, wait_until};
+use jfr_testing::{start, wait_until};
 
 #[derive(Event)]
 #[name("test.Item")]
@@ -25,7 +24,7 @@ pub(crate) const REPOSITORY: &str = "../repository";
 
 /// Runs the calling test in a process of its own, with more configuration.
 pub(crate) fn alone_with(configuration: &str, body: impl FnOnce()) {
-    crate::isolated::isolated(&format!("framenames=symbols,{configuration}"), || {
+    jfr_testing::isolated(&format!("framenames=symbols,{configuration}"), || {
         fs::create_dir(BUFFERS).unwrap();
         body();
     });

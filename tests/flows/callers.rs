@@ -5,10 +5,9 @@
 use std::hint::black_box;
 
 use jfr::flow;
+use jfr_testing::{isolated, start};
 
-use crate::isolated::isolated;
 use crate::outline::{outlined, outlines, profile};
-use crate::support::start;
 
 #[inline(never)]
 fn leaf() {

@@ -8,11 +8,10 @@ use std::{env, thread};
 use jfr::flow::{self, Capture};
 use jfr::read::Event;
 use jfr::{Event as _, Scope};
+use jfr_testing::jdk::Jdk;
+use jfr_testing::{isolated, read, record, start};
 
-use crate::isolated::isolated;
 use crate::outline::{job, step};
-use crate::support::{read, record, start};
-use crate::tools::Jdk;
 
 /// The values of a field in the events of a type.
 fn texts(events: &[Event], name: &str, field: &str) -> Vec<String> {

@@ -134,7 +134,7 @@ fn a_block_that_ends_after_its_flow_is_not_counted() {
 #[test]
 fn a_future_that_began_while_the_profiler_was_off_gives_its_blocks_to_nobody() {
     let mut early = pin!(async { (pause(1).await, step("early")) }.in_flow("early"));
-    let turn = crate::support::take_turn();
+    let turn = jfr_testing::take_turn();
     assert!(!poll_once(early.as_mut()));
     drop(turn);
     assert_eq!(outlined(|| _ = (flow::begin("f"), poll_once(early))), ["f"]);

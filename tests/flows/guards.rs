@@ -6,9 +6,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use jfr::flow::{self, Capture};
+use jfr_testing::take_turn;
 
 use crate::outline::{assert_times_add_up, job, outlined, outlines, profile, runs, step};
-use crate::support::take_turn;
 
 #[test]
 fn an_early_return_ends_the_guards() {

@@ -6,9 +6,9 @@ use std::thread;
 use std::time::Duration;
 
 use jfr::flow::{self, BlockStats, Capture, FlowExt, Snapshot};
+use jfr_testing::take_turn;
 
 use crate::outline::{assert_times_add_up, job, outlines, profile, runs, step};
-use crate::support::take_turn;
 use crate::waiting::{block_on, poll_once};
 
 /// There is one overflow, at the line that ends with a comment of `mark`.

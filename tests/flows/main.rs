@@ -8,17 +8,10 @@ mod futures;
 mod guards;
 mod identity;
 mod instrument;
-#[path = "../support/isolated.rs"]
-mod isolated;
 mod limits;
 mod model;
 mod monitoring;
 mod outline;
 mod output;
 mod scopes;
-#[path = "../support/mod.rs"]
-mod support;
-#[path = "../jdk/tools.rs"]
-#[allow(dead_code, reason = "only the command `jfr` is needed here")]
-mod tools;
 mod waiting;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use jfr::flow::{self, Handle};
+use jfr_testing::isolated;
 
-use crate::isolated::isolated;
 use crate::outline::{assert_times_add_up, format, outlines, profile};
 
 /// A block that runs `turns` times.

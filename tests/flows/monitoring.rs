@@ -6,10 +6,9 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use jfr::flow::{self, Capture};
+use jfr_testing::{dump, isolated, start, wait_for};
 
-use crate::isolated::isolated;
 use crate::outline::{job, outlines, runs};
-use crate::support::{dump, start, wait_for};
 
 fn alone(body: impl FnOnce()) {
     isolated("framenames=off", body);

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use jfr::flow::{self, BlockStats, Capture, Snapshot, Times};
-
-use crate::support::take_turn;
+use jfr_testing::take_turn;
 
 /// The figures of the result are consistent.
 pub(crate) fn profile(run: impl FnOnce()) -> Snapshot {

@@ -5,9 +5,9 @@ use std::thread;
 
 use jfr::Scope;
 use jfr::flow::{self, FlowExt};
+use jfr_testing::take_turn;
 
 use crate::outline::profile;
-use crate::support::take_turn;
 use crate::waiting::{block_on, pause};
 
 fn scope() -> u64 {

@@ -5,10 +5,11 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use jfr::http::Service;
+use jfr_testing::isolated;
+use jfr_testing::jdk::Jdk;
 
 use crate::client::Response;
-use crate::tools::Jdk;
-use crate::{MANY, alone, both, chunk_files, isolated, many_steps, step, steps};
+use crate::{MANY, alone, both, chunk_files, many_steps, step, steps};
 
 #[test]
 fn a_download_is_of_one_recording_or_of_all() {

@@ -4,9 +4,10 @@ use std::thread;
 
 use jfr::flow;
 use jfr::http::Service;
+use jfr_testing::isolated;
 use serde_json::{Value, json};
 
-use crate::{alone, both, isolated, wait_until};
+use crate::{alone, both, wait_until};
 
 pub(crate) const HOSTILE: &str = "a\"b\\c\n} 1\r\u{1b}[2J<script>";
 

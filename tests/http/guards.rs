@@ -4,9 +4,10 @@ use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
 
 use jfr::http::Service;
+use jfr_testing::isolated;
 
+use crate::both;
 use crate::client::Client;
-use crate::{both, isolated};
 
 #[test]
 fn it_serves_on_loopback_until_it_is_dropped() {

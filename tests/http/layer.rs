@@ -8,11 +8,12 @@ use axum::http::{Request, Response, StatusCode};
 use axum::routing::get;
 use jfr::flow::{self, FlowExt, Snapshot};
 use jfr::http::FlowLayer;
+use jfr_testing::isolated;
 use tower_layer::Layer;
 use tower_service::Service;
 
 use crate::client::Client;
-use crate::{in_axum, isolated};
+use crate::in_axum;
 
 fn summary(snapshot: &Snapshot) -> Vec<String> {
     let flows = snapshot.flows().iter();

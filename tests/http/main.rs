@@ -1,32 +1,22 @@
 //! The feature `http`, through real sockets on loopback: by itself, and mounted in axum.
 
-#[path = "../examples/built.rs"]
-mod built;
 mod client;
 mod downloads;
 mod flows;
 mod guards;
-#[path = "../support/isolated.rs"]
-mod isolated;
 mod layer;
 mod metrics;
 mod prometheus;
 mod routes;
 mod stalls;
-#[allow(dead_code, reason = "only `jfr` is run")]
-#[path = "../jdk/tools.rs"]
-mod tools;
-#[path = "../support/wait.rs"]
-mod wait;
 
 use std::{fs, thread};
 
 use jfr::Event;
 use jfr::http::Service;
+use jfr_testing::wait_until;
 
 use crate::client::Client;
-use crate::isolated::isolated;
-use crate::wait::wait_until;
 
 #[derive(Event)]
 #[name("demo.Step")]

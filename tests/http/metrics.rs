@@ -7,10 +7,11 @@ use jfr::Event;
 use jfr::errors::RecordErr;
 use jfr::flow;
 use jfr::http::Service;
+use jfr_testing::isolated;
 
 use crate::client::Client;
 use crate::flows::{HOSTILE, look_up};
-use crate::{Step, alone, isolated};
+use crate::{Step, alone};
 
 /// The value of each series, of which none may come twice.
 pub(crate) struct Scrape(pub(crate) BTreeMap<String, f64>);

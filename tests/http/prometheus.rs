@@ -8,12 +8,12 @@ use std::time::Duration;
 use std::{fs, net};
 
 use jfr::http::Service;
+use jfr_testing::{example, isolated};
 use serde_json::Value;
 
-use crate::built::example;
 use crate::client::Client;
 use crate::metrics::{Scrape, hostile_flow};
-use crate::{alone, isolated, wait_until};
+use crate::{alone, wait_until};
 
 struct Running(Child);
 

@@ -2,10 +2,11 @@
 
 use jfr::Event;
 use jfr::http::Service;
+use jfr_testing::isolated;
 use serde_json::json;
 
 use crate::client::Response;
-use crate::{Step, alone, both, in_axum, isolated, step, steps, wait_until};
+use crate::{Step, alone, both, in_axum, step, steps, wait_until};
 
 #[test]
 fn a_recording_is_started_changed_stopped_downloaded_and_closed() {

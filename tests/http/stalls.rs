@@ -4,9 +4,10 @@ use std::io::Read;
 use std::time::Duration;
 
 use jfr::http::Service;
+use jfr_testing::isolated;
 
 use crate::client::{Client, Response};
-use crate::{MANY, alone, both, chunk_files, isolated, many_steps, steps, wait_until};
+use crate::{MANY, alone, both, chunk_files, many_steps, steps, wait_until};
 
 /// No timeout helps a test that uses this one.
 fn patient() -> Service {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jfr::instrument;
 
-use crate::{finish, names, numbers, pause, recorded, support, texts};
+use crate::{finish, names, numbers, pause, recorded, texts};
 
 #[test]
 fn every_form_of_field_is_recorded_and_no_other_argument() {
@@ -115,7 +115,7 @@ fn a_field_is_evaluated_once_and_only_while_its_type_is_enabled() {
     let runs = Cell::new(0);
     let call_each = || _ = (plain(&runs), returning(&runs), finish(waiting(&runs)));
 
-    let turn = support::take_turn();
+    let turn = jfr_testing::take_turn();
     call_each();
     drop(turn);
     assert!(recorded("instrument.*#enabled=false", call_each).is_empty());
@@ -157,7 +157,7 @@ async fn fail() -> Result<(), Unprintable> {
 
 #[test]
 fn a_display_that_panics_loses_the_event_and_not_the_call() {
-    let mut events = support::record("", || {
+    let mut events = jfr_testing::record("", || {
         assert_eq!(show(Unprintable), 1);
         assert!(finish(fail()) == Err(Unprintable));
         assert_eq!(show("fine"), 1);

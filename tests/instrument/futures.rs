@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jfr::instrument;
 
-use crate::{assert_panics, cancel, finish, numbers, pause, poll_once, recorded, support, texts};
+use crate::{assert_panics, cancel, finish, numbers, pause, poll_once, recorded, texts};
 
 const STEP: Duration = Duration::from_millis(10);
 /// Allows for the difference between the recorder's clock and the system's.
@@ -70,7 +70,7 @@ fn an_async_function_that_is_never_polled_records_nothing() {
 #[test]
 fn a_future_begun_while_disabled_records_nothing() {
     let mut future = pin!(wait(1));
-    let turn = support::take_turn();
+    let turn = jfr_testing::take_turn();
     assert!(poll_once(future.as_mut()).is_pending());
     drop(turn);
     assert!(recorded("", || finish(future)).is_empty());

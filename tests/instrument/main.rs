@@ -14,8 +14,6 @@ mod returned;
 mod scopes;
 mod sizes;
 mod stacks;
-#[path = "../support/mod.rs"]
-mod support;
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -25,7 +23,7 @@ use jfr_format::read::Event;
 
 /// The events of this program's own types that `work` commits. Each thread's are in order.
 fn recorded(options: &str, work: impl FnOnce()) -> Vec<Event> {
-    let mut events = support::record(options, work);
+    let mut events = jfr_testing::record(options, work);
     events.retain(|event| event.name().starts_with("instrument."));
     events
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jfr::{EventType, Unit, instrument};
 
-use crate::{finish, names, recorded, support, texts};
+use crate::{finish, names, recorded, texts};
 
 fn listed(name: &str) -> &'static EventType {
     let name = format!("instrument.metadata.{name}");
@@ -99,9 +99,9 @@ fn a_type_is_listed_before_its_first_call() {
 
 #[test]
 fn a_type_is_declared_in_a_recording_without_its_events() {
-    let _turn = support::take_turn();
+    let _turn = jfr_testing::take_turn();
     let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
-    support::start("").dump(&file).unwrap();
+    jfr_testing::start("").dump(&file).unwrap();
     let chunk = jfr_format::read::Reader::open(&file).unwrap().chunks().next().unwrap().unwrap();
     let declared = chunk.event_type("instrument.metadata.unused").unwrap();
     assert_eq!(declared.description(), Some("Is never called."));

@@ -133,7 +133,7 @@ fn a_chain_of_calls_takes_at_most_twice_the_stack() {
     fn used(future: std::pin::Pin<Box<dyn Future<Output = usize>>>) -> usize {
         stack_position() - crate::finish(black_box(future))
     }
-    let _turn = crate::support::take_turn();
+    let _turn = jfr_testing::take_turn();
     let (bare, watched) = (used(Box::pin(bare::a())), used(Box::pin(with_all_options::a())));
     // An optimized build has next to no frames without the attribute.
     assert!(watched <= 2 * bare.max(4096), "from {bare} to {watched} bytes");

@@ -2,15 +2,7 @@
 //!
 //! `JDK17_HOME` and `JDK25_HOME` say where they are.
 
-#[cfg(target_os = "linux")]
-#[path = "../support/isolated.rs"]
-mod isolated;
-#[path = "../support/late.rs"]
-mod late;
 mod sample;
-#[path = "../events/specimens.rs"]
-mod specimens;
-mod tools;
 #[cfg(target_os = "linux")]
 mod views;
 
@@ -18,11 +10,11 @@ use std::collections::BTreeSet;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use jfr::{TimeUnit, Unit};
+use jfr_specimens::Expected;
+use jfr_testing::jdk::Jdk;
 use serde_json::{Value, json};
 
 use crate::sample::{JOB_LINE, JOB_TIME, ROUNDS, SAMPLE, WORKERS};
-use crate::specimens::Expected;
-use crate::tools::Jdk;
 
 const JOBS: usize = ROUNDS * WORKERS.len();
 
@@ -63,7 +55,7 @@ fn date(stored: &Value) -> (&'static str, &'static str) {
 fn recording_file_reads_every_value() {
     for jdk in Jdk::both() {
         let events = jdk.events(&SAMPLE.file);
-        for specimen in specimens::all() {
+        for specimen in jfr_specimens::all() {
             for event in of_type(&events, specimen.event_type.name(), ROUNDS) {
                 for Expected { name, kind, stored, .. } in &specimen.fields {
                     let field = &event["fields"][name];
@@ -106,7 +98,7 @@ fn summary_counts_every_event_and_chunk() {
         assert_lines_start(&summary, &format!("Chunks: {}", 2 * ROUNDS + 1), 1);
         assert_lines_start(&summary, &format!("sample.Job {JOBS} "), 1);
         assert_lines_start(&summary, "sample.Unused 0 ", 1);
-        for specimen in specimens::all() {
+        for specimen in jfr_specimens::all() {
             assert_lines_start(&summary, &format!("{} {ROUNDS} ", specimen.event_type.name()), 1);
         }
     }
@@ -153,7 +145,7 @@ fn print_shows_every_value_in_its_unit() {
     for jdk in Jdk::both() {
         let text = jdk.jfr("print", &SAMPLE.file);
         let mut faults = Vec::new();
-        for specimen in specimens::all() {
+        for specimen in jfr_specimens::all() {
             let start = text.find(&format!("{} {{", specimen.event_type.name())).unwrap();
             for Expected { name, kind, stored, printed } in specimen.fields {
                 let shown = text[start..].split(&format!("\n  {name} = ")).nth(1).expect(name);
@@ -190,7 +182,7 @@ fn json_holds_every_value() {
         let json: Value = serde_json::from_str(&jdk.jfr("print --json", &SAMPLE.file)).unwrap();
         let events = json["recording"]["events"].as_array().unwrap();
         let mut faults = Vec::new();
-        for specimen in specimens::all() {
+        for specimen in jfr_specimens::all() {
             let values = &of_type(events, specimen.event_type.name(), ROUNDS)[0]["values"];
             for Expected { name, kind, stored, .. } in specimen.fields {
                 let field = specimen.event_type.field(name).unwrap();
@@ -255,11 +247,11 @@ fn view_shows_tables() {
 
     let counts = view("events-by-count");
     assert_lines_start(&counts, &format!("Sample Job {JOBS}"), 1);
-    assert_lines_start(&counts, &format!("{} 1", late::NAME), 1);
-    let late = view(late::NAME);
+    assert_lines_start(&counts, &format!("{} 1", jfr_testing::late::NAME), 1);
+    let late = view(jfr_testing::late::NAME);
     assert_eq!(late.matches("jdk::sample").count(), 1, "{late}");
     assert_lines_start(&view("recording"), "Event Count: ", 1);
-    for specimen in specimens::all() {
+    for specimen in jfr_specimens::all() {
         let name = specimen.event_type.name();
         assert_lines_start(&counts, &format!("{name} {ROUNDS}"), 1);
         assert_lines_start(&view(name), name, 1);

@@ -6,9 +6,7 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use jfr::{Event, Recording};
-
-use crate::late::Late;
-use crate::specimens;
+use jfr_testing::late::Late;
 
 /// One job, größer als 世界.
 #[derive(Event)]
@@ -65,7 +63,7 @@ pub(crate) static SAMPLE: LazyLock<Sample> = LazyLock::new(|| {
     let start = SystemTime::now();
     let recording = Recording::builder().destination(&file).start().unwrap();
     Tuple(1, "quote \" slash \\ line \n nul \0").commit();
-    let specimens = specimens::all();
+    let specimens = jfr_specimens::all();
     for round in 0..ROUNDS {
         // Its start and its stop each begin a new chunk.
         let other = Recording::builder().start().unwrap();

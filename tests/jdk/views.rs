@@ -8,9 +8,9 @@ use std::{env, thread};
 
 use jfr_format::raw::{Encoding, Field};
 use jfr_format::read::Reader;
+use jfr_testing::isolated;
+use jfr_testing::jdk::Jdk;
 
-use crate::isolated::isolated;
-use crate::tools::Jdk;
 use crate::{assert_lines_start, lines};
 
 const TYPES: [&str; 12] = [

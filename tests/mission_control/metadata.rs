@@ -6,7 +6,6 @@ use jfr::{Event, TimeUnit, Unit};
 use jfr_format::raw::{Annotation, Encoding, Field, Metadata, Record};
 
 use crate::sample::{Job, chunks, classes, elements, event_classes, fields, native, some};
-use crate::{late, specimens};
 
 const UNITS: [&str; 6] =
     ["DataAmount", "Timespan", "Timestamp", "Percentage", "Frequency", "MemoryAddress"];
@@ -36,7 +35,7 @@ fn all_metadata() -> Vec<Metadata> {
 fn a_descriptor_read_back_equals_the_derived_one() {
     let chunks = chunks();
     let listed: Vec<_> = jfr::event_types().collect();
-    let specimens = specimens::all().map(|specimen| specimen.event_type);
+    let specimens = jfr_specimens::all().map(|specimen| specimen.event_type);
     for derived in [Job::event_type(), native::event_type()].iter().chain(&specimens) {
         assert!(listed.contains(derived), "{}", derived.name());
     }
@@ -115,7 +114,7 @@ fn a_type_id_has_one_name_and_a_name_one_id() {
 #[test]
 fn the_first_chunk_declares_every_type() {
     let first = chunks()[0].metadata();
-    assert!(first.index_named(late::NAME).is_some());
+    assert!(first.index_named(jfr_testing::late::NAME).is_some());
     assert!(classes().iter().all(|class| first.index_named(&class.name).is_some()));
 }
 

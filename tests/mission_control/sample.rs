@@ -7,9 +7,7 @@ use std::time::Duration;
 use jfr::{Event, Recording};
 use jfr_format::raw::{Chunk, Class, Element, Field, Record, Slot};
 use jfr_format::read::{self, Reader, Struct, Value};
-
-use crate::late::Late;
-use crate::{specimens, support};
+use jfr_testing::late::Late;
 
 /// One job.
 #[derive(Event)]
@@ -47,7 +45,7 @@ impl<const N: usize> Work for [Thread; N] {
 
 /// Commits from this thread and from new ones, and mentions threads that never commit.
 fn commit_everything() {
-    specimens::all().iter().for_each(|specimen| (specimen.commit)());
+    jfr_specimens::all().iter().for_each(|specimen| (specimen.commit)());
     native(1, "").commit();
     let idle = || thread::spawn(thread::current).join().unwrap();
     let here = thread::current();
@@ -74,7 +72,7 @@ fn was_flushed_between_events(chunk: &read::Chunk) -> bool {
 }
 
 pub(crate) static BYTES: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let recording = support::start("");
+    let recording = jfr_testing::start("");
     commit_everything();
     // The second and third chunks have no events, and hardly any length.
     (0..3).for_each(|_| drop(dump(&recording)));

@@ -6,9 +6,9 @@ use std::thread;
 use std::time::Duration;
 
 use jfr::{Dump, Event, Recording};
+use jfr_testing::{start, wait_until};
 
 use crate::specimens::{Detail, Item, alone, bytes_of, item, items, numbers, runs};
-use crate::support::{start, wait_until};
 
 fn details(recording: &Recording) -> Vec<u64> {
     numbers(&bytes_of(recording.window()), "test.Detail")

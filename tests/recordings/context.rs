@@ -9,9 +9,9 @@ use jfr::Event;
 use jfr::read::{Chunk, Reader};
 #[cfg(target_os = "linux")]
 use jfr_format::module::Module;
+use jfr_testing::start;
 
 use crate::specimens::{Detail, alone, bytes_of, commit, events, pause};
-use crate::support::start;
 
 #[derive(Event)]
 #[name("test.Version")]
@@ -135,7 +135,7 @@ fn a_dump_with_no_settings_tells_only_what_its_events_need() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_dump_with_no_settings_lists_the_binaries_of_its_unnamed_frames() {
-    crate::isolated::isolated("framenames=off", || {
+    jfr_testing::isolated("framenames=off", || {
         let own = start("settings=none,test.Item#enabled=true,test.Item#stackTrace=true");
         commit(0..1, 10);
         let bytes = bytes_of(own.window());

@@ -5,10 +5,10 @@ use std::process::{self, Command, Output};
 use std::{env, panic, thread};
 
 use jfr::Event;
+use jfr_testing::start;
 use tempfile::TempDir;
 
 use crate::specimens::{item, items_in, names_in};
-use crate::support::start;
 
 const MARK: &str = "JFR_TEST_IS_ENDING";
 
@@ -95,7 +95,7 @@ fn a_panic_that_ends_the_program_during_a_pause_is_written() {
         start("dumponpanic=true,filename=a.jfr,dumponexit=false").detach();
         item(1).commit();
         panic::catch_unwind(|| panic!("on purpose")).unwrap_err();
-        crate::support::wait_until(|| std::fs::exists("a.jfr").unwrap());
+        jfr_testing::wait_until(|| std::fs::exists("a.jfr").unwrap());
         item(2).commit();
         panic!("on purpose");
     });
@@ -146,7 +146,7 @@ fn a_fatal_panic_right_after_a_trigger_is_written() {
         start("dumponpanic=true,filename=a.jfr,disk=false").detach();
         panic::set_hook(Box::new(|_| process::abort()));
         jfr::trigger("in trouble");
-        crate::support::wait_until(|| std::fs::exists("a.jfr").unwrap());
+        jfr_testing::wait_until(|| std::fs::exists("a.jfr").unwrap());
         item(1).commit();
         panic!("on purpose");
     });

@@ -5,9 +5,9 @@ use std::sync::mpsc;
 use std::{fs, thread};
 
 use jfr::{Dump, Event, RecordingState};
+use jfr_testing::{start, wait_until};
 
 use crate::specimens::{alone, bytes_of, commit, item, items, items_in, names_in, runs};
-use crate::support::{start, wait_until};
 
 #[test]
 fn a_failed_dump_names_its_cause_and_the_recording_goes_on() {

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::{fs, panic, thread};
 
 use jfr::{Event, RecordingState};
+use jfr_testing::{start, wait_until};
 
 use crate::specimens::{alone, commit, events, item, items_in, names_in};
-use crate::support::{start, wait_until};
 
 fn panic_and_go_on() {
     panic::catch_unwind(|| panic!("on purpose")).unwrap_err();
@@ -86,7 +86,7 @@ fn a_trigger_returns_while_a_dump_is_stuck() {
 
 #[test]
 fn a_trigger_loses_its_event_rather_than_wait_for_room() {
-    crate::isolated::isolated("memorysize=1m", || {
+    jfr_testing::isolated("memorysize=1m", || {
         let recording = start("disk=false,maxsize=1m,overflow=block");
         let reason = "x".repeat(50_000);
         wait_until(|| {

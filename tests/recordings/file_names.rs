@@ -4,9 +4,9 @@ use std::path::Path;
 use std::{env, fs, process};
 
 use jfr::{Dump, Event};
+use jfr_testing::start;
 
 use crate::specimens::{alone, item, items_in, names_in};
-use crate::support::start;
 
 /// `name` must be `start`, a time, and the extension.
 #[track_caller]
@@ -77,7 +77,7 @@ fn a_destination_stays_where_it_was_when_the_working_folder_changes() {
         let recording = start("filename=a.jfr,dumponpanic=true");
         env::set_current_dir(home).unwrap();
         std::panic::catch_unwind(|| panic!("on purpose")).unwrap_err();
-        crate::support::wait_until(|| names_in("100%p") == ["a.jfr"]);
+        jfr_testing::wait_until(|| names_in("100%p") == ["a.jfr"]);
         item(1).commit();
         drop(recording);
         assert_eq!(items_in("100%p/a.jfr"), [1]);

@@ -5,10 +5,10 @@ use std::fs;
 use std::path::Path;
 
 use jfr::read::Reader;
+use jfr_testing::jdk::Jdk;
 
 use crate::context::dumps;
 use crate::specimens::alone;
-use crate::tools::Jdk;
 
 fn counts_in(summary: &str) -> BTreeMap<String, usize> {
     let count = |line: &str| {

@@ -3,9 +3,9 @@
 use std::fs;
 
 use jfr::Event;
+use jfr_testing::{start, wait_until};
 
 use crate::specimens::{alone, bytes_of, commit, item, items, names_in, runs};
-use crate::support::{start, wait_until};
 
 #[test]
 fn it_touches_no_disk_until_it_is_dumped() {

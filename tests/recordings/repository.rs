@@ -5,8 +5,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 use std::{fs, thread};
 
+use jfr_testing::start;
+
 use crate::specimens::{alone, bytes_of, commit, runs};
-use crate::support::start;
 
 const MB: u64 = 1 << 20;
 

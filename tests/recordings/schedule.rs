@@ -5,9 +5,9 @@ use std::{fs, thread};
 
 use jfr::RecordingState::{Delayed, Running, Stopped};
 use jfr::{Event, Recording};
+use jfr_testing::{start, wait_until};
 
 use crate::specimens::{Item, alone, commit, item, items, items_in, names_in};
-use crate::support::{start, wait_until};
 
 const HOUR: Duration = Duration::from_secs(3600);
 

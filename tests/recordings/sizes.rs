@@ -5,9 +5,9 @@ use std::hint::black_box;
 use std::thread;
 
 use jfr::{Event, Recording};
+use jfr_testing::start;
 
 use crate::specimens::{Item, alone, bytes_of, commit, events, item, runs};
-use crate::support::start;
 
 /// The size that the error names, if the limit is too small.
 fn least_size(recording: &Recording) -> u64 {
@@ -167,7 +167,7 @@ fn empty_chunks_do_not_push_the_events_out_of_a_dump() {
 
 #[test]
 fn a_limit_on_the_dump_takes_the_newest_events() {
-    crate::isolated::isolated("maxchunksize=256k", || {
+    jfr_testing::isolated("maxchunksize=256k", || {
         let limits = Vec::from_iter(limits(3 << 20));
         let recording = start("overflow=block");
         let end = fill_with(4 << 20, 500);

@@ -28,7 +28,7 @@ pub(crate) struct Detail {
 
 /// Runs the calling test in a process of its own.
 pub(crate) fn alone(body: impl FnOnce()) {
-    crate::isolated::isolated("framenames=symbols", body);
+    jfr_testing::isolated("framenames=symbols", body);
 }
 
 pub(crate) fn item(number: u64) -> Item<'static> {

@@ -4,9 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use jfr::{Dump, Event, Recording};
 use jfr_annotations::When;
+use jfr_testing::start;
 
 use crate::specimens::{alone, bytes_of, commit, item, items, names_in, pause, runs};
-use crate::support::start;
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -46,7 +46,7 @@ fn a_window_cuts_types_that_have_no_duration() {
             let events = crate::specimens::events(&bytes_of(window), "jdk.PhysicalMemory");
             events.iter().map(jfr::read::Event::start_time).collect()
         };
-        crate::support::wait_until(|| !times(recording.window()).is_empty());
+        jfr_testing::wait_until(|| !times(recording.window()).is_empty());
         std::thread::sleep(Duration::from_millis(50));
         let begin = pause();
         item(1).commit();

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 use jfr::Event;
+use jfr_testing::{dump, isolated, read, start};
 
 use crate::events::{Note, step, steps};
-use crate::isolated::isolated;
-use crate::support::{dump, read, start};
 
 fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()

@@ -6,10 +6,9 @@ use std::{fs, thread};
 
 use jfr::Event;
 use jfr_format::read::{self, Reader};
+use jfr_testing::{isolated, read, record, start};
 
 use crate::events::{Note, lost, named, number, step, steps};
-use crate::isolated::isolated;
-use crate::support::{read, record, start};
 
 /// How many events [`flood`] commits.
 const FLOOD: u64 = 4 * 1000;

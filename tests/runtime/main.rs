@@ -4,16 +4,12 @@
 
 mod events;
 mod files;
-#[path = "../support/isolated.rs"]
-mod isolated;
 mod limits;
 mod nesting;
 #[cfg(target_os = "linux")]
 mod process;
 mod recordings;
 mod settings_files;
-#[path = "../support/mod.rs"]
-mod support;
 mod threads;
 mod time;
 mod types;

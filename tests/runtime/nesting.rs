@@ -3,10 +3,9 @@
 use std::{fmt, panic};
 
 use jfr::Event;
+use jfr_testing::{isolated, record};
 
 use crate::events::{lost, named, step, steps};
-use crate::isolated::isolated;
-use crate::support::record;
 
 #[derive(Event)]
 #[name("test.Shown")]

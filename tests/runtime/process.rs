@@ -9,10 +9,9 @@ use std::{env, fs, process, thread};
 
 use jfr::Recording;
 use jfr_format::read::Event;
+use jfr_testing::{dump, isolated, start};
 
 use crate::events::{lost, named, step};
-use crate::isolated::isolated;
-use crate::support::{dump, start};
 
 const BURN: Duration = Duration::from_millis(300);
 const MIB: u64 = 1 << 20;

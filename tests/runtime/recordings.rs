@@ -4,10 +4,9 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use jfr::{Config, Event, Recording, RecordingBuilder};
+use jfr_testing::{dump, isolated, record, start};
 
 use crate::events::{Step, named, number, step, steps};
-use crate::isolated::isolated;
-use crate::support::{dump, record, start};
 
 #[test]
 fn overlapping_recordings_each_hold_their_own_time() {

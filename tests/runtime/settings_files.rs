@@ -5,9 +5,7 @@ use std::sync::Mutex;
 use std::{env, fs, mem};
 
 use jfr::{Event, RecordingBuilder};
-
-use crate::isolated::isolated;
-use crate::support::{dump, start, take_turn};
+use jfr_testing::{dump, isolated, start, take_turn};
 
 #[derive(Event)]
 #[name("jfc.Loud")]

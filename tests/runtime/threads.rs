@@ -6,10 +6,9 @@ use std::sync::{Barrier, mpsc};
 use std::{fs, thread};
 
 use jfr_format::read::Reader;
+use jfr_testing::{dump, isolated, record, start, wait_until};
 
 use crate::events::{lost, named, number, step, steps};
-use crate::isolated::isolated;
-use crate::support::{dump, record, start, wait_until};
 
 fn commit_and_sleep_for_good(number: u64) {
     let (done, committed) = mpsc::channel();

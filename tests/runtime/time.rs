@@ -6,10 +6,9 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use jfr::Event;
+use jfr_testing::{isolated, record};
 
 use crate::events::{Step, named, step, steps};
-use crate::isolated::isolated;
-use crate::support::record;
 
 /// Allows for the estimate of the counter's rate, and for a wall clock that is being adjusted.
 const SLACK: Duration = Duration::from_millis(5);

@@ -5,10 +5,9 @@ use std::sync::Barrier;
 use std::{fs, thread};
 
 use jfr::Event;
+use jfr_testing::{dump, isolated, record, start};
 
 use crate::events::{lost, named, number};
-use crate::isolated::isolated;
-use crate::support::{dump, record, start};
 
 macro_rules! twins {
     ($($number:literal)*) => {

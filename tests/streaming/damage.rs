@@ -5,10 +5,9 @@ use std::path::Path;
 
 use jfr::read::{ErrorKind, Follower};
 use jfr_format::header::Header;
+use jfr_testing::{isolated, start};
 
 use crate::events::{number, step};
-use crate::isolated::isolated;
-use crate::support::start;
 
 /// Two chunks in a row, with the steps 0 and 1. The second is marked as the last.
 fn two_chunks() -> [Vec<u8>; 2] {

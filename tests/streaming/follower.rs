@@ -4,11 +4,11 @@ use std::fs;
 
 use jfr::Event;
 use jfr::read::{ErrorKind, Follower};
+use jfr_testing::late::Late;
+use jfr_testing::start;
 
 use crate::events::{Note, assert_each_once, is_own, load, number, step, steps};
-use crate::late::{self, Late};
 use crate::program::{Rerun, pause};
-use crate::support::start;
 
 fn follow(rerun: &Rerun) -> Follower {
     Follower::open(rerun.base()).unwrap().only(["test.Step"])
@@ -105,7 +105,10 @@ fn types_and_stacks_of_a_later_flush_are_known_while_earlier_events_are_held() {
     let first = follower.next().unwrap().unwrap();
     program.resume();
     let later: Vec<_> = follower.map(Result::unwrap).collect();
-    assert_eq!(later.iter().map(|it| it.name()).collect::<Vec<_>>(), [late::NAME, "other.Note"]);
+    assert_eq!(
+        later.iter().map(|it| it.name()).collect::<Vec<_>>(),
+        [jfr_testing::late::NAME, "other.Note"]
+    );
     assert!(later[1].stack_trace().is_some());
     assert_eq!(number(&first), 7);
 }

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::process::Command;
 
 use jfr::read::Follower;
+use jfr_testing::start;
 
 use crate::events::{assert_each_once, number, step, steps};
 use crate::program::{Program, Rerun, pause};
-use crate::support::start;
 
 fn java(version: u32, options: &[&str], source: &str) -> Command {
     let variable = format!("JDK{version}_HOME");

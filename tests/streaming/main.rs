@@ -5,12 +5,6 @@
 mod damage;
 mod events;
 mod follower;
-#[path = "../support/isolated.rs"]
-mod isolated;
 mod jdk;
-#[path = "../support/late.rs"]
-mod late;
 mod program;
 mod subscription;
-#[path = "../support/mod.rs"]
-mod support;

@@ -5,12 +5,11 @@ use std::time::Duration;
 use std::{fmt, fs, panic, thread};
 
 use jfr::{Event, Missed, Subscription, SubscriptionBuilder, read};
+use jfr_testing::late::Late;
+use jfr_testing::{dump, isolated, start};
 
 use crate::events::{Note, PATIENCE, Step, assert_each_once, is_own, load, number, step, steps};
-use crate::isolated::isolated;
-use crate::late::{self, Late};
 use crate::program::Rerun;
-use crate::support::{dump, start};
 
 fn to_steps() -> SubscriptionBuilder {
     Subscription::builder().subscribe("test.Step")
@@ -49,7 +48,7 @@ fn events_come_while_it_runs_on_a_thread_of_its_own_and_late_types_too() {
         Late.commit();
         assert_eq!(
             seen.recv_timeout(PATIENCE).unwrap(),
-            late::NAME.to_owned() + " on jfr-subscriber"
+            jfr_testing::late::NAME.to_owned() + " on jfr-subscriber"
         );
         subscription.unwrap().stop();
         assert!(!Step::is_enabled());

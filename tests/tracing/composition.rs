@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use jfr_testing::isolated;
 use tracing::subscriber::with_default;
 use tracing::{Subscriber, debug, debug_span, info_span, warn};
 use tracing_subscriber::filter::LevelFilter;
@@ -11,7 +12,6 @@ use tracing_subscriber::layer::Context;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Layer, registry};
 
-use crate::isolated::isolated;
 use crate::scope;
 
 #[derive(Clone, Default)]

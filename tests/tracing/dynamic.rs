@@ -5,9 +5,8 @@ use std::time::Duration;
 use jfr::dynamic::{Field, Kind, Type, TypeBuilder, Value};
 use jfr::test::capture;
 use jfr::{Scope, TimeUnit, Unit};
+use jfr_testing::{isolated, read, record, start};
 
-use crate::isolated::isolated;
-use crate::support::{read, record, start};
 use crate::{named, scope, text};
 
 pub(crate) fn of_all_kinds(name: &str) -> Type {

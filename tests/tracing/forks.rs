@@ -2,18 +2,14 @@
 
 #![allow(unsafe_code, reason = "only libc can fork")]
 
-#[path = "../faults/child.rs"]
-#[allow(dead_code, reason = "no child is killed here")]
-mod child;
-
 use std::sync::Barrier;
 use std::thread;
 use std::time::Duration;
 
 use jfr::dynamic::Type;
+use jfr_testing::child::in_child;
+use jfr_testing::isolated;
 
-use self::child::in_child;
-use crate::isolated::isolated;
 use crate::with_layer;
 
 /// Keeps the thread that warns of a clash of names in the middle of adding its call site.

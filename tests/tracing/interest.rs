@@ -5,15 +5,14 @@ use std::sync::mpsc::channel;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use jfr_testing::{dump, isolated, start};
 use tracing::subscriber::{Interest, set_global_default, with_default};
 use tracing::{Level, Metadata, Subscriber, debug, debug_span, enabled, info};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Layer, registry};
 
-use crate::isolated::isolated;
 use crate::named;
-use crate::support::{dump, start};
 
 fn install() {
     set_global_default(registry().with(jfr::tracing::layer())).unwrap();

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use jfr_testing::jdk::Jdk;
+use jfr_testing::{isolated, start};
+
 use crate::dynamic::{VALUES, of_all_kinds};
-use crate::isolated::isolated;
-use crate::support::start;
-use crate::tools::Jdk;
 use crate::with_layer;
 
 #[test]

@@ -2,10 +2,9 @@
 
 use std::sync::Mutex;
 
+use jfr_testing::{isolated, start};
 use tracing_log::LogTracer;
 
-use crate::isolated::isolated;
-use crate::support::start;
 use crate::{capture, named, text};
 
 #[test]

@@ -8,19 +8,12 @@ mod fields;
 #[cfg(target_os = "linux")]
 mod forks;
 mod interest;
-#[path = "../support/isolated.rs"]
-mod isolated;
 mod jdk;
 mod log_records;
 mod neighbours;
 mod scopes;
 mod server;
 mod settings;
-#[path = "../support/mod.rs"]
-mod support;
-#[path = "../jdk/tools.rs"]
-#[allow(dead_code, reason = "only some of the tools are needed here")]
-mod tools;
 
 use std::borrow::Cow;
 

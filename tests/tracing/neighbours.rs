@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use jfr_testing::{dump, isolated, start};
 use tracing::field::{Empty, Field};
 use tracing::span::{Attributes, Id, Record};
 use tracing::subscriber::with_default;
@@ -14,8 +15,6 @@ use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::{Layer, Registry, registry, reload};
 
-use crate::isolated::isolated;
-use crate::support::{dump, start};
 use crate::{named, text};
 
 /// A layer that writes down all that it is told, as a console would print it.

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use jfr::{Event, Scope, flow};
+use jfr_testing::record;
 use tracing::{info, info_span, trace_span};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 
-use crate::support::record;
 use crate::{capture, named, scope, with_layer};
 
 #[derive(Event)]

@@ -8,12 +8,11 @@ use std::thread;
 use axum::Router;
 use axum::routing::get;
 use jfr::Event;
+use jfr_testing::{dump, isolated, start};
 use tower_http::trace::TraceLayer;
 use tracing_subscriber::prelude::*;
 
-use crate::isolated::isolated;
 use crate::scopes::Step;
-use crate::support::{dump, start};
 use crate::{named, scope, text};
 
 async fn item(uri: axum::http::Uri) -> &'static str {

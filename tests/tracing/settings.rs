@@ -3,9 +3,9 @@
 use std::time::Duration;
 use std::{fmt, thread};
 
+use jfr_testing::{dump, record, start, take_turn};
 use tracing::{debug, error, info, info_span, trace, warn};
 
-use crate::support::{dump, record, start, take_turn};
 use crate::{named, text, with_layer};
 
 #[test]

@@ -7,7 +7,3 @@ mod reach;
 mod replies;
 mod tail;
 mod target;
-#[path = "../../../tests/support/wait.rs"]
-mod wait;
-#[path = "../support/workplace.rs"]
-mod workplace;

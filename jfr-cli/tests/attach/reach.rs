@@ -5,10 +5,11 @@ use std::os::unix::net::UnixListener;
 use std::process::Stdio;
 use std::{env, fs};
 
+use jfr_testing::wait_until;
+use jfr_testing::workplace::{Workplace, jdk_tool};
+
 use crate::tail::Tail;
 use crate::target::{Target, ticks};
-use crate::wait::wait_until;
-use crate::workplace::{Workplace, jdk_tool};
 
 fn program() -> Option<String> {
     Some(env::current_exe().ok()?.file_name()?.to_str()?.to_owned())

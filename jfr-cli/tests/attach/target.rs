@@ -8,9 +8,8 @@ use std::process::{self, Child, ChildStdout, Command, Stdio};
 use std::{env, thread};
 
 use jfr_format::attach::{self, Request, listing};
-
-use crate::wait::wait_until;
-use crate::workplace::{Outcome, Workplace};
+use jfr_testing::wait_until;
+use jfr_testing::workplace::{Outcome, Workplace};
 
 /// `program` calls `jfr::init()`. `mock` answers each request with its file `reply`, or not at all.
 const ROLE: &str = "RJFR_TEST_ROLE";

@@ -1,9 +1,9 @@
 //! Constants that would make endless text.
 
 use jfr_format::write::Payload;
+use jfr_testing::by_hand::Chunk;
 use serde_json::json;
 
-use crate::by_hand::Chunk;
 use crate::{events, print};
 
 /// One event, which refers to the first of `count` constants. Each refers to the next in each field.

@@ -1,8 +1,8 @@
 //! JSON and XML, byte for byte beside those of JDK 25.
 
 use jfr_format::read::Reader;
+use jfr_testing::workplace::{Workplace, jdk_tool, sample};
 
-use crate::workplace::{Workplace, jdk_tool, sample};
 use crate::{events, shop};
 
 /// Compares chunk by chunk, since the JDK reads a whole file by the clock of its first.

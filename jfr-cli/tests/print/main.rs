@@ -1,21 +1,15 @@
 //! `rjfr print`: its JSON and XML, its order and its filters.
 
-#[expect(dead_code, reason = "the reader's tests use the rest")]
-#[path = "../../../jfr-format/tests/read/by_hand.rs"]
-mod by_hand;
 mod hostile;
 mod jdk;
-#[path = "../support/workplace.rs"]
-mod workplace;
 
 use std::time::Duration;
 
 use jfr::Event;
 use jfr_format::write::Payload;
+use jfr_testing::by_hand::Chunk;
+use jfr_testing::workplace::{Outcome, Workplace, record};
 use serde_json::{Value, json};
-
-use self::by_hand::Chunk;
-use self::workplace::{Outcome, Workplace, record};
 
 #[derive(Event)]
 #[name = "shop.Order"]

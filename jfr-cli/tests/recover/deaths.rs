@@ -5,10 +5,10 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use jfr_format::read::{Event, Reader, Thread};
+use jfr_testing::workplace::Workplace;
 
 use crate::scene::Scene;
 use crate::victim::{Victim, only, ticks, up_to};
-use crate::workplace::Workplace;
 
 fn recovered(place: &Workplace) -> Vec<u64> {
     place.rjfr("recover repo --output out.jfr").succeeds();

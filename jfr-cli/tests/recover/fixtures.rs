@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use jfr_format::read::{Event, Reader, Thread};
-
-use crate::workplace::Workplace;
+use jfr_testing::workplace::Workplace;
 
 pub(crate) const REPOSITORY: &str = "2026_12_25_16_24_44_3";
 pub(crate) const BUFFERS: &str = "jfr-3-d110fa8d84600fd7.buffers";

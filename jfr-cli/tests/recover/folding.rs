@@ -10,11 +10,11 @@ use std::{env, thread};
 
 use jfr_format::leftovers::{FOLDING_FILE, Note, RUN_FILE};
 use jfr_format::read::Reader;
+use jfr_testing::wait_until;
+use jfr_testing::workplace::Workplace;
 
 use crate::scene::Scene;
 use crate::victim::{Victim, inside, only, ticks, up_to};
-use crate::wait::wait_until;
-use crate::workplace::Workplace;
 
 const QUICK: &str = "framenames=off";
 

@@ -11,7 +11,3 @@ mod places;
 mod scene;
 mod symbols;
 mod victim;
-#[path = "../../../tests/support/wait.rs"]
-mod wait;
-#[path = "../support/workplace.rs"]
-mod workplace;

@@ -6,8 +6,9 @@ use std::process::{Child, Command, Output, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use jfr_testing::workplace::Workplace;
+
 use crate::fixtures::{BUFFERS, REPOSITORY, fixture, leftovers};
-use crate::workplace::Workplace;
 
 /// A workplace with leftovers, the recording `a.jfr`, and `two.jfr` with two chunks.
 fn inputs() -> Workplace {

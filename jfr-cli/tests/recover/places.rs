@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 
+use jfr_testing::workplace::Workplace;
+
 use crate::victim::{Victim, inside, only, ticks, up_to};
-use crate::workplace::Workplace;
 
 #[test]
 fn several_dead_runs_are_listed_and_a_live_one_is_passed_over() {

@@ -5,9 +5,9 @@ use std::os::unix::fs::FileExt;
 
 use jfr_format::leftovers::layout::{self, Region, RegionTable, head};
 use jfr_format::leftovers::{Progress, Run};
+use jfr_testing::workplace::Workplace;
 
 use crate::victim::{Victim, inside, only, ticks};
-use crate::workplace::Workplace;
 
 /// A dead run with 100 ticks in a finished chunk, and 100 that are only in its one busy block.
 pub(crate) struct Scene {

@@ -7,10 +7,10 @@ use std::{env, fs};
 
 use jfr_format::module::{Module, Shown};
 use jfr_format::read::Reader;
+use jfr_testing::wait_until;
+use jfr_testing::workplace::Workplace;
 
 use crate::victim::{Victim, inside, only};
-use crate::wait::wait_until;
-use crate::workplace::Workplace;
 
 /// Has `program` record into `dump.jfr`.
 fn record(place: &Workplace, program: &Path, options: &str) {

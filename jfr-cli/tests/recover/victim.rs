@@ -9,8 +9,7 @@ use std::{env, fs};
 
 use jfr::Event;
 use jfr_format::read::Reader;
-
-use crate::workplace::Workplace;
+use jfr_testing::workplace::Workplace;
 
 const ROLE: &str = "RJFR_TEST_VICTIM";
 

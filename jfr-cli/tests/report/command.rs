@@ -1,8 +1,9 @@
 //! Where the page goes, and what becomes of bad input.
 
+use jfr_testing::workplace::Workplace;
+
 use crate::page::Page;
 use crate::subjects;
-use crate::workplace::Workplace;
 
 fn page_in(place: &Workplace) -> Page {
     Page::parse(String::from_utf8(place.read("a.html")).unwrap())

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use jfr_format::read::Reader;
+use jfr_testing::workplace::{Workplace, sample};
 use serde_json::Value;
 
 use crate::page::Page;
 use crate::subjects::{self, BUSY_CALLS, MARKUP};
-use crate::workplace::{Workplace, sample};
 
 static BUSY: LazyLock<(Vec<u8>, Page)> = LazyLock::new(|| {
     let recording = subjects::busy();

@@ -6,5 +6,3 @@ mod command;
 mod data;
 mod page;
 mod subjects;
-#[path = "../support/workplace.rs"]
-mod workplace;

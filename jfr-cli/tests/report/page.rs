@@ -1,8 +1,7 @@
 //! The data of a page, taken out of it again.
 
+use jfr_testing::workplace::Workplace;
 use serde_json::Value;
-
-use crate::workplace::Workplace;
 
 pub(crate) struct Page {
     pub(crate) html: String,

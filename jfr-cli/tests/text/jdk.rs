@@ -1,9 +1,9 @@
 //! The text is that of JDK 25.
 
 use jfr_format::read::Reader;
+use jfr_testing::workplace::{Workplace, jdk_tool, sample};
 
 use crate::queries;
-use crate::workplace::{Workplace, jdk_tool, sample};
 
 /// Compares what both print of `a.jfr`. It goes chunk by chunk, since the JDK wrongly carries the
 /// clock and the constants of one chunk into the next.

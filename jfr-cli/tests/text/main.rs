@@ -1,18 +1,12 @@
 //! The text format of `rjfr print`.
 
-#[allow(dead_code, reason = "the reader's tests use the rest")]
-#[path = "../../../jfr-format/tests/read/by_hand.rs"]
-mod by_hand;
 mod jdk;
-#[path = "../support/workplace.rs"]
-mod workplace;
 
 use std::time::{Duration, SystemTime};
 
 use jfr::Event;
-
-use self::by_hand::Chunk;
-use self::workplace::{Workplace, record};
+use jfr_testing::by_hand::Chunk;
+use jfr_testing::workplace::{Workplace, record};
 
 #[derive(Event)]
 #[name("test.Request")]

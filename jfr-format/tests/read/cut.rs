@@ -5,10 +5,10 @@ use jfr_format::header::Header;
 use jfr_format::raw::Record;
 use jfr_format::read::{ErrorKind, Event, Reader};
 use jfr_format::write::Payload;
+use jfr_testing::by_hand::{Chunk, STRING, declare};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use crate::by_hand::{Chunk, STRING, declare};
 use crate::{events, read, seeded};
 
 const CLASSES: [&str; 4] = [

@@ -4,8 +4,8 @@ use std::io::{self, Read};
 
 use jfr_format::header::Header;
 use jfr_format::read::{ErrorKind, Reader};
+use jfr_testing::by_hand::{Chunk, STRING};
 
-use crate::by_hand::{Chunk, STRING};
 use crate::{events, read};
 
 fn chunk_with(number: u8) -> Chunk {

@@ -5,10 +5,10 @@ use std::time::{Duration, SystemTime};
 
 use jfr_format::read::{ErrorKind, Event};
 use jfr_format::write::Payload;
+use jfr_testing::by_hand::{Chunk, START, STRING};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::by_hand::{Chunk, START, STRING};
 use crate::events;
 use crate::written::{Call, event_of};
 

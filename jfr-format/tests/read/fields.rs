@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use jfr_format::read::{Array, ErrorKind, Event, Struct, Value};
 use jfr_format::write::Payload;
+use jfr_testing::by_hand::{Chunk, STRING};
 use proptest::prelude::*;
 
-use crate::by_hand::{Chunk, STRING};
 use crate::{events, seeded};
 
 fn event(fields: &str, bytes: &[u8]) -> Event {

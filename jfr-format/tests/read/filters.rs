@@ -1,8 +1,7 @@
 //! Choosing event types, and going by chunks.
 
 use jfr_format::read::{Error, Event, Reader};
-
-use crate::by_hand::Chunk;
+use jfr_testing::by_hand::Chunk;
 
 /// Events numbered from 1. The ids of A and B share their low byte, and swap in the second chunk.
 fn recording() -> Vec<u8> {

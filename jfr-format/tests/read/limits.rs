@@ -2,8 +2,8 @@
 
 use jfr_format::read::{ErrorKind, Reader, Struct, Value};
 use jfr_format::write::{Payload, TypeId};
+use jfr_testing::by_hand::{Chunk, STRING, Tree};
 
-use crate::by_hand::{Chunk, STRING, Tree};
 use crate::{events, read};
 
 #[track_caller]

@@ -1,6 +1,5 @@
 //! Tests of the reader, through its public API.
 
-mod by_hand;
 mod cut;
 mod damage;
 mod deserialize;
@@ -36,8 +35,8 @@ fn seeded(cases: u32) -> Config {
 }
 
 /// A chunk with one event for each number, in its field `n`.
-fn numbered(numbers: impl IntoIterator<Item = u8>) -> by_hand::Chunk {
-    let mut chunk = by_hand::Chunk::declaring(&["20 !E n:6"]);
+fn numbered(numbers: impl IntoIterator<Item = u8>) -> jfr_testing::by_hand::Chunk {
+    let mut chunk = jfr_testing::by_hand::Chunk::declaring(&["20 !E n:6"]);
     numbers.into_iter().for_each(|n| _ = chunk.event(20, &[n]));
     chunk
 }

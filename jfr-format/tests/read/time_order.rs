@@ -5,9 +5,9 @@ use std::io::Cursor;
 use jfr_annotations::{EventSpec, FieldSpec};
 use jfr_format::read::{ErrorKind, EventType, Reader, TimeUnit, Unit};
 use jfr_format::write::{TypeId, metadata_record};
+use jfr_testing::by_hand::Chunk;
 use proptest::prelude::*;
 
-use crate::by_hand::Chunk;
 use crate::{numbers, seeded};
 
 /// A chunk for each list of starts and durations. The events are numbered from 0, in file order.

@@ -11,10 +11,10 @@ use jfr_format::write::{
     Encoder, EventHead, Frame, FrameKind, Methods, Pools, ThreadKey, TypeId, metadata_record,
     put_event,
 };
+use jfr_testing::by_hand::{Chunk, START};
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use crate::by_hand::{Chunk, START};
 use crate::{events, read, seeded};
 
 fn call_type() -> EventType {

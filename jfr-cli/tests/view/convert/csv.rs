@@ -1,9 +1,9 @@
 //! CSV.
 
 use jfr::Event;
+use jfr_testing::workplace::sample;
 
 use super::place_with;
-use super::workplace::sample;
 use crate::fixture::{SHOP, record};
 
 #[test]

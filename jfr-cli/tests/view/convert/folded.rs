@@ -1,7 +1,8 @@
 //! Folded stacks.
 
+use jfr_testing::workplace::sample;
+
 use super::place_with;
-use super::workplace::sample;
 use crate::fixture::SHOP;
 
 fn total(folded: &str) -> u64 {

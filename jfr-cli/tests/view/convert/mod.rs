@@ -3,10 +3,9 @@
 mod csv;
 mod folded;
 mod trace;
-#[path = "../../support/workplace.rs"]
-mod workplace;
 
-use self::workplace::Workplace;
+use jfr_testing::workplace::Workplace;
+
 use crate::fixture::SHOP;
 
 /// A folder with this recording as `a.jfr`.

@@ -7,9 +7,9 @@ use std::time::Duration;
 use std::{env, future, thread};
 
 use jfr::Event;
+use jfr_testing::workplace::{Workplace, sample};
 
 use super::place_with;
-use super::workplace::{Workplace, sample};
 use crate::fixture::{SHOP, record_with};
 
 const ERRORS: &str = "select name from stats where severity != 'info' and value > 0";

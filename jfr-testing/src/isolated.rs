@@ -9,7 +9,7 @@ const MARK: &str = "JFR_TEST_IS_ISOLATED";
 /// Runs the calling test again, with `configuration` as `JFR_CONFIGURE`, and there runs `body`.
 ///
 /// Its working folder is empty at first, and its repository is `../repository`.
-pub(crate) fn isolated(configuration: &str, body: impl FnOnce()) {
+pub fn isolated(configuration: &str, body: impl FnOnce()) {
     if env::var_os(MARK).is_some() {
         thread::spawn(|| {
             let is_emulated = env::var_os("QEMU_LD_PREFIX").is_some();

@@ -4,11 +4,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::{self, ExitStatus};
 
-pub(crate) struct Child(libc::pid_t);
+pub struct Child(libc::pid_t);
 
 impl Child {
     /// It ends by `exit`, and so runs the recorder's handler. If it hangs, an alarm ends it.
-    pub(crate) fn fork(body: impl FnOnce()) -> Self {
+    pub fn fork(body: impl FnOnce()) -> Self {
         // SAFETY: the recorder promises that its part in the child is sound, which is under test.
         let pid = unsafe { libc::fork() };
         assert!(pid >= 0);
@@ -24,7 +24,7 @@ impl Child {
         Self(pid)
     }
 
-    pub(crate) fn wait(self) -> ExitStatus {
+    pub fn wait(self) -> ExitStatus {
         let mut status = 0;
         // SAFETY: the pointer is valid for a write.
         assert_eq!(unsafe { libc::waitpid(self.0, &raw mut status, 0) }, self.0);
@@ -33,13 +33,13 @@ impl Child {
 }
 
 #[track_caller]
-pub(crate) fn in_child(body: impl FnOnce()) {
+pub fn in_child(body: impl FnOnce()) {
     let status = Child::fork(body).wait();
     assert!(status.success(), "the child has ended with {status}");
 }
 
 /// As `kill -9` does.
-pub(crate) fn die() {
+pub fn die() {
     // SAFETY: it takes no pointers.
     unsafe { libc::raise(libc::SIGKILL) };
 }

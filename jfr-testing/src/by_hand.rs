@@ -4,18 +4,18 @@ use jfr_format::header::Header;
 use jfr_format::write::{Payload, TypeId};
 
 /// When each chunk starts, in seconds since the Unix epoch. Its clock then shows 1000 ticks.
-pub(crate) const START: u64 = 1_700_000_000;
+pub const START: u64 = 1_700_000_000;
 
 /// A chunk that grows.
 #[derive(Clone)]
-pub(crate) struct Chunk {
-    pub(crate) header: Header,
+pub struct Chunk {
+    pub header: Header,
     records: Vec<u8>,
 }
 
 impl Chunk {
     /// Begins with this metadata record.
-    pub(crate) fn new(metadata: &[u8]) -> Self {
+    pub fn new(metadata: &[u8]) -> Self {
         let header = Header {
             version: Header::VERSION,
             size: (Header::LEN + metadata.len()) as u64,
@@ -32,34 +32,34 @@ impl Chunk {
     }
 
     /// Begins with the metadata of [`declare`].
-    pub(crate) fn declaring(classes: &[&str]) -> Self {
+    pub fn declaring(classes: &[&str]) -> Self {
         Self::new(&declare(classes))
     }
 
     /// The offset of the next record.
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         Header::LEN + self.records.len()
     }
 
-    pub(crate) fn add(&mut self, record: &[u8]) -> &mut Self {
+    pub fn add(&mut self, record: &[u8]) -> &mut Self {
         self.records.extend(record);
         self.header.size = self.len() as u64;
         self
     }
 
-    pub(crate) fn event(&mut self, type_id: u64, fields: &[u8]) -> &mut Self {
+    pub fn event(&mut self, type_id: u64, fields: &[u8]) -> &mut Self {
         self.add(&Payload::default().varint(type_id).raw(fields).to_record())
     }
 
     /// Adds the checkpoint that `record` makes, given the distance to the one before.
-    pub(crate) fn checkpoint(&mut self, record: impl FnOnce(i64) -> Vec<u8>) -> &mut Self {
+    pub fn checkpoint(&mut self, record: impl FnOnce(i64) -> Vec<u8>) -> &mut Self {
         let here = self.header.size;
         let previous = std::mem::replace(&mut self.header.checkpoint, here);
         self.add(&record(if previous == 0 { 0 } else { previous as i64 - here as i64 }))
     }
 
     /// Adds a checkpoint with one constant.
-    pub(crate) fn constant(&mut self, type_id: u64, key: u64, value: &[u8]) -> &mut Self {
+    pub fn constant(&mut self, type_id: u64, key: u64, value: &[u8]) -> &mut Self {
         self.checkpoint(|delta| {
             let mut record = Payload::begin(TypeId(1), 0);
             record.long(0).long(delta).raw(&[1, 1]).varint(type_id).varint(1);
@@ -67,12 +67,12 @@ impl Chunk {
         })
     }
 
-    pub(crate) fn bytes(&self) -> Vec<u8> {
+    pub fn bytes(&self) -> Vec<u8> {
         [&self.header.to_bytes()[..], &self.records].concat()
     }
 }
 
-pub(crate) const STRING: u64 = 2;
+pub const STRING: u64 = 2;
 
 const PRIMITIVES: [&str; 7] =
     ["2 java.lang.String", "3 long", "4 int", "5 short", "6 byte", "7 char", "8 float"];
@@ -81,7 +81,7 @@ const PRIMITIVES: [&str; 7] =
 ///
 /// A class is `ID NAME FIELD:TYPE_ID ...`. A name that begins with `!` is an event type's, and with
 /// `=` a simple type's. A type id may have `*` in front for a pool, and `[]` behind for an array.
-pub(crate) fn declare(classes: &[&str]) -> Vec<u8> {
+pub fn declare(classes: &[&str]) -> Vec<u8> {
     let mut tree = Tree::default();
     tree.open("root", &[], 1);
     tree.open("metadata", &[], PRIMITIVES.len() + classes.len());
@@ -104,13 +104,13 @@ pub(crate) fn declare(classes: &[&str]) -> Vec<u8> {
 
 /// The elements of a metadata record, each followed by its children.
 #[derive(Default)]
-pub(crate) struct Tree {
+pub struct Tree {
     strings: Vec<String>,
     elements: Payload,
 }
 
 impl Tree {
-    pub(crate) fn open(&mut self, name: &str, attributes: &[(&str, &str)], children: usize) {
+    pub fn open(&mut self, name: &str, attributes: &[(&str, &str)], children: usize) {
         self.text(name).varint(attributes.len() as u64);
         for (key, value) in attributes {
             self.text(key);
@@ -119,7 +119,7 @@ impl Tree {
         self.elements.varint(children as u64);
     }
 
-    pub(crate) fn to_record(&self) -> Vec<u8> {
+    pub fn to_record(&self) -> Vec<u8> {
         let mut record = Payload::begin(TypeId(0), 0);
         record.long(0).varint(1).varint(self.strings.len() as u64);
         for string in &self.strings {

@@ -3,9 +3,9 @@
 
 use jfr::__private::{CallSite, Declaration, Span, TypeName, TypeSlot};
 
-pub(crate) const NAME: &str = "sample.Late";
+pub const NAME: &str = "sample.Late";
 
-pub(crate) struct Late;
+pub struct Late;
 
 static SLOT: TypeSlot = TypeSlot::new(&Declaration {
     name: TypeName::Given(NAME),

@@ -4,12 +4,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 #[track_caller]
-pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
+pub fn wait_until(mut holds: impl FnMut() -> bool) {
     wait_for(|| holds().then_some(()));
 }
 
 #[track_caller]
-pub(crate) fn wait_for<T>(mut result: impl FnMut() -> Option<T>) -> T {
+pub fn wait_for<T>(mut result: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {
         if let Some(result) = result() {

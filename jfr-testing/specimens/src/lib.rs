@@ -15,21 +15,20 @@ use jfr::{Event, EventType, Field};
 use serde_json::{Value, json};
 
 /// One event, ready to commit.
-pub(crate) struct Specimen {
-    pub(crate) event_type: &'static EventType,
-    pub(crate) commit: Box<dyn Fn()>,
-    pub(crate) fields: Vec<Expected>,
+pub struct Specimen {
+    pub event_type: &'static EventType,
+    pub commit: Box<dyn Fn()>,
+    pub fields: Vec<Expected>,
 }
 
-pub(crate) struct Expected {
-    pub(crate) name: &'static str,
+pub struct Expected {
+    pub name: &'static str,
     /// The last part of the name of its type in the file.
-    pub(crate) kind: &'static str,
+    pub kind: &'static str,
     /// The value in the file. A thread is its name, and a float that is not finite is Java's word.
-    pub(crate) stored: Value,
+    pub stored: Value,
     /// What `jfr print` shows, where that is not simply the stored value.
-    #[allow(dead_code, reason = "only the JDK's tests read it")]
-    pub(crate) printed: &'static [&'static str],
+    pub printed: &'static [&'static str],
 }
 
 /// Each line is `field: Type = value => kind, stored`, and then perhaps what `jfr print` shows: in
@@ -81,7 +80,7 @@ const NULL: Value = Value::Null;
 const SECONDS: u64 = 1_700_000_000;
 const MILLIS: u64 = SECONDS * 1000;
 
-pub(crate) fn all() -> [Specimen; 6] {
+pub fn all() -> [Specimen; 6] {
     [numbers(), strings(), units(), times(), missing(), wrapped()]
 }
 

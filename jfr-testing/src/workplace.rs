@@ -1,7 +1,5 @@
 //! A temporary folder in which `rjfr` and the JDK's tools write files.
 
-#![allow(dead_code, reason = "each test program uses a part")]
-
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -9,29 +7,30 @@ use std::process::{Command, Output};
 use jfr_format::read::Reader;
 use tempfile::TempDir;
 
-pub(crate) struct Workplace(TempDir);
+pub struct Workplace(TempDir);
 
 impl Workplace {
-    pub(crate) fn new() -> Self {
+    #[expect(clippy::new_without_default, reason = "it creates a folder")]
+    pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
-    pub(crate) fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
-    pub(crate) fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Self {
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Self {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), bytes).unwrap();
         self
     }
 
-    pub(crate) fn read(&self, name: &str) -> Vec<u8> {
+    pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }
 
     /// All names in the folder, in order.
-    pub(crate) fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<String> {
         let entries = fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().file_name());
         let mut names: Vec<_> = entries.map(|name| name.into_string().unwrap()).collect();
         names.sort();
@@ -39,28 +38,28 @@ impl Workplace {
     }
 
     /// The events of a sound recording, with all their values.
-    pub(crate) fn events(&self, name: &str) -> Vec<String> {
+    pub fn events(&self, name: &str) -> Vec<String> {
         let events = Reader::open(self.path(name)).unwrap();
         events.map(|event| format!("{:?}", event.unwrap())).collect()
     }
 
     /// Runs `rjfr`. Spaces part the arguments, and `< NAME` at the end is standard input.
-    pub(crate) fn rjfr(&self, line: &str) -> Outcome {
-        self.run(env!("CARGO_BIN_EXE_rjfr").as_ref(), line)
+    pub fn rjfr(&self, line: &str) -> Outcome {
+        self.run(&crate::programs::built("rjfr"), line)
     }
 
     /// Runs the `jfr` of this JDK.
-    pub(crate) fn jfr(&self, version: u32, line: &str) -> Outcome {
+    pub fn jfr(&self, version: u32, line: &str) -> Outcome {
         self.run(&jdk_tool(version, "jfr"), line)
     }
 
-    pub(crate) fn command(&self, program: &Path) -> Command {
+    pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.0);
         command
     }
 
-    pub(crate) fn run(&self, program: &Path, line: &str) -> Outcome {
+    pub fn run(&self, program: &Path, line: &str) -> Outcome {
         let mut command = self.command(program);
         let (arguments, input) = line.split_once(" < ").map_or((line, None), |(a, b)| (a, Some(b)));
         if let Some(name) = input {
@@ -77,39 +76,37 @@ impl Workplace {
 /// What a program said, with `~` for the folder.
 #[derive(Debug)]
 #[must_use]
-pub(crate) struct Outcome {
-    pub(crate) code: Option<i32>,
-    pub(crate) stdout: String,
-    pub(crate) stderr: String,
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
 }
 
 impl Outcome {
     #[track_caller]
-    pub(crate) fn succeeds(self) -> String {
+    pub fn succeeds(self) -> String {
         assert_eq!((self.code, &*self.stderr), (Some(0), ""));
         self.stdout
     }
 
     #[track_caller]
-    pub(crate) fn fails(self, code: i32, message: &str) {
+    pub fn fails(self, code: i32, message: &str) {
         assert!(self.code == Some(code) && self.stderr.contains(message), "{self:?}");
     }
 }
 
-pub(crate) fn jdk_tool(version: u32, name: &str) -> PathBuf {
-    let variable = format!("JDK{version}_HOME");
-    let home = std::env::var_os(&variable).unwrap_or_else(|| panic!("{variable} is not set"));
-    Path::new(&home).join("bin").join(name)
+pub fn jdk_tool(version: u32, name: &str) -> PathBuf {
+    crate::jdk::Jdk::new(version).tool(name).get_program().into()
 }
 
 /// A public recording of another producer.
-pub(crate) fn sample(name: &str) -> Vec<u8> {
+pub fn sample(name: &str) -> Vec<u8> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/recordings");
     fs::read(folder.join(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
 }
 
 /// A recording of one chunk, with what `code` commits. Those of one test program take turns.
-pub(crate) fn record(code: impl FnOnce()) -> Vec<u8> {
+pub fn record(code: impl FnOnce()) -> Vec<u8> {
     static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _turn = TURN.lock().unwrap();
     let place = Workplace::new();

@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub(crate) struct Jdk {
-    pub(crate) version: u32,
+pub struct Jdk {
+    pub version: u32,
     home: PathBuf,
 }
 
 impl Jdk {
-    pub(crate) fn both() -> [Self; 2] {
+    pub fn both() -> [Self; 2] {
         [17, 25].map(Self::new)
     }
 
-    pub(crate) fn new(version: u32) -> Self {
+    pub fn new(version: u32) -> Self {
         let variable = format!("JDK{version}_HOME");
         let home = std::env::var_os(&variable)
             .unwrap_or_else(|| panic!("set {variable} to the folder that holds bin/jfr"));
@@ -21,20 +21,20 @@ impl Jdk {
     }
 
     /// What `jfr` prints with these arguments, which are split at spaces.
-    pub(crate) fn jfr(&self, arguments: &str, file: &Path) -> String {
+    pub fn jfr(&self, arguments: &str, file: &Path) -> String {
         let options =
             ["-J-Dfile.encoding=UTF-8", "-J-Dstdout.encoding=UTF-8", "-J-Duser.language=en"];
         self.run(self.tool("jfr").args(options).args(arguments.split(' ')).arg(file))
     }
 
     /// Each event as `RecordingFile` reads it.
-    pub(crate) fn events(&self, file: &Path) -> Vec<serde_json::Value> {
-        let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/jdk/Dump.java");
+    pub fn events(&self, file: &Path) -> Vec<serde_json::Value> {
+        let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/Dump.java");
         let lines = self.run(self.tool("java").arg(program).arg(file));
         lines.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
     }
 
-    pub(crate) fn tool(&self, name: &str) -> Command {
+    pub fn tool(&self, name: &str) -> Command {
         Command::new(self.home.join("bin").join(name))
     }
 
