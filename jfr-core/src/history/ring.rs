@@ -9,27 +9,29 @@ use crate::base::clock::Ticks;
 use crate::base::config::budget;
 use crate::journal::store::Chunk;
 
-/// Every start, stop and dump makes a chunk, and their metadata must not push the events out of a
-/// small recording. One whose limit is at most this may keep this much more, in memory.
+/// Every start, stop and dump begins a chunk, and the metadata of nearly empty chunks must not push
+/// the events out of a small recording. So a recording whose limit is at most this size may keep
+/// this much more, in memory.
 const SPARE_MEMORY: u64 = 4 << 20;
 
-/// What a recording on disk keeps in memory of the chunks that its repository has failed to take.
-const RESCUED: u64 = 16 << 20;
+/// The most bytes that a recording on disk keeps in memory of the chunks that its repository has failed to take.
+const MOST_RESCUED_BYTES: u64 = 16 << 20;
 
-/// About what each chunk repeats after its start: threads, and the events that come once a chunk.
-const REPEATED: u64 = 2 << 10;
+/// About how many bytes each chunk repeats after its preamble: threads, and the events that come once a chunk.
+const REPEATED_BYTES: u64 = 2 << 10;
 
 /// Chunks, oldest first, each with the rules that the recording had while it was written.
 #[derive(Debug, Default)]
 pub(crate) struct Ring {
     chunks: VecDeque<(Arc<Chunk>, Arc<[Rule]>)>,
-    /// How many at the front are finished, and their size. A ring may hold thousands, and is
+    /// How many chunks at the front are finished, and their size. A ring may hold thousands, and is
     /// measured after each block of events.
     settled: usize,
     settled_size: u64,
-    /// How many at the front have left the disk because of the limit, and their size.
+    /// How many chunks at the front were moved to memory because of the limit, and their size.
     moved: usize,
     moved_size: u64,
+    /// The sum of the chunks' overheads.
     overhead: u64,
 }
 
@@ -49,7 +51,7 @@ impl Ring {
     }
 
     /// Takes note of the chunks that have been finished. A recording in memory must not keep a
-    /// file alive, so it swaps those that it shares with a recording on disk for copies.
+    /// file alive, so it copies the chunks that it shares with a recording on disk.
     pub(crate) fn settle(&mut self, is_on_disk: bool) {
         while let Some((chunk, _)) = self.chunks.get_mut(self.settled) {
             if chunk.finished().is_none() {
@@ -67,9 +69,10 @@ impl Ring {
         }
     }
 
-    /// Lets go of the bytes of the oldest, but for those that are mostly in a file.
+    /// Keeps to [`MOST_RESCUED_BYTES`] by dropping the bytes of the oldest chunks. A chunk that is
+    /// mostly in a file stays.
     fn limit_rescued(&mut self) {
-        let most = RESCUED.min(budget::chunks_in_memory());
+        let most = MOST_RESCUED_BYTES.min(budget::chunks_in_memory());
         let mut in_memory = 0;
         for (chunk, _) in self.chunks.range_mut(..self.settled).rev() {
             in_memory += chunk.size_in_memory();
@@ -79,10 +82,11 @@ impl Ring {
         }
     }
 
-    /// Lets go of the oldest chunks while all are larger than `max_size`, but for those that a dump
-    /// needs in order to be nearly full. Their files may exceed it by `slack`.
+    /// Drops the oldest chunks until the ring fits into `max_size`, except for those that a dump
+    /// needs to be three quarters full. The files may exceed `max_size` by `slack`, and any further
+    /// chunks are moved to memory.
     ///
-    /// The last two always stay: the open chunk may be empty.
+    /// The last two chunks always stay, since the open one may be empty.
     pub(crate) fn evict_by_size(&mut self, max_size: u64, slack: u64) {
         while self.chunks.len() > 2 && !self.keeps_oldest(max_size, slack) {
             self.pop();
@@ -95,22 +99,28 @@ impl Ring {
                 return;
             }
             move_to_memory(chunk);
-            (self.moved, self.moved_size) = (self.moved + 1, self.moved_size + chunk.size());
+            self.moved += 1;
+            self.moved_size += chunk.size();
         }
     }
 
     fn keeps_oldest(&self, max_size: u64, slack: u64) -> bool {
-        let (size, oldest) = (self.size(), &self.chunks[0].0);
-        let overhead_after = self.overhead - oldest.overhead + REPEATED * self.chunks.len() as u64;
+        let size = self.size();
+        if size <= max_size {
+            return true;
+        }
+        let (oldest, _) = &self.chunks[0];
+        let overhead_after =
+            self.overhead - oldest.overhead + REPEATED_BYTES * self.chunks.len() as u64;
         let events_after = size.saturating_sub(oldest.size() + overhead_after);
         let allowed = if max_size <= SPARE_MEMORY { SPARE_MEMORY } else { slack };
         // Once the limit has been lowered, one chunk may hold nearly all that is wanted.
         let is_outsize = oldest.size() - oldest.overhead > max_size / 4 + slack;
-        size <= max_size
-            || events_after < max_size / 8 * 7 && (size - max_size <= allowed || is_outsize)
+        let is_needed = events_after < max_size / 8 * 7;
+        is_needed && (size - max_size <= allowed || is_outsize)
     }
 
-    /// Lets go of the chunks that ended before `time`.
+    /// Drops the chunks that ended before `time`.
     pub(crate) fn evict_before(&mut self, time: Ticks) {
         let has_ended = |chunk: &Chunk| chunk.finished().is_some_and(|it| it.end.ticks.0 < time.0);
         while self.chunks.len() > 1 && has_ended(&self.chunks[0].0) {

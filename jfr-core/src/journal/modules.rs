@@ -1,4 +1,4 @@
-//! Keeps the chunks and the shared memory told of the binaries that are loaded.
+//! Lists the loaded binaries in each chunk and in the shared file, so that frames can be named later.
 
 use std::collections::HashSet;
 
@@ -12,28 +12,28 @@ use crate::journal::store::ChunkWriter;
 use crate::memory::Shared;
 use crate::stack::names;
 
-/// What all notes together may take of the shared memory, where none is ever removed.
+/// The most bytes that all notes of modules may take in the shared file. No note is ever removed.
 const MOST_NOTED: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct LoadedModules {
     /// The program comes first.
     loaded: Vec<Module>,
-    /// The loader's count of changes when they were listed.
+    /// The loader's count of changes when the modules were listed.
     changes: Option<u64>,
     in_chunk: HashSet<Module>,
     noted_bytes: usize,
 }
 
 impl LoadedModules {
-    /// Those that a new chunk begins with.
+    /// The modules that a new chunk begins with.
     pub(super) fn for_new_chunk(&mut self) -> &[Module] {
         self.refresh();
         self.in_chunk = self.loaded.iter().cloned().collect();
         &self.loaded
     }
 
-    /// Adds to the open chunk those that it lacks.
+    /// Adds to the open chunk the modules that it lacks.
     pub(super) fn add_missing_to(&mut self, chunk: &mut ChunkWriter) -> Result<(), Error> {
         self.refresh();
         let room = MOST_MODULES.saturating_sub(self.in_chunk.len());
@@ -56,7 +56,9 @@ impl LoadedModules {
         self.changes = changes;
         if loaded != self.loaded {
             self.loaded = loaded;
-            Shared::get().inspect(|shared| self.note(shared));
+            if let Some(shared) = Shared::get() {
+                self.note(shared);
+            }
         }
     }
 

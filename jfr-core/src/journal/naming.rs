@@ -1,4 +1,5 @@
-//! Has return addresses named on a thread of their own, so that draining never waits for that.
+//! Turns return addresses into named frames. The names are looked up on another thread, the namer,
+//! so that draining never waits for debug info.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -19,8 +20,8 @@ use crate::stack::{AddressHash, StackId, Trace};
 const FIRST_IDLE: Duration = Duration::from_secs(2);
 const LONGEST_IDLE: Duration = Duration::from_secs(64);
 
-/// Names take far more memory as text than once they are interned. So the namer sends those of this
-/// many addresses at a time, and waits while `PARTS_IN_FLIGHT` such parts have not been taken.
+/// Names take far more memory as text than once they are interned. So the namer sends the names of
+/// `PART` addresses at a time, and waits while `PARTS_IN_FLIGHT` such parts have not been taken.
 const PART: usize = 64;
 const PARTS_IN_FLIGHT: usize = 4;
 
@@ -37,10 +38,11 @@ struct Answers {
 pub(super) struct Naming {
     detail: FrameNames,
     methods: Methods,
-    /// `None` while the namer is at it.
+    /// An address has `None` while the namer is looking it up.
     frames: HashMap<usize, Option<Frames>, AddressHash>,
-    /// Addresses in code that can be unloaded.
+    /// Addresses in code that can be unloaded, whose names may therefore change.
     changeable: Vec<usize>,
+    /// Addresses that have not been sent to the namer yet.
     to_ask: Vec<usize>,
     namer: Option<(Sender<Vec<usize>>, Receiver<Answers>)>,
     /// Kept only for its allocation.
@@ -49,11 +51,18 @@ pub(super) struct Naming {
 
 impl Naming {
     pub(super) fn new(detail: FrameNames) -> Self {
-        let (methods, frames, changeable, to_ask, stack) = Default::default();
-        Self { detail, methods, frames, changeable, to_ask, namer: None, stack }
+        Self {
+            detail,
+            methods: Methods::default(),
+            frames: HashMap::default(),
+            changeable: Vec::new(),
+            to_ask: Vec::new(),
+            namer: None,
+            stack: Vec::new(),
+        }
     }
 
-    /// Whether every address of `trace` has its frames. Those that lack them are asked for.
+    /// Whether every address of `trace` has its frames. New addresses are queued for the namer.
     pub(super) fn knows(&mut self, trace: &Trace) -> bool {
         let mut knows_all = true;
         for &address in &trace.addresses {
@@ -137,11 +146,13 @@ impl Naming {
 
     /// Forgets the names in code that may have been replaced since.
     pub(super) fn forget_changeable(&mut self) {
-        self.changeable.drain(..).for_each(|address| _ = self.frames.remove(&address));
+        for address in self.changeable.drain(..) {
+            self.frames.remove(&address);
+        }
     }
 }
 
-/// If there is no thread to be had, the channels are disconnected.
+/// Starts the namer. If no thread can be started, the returned channels are disconnected.
 fn spawn_namer(detail: FrameNames) -> (Sender<Vec<usize>>, Receiver<Answers>) {
     let (ask, questions) = mpsc::channel::<Vec<usize>>();
     let (answer, answers) = mpsc::sync_channel(PARTS_IN_FLIGHT);

@@ -16,13 +16,13 @@ use crate::commit::buffer::{Undrained, loss};
 use crate::journal::store::ChunkWriter;
 use crate::stack::{self, AddressHash, StackId, Trace};
 
-/// About what a frame takes in a checkpoint.
+/// About how many bytes a frame takes in a checkpoint.
 const FRAME_SIZE: usize = 6;
 
 pub(super) struct OpenChunk {
     pub(super) writer: ChunkWriter,
     pools: Pools,
-    /// A bit for each stack that it has. Ids count up, so words of 64 keep this within the cache.
+    /// A bit for each stack that the chunk has. Ids count up, so words of 64 keep this within the cache.
     stacks: HashMap<u64, u64, AddressHash>,
     /// Stacks that wait for the names of their frames.
     unnamed: Vec<(StackId, Trace)>,
@@ -56,14 +56,17 @@ impl OpenChunk {
         types: &KnownTypes,
         naming: &mut Naming,
     ) -> Result<(), Error> {
-        let (owner, events, before) =
-            (undrained.owner, undrained.events, self.pools.waiting_bytes());
+        let owner = undrained.owner;
+        let events = undrained.events;
+        let before = self.pools.waiting_bytes();
         self.pools.add_thread(owner.key, owner.os_id, owner.name());
         self.filled += (self.pools.waiting_bytes() - before) as u64;
         self.writer.tally_mut().make_room(types.entries().len());
         // Only if an event needs rewriting: the finished records of the first `copied` bytes.
-        let (mut rewritten, mut copied) = (Vec::new(), 0);
-        let (mut len, mut count) = (0, 0);
+        let mut rewritten = Vec::new();
+        let mut copied = 0;
+        let mut len = 0;
+        let mut count = 0;
         let mut known_stack = 0;
         while let Some((size, head, _)) = split_event(&events[len..]) {
             if head.type_id.event_index() >= types.entries().len() {
@@ -85,7 +88,8 @@ impl OpenChunk {
                 }
                 copied = len + size;
             }
-            (len, count) = (len + size, count + 1);
+            len += size;
+            count += 1;
             if self.filled >= limit {
                 break;
             }
@@ -105,7 +109,7 @@ impl OpenChunk {
         )
     }
 
-    /// Says whether it is new to the chunk.
+    /// Marks a stack as present, and returns whether it is new to the chunk.
     #[inline(always)]
     fn note_stack(&mut self, key: u64) -> bool {
         let (word, bit) = (self.stacks.entry(key / 64).or_default(), 1 << (key % 64));

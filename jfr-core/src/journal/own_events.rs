@@ -51,14 +51,17 @@ impl Batch {
 
     pub(crate) fn of_shutdown(reason: &str) -> Self {
         let mut batch = Self::at(Ticks::now());
-        let (no_thread, no_stack) = (0, 0);
+        let no_thread = 0;
+        let no_stack = 0;
         batch.add(Builtin::Shutdown, |it| it.varint(no_thread).varint(no_stack).string(reason));
         batch
     }
 
     pub(crate) fn of_modules(time: Ticks, modules: &[Module]) -> Self {
         let mut batch = Self::at(time);
-        modules.iter().for_each(|module| batch.add(Builtin::Module, |it| module.write(it)));
+        for module in modules {
+            batch.add(Builtin::Module, |it| module.write(it));
+        }
         batch
     }
 

@@ -9,7 +9,7 @@ use crate::commit::registry::{self, Entry};
 
 pub(super) struct KnownTypes {
     entries: Vec<&'static Entry>,
-    /// Asked for every event. With thousands of types, asking the entry would miss the cache.
+    /// Read for every event. With thousands of types, reading the entry itself would miss the cache.
     has_rewrite: Vec<bool>,
     /// The metadata record, until another type is registered.
     metadata: Option<Arc<[u8]>>,

@@ -1,4 +1,4 @@
-//! Reads a file of buffers. It is never mapped, since it could be cut meanwhile.
+//! Reads a file of buffers. The file is never mapped, since somebody could truncate it meanwhile.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -15,7 +15,7 @@ use crate::write::ThreadKey;
 const MOST_BLOCK: u64 = 256 << 20;
 
 #[derive(Debug)]
-pub(super) struct Buffers {
+pub(super) struct BuffersFile {
     pub(super) path: PathBuf,
     pub(super) file: File,
     /// The first page, which begins with the [`Word`]s.
@@ -25,7 +25,7 @@ pub(super) struct Buffers {
 
 /// A block with events that no chunk has.
 #[derive(Debug)]
-pub(super) struct Block {
+pub(super) struct UndrainedBlock {
     sequence: u64,
     /// Where the block begins in the arena.
     offset: u64,
@@ -33,21 +33,22 @@ pub(super) struct Block {
     pub(super) writing_at: u64,
 }
 
-impl Block {
+impl UndrainedBlock {
     /// The bytes of its events.
     pub(super) fn size(&self) -> u64 {
         self.events.len() as u64
     }
 }
 
-/// What a [`Block`] holds.
-pub(super) struct Contents {
+/// What a [`UndrainedBlock`] holds.
+pub(super) struct BlockContents {
+    /// The thread's key, OS id and name.
     pub(super) thread: (ThreadKey, u64, String),
     pub(super) events: Vec<u8>,
     pub(super) is_cut: bool,
 }
 
-impl Buffers {
+impl BuffersFile {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         let file = file::open(path)?;
         let header = file::read_at(&file, 0, RegionTable::PLACE.end)?;
@@ -76,7 +77,7 @@ impl Buffers {
         self.word(Word::LostEvents) & !IS_BEING_REPORTED
     }
 
-    /// Where in the open chunk a report of [those](Self::lost_events) was being written, if one was.
+    /// Where in the open chunk a report of [lost events](Self::lost_events) was being written, if one was.
     pub(super) fn unfinished_loss_report(&self) -> Option<u64> {
         let is_unfinished = self.word(Word::LostEvents) & IS_BEING_REPORTED != 0;
         is_unfinished.then(|| self.word(Word::LossReportAt))
@@ -103,7 +104,7 @@ impl Buffers {
     }
 
     /// The blocks in the order in which they were taken, and how many more cannot be read.
-    pub(super) fn blocks(&self) -> (Vec<Block>, u64) {
+    pub(super) fn blocks(&self) -> (Vec<UndrainedBlock>, u64) {
         let mut bits = self.read(Region::BlockStarts, 0, Region::BLOCK_STARTS_SIZE);
         let mut blocks = Vec::new();
         let mut damaged = u64::from(bits.len() < Region::BLOCK_STARTS_SIZE);
@@ -114,19 +115,21 @@ impl Buffers {
             (0..8).filter(move |bit| byte >> bit & 1 == 1).map(move |bit| at * 8 + bit)
         });
         for offset in pages.map(|page| page as u64 * PAGE as u64) {
-            match (offset >= taken_until).then(|| self.block_at(offset)).flatten() {
-                Some(block) => {
-                    taken_until = offset + block.events.end as u64;
-                    blocks.extend((!block.events.is_empty()).then_some(block));
-                }
-                None => damaged += 1,
+            let block = if offset >= taken_until { self.block_at(offset) } else { None };
+            let Some(block) = block else {
+                damaged += 1;
+                continue;
+            };
+            taken_until = offset + block.events.end as u64;
+            if !block.events.is_empty() {
+                blocks.push(block);
             }
         }
         blocks.sort_unstable_by_key(|block| block.sequence);
         (blocks, damaged)
     }
 
-    fn block_at(&self, offset: u64) -> Option<Block> {
+    fn block_at(&self, offset: u64) -> Option<UndrainedBlock> {
         let room = self.room(Region::Arena, offset);
         let bytes = self.read(Region::Arena, offset, head::OWNER);
         let [published, progress, pages, sequence] =
@@ -136,10 +139,10 @@ impl Buffers {
         let size = pages.saturating_mul(PAGE as u64).min(room).min(MOST_BLOCK);
         let events = drained..published as usize;
         (head::SIZE <= drained && drained as u64 <= published && published <= size)
-            .then_some(Block { sequence, offset, events, writing_at })
+            .then_some(UndrainedBlock { sequence, offset, events, writing_at })
     }
 
-    pub(super) fn contents(&self, block: &Block) -> Contents {
+    pub(super) fn contents(&self, block: &UndrainedBlock) -> BlockContents {
         let owner =
             self.read(Region::Arena, block.offset + head::OWNER as u64, head::SIZE - head::OWNER);
         let name = owner.get(16..).and_then(|rest| rest.get(1..=usize::from(*rest.first()?)));
@@ -154,7 +157,7 @@ impl Buffers {
             events.truncate(hole.unwrap_or(events.len()));
         }
         let thread = (ThreadKey(word_at(&owner, 0)), word_at(&owner, 8), name);
-        Contents { thread, is_cut: events.len() < block.events.len(), events }
+        BlockContents { thread, is_cut: events.len() < block.events.len(), events }
     }
 
     pub(super) fn stack_table(&self) -> StackTable<'_> {
@@ -162,16 +165,15 @@ impl Buffers {
             [0, 1].map(|half| self.read(Region::Stacks, half_at(half), stacks::MOST * 8));
         let pages = directories.iter().flat_map(|all| all.chunks(PAGE));
         let words = pages.filter(|page| is_written(page)).flat_map(|page| page.as_chunks().0);
-        let mut generations = HashSet::new();
         let written = words.map(|word| u64::from_le_bytes(*word)).filter(|&word| word != 0);
-        written.for_each(|word| _ = generations.insert(Extent::generation(word)));
+        let generations = written.map(Extent::generation).collect();
         StackTable { buffers: self, directories, generations }
     }
 }
 
 /// The stacks in a file of buffers.
 pub(super) struct StackTable<'a> {
-    buffers: &'a Buffers,
+    buffers: &'a BuffersFile,
     directories: [Vec<u8>; 2],
     generations: HashSet<u64>,
 }
@@ -180,9 +182,9 @@ impl StackTable<'_> {
     /// A stack's return addresses, and whether it was deeper.
     pub(super) fn get(&self, id: u64) -> Option<(Vec<u64>, bool)> {
         let position = id.checked_sub(1)?;
-        let (generation, ordinal) =
-            (position / stacks::MOST as u64, position % stacks::MOST as u64);
-        // Its extent may still stand there when its frames have been overwritten.
+        let generation = position / stacks::MOST as u64;
+        let ordinal = position % stacks::MOST as u64;
+        // A stack's extent may still be there when its frames have been overwritten.
         if self.generations.contains(&(generation + 2)) {
             return None;
         }
@@ -205,7 +207,7 @@ fn half_at(half: u64) -> u64 {
     half * stacks::HALF as u64 * 8
 }
 
-/// Past the end it is 0, as in a hole.
+/// The word at this offset. Past the end of `bytes` it is 0, as in a hole.
 fn word_at(bytes: &[u8], at: usize) -> u64 {
     bytes.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |word| u64::from_le_bytes(*word))
 }

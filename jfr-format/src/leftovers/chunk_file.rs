@@ -1,4 +1,4 @@
-//! A chunk in a dead process's repository: a file of its own, or a part of the folding file.
+//! A chunk in a dead process's repository: a file of its own, or a part of the partial recording.
 
 use std::cmp::Reverse;
 use std::io::{self, ErrorKind};
@@ -9,25 +9,25 @@ use crate::header::Header;
 use crate::raw::{self, Metadata, Origin};
 use crate::varint;
 
-/// As in the reader.
+/// The largest chunk that the reader accepts.
 const MOST_BYTES: usize = 1 << 30;
 const MOST_METADATA: u64 = 64 << 20;
 
 #[derive(Debug)]
-pub(super) struct ChunkFile {
+pub(super) struct LeftoverChunk {
     pub(super) path: PathBuf,
     pub(super) header: Header,
     pub(super) len: u64,
-    /// Where it begins, if its file is a recording of several chunks.
+    /// Where the chunk begins, if its file is a recording of several chunks.
     pub(super) offset: Option<u64>,
 }
 
-impl ChunkFile {
-    /// Those among these paths, from the earliest, and each once.
+impl LeftoverChunk {
+    /// The chunks in these files, oldest first, and each once.
     pub(super) fn all(paths: &[PathBuf], report: &mut Report) -> Vec<Self> {
         let mut files = Self::in_own_files(paths, report);
-        let folding_file = paths.iter().find(|path| path.ends_with(FOLDING_FILE));
-        let Some((path, last)) = folding_file.zip(files.last()) else { return files };
+        let partial_recording = paths.iter().find(|path| path.ends_with(FOLDING_FILE));
+        let Some((path, last)) = partial_recording.zip(files.last()) else { return files };
         let mut all = Self::in_recording(path).unwrap_or_else(|cause| {
             report.unread(path, &cause);
             Vec::new()
@@ -53,7 +53,8 @@ impl ChunkFile {
     pub(super) fn in_recording(path: &Path) -> io::Result<Vec<Self>> {
         let file = file::open(path)?;
         let file_len = file.metadata()?.len();
-        let (mut all, mut offset) = (Vec::new(), 0);
+        let mut all = Vec::new();
+        let mut offset = 0;
         loop {
             let bytes = file::read_at(&file, offset, Header::LEN)?;
             let sizes = Header::LEN as u64..=file_len.saturating_sub(offset);
@@ -71,20 +72,23 @@ impl ChunkFile {
 
     fn in_own_files(paths: &[PathBuf], report: &mut Report) -> Vec<Self> {
         let paths = paths.iter().filter(|path| path.extension().is_some_and(|end| end == "jfr"));
-        let open =
-            |path: &PathBuf| Self::open(path).map_err(|cause| report.unread(path, &cause)).ok();
-        let mut all: Vec<_> = paths.filter_map(open).collect();
+        let mut all = Vec::new();
+        for path in paths {
+            match Self::open(path) {
+                Ok(chunk) => all.push(chunk),
+                Err(cause) => report.unread(path, &cause),
+            }
+        }
         all.sort_unstable_by_key(|chunk| (chunk.header.start_nanos, Reverse(chunk.len)));
         all.dedup_by(|later, earlier| {
             let is_copy = later.header.start_nanos == earlier.header.start_nanos;
-            let remark = || {
-                format!(
+            if is_copy {
+                report.remarks.push(format!(
                     "{} repeats {}, and is left out",
                     later.path.display(),
                     earlier.path.display()
-                )
-            };
-            report.remarks.extend(is_copy.then(remark));
+                ));
+            }
             is_copy
         });
         all
@@ -122,7 +126,7 @@ impl ChunkFile {
         file::read_at(&file, offset, size.min(MOST_METADATA) as usize).ok()
     }
 
-    /// Puts its bytes in the place of those in `bytes`.
+    /// Replaces the contents of `bytes` with the chunk.
     pub(super) fn read(&self, bytes: &mut Vec<u8>) -> io::Result<()> {
         bytes.clear();
         let len = self.len.min(MOST_BYTES as u64) as usize;

@@ -4,7 +4,7 @@ use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-/// Opens a plain file. It follows no link, and waits for no pipe.
+/// Opens a plain file. Follows no link, and waits for no pipe.
 pub(super) fn open(path: &Path) -> io::Result<File> {
     let check = |metadata: Metadata| {
         let kind = match metadata.file_type() {
@@ -17,7 +17,7 @@ pub(super) fn open(path: &Path) -> io::Result<File> {
     };
     check(fs::symlink_metadata(path)?)?;
     let mut options = File::options();
-    // It may have been replaced since.
+    // The file may have been replaced since the check.
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(
         &mut options,
@@ -33,7 +33,8 @@ pub(super) fn read_at(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8
     append_at(file, offset, len, &mut bytes).map(|()| bytes)
 }
 
-/// Adds them to `bytes`. It stops at a long run of zeros, so a sparse file's size costs nothing.
+/// Appends up to `len` bytes from `offset` on to `bytes`. Stops at a long run of zeros, so that the
+/// size of a sparse file costs nothing.
 pub(super) fn append_at(
     mut file: &File,
     offset: u64,
@@ -43,7 +44,8 @@ pub(super) fn append_at(
     const STEP: usize = 4 << 20;
     file.seek(SeekFrom::Start(offset))?;
     while len > 0 {
-        let (before, step) = (bytes.len(), len.min(STEP));
+        let before = bytes.len();
+        let step = len.min(STEP);
         bytes.try_reserve(step)?;
         let read = file.take(step as u64).read_to_end(bytes)?;
         if read < STEP || bytes[before..].iter().all(|&byte| byte == 0) {
@@ -57,9 +59,9 @@ pub(super) fn append_at(
 /// What a run is opened for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// Any number of readers can have it at once.
+    /// A shared lock, which any number of readers can hold at once.
     Reading,
-    /// Nobody else can have it meanwhile.
+    /// An exclusive lock.
     Removing,
 }
 

@@ -5,20 +5,20 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::buffers::Buffers;
+use super::buffers::BuffersFile;
 use super::layout::Word;
 use super::{BUFFERS_NAME, FOLDING_FILE, Identity, Note, Purpose, RUN_FILE, after_signature, file};
 
 /// A repository or a file of buffers. Its process may still live.
 #[derive(Debug)]
 pub struct Leftover {
-    /// Where it is.
+    /// The path of the folder or the file.
     pub path: PathBuf,
-    /// Whose it is.
+    /// The run that has left it.
     pub identity: Identity,
-    /// What it is.
+    /// Whether it is a repository or buffers.
     pub kind: Kind,
-    /// Its run file, or itself.
+    /// The file that is locked: a repository's run file, or the buffers.
     file: File,
 }
 
@@ -34,7 +34,7 @@ pub enum Kind {
 }
 
 impl Leftover {
-    /// Those in `folder` whose owner `accepts` takes. It follows no link, and opens one at a time.
+    /// The leftovers in `folder` whose metadata `accepts` takes. Follows no link, and opens one at a time.
     pub fn all_in(
         folder: &Path,
         accepts: impl Fn(&fs::Metadata) -> bool,
@@ -46,14 +46,14 @@ impl Leftover {
             .filter_map(|path| Self::at(&path).ok()))
     }
 
-    /// The one at this path, which is not a link.
+    /// The leftover at `path`, which must not be a link.
     pub fn at(path: &Path) -> io::Result<Self> {
         let (file, identity, kind) = if fs::symlink_metadata(path)?.is_dir() {
             let file = file::open(&path.join(RUN_FILE))?;
             let identity = identity_in_run_file(&file)?;
             (file, identity, Kind::Repository)
         } else {
-            let buffers = Buffers::open(path)?;
+            let buffers = BuffersFile::open(path)?;
             let identity = buffers.identity().ok_or_else(nameless)?;
             let is_idle = buffers.word(Word::IsRecording) == 0;
             (buffers.file, identity, if is_idle { Kind::IdleBuffers } else { Kind::Buffers })
@@ -61,7 +61,7 @@ impl Leftover {
         Ok(Self { path: path.to_owned(), identity, kind, file })
     }
 
-    /// Locks it until it is dropped. That fails while its process lives, or another has it.
+    /// Locks the leftover until it is dropped. Fails while its process lives or another has the lock.
     pub fn lock(&self, purpose: Purpose) -> bool {
         file::lock(&self.file, purpose).unwrap_or(false)
     }
@@ -123,7 +123,7 @@ fn nameless() -> io::Error {
     io::Error::new(ErrorKind::InvalidData, "it does not say whose it is")
 }
 
-/// Whether it is named `yyyy_MM_dd_HH_mm_ss_PID`.
+/// Whether the path's last part is `yyyy_MM_dd_HH_mm_ss_PID`.
 pub(super) fn has_repository_name(path: &Path) -> bool {
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
     name(path).split('_').count() == 7 && name(path).split('_').all(is_number)

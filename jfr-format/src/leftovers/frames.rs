@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::types::Types;
+use super::types::DeclaredTypes;
 use crate::module::{MOST_MODULES, Module, Namer, Shown};
 use crate::raw::{self, ClassIndex, Cursor, Encoding, Entry, Records, Text};
 use crate::write::{FRAME_TYPES, Frame, FrameRef, Methods};
@@ -13,12 +13,12 @@ pub(super) const METHOD: &str = "jdk.types.Method";
 pub(super) const CLASS: &str = "java.lang.Class";
 pub(super) const SYMBOL: &str = "jdk.types.Symbol";
 
-/// No path takes more bytes. A module's texts are gone through again for each of its addresses.
+/// No path is longer. The limit matters because a module's texts are read for each of its addresses.
 const LONGEST_TEXT: usize = 4096;
 
 impl Module {
-    /// Those in the records of a [`Note::Modules`](super::Note::Modules).
-    pub(super) fn all_in(records: &[u8], types: &Types) -> Vec<Self> {
+    /// The modules in the records of a [`Note::Modules`](super::Note::Modules).
+    pub(super) fn all_in(records: &[u8], types: &DeclaredTypes) -> Vec<Self> {
         let metadata = &types.metadata;
         let Some(class) = metadata.index_named(Self::EVENT).map(|it| &metadata[it]) else {
             return Vec::new();
@@ -66,22 +66,22 @@ pub(super) fn of_address(
     frames
 }
 
-/// What may still be taken from earlier chunks. A few bytes there can stand for many.
-pub(super) struct Allowance {
+/// How much may still be copied from earlier chunks, where a few bytes can refer to many.
+pub(super) struct CopyBudget {
     pub(super) frames: usize,
     pub(super) name_bytes: usize,
 }
 
-/// Gives stacks as the process has named them in a chunk.
-pub(super) struct Lender<'a> {
+/// The stacks in an earlier chunk, with the names that the process gave their frames.
+pub(super) struct EarlierStacks<'a> {
     chunk: &'a raw::Chunk,
-    /// Those of stacks, methods, classes and symbols.
+    /// The pools of stacks, methods, classes and symbols.
     pools: [Option<ClassIndex>; 4],
-    /// By their method, line and kind.
+    /// The frames that have been copied, by their method, line and kind.
     known: HashMap<[u64; 3], FrameRef>,
 }
 
-impl<'a> Lender<'a> {
+impl<'a> EarlierStacks<'a> {
     pub(super) fn new(chunk: &'a raw::Chunk) -> Self {
         let pools = [STACK, METHOD, CLASS, SYMBOL].map(|name| chunk.metadata().index_named(name));
         Self { chunk, pools, known: HashMap::new() }
@@ -92,7 +92,7 @@ impl<'a> Lender<'a> {
         &mut self,
         key: u64,
         methods: &mut Methods,
-        left: &mut Allowance,
+        left: &mut CopyBudget,
     ) -> Option<(Vec<FrameRef>, bool)> {
         let mut stack = self.entry(self.pools[0], key)?;
         let truncated = stack.byte().ok()? != 0;
@@ -110,7 +110,7 @@ impl<'a> Lender<'a> {
         Some((frames.collect::<Option<_>>()?, truncated))
     }
 
-    fn frame(&self, [method, line, kind]: [u64; 3], left: &mut Allowance) -> Option<Frame> {
+    fn frame(&self, [method, line, kind]: [u64; 3], left: &mut CopyBudget) -> Option<Frame> {
         let [_, methods, classes, symbols] = self.pools;
         let [class, method] = numbers(&mut self.entry(methods, method)?)?;
         let [_loader, class] = numbers(&mut self.entry(classes, class)?)?;

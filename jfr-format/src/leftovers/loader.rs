@@ -1,23 +1,23 @@
-//! Reads and checks a run's chunks, if it may on other threads while earlier ones are written.
+//! Reads and checks a run's chunks. With threads, it does so while earlier chunks are written.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::thread::{self, Scope, ScopedJoinHandle};
 use std::{io, panic, slice};
 
-use super::chunk_file::{self, ChunkFile};
+use super::chunk_file::{self, LeftoverChunk};
 use super::{spoiled, types};
 use crate::raw::{self, Checkpoint, Metadata, Record};
 
-/// The chunks that get a thread. A smaller one is not worth it, and larger ones wait their turn,
+/// The sizes of the chunks that get a thread. A smaller one is not worth it, and larger ones wait their turn,
 /// since they would all be in memory at once.
 const SIZES_AHEAD: Range<u64> = 256 << 10..64 << 20;
 
 /// What was in a chunk's file.
 pub(super) enum Loaded {
-    /// It is finished, every byte is accounted for, and every frame has a name.
+    /// The chunk is finished, every byte is accounted for, and every frame has a name.
     Sound { chunk: Box<raw::Chunk>, events: u64 },
-    /// Any other, with what is known to be wrong with it.
+    /// Any other chunk, with what is known to be wrong with it.
     Unsound { bytes: Vec<u8>, damage: Option<String> },
 }
 
@@ -28,8 +28,8 @@ type Spare = (Vec<u8>, Metadata);
 pub(super) struct Loader<'scope, 'a> {
     scope: &'scope Scope<'scope, 'a>,
     threads: usize,
-    begun: VecDeque<(&'a ChunkFile, Option<ScopedJoinHandle<'scope, io::Result<Loaded>>>)>,
-    waiting: slice::Iter<'a, ChunkFile>,
+    begun: VecDeque<(&'a LeftoverChunk, Option<ScopedJoinHandle<'scope, io::Result<Loaded>>>)>,
+    waiting: slice::Iter<'a, LeftoverChunk>,
     spare: Option<Spare>,
 }
 
@@ -37,7 +37,7 @@ impl<'scope, 'a> Loader<'scope, 'a> {
     /// Up to `threads` chunks are begun ahead of the one that is asked for.
     pub(super) fn new(
         scope: &'scope Scope<'scope, 'a>,
-        files: &'a [ChunkFile],
+        files: &'a [LeftoverChunk],
         threads: usize,
     ) -> Self {
         Self { scope, threads, begun: VecDeque::new(), waiting: files.iter(), spare: None }
@@ -47,17 +47,18 @@ impl<'scope, 'a> Loader<'scope, 'a> {
         self.spare = Some(chunk.into_parts());
     }
 
-    fn begin(&mut self, file: &'a ChunkFile) {
-        let thread = (self.threads > 0 && SIZES_AHEAD.contains(&file.len)).then(|| {
+    fn begin(&mut self, file: &'a LeftoverChunk) {
+        let mut thread = None;
+        if self.threads > 0 && SIZES_AHEAD.contains(&file.len) {
             let spare = self.spare.take();
-            thread::Builder::new().spawn_scoped(self.scope, || load(file, spare))
-        });
-        self.begun.push_back((file, thread.and_then(Result::ok)));
+            thread = thread::Builder::new().spawn_scoped(self.scope, || load(file, spare)).ok();
+        }
+        self.begun.push_back((file, thread));
     }
 }
 
 impl<'a> Iterator for Loader<'_, 'a> {
-    type Item = (&'a ChunkFile, io::Result<Loaded>);
+    type Item = (&'a LeftoverChunk, io::Result<Loaded>);
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.begun.len() <= self.threads
@@ -74,7 +75,7 @@ impl<'a> Iterator for Loader<'_, 'a> {
     }
 }
 
-fn load(file: &ChunkFile, spare: Option<Spare>) -> io::Result<Loaded> {
+fn load(file: &LeftoverChunk, spare: Option<Spare>) -> io::Result<Loaded> {
     let (mut bytes, known) = spare.unwrap_or_default();
     file.read(&mut bytes)?;
     if !file.is_finished() || bytes.len() as u64 != file.header.size {
@@ -88,7 +89,7 @@ fn load(file: &ChunkFile, spare: Option<Spare>) -> io::Result<Loaded> {
     Ok(Loaded::Unsound { bytes: chunk.into_parts().0, damage: Some(damage) })
 }
 
-/// How many events it has, if it is [sound](Loaded::Sound).
+/// How many events the chunk has, if it is [sound](Loaded::Sound).
 fn count_if_sound(chunk: &raw::Chunk) -> Option<u64> {
     // Our reader passes over bytes that follow the constants, and the JDK refuses the file.
     let is_exact = |it: &Checkpoint| {
@@ -102,13 +103,16 @@ fn count_if_sound(chunk: &raw::Chunk) -> Option<u64> {
     {
         return None;
     }
-    let (mut records, mut events, mut checkpoints) = (chunk.records(), 0, 0);
+    let mut records = chunk.records();
+    let mut events = 0;
+    let mut checkpoints = 0;
     for record in &mut records {
         match record.type_id {
             Record::METADATA => {}
             Record::CHECKPOINT => checkpoints += 1,
             _ => {
-                events += types::check_event(chunk.metadata(), chunk.bytes(), record).map(|_| 1)?
+                types::check_event(chunk.metadata(), chunk.bytes(), record)?;
+                events += 1;
             }
         }
     }

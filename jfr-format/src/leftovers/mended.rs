@@ -1,13 +1,14 @@
-//! A chunk that is written anew, from all that is whole in an old one and in the blocks.
+//! A chunk that is rebuilt from the intact records of an unfinished or damaged chunk, and from the
+//! blocks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use jfr_annotations::{TimeUnit, Unit};
 
-use super::buffers::Contents;
-use super::spoiled::{self, Spoiled};
-use super::types::{self, Types};
+use super::buffers::BlockContents;
+use super::spoiled::{self, BrokenConstants};
+use super::types::{self, DeclaredTypes};
 use super::{chunk_file, frames};
 use crate::buffer::Rewrite;
 use crate::cut::checkpoint::Checkpoint;
@@ -15,15 +16,15 @@ use crate::header::Header;
 use crate::raw::{self, ClassIndex, Encoding, Record, Records};
 use crate::write::{Pools, ThreadKey};
 
-pub(super) struct Mended<'a> {
-    types: &'a Types,
+pub(super) struct RebuiltChunk<'a> {
+    types: &'a DeclaredTypes,
     stack_class: Option<ClassIndex>,
-    /// By the id of each type that has been met in a block.
+    /// For each type id that has been met in a block, the rewrite that its events need.
     rewrites: BTreeMap<u64, Option<Rewrite>>,
     /// The old chunk, under the newest types.
     pub(super) old: Option<raw::Chunk>,
-    /// Its constants that are left out.
-    spoiled: Spoiled,
+    /// The old chunk's constants that are left out.
+    broken: BrokenConstants,
     events: Vec<u8>,
     pub(super) count: u64,
     /// The constants that the old chunk lacks.
@@ -36,22 +37,21 @@ pub(super) struct Mended<'a> {
     pub(super) dropped: u64,
 }
 
-impl<'a> Mended<'a> {
-    pub(super) fn new(types: &'a Types) -> Self {
+impl<'a> RebuiltChunk<'a> {
+    pub(super) fn new(types: &'a DeclaredTypes) -> Self {
         let stack_class = types.metadata.index_named(frames::STACK);
-        let (old, spoiled, events, count, stacks, ticks, dropped) = Default::default();
         Self {
             types,
             stack_class,
             rewrites: BTreeMap::new(),
-            old,
-            spoiled,
-            events,
-            count,
+            old: None,
+            broken: BrokenConstants::new(),
+            events: Vec::new(),
+            count: 0,
             pools: Pools::apart(),
-            stacks,
-            ticks,
-            dropped,
+            stacks: BTreeSet::new(),
+            ticks: None,
+            dropped: 0,
         }
     }
 
@@ -95,29 +95,32 @@ impl<'a> Mended<'a> {
         }
         let threads = old.metadata().index_named("java.lang.Thread");
         let threads = threads.map_or(&[][..], |class| old.pools().entries(class));
-        threads.iter().for_each(|entry| self.pools.add_thread(ThreadKey(entry.key), 0, ""));
+        for entry in threads {
+            self.pools.add_thread(ThreadKey(entry.key), 0, "");
+        }
         self.pools.clear_waiting();
-        self.spoiled = spoiled::find(&old);
+        self.broken = spoiled::find(&old);
         self.old = Some(old);
         damage
     }
 
     /// Whether some of the old chunk's constants are left out.
-    pub(super) fn is_spoiled(&self) -> bool {
-        !self.spoiled.is_empty()
+    pub(super) fn has_broken_constants(&self) -> bool {
+        !self.broken.is_empty()
     }
 
-    /// Whether the old chunk gives it this stack.
+    /// Whether the old chunk has this stack intact.
     pub(super) fn has_stack(&self, key: u64) -> bool {
         let old = self.old.as_ref().zip(self.stack_class);
         old.is_some_and(|(old, class)| {
-            old.pools().get(class, key).is_some() && !self.spoiled.contains(&(class, key))
+            old.pools().get(class, key).is_some() && !self.broken.contains(&(class, key))
         })
     }
 
     /// Adds a block's events, and says whether all its bytes were records.
-    pub(super) fn add_block(&mut self, block: &Contents) -> bool {
-        let ((key, os_id, name), bytes) = (&block.thread, &block.events);
+    pub(super) fn add_block(&mut self, block: &BlockContents) -> bool {
+        let (key, os_id, name) = &block.thread;
+        let bytes = &block.events;
         self.pools.add_thread(*key, *os_id, name);
         let mut records = Records::new(bytes, 0);
         for record in &mut records {
@@ -140,16 +143,21 @@ impl<'a> Mended<'a> {
     pub(super) fn add_records(&mut self, bytes: &[u8], start: usize) -> usize {
         let mut records = Records::new(bytes, start);
         let events = records.by_ref().filter(|record| record.type_id > Record::CHECKPOINT);
-        events.for_each(|record| self.add_event(bytes, record));
+        for record in events {
+            self.add_event(bytes, record);
+        }
         records.position()
     }
 
     fn add_event(&mut self, bytes: &[u8], record: Record) {
         let metadata = &self.types.metadata;
         let Some(class) = types::check_event(metadata, bytes, record) else {
-            return self.dropped += 1;
+            self.dropped += 1;
+            return;
         };
-        let (mut cursor, mut times) = (record.cursor(bytes), [0; 2]);
+        let mut cursor = record.cursor(bytes);
+        // The event's start and its duration.
+        let mut times = [0; 2];
         for (index, field) in class.fields.iter().enumerate() {
             let mut value = cursor;
             match (index, field.unit, field.encoding) {
@@ -163,7 +171,8 @@ impl<'a> Mended<'a> {
             }
             _ = metadata.skip_field(field, &mut cursor);
         }
-        let (start, end) = (times[0], times[0].saturating_add(times[1]));
+        let [start, duration] = times;
+        let end = start.saturating_add(duration);
         self.ticks = Some(self.ticks.map_or((start, end), |(a, b)| (a.min(start), b.max(end))));
         self.events.extend_from_slice(&bytes[record.offset..record.end()]);
         self.count += 1;
@@ -173,14 +182,14 @@ impl<'a> Mended<'a> {
         self.events.len()
     }
 
-    /// Writes it with the times of `header`, and returns its size.
+    /// Writes the chunk with the times of `header`, and returns its size.
     pub(super) fn write_to(&self, header: Header, out: &mut dyn Write) -> io::Result<u64> {
         let mut constants = Checkpoint::default();
         if let Some(old) = &self.old {
             let metadata = old.metadata();
             for class in metadata.classes().iter().filter_map(|class| metadata.index_of(class.id)) {
                 for entry in old.pools().entries(class) {
-                    if !self.spoiled.contains(&(class, entry.key)) {
+                    if !self.broken.contains(&(class, entry.key)) {
                         constants.add(metadata[class].id, entry.key, &old.bytes()[entry.value()]);
                     }
                 }

@@ -4,11 +4,11 @@
 //! file in shared memory, laid out as [`layout`] says. The process holds an exclusive `flock` on
 //! both files for as long as it lives.
 //!
-//! Between them they have every committed event once:
+//! Together, the chunks and the buffers have every committed event exactly once:
 //!
 //! - An unfinished chunk has whole records past the size in its header, and perhaps a torn one.
-//!   The last checkpoint among them leads back to all earlier ones. They declare every thread, but
-//!   not every stack and type: the buffers know those.
+//!   The last checkpoint among them leads back to all earlier ones. The checkpoints declare every
+//!   thread, but not every stack and type: the buffers have those.
 //! - A block has the events from its [`Progress::drained`] to its published end.
 //! - If a block's [`Progress::writing_at`] is set, the open chunk counts only up to there.
 //!
@@ -47,7 +47,7 @@ pub use tail::write_tail;
 pub const RUN_FILE: &str = "jfr.run";
 
 /// The name of the file in a repository into which the program's next run moves the chunks, one by
-/// one. It is a recording, whose last chunk may be torn.
+/// one. This *partial recording* becomes the `.crash.jfr` file. Its last chunk may be torn.
 pub const FOLDING_FILE: &str = "jfr.folding";
 
 /// How the name of a file of buffers begins and ends.

@@ -24,14 +24,14 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// More than its note can take.
+    /// An upper bound of the size of the identity's note.
     pub(super) const MOST_BYTES: usize = 16 << 10;
 }
 
 /// One note. In a file it is its kind and its length as varints, and its bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Note<'a> {
-    /// Always the first.
+    /// Always the first note.
     Identity(Identity),
     /// A chunk without events. Its types follow those of the earlier notes, whatever their ids in it.
     Types(&'a [u8]),
@@ -43,16 +43,16 @@ pub enum Note<'a> {
 }
 
 impl<'a> Note<'a> {
-    /// As it stands in a file.
+    /// The note as it stands in a file.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut identity = Payload::default();
         let limit;
         let (kind, bytes) = match self {
             Self::Identity(Identity { run, pid, started, program, base, buffers }) => {
                 identity.varint(*run).varint(*pid).long(*started);
-                [program, base, buffers]
-                    .iter()
-                    .for_each(|it| _ = identity.string(&it.to_string_lossy()));
+                for path in [program, base, buffers] {
+                    identity.string(&path.to_string_lossy());
+                }
                 (1, identity.as_bytes())
             }
             Self::Types(chunk) => (2, *chunk),
@@ -70,18 +70,26 @@ impl<'a> Note<'a> {
         if let Self::Identity(identity) = Self::take(&mut bytes)? { Some(identity) } else { None }
     }
 
-    /// Takes one off the front of `bytes`, unless it is torn or damaged.
+    /// Takes a note off the front of `bytes`, unless it is torn or damaged.
     pub fn take(bytes: &mut &'a [u8]) -> Option<Self> {
-        let (kind, len) = (take(bytes)?, take(bytes)?);
+        let kind = take(bytes)?;
+        let len = take(bytes)?;
         let mut body = bytes.split_off(..usize::try_from(len).ok()?)?;
         match kind {
             1 => {
-                let (run, pid, started) =
-                    (take(&mut body)?, take(&mut body)?, take(&mut body)?.cast_signed());
+                let run = take(&mut body)?;
+                let pid = take(&mut body)?;
+                let started = take(&mut body)?.cast_signed();
                 let mut path =
                     || Some(Path::new(str::from_utf8(take_string(&mut body)?).ok()?).to_owned());
-                let (program, base, buffers) = (path()?, path()?, path()?);
-                Some(Self::Identity(Identity { run, pid, started, program, base, buffers }))
+                Some(Self::Identity(Identity {
+                    run,
+                    pid,
+                    started,
+                    program: path()?,
+                    base: path()?,
+                    buffers: path()?,
+                }))
             }
             2 => Some(Self::Types(body)),
             3 => Some(Self::Modules(body)),

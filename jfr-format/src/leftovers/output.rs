@@ -3,15 +3,15 @@
 use std::io::{self, Write};
 
 use super::Report;
-use super::mended::Mended;
-use super::types::Types;
+use super::mended::RebuiltChunk;
+use super::types::DeclaredTypes;
 use crate::header::Header;
 use crate::raw::{self, Clock};
 
 pub(super) struct Output<'a> {
     pub(super) out: &'a mut dyn Write,
-    pub(super) types: &'a Types,
-    /// The best that is known. It goes into every header, since the JDK reads only the first.
+    pub(super) types: &'a DeclaredTypes,
+    /// The best known rate. It goes into every header, since the JDK reads only the first.
     pub(super) ticks_per_second: i64,
     /// The times of the last chunk that was written.
     pub(super) last: Option<Header>,
@@ -29,14 +29,15 @@ impl Output<'_> {
         next_start: Option<i64>,
     ) -> io::Result<()> {
         let mut header = self.header(*chunk.header(), next_start);
-        let agrees = self.types.extend(chunk.metadata());
+        let agrees = self.types.begin_with(chunk.metadata());
         self.is_disputed |= !agrees;
         // `jfr view` knows only the types of the first chunk.
         let is_stale =
             agrees && self.last.is_none() && chunk.metadata().id != self.types.metadata.id;
         let added = if is_stale { &self.types.record[..] } else { &[] };
         if is_stale {
-            (header.metadata, header.size) = (header.size, header.size + added.len() as u64);
+            header.metadata = header.size;
+            header.size += added.len() as u64;
         }
         let parts = [&header.to_bytes(), &chunk.bytes()[Header::LEN..], added];
         parts.iter().try_for_each(|part| self.out.write_all(part))?;
@@ -44,10 +45,10 @@ impl Output<'_> {
         Ok(())
     }
 
-    /// Writes a chunk that begins as `header` says. It lasts until the next, or its last event.
+    /// Writes a chunk that begins as `header` says. It lasts until the next chunk, or its last event.
     pub(super) fn write(
         &mut self,
-        chunk: &Mended<'_>,
+        chunk: &RebuiltChunk<'_>,
         mut header: Header,
         next_start: Option<i64>,
     ) -> io::Result<()> {
@@ -67,23 +68,21 @@ impl Output<'_> {
 
     /// The header of an unfinished chunk that begins at this time.
     pub(super) fn begin_at(&self, start_nanos: i64, start_ticks: i64) -> Header {
-        let (size, checkpoint, metadata, duration_nanos, flags) = Default::default();
-        let (version, ticks_per_second, state) = (Header::VERSION, self.ticks_per_second, 1);
         Header {
-            version,
-            size,
-            checkpoint,
-            metadata,
+            version: Header::VERSION,
+            size: 0,
+            checkpoint: 0,
+            metadata: 0,
             start_nanos,
-            duration_nanos,
+            duration_nanos: 0,
             start_ticks,
-            ticks_per_second,
-            state,
-            flags,
+            ticks_per_second: self.ticks_per_second,
+            state: 1,
+            flags: 0,
         }
     }
 
-    /// The same for one that begins where the last has ended.
+    /// The header of an unfinished chunk that begins where the last chunk has ended.
     pub(super) fn begin_next(&self) -> Option<Header> {
         let Header { start_nanos, duration_nanos, start_ticks, .. } = self.last?;
         let ticks = (duration_nanos as f64 * self.ticks_per_second as f64 / 1e9) as i64;

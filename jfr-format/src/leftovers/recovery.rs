@@ -1,6 +1,6 @@
 //! Joins a run's chunks and blocks into one recording.
 //!
-//! A finished chunk is checked and copied. Any other is [mended](super::mended), and the last one
+//! A finished chunk is checked and copied. Any other is [rebuilt](super::mended), and the last one
 //! takes the blocks' events. At most two chunks are in memory, and those that the
 //! [loader](super::loader) reads ahead.
 
@@ -8,14 +8,14 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::{mem, thread};
 
-use super::buffers::{Block, Buffers};
-use super::chunk_file::ChunkFile;
+use super::buffers::{BuffersFile, UndrainedBlock};
+use super::chunk_file::LeftoverChunk;
 use super::layout::Word;
 use super::loader::{Loaded, Loader};
-use super::mended::Mended;
+use super::mended::RebuiltChunk;
 use super::output::Output;
-use super::stacks::Stacks;
-use super::types::Types;
+use super::stacks::StackFinder;
+use super::types::DeclaredTypes;
 use super::{Note, Report, Run};
 use crate::header::Header;
 use crate::module::{Module, Namer};
@@ -25,10 +25,10 @@ use crate::write::Payload;
 /// The blocks' events go on in a new chunk once there are this many bytes in one.
 const CHUNK_SIZE: usize = 32 << 20;
 
-/// Stands for the size of a lost event.
+/// The size that a lost event is assumed to have had.
 const USUAL_SIZE: u64 = 32;
 
-/// Is told of a chunk's file once all of it has been written.
+/// Called with a chunk's file once all of that chunk has been written.
 type Moved<'a> = &'a mut dyn FnMut(&Path) -> io::Result<()>;
 
 impl Run {
@@ -37,32 +37,35 @@ impl Run {
         self.write(&self.chunks, out, name, None)
     }
 
-    /// Writes what follows the first [`folded_size`](Self::folded_size) bytes of the folding file.
+    /// Writes what follows the first [`folded_size`](Self::folded_size) bytes of the partial recording.
     /// `moved` may remove each file that it is given, once `out` is on the disk. It is never given
-    /// the last. A chunk that the system fails to read is an error, so that none is left behind.
+    /// the last chunk. A chunk that the system fails to read is an error, so that none is left behind.
     pub fn fold(
         &self,
         out: &mut dyn Write,
         name: Namer<'_>,
         moved: Moved<'_>,
     ) -> io::Result<Report> {
-        let folded = self.chunks.partition_point(|chunk| chunk.offset.is_some());
-        let report = self.write(&self.chunks[folded..], out, name, Some(moved))?;
+        let already_moved = self.chunks.partition_point(|chunk| chunk.offset.is_some());
+        let report = self.write(&self.chunks[already_moved..], out, name, Some(moved))?;
         report.check_reads()?;
         Ok(report)
     }
 
     fn write(
         &self,
-        chunks: &[ChunkFile],
+        chunks: &[LeftoverChunk],
         out: &mut dyn Write,
         name: Namer<'_>,
         moved: Option<Moved<'_>>,
     ) -> io::Result<Report> {
-        let (buffers, mut report) = (self.buffers.as_ref(), self.report.clone());
+        let buffers = self.buffers.as_ref();
+        let mut report = self.report.clone();
         self.note_missing(&mut report);
-        let notes = buffers.map(Buffers::notes).unwrap_or_default();
-        let (mut rest, mut type_notes, mut modules) = (&notes[..], Vec::new(), &[][..]);
+        let notes = buffers.map(BuffersFile::notes).unwrap_or_default();
+        let mut rest = &notes[..];
+        let mut type_notes = Vec::new();
+        let mut modules = &[][..];
         while let Some(note) = Note::take(&mut rest) {
             match note {
                 Note::Identity(_) | Note::SizeLimit(_) => {}
@@ -70,14 +73,15 @@ impl Run {
                 Note::Modules(records) => modules = records,
             }
         }
-        let Some(types) = &Types::gather(&self.chunks, &type_notes) else {
+        let Some(types) = &DeclaredTypes::gather(&self.chunks, &type_notes) else {
             report.faults.push("nothing is left that declares the event types".to_owned());
             return Ok(report);
         };
-        let (table, ticks_per_second) = (buffers.map(Buffers::stack_table), self.best_rate());
+        let table = buffers.map(BuffersFile::stack_table);
+        let ticks_per_second = self.best_rate();
         let mut recovery = Recovery {
             output: Output { out, types, ticks_per_second, last: None, is_disputed: false, report },
-            stacks: Stacks::new(table, Module::all_in(modules, types), name),
+            stacks: StackFinder::new(table, Module::all_in(modules, types), name),
             buffers: buffers.filter(|buffers| buffers.is_recording()),
             modules,
             earlier: None,
@@ -87,7 +91,8 @@ impl Run {
         thread::scope(|scope| {
             recovery.join(chunks, Loader::new(scope, chunks, self.threads), moved)
         })?;
-        let (missing, mut report) = (recovery.stacks.missing, recovery.output.report);
+        let missing = recovery.stacks.missing;
+        let mut report = recovery.output.report;
         if types.is_disputed || recovery.output.is_disputed {
             report.faults.push(
                 "the declarations of the event types disagree, so some are damaged".to_owned(),
@@ -112,7 +117,7 @@ impl Run {
         }
     }
 
-    /// The latest, unless the chunks show that it is damaged.
+    /// The latest estimate of the ticks per second, unless the chunks show that it is damaged.
     fn best_rate(&self) -> i64 {
         let noted = self.buffers.as_ref().map(|it| it.word(Word::TicksPerSecond).cast_signed());
         let rates = self.chunks.iter().map(|chunk| chunk.header.ticks_per_second).chain(noted);
@@ -126,25 +131,25 @@ impl Run {
 
 struct Recovery<'a> {
     output: Output<'a>,
-    stacks: Stacks<'a>,
-    /// Only if their events are wanted.
-    buffers: Option<&'a Buffers>,
+    stacks: StackFinder<'a>,
+    /// The buffers, if a recording on disk wanted their events.
+    buffers: Option<&'a BuffersFile>,
     modules: &'a [u8],
     /// The last chunk that was read, other than the open one.
     earlier: Option<raw::Chunk>,
     /// The chunk that takes the blocks, with its header if it has an old one.
-    open: Option<(Mended<'a>, Option<Header>)>,
+    open: Option<(RebuiltChunk<'a>, Option<Header>)>,
     lost: u64,
 }
 
 impl<'a> Recovery<'a> {
     fn join(
         &mut self,
-        chunks: &[ChunkFile],
+        chunks: &[LeftoverChunk],
         mut loader: Loader<'_, '_>,
         mut moved: Option<Moved<'_>>,
     ) -> io::Result<()> {
-        let (blocks, mut damaged) = self.buffers.map(Buffers::blocks).unwrap_or_default();
+        let (blocks, mut damaged) = self.buffers.map(BuffersFile::blocks).unwrap_or_default();
         let mut starts = chunks.iter().skip(1).map(|next| next.header.start_nanos);
         while let Some((file, loaded)) = loader.next() {
             let next_start = starts.next();
@@ -166,7 +171,8 @@ impl<'a> Recovery<'a> {
                 damaged += u64::from(!self.add_block(buffers, block)?);
             }
             self.lost = self.lost.saturating_add(buffers.lost_events());
-            let (path, report) = (&buffers.path, &mut self.output.report);
+            let path = &buffers.path;
+            let report = &mut self.output.report;
             if buffers.word(Word::IsPartial) != 0 {
                 report.fault(
                     path,
@@ -184,12 +190,12 @@ impl<'a> Recovery<'a> {
         self.close(None)
     }
 
-    /// Gives a chunk that is no longer needed.
+    /// Copies or rebuilds one chunk. Returns an earlier chunk whose memory can be reused.
     fn add_file(
         &mut self,
-        file: &ChunkFile,
+        file: &LeftoverChunk,
         loaded: io::Result<Loaded>,
-        blocks: &[Block],
+        blocks: &[UndrainedBlock],
         next_start: Option<i64>,
     ) -> io::Result<Option<raw::Chunk>> {
         let (mut bytes, mut damage) = match loaded {
@@ -208,9 +214,9 @@ impl<'a> Recovery<'a> {
             }
         };
         let is_open =
-            |it: &Buffers| it.word(Word::OpenChunk).cast_signed() == file.header.start_nanos;
+            |it: &BuffersFile| it.word(Word::OpenChunk).cast_signed() == file.header.start_nanos;
         // What was being written still counts as its block's, or as loss that is not reported.
-        let loss_report = self.buffers.and_then(Buffers::unfinished_loss_report);
+        let loss_report = self.buffers.and_then(BuffersFile::unfinished_loss_report);
         let offsets = blocks.iter().map(|block| block.writing_at).chain(loss_report);
         let writing_at = offsets.filter(|&at| at >= file.header.size.max(Header::LEN as u64)).min();
         if let Some(end) = writing_at.filter(|_| self.buffers.is_some_and(is_open)) {
@@ -219,32 +225,34 @@ impl<'a> Recovery<'a> {
             }
             bytes.truncate(end as usize);
         }
-        let mut mended = Mended::new(self.output.types);
-        let damage = mended.add_chunk(file.header, bytes).or(damage);
-        let spoiled = || mended.is_spoiled().then(|| "some records are damaged".to_owned());
-        if let Some(damage) = damage.or_else(spoiled) {
+        let mut rebuilt = RebuiltChunk::new(self.output.types);
+        let damage = rebuilt.add_chunk(file.header, bytes).or(damage);
+        let broken =
+            || rebuilt.has_broken_constants().then(|| "some records are damaged".to_owned());
+        if let Some(damage) = damage.or_else(broken) {
             self.output.report.fault(&file.path, damage);
         }
-        self.open = Some((mended, Some(file.header)));
+        self.open = Some((rebuilt, Some(file.header)));
         if next_start.is_some() || file.is_finished() {
             self.close(next_start)?;
         }
         Ok(None)
     }
 
-    fn add_block(&mut self, buffers: &Buffers, block: &Block) -> io::Result<bool> {
+    fn add_block(&mut self, buffers: &BuffersFile, block: &UndrainedBlock) -> io::Result<bool> {
         if self.open.as_ref().is_some_and(|(chunk, _)| chunk.filled() >= CHUNK_SIZE) {
             self.close(None)?;
         }
         let chunk = self.open();
-        let (before, is_whole) = (chunk.count, chunk.add_block(&buffers.contents(block)));
+        let before = chunk.count;
+        let is_whole = chunk.add_block(&buffers.contents(block));
         self.output.report.from_buffers += chunk.count - before;
         Ok(is_whole)
     }
 
-    fn open(&mut self) -> &mut Mended<'a> {
+    fn open(&mut self) -> &mut RebuiltChunk<'a> {
         let begin = || {
-            let mut chunk = Mended::new(self.output.types);
+            let mut chunk = RebuiltChunk::new(self.output.types);
             chunk.add_records(self.modules, 0);
             chunk.ticks = None;
             (chunk, None)
@@ -264,13 +272,14 @@ impl<'a> Recovery<'a> {
         }
     }
 
-    /// As the process would have at its next flush.
+    /// Reports the lost events, as the process would have at its next flush.
     fn report_loss(&mut self) {
         self.count_dropped();
         if self.lost == 0 {
             return;
         }
-        let (types, count) = (self.output.types, self.lost.min(u64::from(u32::MAX) << 16));
+        let types = self.output.types;
+        let count = self.lost.min(u64::from(u32::MAX) << 16);
         let start = self.output.begin_next().map_or(0, |header| header.start_ticks);
         let chunk = self.open();
         let time = chunk.ticks.map_or(start, |(_, end)| end);
@@ -279,7 +288,9 @@ impl<'a> Recovery<'a> {
             let Some(mut event) = types.id_of(name).map(|id| Payload::begin(id, time)) else {
                 continue;
             };
-            values.iter().for_each(|&value| _ = event.varint(value));
+            for &value in values {
+                event.varint(value);
+            }
             chunk.add_records(&event.to_record(), 0);
         }
     }
@@ -296,7 +307,7 @@ impl<'a> Recovery<'a> {
                 .begin_at(Clock::new(&self.output.begin_at(origin, 0)).epoch_nanos(start), start)
         });
         self.output.write(&chunk, header, next_start)?;
-        // One that has ended while it waited for names may have none yet.
+        // A chunk that had ended and was waiting for names may have no stacks yet.
         let has_stacks = |old: &raw::Chunk| {
             let class = old.metadata().index_named("jdk.types.StackTrace");
             class.is_some_and(|class| !old.pools().entries(class).is_empty())

@@ -24,7 +24,7 @@ pub enum Region {
 impl Region {
     /// The size of [`BlockStarts`](Self::BlockStarts): the first segment without its first page.
     pub const BLOCK_STARTS_SIZE: usize = SEGMENT - PAGE;
-    /// The size of [`Stacks`](Self::Stacks) in a file.
+    /// The size of [`StackFinder`](Self::Stacks) in a file.
     pub const STACKS_SIZE: usize = 2 * stacks::HALF * 8;
     /// The most bytes of [`Notes`](Self::Notes).
     pub const NOTES_SIZE: usize = 64 << 20;

@@ -9,15 +9,15 @@ use std::path::Path;
 pub struct Report {
     /// The bytes that were written. If there are none, nothing could be saved.
     pub size: u64,
-    /// The events in them.
+    /// The number of events that were written.
     pub events: u64,
-    /// How many of those were only in the buffers.
+    /// How many of the events were only in the buffers.
     pub from_buffers: u64,
     /// What should have been there, and could not be saved.
     pub faults: Vec<String>,
     /// What else may be missing, as was to be expected.
     pub remarks: Vec<String>,
-    /// Whether the system has failed to read a chunk, which it may not on another try.
+    /// Whether the system has failed to read a chunk, so that another try may save more.
     pub may_do_better: bool,
 }
 

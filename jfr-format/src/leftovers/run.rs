@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::buffers::{Block, Buffers};
-use super::chunk_file::ChunkFile;
+use super::buffers::{BuffersFile, UndrainedBlock};
+use super::chunk_file::LeftoverChunk;
 use super::find::{has_buffers_name, has_repository_name, identity_in_run_file};
 use super::layout::Word;
 use super::{Identity, Kind, Leftover, Purpose, RUN_FILE, Report, file};
@@ -17,9 +17,9 @@ use crate::header::Header;
 pub struct Run {
     pub(super) identity: Option<Identity>,
     pub(super) repository: Option<PathBuf>,
-    /// From the earliest.
-    pub(super) chunks: Vec<ChunkFile>,
-    pub(super) buffers: Option<Buffers>,
+    /// Oldest first.
+    pub(super) chunks: Vec<LeftoverChunk>,
+    pub(super) buffers: Option<BuffersFile>,
     pub(super) report: Report,
     /// How many chunks other threads may read and check ahead.
     pub(super) threads: usize,
@@ -31,7 +31,8 @@ impl Run {
     /// repository's are, if they have been moved. Only these two paths may be links.
     pub fn open(path: &Path, buffers: Option<&Path>) -> io::Result<Self> {
         let resolve = |path| fs::canonicalize(path).map_err(|cause| about(path, &cause));
-        let (path, buffers) = (resolve(path)?, buffers.map(resolve).transpose()?);
+        let path = resolve(path)?;
+        let buffers = buffers.map(resolve).transpose()?;
         if path.is_dir() {
             return Self::of_folder(&path, buffers.as_deref());
         }
@@ -44,17 +45,17 @@ impl Run {
         Self::of_buffers(&path)
     }
 
-    /// The same for those that the caller has found and locked.
+    /// Opens a repository and buffers that the caller has found and locked.
     pub fn of_locked(
         repository: Option<&Leftover>,
         buffers: Option<&Leftover>,
     ) -> io::Result<Self> {
         let identity = repository.or(buffers).map(|found| found.identity.clone());
-        let buffers = buffers.map(|found| Buffers::open(&found.path)).transpose()?;
+        let buffers = buffers.map(|found| BuffersFile::open(&found.path)).transpose()?;
         let mut run = Self { identity, buffers, ..Self::default() };
         if let Some(repository) = repository {
             run.repository = Some(repository.path.clone());
-            run.chunks = ChunkFile::all(&file::entries(&repository.path)?, &mut run.report);
+            run.chunks = LeftoverChunk::all(&file::entries(&repository.path)?, &mut run.report);
         }
         Ok(run)
     }
@@ -64,7 +65,7 @@ impl Run {
         Self { threads, ..self }
     }
 
-    /// Whose it is, unless that cannot be read.
+    /// Which run of which program this is, unless that cannot be read.
     pub fn identity(&self) -> Option<&Identity> {
         self.identity.as_ref()
     }
@@ -80,8 +81,8 @@ impl Run {
         files.map(|chunk| (&*chunk.path, chunk.len))
     }
 
-    /// How many bytes at the start of the [folding file](super::FOLDING_FILE) hold the earlier
-    /// chunks. The rest of that file is of no use. It fails if the system could not read a file.
+    /// How many bytes at the start of the [partial recording](super::FOLDING_FILE) hold the earlier
+    /// chunks. The rest of that file is of no use. Fails if the system could not read a file.
     pub fn folded_size(&self) -> io::Result<u64> {
         self.report.check_reads()?;
         Ok(self.chunks.iter().filter(|chunk| chunk.offset.is_some()).map(|chunk| chunk.len).sum())
@@ -90,7 +91,7 @@ impl Run {
     /// The bytes of the events that are only in its buffers.
     pub fn buffered_size(&self) -> u64 {
         let buffers = self.buffers.as_ref().filter(|buffers| buffers.is_recording());
-        buffers.map_or(0, |buffers| buffers.blocks().0.iter().map(Block::size).sum())
+        buffers.map_or(0, |buffers| buffers.blocks().0.iter().map(UndrainedBlock::size).sum())
     }
 
     fn of_folder(folder: &Path, buffers: Option<&Path>) -> io::Result<Self> {
@@ -99,7 +100,7 @@ impl Run {
             return Self::of_repository(folder, &entries, buffers);
         }
         let mut found: Vec<_> = entries.iter().filter(|path| is_repository(path)).collect();
-        // One without a run file is more likely a JVM's than a damaged one.
+        // A folder without a run file is more likely a JVM's than a damaged one.
         let has_run_file = |path: &&PathBuf| fs::symlink_metadata(path.join(RUN_FILE)).is_ok();
         if found.iter().any(has_run_file) {
             found.retain(has_run_file);
@@ -135,7 +136,7 @@ impl Run {
     }
 
     fn of_buffers(path: &Path) -> io::Result<Self> {
-        let buffers = Buffers::open(path).map_err(|cause| about(path, &cause))?;
+        let buffers = BuffersFile::open(path).map_err(|cause| about(path, &cause))?;
         let mut run = Self { identity: buffers.identity(), ..Self::default() };
         run.lock(&buffers.file, path)?;
         if !buffers.is_recording() {
@@ -163,7 +164,8 @@ impl Run {
         entries: &[PathBuf],
         buffers: Option<&Path>,
     ) -> io::Result<Self> {
-        let (mut run, path) = (Self::default(), folder.join(RUN_FILE));
+        let mut run = Self::default();
+        let path = folder.join(RUN_FILE);
         run.repository = Some(folder.to_owned());
         let identity = match file::open(&path) {
             Ok(file) => {
@@ -183,7 +185,7 @@ impl Run {
         }
         let mut paths = entries.to_vec();
         paths.extend(run.chunks_in_other_folders(folder));
-        run.chunks = ChunkFile::all(&paths, &mut run.report);
+        run.chunks = LeftoverChunk::all(&paths, &mut run.report);
         match buffers {
             Some(path) => run.buffers = Some(run.own_buffers(path).map_err(|it| about(path, &it))?),
             None => run.find_buffers(folder, entries),
@@ -214,7 +216,8 @@ impl Run {
         chunks
     }
 
-    /// Looks in the repository, where the process had them, and beside the repository.
+    /// Looks for the buffers in three places: in the repository, where the process had them, and
+    /// beside the repository.
     fn find_buffers(&mut self, folder: &Path, entries: &[PathBuf]) {
         let original = self.identity().map(|it| it.buffers.clone()).filter(|it| it != "");
         let beside = original.as_ref().and_then(|it| Some(folder.with_file_name(it.file_name()?)));
@@ -225,12 +228,17 @@ impl Run {
             copies.chain(&original).chain(beside.iter().filter(|it| original.as_ref() != Some(it)))
         {
             match self.own_buffers(path) {
-                Ok(buffers) => return self.buffers = Some(buffers),
+                Ok(buffers) => {
+                    self.buffers = Some(buffers);
+                    return;
+                }
                 Err(cause) if cause.kind() == ErrorKind::NotFound => {}
                 Err(cause) => refused.push((path, cause)),
             }
         }
-        refused.iter().for_each(|(path, cause)| self.report.fault(path, cause));
+        for (path, cause) in &refused {
+            self.report.fault(path, cause);
+        }
         // A process that ends in good order has written all, and removes its buffers.
         let has_ended = self.chunks.last().is_some_and(|last| {
             last.header.state == Header::FINISHED && last.header.flags & Header::FINAL != 0
@@ -251,12 +259,12 @@ impl Run {
         }
     }
 
-    fn own_buffers(&self, path: &Path) -> io::Result<Buffers> {
-        let buffers = Buffers::open(path)?;
+    fn own_buffers(&self, path: &Path) -> io::Result<BuffersFile> {
+        let buffers = BuffersFile::open(path)?;
         let open_chunk = buffers.word(Word::OpenChunk).cast_signed();
         let is_own = match (self.identity(), buffers.identity()) {
             (Some(ours), Some(theirs)) if ours.run == theirs.run => true,
-            // One of the two may be damaged, and no other run has a chunk with that start.
+            // One of the two identities may be damaged, and no other run has a chunk with that start.
             _ => self.chunks.iter().any(|chunk| chunk.header.start_nanos == open_chunk),
         };
         is_own

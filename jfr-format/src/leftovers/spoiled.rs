@@ -9,56 +9,59 @@ use crate::raw::{Chunk, ClassIndex, Cursor};
 use crate::write::{DESCRIPTOR, FRAME_TYPES};
 
 /// Constants by their class and key.
-pub(super) type Spoiled = BTreeSet<(ClassIndex, u64)>;
+pub(super) type BrokenConstants = BTreeSet<(ClassIndex, u64)>;
 
-/// Those that are damaged, or that refer to one which is missing or spoiled.
-pub(super) fn find(chunk: &Chunk) -> Spoiled {
-    let (mut sieve, mut descriptors) = (Sieve { chunk, spoiled: Spoiled::new() }, Keys::default());
-    let symbols = sieve.sound(SYMBOL, |key, mut symbol| {
+/// The constants that are damaged, or that refer to a missing or broken constant.
+pub(super) fn find(chunk: &Chunk) -> BrokenConstants {
+    let mut checker = ConstantChecker { chunk, broken: BrokenConstants::new() };
+    let mut descriptors = Keys::default();
+    let symbols = checker.sound(SYMBOL, |key, mut symbol| {
         let text = text(&mut symbol)?;
         let is_descriptor = text == DESCRIPTOR.1;
-        descriptors.0.extend(is_descriptor.then_some(key));
-        // A mended chunk's new methods rely on its key.
+        if is_descriptor {
+            descriptors.0.push(key);
+        }
+        // A rebuilt chunk's new methods rely on the descriptor's key.
         Some(if key == DESCRIPTOR.0 { is_descriptor } else { !text.is_empty() })
     });
-    let kinds = sieve.sound("jdk.types.FrameType", |key, mut kind| {
+    let kinds = checker.sound("jdk.types.FrameType", |key, mut kind| {
         let text = text(&mut kind)?;
         Some(FRAME_TYPES.iter().any(|&(kind, name)| kind as u64 + 1 == key && text == name))
     });
     // A class whose loader or package is left out just has none.
-    sieve.sound("jdk.types.ClassLoader", |_, mut loader| {
+    checker.sound("jdk.types.ClassLoader", |_, mut loader| {
         let [_class, name] = numbers(&mut loader)?;
         Some(symbols.has(name))
     });
-    sieve.sound("jdk.types.Package", |_, mut package| {
+    checker.sound("jdk.types.Package", |_, mut package| {
         let [name] = numbers(&mut package)?;
         Some(symbols.has(name))
     });
-    let classes = sieve.sound(CLASS, |_, mut class| {
+    let classes = checker.sound(CLASS, |_, mut class| {
         let [_loader, name] = numbers(&mut class)?;
         Some(symbols.has(name))
     });
-    let methods = sieve.sound(METHOD, |_, mut method| {
+    let methods = checker.sound(METHOD, |_, mut method| {
         let [class, name, descriptor] = numbers(&mut method)?;
         Some(classes.has(class) && symbols.has(name) && descriptors.has(descriptor))
     });
-    sieve.sound(STACK, |_, mut stack| {
+    checker.sound(STACK, |_, mut stack| {
         let (_truncated, depth) = (stack.byte().ok()?, stack.count().ok()?);
         let is_named =
             |[method, _line, _bytecode, kind]: [u64; 4]| methods.has(method) && kinds.has(kind);
-        // One without frames crashes `jfr view`.
+        // A stack without frames crashes `jfr view`.
         Some(depth > 0 && (0..depth).all(|_| numbers(&mut stack).is_some_and(is_named)))
     });
-    sieve.spoiled
+    checker.broken
 }
 
-struct Sieve<'a> {
+struct ConstantChecker<'a> {
     chunk: &'a Chunk,
-    spoiled: Spoiled,
+    broken: BrokenConstants,
 }
 
-impl Sieve<'_> {
-    /// The keys of this class that pass the test. The others are spoiled.
+impl ConstantChecker<'_> {
+    /// The keys of this class that pass the test. The others are broken.
     fn sound(
         &mut self,
         class: &str,
@@ -73,14 +76,14 @@ impl Sieve<'_> {
             if key != 0 && test(key, value(self.chunk, same[0])) == Some(true) {
                 sound.0.push(key);
             } else {
-                self.spoiled.insert((class, key));
+                self.broken.insert((class, key));
             }
         }
         sound
     }
 }
 
-/// In rising order.
+/// Keys of constants, in rising order.
 #[derive(Default)]
 struct Keys(Vec<u64>);
 

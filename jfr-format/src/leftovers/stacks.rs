@@ -1,10 +1,10 @@
-//! Gives a mended chunk the stacks that its events refer to.
+//! Gives a rebuilt chunk the stacks that its events refer to.
 
 use std::collections::HashMap;
 
 use super::buffers::StackTable;
-use super::frames::{self, Allowance, Lender};
-use super::mended::Mended;
+use super::frames::{self, CopyBudget, EarlierStacks};
+use super::mended::RebuiltChunk;
 use crate::module::{Module, Namer, Shown};
 use crate::raw;
 use crate::write::{FrameRef, Methods};
@@ -15,20 +15,20 @@ const MOST_FRAMES: usize = 1 << 23;
 /// The most bytes of names that one recovery copies from chunk to chunk.
 const MOST_NAME_BYTES: usize = 32 << 20;
 
-pub(super) struct Stacks<'a> {
+pub(super) struct StackFinder<'a> {
     table: Option<StackTable<'a>>,
     modules: Vec<Module>,
     name: Namer<'a>,
-    /// One for all chunks, so that its keys keep their meaning.
+    /// Shared by all chunks, so that the methods' keys keep their meaning.
     methods: Methods,
     frames: HashMap<u64, Vec<(FrameRef, Shown)>>,
-    /// One for all chunks too, so that many small ones cannot each cost what a large one does.
-    allowance: Allowance,
-    /// How many were nowhere to be found.
+    /// Shared by all chunks, so that many small chunks cannot each cost as much as a large one.
+    copy_budget: CopyBudget,
+    /// How many stacks were nowhere to be found.
     pub(super) missing: u64,
 }
 
-impl<'a> Stacks<'a> {
+impl<'a> StackFinder<'a> {
     pub(super) fn new(
         table: Option<StackTable<'a>>,
         modules: Vec<Module>,
@@ -40,24 +40,29 @@ impl<'a> Stacks<'a> {
             name,
             methods: Methods::default(),
             frames: HashMap::new(),
-            allowance: Allowance { frames: MOST_FRAMES, name_bytes: MOST_NAME_BYTES },
+            copy_budget: CopyBudget { frames: MOST_FRAMES, name_bytes: MOST_NAME_BYTES },
             missing: 0,
         }
     }
 
-    /// The names that the process has found come first: the binary may be gone by now.
-    pub(super) fn complete(&mut self, chunk: &mut Mended<'_>, earlier: Option<&raw::Chunk>) {
-        let (mut room, mut lender) = (MOST_FRAMES, earlier.map(Lender::new));
+    /// Adds the stacks that `chunk` lacks. They are taken from the `earlier` chunk if possible, since
+    /// the process has named those itself, and its binary may be gone by now.
+    pub(super) fn complete(&mut self, chunk: &mut RebuiltChunk<'_>, earlier: Option<&raw::Chunk>) {
+        let mut room = MOST_FRAMES;
+        let mut earlier = earlier.map(EarlierStacks::new);
         for &key in &chunk.stacks {
             if chunk.has_stack(key) {
                 continue;
             }
-            let found = (room > 0).then(|| {
-                let lend =
-                    |it: &mut Lender<'_>| it.stack(key, &mut self.methods, &mut self.allowance);
-                lender.as_mut().and_then(lend).or_else(|| self.look_up(key))
-            });
-            let Some((frames, truncated)) = found.flatten() else {
+            if room == 0 {
+                self.missing += 1;
+                continue;
+            }
+            let copied = match &mut earlier {
+                Some(earlier) => earlier.stack(key, &mut self.methods, &mut self.copy_budget),
+                None => None,
+            };
+            let Some((frames, truncated)) = copied.or_else(|| self.look_up(key)) else {
                 self.missing += 1;
                 continue;
             };

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use super::chunk_file::{self, ChunkFile};
+use super::chunk_file::{self, LeftoverChunk};
 use super::file;
 use crate::cut::{Cut, Cutter};
 use crate::module::Module;
@@ -15,10 +15,10 @@ use crate::read::{Chunk, Event};
 /// Writes the newest events of a recording that fit into `limit` bytes. Only the chunks in its first
 /// `len` bytes count. Whole chunks are copied, and the one before them is cut.
 pub fn write_tail(path: &Path, len: u64, limit: u64, out: &mut dyn Write) -> io::Result<()> {
-    let mut chunks = ChunkFile::in_recording(path)?;
+    let mut chunks = LeftoverChunk::in_recording(path)?;
     chunks.retain(|chunk| chunk.offset.is_some_and(|offset| offset < len));
-    // `jfr view` knows only the types of the first chunk, so the cut one gets the newest.
-    let metadata = chunks.last().and_then(ChunkFile::metadata);
+    // `jfr view` knows only the types of the first chunk, so the cut chunk gets the newest metadata.
+    let metadata = chunks.last().and_then(LeftoverChunk::metadata);
     let metadata =
         metadata.ok_or_else(|| io::Error::new(ErrorKind::InvalidData, "it is damaged"))?;
     let empty_cut = Cutter::new(&metadata).most_bytes();
@@ -36,7 +36,7 @@ pub fn write_tail(path: &Path, len: u64, limit: u64, out: &mut dyn Write) -> io:
 }
 
 /// A chunk of at most `limit` bytes with the newest events of `source`.
-fn cut(source: &ChunkFile, metadata: &[u8], limit: u64) -> io::Result<Cut> {
+fn cut(source: &LeftoverChunk, metadata: &[u8], limit: u64) -> io::Result<Cut> {
     let mut bytes = Vec::new();
     source.read(&mut bytes)?;
     let chunk = Chunk::from(chunk_file::parse(source.header, bytes, Metadata::default()));

@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use super::chunk_file::{self, ChunkFile};
+use super::chunk_file::{self, LeftoverChunk};
 use crate::buffer::Rewrite;
 use crate::cut;
 use crate::header::Header;
@@ -10,9 +10,9 @@ use crate::raw::{Class, Element, Metadata, Record};
 use crate::write::{FEWEST_CLASSES, TypeId, metadata_record};
 
 /// How many declarations are compared. Two sound ones outvote one that is damaged.
-const WITNESSES: usize = 3;
+const COMPARED_RECORDS: usize = 3;
 
-pub(super) struct Types {
+pub(super) struct DeclaredTypes {
     pub(super) metadata: Metadata,
     /// The record that declares them.
     pub(super) record: Vec<u8>,
@@ -22,9 +22,9 @@ pub(super) struct Types {
     pub(super) is_disputed: bool,
 }
 
-impl Types {
+impl DeclaredTypes {
     /// `notes` are the bodies of [`Note::Types`](super::Note::Types).
-    pub(super) fn gather(chunks: &[ChunkFile], notes: &[&[u8]]) -> Option<Self> {
+    pub(super) fn gather(chunks: &[LeftoverChunk], notes: &[&[u8]]) -> Option<Self> {
         let mut noted = notes.iter().map_while(|bytes| {
             let header = Header::from_bytes(bytes.first_chunk()?)?;
             let chunk = chunk_file::parse(header, bytes.to_vec(), Metadata::default());
@@ -32,28 +32,31 @@ impl Types {
         });
         let first = noted.next();
         let in_note = first.iter().map(|metadata| cut::metadata::record(metadata, 0));
-        let best = Self::elect(in_note.chain(chunks.iter().filter_map(ChunkFile::metadata)))?;
+        let best = Self::elect(in_note.chain(chunks.iter().filter_map(LeftoverChunk::metadata)))?;
         let Self { confirmed, is_disputed, .. } = best;
         let all = best.followed_by(first.into_iter().chain(noted)).unwrap_or(best);
         Some(Self { confirmed, is_disputed, ..all })
     }
 
-    /// Of the records that others confirm furthest, the last with the most types.
+    /// Chooses the metadata record of which other records confirm the most classes. Among equals,
+    /// the last one with the most types wins.
     fn elect(records: impl Iterator<Item = Vec<u8>>) -> Option<Self> {
-        // Types are only ever added. A chunk that waited for names may know more than the next.
-        let (mut all, mut last, mut repeats) = (Vec::<Self>::new(), Vec::new(), 0);
+        // DeclaredTypes are only ever added. A chunk that waited for names may know more than the next.
+        let mut all = Vec::<Self>::new();
+        let mut last = Vec::new();
+        let mut repeats = 0;
         for record in records {
             repeats = if record == last { repeats + 1 } else { 0 };
             if repeats < 2 {
                 last.clone_from(&record);
                 all.extend(Self::parse(record));
                 all.sort_by_key(Self::count);
-                all.drain(..all.len().saturating_sub(WITNESSES));
+                all.drain(..all.len().saturating_sub(COMPARED_RECORDS));
             }
         }
         for later in 0..all.len() {
             for earlier in 0..later {
-                let agree = all[later].extend(&all[earlier].metadata);
+                let agree = all[later].begin_with(&all[earlier].metadata);
                 let common = if agree { classes(&all[earlier].metadata).len() } else { 0 };
                 for each in [earlier, later] {
                     all[each].confirmed = all[each].confirmed.max(common);
@@ -75,7 +78,7 @@ impl Types {
         self.metadata.classes().iter().filter(|class| class.event_type.is_some()).count()
     }
 
-    /// These and the later ones in the notes, if there are any.
+    /// These types followed by the later ones in the notes, if the notes have any.
     fn followed_by(&self, notes: impl Iterator<Item = Metadata>) -> Option<Self> {
         let is_event = |class: &Element| {
             class.attribute("superType").is_some_and(|it| &**it == "jdk.jfr.Event")
@@ -99,8 +102,8 @@ impl Types {
         Self::parse(cut::metadata::record(&metadata, 0))
     }
 
-    /// Whether these begin with just those of a chunk, as they do unless either is damaged.
-    pub(super) fn extend(&self, earlier: &Metadata) -> bool {
+    /// Whether these types begin with exactly the types of `earlier`, as they do unless one is damaged.
+    pub(super) fn begin_with(&self, earlier: &Metadata) -> bool {
         classes(&self.metadata).starts_with(classes(earlier))
     }
 
@@ -141,7 +144,8 @@ pub(super) fn check_event<'a>(
     bytes: &[u8],
     record: Record,
 ) -> Option<&'a Class> {
-    let (class, mut cursor) = (event_class(metadata, record.type_id)?, record.cursor(bytes));
+    let class = event_class(metadata, record.type_id)?;
+    let mut cursor = record.cursor(bytes);
     class.fields.iter().try_for_each(|field| metadata.skip_field(field, &mut cursor)).ok()?;
     (cursor.remaining() == 0).then_some(class)
 }

@@ -21,7 +21,7 @@ use crate::commit::registry::{self, Entry};
 use crate::journal::own_events::Batch;
 
 /// The settings that a dump applies itself, so that its own value holds whatever others asked for.
-/// The others, such as a period, have shaped the events and are given as they were in force.
+/// Other settings, such as a period, have shaped the events and are given as they were in force.
 const APPLIED_BY_A_DUMP: [&str; 2] = ["enabled", "threshold"];
 
 pub(super) fn is_minimal(sources: &[Source]) -> bool {
@@ -51,7 +51,7 @@ pub(super) fn minimal_metadata(sources: &[Source]) -> Arc<[u8]> {
 /// Chooses among the events with which one chunk describes the recordings.
 pub(super) struct Context<'a> {
     claims: &'a [Claim],
-    /// For each type, the merged settings of the dump's recordings. The recorder's own have none.
+    /// For each type, the merged settings of the dump's recordings. The recorder's own types have none.
     settings: Vec<Option<Settings>>,
     is_minimal: bool,
 }
@@ -99,8 +99,8 @@ impl<'a> Context<'a> {
     }
 }
 
-/// The binaries that the frames of some events are mere addresses in, so that naming them needs
-/// their `rust.Module`.
+/// The binaries in which some events have frames without names. Naming such a frame later needs the
+/// binary's `rust.Module` event.
 #[derive(Default)]
 pub(super) struct NeededModules {
     /// The offsets of the stacks that have been looked at.
@@ -118,7 +118,7 @@ impl NeededModules {
         }
     }
 
-    /// Whether this event lists a binary that none of those frames is in.
+    /// Whether this event lists a binary in which no unnamed frame lies.
     pub(super) fn can_spare(&self, event: &Event) -> bool {
         Module::of(event).is_some_and(|module| {
             !self.classes.contains(&*write::Frame::of_address(&module.name, 0).class)

@@ -33,7 +33,7 @@ impl Destination {
         descriptors::run_long(check).map_err(|cause| failure(path, cause))
     }
 
-    /// Makes sure only that its folder exists, which writes nothing to the disk.
+    /// Makes sure only that the folder of `path` exists, which writes nothing to the disk.
     pub(crate) fn unprobed(path: &Path) -> Result<Self, Error> {
         let check = || {
             let this = Self(path::absolute(path)?);

@@ -30,7 +30,9 @@ impl Dumped {
             format!("The dump covers less than was asked: only from {from} until {to}.")
         });
         let mut dumped = Self { path: None, size: 0, covered, shortfall, trouble: None };
-        trouble.into_iter().for_each(|error| dumped.note(error));
+        if let Some(error) = trouble {
+            dumped.note(error);
+        }
         dumped
     }
 

@@ -21,7 +21,8 @@ pub(crate) fn resolve(given: Option<&Path>, id: Option<u64>) -> PathBuf {
     unused(&folder.join(default_name(id)), "_")
 }
 
-/// `path`, or if that is taken the first that is not, with `mark` and a number before its extension.
+/// `path` if no file has that name. Otherwise the first free name with `mark` and a number before
+/// the extension.
 pub(crate) fn unused(path: &Path, mark: &str) -> PathBuf {
     let is_free = |path: &PathBuf| path.symlink_metadata().is_err();
     let all = std::iter::once(path.to_owned()).chain((2..).map(|n| numbered(path, mark, n)));
@@ -31,7 +32,10 @@ pub(crate) fn unused(path: &Path, mark: &str) -> PathBuf {
 pub(crate) fn numbered(path: &Path, mark: &str, number: u64) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
     name.push(format!("{mark}{number}"));
-    path.extension().into_iter().for_each(|extension| name.extend([".".as_ref(), extension]));
+    if let Some(extension) = path.extension() {
+        name.push(".");
+        name.push(extension);
+    }
     path.with_file_name(name)
 }
 
@@ -61,7 +65,8 @@ pub(super) fn default_name(id: Option<u64>) -> String {
 
 fn expand(path: &Path) -> PathBuf {
     let Some(text) = path.to_str() else { return path.to_owned() };
-    let (pid, time) = (process::id().to_string(), local_time());
+    let pid = process::id().to_string();
+    let time = local_time();
     let parts = text.split("%%").map(|part| part.replace("%p", &pid).replace("%t", &time));
     parts.collect::<Vec<_>>().join("%").into()
 }

@@ -1,4 +1,4 @@
-//! Decides which events of a chunk belong into a dump, if it can without reading them.
+//! Decides which events of a chunk belong into a dump, without reading them where possible.
 
 use std::collections::HashMap;
 use std::io;
@@ -17,16 +17,17 @@ use super::{Claim, Source};
 use crate::base::clock;
 use crate::commit::builtin::Builtin;
 use crate::commit::registry::{self, Entry, Want};
-use crate::journal::store::{Contents, Finished, TypeTally};
+use crate::journal::store::{ChunkBytes, Finished, TypeTally};
 
-/// In the order of the registry.
+/// What a recording wants of each type, in the order of the registry.
 type Wants = Rc<[Want]>;
 
 /// Why an event is in a dump.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reason {
-    /// It is within the window, and ended at this tick.
+    /// The event is within the window, and ended at this tick.
     Data(i64),
+    /// The event describes the recording or the program, and stays whatever its time.
     Context,
 }
 
@@ -38,16 +39,16 @@ pub(super) struct Window {
 }
 
 /// Makes the filters of one dump.
-pub(super) struct Filters {
+pub(super) struct ChunkFilters {
     window: Window,
     ticks_per_second: i64,
     is_minimal: bool,
     types: Rc<[&'static Entry]>,
-    /// By the address of the rules, which this keeps alive.
+    /// A cache, keyed by the address of the rules. It keeps the rules alive, so no address is reused.
     wants: HashMap<*const Rule, (Arc<[Rule]>, Wants)>,
 }
 
-impl Filters {
+impl ChunkFilters {
     /// All chunks must be finished, so that their types are known.
     pub(super) fn new(window: Window, ticks_per_second: i64, is_minimal: bool) -> Self {
         let mut types = Vec::new();
@@ -55,7 +56,7 @@ impl Filters {
         Self { window, ticks_per_second, is_minimal, types: types.into(), wants: HashMap::new() }
     }
 
-    pub(super) fn of<'a>(&mut self, source: &'a Source) -> Filter<'a> {
+    pub(super) fn of<'a>(&mut self, source: &'a Source) -> ChunkFilter<'a> {
         let finished = source.chunk.wait();
         // The JDK reads a whole file at the rate in its first header.
         let header = Header { ticks_per_second: self.ticks_per_second, ..finished.header };
@@ -66,24 +67,31 @@ impl Filters {
             (known.or_insert_with(|| (rules.clone(), resolve())).1.clone(), since.0.max(begin))
         };
         let claims = source.claims.iter().map(claim).collect();
-        let (is_minimal, types) = (self.is_minimal, self.types.clone());
-        Filter { source, finished, header, claims, end, is_minimal, types }
+        ChunkFilter {
+            source,
+            finished,
+            header,
+            claims,
+            end,
+            is_minimal: self.is_minimal,
+            types: self.types.clone(),
+        }
     }
 }
 
 /// Chooses among the events of one chunk.
-pub(super) struct Filter<'a> {
+pub(super) struct ChunkFilter<'a> {
     source: &'a Source,
     pub(super) finished: &'a Finished,
     header: Header,
-    /// What each holder wants of each type, and from which tick on.
+    /// What each recording wants of each type, and from which tick on.
     claims: Vec<(Wants, i64)>,
     end: i64,
     is_minimal: bool,
     types: Rc<[&'static Entry]>,
 }
 
-impl<'a> Filter<'a> {
+impl<'a> ChunkFilter<'a> {
     /// Whether it is certain that every event is wanted.
     pub(super) fn keeps_all(&self) -> bool {
         let tally = &self.finished.tally;
@@ -104,7 +112,7 @@ impl<'a> Filter<'a> {
             && self.types_present().all(|(index, of_type)| keeps(index, of_type))
     }
 
-    /// Whether it may have an event that is wanted as data.
+    /// Whether the chunk may have an event that is wanted as data.
     pub(super) fn may_have_data(&self) -> bool {
         let tally = &self.finished.tally;
         let is_wanted = |index: usize| {
@@ -126,19 +134,19 @@ impl<'a> Filter<'a> {
         let clock = raw::Clock::new(&old);
         let last = self.finished.end.ticks.0.max(old.start_ticks);
         let start_ticks = self.begin().max(from).clamp(old.start_ticks, last);
-        // It must still begin before the next one does.
+        // The chunk must still begin before the next chunk does.
         let end = old.start_nanos + old.duration_nanos;
         let start_nanos = clock.epoch_nanos(start_ticks).min(end - 1).max(old.start_nanos);
         let end = if self.end < last { clock.epoch_nanos(self.end).min(end) } else { end };
         Header { start_ticks, start_nanos, duration_nanos: (end - start_nanos).max(1), ..old }
     }
 
-    pub(super) fn open(&self) -> Result<Contents<'a>, crate::base::Error> {
+    pub(super) fn open(&self) -> Result<ChunkBytes<'a>, crate::base::Error> {
         self.source.chunk.contents()
     }
 
     /// Reads the chunk, with the dump's own settings after its last record.
-    pub(super) fn parse(&self, contents: Contents<'_>) -> io::Result<read::Chunk> {
+    pub(super) fn parse(&self, contents: ChunkBytes<'_>) -> io::Result<read::Chunk> {
         let origin = Origin { path: self.source.chunk.path().map(Arc::from), number: 1, offset: 0 };
         let mut bytes = contents.into_vec()?;
         bytes.extend(self.context().own_settings(self.source.chunk.start.ticks));
@@ -153,7 +161,9 @@ impl<'a> Filter<'a> {
     ) -> impl Iterator<Item = (Reason, Event)> + 'b {
         let needed = self.is_minimal.then(|| {
             let mut needed = NeededModules::default();
-            self.wanted_events(chunk).for_each(|(_, event)| needed.add_stack_of(&event));
+            for (_, event) in self.wanted_events(chunk) {
+                needed.add_stack_of(&event);
+            }
             needed
         });
         let context = self.context();
@@ -172,7 +182,7 @@ impl<'a> Filter<'a> {
         &'b self,
         chunk: &'b read::Chunk,
     ) -> impl Iterator<Item = (Reason, Event)> + 'b {
-        chunk.events().flatten().filter_map(|event| Some((self.judge(chunk, &event)?, event)))
+        chunk.events().flatten().filter_map(|event| Some((self.reason_for(chunk, &event)?, event)))
     }
 
     fn context(&self) -> Context<'a> {
@@ -180,7 +190,7 @@ impl<'a> Filter<'a> {
     }
 
     #[inline]
-    fn judge(&self, chunk: &read::Chunk, event: &Event) -> Option<Reason> {
+    fn reason_for(&self, chunk: &read::Chunk, event: &Event) -> Option<Reason> {
         let index = type_index(event);
         let mut fields = &chunk.raw().bytes()[event.as_struct().offset()..];
         let start = varint::take(&mut fields)?.cast_signed();
@@ -188,7 +198,8 @@ impl<'a> Filter<'a> {
         let second_field = event.as_struct().class().fields.get(1);
         let has_duration = second_field.is_some_and(|field| &*field.name == "duration");
         let duration = if has_duration { varint::take(&mut fields)? } else { 0 };
-        let (duration, end) = (duration.cast_signed(), start.wrapping_add_unsigned(duration));
+        let end = start.wrapping_add_unsigned(duration);
+        let duration = duration.cast_signed();
         let reason = |(wants, since): &(Wants, i64)| match *wants.get(index)? {
             Want::Lasting(least) if duration >= least && end >= *since && start <= self.end => {
                 Some(Reason::Data(end))

@@ -1,4 +1,9 @@
 //! Joins chunks into one recording, on the thread that asked for it.
+//!
+//! The recorder thread hands over a [`Snapshot`] of the chunks. A chunk serves all recordings, so a
+//! [`filter`] chooses the events that this dump's recordings and window ask for. The [`plan`] chooses
+//! the chunks that fit the size limit. A chunk whose events are all wanted is copied without being
+//! parsed.
 
 mod context;
 mod destination;
@@ -18,11 +23,11 @@ use jfr_format::header::Header;
 
 pub(crate) use self::destination::{Destination, abandon_unfinished};
 pub use self::dumped::Dumped;
-use self::filter::{Filter, Filters, Reason, Window};
+use self::filter::{ChunkFilter, ChunkFilters, Reason, Window};
 use self::plan::Plan;
 use crate::base::clock::{self, Moment, Ticks};
 use crate::base::{Error, ErrorKind, os};
-use crate::journal::store::{Chunk, Contents};
+use crate::journal::store::{Chunk, ChunkBytes};
 
 /// The chunks of some recordings at one moment. None of them takes any more events.
 #[derive(Debug)]
@@ -30,14 +35,15 @@ pub(crate) struct Snapshot {
     /// Oldest first.
     pub(crate) sources: Vec<Source>,
     pub(crate) now: Moment,
-    /// The time that they have data for, in nanoseconds since the Unix epoch.
+    /// The time that the recordings have data for, in nanoseconds since the Unix epoch.
     pub(crate) begin: i64,
     pub(crate) end: i64,
     pub(crate) max_size: u64,
-    /// The first thing that went wrong while one of them ran.
+    /// The first thing that went wrong while one of the recordings ran.
     pub(crate) trouble: Option<Error>,
 }
 
+/// A chunk, with what each recording that holds it wants of it.
 #[derive(Debug)]
 pub(crate) struct Source {
     pub(crate) chunk: Arc<Chunk>,
@@ -54,8 +60,14 @@ pub(crate) struct Claim {
 
 impl Snapshot {
     pub(crate) fn empty(now: Moment) -> Self {
-        let (begin, end) = (i64::MAX, i64::MIN);
-        Self { sources: Vec::new(), now, begin, end, max_size: 0, trouble: None }
+        Self {
+            sources: Vec::new(),
+            now,
+            begin: i64::MAX,
+            end: i64::MIN,
+            max_size: 0,
+            trouble: None,
+        }
     }
 
     /// Waits until every chunk is finished, and returns the first thing that went wrong.
@@ -72,8 +84,9 @@ pub struct PreparedDump {
     plan: Plan,
     window: Window,
     ticks_per_second: i64,
+    /// See [`context`] for what a minimal dump leaves out.
     is_minimal: bool,
-    /// `jfr view` knows only the types of a file's first chunk, so that one gets the newest.
+    /// `jfr view` knows only the types of a file's first chunk, so that chunk gets this newest record.
     metadata: Arc<[u8]>,
     outcome: Dumped,
 }
@@ -112,7 +125,7 @@ impl PreparedDump {
             newest.chunk.wait().metadata.clone()
         };
         let ticks_per_second = clock::ticks_per_second();
-        let mut filters = Filters::new(window, ticks_per_second, is_minimal);
+        let mut filters = ChunkFilters::new(window, ticks_per_second, is_minimal);
         sources.retain(|source| {
             let filter = filters.of(source);
             filter.overlaps() || has_data(&filter)
@@ -132,22 +145,22 @@ impl PreparedDump {
         Ok(Self { id, plan, window, ticks_per_second, is_minimal, metadata, outcome })
     }
 
-    /// What its file is called if nobody names it.
+    /// What the dump's file is called if nobody names it.
     pub fn default_name(&self) -> String {
         file_name::default_name(self.id)
     }
 
-    /// What is known before it is written: all but its size, and trouble that is yet to be met.
+    /// The outcome as far as it is known before writing: without the size, and without later errors.
     pub fn outcome(&self) -> &Dumped {
         &self.outcome
     }
 
-    /// The time that it will cover begins here.
+    /// The start of the time that the dump will cover.
     pub(crate) fn begin(&self) -> SystemTime {
         self.outcome.begin()
     }
 
-    /// Writes it, and lets go of each chunk as soon as that is done.
+    /// Writes the dump, and releases each chunk as soon as it has been written.
     pub fn write_to(self, out: &mut (impl Write + ?Sized)) -> Result<Dumped, Error> {
         let written = os::without_size_signal(|| {
             self.write(out).and_then(|dumped| out.flush().map(|()| dumped))
@@ -167,10 +180,10 @@ impl PreparedDump {
         Ok(dumped)
     }
 
-    /// If a chunk's file goes meanwhile, the others are still written, and the outcome says so.
+    /// If a chunk's file is deleted meanwhile, the others are still written, and the outcome says so.
     fn write(self, out: &mut (impl Write + ?Sized)) -> io::Result<Dumped> {
         let Self { plan, metadata, mut outcome, .. } = self;
-        let mut filters = Filters::new(self.window, self.ticks_per_second, self.is_minimal);
+        let mut filters = ChunkFilters::new(self.window, self.ticks_per_second, self.is_minimal);
         if let Some(oldest) = plan.oldest {
             oldest.write_to(&mut *out)?;
             outcome.size += oldest.header.size;
@@ -199,8 +212,8 @@ impl PreparedDump {
     }
 }
 
-/// One that cannot be read counts as having some, so that this is reported.
-fn has_data(filter: &Filter<'_>) -> bool {
+/// Whether a chunk has wanted events. An unreadable chunk counts, so that its error is reported.
+fn has_data(filter: &ChunkFilter<'_>) -> bool {
     let search = || {
         let chunk = filter.parse(filter.open().ok()?).ok()?;
         Some(filter.wanted_events(&chunk).any(|(reason, _)| reason != Reason::Context))
@@ -208,15 +221,18 @@ fn has_data(filter: &Filter<'_>) -> bool {
     filter.may_have_data() && (filter.keeps_all() || search().unwrap_or(true))
 }
 
-fn cut(filter: &Filter<'_>, contents: Contents<'_>, metadata: &[u8]) -> io::Result<Cut> {
-    let (chunk, mut cutter) = (filter.parse(contents)?, Cutter::new(metadata));
+/// Makes a chunk of the events that `filter` chooses.
+fn cut(filter: &ChunkFilter<'_>, contents: ChunkBytes<'_>, metadata: &[u8]) -> io::Result<Cut> {
+    let chunk = filter.parse(contents)?;
+    let mut cutter = Cutter::new(metadata);
     cutter.add(&chunk, filter.events(&chunk).map(|(_, event)| event));
     Ok(cutter.finish(filter.header_from(i64::MIN)))
 }
 
+/// Copies a whole chunk. If `metadata` is given and newer than the chunk's own, it is appended.
 fn copy(
-    filter: &Filter<'_>,
-    contents: Contents<'_>,
+    filter: &ChunkFilter<'_>,
+    contents: ChunkBytes<'_>,
     metadata: Option<&Arc<[u8]>>,
     out: &mut (impl Write + ?Sized),
 ) -> io::Result<Header> {

@@ -12,7 +12,7 @@ use jfr_format::header::Header;
 use jfr_format::module::Module;
 use jfr_format::read::Event;
 
-use super::filter::{Filter, Filters, Reason};
+use super::filter::{ChunkFilter, ChunkFilters, Reason};
 use super::{Source, cut};
 use crate::base::{Error, ErrorKind};
 
@@ -40,7 +40,7 @@ impl Plan {
     /// chunk that is filtered.
     pub(super) fn new(
         mut sources: Vec<Source>,
-        filters: &mut Filters,
+        filters: &mut ChunkFilters,
         metadata: &Arc<[u8]>,
         limit: u64,
     ) -> Result<Self, Error> {
@@ -104,7 +104,7 @@ impl Plan {
     fn fill(
         &mut self,
         sources: &[Source],
-        filters: &mut Filters,
+        filters: &mut ChunkFilters,
         metadata: &[u8],
         limit: u64,
         largest: u64,
@@ -154,7 +154,7 @@ impl Plan {
 }
 
 /// The bytes that a chunk takes in a dump. An unreadable chunk is reported later, when it is written.
-fn size_of(filter: &Filter<'_>, metadata: &[u8]) -> u64 {
+fn size_of(filter: &ChunkFilter<'_>, metadata: &[u8]) -> u64 {
     if filter.keeps_all() {
         return filter.finished.header.size;
     }

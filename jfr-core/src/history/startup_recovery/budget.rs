@@ -29,14 +29,14 @@ pub(super) fn tail_size(max_size: u64) -> u64 {
     (max_size / 16).clamp(64 << 10, 16 << 20)
 }
 
-/// The fate of each of the `older` crashes, which are given from the first. `reserved` is what the
-/// newest crash and the folding take.
+/// What to do with each of the `older` crashes, which are given oldest first. `reserved` is what the
+/// newest crash and its recovery take.
 pub(super) fn fates(older: &[Sizes], reserved: u64, max_size: u64) -> Vec<Fate> {
     let max_size = if max_size == u64::MAX { UNLIMITED } else { max_size };
     let mut room = (max_size / 8).saturating_mul(11).saturating_sub(reserved);
     let mut fates = vec![Fate::Remove; older.len()];
     let mut kept = Vec::new();
-    // As many as possible keep their last part. The first always does.
+    // As many crashes as possible keep their last part. The first crash always does.
     for index in by_importance(older.len()).take(MOST_CRASHES - 1) {
         if index == 0 || older[index].shortened <= room {
             room = room.saturating_sub(older[index].shortened);
@@ -44,7 +44,7 @@ pub(super) fn fates(older: &[Sizes], reserved: u64, max_size: u64) -> Vec<Fate> 
             kept.push(index);
         }
     }
-    // The room that is left lets some stay whole.
+    // The room that is left lets some crashes stay whole.
     for index in kept {
         let rest = older[index].whole.saturating_sub(older[index].shortened);
         if rest <= room {

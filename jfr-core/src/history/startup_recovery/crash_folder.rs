@@ -1,4 +1,4 @@
-//! One program's folded recordings in a base, which others may share.
+//! One program's `.crash.jfr` recordings in the repository's base, which other programs may share.
 
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
@@ -12,18 +12,18 @@ use crate::base::os;
 
 pub(super) const PART_ENDING: &str = ".crash.part";
 
-/// Its files are named `PROGRAM-TIME_PID-TAGRUN.crash.jfr`, with 8 hexadecimal digits each for a
+/// The recordings are named `PROGRAM-TIME_PID-TAGRUN.crash.jfr`, with 8 hexadecimal digits each for a
 /// hash of the program's path and for the run.
-pub(super) struct Shelf {
+pub(super) struct CrashFolder {
     pub(super) base: PathBuf,
     program: PathBuf,
     name: String,
     tag: String,
 }
 
-impl Shelf {
+impl CrashFolder {
     pub(super) fn new(base: PathBuf, program: PathBuf) -> Self {
-        // FNV-1a, since the next build of the program must come to the same.
+        // FNV-1a, since the next build of the program must get the same hash.
         let hash = |hash: u32, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
         let tag = program.as_os_str().as_encoded_bytes().iter().fold(0x811c_9dc5, hash);
         let plain = |it: char| if it.is_ascii_alphanumeric() || it == '-' { it } else { '_' };
@@ -49,13 +49,15 @@ impl Shelf {
             let time = DateTime::from_seconds(second + i64::from(offset));
             format!("{}_{}", time.in_file_name(), identity.pid)
         });
-        let (name, tag, run) = (&self.name, &self.tag, identity.run as u32);
+        let Self { name, tag, .. } = self;
+        let run = identity.run as u32;
         self.base.join(format!("{name}-{middle}-{tag}{run:08x}{FOLDED_ENDING}"))
     }
 
-    /// The recordings with their sizes and times, and the files of those that are not finished.
+    /// The recordings with their sizes and times, and the paths of unfinished recordings.
     pub(super) fn contents(&self) -> (Vec<(PathBuf, u64, SystemTime)>, Vec<PathBuf>) {
-        let (mut recordings, mut parts) = (Vec::new(), Vec::new());
+        let mut recordings = Vec::new();
+        let mut parts = Vec::new();
         for entry in fs::read_dir(&self.base).into_iter().flatten().map_while(Result::ok) {
             let name = entry.file_name();
             let Some(ending) = name.to_str().and_then(|name| self.ending_of(name)) else {
@@ -86,7 +88,7 @@ pub(super) fn is_ours(file: &Metadata) -> bool {
     file.uid() == os::user_id()
 }
 
-/// A note has a path as text.
+/// Whether a path from a note means `path`. A note stores a path as text, which may be lossy.
 fn is_noted_as(path: &Path, noted: &Path) -> bool {
     Path::new(&*path.to_string_lossy()) == noted
 }

@@ -8,46 +8,47 @@ use std::{fs, thread};
 use jfr_format::leftovers::{FOLDING_FILE, Kind, Leftover, Purpose, RUN_FILE, Run};
 use jfr_format::module::Namer;
 
-use super::crash_folder::{Shelf, is_ours};
-use super::writer::{self, Part};
+use super::crash_folder::{CrashFolder, is_ours};
+use super::writer::{self, RecordingWriter};
 use crate::base::descriptors::OwnDescriptor;
 use crate::base::warn;
 
 /// Buffers whose base is gone are kept this long, for a volume that is not mounted yet.
 const ORPHAN_AGE: Duration = Duration::from_secs(60 * 60);
 
-/// It holds nothing open, since there may be any number. Each step takes the locks anew.
+/// A dead run holds no file open, since there may be any number of runs. Each step takes the locks
+/// anew.
 pub(super) struct DeadRun {
     run: u64,
     repository: Option<PathBuf>,
     buffers: Option<PathBuf>,
     /// Where its recording goes.
     pub(super) recording: PathBuf,
-    /// When it was last heard of.
+    /// When the run last wrote to its files.
     pub(super) time: SystemTime,
     /// The sum of its recordings' `maxsize`, if it has noted that.
     pub(super) size_limit: Option<u64>,
-    /// What its file of buffers takes.
+    /// The bytes that its file of buffers takes.
     pub(super) memory: u64,
-    contents: Contents,
+    contents: RunContents,
     /// What its recording is shortened to, if there is no room for all of it.
     tail_size: Option<u64>,
 }
 
 /// Where a dead run's events are, from the oldest, in bytes.
 #[derive(Default)]
-struct Contents {
-    /// In the folding file, where an earlier start has moved them.
-    folded: u64,
+struct RunContents {
+    /// In the partial recording, into which an earlier start has moved them.
+    moved: u64,
     chunks: Vec<(PathBuf, u64)>,
     buffered: u64,
 }
 
-impl Contents {
+impl RunContents {
     /// How many of the oldest chunks can go while `size` bytes remain, and how many bytes do remain.
     /// The last chunk stays, since it says which events of the buffers are new.
     fn spare_chunks(&self, size: u64) -> (usize, u64) {
-        let mut remaining = self.unfolded();
+        let mut remaining = self.unmoved();
         let mut count = 0;
         while count + 1 < self.chunks.len() && remaining - self.chunks[count].1 >= size {
             remaining -= self.chunks[count].1;
@@ -56,28 +57,30 @@ impl Contents {
         (count, remaining)
     }
 
-    fn unfolded(&self) -> u64 {
+    fn unmoved(&self) -> u64 {
         self.chunks.iter().map(|(_, size)| *size).fold(self.buffered, u64::saturating_add)
     }
 }
 
+/// A repository or a file of buffers that this process has locked, or `None` if the run has none.
 type Locked = Option<OwnDescriptor<Leftover>>;
 
 impl DeadRun {
-    /// Those of the shelf's program and base. It frees the buffers that nobody will want.
-    pub(super) fn all(shelf: &Shelf, buffer_folder: Option<&Path>) -> Vec<Self> {
+    /// The dead runs of this program in this base. Also frees the buffers that nobody will want.
+    pub(super) fn all(crash_folder: &CrashFolder, buffer_folder: Option<&Path>) -> Vec<Self> {
         let own_in = |folder| {
             let all = Leftover::all_in(folder, is_ours).into_iter().flatten();
-            all.filter(|found| shelf.is_program_of(&found.identity))
+            all.filter(|found| crash_folder.is_program_of(&found.identity))
         };
-        let (mut runs, mut with_repository) = (Vec::<Self>::new(), Vec::new());
-        for found in own_in(&shelf.base)
-            .filter(|it| it.kind == Kind::Repository && shelf.is_base_of(&it.identity))
+        let mut runs = Vec::<Self>::new();
+        let mut with_repository = Vec::new();
+        for found in own_in(&crash_folder.base)
+            .filter(|it| it.kind == Kind::Repository && crash_folder.is_base_of(&it.identity))
         {
             with_repository.push(found.identity.run);
             if found.is_dead() {
-                let mut run = Self::of(shelf, &found);
-                // It may have had another folder for them than this process has.
+                let mut run = Self::of(crash_folder, &found);
+                // The run may have had another folder for its buffers than this process has.
                 if let Ok(buffers) = open(&found.identity.buffers, run.run)
                     && let Ok(buffers) = buffers.get()
                 {
@@ -92,19 +95,22 @@ impl DeadRun {
             if with_repository.contains(&identity.run) {
                 let lacking =
                     runs.iter_mut().filter(|it| it.run == identity.run && it.buffers.is_none());
-                lacking.for_each(|run| run.add_buffers(&found));
+                for run in lacking {
+                    run.add_buffers(&found);
+                }
                 continue;
             }
-            // Not before: the look could thwart another process that has locked the repository.
+            // `is_dead` takes the lock for a moment. For buffers that have a repository, that could
+            // thwart another process that has locked the repository, so it is asked only here.
             if !found.is_dead() {
                 continue;
             }
-            let run = Self::of(shelf, &found);
+            let run = Self::of(crash_folder, &found);
             let is_orphan = || {
                 matches!(identity.base.try_exists(), Ok(false))
                     && found.size_and_time().1.elapsed().is_ok_and(|age| age > ORPHAN_AGE)
             };
-            if found.kind == Kind::Buffers && shelf.is_base_of(identity) {
+            if found.kind == Kind::Buffers && crash_folder.is_base_of(identity) {
                 runs.push(run);
             } else if found.kind == Kind::IdleBuffers || is_orphan() {
                 run.remove();
@@ -113,9 +119,9 @@ impl DeadRun {
         runs
     }
 
-    fn of(shelf: &Shelf, found: &Leftover) -> Self {
+    fn of(crash_folder: &CrashFolder, found: &Leftover) -> Self {
         let repository = (found.kind == Kind::Repository).then(|| found.path.clone());
-        let recording = shelf.path_for(&found.identity, repository.as_deref());
+        let recording = crash_folder.path_for(&found.identity, repository.as_deref());
         let (size, time) = found.size_and_time();
         let (buffers, memory) =
             if repository.is_none() { (Some(found.path.clone()), size) } else { (None, 0) };
@@ -127,7 +133,7 @@ impl DeadRun {
             time,
             size_limit: found.size_limit(),
             memory,
-            contents: Contents::default(),
+            contents: RunContents::default(),
             tail_size: None,
         }
     }
@@ -139,7 +145,7 @@ impl DeadRun {
         }
     }
 
-    /// Finds out what it holds, which its sizes are told from.
+    /// Reads the sizes of the run's files, on which [`size`](Self::size) and the like rely.
     pub(super) fn measure(&mut self) {
         self.lock_and_measure(Purpose::Reading);
     }
@@ -147,8 +153,8 @@ impl DeadRun {
     fn lock_and_measure(&mut self, purpose: Purpose) -> Option<(Locked, Locked)> {
         let (repository, buffers) = self.lock(purpose)?;
         let run = run_of(&repository, &buffers).ok()?;
-        self.contents = Contents {
-            folded: run.folded_size().ok()?,
+        self.contents = RunContents {
+            moved: run.folded_size().ok()?,
             chunks: run.chunk_files().map(|(path, size)| (path.to_owned(), size)).collect(),
             buffered: run.buffered_size(),
         };
@@ -157,10 +163,10 @@ impl DeadRun {
 
     /// About what its recording will take.
     pub(super) fn size(&self) -> u64 {
-        self.contents.folded.saturating_add(self.contents.unfolded())
+        self.contents.moved.saturating_add(self.contents.unmoved())
     }
 
-    /// What it takes after [`shorten`](Self::shorten), until it is folded.
+    /// The bytes that the run takes after [`shorten`](Self::shorten), until it is recovered.
     pub(super) fn shortened_size(&self, tail_size: u64) -> u64 {
         self.contents.spare_chunks(tail_size).1.max(tail_size).min(self.size())
     }
@@ -172,13 +178,13 @@ impl DeadRun {
     /// Removes as many of its oldest chunks as leaves `size` bytes.
     pub(super) fn remove_oldest_chunks(&mut self, size: u64) {
         let Some(_locks) = self.lock_and_measure(Purpose::Removing) else { return };
-        if self.contents.unfolded() < size {
+        if self.contents.unmoved() < size {
             return;
         }
-        if let Some(path) = self.folding_file() {
+        if let Some(path) = self.partial_recording() {
             _ = fs::remove_file(path);
         }
-        self.contents.folded = 0;
+        self.contents.moved = 0;
         let (count, _) = self.contents.spare_chunks(size);
         for (path, _) in self.contents.chunks.drain(..count) {
             _ = fs::remove_file(path);
@@ -186,19 +192,19 @@ impl DeadRun {
     }
 
     /// Gives up all but its last `tail_size` bytes: now as far as its chunks' files allow, and the
-    /// rest when it is folded.
+    /// rest when it is recovered.
     pub(super) fn shorten(&mut self, tail_size: u64) -> io::Result<()> {
         self.tail_size = Some(tail_size);
         self.remove_oldest_chunks(tail_size);
         let Some(_locks) = self.lock_and_measure(Purpose::Removing) else { return Ok(()) };
-        let room = tail_size.saturating_sub(self.contents.unfolded());
-        match self.folding_file().filter(|_| self.contents.folded > room) {
-            Some(path) => writer::shorten(&path, self.contents.folded, room, &self.recording),
+        let room = tail_size.saturating_sub(self.contents.unmoved());
+        match self.partial_recording().filter(|_| self.contents.moved > room) {
+            Some(path) => writer::shorten(&path, self.contents.moved, room, &self.recording),
             None => Ok(()),
         }
     }
 
-    fn folding_file(&self) -> Option<PathBuf> {
+    fn partial_recording(&self) -> Option<PathBuf> {
         Some(self.repository.as_ref()?.join(FOLDING_FILE))
     }
 
@@ -206,42 +212,48 @@ impl DeadRun {
         self.repository.as_ref().or(self.buffers.as_ref()).unwrap_or(&self.recording)
     }
 
-    /// Its repository and its buffers, unless it is gone or somebody else is at it.
+    /// Locks the run's repository and buffers, unless the run is gone or another process has the locks.
     fn lock(&self, purpose: Purpose) -> Option<(Locked, Locked)> {
         let lock = |path: &Option<PathBuf>| match path.as_ref().map(|path| open(path, self.run)) {
             Some(Ok(found)) => take_lock(found.get().ok()?, purpose).then_some(Some(found)),
             Some(Err(cause)) if cause.kind() != ErrorKind::NotFound => None,
             Some(Err(_)) | None => Some(None),
         };
-        let (repository, buffers) = (lock(&self.repository)?, lock(&self.buffers)?);
+        let repository = lock(&self.repository)?;
+        let buffers = lock(&self.buffers)?;
         let is_there = if self.repository.is_some() { &repository } else { &buffers }.is_some();
         is_there.then_some((repository, buffers))
     }
 
-    /// Makes its recording and removes it. Gives the recording, if this call has made one.
+    /// Makes the run's recording and removes its leftovers. Returns the path, if this call has made
+    /// a recording.
     ///
     /// Each chunk is removed as soon as it has been copied, so this needs room for only one more. If
-    /// it is cut short, the next start goes on from there.
-    pub(super) fn fold(&self, shelf: &Shelf, name: Namer<'_>) -> io::Result<Option<&Path>> {
+    /// the recovery is interrupted, the next start continues it.
+    pub(super) fn recover(
+        &self,
+        crash_folder: &CrashFolder,
+        name: Namer<'_>,
+    ) -> io::Result<Option<&Path>> {
         let Some((repository, buffers)) = self.lock(Purpose::Removing) else { return Ok(None) };
         let mut made = None;
-        // Whoever has made it may have died while removing the rest.
+        // The recording may exist already, if its maker died while removing the leftovers.
         if !self.recording.symlink_metadata().is_ok_and(|file| file.is_file() && is_ours(&file)) {
             let run = run_of(&repository, &buffers)?;
-            fs::create_dir_all(&shelf.base)?;
-            let part = match self.folding_file() {
-                Some(path) => Part::resume(path, run.folded_size()?)?,
-                None => Part::create(&self.recording)?,
+            fs::create_dir_all(&crash_folder.base)?;
+            let writer = match self.partial_recording() {
+                Some(path) => RecordingWriter::resume(path, run.folded_size()?)?,
+                None => RecordingWriter::create(&self.recording)?,
             };
-            let report = run.fold(&mut &part, name, &mut |chunk| part.take_over(chunk))?;
+            let report = run.fold(&mut &writer, name, &mut |chunk| writer.remove_source(chunk))?;
             for fault in &report.faults {
                 warn(format!("in what an earlier run has left: {fault}"));
             }
-            if !part.is_empty() {
+            if !writer.is_empty() {
                 if self.recording.symlink_metadata().is_ok() {
                     return Err(ErrorKind::AlreadyExists.into());
                 }
-                part.publish(&self.recording, self.time)?;
+                writer.publish(&self.recording, self.time)?;
                 made = Some(&*self.recording);
             }
         }
@@ -261,7 +273,7 @@ impl DeadRun {
         }
     }
 
-    /// Gives up its last events.
+    /// Removes the run's buffers, and so gives up its last events.
     pub(super) fn free_buffers(&mut self) {
         if let Some((_repository, buffers)) = self.lock(Purpose::Removing) {
             remove(None, buffers);
@@ -279,15 +291,19 @@ fn still_locked(leftover: &Locked) -> io::Result<Option<&Leftover>> {
     leftover.as_ref().map(OwnDescriptor::get).transpose()
 }
 
-/// Whoever only looks whether it is dead holds the lock for a moment.
+/// Tries three times, since a process that only checks whether the run is dead holds the lock for a
+/// moment.
 fn take_lock(found: &Leftover, purpose: Purpose) -> bool {
-    [0, 2, 20].into_iter().any(|millis| {
+    for millis in [0, 2, 20] {
         thread::sleep(Duration::from_millis(millis));
-        found.lock(purpose)
-    })
+        if found.lock(purpose) {
+            return true;
+        }
+    }
+    false
 }
 
-/// A child of `fork` must not keep its lock.
+/// Opens a leftover of `run` as an [`OwnDescriptor`], since a child of `fork` must not keep the lock.
 fn open(path: &Path, run: u64) -> io::Result<OwnDescriptor<Leftover>> {
     if !is_ours(&path.symlink_metadata()?) {
         return Err(ErrorKind::PermissionDenied.into());
@@ -311,9 +327,8 @@ fn remove(repository: Locked, buffers: Locked) {
     };
     let paths =
         fs::read_dir(folder).into_iter().flatten().map_while(Result::ok).map(|it| it.path());
-    paths
-        .filter(is_chunk)
-        .chain([folder.join(FOLDING_FILE), folder.join(RUN_FILE)])
-        .for_each(|path| _ = fs::remove_file(path));
+    for path in paths.filter(is_chunk).chain([folder.join(FOLDING_FILE), folder.join(RUN_FILE)]) {
+        _ = fs::remove_file(path);
+    }
     _ = fs::remove_dir(folder);
 }

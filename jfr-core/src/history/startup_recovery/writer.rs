@@ -14,7 +14,7 @@ use crate::base::descriptors::OwnDescriptor;
 use crate::base::os;
 use crate::journal::store::TempPath;
 
-pub(super) struct Part {
+pub(super) struct RecordingWriter {
     /// Stands before `file`, so that the file is still locked while it is removed.
     temp: TempPath,
     file: OwnDescriptor<File>,
@@ -23,9 +23,9 @@ pub(super) struct Part {
     kept: Cell<u64>,
 }
 
-impl Part {
-    /// Creates one beside `recording`. It is locked, so that a later start can tell one that a dying
-    /// process has abandoned.
+impl RecordingWriter {
+    /// Creates a temporary file beside `recording`. The file is locked, so that a later start can
+    /// tell whether a dying process has abandoned it.
     pub(super) fn create(recording: &Path) -> io::Result<Self> {
         let path = recording.with_extension("part");
         remove_if_abandoned(&path);
@@ -34,8 +34,8 @@ impl Part {
         Ok(Self { temp, file, len: Cell::new(0), kept: Cell::new(0) })
     }
 
-    /// Goes on after the first `len` bytes of the folding file of a repository that the caller has
-    /// locked.
+    /// Continues after the first `len` bytes of the partial recording in a repository that the
+    /// caller has locked.
     pub(super) fn resume(path: PathBuf, len: u64) -> io::Result<Self> {
         let file = OwnDescriptor::open(|| {
             if len > 0 {
@@ -58,7 +58,7 @@ impl Part {
     }
 
     /// Removes a chunk's file, all of which has been written here.
-    pub(super) fn take_over(&self, chunk: &Path) -> io::Result<()> {
+    pub(super) fn remove_source(&self, chunk: &Path) -> io::Result<()> {
         self.file.get()?.sync_data()?;
         self.kept.set(self.len.get());
         if !self.is_empty() {
@@ -67,7 +67,7 @@ impl Part {
         fs::remove_file(chunk)
     }
 
-    /// Gives it its name once it is on the disk, since its sources go next.
+    /// Syncs the file and gives it its name. The sync comes first, since the sources are removed next.
     pub(super) fn publish(self, recording: &Path, time: SystemTime) -> io::Result<()> {
         self.file.get()?.set_modified(time)?;
         self.file.get()?.sync_all()?;
@@ -77,7 +77,7 @@ impl Part {
     }
 }
 
-impl Write for &Part {
+impl Write for &RecordingWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // Going past the process's limit for a file's size would raise a signal.
         if self.len.get() + bytes.len() as u64 > os::largest_file() {
@@ -93,7 +93,7 @@ impl Write for &Part {
     }
 }
 
-impl Drop for Part {
+impl Drop for RecordingWriter {
     fn drop(&mut self) {
         if self.kept.get() < self.len.get() {
             _ = self.file.get().and_then(|file| file.set_len(self.kept.get()));
@@ -104,12 +104,12 @@ impl Drop for Part {
 /// Replaces the file at `path` by the newest `limit` bytes of the chunks in its first `len`. The
 /// copy is made beside `recording`, the name of the crash that it belongs to.
 pub(super) fn shorten(path: &Path, len: u64, limit: u64, recording: &Path) -> io::Result<()> {
-    let part = Part::create(recording)?;
+    let writer = RecordingWriter::create(recording)?;
     let time = path.symlink_metadata()?.modified()?;
-    let mut out = io::BufWriter::with_capacity(256 << 10, &part);
+    let mut out = io::BufWriter::with_capacity(256 << 10, &writer);
     leftovers::write_tail(path, len, limit, &mut out)?;
     out.into_inner()?;
-    part.publish(path, time)
+    writer.publish(path, time)
 }
 
 pub(super) fn remove_if_abandoned(path: &Path) {

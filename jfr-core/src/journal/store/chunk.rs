@@ -10,7 +10,7 @@ use jfr_format::header::Header;
 
 use super::Tally;
 use super::chunk_file::{ChunkFile, ChunkReader};
-use super::sink::Rest;
+use super::sink::MemoryTail;
 use crate::base::Error;
 use crate::base::clock::Moment;
 use crate::commit::buffer::loss::Loss;
@@ -18,28 +18,30 @@ use crate::commit::buffer::loss::Loss;
 /// A chunk, which is deleted when no recording or dump holds it any more.
 #[derive(Debug)]
 pub(crate) struct Chunk {
-    /// No two chunks have the same.
+    /// No two chunks have the same start.
     pub(crate) start: Moment,
     /// Its size before its first event: metadata, and the list of recordings and settings.
     pub(crate) overhead: u64,
     pub(super) size: AtomicU64,
     pub(super) finished: OnceLock<Arc<Finished>>,
-    pub(super) place: Place,
+    pub(super) storage: ChunkStorage,
 }
 
+/// Where a chunk's bytes are.
 #[derive(Debug)]
-pub(super) enum Place {
+pub(super) enum ChunkStorage {
     Disk {
         file: ChunkFile,
         /// What the file has failed to take or to keep, once the chunk is finished.
-        rest: OnceLock<Rest>,
+        rest: OnceLock<MemoryTail>,
     },
-    /// The bytes, once it is finished.
+    /// The bytes, once the chunk is finished.
     Memory(OnceLock<Vec<u8>>),
-    /// The repository failed, and it was too much to keep in memory.
+    /// The repository failed, and the chunk was too large to keep in memory.
     Gone,
 }
 
+/// What is known of a chunk once the chunk is finished.
 #[derive(Debug)]
 pub(crate) struct Finished {
     /// What the file's header should say, even if writing it failed.
@@ -47,16 +49,17 @@ pub(crate) struct Finished {
     pub(crate) end: Moment,
     /// The metadata record that the header points to.
     pub(crate) metadata: Arc<[u8]>,
-    /// What is lost with it: its events, and the loss that it reports.
-    pub(super) worth: Loss,
-    /// The first write that failed. The last may come after a recording has stopped.
+    /// What is lost if the chunk is lost: its events, and the loss that it reports.
+    pub(super) potential_loss: Loss,
+    /// The first write that failed. It is kept here, since a chunk may still be written to after
+    /// its recording has stopped.
     pub(crate) failure: Option<Error>,
     pub(crate) tally: Tally,
 }
 
 /// The bytes of a finished chunk, open for reading.
-pub(crate) enum Contents<'a> {
-    /// So many bytes of a file, and those that follow.
+pub(crate) enum ChunkBytes<'a> {
+    /// A file, how many of its bytes count, and the bytes in memory that follow them.
     File(ChunkReader, u64, &'a [u8]),
     Memory(&'a [u8]),
 }
@@ -69,24 +72,24 @@ impl Chunk {
 
     /// Its file, unless it is in memory.
     pub(crate) fn path(&self) -> Option<&Path> {
-        match &self.place {
-            Place::Disk { file, .. } => Some(&file.path),
-            Place::Memory(_) | Place::Gone => None,
+        match &self.storage {
+            ChunkStorage::Disk { file, .. } => Some(&file.path),
+            ChunkStorage::Memory(_) | ChunkStorage::Gone => None,
         }
     }
 
-    /// How many of its bytes are in memory, once it is finished.
+    /// How many of its bytes are in memory, once the chunk is finished.
     pub(crate) fn size_in_memory(&self) -> u64 {
-        match &self.place {
-            Place::Disk { rest, .. } => rest.get().map_or(0, |rest| rest.bytes.len() as u64),
-            Place::Memory(_) => self.size(),
-            Place::Gone => 0,
+        match &self.storage {
+            ChunkStorage::Disk { rest, .. } => rest.get().map_or(0, |rest| rest.bytes.len() as u64),
+            ChunkStorage::Memory(_) => self.size(),
+            ChunkStorage::Gone => 0,
         }
     }
 
     /// Opens its file.
     pub(crate) fn open(&self) -> Result<ChunkReader, Error> {
-        let Place::Disk { file, .. } = &self.place else {
+        let ChunkStorage::Disk { file, .. } = &self.storage else {
             return Err(Error::new("the repository could not take a chunk"));
         };
         file.open().map_err(|cause| Error::file("read the chunk", &file.path, cause))
@@ -96,42 +99,47 @@ impl Chunk {
         self.finished.get().map(Arc::as_ref)
     }
 
-    /// Waits until it is finished, which takes until its frames have their names.
+    /// Waits until the chunk is finished, which takes until its frames have their names.
     pub(crate) fn wait(&self) -> &Finished {
         self.finished.wait()
     }
 
-    /// Waits until it is finished, and opens it.
-    pub(crate) fn contents(&self) -> Result<Contents<'_>, Error> {
+    /// Waits until the chunk is finished, and opens it.
+    pub(crate) fn contents(&self) -> Result<ChunkBytes<'_>, Error> {
         let size = self.wait().header.size;
-        let (size, rest) = match &self.place {
-            Place::Memory(bytes) => return Ok(Contents::Memory(bytes.wait())),
-            Place::Disk { rest, .. } => rest.get().map(|rest| (rest.from, &rest.bytes[..])),
-            Place::Gone => None,
+        let (size, rest) = match &self.storage {
+            ChunkStorage::Memory(bytes) => return Ok(ChunkBytes::Memory(bytes.wait())),
+            ChunkStorage::Disk { rest, .. } => rest.get().map(|rest| (rest.from, &rest.bytes[..])),
+            ChunkStorage::Gone => None,
         }
         .unwrap_or((size, &[]));
         if size == 0 {
-            return Ok(Contents::Memory(rest));
+            return Ok(ChunkBytes::Memory(rest));
         }
         let reader = self.open()?;
         reader.check_size(size).map_err(|cause| Error::os("read a chunk", cause))?;
-        Ok(Contents::File(reader, size, rest))
+        Ok(ChunkBytes::File(reader, size, rest))
     }
 
-    /// A copy that needs no file, if it is finished and can be read.
+    /// A copy that needs no file, if the chunk is finished and can be read.
     pub(crate) fn copy_to_memory(&self) -> Option<Self> {
         self.finished()?;
         let bytes = self.contents().ok()?.into_vec().ok()?;
-        Some(self.in_other_place(Place::Memory(bytes.into())))
+        Some(self.in_other_storage(ChunkStorage::Memory(bytes.into())))
     }
 
-    pub(super) fn in_other_place(&self, place: Place) -> Self {
-        let (size, finished) = (self.size().into(), self.finished.clone());
-        Self { start: self.start, overhead: self.overhead, size, finished, place }
+    pub(super) fn in_other_storage(&self, storage: ChunkStorage) -> Self {
+        Self {
+            start: self.start,
+            overhead: self.overhead,
+            size: self.size().into(),
+            finished: self.finished.clone(),
+            storage,
+        }
     }
 }
 
-impl Contents<'_> {
+impl ChunkBytes<'_> {
     /// Copies all but the header.
     pub(crate) fn copy_records(self, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
         match self {

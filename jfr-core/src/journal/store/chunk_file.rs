@@ -9,7 +9,7 @@ use super::folder::Folder;
 use crate::base::descriptors::{KeptFile, OwnDescriptor};
 use crate::base::os;
 
-/// Dropping it deletes the file.
+/// Dropping a `ChunkFile` deletes the file.
 #[derive(Debug)]
 pub(super) struct ChunkFile {
     pub(super) path: PathBuf,
@@ -30,7 +30,7 @@ impl ChunkFile {
         Self { path: file.path().to_owned(), kept_open: folder.keep_open(file), folder }
     }
 
-    /// Opens it by its name. If that fails although it has not been deleted, as after `setuid` or
+    /// Opens the file by its name. If that fails although it has not been deleted, as after `setuid` or
     /// `chroot`, it is read through the descriptor that was kept.
     pub(super) fn open(&self) -> io::Result<ChunkReader> {
         let file = match (self.open_by_name(), &self.kept_open) {
@@ -41,7 +41,7 @@ impl ChunkFile {
         Ok(ChunkReader { file, offset: 0 })
     }
 
-    /// Opens it so that reading it is not taken for the work of a follower.
+    /// Leaves the time of access alone, since a change of that time is the sign of a follower.
     fn open_by_name(&self) -> io::Result<KeptFile> {
         if self.folder.is_forbidden() {
             return Err(ErrorKind::PermissionDenied.into());
@@ -65,7 +65,7 @@ impl Drop for ChunkFile {
 }
 
 impl ChunkReader {
-    /// One for a file that is being written.
+    /// A reader for a file that is being written.
     pub(super) fn of(file: Arc<KeptFile>) -> Self {
         Self { file, offset: 0 }
     }
@@ -82,14 +82,15 @@ impl ChunkReader {
         }
     }
 
-    /// Copies these bytes of it. From file to file, the kernel does that.
+    /// Copies a range of the file. From file to file, the kernel does that.
     pub(super) fn copy_to(
         mut self,
         range: std::ops::Range<u64>,
         out: &mut (impl Write + ?Sized),
     ) -> io::Result<()> {
         const PIECE: usize = 256 << 10;
-        let (len, descriptor) = (range.end - range.start, self.file.descriptor()?);
+        let len = range.end - range.start;
+        let descriptor = self.file.descriptor()?;
         // The kernel copies from the descriptor's own offset, so no other reader may share that.
         let unshared = descriptor.get_private().filter(|_| Arc::strong_count(&self.file) == 1);
         let copied = if let Some(mut file) = unshared {

@@ -22,7 +22,7 @@ use crate::journal::own_events::Batch;
 pub(crate) struct ChunkWriter {
     sink: Sink,
     chunk: Arc<Chunk>,
-    /// As of the last flush.
+    /// The header as of the last flush.
     header: Header,
     flushed_at: Moment,
     metadata: Arc<[u8]>,
@@ -31,12 +31,13 @@ pub(crate) struct ChunkWriter {
     last_checkpoint: u64,
     /// What would be lost with all that was written since the last flush.
     unflushed: Loss,
+    /// What would be lost with all that has been flushed.
     flushed: Loss,
     /// The first failure that has cost events.
     failure: Option<Error>,
     /// Whether to go on in memory if the file fails.
     may_fall_back: bool,
-    /// Why it has done that, until that is collected.
+    /// The error that has made the chunk go on in memory, until it is taken.
     fallback_cause: Option<Error>,
     tally: Tally,
 }
@@ -56,7 +57,7 @@ pub(super) fn beginning(header: Header, metadata: &[u8], batch: &Batch) -> (Head
 }
 
 impl ChunkWriter {
-    /// Begins a chunk with `context` in it: in the repository, or without one in memory.
+    /// Begins a chunk with `context` in it: in the repository if there is one, and otherwise in memory.
     pub(crate) fn create(
         repository: Option<&mut Repository>,
         start: Moment,
@@ -64,9 +65,14 @@ impl ChunkWriter {
         context: &Batch,
     ) -> Result<Self, Error> {
         let (header, bytes) = beginning(start.new_chunk(), &metadata, context);
-        let (sink, place) = Sink::create(repository, start.epoch_nanos, bytes)?;
-        let (overhead, size) = (header.size, header.size.into());
-        let chunk = Arc::new(Chunk { start, overhead, size, finished: OnceLock::new(), place });
+        let (sink, storage) = Sink::create(repository, start.epoch_nanos, bytes)?;
+        let chunk = Arc::new(Chunk {
+            start,
+            overhead: header.size,
+            size: header.size.into(),
+            finished: OnceLock::new(),
+            storage,
+        });
         Ok(Self {
             sink,
             chunk,
@@ -112,14 +118,14 @@ impl ChunkWriter {
         self.sink.was_read()
     }
 
-    /// Whether its file has taken all so far.
+    /// Whether the chunk is in a file, and every write so far has succeeded.
     pub(crate) fn is_sound_on_disk(&self) -> bool {
         self.sink.is_file() && self.failure.is_none()
     }
 
     /// An error if its file or its folder has been deleted.
     pub(crate) fn check_not_deleted(&self) -> Result<(), Error> {
-        if self.sink.is_deleted(&self.chunk.place) {
+        if self.sink.is_deleted(&self.chunk.storage) {
             Err(self.error(io::Error::other("the repository has been deleted")))
         } else {
             Ok(())
@@ -145,8 +151,8 @@ impl ChunkWriter {
 
     /// Appends records. If they cannot be written, `events` are counted as lost.
     pub(crate) fn append(&mut self, records: &[u8], events: u64) -> Result<(), Error> {
-        let worth = Loss { events, bytes: records.len() as u64, repeated: 0 };
-        self.write(records, worth)
+        let potential_loss = Loss { events, bytes: records.len() as u64, repeated: 0 };
+        self.write(records, potential_loss)
     }
 
     /// Where the next record goes.
@@ -157,9 +163,12 @@ impl ChunkWriter {
     /// Appends the recorder's own events. If they cannot be written, the loss that they report
     /// goes back to be reported later.
     pub(crate) fn append_own(&mut self, batch: &Batch) -> Result<(), Error> {
-        let (events, bytes) = (batch.tally.lost, batch.records.len() as u64);
-        let worth = Loss { events, bytes, repeated: events };
-        self.write(&batch.records, worth).inspect(|()| self.tally += &batch.tally)
+        let events = batch.tally.lost;
+        let bytes = batch.records.len() as u64;
+        let potential_loss = Loss { events, bytes, repeated: events };
+        self.write(&batch.records, potential_loss)?;
+        self.tally += &batch.tally;
+        Ok(())
     }
 
     /// Adds the pools' new entries now, so that events can be read after a crash before the flush.
@@ -183,25 +192,25 @@ impl ChunkWriter {
         Ok(())
     }
 
-    fn write(&mut self, records: &[u8], worth: Loss) -> Result<(), Error> {
+    fn write(&mut self, records: &[u8], potential_loss: Loss) -> Result<(), Error> {
         if let Err(cause) = self.sink.write_at(self.end, records) {
             self.sink.truncate(self.end);
-            if !(self.fall_back_to_memory() && self.sink.write_at(self.end, records).is_ok()) {
-                loss::count(worth);
+            let is_in_memory = self.may_fall_back && self.fall_back_to_memory();
+            if !is_in_memory || self.sink.write_at(self.end, records).is_err() {
+                loss::count(potential_loss);
                 return Err(self.failure(cause));
             }
             self.fallback_cause = Some(self.error(cause));
         }
         self.end += records.len() as u64;
-        self.unflushed += worth;
+        self.unflushed += potential_loss;
         self.chunk.size.store(self.end, Relaxed);
         Ok(())
     }
 
     /// Finishes the file at its last flush, and moves what came after that into memory.
     fn fall_back_to_memory(&mut self) -> bool {
-        let rest = self.may_fall_back.then(|| self.sink.read_back(self.header.size, self.end));
-        let Some(Some(rest)) = rest else { return false };
+        let Some(rest) = self.sink.read_back(self.header.size, self.end) else { return false };
         self.sink.truncate(self.header.size);
         self.finish_header();
         self.sink = Sink::Memory(rest);
@@ -226,9 +235,11 @@ impl ChunkWriter {
         header.duration_nanos = now.epoch_nanos - header.start_nanos;
         header.ticks_per_second = clock::ticks_per_second();
         header.state = header.state % (Header::UPDATING - 1) + 1;
-        (self.header, self.metadata, self.flushed_at) = (header, metadata.clone(), now);
+        self.header = header;
+        self.metadata = metadata.clone();
+        self.flushed_at = now;
         self.flushed += mem::take(&mut self.unflushed);
-        // A dump takes the header from memory, so this costs no event.
+        // A dump takes the header from memory, so a failure here loses no event.
         self.write_header(header.state).map_err(|cause| self.error(cause))
     }
 
@@ -270,20 +281,20 @@ impl Drop for ChunkWriter {
         self.header.state = Header::FINISHED;
         // A dump takes the header from memory, so it does not depend on this.
         self.finish_header();
-        // A file that nobody could open any more can still be read now.
+        // If the file can no longer be opened, this is the last chance to read it.
         if self.chunk.open().is_err()
             && let Some(all) = self.sink.read_back(0, self.header.size)
         {
             self.sink.truncate(self.header.size);
             self.sink = Sink::Memory(all);
         }
-        self.sink.finish(self.header.size, &self.chunk.place);
+        self.sink.finish(self.header.size, &self.chunk.storage);
         self.chunk.size.store(self.header.size, Relaxed);
         let finished = Finished {
             header: self.header,
             end: self.flushed_at,
             metadata: self.metadata.clone(),
-            worth: self.flushed,
+            potential_loss: self.flushed,
             failure: self.failure.take(),
             tally: mem::take(&mut self.tally),
         };

@@ -15,7 +15,7 @@ use crate::base::warn;
 use crate::base::{Error, Lock, Process, os};
 use crate::memory::Shared;
 
-/// Removed when the last of its chunks is. It holds the lock on its run file, which tells others
+/// The folder is removed with its last chunk. It holds the lock on its run file, which tells others
 /// that this process lives.
 #[derive(Debug)]
 pub(super) struct Folder {
@@ -24,7 +24,7 @@ pub(super) struct Folder {
     pub(super) second: i64,
     id: os::FileId,
     run_file: Option<KeptFile>,
-    /// Where the note of the size limit goes in the run file, if that says whose it is.
+    /// Where the note of the size limit goes in the run file, if the file has the identity.
     limit_offset: Option<u64>,
     noted_limit: AtomicU64,
     /// The files of its chunks that are still open.
@@ -33,8 +33,8 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    /// Takes a folder that has just been made. It says whose it is only once it is locked, so that
-    /// nobody takes it for a dead process's.
+    /// Takes a folder that has just been made. The run file gets the identity only once it is
+    /// locked, so that nobody takes the folder for a dead process's.
     pub(super) fn claim(path: PathBuf, second: i64, base: &Path) -> io::Result<Self> {
         let mut this = Self {
             id: os::file_id(&fs::symlink_metadata(&path)?),
@@ -50,7 +50,7 @@ impl Folder {
         let path = this.path.join(RUN_FILE);
         let file = OwnDescriptor::open(|| os::create_private_file(&path))?;
         let file = this.run_file.insert(KeptFile::new(file, &path));
-        // Without locks on this file system, it must never look like a leftover.
+        // Without locks on this file system, the folder must never look like a leftover.
         if file.lock().is_ok() {
             let identity = Identity { base: base.to_owned(), ..shared.identity().clone() };
             let bytes = [&SIGNATURE[..], &Note::Identity(identity).to_bytes()].concat();
@@ -60,7 +60,7 @@ impl Folder {
         Ok(this)
     }
 
-    /// Writes `limit` into the run file, unless it is there.
+    /// Writes `limit` into the run file, unless the file has that value already.
     pub(super) fn note_limit(&self, limit: u64) {
         let Some((file, offset)) = self.run_file.as_ref().zip(self.limit_offset) else { return };
         if self.noted_limit.swap(limit, Relaxed) != limit {
@@ -69,18 +69,18 @@ impl Folder {
         }
     }
 
-    /// Whether its path still leads to it, and this is not a child of the process that made it.
+    /// Whether the path still leads to this folder, and this is not a child of the process that made it.
     pub(super) fn is_ours(&self) -> bool {
         self.owner.is_current()
             && fs::symlink_metadata(&self.path).is_ok_and(|found| os::file_id(&found) == self.id)
     }
 
-    /// Whether it is fit for new chunks: after a crash, they would be found by the run file.
+    /// Whether the folder is fit for new chunks: after a crash, they would be found by the run file.
     pub(super) fn is_whole(&self) -> bool {
         self.is_ours() && self.run_file.as_ref().is_none_or(|file| file.path().exists())
     }
 
-    /// Whether the process has lost the right to enter it.
+    /// Whether the process has lost the right to enter the folder.
     pub(super) fn is_forbidden(&self) -> bool {
         let found = fs::symlink_metadata(self.path.join(RUN_FILE));
         self.owner.is_current()
@@ -105,7 +105,7 @@ impl Folder {
         Some(file.clone())
     }
 
-    /// Deletes a chunk's file. If that is forbidden, it gives the file's room back at least.
+    /// Deletes a chunk's file. If that is forbidden, the file is emptied instead.
     pub(super) fn remove_chunk(&self, path: &Path, file: Option<&KeptFile>) {
         if let Some(file) = file
             && self.is_forbidden()
@@ -116,7 +116,7 @@ impl Folder {
         }
     }
 
-    /// Removes it with all its chunks, because the process is ending.
+    /// Removes the folder with all its chunks, because the process is ending.
     pub(super) fn remove_all(&self) -> Result<(), Error> {
         if self.is_forbidden() {
             let open_chunks = std::mem::take(&mut *self.open_chunks.lock());

@@ -1,4 +1,8 @@
-//! Chunks, on disk or in memory: the folder that holds them, writing one, and keeping the newest.
+//! Holds the bytes of chunks, on disk or in memory.
+//!
+//! A [`ChunkWriter`] appends to one [`Chunk`], and finishes it when dropped. Recordings and dumps
+//! share a chunk through an `Arc`, and the last of them to drop it deletes its file. The
+//! [`Repository`] creates the files, in a folder that exists only while it has a chunk.
 
 mod chunk;
 mod chunk_file;
@@ -10,7 +14,7 @@ mod stand_in;
 mod tally;
 mod temp_path;
 
-pub(crate) use chunk::{Chunk, Contents, Finished};
+pub(crate) use chunk::{Chunk, ChunkBytes, Finished};
 pub(crate) use chunk_writer::ChunkWriter;
 pub(crate) use repository::Repository;
 pub(crate) use tally::{Tally, TypeTally};

@@ -21,25 +21,24 @@ pub(crate) struct Repository {
     /// The user that the process was when the base was chosen.
     user: u32,
     folder: Weak<Folder>,
-    /// Those that it has moved on from, while they still hold chunks.
+    /// Earlier folders, which exist while they still hold chunks.
     earlier: Vec<Weak<Folder>>,
     /// Fixed, so that names sort by time across a change to or from summer time.
     utc_offset: i32,
-    /// The second in the last file's name, and how many files had it before.
+    /// The second in the last file's name, and how many earlier files have that second.
     last_name: (i64, u32),
 }
 
 impl Repository {
-    /// Touches nothing yet.
+    /// Creates no file or folder yet.
     pub(crate) fn new(base: Option<&Path>) -> Self {
         let base = base.map_or_else(env::temp_dir, Path::to_owned);
         let base = std::path::absolute(&base).unwrap_or(base);
-        let (folder, earlier) = Default::default();
         Self {
             base,
             user: os::user_id(),
-            folder,
-            earlier,
+            folder: Weak::new(),
+            earlier: Vec::new(),
             utc_offset: os::utc_offset(),
             last_name: (0, 0),
         }
@@ -50,7 +49,7 @@ impl Repository {
         descriptors::run_long(|| self.create_folder(0).map(drop))
     }
 
-    /// Has new chunks go to another base, if that works. Returns whether it is another.
+    /// Sends new chunks to `base`, if a folder can be created there. Returns whether that is a change.
     pub(crate) fn move_to(&mut self, base: Option<&Path>) -> Result<bool, Error> {
         let other = Self::new(base);
         if other.base == self.base {
@@ -63,8 +62,8 @@ impl Repository {
         Ok(true)
     }
 
-    /// The second after that in the name of the last folder, if chunks still refer to that.
-    fn left_name(&self) -> i64 {
+    /// The earliest second for a new folder's name: after that of the last folder, if it still exists.
+    fn next_free_second(&self) -> i64 {
         self.folder.upgrade().map_or(0, |folder| folder.second + 1)
     }
 
@@ -119,7 +118,7 @@ impl Repository {
             Some(folder) => folder,
             None => {
                 // Under a new name, so that nothing takes its files for those of the last.
-                let folder = self.create_next_folder(second.max(self.left_name()))?;
+                let folder = self.create_next_folder(second.max(self.next_free_second()))?;
                 self.leave_folder();
                 Arc::new(folder)
             }
@@ -158,7 +157,8 @@ impl Repository {
         Ok(folder)
     }
 
-    /// Whether the process has become another user, who now has a folder. It says so once.
+    /// Whether the process has become another user, who now has a folder. Each change is
+    /// reported once.
     pub(crate) fn take_change_of_user(&mut self) -> bool {
         let user = os::user_id();
         let has_changed =
@@ -205,7 +205,7 @@ impl Repository {
     }
 }
 
-/// Creates what is missing of it, for the owner alone.
+/// Creates the missing folders of `base`, for the owner alone.
 fn create_base(base: &Path) -> io::Result<()> {
     for folder in Vec::from_iter(base.ancestors()).into_iter().rev() {
         if fs::symlink_metadata(folder).is_err()

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use super::Repository;
-use super::chunk::Place;
+use super::chunk::ChunkStorage;
 use super::chunk_file::{ChunkFile, ChunkReader};
 use crate::base::descriptors::KeptFile;
 use crate::base::{Error, os};
@@ -15,28 +15,31 @@ use crate::base::{Error, os};
 pub(super) enum Sink {
     File {
         file: Arc<KeptFile>,
-        /// The time of access that it had before anybody could read it.
+        /// The time of access that the file had before anybody could read it.
         untouched: Option<SystemTime>,
     },
-    Memory(Rest),
+    Memory(MemoryTail),
 }
 
 /// The bytes of a chunk from some offset on. Those before it are in its file.
 #[derive(Debug, Default)]
-pub(super) struct Rest {
+pub(super) struct MemoryTail {
     pub(super) from: u64,
     pub(super) bytes: Vec<u8>,
 }
 
 impl Sink {
-    /// Makes one that holds `bytes`: in the repository, or without one in memory.
+    /// Makes a sink that holds `bytes`: a file if there is a repository, and otherwise memory.
     pub(super) fn create(
         repository: Option<&mut Repository>,
         epoch_nanos: i64,
         bytes: Vec<u8>,
-    ) -> Result<(Self, Place), Error> {
+    ) -> Result<(Self, ChunkStorage), Error> {
         let Some(repository) = repository else {
-            return Ok((Self::Memory(Rest { from: 0, bytes }), Place::Memory(OnceLock::new())));
+            return Ok((
+                Self::Memory(MemoryTail { from: 0, bytes }),
+                ChunkStorage::Memory(OnceLock::new()),
+            ));
         };
         let mut untouched = None;
         let (file, folder) = repository.create_file(epoch_nanos, |file| {
@@ -44,16 +47,17 @@ impl Sink {
             os::write_at(file, 0, &bytes)
         })?;
         let file = Arc::new(file);
-        let place = Place::Disk { file: ChunkFile::new(&file, folder), rest: OnceLock::new() };
-        Ok((Self::File { file, untouched }, place))
+        let storage =
+            ChunkStorage::Disk { file: ChunkFile::new(&file, folder), rest: OnceLock::new() };
+        Ok((Self::File { file, untouched }, storage))
     }
 
-    /// `offset` is not past the end.
+    /// `offset` must not be past the end.
     pub(super) fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         match self {
             Self::File { file, .. } => file.with(|file| os::write_at(file, offset, bytes)),
-            Self::Memory(Rest { from, bytes: all }) => {
-                // The header is also kept apart from the bytes.
+            Self::Memory(MemoryTail { from, bytes: all }) => {
+                // Only the header is ever written before `from`, and the writer has a copy of that.
                 let Some(offset) = offset.checked_sub(*from) else { return Ok(()) };
                 let old = &mut all[offset as usize..];
                 let (replacing, new) = bytes.split_at(bytes.len().min(old.len()));
@@ -69,10 +73,10 @@ impl Sink {
         matches!(self, Self::File { .. })
     }
 
-    /// Whether it is a file that has been deleted from `place`, or that a recovery would not find.
-    pub(super) fn is_deleted(&self, place: &Place) -> bool {
-        match (self, place) {
-            (Self::File { file: open, .. }, Place::Disk { file, .. }) => {
+    /// Whether the sink is a file that has been deleted from `storage`, or that a recovery would not find.
+    pub(super) fn is_deleted(&self, storage: &ChunkStorage) -> bool {
+        match (self, storage) {
+            (Self::File { file: open, .. }, ChunkStorage::Disk { file, .. }) => {
                 open.is_deleted() || file.folder.is_deleted()
             }
             _ => false,
@@ -80,15 +84,15 @@ impl Sink {
     }
 
     /// Reads these bytes of its file.
-    pub(super) fn read_back(&self, from: u64, end: u64) -> Option<Rest> {
+    pub(super) fn read_back(&self, from: u64, end: u64) -> Option<MemoryTail> {
         let Self::File { file, .. } = self else { return None };
         let mut bytes = Vec::new();
         bytes.try_reserve_exact((end - from) as usize).ok()?;
         ChunkReader::of(file.clone()).copy_to(from..end, &mut bytes).ok()?;
-        Some(Rest { from, bytes })
+        Some(MemoryTail { from, bytes })
     }
 
-    /// Whether another program has read it, as far as the file system keeps track.
+    /// Whether another program has read the file, as far as the file system keeps track.
     pub(super) fn was_read(&self) -> bool {
         let Self::File { file, untouched } = self else { return false };
         file.with(|file| Ok(accessed(file))).is_ok_and(|accessed| accessed != *untouched)
@@ -102,21 +106,21 @@ impl Sink {
         }
     }
 
-    /// Cuts it to `size`, and leaves it in `place`.
-    pub(super) fn finish(&mut self, size: u64, place: &Place) {
+    /// Cuts the chunk to `size`, and moves the bytes that are in memory to `storage`.
+    pub(super) fn finish(&mut self, size: u64, storage: &ChunkStorage) {
         self.truncate(size);
         let Self::Memory(own) = self else { return };
         let mut own = std::mem::take(own);
         own.bytes.shrink_to_fit();
-        match place {
-            Place::Memory(bytes) => _ = bytes.set(own.bytes),
-            Place::Disk { rest, .. } => _ = rest.set(own),
-            Place::Gone => {}
+        match storage {
+            ChunkStorage::Memory(bytes) => _ = bytes.set(own.bytes),
+            ChunkStorage::Disk { rest, .. } => _ = rest.set(own),
+            ChunkStorage::Gone => {}
         }
     }
 }
 
-/// Elsewhere than on Linux, our own reads would count too.
+/// The file's time of access. Only on Linux, since elsewhere our own reads would change it too.
 fn accessed(file: &File) -> Option<SystemTime> {
-    cfg!(target_os = "linux").then(|| file.metadata().ok()?.accessed().ok())?
+    if cfg!(target_os = "linux") { file.metadata().ok()?.accessed().ok() } else { None }
 }

@@ -4,36 +4,38 @@ use std::sync::Arc;
 
 use jfr_format::header::Header;
 
-use super::chunk::{Chunk, Finished, Place};
+use super::chunk::{Chunk, ChunkStorage, Finished};
 use super::chunk_writer::beginning;
 use crate::base::Error;
 use crate::journal::own_events::Batch;
 
 impl Chunk {
-    /// One that remembers all but the bytes of this finished one.
+    /// A copy of this finished chunk that has everything but the bytes.
     pub(crate) fn without_bytes(&self) -> Self {
-        self.in_other_place(Place::Gone)
+        self.in_other_storage(ChunkStorage::Gone)
     }
 
     pub(crate) fn is_gone(&self) -> bool {
-        matches!(self.place, Place::Gone)
+        matches!(self.storage, ChunkStorage::Gone)
     }
 
-    /// Waits until it is finished. If it cannot be read, gives one for the same time that reports
-    /// its events as lost, and the reason.
+    /// Waits until the chunk is finished. If it cannot be read, returns the reason, and a chunk for
+    /// the same time that reports the events as lost.
     pub(crate) fn stand_in(&self) -> Option<(Self, Error)> {
         let reason = self.contents().err()?;
-        let Finished { header, end, ref metadata, worth, .. } = *self.wait();
-        let batch = Batch::of_loss_at(end.ticks, worth, worth.bytes);
+        let Finished { header, end, ref metadata, potential_loss, .. } = *self.wait();
+        let batch = Batch::of_loss_at(end.ticks, potential_loss, potential_loss.bytes);
         let (header, bytes) = beginning(header, metadata, &batch);
-        let (header, metadata) = (Header { state: Header::FINISHED, ..header }, metadata.clone());
-        let finished = Finished { header, end, metadata, worth, failure: None, tally: batch.tally };
+        let header = Header { state: Header::FINISHED, ..header };
+        let metadata = metadata.clone();
+        let finished =
+            Finished { header, end, metadata, potential_loss, failure: None, tally: batch.tally };
         let chunk = Self {
             start: self.start,
             overhead: header.size,
             size: header.size.into(),
             finished: Arc::new(finished).into(),
-            place: Place::Memory(bytes.into()),
+            storage: ChunkStorage::Memory(bytes.into()),
         };
         Some((chunk, reason))
     }

@@ -11,7 +11,7 @@ pub(crate) struct Tally {
     pub(crate) by_type: Vec<TypeTally>,
     /// The events that the chunk reports as lost.
     pub(crate) lost: u64,
-    /// In ticks, like the next two.
+    /// The extremes of the events' times, in ticks.
     pub(crate) earliest_start: i64,
     pub(crate) earliest_end: i64,
     pub(crate) latest_end: i64,
@@ -38,7 +38,7 @@ impl Default for Tally {
 }
 
 impl Tally {
-    /// Lets it count this many types.
+    /// Makes room for the counts of this many types.
     pub(crate) fn make_room(&mut self, types: usize) {
         let none = TypeTally { count: 0, bytes: 0, shortest: i64::MAX };
         self.by_type.resize(types.max(self.by_type.len()), none);
@@ -68,7 +68,9 @@ impl AddAssign<&Self> for TypeTally {
 impl AddAssign<&Self> for Tally {
     fn add_assign(&mut self, other: &Self) {
         self.make_room(other.by_type.len());
-        self.by_type.iter_mut().zip(&other.by_type).for_each(|(sum, each)| *sum += each);
+        for (sum, each) in self.by_type.iter_mut().zip(&other.by_type) {
+            *sum += each;
+        }
         self.lost += other.lost;
         self.earliest_start = self.earliest_start.min(other.earliest_start);
         self.earliest_end = self.earliest_end.min(other.earliest_end);
