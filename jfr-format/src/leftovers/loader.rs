@@ -6,7 +6,7 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use std::{io, panic, slice};
 
 use super::chunk_file::{self, LeftoverChunk};
-use super::{spoiled, types};
+use super::{broken_constants, types};
 use crate::raw::{self, Checkpoint, Metadata, Record};
 
 /// The sizes of the chunks that get a thread. A smaller one is not worth it, and larger ones wait their turn,
@@ -99,7 +99,7 @@ fn count_if_sound(chunk: &raw::Chunk) -> Option<u64> {
         || chunk.checkpoints().is_empty()
         || !chunk.checkpoints().iter().all(is_exact)
         || !types::has_our_schema(chunk.metadata())
-        || !spoiled::find(chunk).is_empty()
+        || !broken_constants::find(chunk).is_empty()
     {
         return None;
     }

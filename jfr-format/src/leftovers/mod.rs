@@ -14,6 +14,7 @@
 //!
 //! [`Leftover`] finds such files, and [`Run`] makes a recording of them. Both distrust every byte.
 
+mod broken_constants;
 mod buffers;
 mod chunk_file;
 mod file;
@@ -21,14 +22,13 @@ mod find;
 mod frames;
 pub mod layout;
 mod loader;
-mod mended;
 mod notes;
 mod output;
+mod rebuilt;
 mod recovery;
 mod regions;
 mod report;
 mod run;
-mod spoiled;
 mod stacks;
 mod tail;
 mod types;

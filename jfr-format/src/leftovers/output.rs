@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::Report;
-use super::mended::RebuiltChunk;
+use super::rebuilt::RebuiltChunk;
 use super::types::DeclaredTypes;
 use crate::header::Header;
 use crate::raw::{self, Clock};

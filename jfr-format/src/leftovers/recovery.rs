@@ -1,6 +1,6 @@
 //! Joins a run's chunks and blocks into one recording.
 //!
-//! A finished chunk is checked and copied. Any other is [rebuilt](super::mended), and the last one
+//! A finished chunk is checked and copied. Any other is [rebuilt](super::rebuilt), and the last one
 //! takes the blocks' events. At most two chunks are in memory, and those that the
 //! [loader](super::loader) reads ahead.
 
@@ -12,8 +12,8 @@ use super::buffers::{BuffersFile, UndrainedBlock};
 use super::chunk_file::LeftoverChunk;
 use super::layout::Word;
 use super::loader::{Loaded, Loader};
-use super::mended::RebuiltChunk;
 use super::output::Output;
+use super::rebuilt::RebuiltChunk;
 use super::stacks::StackFinder;
 use super::types::DeclaredTypes;
 use super::{Note, Report, Run};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::buffers::StackTable;
 use super::frames::{self, CopyBudget, EarlierStacks};
-use super::mended::RebuiltChunk;
+use super::rebuilt::RebuiltChunk;
 use crate::module::{Module, Namer, Shown};
 use crate::raw;
 use crate::write::{FrameRef, Methods};

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 
 use jfr_annotations::{TimeUnit, Unit};
 
+use super::broken_constants::{self, BrokenConstants};
 use super::buffers::BlockContents;
-use super::spoiled::{self, BrokenConstants};
 use super::types::{self, DeclaredTypes};
 use super::{chunk_file, frames};
 use crate::buffer::Rewrite;
@@ -99,7 +99,7 @@ impl<'a> RebuiltChunk<'a> {
             self.pools.add_thread(ThreadKey(entry.key), 0, "");
         }
         self.pools.clear_waiting();
-        self.broken = spoiled::find(&old);
+        self.broken = broken_constants::find(&old);
         self.old = Some(old);
         damage
     }
