@@ -71,8 +71,10 @@ fn after_setuid_nothing_is_lost_and_what_stays_is_empty_and_explained() {
             assert!(chunks().iter().all(|chunk| fs::metadata(chunk).unwrap().len() == 0));
 
             // The next start as root removes the rest, and takes it for no crash.
-            in_child(|| jfr::init().unwrap());
-            assert_eq!(entries(REPOSITORY).first(), None);
+            in_child(|| {
+                jfr::init().unwrap();
+                wait_until(|| entries(REPOSITORY).is_empty());
+            });
         }
     });
 }

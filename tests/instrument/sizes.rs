@@ -86,6 +86,8 @@ fn a_last_async_block_is_stored_once() {
     fn block() -> impl Future<Output = ()> {
         async { hold::<10_000>().await }
     }
+    // The future is dropped unpolled, which gives an event.
+    let _turn = jfr_testing::take_turn();
     assert!(size_of_val(&block()) <= size_of_val(&hold::<10_000>()) + ALLOWANCE);
 }
 
