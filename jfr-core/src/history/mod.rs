@@ -1,7 +1,7 @@
 //! What becomes of finished chunks.
 //!
-//! Each recording holds the newest chunks in a [`ring`], within its limits of size and age. A [`dump`]
-//! joins a recording's chunks into one file. After a crash, the program's next start turns
+//! Each recording holds the newest chunks in a [`ring`], within its limits of size and age. A
+//! [`dump`] joins a recording's chunks into one file. After a crash, the program's next start turns
 //! the leftovers into a file: see `startup_recovery`.
 
 pub(crate) mod dump;

@@ -14,10 +14,12 @@ use crate::journal::store::Chunk;
 /// this much more, in memory.
 const SPARE_MEMORY: u64 = 4 << 20;
 
-/// The most bytes that a recording on disk keeps in memory of the chunks that its repository has failed to take.
+/// The most bytes that a recording on disk keeps in memory of the chunks that its repository has
+/// failed to take.
 const MOST_RESCUED_BYTES: u64 = 16 << 20;
 
-/// About how many bytes each chunk repeats after its preamble: threads, and the events that come once a chunk.
+/// About how many bytes each chunk repeats after its preamble: threads, and the events that come
+/// once a chunk.
 const REPEATED_BYTES: u64 = 2 << 10;
 
 /// Chunks, oldest first, each with the rules that the recording had while it was written.

@@ -1,4 +1,5 @@
-//! Lists the loaded binaries in each chunk and in the shared file, so that frames can be named later.
+//! Lists the loaded binaries in each chunk and in the shared file, so that frames can be named
+//! later.
 
 use std::collections::HashSet;
 

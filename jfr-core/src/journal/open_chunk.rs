@@ -22,7 +22,8 @@ const FRAME_SIZE: usize = 6;
 pub(super) struct OpenChunk {
     pub(super) writer: ChunkWriter,
     pools: Pools,
-    /// A bit for each stack that the chunk has. Ids count up, so words of 64 keep this within the cache.
+    /// A bit for each stack that the chunk has. Ids count up, so words of 64 keep this within the
+    /// cache.
     stacks: HashMap<u64, u64, AddressHash>,
     /// Stacks that wait for the names of their frames.
     unnamed: Vec<(StackId, Trace)>,
@@ -112,7 +113,8 @@ impl OpenChunk {
     /// Marks a stack as present, and returns whether it is new to the chunk.
     #[inline(always)]
     fn note_stack(&mut self, key: u64) -> bool {
-        let (word, bit) = (self.stacks.entry(key / 64).or_default(), 1 << (key % 64));
+        let word = self.stacks.entry(key / 64).or_default();
+        let bit = 1 << (key % 64);
         std::mem::replace(word, *word | bit) & bit == 0
     }
 

@@ -29,7 +29,8 @@ const LEAST_ROOM: u64 = 64 << 10;
 
 pub(crate) struct Stream {
     repository: Repository,
-    /// The size limit of the largest recording on disk. Without such a recording, chunks are in memory.
+    /// The size limit of the largest recording on disk. Without such a recording, chunks are in
+    /// memory.
     disk_size: Option<u64>,
     followers: Followers,
 
@@ -285,7 +286,8 @@ impl Stream {
         }
     }
 
-    /// Collects the names that have arrived, and finishes or flushes the chunks that waited for them.
+    /// Collects the names that have arrived, and finishes or flushes the chunks that waited for
+    /// them.
     pub(crate) fn advance(&mut self) {
         // A new address may be in a new library, which may be gone by the next flush.
         if self.naming.has_new_addresses() {

@@ -70,7 +70,8 @@ impl SharedFile {
         self.file.with(|file| os::write_at(file, offset, bytes))
     }
 
-    /// Lets the file outlive the process. Fails if the file had its name, and somebody has removed it.
+    /// Lets the file outlive the process. Fails if the file had its name, and somebody has removed
+    /// it.
     pub(super) fn give_name(&self) -> io::Result<()> {
         // Any use takes the lock again, if the program has closed the descriptor that held it.
         if self.locked.with(os::has_name)? {

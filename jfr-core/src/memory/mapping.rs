@@ -1,9 +1,9 @@
 //! A mapping that is made ready piece by piece, so that it takes room only as it is used.
 //!
-//! Touching a page of a file for which the file system has no room raises SIGBUS. So room is reserved
-//! for each segment before its first use, and a segment that gets none becomes private memory.
-//! A segment's pages are mapped in one step. Otherwise one commit in a hundred would take a page
-//! fault.
+//! Touching a page of a file for which the file system has no room raises SIGBUS. So room is
+//! reserved for each segment before its first use, and a segment that gets none becomes private
+//! memory. A segment's pages are mapped in one step. Otherwise one commit in a hundred would take a
+//! page fault.
 //!
 //! The first part of a mapping is only ever reached as atomic words, through any number of
 //! [`Area`]s. The rest is plain bytes, and has one owner: its [`RawArea`].
@@ -80,7 +80,8 @@ impl Mapping {
         RawArea { mapping: self, len: size.min(self.len() - self.raw_start) }
     }
 
-    /// Replaces the mapping with private zeros. Only for a child of `fork`, which will not use it again.
+    /// Replaces the mapping with private zeros. Only for a child of `fork`, which will not use it
+    /// again.
     pub(super) fn detach(&self) {
         // SAFETY: the mapping is ours, and no other thread is left that relies on its contents.
         unsafe { SharedFile::make_private(self.map.as_mut_ptr(), self.len()) };
@@ -141,7 +142,8 @@ impl Area {
         self.len
     }
 
-    /// The words with these indexes, unless they are outside the area or there is no memory for them.
+    /// The words with these indexes, unless they are outside the area or there is no memory for
+    /// them.
     #[inline]
     pub(crate) fn words(self, range: Range<usize>) -> Option<&'static [AtomicU64]> {
         let is_usable = range.start <= range.end

@@ -46,7 +46,8 @@ pub(super) fn find(chunk: &Chunk) -> BrokenConstants {
         Some(classes.has(class) && symbols.has(name) && descriptors.has(descriptor))
     });
     checker.sound(STACK, |_, mut stack| {
-        let (_truncated, depth) = (stack.byte().ok()?, stack.count().ok()?);
+        let _truncated = stack.byte().ok()?;
+        let depth = stack.count().ok()?;
         let is_named =
             |[method, _line, _bytecode, kind]: [u64; 4]| methods.has(method) && kinds.has(kind);
         // A stack without frames crashes `jfr view`.

@@ -77,7 +77,8 @@ impl BuffersFile {
         self.word(Word::LostEvents) & !IS_BEING_REPORTED
     }
 
-    /// Where in the open chunk a report of [lost events](Self::lost_events) was being written, if one was.
+    /// Where in the open chunk a report of [lost events](Self::lost_events) was being written, if
+    /// one was.
     pub(super) fn unfinished_loss_report(&self) -> Option<u64> {
         let is_unfinished = self.word(Word::LostEvents) & IS_BEING_REPORTED != 0;
         is_unfinished.then(|| self.word(Word::LossReportAt))

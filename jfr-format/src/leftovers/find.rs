@@ -34,7 +34,8 @@ pub enum Kind {
 }
 
 impl Leftover {
-    /// The leftovers in `folder` whose metadata `accepts` takes. Follows no link, and opens one at a time.
+    /// The leftovers in `folder` whose metadata `accepts` takes. Follows no link, and opens one at
+    /// a time.
     pub fn all_in(
         folder: &Path,
         accepts: impl Fn(&fs::Metadata) -> bool,
@@ -61,7 +62,8 @@ impl Leftover {
         Ok(Self { path: path.to_owned(), identity, kind, file })
     }
 
-    /// Locks the leftover until it is dropped. Fails while its process lives or another has the lock.
+    /// Locks the leftover until it is dropped. Fails while its process lives or another has the
+    /// lock.
     pub fn lock(&self, purpose: Purpose) -> bool {
         file::lock(&self.file, purpose).unwrap_or(false)
     }
@@ -73,7 +75,8 @@ impl Leftover {
         is_dead
     }
 
-    /// The sum of `maxsize` over its process's recordings on disk, if it is a repository that says so.
+    /// The sum of `maxsize` over its process's recordings on disk, if it is a repository that says
+    /// so.
     pub fn size_limit(&self) -> Option<u64> {
         if self.kind != Kind::Repository {
             return None;

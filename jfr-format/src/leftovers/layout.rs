@@ -36,8 +36,9 @@ pub enum Word {
     LossReportAt,
 }
 
-/// Set in [`Word::LostEvents`] while a report of them is being written at [`Word::LossReportAt`]. The
-/// count is lowered and the bit cleared in one step, so either the count or the report holds them.
+/// Set in [`Word::LostEvents`] while a report of them is being written at [`Word::LossReportAt`].
+/// The count is lowered and the bit cleared in one step, so either the count or the report holds
+/// them.
 pub const IS_BEING_REPORTED: u64 = 1 << 63;
 
 /// The offsets in a block's head.

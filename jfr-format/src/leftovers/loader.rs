@@ -9,8 +9,8 @@ use super::chunk_file::{self, LeftoverChunk};
 use super::{broken_constants, types};
 use crate::raw::{self, Checkpoint, Metadata, Record};
 
-/// The sizes of the chunks that get a thread. A smaller one is not worth it, and larger ones wait their turn,
-/// since they would all be in memory at once.
+/// The sizes of the chunks that get a thread. A smaller one is not worth it, and larger ones wait
+/// their turn, since they would all be in memory at once.
 const SIZES_AHEAD: Range<u64> = 256 << 10..64 << 20;
 
 /// What was in a chunk's file.

@@ -1,8 +1,8 @@
 //! What a process leaves behind when it dies: its repository, and its buffers.
 //!
-//! The repository is a folder of chunks with a [run file](RUN_FILE) in it. The buffers are one sparse
-//! file in shared memory, laid out as [`layout`] says. The process holds an exclusive `flock` on
-//! both files for as long as it lives.
+//! The repository is a folder of chunks with a [run file](RUN_FILE) in it. The buffers are one
+//! sparse file in shared memory, laid out as [`layout`] says. The process holds an exclusive
+//! `flock` on both files for as long as it lives.
 //!
 //! Together, the chunks and the buffers have every committed event exactly once:
 //!

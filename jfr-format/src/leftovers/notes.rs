@@ -33,7 +33,8 @@ impl Identity {
 pub enum Note<'a> {
     /// Always the first note.
     Identity(Identity),
-    /// A chunk without events. Its types follow those of the earlier notes, whatever their ids in it.
+    /// A chunk without events. Its types follow those of the earlier notes, whatever their ids in
+    /// it.
     Types(&'a [u8]),
     /// The records of the events that list the loaded modules. A later note replaces an earlier.
     Modules(&'a [u8]),

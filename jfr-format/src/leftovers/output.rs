@@ -45,7 +45,8 @@ impl Output<'_> {
         Ok(())
     }
 
-    /// Writes a chunk that begins as `header` says. It lasts until the next chunk, or its last event.
+    /// Writes a chunk that begins as `header` says. It lasts until the next chunk, or its last
+    /// event.
     pub(super) fn write(
         &mut self,
         chunk: &RebuiltChunk<'_>,

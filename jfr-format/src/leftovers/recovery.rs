@@ -37,9 +37,10 @@ impl Run {
         self.write(&self.chunks, out, name, None)
     }
 
-    /// Writes what follows the first [`folded_size`](Self::folded_size) bytes of the partial recording.
-    /// `moved` may remove each file that it is given, once `out` is on the disk. It is never given
-    /// the last chunk. A chunk that the system fails to read is an error, so that none is left behind.
+    /// Writes what follows the first [`folded_size`](Self::folded_size) bytes of the partial
+    /// recording. `moved` may remove each file that it is given, once `out` is on the disk. It is
+    /// never given the last chunk. A chunk that the system fails to read is an error, so that none
+    /// is left behind.
     pub fn fold(
         &self,
         out: &mut dyn Write,

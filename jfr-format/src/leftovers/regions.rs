@@ -30,7 +30,8 @@ impl Region {
     pub const NOTES_SIZE: usize = 64 << 20;
 }
 
-/// No region begins or ends past this offset, so sums of offsets from a damaged table cannot overflow.
+/// No region begins or ends past this offset, so sums of offsets from a damaged table cannot
+/// overflow.
 const LARGEST_OFFSET: u64 = 1 << 48;
 
 /// Where the regions are. In the file, each row is three words: the kind, the offset and the size.

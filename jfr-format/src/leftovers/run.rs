@@ -264,7 +264,8 @@ impl Run {
         let open_chunk = buffers.word(Word::OpenChunk).cast_signed();
         let is_own = match (self.identity(), buffers.identity()) {
             (Some(ours), Some(theirs)) if ours.run == theirs.run => true,
-            // One of the two identities may be damaged, and no other run has a chunk with that start.
+            // One of the two identities may be damaged, and no other run has a chunk with that
+            // start.
             _ => self.chunks.iter().any(|chunk| chunk.header.start_nanos == open_chunk),
         };
         is_own

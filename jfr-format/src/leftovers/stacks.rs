@@ -45,8 +45,8 @@ impl<'a> StackFinder<'a> {
         }
     }
 
-    /// Adds the stacks that `chunk` lacks. They are taken from the `earlier` chunk if possible, since
-    /// the process has named those itself, and its binary may be gone by now.
+    /// Adds the stacks that `chunk` lacks. They are taken from the `earlier` chunk if possible,
+    /// since the process has named those itself, and its binary may be gone by now.
     pub(super) fn complete(&mut self, chunk: &mut RebuiltChunk<'_>, earlier: Option<&raw::Chunk>) {
         let mut room = MOST_FRAMES;
         let mut earlier = earlier.map(EarlierStacks::new);

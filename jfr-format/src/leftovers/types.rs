@@ -41,7 +41,7 @@ impl DeclaredTypes {
     /// Chooses the metadata record of which other records confirm the most classes. Among equals,
     /// the last one with the most types wins.
     fn elect(records: impl Iterator<Item = Vec<u8>>) -> Option<Self> {
-        // DeclaredTypes are only ever added. A chunk that waited for names may know more than the next.
+        // Types are only ever added. A chunk that waited for names may know more than the next.
         let mut all = Vec::<Self>::new();
         let mut last = Vec::new();
         let mut repeats = 0;
@@ -102,7 +102,8 @@ impl DeclaredTypes {
         Self::parse(cut::metadata::record(&metadata, 0))
     }
 
-    /// Whether these types begin with exactly the types of `earlier`, as they do unless one is damaged.
+    /// Whether these types begin with exactly the types of `earlier`, as they do unless one is
+    /// damaged.
     pub(super) fn begin_with(&self, earlier: &Metadata) -> bool {
         classes(&self.metadata).starts_with(classes(earlier))
     }

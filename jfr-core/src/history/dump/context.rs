@@ -1,9 +1,9 @@
 //! What a dump says about its recordings and about the program.
 //!
-//! A chunk serves all recordings that run. So it lists them all, with their merged settings, and every
-//! binary that the program has loaded. A dump keeps only the part that concerns its own recordings.
-//! A *minimal* dump, whose recordings all start from `settings=none`, also leaves out the binaries
-//! and the types that its events do not need.
+//! A chunk serves all recordings that run. So it lists them all, with their merged settings, and
+//! every binary that the program has loaded. A dump keeps only the part that concerns its own
+//! recordings. A *minimal* dump, whose recordings all start from `settings=none`, also leaves out
+//! the binaries and the types that its events do not need.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -51,7 +51,8 @@ pub(super) fn minimal_metadata(sources: &[Source]) -> Arc<[u8]> {
 /// Chooses among the events with which one chunk describes the recordings.
 pub(super) struct Context<'a> {
     claims: &'a [Claim],
-    /// For each type, the merged settings of the dump's recordings. The recorder's own types have none.
+    /// For each type, the merged settings of the dump's recordings. The recorder's own types have
+    /// none.
     settings: Vec<Option<Settings>>,
     is_minimal: bool,
 }

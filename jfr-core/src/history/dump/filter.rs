@@ -44,7 +44,8 @@ pub(super) struct ChunkFilters {
     ticks_per_second: i64,
     is_minimal: bool,
     types: Rc<[&'static Entry]>,
-    /// A cache, keyed by the address of the rules. It keeps the rules alive, so no address is reused.
+    /// A cache, keyed by the address of the rules. It keeps the rules alive, so no address is
+    /// reused.
     wants: HashMap<*const Rule, (Arc<[Rule]>, Wants)>,
 }
 

@@ -1,9 +1,9 @@
 //! Joins chunks into one recording, on the thread that asked for it.
 //!
 //! The recorder thread hands over a [`Snapshot`] of the chunks. A chunk serves all recordings, so a
-//! [`filter`] chooses the events that this dump's recordings and window ask for. The [`plan`] chooses
-//! the chunks that fit the size limit. A chunk whose events are all wanted is copied without being
-//! parsed.
+//! [`filter`] chooses the events that this dump's recordings and window ask for. The [`plan`]
+//! chooses the chunks that fit the size limit. A chunk whose events are all wanted is copied
+//! without being parsed.
 
 mod context;
 mod destination;
@@ -86,7 +86,8 @@ pub struct PreparedDump {
     ticks_per_second: i64,
     /// See [`context`] for what a minimal dump leaves out.
     is_minimal: bool,
-    /// `jfr view` knows only the types of a file's first chunk, so that chunk gets this newest record.
+    /// `jfr view` knows only the types of a file's first chunk, so that chunk gets this newest
+    /// record.
     metadata: Arc<[u8]>,
     outcome: Dumped,
 }
@@ -180,7 +181,8 @@ impl PreparedDump {
         Ok(dumped)
     }
 
-    /// If a chunk's file is deleted meanwhile, the others are still written, and the outcome says so.
+    /// If a chunk's file is deleted meanwhile, the others are still written, and the outcome says
+    /// so.
     fn write(self, out: &mut (impl Write + ?Sized)) -> io::Result<Dumped> {
         let Self { plan, metadata, mut outcome, .. } = self;
         let mut filters = ChunkFilters::new(self.window, self.ticks_per_second, self.is_minimal);

@@ -99,8 +99,9 @@ impl Plan {
         Ok(Self { whole, ..plan })
     }
 
-    /// Makes one chunk of at most `limit` bytes, from the newest events of `sources`. An event of more
-    /// than `largest` bytes could fit no dump of this size, and must not keep out all before it.
+    /// Makes one chunk of at most `limit` bytes, from the newest events of `sources`. An event of
+    /// more than `largest` bytes could fit no dump of this size, and must not keep out all before
+    /// it.
     fn fill(
         &mut self,
         sources: &[Source],
@@ -153,7 +154,8 @@ impl Plan {
     }
 }
 
-/// The bytes that a chunk takes in a dump. An unreadable chunk is reported later, when it is written.
+/// The bytes that a chunk takes in a dump. An unreadable chunk is reported later, when it is
+/// written.
 fn size_of(filter: &ChunkFilter<'_>, metadata: &[u8]) -> u64 {
     if filter.keeps_all() {
         return filter.finished.header.size;

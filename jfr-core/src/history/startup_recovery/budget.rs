@@ -55,7 +55,8 @@ pub(super) fn fates(older: &[Sizes], reserved: u64, max_size: u64) -> Vec<Fate> 
     fates
 }
 
-/// The indices of `count` crashes: the first, which may have caused the others, then from the newest.
+/// The indices of `count` crashes: the first, which may have caused the others, then from the
+/// newest.
 pub(super) fn by_importance(count: usize) -> impl Iterator<Item = usize> {
     (0..count.min(1)).chain((1..count).rev())
 }

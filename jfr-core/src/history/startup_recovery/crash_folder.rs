@@ -12,8 +12,8 @@ use crate::base::os;
 
 pub(super) const PART_ENDING: &str = ".crash.part";
 
-/// The recordings are named `PROGRAM-TIME_PID-TAGRUN.crash.jfr`, with 8 hexadecimal digits each for a
-/// hash of the program's path and for the run.
+/// The recordings are named `PROGRAM-TIME_PID-TAGRUN.crash.jfr`, with 8 hexadecimal digits each for
+/// a hash of the program's path and for the run.
 pub(super) struct CrashFolder {
     pub(super) base: PathBuf,
     program: PathBuf,

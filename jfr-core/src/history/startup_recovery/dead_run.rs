@@ -212,7 +212,8 @@ impl DeadRun {
         self.repository.as_ref().or(self.buffers.as_ref()).unwrap_or(&self.recording)
     }
 
-    /// Locks the run's repository and buffers, unless the run is gone or another process has the locks.
+    /// Locks the run's repository and buffers, unless the run is gone or another process has the
+    /// locks.
     fn lock(&self, purpose: Purpose) -> Option<(Locked, Locked)> {
         let lock = |path: &Option<PathBuf>| match path.as_ref().map(|path| open(path, self.run)) {
             Some(Ok(found)) => take_lock(found.get().ok()?, purpose).then_some(Some(found)),
@@ -303,7 +304,8 @@ fn take_lock(found: &Leftover, purpose: Purpose) -> bool {
     false
 }
 
-/// Opens a leftover of `run` as an [`OwnDescriptor`], since a child of `fork` must not keep the lock.
+/// Opens a leftover of `run` as an [`OwnDescriptor`], since a child of `fork` must not keep the
+/// lock.
 fn open(path: &Path, run: u64) -> io::Result<OwnDescriptor<Leftover>> {
     if !is_ours(&path.symlink_metadata()?) {
         return Err(ErrorKind::PermissionDenied.into());

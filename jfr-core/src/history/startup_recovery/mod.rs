@@ -135,7 +135,8 @@ fn recover_all(
     }
 }
 
-/// Gives the recovery threads a moment to finish. What they have not done by then is left to the next start.
+/// Gives the recovery threads a moment to finish. What they have not done by then is left to the
+/// next start.
 extern "C" fn on_exit() {
     let Some(state) = STATE.get().filter(|_| !crate::base::lock::inside_recorder()) else { return };
     let threads = std::mem::take(&mut state.lock().threads);

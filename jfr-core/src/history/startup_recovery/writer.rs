@@ -67,7 +67,8 @@ impl RecordingWriter {
         fs::remove_file(chunk)
     }
 
-    /// Syncs the file and gives it its name. The sync comes first, since the sources are removed next.
+    /// Syncs the file and gives it its name. The sync comes first, since the sources are removed
+    /// next.
     pub(super) fn publish(self, recording: &Path, time: SystemTime) -> io::Result<()> {
         self.file.get()?.set_modified(time)?;
         self.file.get()?.sync_all()?;

@@ -30,8 +30,8 @@ impl ChunkFile {
         Self { path: file.path().to_owned(), kept_open: folder.keep_open(file), folder }
     }
 
-    /// Opens the file by its name. If that fails although it has not been deleted, as after `setuid` or
-    /// `chroot`, it is read through the descriptor that was kept.
+    /// Opens the file by its name. If that fails although it has not been deleted, as after
+    /// `setuid` or `chroot`, it is read through the descriptor that was kept.
     pub(super) fn open(&self) -> io::Result<ChunkReader> {
         let file = match (self.open_by_name(), &self.kept_open) {
             (Ok(file), _) => Arc::new(file),

@@ -57,7 +57,8 @@ pub(super) fn beginning(header: Header, metadata: &[u8], batch: &Batch) -> (Head
 }
 
 impl ChunkWriter {
-    /// Begins a chunk with `context` in it: in the repository if there is one, and otherwise in memory.
+    /// Begins a chunk with `context` in it: in the repository if there is one, and otherwise in
+    /// memory.
     pub(crate) fn create(
         repository: Option<&mut Repository>,
         start: Moment,

@@ -69,7 +69,8 @@ impl Folder {
         }
     }
 
-    /// Whether the path still leads to this folder, and this is not a child of the process that made it.
+    /// Whether the path still leads to this folder, and this is not a child of the process that
+    /// made it.
     pub(super) fn is_ours(&self) -> bool {
         self.owner.is_current()
             && fs::symlink_metadata(&self.path).is_ok_and(|found| os::file_id(&found) == self.id)

@@ -49,7 +49,8 @@ impl Repository {
         descriptors::run_long(|| self.create_folder(0).map(drop))
     }
 
-    /// Sends new chunks to `base`, if a folder can be created there. Returns whether that is a change.
+    /// Sends new chunks to `base`, if a folder can be created there. Returns whether that is a
+    /// change.
     pub(crate) fn move_to(&mut self, base: Option<&Path>) -> Result<bool, Error> {
         let other = Self::new(base);
         if other.base == self.base {
@@ -62,7 +63,8 @@ impl Repository {
         Ok(true)
     }
 
-    /// The earliest second for a new folder's name: after that of the last folder, if it still exists.
+    /// The earliest second for a new folder's name: after that of the last folder, if it still
+    /// exists.
     fn next_free_second(&self) -> i64 {
         self.folder.upgrade().map_or(0, |folder| folder.second + 1)
     }

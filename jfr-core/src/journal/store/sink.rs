@@ -73,7 +73,8 @@ impl Sink {
         matches!(self, Self::File { .. })
     }
 
-    /// Whether the sink is a file that has been deleted from `storage`, or that a recovery would not find.
+    /// Whether the sink is a file that has been deleted from `storage`, or that a recovery would
+    /// not find.
     pub(super) fn is_deleted(&self, storage: &ChunkStorage) -> bool {
         match (self, storage) {
             (Self::File { file: open, .. }, ChunkStorage::Disk { file, .. }) => {
