@@ -24,6 +24,16 @@ pub struct EventSpec {
     pub location: Option<SourceLocation>,
 }
 
+impl EventSpec {
+    /// Parses `file:line:column`. This is not a method of [`SourceLocation`], where users could
+    /// call it.
+    pub fn parse_location(text: &str) -> Option<SourceLocation> {
+        let (rest, column) = text.rsplit_once(':')?;
+        let (file, line) = rest.rsplit_once(':')?;
+        Some(SourceLocation::new(file, line.parse().ok()?, column.parse().ok()?))
+    }
+}
+
 #[doc(hidden)]
 impl From<EventSpec> for EventType {
     fn from(spec: EventSpec) -> Self {
@@ -95,14 +105,6 @@ pub struct SourceLocation {
 impl SourceLocation {
     pub(crate) fn new(file: &str, line: u32, column: u32) -> Self {
         Self { file: file.to_owned(), line, column }
-    }
-
-    /// Reads what `Display` wrote.
-    #[doc(hidden)]
-    pub fn parse(text: &str) -> Option<Self> {
-        let (rest, column) = text.rsplit_once(':')?;
-        let (file, line) = rest.rsplit_once(':')?;
-        Some(Self::new(file, line.parse().ok()?, column.parse().ok()?))
     }
 
     /// The file's path, as the compiler was given it.

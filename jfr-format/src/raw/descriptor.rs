@@ -1,8 +1,6 @@
 //! Turns a class and its annotations into the descriptor that the derive would make.
 
-use jfr_annotations::{
-    EventSpec, EventType, FieldDescriptor, FieldSpec, SourceLocation, TimeUnit, Unit,
-};
+use jfr_annotations::{EventSpec, EventType, FieldDescriptor, FieldSpec, TimeUnit, Unit};
 
 use super::{Annotation, Class, Field};
 use crate::write::SOURCE_LOCATION;
@@ -25,7 +23,7 @@ pub(super) fn event_type(class: &Class) -> EventType {
         default_settings: settings
             .map(|setting| (setting.name.to_string(), setting.default_value.to_string()))
             .collect(),
-        location: text(annotations, SOURCE_LOCATION).and_then(SourceLocation::parse),
+        location: text(annotations, SOURCE_LOCATION).and_then(EventSpec::parse_location),
     })
 }
 

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use jfr_annotations::{EventSpec, FieldSpec};
 use jfr_format::read::{
-    ErrorKind, Event, EventType, Reader, SourceLocation, StackTrace, Thread, TimeUnit, Unit, Value,
+    ErrorKind, Event, EventType, Reader, StackTrace, Thread, TimeUnit, Unit, Value,
 };
 use jfr_format::varint::Packed;
 use jfr_format::write::{
@@ -44,7 +44,7 @@ fn call_type() -> EventType {
         categories: vec!["Demo".into(), "Calls".into()],
         fields: fields.map(Into::into).into(),
         default_settings: vec![("threshold".into(), "1 ms".into())],
-        location: SourceLocation::parse("src/call.rs:3:1"),
+        location: EventSpec::parse_location("src/call.rs:3:1"),
         ..EventSpec::default()
     })
 }
