@@ -84,7 +84,7 @@ pub(super) enum CallOutcome {
     Cancelled,
 }
 
-/// How a call ended.
+/// How a call ended. The generated closure `describe` makes one from the returned value.
 #[derive(Debug)]
 pub struct Ending {
     outcome: CallOutcome,
@@ -124,6 +124,7 @@ impl Ending {
         Some(Self { outcome: CallOutcome::Error, text: Some(text?) })
     }
 
+    /// Writes the call's event: the user's fields, then `outcome`, then the [`Extras`].
     pub(super) fn commit(
         &self,
         event: BorrowedEvent<'_>,

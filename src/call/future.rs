@@ -123,8 +123,9 @@ impl<F: Fn(&mut Encoder<'_>)> AsyncCall<F> {
         watched
     }
 
-    /// Makes the call end with `body`. `describe` runs only if the event is kept, and `count`
-    /// always.
+    /// Wraps `body`, so that the call ends when that future does. `describe` turns its output into
+    /// an [`Ending`], and runs only if the event is kept. `count` always gives the output to the
+    /// error profiler.
     #[inline(always)]
     pub fn watch<Body, D, C>(self, body: Body, describe: D, count: C) -> TimedFuture<Body, F, D, C>
     where

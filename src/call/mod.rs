@@ -76,6 +76,7 @@ impl<'a> RunningCall<'a> {
         self.event.slot.keeps(span).then_some(span)
     }
 
+    /// Records the event of a call whose guard is dropped, after a return or a panic.
     #[inline(never)]
     fn finish(&self, site: &CallSite) {
         let Some(span) = self.end() else { return };
@@ -103,8 +104,8 @@ impl fmt::Debug for RunningCall<'_> {
 }
 
 impl CallGuard<'_> {
-    /// Runs the body, and ends the call with what it returns. `describe` runs only if the event is
-    /// kept, and `count` always.
+    /// Runs the body, and ends the call. `describe` turns the returned value into an [`Ending`],
+    /// and runs only if the event is kept. `count` always gives the value to the error profiler.
     #[inline(always)]
     pub fn run<R>(
         mut self,

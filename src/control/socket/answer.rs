@@ -16,6 +16,7 @@ enum CommandResult {
     Dump(Box<PreparedDump>),
 }
 
+/// Runs the command, and writes its reply to `out`.
 pub(super) fn answer(out: &mut dyn Write, client: Client, line: &str) -> io::Result<()> {
     // A command may log, and the logger is the program's code.
     let answer = match descriptors::run_programs_code("jfr-command", || run(client, line)) {

@@ -129,6 +129,7 @@ impl SocketServer {
         false
     }
 
+    /// Sleeps until a socket or the watch has input, or the next deadline has come.
     fn wait(&self) {
         let now = Instant::now();
         let next_look = now

@@ -51,6 +51,7 @@ impl SocketWorkers {
         false
     }
 
+    /// Starts a thread that runs the command and sends its reply.
     pub(super) fn serve(
         &mut self,
         stream: OwnDescriptor<UnixStream>,

@@ -32,6 +32,7 @@ pub(super) fn recordings(recordings: &[RecordingInfo], verbose: bool) -> String 
     recordings.iter().map(describe).collect::<Vec<_>>().join("\n")
 }
 
+/// The JDK's line for a recording, such as `Recording 1: name=a (running)`.
 pub(super) fn heading(info: &RecordingInfo) -> String {
     let timespan = |span| format_timespan(span).replace(' ', "");
     let limits = [

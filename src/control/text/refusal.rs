@@ -32,6 +32,7 @@ impl Refusal {
         Self { status: -1, ..Self::new(&text) }
     }
 
+    /// Words the failure of a command that had these options.
     pub(crate) fn of(verb: Verb, pairs: &[(&str, &str)], failure: &Failure) -> Self {
         let name = value_of("name", pairs);
         let shown = Escaped(name.unwrap_or_default());

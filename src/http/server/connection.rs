@@ -20,8 +20,11 @@ use crate::http::problem::{Problem, ProblemKind};
 /// The most that a request's line and headers take.
 const MAX_HEAD: usize = 64 << 10;
 
+/// How long unread input is drained before the connection is closed.
 const LINGER: Duration = Duration::from_secs(2);
 
+/// Answers the connection's request. `is_served` is true from the arrival of a valid request to the
+/// end of its response, and keeps the server from dropping the connection to make room.
 pub(super) async fn serve(mut stream: TcpStream, service: Service, is_served: Arc<AtomicBool>) {
     let answer = |request| async {
         let received = timeout(service.timeout, service.receive(request)).await;
