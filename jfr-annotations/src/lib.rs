@@ -13,6 +13,7 @@ mod event_type;
 mod field;
 mod flows;
 mod function_path;
+pub mod histogram;
 mod invalid;
 #[cfg(feature = "jfc")]
 pub mod jfc;

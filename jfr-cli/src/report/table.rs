@@ -116,8 +116,7 @@ pub(super) fn number(value: f64) -> Value {
 /// The class of a duration: 16 for each doubling. The page has the inverse, in `figures.js`.
 #[inline]
 pub(super) fn bin(nanos: u64) -> u32 {
-    let shift = (nanos | 16).ilog2() - 4;
-    shift * 16 + (nanos >> shift) as u32
+    jfr_annotations::histogram::Buckets::<4>::index_of(nanos) as u32
 }
 
 #[cfg(test)]

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use jfr_annotations::histogram;
+
 use crate::flow::Times;
 
-/// Each doubling has 16 buckets, so the middle of one is within about 3% of all in it.
-const BITS: u32 = 4;
+/// Each doubling has 16 buckets, so the middle of a bucket is within about 3% of its values.
+type Buckets = histogram::Buckets<4>;
 
-/// Durations above 2⁴⁴ ns, which is nearly five hours, share the last.
-const BUCKETS: usize = (45 - BITS as usize) << BITS;
+/// Durations above 2⁴⁴ ns, which is nearly five hours, share the last bucket.
+const BUCKETS: usize = Buckets::index_of(1 << 44);
 
 /// All times are in nanoseconds.
 #[derive(Clone, Debug)]
@@ -34,10 +36,9 @@ impl Histogram {
         self.count += 1;
         self.total = self.total.saturating_add(length);
         self.own = self.own.saturating_add(own);
-        (self.min, self.max) = (self.min.min(length), self.max.max(length));
-        let shift = (length | 1 << BITS).ilog2() - BITS;
-        let bucket = ((shift as usize) << BITS) + (length >> shift) as usize;
-        let count = &mut self.buckets[bucket.min(BUCKETS - 1)];
+        self.min = self.min.min(length);
+        self.max = self.max.max(length);
+        let count = &mut self.buckets[Buckets::index_of(length).min(BUCKETS - 1)];
         *count = count.saturating_add(1);
     }
 
@@ -45,11 +46,11 @@ impl Histogram {
         self.count += other.count;
         self.total = self.total.saturating_add(other.total);
         self.own = self.own.saturating_add(other.own);
-        (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
-        self.buckets
-            .iter_mut()
-            .zip(other.buckets)
-            .for_each(|(sum, it)| *sum = sum.saturating_add(it));
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+        for (sum, count) in self.buckets.iter_mut().zip(other.buckets) {
+            *sum = sum.saturating_add(count);
+        }
     }
 
     #[inline]
@@ -59,7 +60,7 @@ impl Histogram {
         }
     }
 
-    /// It must not be empty.
+    /// The figures of a histogram that is not empty.
     pub(super) fn times(&self) -> Times {
         Times {
             count: self.count,
@@ -73,13 +74,8 @@ impl Histogram {
 
     fn percentile(&self, percent: u64) -> u64 {
         let counts = self.buckets.iter().map(|&count| u64::from(count));
-        let mut left = (counts.clone().sum::<u64>() * percent).div_ceil(100);
-        let bucket = counts
-            .take_while(|&count| left.checked_sub(count + 1).inspect(|_| left -= count).is_some())
-            .count();
-        let shift = (bucket >> BITS).saturating_sub(1);
-        let lowest = ((bucket - (shift << BITS)) as u64) << shift;
-        (lowest + (1 << shift) / 2).clamp(self.min, self.max)
+        let (lowest, highest) = Buckets::percentile(counts, percent).into_inner();
+        (lowest + highest).div_ceil(2).clamp(self.min, self.max)
     }
 }
 

@@ -1,18 +1,19 @@
 //! The distribution of many durations, in bounded memory.
 
-use hdrhistogram::Histogram;
+use jfr_annotations::histogram;
 
 /// Up to this many durations are kept as they are, which takes no more room than a histogram.
 const EXACT: usize = 4096;
 
-/// A bucket of the histogram is less than 1% wide.
-const DIGITS: u8 = 2;
+/// Each doubling has 128 buckets, so a bucket is less than 1% wide.
+type Buckets = histogram::Buckets<7>;
 
 /// Durations, in nanoseconds.
 #[derive(Default)]
 pub(super) struct Latencies {
     exact: Vec<u64>,
-    histogram: Option<Box<Histogram<u64>>>,
+    /// The count of each bucket. Empty while the durations are kept exactly.
+    histogram: Vec<u64>,
     count: u64,
     max: u64,
     total: u128,
@@ -24,23 +25,30 @@ impl Latencies {
         self.count += 1;
         self.max = self.max.max(nanos);
         self.total += u128::from(nanos);
-        if let Some(histogram) = &mut self.histogram {
-            return record(histogram, nanos);
+        if self.count <= EXACT as u64 {
+            self.exact.push(nanos);
+            return;
         }
-        if self.exact.len() < EXACT {
-            return self.exact.push(nanos);
+        for earlier in std::mem::take(&mut self.exact) {
+            self.add_to_histogram(earlier);
         }
-        let mut histogram = Histogram::new(DIGITS).expect("the precision is a valid one");
-        for nanos in std::mem::take(&mut self.exact).into_iter().chain([nanos]) {
-            record(&mut histogram, nanos);
+        self.add_to_histogram(nanos);
+    }
+
+    fn add_to_histogram(&mut self, nanos: u64) {
+        let index = Buckets::index_of(nanos);
+        if index >= self.histogram.len() {
+            // The vector grows by the buckets of whole doublings, and takes no spare memory.
+            let length = (index + 1).next_multiple_of(128);
+            self.histogram.reserve_exact(length - self.histogram.len());
+            self.histogram.resize(length, 0);
         }
-        self.histogram = Some(Box::new(histogram));
+        self.histogram[index] += 1;
     }
 
     /// The bytes that it holds on the heap.
     pub(super) fn size(&self) -> usize {
-        let buckets = self.histogram.as_ref().map_or(0, |histogram| histogram.distinct_values());
-        (self.exact.capacity() + buckets) * size_of::<u64>()
+        (self.exact.capacity() + self.histogram.capacity()) * size_of::<u64>()
     }
 
     pub(super) fn total(&self) -> u128 {
@@ -51,16 +59,15 @@ impl Latencies {
     pub(super) fn figures(mut self) -> Option<[u128; 5]> {
         let mean = self.total.checked_div(self.count.into())?;
         self.exact.sort_unstable();
-        let percentile = |percent: u64| match &self.histogram {
-            Some(histogram) => histogram.value_at_percentile(percent as f64).min(self.max),
-            None => self.exact[(self.count * percent).div_ceil(100) as usize - 1],
+        let percentile = |percent: u64| {
+            if self.histogram.is_empty() {
+                return self.exact[(self.count * percent).div_ceil(100) as usize - 1];
+            }
+            let bucket = Buckets::percentile(self.histogram.iter().copied(), percent);
+            self.max.min(*bucket.end())
         };
         Some([mean, percentile(50).into(), percentile(99).into(), self.max.into(), self.total])
     }
-}
-
-fn record(histogram: &mut Histogram<u64>, nanos: u64) {
-    histogram.record(nanos).expect("the histogram grows to hold any duration");
 }
 
 #[cfg(test)]
