@@ -1,23 +1,55 @@
-//! The features that stand on the runtime.
+//! The list of the features that are built on the runtime: process events, errors, flows, `tracing`.
 
-use crate::errors::profiler::ErrorProfiler;
-use crate::flow::profiler::FlowProfiler;
-use crate::process::ProcessEvents;
+use std::sync::Once;
 
-/// Makes them known to it. Whatever starts a recording calls this first.
+use jfr_core::{Feature, FeatureSet, PerProcess};
+
+use crate::errors::profiler as errors;
+use crate::flow::profiler as flows;
+use crate::process;
+
+static FEATURES: FeatureSet = FeatureSet {
+    create,
+    profile: process::PROFILE_SETTINGS,
+    #[cfg(feature = "tracing")]
+    may_define: crate::tracing::may_define,
+    #[cfg(not(feature = "tracing"))]
+    may_define: |_| false,
+    forked,
+    panicked: errors::record_panic,
+};
+
+/// Sets up the features, once in each process. Whatever starts a recording calls this first.
 pub(crate) fn install() {
-    jfr_core::install_features(&[
-        &ProcessEvents,
-        &ErrorProfiler,
-        &FlowProfiler,
-        #[cfg(feature = "tracing")]
-        &crate::tracing::TracingFeature,
-    ]);
+    static INSTALLED: PerProcess<Once> = PerProcess::new();
+    jfr_core::install_features(&FEATURES);
+    INSTALLED.get_or_init(Once::new).call_once(|| {
+        // This is mostly the main thread. Its commits can use its `ThreadId` only if it has a handle.
+        drop(std::thread::current());
+        process::install();
+        errors::install();
+        flows::install();
+    });
 }
 
-/// Lets them follow a start, change or stop that this thread has made, so that it holds for the
-/// very next event. This may run user code.
+/// Lets the features follow a recording or a test's capture that this thread has just started,
+/// changed or ended, so that the change holds for the very next event. This may run user code.
 pub(crate) fn follow_settings() {
+    errors::follow_captures();
     #[cfg(feature = "tracing")]
     crate::tracing::interest::update();
+}
+
+fn create() -> Vec<Box<dyn Feature>> {
+    vec![
+        Box::new(errors::ErrorProfiler::default()),
+        Box::new(flows::FlowProfiler::default()),
+        #[cfg(feature = "tracing")]
+        Box::new(crate::tracing::TracingFeature),
+    ]
+}
+
+fn forked() {
+    flows::forked();
+    errors::forked();
 }

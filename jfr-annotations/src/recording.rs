@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use crate::quantity::{parse_flag, parse_size, parse_timespan, parse_word};
 use crate::settings::Rule;
-use crate::{Flows, Invalid, When, options};
+use crate::{FeatureOptions, Invalid, When, options};
 
-const KEYS: [&str; 15] = [
+/// The keys that the recorder itself reads.
+const KEYS: &[&str] = &[
     "name",
     "settings",
     "filename",
@@ -21,9 +22,6 @@ const KEYS: [&str; 15] = [
     "dumponexit",
     "dumponpanic",
     "overflow",
-    "flows",
-    "flowstacks",
-    "Type#setting",
 ];
 
 /// What a commit does when the recorder's memory is full.
@@ -99,10 +97,8 @@ pub struct RecordingOptions {
     pub dump_on_panic: bool,
     /// What a commit does when the recorder's memory is full.
     pub overflow: Overflow,
-    /// Whether flows are monitored while it runs.
-    pub flows: Flows,
-    /// Whether stacks tell blocks apart from its start on.
-    pub flow_stacks: Option<bool>,
+    /// The options that belong to features.
+    pub features: FeatureOptions,
     /// The sets of settings, of which a later one wins.
     pub settings: Vec<SettingsSource>,
     /// The rules that were given one by one, and which win over those sets.
@@ -129,8 +125,6 @@ impl RecordingOptions {
             "maxsize" => self.max_size = Some(parse_size(value).map_err(within)?),
             "dumponexit" => self.dump_on_exit = Some(flag()?),
             "dumponpanic" => self.dump_on_panic = flag()?,
-            "flows" => self.flows = value.parse().map_err(within)?,
-            "flowstacks" => self.flow_stacks = Some(flag()?),
             "overflow" => {
                 let choices = [("drop", Overflow::Drop), ("block", Overflow::Block)];
                 self.overflow = parse_word(value, "choice", &choices).map_err(within)?;
@@ -138,7 +132,13 @@ impl RecordingOptions {
             // Scripts for the JDK pass these.
             "pathtogcroots" => _ = flag()?,
             "flushinterval" => _ = timespan()?,
-            _ => return Err(options::unknown(key, &KEYS)),
+            plain_key => {
+                let is_known = self.features.set(plain_key, value).map_err(within)?;
+                if !is_known {
+                    let keys = [KEYS, FeatureOptions::KEYS, &["Type#setting"]].concat();
+                    return Err(options::unknown(key, &keys));
+                }
+            }
         }
         Ok(())
     }

@@ -16,31 +16,26 @@ mod threads;
 
 use std::time::Duration;
 
-use jfr_core::{Feature, Process};
+use jfr_core::Process;
 
 use crate::Event;
 
-pub(crate) struct ProcessEvents;
+/// What `settings=profile` changes about these events.
+pub(crate) const PROFILE_SETTINGS: &[(&str, &str)] = &[
+    ("jdk.ThreadCPULoad#period", "1 s"),
+    ("jdk.ContainerCPUUsage#period", "1 s"),
+    ("jdk.ContainerCPUThrottling#period", "1 s"),
+    ("jdk.ContainerMemoryUsage#period", "1 s"),
+];
 
-impl Feature for ProcessEvents {
-    /// Adds the hooks. They open no file before they first run.
-    fn install(&self) {
-        program::install();
-        machine::install();
-        container::install();
-        load::install();
-        memory::install();
-        threads::install();
-    }
-
-    fn profile(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("jdk.ThreadCPULoad#period", "1 s"),
-            ("jdk.ContainerCPUUsage#period", "1 s"),
-            ("jdk.ContainerCPUThrottling#period", "1 s"),
-            ("jdk.ContainerMemoryUsage#period", "1 s"),
-        ]
-    }
+/// Adds the periodic hooks. They open no file before they first run.
+pub(crate) fn install() {
+    program::install();
+    machine::install();
+    container::install();
+    load::install();
+    memory::install();
+    threads::install();
 }
 
 /// Adds a periodic hook for good, whose events a flood of the program's own cannot crowd out.

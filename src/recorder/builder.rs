@@ -98,13 +98,13 @@ impl RecordingBuilder {
     /// Has [flows](crate::flow) monitored while it runs, as
     /// [`start_monitoring`](crate::flow::start_monitoring) does: the option `flows`.
     pub fn flows(mut self, interval: Duration) -> Self {
-        self.options.flows = interval.into();
+        self.options.features.flow.monitoring = interval.into();
         self
     }
 
     /// Calls [`flow::use_stacks`](crate::flow::use_stacks) at its start: the option `flowstacks`.
     pub fn flow_stacks(mut self, is_used: bool) -> Self {
-        self.options.flow_stacks = Some(is_used);
+        self.options.features.flow.uses_stacks = Some(is_used);
         self
     }
 

@@ -32,8 +32,7 @@ mod wanted;
 
 use std::any::TypeId;
 
-use jfr_annotations::RecordingOptions;
-use jfr_core::{CallSite, Feature, Start};
+use jfr_core::{CallSite, Feature, RecordingsChange, Start};
 use tracing_core::span::{Attributes, Id, Record};
 use tracing_core::{Dispatch, Event, Interest, LevelFilter, Metadata, Subscriber};
 use tracing_subscriber::layer::Context;
@@ -189,13 +188,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
 pub(crate) struct TracingFeature;
 
 impl Feature for TracingFeature {
-    fn running(&self, _: &[&RecordingOptions]) {
+    fn recordings_changed(&mut self, _: &RecordingsChange<'_>) {
         interest::update_later();
     }
+}
 
-    /// Settings may name the layer's types before they exist.
-    fn may_define(&self, pattern: &str) -> bool {
-        let head = pattern.split_once('*').map(|(head, _)| head);
-        pattern.starts_with(PREFIX) || head.is_some_and(|head| head == PREFIX.trim_end_matches('.'))
-    }
+/// Whether the pattern of a setting may match one of the layer's types, which are defined on first use.
+pub(crate) fn may_define(pattern: &str) -> bool {
+    let head = pattern.split_once('*').map(|(head, _)| head);
+    pattern.starts_with(PREFIX) || head.is_some_and(|head| head == PREFIX.trim_end_matches('.'))
 }

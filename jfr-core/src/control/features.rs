@@ -1,56 +1,42 @@
-//! The one place where features join the runtime, which knows none of them.
+//! The one place where features, such as the error profiler, join the runtime.
+//!
+//! The runtime knows no feature by name. The `jfr` crate gives it a [`FeatureSet`], and the recorder
+//! thread creates the [`Feature`]s from that set and owns them.
 
 use std::panic::PanicHookInfo;
-use std::sync::Once;
 use std::time::Instant;
 
-use jfr_annotations::RecordingOptions;
+use jfr_annotations::FeatureOptions;
 
-use crate::base::{PerProcess, SetOnce};
+use crate::base::SetOnce;
 
-static FEATURES: SetOnce<&[&dyn Feature]> = SetOnce::new();
+static FEATURES: SetOnce<&FeatureSet> = SetOnce::new();
 
-/// Something that stands on the runtime, and declares its events as a user would.
+/// A source of events that the recorder thread owns and calls.
 ///
-/// What it commits on the recorder thread goes straight into the chunk, and so is never lost.
-pub trait Feature: Sync {
-    /// Called once in each process, before its first recording starts.
-    fn install(&self) {}
+/// A feature declares and commits its events as a user would. What it commits in
+/// [`work`](Self::work) and [`chunk_ends`](Self::chunk_ends) goes straight into the chunk, and so is
+/// never lost.
+pub trait Feature: Send {
+    /// Called after a recording has started, changed or stopped, when the new settings are in force.
+    fn recordings_changed(&mut self, change: &RecordingsChange<'_>);
 
-    /// What `settings=profile` changes: pairs of `Type#setting` and a value.
-    fn profile(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
-    }
-
-    /// Whether it may yet define a type that matches this pattern of a setting.
-    fn may_define(&self, _pattern: &str) -> bool {
-        false
-    }
-
-    /// Called on the recorder thread when a recording with these options starts.
-    fn starts(&self, _options: &RecordingOptions) {}
-
-    /// Called on the recorder thread with the options of all that run, when those may have changed.
-    fn running(&self, _options: &[&RecordingOptions]) {}
-
-    /// Called when the merged settings may have changed, or a test's capture has begun or ended.
-    fn configured(&self) {}
-
-    /// Called on the recorder thread after [`configured`](Self::configured), and again no later
-    /// than the time that it returns.
-    fn work(&self) -> Option<Instant> {
+    /// Called after each change of the recordings, and again no later than the time that it returns.
+    fn work(&mut self) -> Option<Instant> {
         None
     }
 
-    /// Called on the recorder thread before a chunk ends for a dump, or for a recording's start,
-    /// change or stop.
-    fn chunk_ends(&self, _reason: ChunkEnd) {}
+    /// Called before the open chunk ends.
+    fn chunk_ends(&mut self, _reason: ChunkEnd) {}
+}
 
-    /// Called in a child of `fork`, which has no other thread, and must not start one.
-    fn forked(&self) {}
-
-    /// Called on a thread that panics, before any dump that this causes.
-    fn panicked(&self, _info: &PanicHookInfo<'_>) {}
+/// What the recordings ask of the features after a start, a change or a stop.
+#[derive(Debug)]
+pub struct RecordingsChange<'a> {
+    /// The options of the recording that has just started, if the change is a start.
+    pub started: Option<&'a FeatureOptions>,
+    /// The options of all recordings that run now.
+    pub running: Vec<&'a FeatureOptions>,
 }
 
 /// Why a chunk ends.
@@ -58,26 +44,32 @@ pub trait Feature: Sync {
 pub enum ChunkEnd {
     /// A recording stops.
     Stop,
-    /// All that run go on.
+    /// All running recordings go on in the next chunk.
     Rotation,
 }
 
-/// Makes these the features of the process, unless it has some.
-pub fn install_features(features: &'static [&'static dyn Feature]) {
-    static IS_INSTALLED: PerProcess<Once> = PerProcess::new();
+/// The features of a program, and what the runtime needs of them outside the recorder thread.
+#[derive(Debug)]
+pub struct FeatureSet {
+    /// Creates the features for the recorder thread, once in each process that records.
+    pub create: fn() -> Vec<Box<dyn Feature>>,
+    /// What `settings=profile` changes: pairs of `Type#setting` and a value.
+    pub profile: &'static [(&'static str, &'static str)],
+    /// Whether a feature may yet define a type that matches this pattern of a setting.
+    pub may_define: fn(&str) -> bool,
+    /// Called in a child of `fork`, which has no other thread, and must not start one.
+    pub forked: fn(),
+    /// Called on a thread that panics, before any dump that the panic causes.
+    pub panicked: fn(&PanicHookInfo<'_>),
+}
+
+/// Makes these the features of the process. Call it before the first recording or capture starts.
+pub fn install_features(features: &'static FeatureSet) {
     super::watch_forks();
-    IS_INSTALLED.get_or_init(Once::new).call_once(|| {
-        // This is mostly the main thread. Its commits can use its `ThreadId` only if it has a handle.
-        drop(std::thread::current());
-        features.iter().for_each(|feature| feature.install());
-        FEATURES.get_or_init(|| features);
-    });
+    FEATURES.get_or_init(|| features);
 }
 
-pub(crate) fn all() -> &'static [&'static dyn Feature] {
-    FEATURES.get().copied().unwrap_or_default()
-}
-
-pub(crate) fn configured() {
-    all().iter().for_each(|feature| feature.configured());
+/// The installed features. A program that uses this crate without `jfr` has none.
+pub(super) fn installed() -> Option<&'static FeatureSet> {
+    FEATURES.get().copied()
 }

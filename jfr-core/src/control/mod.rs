@@ -30,8 +30,7 @@ fn start_afresh() {
     hooks::forked();
     recording::forked();
     subscription::forked();
-    for feature in features::all() {
-        feature.forked();
+    if let Some(features) = features::installed() {
+        (features.forked)();
     }
-    features::configured();
 }

@@ -45,7 +45,7 @@ impl Resolver {
         match source {
             SettingsSource::Default => {}
             SettingsSource::Profile => {
-                let pairs = features::all().iter().flat_map(|feature| feature.profile());
+                let pairs = features::installed().into_iter().flat_map(|features| features.profile);
                 self.rules.extend(pairs.filter_map(|(key, value)| Rule::parse(key, value).ok()));
             }
             SettingsSource::All => self.rules.push(Rule::new("*", Setting::Enabled(true))),
@@ -94,7 +94,7 @@ impl Resolver {
     fn has_type(&self, pattern: &str) -> bool {
         self.names.contains(pattern)
             || pattern.contains('*') && self.names.iter().any(|name| matches(pattern, name))
-            || features::all().iter().any(|feature| feature.may_define(pattern))
+            || features::installed().is_some_and(|features| (features.may_define)(pattern))
     }
 
     fn miss(&self, pattern: &str) -> String {

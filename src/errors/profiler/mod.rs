@@ -5,6 +5,7 @@
 //! each second, and makes the reports.
 
 mod events;
+mod feature;
 mod recent;
 mod report;
 mod sampler;
@@ -17,18 +18,22 @@ mod table;
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
-use std::panic::Location;
+use std::panic::{Location, PanicHookInfo};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use jfr_core::{CallSite, Text};
 
+pub(crate) use self::feature::ErrorProfiler;
 use self::sampler::Turn;
 use self::sites::Names;
-pub(crate) use self::state::ErrorProfiler;
 use self::state::{STATE, State};
 use self::table::{Entry, Key, Table};
 use crate::Event;
+
+/// How long a panic waits for a free buffer, if the program floods the recorder.
+const PANIC_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The sampler's period. It is 0 while nobody wants errors, and one that no thread has been told
 /// of while a test captures events.
@@ -50,6 +55,38 @@ impl Drop for OwnTable {
         {
             table.entries().for_each(|entry| state.sites.all[entry.site].retire(&entry.counter));
         }
+    }
+}
+
+/// Creates the shared state and registers the event types, even if the linker has not listed them,
+/// since a setting may name them.
+pub(crate) fn install() {
+    events::Error::event_type();
+    events::Statistics::event_type();
+    events::Hotspot::event_type();
+    events::Panic::event_type();
+    STATE.lock().get_or_insert_with(State::new);
+}
+
+/// Called after a test's capture may have begun or ended. In a capture, every error is a sample.
+pub(crate) fn follow_captures() {
+    if let Some(state) = STATE.lock().as_ref() {
+        state.publish();
+    }
+}
+
+/// Stops sampling in a child of `fork`, which has no recording.
+pub(crate) fn forked() {
+    if let Some(state) = STATE.lock().as_mut() {
+        state.follow_settings();
+    }
+}
+
+/// Commits `rust.Panic`.
+pub(crate) fn record_panic(info: &PanicHookInfo<'_>) {
+    if let Some(location) = info.location() {
+        let panic = events::Panic { message: info.payload_as_str(), location };
+        jfr_core::patiently(PANIC_TIMEOUT, || panic.commit());
     }
 }
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use jfr_annotations::settings::Period;
 
-use super::sampler::Sampler;
-use super::sites::{Names, Sites};
+use super::sites::Names;
+use super::state::State;
 
 #[derive(Debug, Default)]
 pub(super) struct Report {
@@ -35,23 +35,17 @@ impl Report {
     }
 
     /// Follows the settings. Errors from a time in which it was disabled are never reported.
-    pub(super) fn configure(
-        &mut self,
-        schedule: Option<Period>,
-        now: Duration,
-        sites: &Sites,
-        sampler: &Sampler,
-    ) {
+    pub(super) fn configure(&mut self, schedule: Option<Period>, now: Duration, state: &State) {
         if !self.is_enabled() && schedule.is_some() {
-            self.take(now, sites, sampler);
+            self.take(now, state);
         }
         if std::mem::replace(&mut self.schedule, schedule) != schedule {
             self.due = self.interval().map(|interval| now + interval);
         }
     }
 
-    /// Whether its interval is over. If so, the next begins.
-    pub(super) fn is_due(&mut self, now: Duration) -> bool {
+    /// Begins the next interval if the present one is over. Returns whether the report is due.
+    pub(super) fn advance(&mut self, now: Duration) -> bool {
         let is_due = self.due.is_some_and(|due| due <= now);
         if is_due {
             self.due = self.interval().map(|interval| now + interval);
@@ -59,7 +53,9 @@ impl Report {
         is_due
     }
 
-    pub(super) fn take(&mut self, now: Duration, sites: &Sites, sampler: &Sampler) -> News {
+    /// The errors since the last call.
+    pub(super) fn take(&mut self, now: Duration, state: &State) -> News {
+        let State { sites, sampler, .. } = state;
         self.totals.resize(sites.all.len(), 0);
         let mut news = News { time: now.saturating_sub(self.made), counts: Vec::new() };
         for (index, (site, reported)) in sites.all.iter().zip(&mut self.totals).enumerate() {

@@ -1,7 +1,5 @@
 //! Snapshots as events.
 
-use std::sync::atomic::AtomicI64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use jfr_core::{CallSite, Span};
@@ -117,8 +115,8 @@ struct FlowOverflow {
     runs: i64,
 }
 
-/// Whether or not the linker has listed them, since a setting may name them.
-pub(super) fn register() {
+/// Registers the event types, even if the linker has not listed them, since a setting may name them.
+pub(crate) fn install() {
     _ = [FlowStatistics::event_type(), BlockStatistics::event_type()];
     _ = [FlowOverflow::event_type(), SlowRun::event_type()];
 }
@@ -164,9 +162,8 @@ impl Unwritten {
         FlowStatistics::__SLOT.is_recorded()
     }
 
-    pub(super) fn commit(&self) {
-        static LAST: AtomicI64 = AtomicI64::new(0);
-        let snapshot = LAST.fetch_add(1, Relaxed) + 1;
+    /// Commits the events of the snapshot, each with the number `snapshot`.
+    pub(super) fn commit(&self, snapshot: i64) {
         self.snapshot.flows().iter().for_each(|flow| self.commit_flow(snapshot, flow));
         for overflow in self.snapshot.overflows() {
             let (location, runs) = (overflow.location().to_string(), overflow.runs().cast_signed());

@@ -27,7 +27,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub(crate) use self::catalog::{Cause, Variant};
 pub(crate) use self::endless::MOST_INNER_FLOWS;
-pub(crate) use self::feature::FlowProfiler;
+pub(crate) use self::events::install;
+pub(crate) use self::feature::{FlowProfiler, forked};
 pub(crate) use self::kept_labels::KeptLabels;
 pub(crate) use self::ledger::{SinkId, close_sink, finish_capture, open_sink};
 pub(crate) use self::place::{Open, Place, Visit, current, open};

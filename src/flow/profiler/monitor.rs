@@ -20,7 +20,6 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
 static MONITOR: Lock<Monitor> = Lock::new(Monitor {
     asked: Flows::Off,
     of_recordings: Flows::Off,
-    last_of_recordings: Flows::Off,
     sink: None,
     due: None,
     latest: None,
@@ -32,7 +31,6 @@ struct Monitor {
     asked: Flows,
     /// What the running recordings ask for, unless that has been overruled since it last changed.
     of_recordings: Flows,
-    last_of_recordings: Flows,
     sink: Option<SinkId>,
     due: Option<Instant>,
     latest: Option<Snapshot>,
@@ -47,15 +45,7 @@ pub(crate) fn switch(flows: Flows) -> Option<Snapshot> {
 
 /// Follows what the running recordings ask for together.
 pub(super) fn follow_recordings(flows: Flows) {
-    let mut monitor = MONITOR.lock();
-    if std::mem::replace(&mut monitor.last_of_recordings, flows) != flows {
-        monitor.change(|monitor| monitor.of_recordings = flows);
-    }
-}
-
-/// For a recording that starts and asks for flows: its word is the latest, even if it is not new.
-pub(super) fn heed_recordings() {
-    MONITOR.lock().last_of_recordings = Flows::Off;
+    MONITOR.lock().change(|monitor| monitor.of_recordings = flows);
 }
 
 /// Whether it is on, and with which interval.
@@ -99,7 +89,6 @@ pub(super) fn cut_short() {
 pub(super) fn forked() {
     let mut monitor = MONITOR.lock();
     std::mem::forget(monitor.timer.take());
-    monitor.last_of_recordings = Flows::Off;
     monitor.change(|monitor| (monitor.asked, monitor.of_recordings) = (Flows::Off, Flows::Off));
     LEDGER.lock().unwritten.clear();
 }

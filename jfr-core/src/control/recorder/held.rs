@@ -10,7 +10,6 @@ use jfr_annotations::settings::Rule;
 use crate::base::Error;
 use crate::base::clock::{Moment, Ticks};
 use crate::base::config::budget;
-use crate::control::features;
 use crate::control::subscription::Feeder;
 use crate::history::ring::Ring;
 use crate::journal::store::Chunk;
@@ -107,7 +106,6 @@ impl Held {
     pub(super) fn begin(&mut self, now: Moment) {
         let until = self.terms.duration.and_then(|duration| Instant::now().checked_add(duration));
         self.phase = Phase::Running { since: now, until };
-        features::all().iter().for_each(|feature| feature.starts(&self.terms.options));
     }
 
     pub(super) fn end(&mut self, now: Moment) {

@@ -32,7 +32,7 @@ impl Worker {
         let now = self.end_chunk(ChunkEnd::Rotation);
         held.begin(now);
         self.recordings.0.insert(id, held);
-        let started = self.resume(now);
+        let started = self.resume(now, Some(id));
         if started.is_ok() || !is_on_disk {
             self.settle();
             return Ok(());
@@ -42,7 +42,7 @@ impl Worker {
         self.settle();
         let now = if self.stream.is_open() { self.end_chunk(ChunkEnd::Rotation) } else { now };
         self.recordings.0.remove(&id);
-        _ = self.resume(now);
+        _ = self.resume(now, None);
         self.settle();
         started
     }
@@ -92,7 +92,7 @@ impl Worker {
             } else {
                 let now = self.end_chunk(ChunkEnd::Rotation);
                 _ = self.recordings.get(id).map(|held| held.begin(now));
-                _ = self.resume(now);
+                _ = self.resume(now, Some(id));
                 self.settle();
             }
         }
@@ -109,7 +109,7 @@ impl Worker {
         let now = if is_running { self.end_chunk(reason) } else { Moment::now() };
         _ = self.recordings.get(id).map(|held| change(held, now));
         if is_running {
-            _ = self.resume(now);
+            _ = self.resume(now, None);
             self.settle();
         }
     }

@@ -14,7 +14,7 @@ use crate::base::warn;
 use crate::base::{Error, clock, os};
 use crate::commit::buffer::{self, Drain, Undrained, loss};
 use crate::commit::registry;
-use crate::control::features::{ChunkEnd, Feature};
+use crate::control::features::{ChunkEnd, Feature, RecordingsChange};
 use crate::control::recording::fault;
 use crate::control::{features, hooks};
 use crate::journal::FLUSH_INTERVAL;
@@ -31,6 +31,7 @@ pub(crate) struct Worker {
     /// As far as the process's limit on files goes.
     largest_file: u64,
     next_flush: Instant,
+    features: Vec<Box<dyn Feature>>,
     /// When a feature next has work to do.
     features_due: Option<Instant>,
     /// When writing last failed, unless it has worked since.
@@ -47,6 +48,7 @@ impl Worker {
             recordings: Recordings::default(),
             largest_file: os::largest_file(),
             next_flush: Instant::now(),
+            features: features::installed().map_or_else(Vec::new, |features| (features.create)()),
             features_due: None,
             failed: None,
             is_exiting: false,
@@ -128,9 +130,13 @@ impl Worker {
     }
 
     /// Writes what the features commit meanwhile.
-    fn call_features(&mut self, call: impl FnMut(&dyn Feature)) {
+    fn call_features(&mut self, mut call: impl FnMut(&mut dyn Feature)) {
         let (owner, limit) = (buffer::this_thread(), self.backlog_limit());
-        let records = buffer::diverted(owner, || features::all().iter().copied().for_each(call));
+        let records = buffer::diverted(owner, || {
+            for feature in &mut self.features {
+                call(feature.as_mut());
+            }
+        });
         write(
             &mut self.stream,
             &mut self.recordings,
@@ -186,13 +192,19 @@ impl Worker {
     }
 
     /// Follows what the running recordings ask for now, and begins a chunk if there are any.
-    pub(super) fn resume(&mut self, now: Moment) -> Result<(), Error> {
+    /// `started` is the id of the recording that has just started, if one has.
+    pub(super) fn resume(&mut self, now: Moment, started: Option<u64>) -> Result<(), Error> {
         self.update_blocking();
         registry::configure(self.recordings.running().map(|terms| terms.rules.clone()).collect());
         hooks::reschedule();
-        features::configured();
-        let options: Vec<_> = self.recordings.running().map(|terms| &*terms.options).collect();
-        features::all().iter().for_each(|feature| feature.running(&options));
+        let started = self.recordings.running().find(|terms| Some(terms.id) == started);
+        let change = RecordingsChange {
+            started: started.map(|terms| &terms.options.features),
+            running: self.recordings.running().map(|terms| &terms.options.features).collect(),
+        };
+        for feature in &mut self.features {
+            feature.recordings_changed(&change);
+        }
         self.features_due = Some(Instant::now());
         self.stream.serve(self.recordings.active(), self.recordings.disk_size());
         if self.recordings.any_runs() { self.stream.begin_chunk(now) } else { Ok(()) }

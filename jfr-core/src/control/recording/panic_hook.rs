@@ -33,9 +33,8 @@ pub(crate) fn install() {
             // Only a bug of ours panics here, where the program's hook would not find its files.
             return descriptors::print_error(&format!("a thread of jfr has {info}"));
         }
-        // Not `for_each`, whose frame would end up on top of the panic's stack trace.
-        for feature in features::all() {
-            feature.panicked(info);
+        if let Some(features) = features::installed() {
+            (features.panicked)(info);
         }
         // First, since the program's hook may end the process.
         if recorder::is_here() && !lock::inside_recorder() {

@@ -1,0 +1,99 @@
+//! The part of the error profiler that the recorder thread owns: it follows the settings, begins the
+//! sampler's periods, and commits the periodic reports.
+
+use std::time::{Duration, Instant};
+
+use jfr_annotations::settings::Throttle;
+use jfr_core::{ChunkEnd, Feature, RecordingsChange};
+
+use super::events::{Hotspot, Statistics};
+use super::report::{News, Report};
+use super::shares::{Limit, PERIOD};
+use super::state::{STATE, State, wanted};
+use crate::Event;
+
+#[derive(Default)]
+pub(crate) struct ErrorProfiler {
+    statistics: Report,
+    hotspots: Report,
+    /// A site with more errors a second than this is a hotspot.
+    hotspot_rate: f64,
+}
+
+impl ErrorProfiler {
+    fn commit_statistics(&mut self, state: &State, now: Duration) {
+        if !self.statistics.is_enabled() {
+            return;
+        }
+        let News { time, counts } = self.statistics.take(now, state);
+        for (names, count) in counts {
+            let event = Statistics {
+                r#type: names.type_name,
+                location: &names.location,
+                count: count.cast_signed(),
+            };
+            event.commit_with_duration(time);
+        }
+    }
+
+    fn commit_hotspots(&mut self, state: &State, now: Duration) {
+        if !self.hotspots.is_enabled() {
+            return;
+        }
+        let News { time, counts } = self.hotspots.take(now, state);
+        // Two errors in the last moment of a recording do not make a hotspot.
+        let shortest = self.hotspots.interval().map_or(PERIOD, |interval| interval.min(PERIOD));
+        let threshold = self.hotspot_rate * time.max(shortest).as_secs_f64();
+        for (names, count) in counts {
+            if count as f64 > threshold {
+                let rate = count as f64 / time.as_secs_f64();
+                let event = Hotspot { r#type: names.type_name, location: &names.location, rate };
+                event.commit_with_duration(time);
+            }
+        }
+    }
+}
+
+impl Feature for ErrorProfiler {
+    fn recordings_changed(&mut self, _: &RecordingsChange<'_>) {
+        let mut state = STATE.lock();
+        let Some(state) = state.as_mut() else { return };
+        let now = state.origin.elapsed();
+        let statistics = wanted::<Statistics>();
+        let hotspots = wanted::<Hotspot>();
+        self.statistics.configure(statistics.map(|settings| settings.schedule()), now, state);
+        self.hotspots.configure(hotspots.map(|settings| settings.schedule()), now, state);
+        let rate = hotspots.and_then(|settings| settings.rate).unwrap_or(Throttle::OFF);
+        self.hotspot_rate = Limit::from(rate).in_a_period();
+        state.follow_settings();
+    }
+
+    fn work(&mut self) -> Option<Instant> {
+        let mut state = STATE.lock();
+        let state = state.as_mut().filter(|state| state.is_recording())?;
+        let now = state.origin.elapsed();
+        if self.statistics.advance(now) {
+            self.commit_statistics(state, now);
+        }
+        if self.hotspots.advance(now) {
+            self.commit_hotspots(state, now);
+        }
+        if now >= state.period_end {
+            state.begin_period(now);
+            state.publish();
+        }
+        let reports = [self.statistics.due, self.hotspots.due].into_iter().flatten();
+        state.origin.checked_add(reports.fold(state.period_end, Duration::min))
+    }
+
+    fn chunk_ends(&mut self, reason: ChunkEnd) {
+        let state = STATE.lock();
+        let Some(state) = state.as_ref() else { return };
+        let now = state.origin.elapsed();
+        self.commit_statistics(state, now);
+        // A rate is better taken over a whole interval, unless that interval will never end.
+        if reason == ChunkEnd::Stop || self.hotspots.interval().is_none() {
+            self.commit_hotspots(state, now);
+        }
+    }
+}
