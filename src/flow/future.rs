@@ -4,9 +4,9 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::nesting::{InRoom, kind_of_flow};
+use super::nesting::{EnteredRun, kind_of_flow};
 use super::profiler::{self, KeptLabels, Open, Visit};
-use super::scopes::{self, Room};
+use super::scopes::{self, InnerFlows};
 use super::{Handle, Kind, Labels, Site};
 use crate::Scope;
 use crate::runtime::CallSite;
@@ -74,14 +74,14 @@ impl Mark {
 pub struct BegunMark {
     visit: Option<Visit>,
     stage: Stage,
-    _scope: Option<(Entered, InRoom)>,
+    _scope: Option<(Entered, EnteredRun)>,
 }
 
 impl BegunMark {
     /// Takes the thread out of the flow or block, which goes on in `future`.
     #[inline]
     pub fn wrap<F>(mut self, future: F) -> InFlow<F> {
-        self.stage.keep_room();
+        self.stage.keep_inner_flows();
         InFlow::at(future, std::mem::replace(&mut self.stage, Stage::Running(None, None)))
     }
 }
@@ -104,7 +104,7 @@ pin_project_lite::pin_project! {
         future: F,
         dropping_visit: Option<Visit>,
         stage: Stage,
-        dropping_scope: Option<(Entered, InRoom)>,
+        dropping_scope: Option<(Entered, EnteredRun)>,
     }
 
     impl<F> PinnedDrop for InFlow<F> {
@@ -118,8 +118,8 @@ pin_project_lite::pin_project! {
 #[derive(Debug)]
 enum Stage {
     Unpolled(Kind, Site, KeptLabels),
-    /// Without a block if the profiler has no use for it, and with a scope and room if it is a flow.
-    Running(Option<Open>, Option<(Scope, Room)>),
+    /// Without a block if the profiler has no use for it, and with a scope and a count if it is a flow.
+    Running(Option<Open>, Option<(Scope, InnerFlows)>),
     Carried(Handle),
 }
 
@@ -153,8 +153,8 @@ impl Stage {
         if kind == Kind::Flow {
             kind = kind_of_flow(site, labels, None);
             within = Some(match kind {
-                Kind::Flow => (scopes::for_new_run(), Room::OF_NEW_RUN),
-                Kind::Block => (Scope::current(), Room::current()),
+                Kind::Flow => (scopes::for_new_run(), InnerFlows::OF_NEW_RUN),
+                Kind::Block => (Scope::current(), InnerFlows::current()),
             });
         }
         let open = || {
@@ -166,8 +166,8 @@ impl Stage {
 
     /// Puts the thread where the future belongs, until the results are dropped.
     #[inline(always)]
-    fn enter(&self, site: &CallSite) -> (Option<(Entered, InRoom)>, Option<Visit>) {
-        let enter = |(scope, room)| (Entered::new(scope), InRoom::new(room));
+    fn enter(&self, site: &CallSite) -> (Option<(Entered, EnteredRun)>, Option<Visit>) {
+        let enter = |(scope, inner_flows)| (Entered::new(scope), EnteredRun::new(inner_flows));
         match self {
             Self::Unpolled(..) => (None, None),
             Self::Running(open, within) => {
@@ -175,18 +175,20 @@ impl Stage {
                 let visit = || Visit::to_block(open.as_ref(), site);
                 (within.map(enter), profiler::is_on().then(visit))
             }
-            Self::Carried(Handle { place, scope, room }) => {
+            Self::Carried(Handle { place, scope, inner_flows }) => {
                 let visit = || Visit::to_place(place.as_ref(), site);
-                (Some(enter((*scope, *room))), profiler::is_on().then(visit))
+                (Some(enter((*scope, *inner_flows))), profiler::is_on().then(visit))
             }
         }
     }
 
-    /// Keeps the room that a poll has left for the next poll.
+    /// Keeps the count of inner flows for the next poll.
     #[inline]
-    fn keep_room(&mut self) {
-        if let Self::Running(_, Some((_, room))) | Self::Carried(Handle { room, .. }) = self {
-            *room = Room::current();
+    fn keep_inner_flows(&mut self) {
+        if let Self::Running(_, Some((_, inner_flows)))
+        | Self::Carried(Handle { inner_flows, .. }) = self
+        {
+            *inner_flows = InnerFlows::current();
         }
     }
 
@@ -223,7 +225,7 @@ impl<F: Future> Future for InFlow<F> {
             this.future.poll(context)
         };
         std::mem::forget(polling);
-        this.stage.keep_room();
+        this.stage.keep_inner_flows();
         if polled.is_ready() {
             this.stage.end(None);
         }

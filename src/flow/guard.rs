@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use super::nesting::{InRoom, kind_of_flow};
+use super::nesting::{EnteredRun, kind_of_flow};
 use super::profiler::{self, Ticket};
-use super::scopes::{self, Room};
+use super::scopes::{self, InnerFlows};
 use super::{Kind, Labels, Site};
 use crate::runtime::{CallSite, Context};
 
@@ -77,7 +77,7 @@ impl Flow {
 struct Run {
     own: Context,
     outer: Context,
-    _room: InRoom,
+    _inner_flows: EnteredRun,
 }
 
 impl Run {
@@ -86,7 +86,7 @@ impl Run {
         let outer = Context::current();
         let own = scopes::for_new_run().0;
         own.restore();
-        Self { own, outer, _room: InRoom::new(Room::OF_NEW_RUN) }
+        Self { own, outer, _inner_flows: EnteredRun::new(InnerFlows::OF_NEW_RUN) }
     }
 }
 

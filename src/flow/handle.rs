@@ -1,9 +1,9 @@
 //! Carries a flow and its scope to another task or thread.
 
 use super::InFlow;
-use super::nesting::InRoom;
+use super::nesting::EnteredRun;
 use super::profiler::{self, Place, Visit};
-use super::scopes::Room;
+use super::scopes::InnerFlows;
 use crate::Scope;
 use crate::runtime::CallSite;
 
@@ -24,7 +24,7 @@ use crate::runtime::CallSite;
 #[must_use]
 pub fn current() -> Handle {
     let place = profiler::is_on().then(profiler::current).flatten();
-    Handle { place, scope: Scope::current(), room: Room::current() }
+    Handle { place, scope: Scope::current(), inner_flows: InnerFlows::current() }
 }
 
 /// A place in a flow, from [`current`]. Blocks that begin through it are children of that place.
@@ -35,7 +35,7 @@ pub fn current() -> Handle {
 pub struct Handle {
     pub(super) place: Option<Place>,
     pub(super) scope: Scope,
-    pub(super) room: Room,
+    pub(super) inner_flows: InnerFlows,
 }
 
 impl Handle {
@@ -43,7 +43,7 @@ impl Handle {
     #[inline]
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
         self.scope.run(|| {
-            let _room = InRoom::new(self.room);
+            let _inner_flows = EnteredRun::new(self.inner_flows);
             let _visit =
                 profiler::is_on().then(|| Visit::to_place(self.place.as_ref(), &CallSite::here()));
             work()

@@ -1,31 +1,32 @@
 //! Whether a flow that begins is a run of its own, or a block of the run around it.
 
-use super::scopes::Room;
+use super::scopes::InnerFlows;
 use super::{Kind, Labels, Site, profiler};
 use crate::runtime::CallSite;
 
 /// What a flow's mark begins on this thread now. Only a guard has a `call`.
 #[inline(always)]
 pub(super) fn kind_of_flow(site: Site, labels: &dyn Labels, call: Option<&CallSite>) -> Kind {
-    let had_room = Room::take_one();
-    let is_inner = if profiler::is_on() { profiler::admit(site, labels, call) } else { had_room };
+    let is_within_limit = InnerFlows::add_to_current();
+    let is_inner =
+        if profiler::is_on() { profiler::admit(site, labels, call) } else { is_within_limit };
     if is_inner { Kind::Block } else { Kind::Flow }
 }
 
-/// Gives the thread the room of a run until it is dropped.
+/// Makes the thread count its flows as inner flows of a run, until it is dropped.
 #[derive(Debug)]
-pub(super) struct InRoom {
-    outer: Room,
+pub(super) struct EnteredRun {
+    outer: InnerFlows,
 }
 
-impl InRoom {
+impl EnteredRun {
     #[inline]
-    pub(super) fn new(room: Room) -> Self {
-        Self { outer: room.install() }
+    pub(super) fn new(inner_flows: InnerFlows) -> Self {
+        Self { outer: inner_flows.install() }
     }
 }
 
-impl Drop for InRoom {
+impl Drop for EnteredRun {
     #[inline]
     fn drop(&mut self) {
         self.outer.install();

@@ -8,9 +8,9 @@ pub(crate) fn for_new_run() -> Scope {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Room;
+pub(crate) struct InnerFlows;
 
-impl Room {
+impl InnerFlows {
     pub(crate) const OF_NEW_RUN: Self = Self;
 
     #[inline(always)]
@@ -24,7 +24,7 @@ impl Room {
     }
 
     #[inline(always)]
-    pub(crate) fn take_one() -> bool {
+    pub(crate) fn add_to_current() -> bool {
         true
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::endless::{LONGEST_INTAKE, MOST_INNER_FLOWS};
+use super::endless::LONGEST_INTAKE;
 use super::shape::{Shape, shape_of, shapes_of, stable_hash};
 use super::tree::{DEEPEST, Listed, MOST_NODES, ROOT, Tree};
 use crate::flow::Site;
+use crate::flow::scopes::InnerFlows;
 use crate::hashing::{HashMap, HashSet};
 
 const MOST_VARIANTS: usize = 50;
@@ -63,7 +64,8 @@ impl Cause {
             }
             Self::Leak => "a flow's guard was never dropped; that run is not counted".to_owned(),
             Self::Endless => format!(
-                "a run was still open after {MOST_INNER_FLOWS} inner flows or {} s; later flows in it count on their own",
+                "a run was still open after {} inner flows or {} s; later flows in it count on their own",
+                InnerFlows::LIMIT,
                 LONGEST_INTAKE.as_secs()
             ),
         }

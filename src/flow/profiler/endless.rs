@@ -9,9 +9,7 @@ use std::time::Duration;
 use super::ledger::{self, Period};
 use super::run::Run;
 use super::tree::ROOT;
-
-/// The most flows that a run takes as its blocks.
-pub(crate) const MOST_INNER_FLOWS: u32 = 1024;
+use crate::flow::scopes::InnerFlows;
 
 /// How long after its start a run takes flows as its blocks.
 pub(super) const LONGEST_INTAKE: Duration = Duration::from_secs(10);
@@ -19,7 +17,7 @@ pub(super) const LONGEST_INTAKE: Duration = Duration::from_secs(10);
 /// What a run knows of the flows that have begun inside it.
 #[derive(Debug, Default)]
 pub(super) struct Intake {
-    flows: u32,
+    flows: InnerFlows,
     /// Once the run is past the limit: the period in which it was last named.
     named_in: Option<Period>,
 }
@@ -28,10 +26,8 @@ impl Intake {
     /// Counts a flow, and says whether the run still takes it. `too_deep` is how many marks past
     /// the limit of depth are open. Those are left out, since a deep recursion is no loop.
     fn takes(&mut self, age: Duration, too_deep: u32) -> bool {
-        self.flows = self.flows.saturating_add(1);
-        self.named_in.is_none()
-            && self.flows.saturating_sub(too_deep) <= MOST_INNER_FLOWS
-            && age <= LONGEST_INTAKE
+        let is_within_limit = self.flows.add(too_deep);
+        is_within_limit && self.named_in.is_none() && age <= LONGEST_INTAKE
     }
 }
 

@@ -26,7 +26,6 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub(crate) use self::catalog::{Cause, Variant};
-pub(crate) use self::endless::MOST_INNER_FLOWS;
 pub(crate) use self::events::install;
 pub(crate) use self::feature::{FlowProfiler, forked};
 pub(crate) use self::kept_labels::KeptLabels;

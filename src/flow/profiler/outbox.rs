@@ -33,27 +33,37 @@ pub(super) struct Outbox {
     /// The flows that this thread has seen, by the hash of their tree, and since which generation.
     known: HashMap<u64, Arc<Variant>>,
     known_in: u32,
-    /// The flow that the last run was counted under, if that is not its own.
-    overflow: Option<Arc<Variant>>,
     list: Vec<Listed>,
 }
 
 impl Outbox {
-    /// Counts a run that has ended, unless no sink wants it. Returns its flow and its nodes.
+    /// Counts a run that has ended, and calls `counted` with its flow and its nodes. Does nothing if
+    /// no sink wants the run.
     #[inline]
-    pub(super) fn add(&mut self, tree: &Tree, generation: u32) -> Option<(&Variant, &[Listed])> {
+    pub(super) fn add(
+        &mut self,
+        tree: &Tree,
+        generation: u32,
+        counted: impl FnOnce(&Variant, &[Listed]),
+    ) {
         let hash = tree.list(&mut self.list);
-        if generation != self.known_in || !self.add_known(hash, tree) {
-            self.add_under_lock(hash, tree, generation)?;
-            return Some((self.overflow.as_ref().or(self.known.get(&hash))?, &self.list));
+        let known = self.known.get(&hash).filter(|_| generation == self.known_in);
+        if let Some(variant) = known {
+            let is_added = self.add_known(variant, tree);
+            if is_added {
+                return counted(variant, &self.list);
+            }
         }
-        Some((self.known.get(&hash)?, &self.list))
+        if let Some(variant) = self.add_under_lock(hash, tree, generation) {
+            counted(&variant, &self.list);
+        }
     }
 
+    /// Adds the durations of a run to the outbox. Returns `false` if they must go to the ledger.
     #[inline]
-    fn add_known(&self, hash: u64, tree: &Tree) -> bool {
-        let (Some(variant), Some(entries), Some(count), None) =
-            (self.known.get(&hash), &self.entries, tree.loose_samples(&self.list), tree.overflow)
+    fn add_known(&self, variant: &Variant, tree: &Tree) -> bool {
+        let (Some(entries), Some(count), None) =
+            (&self.entries, tree.loose_samples(), tree.overflow)
         else {
             return false;
         };
@@ -76,7 +86,7 @@ impl Outbox {
     }
 
     #[cold]
-    fn add_under_lock(&mut self, hash: u64, tree: &Tree, generation: u32) -> Option<()> {
+    fn add_under_lock(&mut self, hash: u64, tree: &Tree, generation: u32) -> Option<Arc<Variant>> {
         let mut ledger = LEDGER.lock();
         let variant = ledger.add_run(hash, tree, &self.list, generation)?;
         let entries = self.entries.get_or_insert_with(|| {
@@ -87,16 +97,17 @@ impl Outbox {
         if std::mem::replace(&mut self.known_in, generation) != generation {
             self.known.clear();
         }
-        self.overflow = variant.is_overflow.then(|| variant.clone());
         if !variant.is_overflow {
-            self.known.insert(hash, variant);
+            self.known.insert(hash, variant.clone());
         }
-        Some(())
+        Some(variant)
     }
 }
 
 impl Drop for Outbox {
     fn drop(&mut self) {
-        self.entries.take().inspect(ledger::unregister);
+        if let Some(entries) = &self.entries {
+            ledger::unregister(entries);
+        }
     }
 }

@@ -130,9 +130,9 @@ fn with_run<T>(own: &mut Run, spot: &Spot, action: impl FnOnce(&mut Run) -> T) -
 #[inline(never)]
 fn finish(run: &mut Run, now: i64, outbox: &mut Outbox, slow: &mut Vec<SlowFlow>) {
     let Some((start, generation)) = run.began.take() else { return };
-    if let Some((variant, list)) = outbox.add(&run.tree, generation)
-        && let Some(flow) = SlowFlow::of(start.until(now), variant, &run.tree, list)
-    {
-        slow.push(flow);
-    }
+    outbox.add(&run.tree, generation, |variant, list| {
+        if let Some(flow) = SlowFlow::of(start.until(now), variant, &run.tree, list) {
+            slow.push(flow);
+        }
+    });
 }

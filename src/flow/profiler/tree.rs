@@ -95,6 +95,8 @@ pub(super) struct Tree {
     begun: u64,
     free: Vec<Index>,
     samples: Vec<Sample>,
+    /// Whether some durations of this run have been moved from `samples` into histograms.
+    has_folded: bool,
     /// The first block that found no room or, without one, that its parent had to end.
     pub(super) overflow: Option<(Site, Cause)>,
 }
@@ -111,7 +113,9 @@ impl std::ops::Index<Index> for Tree {
 impl Tree {
     /// Begins a run.
     pub(super) fn reset(&mut self, site: Site, labels: &dyn Labels) {
-        (self.used, self.overflow) = (0, None);
+        self.used = 0;
+        self.overflow = None;
+        self.has_folded = false;
         self.free.clear();
         self.samples.clear();
         self.add_node(site, CallPath::EMPTY, labels);
@@ -291,6 +295,7 @@ impl Tree {
 
     #[cold]
     fn fold(&mut self) {
+        self.has_folded = true;
         let scale = jfr_core::nanos_per_tick();
         for index in 0..self.used as Index {
             if self[index].links.samples.0 != 0 {
@@ -314,9 +319,8 @@ impl Tree {
 
     /// How many durations there are, or `None` if some are folded.
     #[inline]
-    pub(super) fn loose_samples(&self, list: &[Listed]) -> Option<usize> {
-        let is_folded = |it: &Listed| self[it.index].folded.as_ref().is_some_and(|it| it.count > 0);
-        (!list.iter().any(is_folded)).then_some(self.samples.len())
+    pub(super) fn loose_samples(&self) -> Option<usize> {
+        (!self.has_folded).then_some(self.samples.len())
     }
 
     /// Lists the nodes of a run that has ended, parents first. Returns a hash of the tree, in which
@@ -336,8 +340,13 @@ impl Tree {
                 }
             };
             add(self[index].links.children, position as u16);
-            self[index].links.branches.into_iter().for_each(|sibling| add(sibling, parent));
-            (position, sum) = (position + 1, sum.wrapping_add(lineage));
+            if self[index].links.branches != [NONE; 4] {
+                for sibling in self[index].links.branches {
+                    add(sibling, parent);
+                }
+            }
+            sum = sum.wrapping_add(lineage);
+            position += 1;
         }
         sum
     }
