@@ -9,26 +9,26 @@ use std::fmt::{self, Debug, Display, Formatter};
     label = "it needs `Display`; write `#[record_errors(debug)]` for `Debug`, or `#[record_errors(opaque)]` for no message"
 )]
 pub trait Message<F> {
-    /// Whether there is one.
+    /// Whether the error has a message.
     const EXISTS: bool = true;
 
-    /// Writes it.
+    /// Writes the message.
     fn write(&self, f: &mut Formatter<'_>) -> fmt::Result;
 }
 
-/// With `{:#}`.
+/// The message is formatted with `{:#}`.
 #[derive(Debug)]
 pub enum ByDisplay {}
 
-/// With `{:?}`.
+/// The message is formatted with `{:?}`.
 #[derive(Debug)]
 pub enum ByDebug {}
 
-/// With the error's sources.
+/// The message includes the error's sources.
 #[derive(Debug)]
 pub(super) enum ByChain {}
 
-/// Not at all.
+/// There is no message.
 #[derive(Debug)]
 pub enum Opaque {}
 

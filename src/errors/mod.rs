@@ -106,14 +106,16 @@ pub fn record<E: Display + ?Sized>(error: &E) {
     count::<ByDisplay, E>(error, Location::caller());
 }
 
-/// The same, as [`RecordErr::record_err_chain`] does. For a `Box<dyn Error>`, pass `&*error`.
+/// Counts an error that is in no `Result`, as [`RecordErr::record_err_chain`] does.
+///
+/// For a `Box<dyn Error>`, pass `&*error`.
 #[track_caller]
 #[inline(always)]
 pub fn record_chain<E: Error + ?Sized>(error: &E) {
     count::<ByChain, E>(error, Location::caller());
 }
 
-/// The same, as [`RecordErr::record_err_debug`] does.
+/// Counts an error that is in no `Result`, as [`RecordErr::record_err_debug`] does.
 #[track_caller]
 #[inline(always)]
 pub fn record_debug<E: Debug + ?Sized>(error: &E) {

@@ -5,9 +5,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::nesting::{EnteredRun, kind_of_flow};
-use super::profiler::{self, KeptLabels, Open, Visit};
+use super::profiler::{self, EnteredBlock, FutureBlock, KeptLabels};
 use super::scopes::{self, InnerFlows};
-use super::{Handle, Kind, Labels, Site};
+use super::{Handle, Labels, MarkKind, Site};
 use crate::Scope;
 use crate::runtime::CallSite;
 use crate::scope::Entered;
@@ -43,14 +43,14 @@ pub(crate) fn marked<F>(future: F, is_flow: bool, labels: &dyn Labels, site: Sit
 
 /// A flow or a block for a future, before it has begun. It has a copy of its labels.
 #[derive(Debug)]
-pub struct Mark(Stage);
+pub struct Mark(MarkStage);
 
 impl Mark {
     /// A flow or a block at a given site.
     #[inline(always)]
     pub fn new(is_flow: bool, labels: &dyn Labels, site: Site) -> Self {
-        let kind = if is_flow { Kind::Flow } else { Kind::Block };
-        Self(Stage::Unpolled(kind, site, KeptLabels::new(labels)))
+        let kind = if is_flow { MarkKind::Flow } else { MarkKind::Block };
+        Self(MarkStage::Unpolled(kind, site, KeptLabels::new(labels)))
     }
 
     /// Makes it begin at the first poll of `future`.
@@ -64,16 +64,16 @@ impl Mark {
     pub fn begin(self) -> BegunMark {
         let mut stage = self.0;
         stage.begin();
-        let (scope, visit) = stage.enter(&CallSite::here());
-        BegunMark { visit, stage, _scope: scope }
+        let (scope, entered) = stage.enter(&CallSite::here());
+        BegunMark { entered, stage, _scope: scope }
     }
 }
 
 /// Keeps the thread in a flow or a block until the future that continues it has been built.
 #[derive(Debug)]
 pub struct BegunMark {
-    visit: Option<Visit>,
-    stage: Stage,
+    entered: Option<EnteredBlock>,
+    stage: MarkStage,
     _scope: Option<(Entered, EnteredRun)>,
 }
 
@@ -82,13 +82,13 @@ impl BegunMark {
     #[inline]
     pub fn wrap<F>(mut self, future: F) -> InFlow<F> {
         self.stage.keep_inner_flows();
-        InFlow::at(future, std::mem::replace(&mut self.stage, Stage::Running(None, None)))
+        InFlow::at(future, std::mem::replace(&mut self.stage, MarkStage::Running(None, None)))
     }
 }
 
 impl Drop for BegunMark {
     fn drop(&mut self) {
-        self.visit = None;
+        self.entered = None;
         // Only a panic leaves a block here. `wrap` has taken it otherwise.
         self.stage.end(Some("panic"));
     }
@@ -102,43 +102,47 @@ pin_project_lite::pin_project! {
         // In this order: the future is dropped inside its block, and that ends inside its scope.
         #[pin]
         future: F,
-        dropping_visit: Option<Visit>,
-        stage: Stage,
+        dropping_block: Option<EnteredBlock>,
+        stage: MarkStage,
         dropping_scope: Option<(Entered, EnteredRun)>,
     }
 
     impl<F> PinnedDrop for InFlow<F> {
         fn drop(this: Pin<&mut Self>) {
             let this = this.project();
-            (*this.dropping_scope, *this.dropping_visit) = this.stage.enter(&CallSite::here());
+            let (scope, entered) = this.stage.enter(&CallSite::here());
+            *this.dropping_scope = scope;
+            *this.dropping_block = entered;
         }
     }
 }
 
 #[derive(Debug)]
-enum Stage {
-    Unpolled(Kind, Site, KeptLabels),
-    /// Without a block if the profiler has no use for it, and with a scope and a count if it is a flow.
-    Running(Option<Open>, Option<(Scope, InnerFlows)>),
+enum MarkStage {
+    Unpolled(MarkKind, Site, KeptLabels),
+    /// The future has been polled. It has a block if the profiler was on then. If it is a flow, it
+    /// also has a scope and a count of inner flows.
+    Running(Option<FutureBlock>, Option<(Scope, InnerFlows)>),
+    /// The future was wrapped by a handle, and has no block of its own.
     Carried(Handle),
 }
 
 impl<F> InFlow<F> {
     pub(super) fn carried(future: F, handle: Handle) -> Self {
-        Self::at(future, Stage::Carried(handle))
+        Self::at(future, MarkStage::Carried(handle))
     }
 
     #[inline(always)]
-    fn at(future: F, stage: Stage) -> Self {
-        Self { future, dropping_visit: None, stage, dropping_scope: None }
+    fn at(future: F, stage: MarkStage) -> Self {
+        Self { future, dropping_block: None, stage, dropping_scope: None }
     }
 }
 
-impl Stage {
+impl MarkStage {
     #[inline(always)]
     fn begin(&mut self) {
         match self {
-            Self::Unpolled(Kind::Block, ..) if !profiler::is_on() => {
+            Self::Unpolled(MarkKind::Block, ..) if !profiler::is_on() => {
                 *self = Self::Running(None, None);
             }
             Self::Unpolled(..) => self.open(),
@@ -150,11 +154,11 @@ impl Stage {
         let Self::Unpolled(kind, site, labels) = self else { return };
         let mut kind = *kind;
         let mut within = None;
-        if kind == Kind::Flow {
+        if kind == MarkKind::Flow {
             kind = kind_of_flow(site, labels, None);
             within = Some(match kind {
-                Kind::Flow => (scopes::for_new_run(), InnerFlows::OF_NEW_RUN),
-                Kind::Block => (Scope::current(), InnerFlows::current()),
+                MarkKind::Flow => (scopes::for_new_run(), InnerFlows::OF_NEW_RUN),
+                MarkKind::Block => (Scope::current(), InnerFlows::current()),
             });
         }
         let open = || {
@@ -166,18 +170,19 @@ impl Stage {
 
     /// Puts the thread where the future belongs, until the results are dropped.
     #[inline(always)]
-    fn enter(&self, site: &CallSite) -> (Option<(Entered, EnteredRun)>, Option<Visit>) {
+    fn enter(&self, site: &CallSite) -> (Option<(Entered, EnteredRun)>, Option<EnteredBlock>) {
         let enter = |(scope, inner_flows)| (Entered::new(scope), EnteredRun::new(inner_flows));
         match self {
             Self::Unpolled(..) => (None, None),
             Self::Running(open, within) => {
-                // Even without a block: its blocks are not those of whoever polls it now.
-                let visit = || Visit::to_block(open.as_ref(), site);
-                (within.map(enter), profiler::is_on().then(visit))
+                // A future without a block is entered too, so that the blocks in it do not count
+                // for the flow that happens to poll it.
+                let entered = || EnteredBlock::of_future(open.as_ref(), site);
+                (within.map(enter), profiler::is_on().then(entered))
             }
-            Self::Carried(Handle { place, scope, inner_flows }) => {
-                let visit = || Visit::to_place(place.as_ref(), site);
-                (Some(enter((*scope, *inner_flows))), profiler::is_on().then(visit))
+            Self::Carried(Handle { block, scope, inner_flows }) => {
+                let entered = || EnteredBlock::of_handle(block.as_ref(), site);
+                (Some(enter((*scope, *inner_flows))), profiler::is_on().then(entered))
             }
         }
     }
@@ -203,7 +208,7 @@ impl Stage {
 }
 
 /// Ends the block if a poll unwinds.
-struct Polling<'a>(&'a mut Stage);
+struct Polling<'a>(&'a mut MarkStage);
 
 impl Drop for Polling<'_> {
     fn drop(&mut self) {
@@ -219,9 +224,9 @@ impl<F: Future> Future for InFlow<F> {
         let this = self.project();
         this.stage.begin();
         let polling = Polling(this.stage);
-        let (_scope, visit) = polling.0.enter(&CallSite::here());
+        let (_scope, entered) = polling.0.enter(&CallSite::here());
         let polled = {
-            let _visit = visit;
+            let _entered = entered;
             this.future.poll(context)
         };
         std::mem::forget(polling);

@@ -4,9 +4,9 @@ use std::marker::PhantomData;
 use std::panic::Location;
 
 use super::nesting::{EnteredRun, kind_of_flow};
-use super::profiler::{self, Ticket};
+use super::profiler::{self, FrameId};
 use super::scopes::{self, InnerFlows};
-use super::{Kind, Labels, Site};
+use super::{Labels, MarkKind, Site};
 use crate::runtime::{CallSite, Context};
 
 /// Begins a flow, which ends when the result is dropped. Inside a flow, it begins a block of that.
@@ -19,7 +19,7 @@ pub fn begin(labels: impl Labels) -> Flow {
     flow_at(&labels, Location::caller())
 }
 
-/// The same at a given site.
+/// Begins a flow as [`begin`] does, at a given site.
 #[inline(always)]
 pub fn flow_at(labels: &dyn Labels, site: Site) -> Flow {
     let kind = if profiler::is_on() {
@@ -27,7 +27,7 @@ pub fn flow_at(labels: &dyn Labels, site: Site) -> Flow {
     } else {
         kind_of_flow(site, labels, None)
     };
-    let run = (kind == Kind::Flow).then(Run::enter);
+    let run = if kind == MarkKind::Flow { Some(RunScope::enter()) } else { None };
     Flow { block: Block::begin(kind, labels, site), _run: run }
 }
 
@@ -38,10 +38,10 @@ pub fn block(labels: impl Labels) -> Block {
     block_at(&labels, Location::caller())
 }
 
-/// The same at a given site.
+/// Begins a block as [`block`] does, at a given site.
 #[inline(always)]
 pub fn block_at(labels: &dyn Labels, site: Site) -> Block {
-    Block::begin(Kind::Block, labels, site)
+    Block::begin(MarkKind::Block, labels, site)
 }
 
 /// Gives end labels to the innermost open block or flow, sync or async. It stays open.
@@ -61,7 +61,7 @@ pub struct Flow {
     // In this order, so that the run ends inside its scope.
     block: Block,
     /// None if the flow is a block of another.
-    _run: Option<Run>,
+    _run: Option<RunScope>,
 }
 
 impl Flow {
@@ -74,13 +74,13 @@ impl Flow {
 
 /// Keeps the thread in the scope of a run.
 #[derive(Debug)]
-struct Run {
+struct RunScope {
     own: Context,
     outer: Context,
     _inner_flows: EnteredRun,
 }
 
-impl Run {
+impl RunScope {
     #[inline]
     fn enter() -> Self {
         let outer = Context::current();
@@ -90,10 +90,10 @@ impl Run {
     }
 }
 
-impl Drop for Run {
+impl Drop for RunScope {
     #[inline]
     fn drop(&mut self) {
-        // If it is dropped out of order, the thread is in a scope that is not ours to leave. Nor is
+        // If the guard is dropped out of order, the thread is in a scope that is not ours to leave. Nor is
         // a scope that the run has only taken over.
         if self.own.has_scope_of(Context::current()) && !self.own.has_scope_of(self.outer) {
             self.outer.restore();
@@ -107,7 +107,7 @@ impl Drop for Run {
 #[must_use = "dropping it ends the block at once; bind it to a name such as `_block`"]
 #[derive(Debug)]
 pub struct Block {
-    ticket: Option<Ticket>,
+    frame_id: Option<FrameId>,
     not_send: PhantomData<*const across_an_await_use_in_flow_or_in_block>,
 }
 
@@ -118,13 +118,13 @@ enum across_an_await_use_in_flow_or_in_block {}
 impl Block {
     // Whatever leads to `CallSite::here` is always inlined, so that it sees the user's frame.
     #[inline(always)]
-    fn begin(kind: Kind, labels: &dyn Labels, site: Site) -> Self {
-        let ticket = if profiler::is_on() {
+    fn begin(kind: MarkKind, labels: &dyn Labels, site: Site) -> Self {
+        let frame_id = if profiler::is_on() {
             profiler::begin(kind, site, labels, &CallSite::here())
         } else {
             None
         };
-        Self { ticket, not_send: PhantomData }
+        Self { frame_id, not_send: PhantomData }
     }
 
     /// Ends it with these end labels, which make it another block than one without them.
@@ -135,15 +135,15 @@ impl Block {
 
     #[inline(always)]
     fn label(&self, labels: &dyn Labels) {
-        if self.ticket.is_some() {
-            profiler::label(self.ticket, labels);
+        if self.frame_id.is_some() {
+            profiler::label(self.frame_id, labels);
         }
     }
 
     #[inline(always)]
     fn end(&mut self) {
-        if let Some(ticket) = self.ticket.take() {
-            profiler::end(ticket);
+        if let Some(frame_id) = self.frame_id.take() {
+            profiler::end(frame_id);
         }
     }
 }

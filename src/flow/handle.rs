@@ -2,7 +2,7 @@
 
 use super::InFlow;
 use super::nesting::EnteredRun;
-use super::profiler::{self, Place, Visit};
+use super::profiler::{self, EnteredBlock, HandleBlock};
 use super::scopes::InnerFlows;
 use crate::Scope;
 use crate::runtime::CallSite;
@@ -23,8 +23,8 @@ use crate::runtime::CallSite;
 /// ```
 #[must_use]
 pub fn current() -> Handle {
-    let place = profiler::is_on().then(profiler::current).flatten();
-    Handle { place, scope: Scope::current(), inner_flows: InnerFlows::current() }
+    let block = profiler::is_on().then(profiler::current).flatten();
+    Handle { block, scope: Scope::current(), inner_flows: InnerFlows::current() }
 }
 
 /// A place in a flow, from [`current`]. Blocks that begin through it are children of that place.
@@ -33,7 +33,7 @@ pub fn current() -> Handle {
 /// its own.
 #[derive(Clone, Debug)]
 pub struct Handle {
-    pub(super) place: Option<Place>,
+    pub(super) block: Option<HandleBlock>,
     pub(super) scope: Scope,
     pub(super) inner_flows: InnerFlows,
 }
@@ -44,8 +44,8 @@ impl Handle {
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
         self.scope.run(|| {
             let _inner_flows = EnteredRun::new(self.inner_flows);
-            let _visit =
-                profiler::is_on().then(|| Visit::to_place(self.place.as_ref(), &CallSite::here()));
+            let _entered = profiler::is_on()
+                .then(|| EnteredBlock::of_handle(self.block.as_ref(), &CallSite::here()));
             work()
         })
     }

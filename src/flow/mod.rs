@@ -52,7 +52,7 @@ pub(crate) type Site = &'static std::panic::Location<'static>;
 
 /// What a mark begins: a run of a flow, or a block of the run that the thread is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum MarkKind {
     Flow,
     Block,
 }

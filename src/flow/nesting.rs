@@ -1,16 +1,16 @@
 //! Whether a flow that begins is a run of its own, or a block of the run around it.
 
 use super::scopes::InnerFlows;
-use super::{Kind, Labels, Site, profiler};
+use super::{Labels, MarkKind, Site, profiler};
 use crate::runtime::CallSite;
 
 /// What a flow's mark begins on this thread now. Only a guard has a `call`.
 #[inline(always)]
-pub(super) fn kind_of_flow(site: Site, labels: &dyn Labels, call: Option<&CallSite>) -> Kind {
+pub(super) fn kind_of_flow(site: Site, labels: &dyn Labels, call: Option<&CallSite>) -> MarkKind {
     let is_within_limit = InnerFlows::add_to_current();
     let is_inner =
         if profiler::is_on() { profiler::admit(site, labels, call) } else { is_within_limit };
-    if is_inner { Kind::Block } else { Kind::Flow }
+    if is_inner { MarkKind::Block } else { MarkKind::Flow }
 }
 
 /// Makes the thread count its flows as inner flows of a run, until it is dropped.

@@ -5,12 +5,12 @@ use std::panic::Location;
 
 use super::CallSite;
 
-pub(crate) enum Sample {}
+pub(crate) enum ChosenError {}
 
-type Message<'a> = &'a dyn Fn(&mut fmt::Formatter<'_>) -> fmt::Result;
+type WriteMessage<'a> = &'a dyn Fn(&mut fmt::Formatter<'_>) -> fmt::Result;
 
-impl Sample {
-    pub(crate) fn with(self, _: Option<Message<'_>>) -> Described {
+impl ChosenError {
+    pub(crate) fn with(self, _: Option<WriteMessage<'_>>) -> Described {
         match self {}
     }
 }
@@ -27,6 +27,6 @@ pub(crate) fn is_on() -> bool {
     false
 }
 
-pub(crate) fn count(_: &Location<'_>, _: &str) -> Option<Sample> {
+pub(crate) fn count(_: &Location<'_>, _: &str) -> Option<ChosenError> {
     None
 }

@@ -1,33 +1,33 @@
 //! The flow profiler, never on.
 
 use super::CallSite;
-use crate::flow::{Block, Handle, Kind, Labels, Site};
+use crate::flow::{Block, Handle, Labels, MarkKind, Site};
 
 // Marked code has nothing to keep.
 const _: () = assert!(size_of::<Block>() == 0 && size_of::<Handle>() == 0);
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Ticket {}
+pub(crate) enum FrameId {}
 
 #[derive(Clone, Debug)]
-pub(crate) enum Place {}
+pub(crate) enum HandleBlock {}
 
 #[derive(Debug)]
-pub(crate) enum Open {}
+pub(crate) enum FutureBlock {}
 
-impl Open {
+impl FutureBlock {
     pub(crate) fn end(self, _: Option<&str>) {}
 }
 
 #[derive(Debug)]
-pub(crate) struct Visit;
+pub(crate) struct EnteredBlock;
 
-impl Visit {
-    pub(crate) fn to_block(_: Option<&Open>, _: &CallSite) -> Self {
+impl EnteredBlock {
+    pub(crate) fn of_future(_: Option<&FutureBlock>, _: &CallSite) -> Self {
         Self
     }
 
-    pub(crate) fn to_place(_: Option<&Place>, _: &CallSite) -> Self {
+    pub(crate) fn of_handle(_: Option<&HandleBlock>, _: &CallSite) -> Self {
         Self
     }
 }
@@ -55,18 +55,18 @@ pub(crate) fn admit(_: Site, _: &dyn Labels, _: Option<&CallSite>) -> bool {
     false
 }
 
-pub(crate) fn begin(_: Kind, _: Site, _: &dyn Labels, _: &CallSite) -> Option<Ticket> {
+pub(crate) fn begin(_: MarkKind, _: Site, _: &dyn Labels, _: &CallSite) -> Option<FrameId> {
     None
 }
 
-pub(crate) fn end(_: Ticket) {}
+pub(crate) fn end(_: FrameId) {}
 
-pub(crate) fn label(_: Option<Ticket>, _: &dyn Labels) {}
+pub(crate) fn label(_: Option<FrameId>, _: &dyn Labels) {}
 
-pub(crate) fn open(_: Kind, _: Site, _: &KeptLabels) -> Option<Open> {
+pub(crate) fn open(_: MarkKind, _: Site, _: &KeptLabels) -> Option<FutureBlock> {
     None
 }
 
-pub(crate) fn current() -> Option<Place> {
+pub(crate) fn current() -> Option<HandleBlock> {
     None
 }

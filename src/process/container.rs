@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use super::cgroup::{Cpu, Memory, Usage};
+use super::cgroup::{Cpu, MemoryController, Usage};
 use super::jdk_values::{Microseconds, nanos_or_missing, or_missing};
 use super::{cgroup, each_period, procfs};
 use crate::Event;
@@ -92,7 +92,7 @@ pub(super) fn install() {
         })
     });
     each_period(|| {
-        let memory = Memory::limiting(cgroup::of("memory")?);
+        let memory = MemoryController::limiting(cgroup::of("memory")?);
         let (used, used_with_swap) = (memory.used()? as i64, or_missing(memory.used_with_swap()));
         Some(MemoryUsage { failures: or_missing(memory.failures()), used, used_with_swap })
     });
@@ -101,7 +101,7 @@ pub(super) fn install() {
 fn configuration() -> Option<Configuration> {
     let (cpu, memory) = (cgroup::of("cpu"), cgroup::of("memory"));
     let kind = memory.as_ref().or(cpu.as_ref())?.version().name();
-    let (cpu, memory) = (cpu.map(Cpu::limiting), memory.map(Memory::limiting));
+    let (cpu, memory) = (cpu.map(Cpu::limiting), memory.map(MemoryController::limiting));
     let (cpu, memory) = (cpu.as_ref(), memory.as_ref());
     let host = procfs::read("/proc/meminfo").unwrap_or_default();
     Some(Configuration {
@@ -112,9 +112,9 @@ fn configuration() -> Option<Configuration> {
         cpus: or_missing(
             jfr_core::descriptors::run(thread::available_parallelism).ok().map(usize::from),
         ),
-        soft_limit: or_missing(memory.and_then(Memory::soft_limit)),
-        limit: or_missing(memory.and_then(Memory::limit)),
-        limit_with_swap: or_missing(memory.and_then(Memory::limit_with_swap)),
+        soft_limit: or_missing(memory.and_then(MemoryController::soft_limit)),
+        limit: or_missing(memory.and_then(MemoryController::limit)),
+        limit_with_swap: or_missing(memory.and_then(MemoryController::limit_with_swap)),
         host_memory: or_missing(procfs::number(&host, "MemTotal")),
         host_swap: or_missing(procfs::number(&host, "SwapTotal")),
     })

@@ -38,9 +38,9 @@ pub(crate) fn install() {
     threads::install();
 }
 
-/// Adds a periodic hook for good, whose events a flood of the program's own cannot crowd out.
+/// Adds a permanent periodic hook, whose events a flood of the program's own cannot crowd out.
 fn add_hook<E: Event>(mut hook: impl FnMut() + Send + 'static) {
-    // It may hold files and facts of this process. A child of `fork` adds its own.
+    // The hook may hold files and facts of this process. A child of `fork` adds its own.
     let owner = Process::current();
     E::periodic(move || {
         if owner.is_current() {
@@ -52,13 +52,20 @@ fn add_hook<E: Event>(mut hook: impl FnMut() + Send + 'static) {
 
 /// Commits what `measure` gives at each of the type's periods.
 fn each_period<E: Event>(mut measure: impl FnMut() -> Option<E> + Send + 'static) {
-    add_hook::<E>(move || measure().iter().for_each(|event| event.commit()));
+    add_hook::<E>(move || {
+        if let Some(event) = measure() {
+            event.commit();
+        }
+    });
 }
 
-/// The same for what never changes, and is measured when it is first wanted.
+/// Commits an event that never changes at each of the type's periods. It is measured only once, when
+/// it is first wanted.
 fn constant<E: Event + Send + 'static>(measure: fn() -> Option<E>) {
     let mut known = None;
     add_hook::<E>(move || {
-        known.get_or_insert_with(measure).iter().for_each(|event| event.commit())
+        if let Some(event) = known.get_or_insert_with(measure) {
+            event.commit();
+        }
     });
 }

@@ -48,13 +48,13 @@ impl PolledFile {
         }
     }
 
-    /// How many links it has now.
+    /// How many hard links the file has now.
     pub(super) fn link_count(&mut self) -> Option<u64> {
         self.open();
         self.file.as_ref()?.with(|file| Ok(os::link_count(file))).ok()?
     }
 
-    /// What it says now, up to `limit` bytes.
+    /// The file's current text, up to `limit` bytes.
     pub(super) fn read(&mut self, limit: usize) -> Option<Cow<'_, str>> {
         self.open();
         self.buffer.resize(limit, 0);
@@ -88,9 +88,9 @@ pub(super) fn number(text: &str, key: &str) -> Option<u64> {
 #[derive(Debug, PartialEq)]
 pub(super) struct Stat {
     pub(super) name: String,
-    /// In user mode, and in the kernel.
+    /// The CPU time in user mode, and in the kernel.
     pub(super) times: [u64; 2],
-    /// Counted from the boot.
+    /// The start time, counted from the boot.
     pub(super) start: u64,
 }
 

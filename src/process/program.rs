@@ -12,7 +12,7 @@ use crate::Event;
 #[derive(Event)]
 #[jfr(name = "rust.Process", label = "Process", category("Rust Application"))]
 #[jfr(period = "beginChunk", stack_trace = false)]
-struct Process {
+struct ProcessInformation {
     #[label("Process Identifier")]
     pid: u32,
     #[label("Executable")]
@@ -26,7 +26,7 @@ struct Process {
 pub(super) fn install() {
     constant(|| {
         let (pid, executable) = (process::id(), env::current_exe().ok());
-        Some(Process { pid, executable, started: start_time(), host: os::host_name() })
+        Some(ProcessInformation { pid, executable, started: start_time(), host: os::host_name() })
     });
 }
 

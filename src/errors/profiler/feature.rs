@@ -7,25 +7,25 @@ use jfr_annotations::settings::Throttle;
 use jfr_core::{ChunkEnd, Feature, RecordingsChange};
 
 use super::events::{Hotspot, Statistics};
-use super::report::{News, Report};
+use super::report::{ErrorCounts, PeriodicReport};
 use super::shares::{Limit, PERIOD};
-use super::state::{STATE, State, wanted};
+use super::state::{STATE, SharedState, wanted};
 use crate::Event;
 
 #[derive(Default)]
 pub(crate) struct ErrorProfiler {
-    statistics: Report,
-    hotspots: Report,
+    statistics: PeriodicReport,
+    hotspots: PeriodicReport,
     /// A site with more errors a second than this is a hotspot.
     hotspot_rate: f64,
 }
 
 impl ErrorProfiler {
-    fn commit_statistics(&mut self, state: &State, now: Duration) {
+    fn commit_statistics(&mut self, state: &SharedState, now: Duration) {
         if !self.statistics.is_enabled() {
             return;
         }
-        let News { time, counts } = self.statistics.take(now, state);
+        let ErrorCounts { time, counts } = self.statistics.take(now, state);
         for (names, count) in counts {
             let event = Statistics {
                 r#type: names.type_name,
@@ -36,11 +36,11 @@ impl ErrorProfiler {
         }
     }
 
-    fn commit_hotspots(&mut self, state: &State, now: Duration) {
+    fn commit_hotspots(&mut self, state: &SharedState, now: Duration) {
         if !self.hotspots.is_enabled() {
             return;
         }
-        let News { time, counts } = self.hotspots.take(now, state);
+        let ErrorCounts { time, counts } = self.hotspots.take(now, state);
         // Two errors in the last moment of a recording do not make a hotspot.
         let shortest = self.hotspots.interval().map_or(PERIOD, |interval| interval.min(PERIOD));
         let threshold = self.hotspot_rate * time.max(shortest).as_secs_f64();

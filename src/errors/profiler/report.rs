@@ -1,31 +1,34 @@
-//! The two periodic reports, which both tell what each site has had since their last.
+//! The two periodic reports, statistics and hotspots. Each lists the errors of every site since it
+//! was last made.
 
 use std::time::Duration;
 
 use jfr_annotations::settings::Period;
 
-use super::sites::Names;
-use super::state::State;
+use super::sites::SiteNames;
+use super::state::SharedState;
 
 #[derive(Debug, Default)]
-pub(super) struct Report {
-    /// While it is enabled.
+pub(super) struct PeriodicReport {
+    /// `None` while the report is disabled.
     schedule: Option<Period>,
-    /// When it was last made, in which of the sampler's periods, and each site's total then.
+    /// When the report was last made.
     made: Duration,
+    /// The sampler's period at that time.
     made_in: u64,
+    /// Each site's total at that time.
     totals: Vec<u64>,
     pub(super) due: Option<Duration>,
 }
 
 /// The sites that have had errors in some time, and how many.
 #[derive(Debug, Default)]
-pub(super) struct News {
+pub(super) struct ErrorCounts {
     pub(super) time: Duration,
-    pub(super) counts: Vec<(&'static Names, u64)>,
+    pub(super) counts: Vec<(&'static SiteNames, u64)>,
 }
 
-impl Report {
+impl PeriodicReport {
     pub(super) fn is_enabled(&self) -> bool {
         self.schedule.is_some()
     }
@@ -35,11 +38,17 @@ impl Report {
     }
 
     /// Follows the settings. Errors from a time in which it was disabled are never reported.
-    pub(super) fn configure(&mut self, schedule: Option<Period>, now: Duration, state: &State) {
+    pub(super) fn configure(
+        &mut self,
+        schedule: Option<Period>,
+        now: Duration,
+        state: &SharedState,
+    ) {
         if !self.is_enabled() && schedule.is_some() {
             self.take(now, state);
         }
-        if std::mem::replace(&mut self.schedule, schedule) != schedule {
+        if self.schedule != schedule {
+            self.schedule = schedule;
             self.due = self.interval().map(|interval| now + interval);
         }
     }
@@ -54,10 +63,10 @@ impl Report {
     }
 
     /// The errors since the last call.
-    pub(super) fn take(&mut self, now: Duration, state: &State) -> News {
-        let State { sites, sampler, .. } = state;
+    pub(super) fn take(&mut self, now: Duration, state: &SharedState) -> ErrorCounts {
+        let SharedState { sites, sampler, .. } = state;
         self.totals.resize(sites.all.len(), 0);
-        let mut news = News { time: now.saturating_sub(self.made), counts: Vec::new() };
+        let mut news = ErrorCounts { time: now.saturating_sub(self.made), counts: Vec::new() };
         for (index, (site, reported)) in sites.all.iter().zip(&mut self.totals).enumerate() {
             // Adding up every thread's counter is the cost here, and most sites are silent.
             if sampler.last_period_of(index) + 1 >= self.made_in {
@@ -66,7 +75,8 @@ impl Report {
                 *reported = total;
             }
         }
-        (self.made, self.made_in) = (now, sampler.period());
+        self.made = now;
+        self.made_in = sampler.period();
         news
     }
 }

@@ -6,8 +6,8 @@
 
 use std::time::Duration;
 
-use super::recent::Recent;
-use super::shares::{FIRST, Limit, Limits, PERIOD, Shares};
+use super::recent::SlidingCount;
+use super::shares::{FIRST, Limit, PERIOD, SampleLimits, Shares};
 
 /// For this many periods after it was noisy, only a site's very first error counts as rare.
 const MEMORY: u64 = 10;
@@ -15,19 +15,21 @@ const MEMORY: u64 = 10;
 /// While a site has more errors than expected, each stride is at most this many times the last.
 const GROWTH: u64 = 8;
 
-/// What one thread has been told about one site.
+/// How many errors at one site a thread may skip before it asks the sampler again.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Turn {
+pub(super) struct Allowance {
+    /// The period in which the allowance is valid.
     period: u64,
     /// How many errors to let pass.
     pub(super) left: u64,
-    /// They are one of so many parts of the way to this [`Site::target`].
+    /// The errors up to `target`, a copy of [`SiteSampling::target`], were divided into this many parts, of
+    /// which the thread got one.
     parts: u64,
     target: u64,
 }
 
-impl Turn {
-    /// Whether an error can go without a word to the sampler.
+impl Allowance {
+    /// Uses the allowance for one error. Returns `false` if the thread must ask the sampler.
     #[inline(always)]
     pub(super) fn passes(&mut self, period: u64) -> bool {
         let passes = self.period == period && self.left > 0;
@@ -37,68 +39,71 @@ impl Turn {
 }
 
 #[derive(Debug, Default)]
-struct Site {
+struct SiteSampling {
     type_index: usize,
-    /// The last period in which it had an error, which the next four are about.
+    /// The last period in which the site had an error, to which the next four fields refer.
     period: u64,
+    /// How many threads have asked about the site.
     threads: u64,
+    /// How often they have asked.
     asked: u64,
+    /// How many samples the site has had.
     taken: u64,
+    /// How many samples the site may have.
     share: u64,
-    /// Its errors of all time: at the start of the period, at its last sample, and with the time
-    /// when it was last asked about one.
+    /// The site's total of errors at the start of the period.
     total_at_start: u64,
+    /// The total at the site's last sample.
     total_sampled: u64,
+    /// The total and the time when the sampler last decided about an error of the site.
     last_asked: (u64, Duration),
+    /// How many errors the next sample should stand for.
     stride: u64,
     /// The total at which the stride ends.
     target: u64,
-    /// The last period in which it was noisy, and for how many in a row it had been.
+    /// The last period in which the site was noisy, and for how many periods in a row it had been.
     noisy: Option<(u64, u64)>,
-    /// Its errors in that period, and about the most that it has lately had in one.
+    /// The site's errors in its last noisy period.
     latest: u64,
+    /// The most errors in a recent period. It decays by a quarter in each noisy period.
     peak: u64,
 }
 
 #[derive(Debug)]
 pub(super) struct Sampler {
-    limits: Limits,
+    limits: SampleLimits,
     shares: Shares,
-    sites: Vec<Site>,
+    sites: Vec<SiteSampling>,
     /// The sites that have had errors in this period.
     active: Vec<usize>,
     period: u64,
     period_start: Duration,
-    all: Recent,
-    of_noisy_sites: Recent,
-    by_type: Vec<Recent>,
+    all: SlidingCount,
+    of_noisy_sites: SlidingCount,
+    by_type: Vec<SlidingCount>,
     random: fastrand::Rng,
 }
 
 impl Sampler {
-    pub(super) fn new(limits: Limits, seed: u64) -> Self {
-        let (sites, active, period_start, all, of_noisy_sites, by_type) = Default::default();
-        let (shares, random) =
-            (Shares::new(limits, [].into_iter()), fastrand::Rng::with_seed(seed));
-        let period = 1;
+    pub(super) fn new(limits: SampleLimits, seed: u64) -> Self {
         Self {
             limits,
-            shares,
-            sites,
-            active,
-            period,
-            period_start,
-            all,
-            of_noisy_sites,
-            by_type,
-            random,
+            shares: Shares::new(limits, [].into_iter()),
+            sites: Vec::new(),
+            active: Vec::new(),
+            period: 1,
+            period_start: Duration::ZERO,
+            all: SlidingCount::default(),
+            of_noisy_sites: SlidingCount::default(),
+            by_type: Vec::new(),
+            random: fastrand::Rng::with_seed(seed),
         }
     }
 
     /// Sites are numbered in the order of these calls.
     pub(super) fn add_site(&mut self, type_index: usize) {
-        self.sites.push(Site { type_index, ..Site::default() });
-        self.by_type.resize_with(self.by_type.len().max(type_index + 1), Recent::default);
+        self.sites.push(SiteSampling { type_index, ..SiteSampling::default() });
+        self.by_type.resize_with(self.by_type.len().max(type_index + 1), SlidingCount::default);
     }
 
     /// The number of the present period, which is never 0.
@@ -115,22 +120,24 @@ impl Sampler {
     pub(super) fn forget(&mut self, total_of: impl Fn(usize) -> u64) {
         for (index, site) in self.sites.iter_mut().enumerate() {
             let (type_index, period, total) = (site.type_index, site.period, total_of(index));
-            *site = Site {
+            *site = SiteSampling {
                 type_index,
                 period,
                 total_at_start: total,
                 total_sampled: total,
-                ..Site::default()
+                ..SiteSampling::default()
             };
         }
-        (self.active, self.all, self.of_noisy_sites) = Default::default();
-        self.by_type.fill_with(Recent::default);
+        self.active.clear();
+        self.all = SlidingCount::default();
+        self.of_noisy_sites = SlidingCount::default();
+        self.by_type.fill_with(SlidingCount::default);
     }
 
     /// Lets a thread's errors at a site pass for the rest of the period.
-    pub(super) fn let_pass(&mut self, site: usize) -> Turn {
+    pub(super) fn let_pass(&mut self, site: usize) -> Allowance {
         self.touch(site);
-        Turn { period: self.period, left: u64::MAX, ..Turn::default() }
+        Allowance { period: self.period, left: u64::MAX, ..Allowance::default() }
     }
 
     /// Takes note of an error that was recorded whatever the limits.
@@ -142,7 +149,7 @@ impl Sampler {
     /// Begins the next period. Every thread then asks again at its next error of each site.
     pub(super) fn begin_period(
         &mut self,
-        limits: Limits,
+        limits: SampleLimits,
         now: Duration,
         total_of: impl Fn(usize) -> u64,
     ) {
@@ -151,24 +158,26 @@ impl Sampler {
             (site.type_index, site.end_period(total_of(index)))
         });
         self.shares = Shares::new(limits, counts);
-        (self.limits, self.period, self.period_start) = (limits, self.period + 1, now);
+        self.limits = limits;
+        self.period += 1;
+        self.period_start = now;
     }
 
-    /// Decides about an error that `turn` did not let pass, and which made the site's `total`.
+    /// Decides about an error that `allowance` did not let pass, and which made the site's `total`.
     /// Returns its weight if it is a sample.
     pub(super) fn ask(
         &mut self,
         index: usize,
-        turn: &mut Turn,
+        allowance: &mut Allowance,
         total: u64,
         clock: impl FnOnce() -> Duration,
     ) -> Option<u64> {
         self.touch(index);
         let site = &mut self.sites[index];
         site.asked += 1;
-        site.threads += u64::from(turn.period != self.period);
+        site.threads += u64::from(allowance.period != self.period);
         if site.asked > FIRST && site.target.saturating_sub(total) > site.stride / 8 {
-            *turn = site.turn_after(*turn, total);
+            *allowance = site.allowance_after(*allowance, total);
             return None;
         }
         let now = clock();
@@ -180,21 +189,26 @@ impl Sampler {
         site.last_asked = (total, now);
         // At random, so that errors that come in a fixed order all have their chance.
         site.target = total.saturating_add(site.stride - self.random.u64(..=site.stride / 4));
-        *turn = site.turn_after(*turn, total);
+        *allowance = site.allowance_after(*allowance, total);
+        if !is_taken {
+            return None;
+        }
         let sampled = site.total_sampled;
-        is_taken.then(|| {
-            // Another thread's sample may have stood for this error already.
-            site.total_sampled = total.max(sampled + 1);
-            site.total_sampled - sampled
-        })
+        // Another thread's sample may have stood for this error already.
+        site.total_sampled = total.max(sampled + 1);
+        Some(site.total_sampled - sampled)
     }
 
     /// Takes note that the site has had an error in this period.
     pub(super) fn touch(&mut self, index: usize) {
         let site = &mut self.sites[index];
-        if std::mem::replace(&mut site.period, self.period) != self.period {
+        if site.period != self.period {
+            site.period = self.period;
             let share = self.shares.of_site(site.type_index, site.was_noisy_within(1));
-            (site.threads, site.asked, site.taken, site.stride) = (0, 0, 0, 1);
+            site.threads = 0;
+            site.asked = 0;
+            site.taken = 0;
+            site.stride = 1;
             site.share = (share + self.random.f64()) as u64;
             self.active.push(index);
         }
@@ -202,9 +216,9 @@ impl Sampler {
 
     /// Whether the limits have room for a sample. If so, it counts toward them.
     fn admit(&mut self, index: usize, now: Duration) -> bool {
-        let (site, Limits { overall, of_a_type }) = (&self.sites[index], self.limits);
+        let (site, SampleLimits { overall, of_a_type }) = (&self.sites[index], self.limits);
         let of_type = &mut self.by_type[site.type_index];
-        let has_room = |recent: &mut Recent, limit: Limit, part: f64| {
+        let has_room = |recent: &mut SlidingCount, limit: Limit, part: f64| {
             (recent.count(now, limit.window) as f64) < limit.count * part
         };
         let is_first = site.asked <= FIRST;
@@ -229,32 +243,34 @@ impl Sampler {
     }
 }
 
-impl Site {
+impl SiteSampling {
     /// Threads divide the rest of the stride, so that one of them asks near its end.
-    fn turn_after(&self, last: Turn, total: u64) -> Turn {
-        // One that asks twice in a stride has more than an equal part of the errors.
+    fn allowance_after(&self, last: Allowance, total: u64) -> Allowance {
+        // A thread that asks twice in a stride has more than an equal part of the errors.
         let is_again = (last.period, last.target) == (self.period, self.target);
         let parts = if is_again { last.parts / 2 } else { self.threads }.max(1);
         let left = self.target.saturating_sub(total + 1) / parts;
-        Turn { period: self.period, left, parts, target: self.target }
+        Allowance { period: self.period, left, parts, target: self.target }
     }
 
     fn was_noisy_within(&self, periods: u64) -> bool {
         self.noisy.is_some_and(|(last, _)| self.period - last <= periods)
     }
 
-    /// Returns its errors in the period.
+    /// Ends the period, and returns how many errors the site had in it.
     fn end_period(&mut self, total: u64) -> u64 {
         let count = total - std::mem::replace(&mut self.total_at_start, total);
         if count > FIRST {
             let run = self.noisy.filter(|_| self.was_noisy_within(1)).map_or(0, |(_, run)| run);
             self.noisy = Some((self.period, run + 1));
-            (self.latest, self.peak) = (count, count.max(self.peak - self.peak / 4));
+            self.latest = count;
+            self.peak = count.max(self.peak - self.peak / 4);
         }
         count
     }
 
-    /// A steady site goes on as it was. For any other, the next burst may be like the largest.
+    /// The errors to expect in this period. A steady site is expected to go on as it was, and any
+    /// other site to repeat its largest burst.
     fn expected(&self) -> u64 {
         let is_steady = self.was_noisy_within(1) && self.noisy.is_some_and(|(_, run)| run >= 2);
         if is_steady { self.latest } else { self.peak }
@@ -268,7 +284,7 @@ impl Site {
         } else if left == 0 {
             return u64::MAX;
         }
-        // For errors beyond those that are expected.
+        // Some samples are kept back for errors beyond those that are expected.
         let spare = self.share / 8;
         let stride = if count < self.expected() && left > spare {
             // The first sample of the next period ends the last stride.

@@ -8,7 +8,7 @@ use jfr_annotations::settings::Throttle;
 /// How long a period is.
 pub(super) const PERIOD: Duration = Duration::from_secs(1);
 
-/// This many errors of a site get in first in each period. One that has more is noisy.
+/// A site's first this many errors in each period have priority. A site that has more is *noisy*.
 pub(super) const FIRST: u64 = 5;
 
 /// The most samples in a time.
@@ -33,7 +33,7 @@ impl From<Throttle> for Limit {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Limits {
+pub(super) struct SampleLimits {
     pub(super) overall: Limit,
     pub(super) of_a_type: Limit,
 }
@@ -41,7 +41,7 @@ pub(super) struct Limits {
 /// How many samples each noisy site may have in one period.
 #[derive(Debug)]
 pub(super) struct Shares {
-    limits: Limits,
+    limits: SampleLimits,
     /// The part of the overall limit that noisy sites have together. The rest is kept for others.
     pub(super) noisy_part: f64,
     overall: Level,
@@ -51,15 +51,15 @@ pub(super) struct Shares {
 /// What one site gets of a limit that several share.
 #[derive(Clone, Copy, Debug)]
 struct Level {
-    /// If it was noisy in the last period.
+    /// For a site that was noisy in the last period.
     planned: f64,
-    /// If it turns noisy now.
+    /// For a site that turns noisy in this period.
     unplanned: f64,
 }
 
 impl Shares {
     /// `counts` has the type and the number of errors of each site that had any.
-    pub(super) fn new(limits: Limits, counts: impl Iterator<Item = (usize, u64)>) -> Self {
+    pub(super) fn new(limits: SampleLimits, counts: impl Iterator<Item = (usize, u64)>) -> Self {
         let mut types = HashMap::<_, (f64, Vec<f64>)>::default();
         for (type_index, count) in counts {
             let (quiet, noisy) = types.entry(type_index).or_default();
@@ -87,7 +87,8 @@ impl Shares {
 }
 
 impl Level {
-    /// Those who ask for little get all of it, and the others equal parts of the rest.
+    /// Divides `room` by max-min fairness: sites that ask for little get all of it, and the others
+    /// get equal parts of the rest.
     fn of(room: f64, demands: &mut [f64]) -> Self {
         demands.sort_unstable_by(f64::total_cmp);
         let level = |newcomers: usize| {
@@ -96,7 +97,8 @@ impl Level {
                 if sharing == 1 || demand * sharing as f64 > room {
                     break;
                 }
-                (room, sharing) = (room - demand, sharing - 1);
+                room -= demand;
+                sharing -= 1;
             }
             room / sharing.max(1) as f64
         };

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::sampler::{Sampler, Turn};
-use super::shares::{Limit, Limits, PERIOD};
+use super::sampler::{Allowance, Sampler};
+use super::shares::{Limit, PERIOD, SampleLimits};
 
-const LIMITS: Limits = Limits {
+const LIMITS: SampleLimits = SampleLimits {
     overall: Limit { count: 300.0, window: PERIOD },
     of_a_type: Limit { count: 30.0, window: PERIOD },
 };
@@ -14,7 +14,7 @@ const MINUTE: u64 = 60_000;
 /// A site's type, its number of threads, and its errors in each millisecond.
 type Load = (usize, usize, Box<dyn Fn(u64) -> u64>);
 
-struct Sample {
+struct SimulatedSample {
     time: Duration,
     site: usize,
     weight: u64,
@@ -22,10 +22,10 @@ struct Sample {
     is_first: bool,
 }
 
-struct Outcome {
+struct Simulation {
     types: Vec<usize>,
     totals: Vec<u64>,
-    samples: Vec<Sample>,
+    samples: Vec<SimulatedSample>,
     questions: u64,
 }
 
@@ -36,10 +36,11 @@ fn steady(type_index: usize, a_second: u64) -> Load {
     (type_index, 1, Box::new(move |ms| until(ms + 1) - until(ms)))
 }
 
-fn run(limits: Limits, millis: u64, loads: &[Load]) -> Outcome {
+fn run(limits: SampleLimits, millis: u64, loads: &[Load]) -> Simulation {
     let mut sampler = Sampler::new(limits, fastrand::u64(..));
     loads.iter().for_each(|load| sampler.add_site(load.0));
-    let mut turns: Vec<_> = loads.iter().map(|load| vec![Turn::default(); load.1]).collect();
+    let mut allowances: Vec<_> =
+        loads.iter().map(|load| vec![Allowance::default(); load.1]).collect();
     let (mut totals, mut samples, mut questions) = (vec![0; loads.len()], Vec::new(), 0);
     let mut at_period_start = totals.clone();
     for ms in 0..millis {
@@ -49,30 +50,37 @@ fn run(limits: Limits, millis: u64, loads: &[Load]) -> Outcome {
             at_period_start.clone_from(&totals);
         }
         for (site, (_, threads, errors_at)) in loads.iter().enumerate() {
-            let (errors, turn) = (errors_at(ms), &mut turns[site][fastrand::usize(..*threads)]);
+            let (errors, allowance) =
+                (errors_at(ms), &mut allowances[site][fastrand::usize(..*threads)]);
             let mut done = 0;
             while done < errors {
-                let passes = turn.passes(sampler.period());
-                let skipped = if passes { turn.left.min(errors - done - 1) } else { 0 };
-                turn.left -= skipped;
-                (done, totals[site]) = (done + 1 + skipped, totals[site] + 1 + skipped);
+                let passes = allowance.passes(sampler.period());
+                let skipped = if passes { allowance.left.min(errors - done - 1) } else { 0 };
+                allowance.left -= skipped;
+                done += 1 + skipped;
+                totals[site] += 1 + skipped;
                 if passes {
                     continue;
                 }
                 let part = (site as f64 + (done - 1) as f64 / errors as f64) / loads.len() as f64;
                 let time = Duration::from_millis(ms) + Duration::from_millis(1).mul_f64(part);
                 let is_first = totals[site] - at_period_start[site] <= 5;
-                let weight = sampler.ask(site, turn, totals[site], || time);
-                samples.extend(weight.map(|weight| Sample { time, site, weight, is_first }));
+                let weight = sampler.ask(site, allowance, totals[site], || time);
+                samples.extend(weight.map(|weight| SimulatedSample {
+                    time,
+                    site,
+                    weight,
+                    is_first,
+                }));
                 questions += 1;
             }
         }
     }
-    Outcome { types: loads.iter().map(|load| load.0).collect(), totals, samples, questions }
+    Simulation { types: loads.iter().map(|load| load.0).collect(), totals, samples, questions }
 }
 
 /// Runs a minute of the loads with several seeds, checks the limits, and then `check`s.
-fn each_minute(loads: impl Fn() -> Vec<Load>, check: impl Fn(&Outcome)) {
+fn each_minute(loads: impl Fn() -> Vec<Load>, check: impl Fn(&Simulation)) {
     for seed in [0, 3, 23] {
         fastrand::seed(seed);
         let outcome = run(LIMITS, MINUTE, &loads());
@@ -87,8 +95,8 @@ fn each_minute(loads: impl Fn() -> Vec<Load>, check: impl Fn(&Outcome)) {
     }
 }
 
-impl Outcome {
-    fn of(&self, site: usize) -> impl Iterator<Item = &Sample> {
+impl Simulation {
+    fn of(&self, site: usize) -> impl Iterator<Item = &SimulatedSample> {
         self.samples.iter().filter(move |sample| sample.site == site)
     }
 
@@ -208,7 +216,8 @@ fn first_fives_get_in_past_the_limit_of_their_type_until_the_overall_one_is_full
 fn without_limits_every_error_is_a_sample_and_with_zero_none() {
     for (count, samples) in [(f64::INFINITY, 30_000), (0.0, 0)] {
         let limit = Limit { count, window: PERIOD };
-        let outcome = run(Limits { overall: limit, of_a_type: limit }, 3000, &[steady(0, 10_000)]);
+        let outcome =
+            run(SampleLimits { overall: limit, of_a_type: limit }, 3000, &[steady(0, 10_000)]);
         assert_eq!(outcome.samples.len(), samples);
         assert!(samples > 0 || outcome.questions < 100, "{}", outcome.questions);
     }

@@ -9,7 +9,7 @@ use crate::hashing::HashMap;
 
 /// What a site is known by. It stays for the life of the process.
 #[derive(Debug)]
-pub(crate) struct Names {
+pub(crate) struct SiteNames {
     pub(crate) type_name: &'static str,
     /// `file:line:column`
     pub(crate) location: Box<str>,
@@ -28,14 +28,14 @@ impl Counter {
 }
 
 #[derive(Debug)]
-pub(super) struct Site {
-    pub(super) names: &'static Names,
+pub(super) struct SiteCounters {
+    pub(super) names: &'static SiteNames,
     counters: Vec<Arc<Counter>>,
     /// The errors of threads that have no counter any more.
     pub(super) retired: u64,
 }
 
-impl Site {
+impl SiteCounters {
     pub(super) fn total(&self) -> u64 {
         self.retired + self.counters.iter().map(|counter| counter.0.load(Relaxed)).sum::<u64>()
     }
@@ -54,8 +54,8 @@ impl Site {
 
 #[derive(Debug, Default)]
 pub(super) struct Sites {
-    pub(super) all: Vec<Site>,
-    /// By what they say, since the compiler may give one location several addresses.
+    pub(super) all: Vec<SiteCounters>,
+    /// Keyed by the contents of the location and the name, since the compiler may give one location several addresses.
     indexes: HashMap<(&'static Location<'static>, &'static str), usize>,
     type_indexes: HashMap<&'static str, usize>,
 }
@@ -72,8 +72,8 @@ impl Sites {
             let next_type = self.type_indexes.len();
             on_new(*self.type_indexes.entry(type_name).or_insert(next_type));
             let names =
-                Box::leak(Box::new(Names { type_name, location: location.to_string().into() }));
-            self.all.push(Site { names, counters: Vec::new(), retired: 0 });
+                Box::leak(Box::new(SiteNames { type_name, location: location.to_string().into() }));
+            self.all.push(SiteCounters { names, counters: Vec::new(), retired: 0 });
             self.all.len() - 1
         })
     }

@@ -8,18 +8,18 @@ use jfr_annotations::settings::{Settings, Throttle};
 use jfr_core::Lock;
 
 use super::events::{Error, Hotspot, Statistics};
-use super::sampler::{Sampler, Turn};
-use super::shares::{Limit, Limits, PERIOD};
+use super::sampler::{Allowance, Sampler};
+use super::shares::{Limit, PERIOD, SampleLimits};
 use super::sites::Sites;
 use crate::Event;
 
-pub(super) static STATE: Lock<Option<State>> = Lock::new(None);
+pub(super) static STATE: Lock<Option<SharedState>> = Lock::new(None);
 
-pub(super) struct State {
+pub(super) struct SharedState {
     pub(super) sites: Sites,
     pub(super) sampler: Sampler,
     /// The limits on samples, while `rust.Error` is enabled.
-    limits: Option<Limits>,
+    limits: Option<SampleLimits>,
     /// Whether `rust.ErrorStatistics` or `rust.ErrorHotspot` is enabled.
     has_reports: bool,
     /// Whether errors are counted even while no recording wants them, for the HTTP metrics.
@@ -30,9 +30,9 @@ pub(super) struct State {
 }
 
 const NO_SAMPLES: Limit = Limit { count: 0.0, window: PERIOD };
-const NONE: Limits = Limits { overall: NO_SAMPLES, of_a_type: NO_SAMPLES };
+const NONE: SampleLimits = SampleLimits { overall: NO_SAMPLES, of_a_type: NO_SAMPLES };
 
-impl State {
+impl SharedState {
     pub(super) fn new() -> Self {
         Self {
             sites: Sites::default(),
@@ -53,8 +53,8 @@ impl State {
         self.sites.index_of(location, type_name, |type_index| self.sampler.add_site(type_index))
     }
 
-    pub(super) fn ask(&mut self, site: usize, turn: &mut Turn) -> Option<u64> {
-        self.sampler.ask(site, turn, self.sites.all[site].total(), || self.origin.elapsed())
+    pub(super) fn ask(&mut self, site: usize, allowance: &mut Allowance) -> Option<u64> {
+        self.sampler.ask(site, allowance, self.sites.all[site].total(), || self.origin.elapsed())
     }
 
     pub(super) fn is_recording(&self) -> bool {
@@ -64,7 +64,7 @@ impl State {
     /// Reads the merged settings of the recordings.
     pub(super) fn follow_settings(&mut self) {
         self.has_reports = wanted::<Statistics>().is_some() || wanted::<Hotspot>().is_some();
-        let limits = wanted::<Error>().map(|settings| Limits {
+        let limits = wanted::<Error>().map(|settings| SampleLimits {
             overall: settings.throttle.into(),
             of_a_type: settings.type_throttle.unwrap_or(Throttle::OFF).into(),
         });

@@ -1,17 +1,17 @@
-//! One thread's view of the sites that it has had errors at: all that most errors touch.
+//! One thread's hash table of the sites at which it has had errors. Most errors touch nothing else.
 
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::sampler::Turn;
+use super::sampler::Allowance;
 use super::sites::Counter;
 
 /// A site by its addresses, which are quick to compare. One site may have several.
 // Not an array, which is stored in words and loaded as a vector to be compared: that stalls the CPU.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Key(usize, usize, usize);
+pub(super) struct SiteKey(usize, usize, usize);
 
-impl Key {
+impl SiteKey {
     #[inline(always)]
     pub(super) fn new(location: &'static Location<'static>, type_name: &'static str) -> Self {
         Self(std::ptr::from_ref(location).addr(), type_name.as_ptr().addr(), type_name.len())
@@ -23,30 +23,34 @@ impl Key {
     }
 }
 
-pub(super) struct Entry {
-    pub(super) key: Key,
+pub(super) struct SiteEntry {
+    pub(super) key: SiteKey,
     pub(super) counter: Arc<Counter>,
-    pub(super) turn: Turn,
+    pub(super) allowance: Allowance,
     pub(super) site: usize,
 }
 
-/// Open addressing, at most half full.
+/// A hash table with open addressing, at most half full.
 #[derive(Default)]
-pub(super) struct Table {
-    slots: Vec<Option<Entry>>,
+pub(super) struct SiteTable {
+    slots: Vec<Option<SiteEntry>>,
     len: usize,
 }
 
-impl Table {
+impl SiteTable {
     pub(super) const EMPTY: Self = Self { slots: Vec::new(), len: 0 };
 
     #[inline(always)]
-    pub(super) fn find(&mut self, key: Key) -> Option<&mut Entry> {
+    pub(super) fn find(&mut self, key: SiteKey) -> Option<&mut SiteEntry> {
         let place = self.place_of(key);
         self.slots.get_mut(place)?.as_mut()
     }
 
-    pub(super) fn find_or_add(&mut self, key: Key, new: impl FnOnce() -> Entry) -> &mut Entry {
+    pub(super) fn find_or_add(
+        &mut self,
+        key: SiteKey,
+        new: impl FnOnce() -> SiteEntry,
+    ) -> &mut SiteEntry {
         if self.find(key).is_none() {
             self.len += 1;
             if 2 * self.len > self.slots.len() {
@@ -57,13 +61,13 @@ impl Table {
         self.slots[place].get_or_insert_with(new)
     }
 
-    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = &SiteEntry> {
         self.slots.iter().flatten()
     }
 
     /// Where the key is or would go, unless there are no slots.
     #[inline(always)]
-    fn place_of(&self, key: Key) -> usize {
+    fn place_of(&self, key: SiteKey) -> usize {
         let mask = self.slots.len().wrapping_sub(1);
         let mut place = key.hash() & mask;
         while matches!(self.slots.get(place), Some(Some(entry)) if entry.key != key) {

@@ -1,10 +1,10 @@
-//! The distinct flows, within limits.
+//! The distinct flows that have run. Runs past the limits on their number share overflow flows.
 
 use std::sync::Arc;
 
 use super::endless::LONGEST_INTAKE;
 use super::shape::{Shape, shape_of, shapes_of, stable_hash};
-use super::tree::{DEEPEST, Listed, MOST_NODES, ROOT, Tree};
+use super::tree::{BlockTree, DEEPEST, ListedNode, MOST_NODES, ROOT};
 use crate::flow::Site;
 use crate::flow::scopes::InnerFlows;
 use crate::hashing::{HashMap, HashSet};
@@ -13,10 +13,10 @@ const MOST_VARIANTS: usize = 50;
 const MOST_FLOWS: usize = 1000;
 const MOST_BLOCKS: usize = 20_000;
 
-/// So many flows keep their numbers while the profiler is off.
+/// Up to this many flows keep their numbers while the profiler is off.
 const MOST_NUMBERS: usize = 50_000;
 
-/// Why something is not shown as it ran.
+/// Why a run or a block is not shown exactly as it ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Cause {
     Variants,
@@ -78,11 +78,11 @@ pub(crate) struct Variant {
     pub(crate) number: u64,
     pub(crate) key: u64,
     pub(crate) title: String,
-    /// Whether it stands for runs that are past a limit. It then has no blocks.
+    /// Whether this flow stands for runs that are past a limit. Such a flow has no blocks.
     pub(crate) is_overflow: bool,
     /// The flow, then each block before its children, which are in the order first seen.
     pub(crate) shapes: Vec<Arc<Shape>>,
-    /// Where sinks keep the times of those, one after another.
+    /// The slot in which sinks keep the times of the first shape. The other shapes follow in order.
     pub(crate) first_slot: usize,
     slots: HashMap<u64, u32>,
 }
@@ -116,17 +116,18 @@ struct Family {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Catalog {
+pub(super) struct FlowCatalog {
     pub(super) all: Vec<Arc<Variant>>,
     pub(super) slots: usize,
-    /// By the hash of their tree, that of their family for its overflow, or 0 for the last resort.
+    /// Indexes into `all`. The key is the hash of a flow's tree, the hash of a family for that
+    /// family's overflow flow, or 0 for the overflow flow that all families share.
     by_hash: HashMap<u64, usize>,
     families: HashMap<u64, Family>,
     numbers: HashMap<u64, u64>,
     last_number: u64,
 }
 
-impl Catalog {
+impl FlowCatalog {
     /// Frees the memory of all flows, and their room under the limits.
     pub(super) fn clear(&mut self) {
         let (numbers, last_number) = (std::mem::take(&mut self.numbers), self.last_number);
@@ -137,13 +138,14 @@ impl Catalog {
     pub(super) fn find(
         &mut self,
         hash: u64,
-        tree: &Tree,
-        list: &[Listed],
+        tree: &BlockTree,
+        list: &[ListedNode],
     ) -> (Arc<Variant>, Option<(Site, Cause)>) {
         if let Some(&index) = self.by_hash.get(&hash) {
             return (self.all[index].clone(), None);
         }
-        let (family_hash, has_room) = (tree.family(), self.all.len() < MOST_FLOWS);
+        let family_hash = tree.family();
+        let has_room = self.all.len() < MOST_FLOWS;
         let family = self.families.get(&family_hash);
         let cause = if family.is_some_and(|family| family.count == MOST_VARIANTS) {
             Cause::Variants
@@ -157,9 +159,10 @@ impl Catalog {
             family.lineages.extend(list.iter().map(|listed| listed.lineage));
             return (self.add(hash, shapes_of(tree, list), false), None);
         };
-        // The first block that no known variant has, if it is not their combination that is new.
+        // Blame the first block that no known variant has. If only the combination of blocks is new,
+        // blame the flow.
         let is_new =
-            |it: &&Listed| family.is_none_or(|family| !family.lineages.contains(&it.lineage));
+            |it: &&ListedNode| family.is_none_or(|family| !family.lineages.contains(&it.lineage));
         let culprit = tree[list.iter().find(is_new).map_or(ROOT, |listed| listed.index)].site;
         let is_own =
             cause == Cause::Variants && (has_room || self.by_hash.contains_key(&family_hash));

@@ -6,8 +6,8 @@
 
 use std::time::Duration;
 
-use super::ledger::{self, Period};
-use super::run::Run;
+use super::ledger::{self, SinkPeriod};
+use super::run::FlowRun;
 use super::tree::ROOT;
 use crate::flow::scopes::InnerFlows;
 
@@ -19,7 +19,7 @@ pub(super) const LONGEST_INTAKE: Duration = Duration::from_secs(10);
 pub(super) struct Intake {
     flows: InnerFlows,
     /// Once the run is past the limit: the period in which it was last named.
-    named_in: Option<Period>,
+    named_in: Option<SinkPeriod>,
 }
 
 impl Intake {
@@ -31,7 +31,7 @@ impl Intake {
     }
 }
 
-impl Run {
+impl FlowRun {
     /// Whether a flow that begins now is a block of this run. If not, snapshots name the run.
     pub(super) fn takes_flow(&mut self, too_deep: u32) -> bool {
         let Some((start, _)) = self.began else { return false };
@@ -39,7 +39,7 @@ impl Run {
         if self.intake.takes(Duration::from_nanos(nanos as u64), too_deep) {
             return true;
         }
-        if self.intake.named_in != Some(Period::current()) {
+        if self.intake.named_in != Some(SinkPeriod::current()) {
             let period = ledger::note_endless(&self.tree[ROOT], self.intake.named_in);
             self.intake.named_in = Some(period);
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jfr_core::{CallSite, Span};
 
-use super::slow::SlowRun;
+use super::slow::SlowFlowEvent;
 use crate::Event;
 use crate::flow::{BlockStats, FlowStats, Snapshot};
 
@@ -17,7 +17,7 @@ struct FlowStatistics<'a> {
     #[label("Snapshot")]
     snapshot: i64,
     /// Whether the snapshot is of an interval of monitoring, or of a capture, which may overlap those
-    #[label("Source")]
+    #[label("SnapshotSource")]
     source: &'a str,
     /// The flow's number, which holds for the life of the process
     #[label("Flow")]
@@ -118,21 +118,21 @@ struct FlowOverflow {
 /// Registers the event types, even if the linker has not listed them, since a setting may name them.
 pub(crate) fn install() {
     _ = [FlowStatistics::event_type(), BlockStatistics::event_type()];
-    _ = [FlowOverflow::event_type(), SlowRun::event_type()];
+    _ = [FlowOverflow::event_type(), SlowFlowEvent::event_type()];
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Source {
+pub(super) enum SnapshotSource {
     Interval,
     Capture,
 }
 
 /// A snapshot on its way into the recordings.
 #[derive(Debug)]
-pub(super) struct Unwritten {
+pub(super) struct UnwrittenSnapshot {
     pub(super) snapshot: Snapshot,
     pub(super) span: Span,
-    pub(super) source: Source,
+    pub(super) source: SnapshotSource,
 }
 
 /// Fills the figures of either kind of statistics.
@@ -157,14 +157,16 @@ macro_rules! with_times {
     }};
 }
 
-impl Unwritten {
+impl UnwrittenSnapshot {
     pub(super) fn is_wanted() -> bool {
         FlowStatistics::__SLOT.is_recorded()
     }
 
     /// Commits the events of the snapshot, each with the number `snapshot`.
     pub(super) fn commit(&self, snapshot: i64) {
-        self.snapshot.flows().iter().for_each(|flow| self.commit_flow(snapshot, flow));
+        for flow in self.snapshot.flows() {
+            self.commit_flow(snapshot, flow);
+        }
         for overflow in self.snapshot.overflows() {
             let (location, runs) = (overflow.location().to_string(), overflow.runs().cast_signed());
             self.write(&FlowOverflow { snapshot, location, reason: overflow.reason(), runs });
@@ -173,10 +175,11 @@ impl Unwritten {
 
     fn commit_flow(&self, snapshot: i64, stats: &FlowStats) {
         let (flow, key, title) = (stats.number().cast_signed(), &stats.key(), stats.title());
-        let (source, throughput) = (
-            if matches!(self.source, Source::Capture) { "capture" } else { "interval" },
-            stats.throughput(),
-        );
+        let source = match self.source {
+            SnapshotSource::Capture => "capture",
+            SnapshotSource::Interval => "interval",
+        };
+        let throughput = stats.throughput();
         self.write(&with_times!(
             FlowStatistics { snapshot, source, flow, key, title, throughput },
             &stats.root

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use jfr_annotations::Flows;
 use jfr_core::{CallPath, ChunkEnd, Feature, RecordingsChange};
 
-use super::events::Unwritten;
+use super::events::UnwrittenSnapshot;
 use super::ledger::LEDGER;
 use super::monitor;
 
@@ -51,11 +51,11 @@ impl Feature for FlowProfiler {
         if !CallPath::is_naming() {
             self.write_snapshots();
         }
-        Unwritten::is_wanted().then(|| Instant::now() + Duration::from_secs(1))
+        UnwrittenSnapshot::is_wanted().then(|| Instant::now() + Duration::from_secs(1))
     }
 
     fn chunk_ends(&mut self, reason: ChunkEnd) {
-        if reason == ChunkEnd::Stop && Unwritten::is_wanted() {
+        if reason == ChunkEnd::Stop && UnwrittenSnapshot::is_wanted() {
             monitor::cut_short();
         }
         self.write_snapshots();

@@ -1,17 +1,17 @@
-//! Labels as bytes, one after another.
+//! A copy of a block's labels, stored as bytes, one label after another.
 
 use crate::flow::Labels;
 
 /// The most bytes of a block's begin labels, and of its end labels.
 const LIMIT: usize = 512;
 
-/// Ends each label. No UTF-8 has it.
+/// The byte that ends each label. It never occurs in UTF-8.
 const END: u8 = 0xff;
 
 /// Up to this many bytes need no allocation.
 const SHORT: usize = 40;
 
-/// Not a `SmallVec`: with this, a future's constant labels are kept in a few plain stores.
+/// A list of labels. It is not a `SmallVec`, since with this layout a future's constant labels are kept in a few plain stores.
 #[derive(Clone, Debug)]
 pub(crate) struct KeptLabels {
     len: usize,
@@ -46,7 +46,7 @@ impl KeptLabels {
         self.len = 0;
     }
 
-    /// Adds those that it does not have, so that a loop makes no new flow for each number of turns.
+    /// Adds the labels that are not in the list yet, so that a loop makes no new flow for each number of turns.
     pub(super) fn add_new(&mut self, labels: &dyn Labels) {
         labels.__each(&mut |label| {
             if !self.iter().any(|known| known == label) {
@@ -60,7 +60,8 @@ impl KeptLabels {
         let end = self.len + label.len();
         if let Some([bytes @ .., last]) = self.short.get_mut(self.len..=end) {
             bytes.copy_from_slice(label.as_bytes());
-            (*last, self.len) = (END, end + 1);
+            *last = END;
+            self.len = end + 1;
         } else {
             self.push_long(label);
         }

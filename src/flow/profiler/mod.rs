@@ -1,9 +1,12 @@
 //! Turns runs of flows into statistics.
 //!
-//! A `thread` knows which blocks are open on it. Each `run` of a flow grows a `tree` of its own, in
-//! which equal blocks merge as they end. When the run ends, a hash of the tree names the flow in the
-//! `catalog`, and the durations go into the thread's `outbox`. From there they reach the `ledger`,
-//! in batches, which has a `sink` for each capture and one for the `monitor`.
+//! A *run* is one execution of a flow. Each `thread` keeps a stack of the blocks that are open on it.
+//! Each `run` grows a `tree` of its own, in which equal blocks merge as they end.
+//!
+//! When the run ends, a hash of the tree finds its flow in the `catalog`, and the durations go into
+//! the thread's `outbox`. From there they move in batches to the `ledger`, which all threads share.
+//! The ledger adds them to the histograms of each `sink`. There is a sink for each capture, and one
+//! for the `monitor`. A sink's snapshots become `events` on the recorder thread.
 
 mod catalog;
 mod endless;
@@ -30,14 +33,14 @@ pub(crate) use self::events::install;
 pub(crate) use self::feature::{FlowProfiler, forked};
 pub(crate) use self::kept_labels::KeptLabels;
 pub(crate) use self::ledger::{SinkId, close_sink, finish_capture, open_sink};
-pub(crate) use self::place::{Open, Place, Visit, current, open};
+pub(crate) use self::place::{EnteredBlock, FutureBlock, HandleBlock, current, open};
 pub(crate) use self::shape::Shape;
 #[cfg(feature = "http")]
 pub(crate) use self::sink::{BOUNDS, Total};
-pub(crate) use self::thread::{Ticket, admit, begin, end, label};
+pub(crate) use self::thread::{FrameId, admit, begin, end, label};
 
-/// Grows with each sink that opens, and is 0 while there is none. A run counts in the sinks that
-/// were there when it began.
+/// The number of the newest sink, or 0 while there is no sink. A run remembers this number when it
+/// begins, and counts only in the sinks that were open then.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
 static USES_STACKS: AtomicBool = AtomicBool::new(true);

@@ -9,7 +9,7 @@ use jfr_annotations::Flows;
 use jfr_core::{CallPath, Lock};
 
 use super::SinkId;
-use super::events::Source;
+use super::events::SnapshotSource;
 use super::ledger::LEDGER;
 #[cfg(feature = "http")]
 use super::{Total, Variant, sink::Overflows};
@@ -37,10 +37,11 @@ struct Monitor {
     timer: Option<Thread>,
 }
 
-/// Overrules all that was asked before. Returns the last snapshot if this switches it off.
+/// Sets the mode, and overrides the `flows` option of the running recordings. Returns the last
+/// snapshot if this switches monitoring off.
 pub(crate) fn switch(flows: Flows) -> Option<Snapshot> {
     CallPath::name_all();
-    MONITOR.lock().change(|monitor| (monitor.asked, monitor.of_recordings) = (flows, Flows::Off))
+    MONITOR.lock().change(|monitor| monitor.ask(flows))
 }
 
 /// Follows what the running recordings ask for together.
@@ -48,7 +49,7 @@ pub(super) fn follow_recordings(flows: Flows) {
     MONITOR.lock().change(|monitor| monitor.of_recordings = flows);
 }
 
-/// Whether it is on, and with which interval.
+/// Whether monitoring is on, and with which interval.
 pub(crate) fn mode() -> Flows {
     MONITOR.lock().mode()
 }
@@ -64,7 +65,8 @@ pub(crate) fn latest() -> Option<Snapshot> {
 /// blocks, in the order of its shapes.
 #[cfg(feature = "http")]
 pub(crate) fn totals() -> Vec<(Arc<Variant>, Vec<Total>)> {
-    let (monitor, mut ledger) = (MONITOR.lock(), LEDGER.lock());
+    let monitor = MONITOR.lock();
+    let mut ledger = LEDGER.lock();
     ledger.take_in_all();
     let Some(totals) = monitor.sink.and_then(|sink| ledger.sinks[&sink].totals.as_ref()) else {
         return Vec::new();
@@ -76,24 +78,30 @@ pub(crate) fn totals() -> Vec<(Arc<Variant>, Vec<Total>)> {
 /// The overflows since monitoring was switched on.
 #[cfg(feature = "http")]
 pub(crate) fn overflow_totals() -> Overflows {
-    let (monitor, ledger) = (MONITOR.lock(), LEDGER.lock());
+    let monitor = MONITOR.lock();
+    let ledger = LEDGER.lock();
     monitor.sink.map(|sink| ledger.sinks[&sink].all_overflows.clone()).unwrap_or_default()
 }
 
-/// Ends the interval early, for a recording that stops. It is not one to show as the latest.
+/// Ends the interval early, for a recording that stops. [`latest`] does not return that snapshot.
 pub(super) fn cut_short() {
     MONITOR.lock().end_interval();
 }
 
-/// Switches it off in a child of `fork`, which lacks the timer's thread.
+/// Switches monitoring off in a child of `fork`, which lacks the timer's thread.
 pub(super) fn forked() {
     let mut monitor = MONITOR.lock();
     std::mem::forget(monitor.timer.take());
-    monitor.change(|monitor| (monitor.asked, monitor.of_recordings) = (Flows::Off, Flows::Off));
+    monitor.change(|monitor| monitor.ask(Flows::Off));
     LEDGER.lock().unwritten.clear();
 }
 
 impl Monitor {
+    fn ask(&mut self, flows: Flows) {
+        self.asked = flows;
+        self.of_recordings = Flows::Off;
+    }
+
     fn mode(&self) -> Flows {
         self.asked.merge(self.of_recordings)
     }
@@ -111,7 +119,9 @@ impl Monitor {
         let last = self.end_interval();
         self.latest = None;
         if self.mode() == Flows::Off {
-            self.sink.take().inspect(|&sink| LEDGER.lock().close(sink));
+            if let Some(sink) = self.sink.take() {
+                LEDGER.lock().close(sink);
+            }
         } else if self.sink.is_none() {
             self.sink = Some(LEDGER.lock().open(true));
         }
@@ -128,8 +138,9 @@ impl Monitor {
 
     fn end_interval(&mut self) -> Option<Snapshot> {
         self.due = self.interval().and_then(|interval| Instant::now().checked_add(interval));
-        let (sink, mut ledger) = (self.sink?, LEDGER.lock());
-        let snapshot = ledger.snapshot(sink, Some(Source::Interval));
+        let sink = self.sink?;
+        let mut ledger = LEDGER.lock();
+        let snapshot = ledger.snapshot(sink, Some(SnapshotSource::Interval));
         ledger.sinks.get_mut(&sink)?.restart();
         Some(snapshot)
     }
@@ -138,13 +149,16 @@ impl Monitor {
 fn keep_time() {
     loop {
         let mut monitor = MONITOR.lock();
-        let Some(due) = monitor.due else { return monitor.timer = None };
+        let Some(due) = monitor.due else {
+            monitor.timer = None;
+            return;
+        };
         let wait = due.saturating_duration_since(Instant::now());
         if wait.is_zero() {
             monitor.latest = monitor.end_interval();
         }
         drop(monitor);
-        // Here, so that the recorder thread need not.
+        // Function names are looked up on this thread, so that the recorder thread need not do it.
         CallPath::name_all();
         thread::park_timeout(wait);
     }

@@ -6,34 +6,37 @@ use jfr_core::Lock;
 
 use super::Variant;
 use super::ledger::{self, LEDGER};
-use super::tree::{Listed, Tree};
+use super::tree::{BlockTree, ListedNode};
 use crate::hashing::HashMap;
 
-/// From half of this on, the thread hands them in whenever the ledger is free.
+/// The most durations in an outbox. Once it is half full, its thread moves them to the ledger as
+/// soon as the ledger's lock is free.
 const CAPACITY: usize = 512;
 
 /// One duration of one block, in nanoseconds.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Entry {
+pub(super) struct Measurement {
     pub(super) slot: u32,
     pub(super) generation: u32,
     pub(super) length: u64,
     pub(super) own: u64,
 }
 
-/// The ledger empties it before each snapshot. It has a cache line of its own.
+/// The durations in one outbox, on a cache line of their own. The ledger takes them before each
+/// snapshot.
 #[derive(Debug)]
 #[repr(align(128))]
-pub(super) struct Entries(pub(super) Lock<Vec<Entry>>);
+pub(super) struct Measurements(pub(super) Lock<Vec<Measurement>>);
 
 #[derive(Default)]
 pub(super) struct Outbox {
-    /// Once the ledger knows them.
-    entries: Option<Arc<Entries>>,
-    /// The flows that this thread has seen, by the hash of their tree, and since which generation.
+    /// `None` until the first run has ended and the outbox has been registered with the ledger.
+    measurements: Option<Arc<Measurements>>,
+    /// The flows that this thread has seen, by the hash of their tree.
     known: HashMap<u64, Arc<Variant>>,
+    /// The generation for which `known` is valid.
     known_in: u32,
-    list: Vec<Listed>,
+    list: Vec<ListedNode>,
 }
 
 impl Outbox {
@@ -42,9 +45,9 @@ impl Outbox {
     #[inline]
     pub(super) fn add(
         &mut self,
-        tree: &Tree,
+        tree: &BlockTree,
         generation: u32,
-        counted: impl FnOnce(&Variant, &[Listed]),
+        counted: impl FnOnce(&Variant, &[ListedNode]),
     ) {
         let hash = tree.list(&mut self.list);
         let known = self.known.get(&hash).filter(|_| generation == self.known_in);
@@ -61,40 +64,46 @@ impl Outbox {
 
     /// Adds the durations of a run to the outbox. Returns `false` if they must go to the ledger.
     #[inline]
-    fn add_known(&self, variant: &Variant, tree: &Tree) -> bool {
-        let (Some(entries), Some(count), None) =
-            (&self.entries, tree.loose_samples(), tree.overflow)
+    fn add_known(&self, variant: &Variant, tree: &BlockTree) -> bool {
+        let (Some(measurements), Some(count), None) =
+            (&self.measurements, tree.loose_samples(), tree.overflow)
         else {
             return false;
         };
-        let (mut waiting, scale) = (entries.0.lock(), jfr_core::nanos_per_tick());
+        let (mut waiting, scale) = (measurements.0.lock(), jfr_core::nanos_per_tick());
         if waiting.len() + count > CAPACITY {
             return false;
         }
         for listed in &self.list {
             let (slot, generation) = (variant.slot_of(listed.lineage), self.known_in);
             for (length, own) in tree.samples_of(listed.index, scale) {
-                waiting.push(Entry { slot, generation, length, own });
+                waiting.push(Measurement { slot, generation, length, own });
             }
         }
         let is_due = waiting.len() >= CAPACITY / 2;
         drop(waiting);
         if is_due && let Some(mut ledger) = LEDGER.try_lock() {
-            ledger.take_in(entries);
+            ledger.take_in(measurements);
         }
         true
     }
 
     #[cold]
-    fn add_under_lock(&mut self, hash: u64, tree: &Tree, generation: u32) -> Option<Arc<Variant>> {
+    fn add_under_lock(
+        &mut self,
+        hash: u64,
+        tree: &BlockTree,
+        generation: u32,
+    ) -> Option<Arc<Variant>> {
         let mut ledger = LEDGER.lock();
         let variant = ledger.add_run(hash, tree, &self.list, generation)?;
-        let entries = self.entries.get_or_insert_with(|| {
-            ledger.register(Entries(Lock::for_one_thread(Vec::with_capacity(CAPACITY))))
+        let measurements = self.measurements.get_or_insert_with(|| {
+            ledger.register(Measurements(Lock::for_one_thread(Vec::with_capacity(CAPACITY))))
         });
-        ledger.take_in(entries);
+        ledger.take_in(measurements);
         // The catalog may have been emptied between two generations.
-        if std::mem::replace(&mut self.known_in, generation) != generation {
+        if self.known_in != generation {
+            self.known_in = generation;
             self.known.clear();
         }
         if !variant.is_overflow {
@@ -106,8 +115,8 @@ impl Outbox {
 
 impl Drop for Outbox {
     fn drop(&mut self) {
-        if let Some(entries) = &self.entries {
-            ledger::unregister(entries);
+        if let Some(measurements) = &self.measurements {
+            ledger::unregister(measurements);
         }
     }
 }

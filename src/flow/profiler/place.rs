@@ -1,27 +1,32 @@
-//! Blocks that are not tied to a thread: those of futures, and the places that handles refer to.
+//! Blocks that are not tied to a thread: those of futures, and those that handles refer to.
 
 use std::sync::Arc;
 
 use jfr_core::{CallPath, CallSite};
 
 use super::KeptLabels;
-use super::run::{Runs, Spot};
+use super::run::{BlockRef, Runs};
 use super::slow::SlowFlow;
-use super::thread::{self, Begun, Ticket};
-use crate::flow::{Kind, Site};
+use super::thread::{self, FrameId, MarkOutcome};
+use crate::flow::{MarkKind, Site};
 
-/// Where blocks can begin: under a block of a run or, without one, where all marks are ignored.
+/// The parent of the blocks that begin in a future or through a handle. `None` if that parent is
+/// past the limits, so that all marks under it are ignored.
 #[derive(Debug)]
-struct Location(Option<Spot>);
+struct ParentBlock(Option<BlockRef>);
 
 /// A block that is kept in its tree for as long as a handle refers to it.
 #[derive(Debug)]
-struct Held(Location);
+struct RetainedBlock(ParentBlock);
 
-impl Drop for Held {
+impl Drop for RetainedBlock {
     fn drop(&mut self) {
-        let Some(Spot { shared: Some(run), index }) = &self.0.0 else { return };
-        let release = || run.lock().into_iter().for_each(|mut state| state.tree.release(*index));
+        let Some(BlockRef { shared: Some(run), index }) = &self.0.0 else { return };
+        let release = || {
+            if let Some(mut run) = run.lock() {
+                run.tree.release(*index);
+            }
+        };
         // With the thread borrowed, an allocator's marks do not ask for the same lock.
         let released = thread::with(|_| {
             release();
@@ -31,55 +36,58 @@ impl Drop for Held {
     }
 }
 
+/// The block that a [`Handle`](crate::flow::Handle) refers to.
 #[derive(Clone, Debug)]
-pub(crate) struct Place(Arc<Held>);
+pub(crate) struct HandleBlock(Arc<RetainedBlock>);
 
 /// The innermost open block on this thread.
-pub(crate) fn current() -> Option<Place> {
-    let spot = thread::with(|thread| {
+pub(crate) fn current() -> Option<HandleBlock> {
+    let block = thread::with(|thread| {
         let frame = thread.frames.last()?;
         if frame.ignored > 0 {
             return Some(None);
         }
-        let spot = frame.spot.clone()?;
-        thread.runs.with(&spot, |run| run.tree.hold(spot.index))?;
-        Some(Some(thread.share(spot)))
+        let block = frame.block.clone()?;
+        thread.runs.with(&block, |run| run.tree.hold(block.index))?;
+        Some(Some(thread.share(block)))
     });
-    spot.map(|spot| Place(Arc::new(Held(Location(spot)))))
+    block.map(|block| HandleBlock(Arc::new(RetainedBlock(ParentBlock(block)))))
 }
 
 /// The block of a future. Dropping it ends it as cancelled.
 #[derive(Debug)]
-pub(crate) struct Open(Location);
+pub(crate) struct FutureBlock(ParentBlock);
 
-pub(crate) fn open(kind: Kind, site: Site, labels: &KeptLabels) -> Option<Open> {
+pub(crate) fn open(kind: MarkKind, site: Site, labels: &KeptLabels) -> Option<FutureBlock> {
     thread::with(|thread| match thread.open(kind, site, CallPath::EMPTY, labels) {
-        Begun::Block(spot) => Some(Open(Location(Some(thread.share(spot))))),
-        Begun::PastLimits => Some(Open(Location(None))),
-        Begun::Nothing => None,
+        MarkOutcome::Block(block) => Some(FutureBlock(ParentBlock(Some(thread.share(block))))),
+        MarkOutcome::PastLimits => Some(FutureBlock(ParentBlock(None))),
+        MarkOutcome::Nothing => None,
     })
 }
 
-impl Open {
+impl FutureBlock {
     pub(crate) fn end(mut self, label: Option<&str>) {
         self.close(label);
     }
 
     fn close(&mut self, label: Option<&str>) {
-        let Some(spot) = self.0.0.take() else { return };
+        let Some(block) = self.0.0.take() else { return };
         let close = |runs: &mut Runs| {
-            runs.close(&spot, label);
+            runs.close(&block, label);
             runs.take_slow()
         };
         let slow = thread::with(|thread| Some(close(&mut thread.runs)));
         // A runtime may drop its tasks while the thread ends.
         if let Some(slow) = slow.unwrap_or_else(|| close(&mut Runs::default())) {
-            slow.into_iter().for_each(SlowFlow::commit);
+            for flow in slow {
+                SlowFlow::commit(flow);
+            }
         }
     }
 }
 
-impl Drop for Open {
+impl Drop for FutureBlock {
     #[inline]
     fn drop(&mut self) {
         if self.0.0.is_some() {
@@ -90,31 +98,33 @@ impl Drop for Open {
 
 /// Keeps the thread at a block, or outside any flow, until it is dropped on the same thread.
 #[derive(Debug)]
-pub(crate) struct Visit(Option<Ticket>);
+pub(crate) struct EnteredBlock(Option<FrameId>);
 
-impl Visit {
+impl EnteredBlock {
     #[inline]
-    pub(crate) fn to_block(open: Option<&Open>, call: &CallSite) -> Self {
+    pub(crate) fn of_future(open: Option<&FutureBlock>, call: &CallSite) -> Self {
         Self::new(open.map(|open| &open.0), call)
     }
 
     #[inline]
-    pub(crate) fn to_place(place: Option<&Place>, call: &CallSite) -> Self {
+    pub(crate) fn of_handle(place: Option<&HandleBlock>, call: &CallSite) -> Self {
         Self::new(place.map(|place| &place.0.0), call)
     }
 
-    fn new(location: Option<&Location>, call: &CallSite) -> Self {
+    fn new(location: Option<&ParentBlock>, call: &CallSite) -> Self {
         Self(thread::with(|thread| {
-            let ticket = thread.push(|| location.and_then(|it| it.0.clone()), call, true);
+            let frame_id = thread.push(|| location.and_then(|it| it.0.clone()), call, true);
             thread.frames.last_mut()?.ignored = location.is_some_and(|it| it.0.is_none()).into();
-            Some(ticket)
+            Some(frame_id)
         }))
     }
 }
 
-impl Drop for Visit {
+impl Drop for EnteredBlock {
     #[inline]
     fn drop(&mut self) {
-        self.0.into_iter().for_each(thread::end);
+        if let Some(frame_id) = self.0 {
+            thread::end(frame_id);
+        }
     }
 }

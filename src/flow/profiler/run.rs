@@ -10,7 +10,7 @@ use jfr_core::Start;
 use super::endless::Intake;
 use super::outbox::Outbox;
 use super::slow::SlowFlow;
-use super::tree::{Index, ROOT, Tree};
+use super::tree::{BlockTree, Index, ROOT};
 use crate::flow::{Labels, Site};
 
 /// How many shared runs a thread keeps for their memory.
@@ -18,21 +18,21 @@ const SPARE_RUNS: usize = 4;
 
 /// One run of a flow.
 #[derive(Debug, Default)]
-pub(super) struct Run {
-    pub(super) tree: Tree,
-    /// Until it has ended: its start, and the profiler's generation then.
+pub(super) struct FlowRun {
+    pub(super) tree: BlockTree,
+    /// The run's start, and the profiler's generation at that time. `None` once the run has ended.
     pub(super) began: Option<(Start, u32)>,
     pub(super) intake: Intake,
 }
 
 /// A run that several tasks may add to.
 #[derive(Debug, Default)]
-pub(super) struct SharedRun(Mutex<Run>);
+pub(super) struct SharedRun(Mutex<FlowRun>);
 
 impl SharedRun {
-    /// Unless it has ended.
+    /// Locks the run. Returns `None` if it has ended.
     #[inline]
-    pub(super) fn lock(&self) -> Option<MutexGuard<'_, Run>> {
+    pub(super) fn lock(&self) -> Option<MutexGuard<'_, FlowRun>> {
         Some(self.0.lock().unwrap_or_else(PoisonError::into_inner))
             .filter(|run| run.began.is_some())
     }
@@ -40,18 +40,18 @@ impl SharedRun {
 
 /// A block of a run.
 #[derive(Clone, Debug)]
-pub(super) struct Spot {
-    /// Without one, the run is the thread's own, and the spot stays in that thread's frames.
+pub(super) struct BlockRef {
+    /// `None` if the run is the thread's own. Such a reference must stay in that thread's frames.
     pub(super) shared: Option<Arc<SharedRun>>,
     pub(super) index: Index,
 }
 
 #[derive(Default)]
 pub(super) struct Runs {
-    own: Run,
+    own: FlowRun,
     spare: Vec<Arc<SharedRun>>,
     outbox: Outbox,
-    /// Committed once the thread is no longer borrowed, since that may panic or wait.
+    /// Slow runs, to be committed once the thread is no longer borrowed, since a commit may panic or wait.
     slow: Vec<SlowFlow>,
 }
 
@@ -62,14 +62,14 @@ impl Runs {
 
     /// Begins the thread's own run, in place of any other.
     #[inline]
-    pub(super) fn begin(&mut self, site: Site, labels: &dyn Labels) -> Spot {
+    pub(super) fn begin(&mut self, site: Site, labels: &dyn Labels) -> BlockRef {
         let generation = super::generation();
         self.own.tree.reset(site, labels);
         self.own.intake = Intake::default();
         let start = Start::now();
         self.own.tree.start(ROOT, start.ticks());
         self.own.began = Some((start, generation));
-        Spot { shared: None, index: ROOT }
+        BlockRef { shared: None, index: ROOT }
     }
 
     /// Moves the thread's own run behind a lock.
@@ -82,29 +82,35 @@ impl Runs {
         shared
     }
 
-    /// Acts on the run of a spot, unless that has ended.
+    /// Calls `action` with the run that a block belongs to, unless that run has ended.
     #[inline(always)]
-    pub(super) fn with<T>(&mut self, spot: &Spot, action: impl FnOnce(&mut Run) -> T) -> Option<T> {
-        with_run(&mut self.own, spot, action)
+    pub(super) fn with<T>(
+        &mut self,
+        block: &BlockRef,
+        action: impl FnOnce(&mut FlowRun) -> T,
+    ) -> Option<T> {
+        with_run(&mut self.own, block, action)
     }
 
     /// Ends a block, or a run.
     #[inline(always)]
-    pub(super) fn close(&mut self, spot: &Spot, label: Option<&str>) {
+    pub(super) fn close(&mut self, block: &BlockRef, label: Option<&str>) {
         let now = jfr_core::ticks();
         with_run(
             &mut self.own,
-            spot,
+            block,
             #[inline(always)]
             |run| {
-                label.inspect(|label| run.tree.label(spot.index, label));
-                run.tree.close(spot.index, now);
-                if spot.index == ROOT {
+                if let Some(label) = label {
+                    run.tree.label(block.index, &label);
+                }
+                run.tree.close(block.index, now);
+                if block.index == ROOT {
                     finish(run, now, &mut self.outbox, &mut self.slow);
                 }
             },
         );
-        if let Spot { shared: Some(shared), index: ROOT } = spot
+        if let BlockRef { shared: Some(shared), index: ROOT } = block
             && self.spare.len() < SPARE_RUNS
             && Arc::strong_count(shared) == 1
         {
@@ -119,8 +125,12 @@ impl Runs {
 }
 
 #[inline(always)]
-fn with_run<T>(own: &mut Run, spot: &Spot, action: impl FnOnce(&mut Run) -> T) -> Option<T> {
-    let mut locked = match &spot.shared {
+fn with_run<T>(
+    own: &mut FlowRun,
+    block: &BlockRef,
+    action: impl FnOnce(&mut FlowRun) -> T,
+) -> Option<T> {
+    let mut locked = match &block.shared {
         Some(shared) => Some(shared.lock()?),
         None => None,
     };
@@ -128,7 +138,7 @@ fn with_run<T>(own: &mut Run, spot: &Spot, action: impl FnOnce(&mut Run) -> T) -
 }
 
 #[inline(never)]
-fn finish(run: &mut Run, now: i64, outbox: &mut Outbox, slow: &mut Vec<SlowFlow>) {
+fn finish(run: &mut FlowRun, now: i64, outbox: &mut Outbox, slow: &mut Vec<SlowFlow>) {
     let Some((start, generation)) = run.began.take() else { return };
     outbox.add(&run.tree, generation, |variant, list| {
         if let Some(flow) = SlowFlow::of(start.until(now), variant, &run.tree, list) {

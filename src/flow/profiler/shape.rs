@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jfr_core::CallPath;
 
-use super::tree::{Listed, Tree};
+use super::tree::{BlockTree, ListedNode};
 use crate::flow::Site;
 
 /// What a block, or the flow itself, is known by.
@@ -16,16 +16,17 @@ pub(crate) struct Shape {
     pub(crate) end_labels: Vec<String>,
     /// 0 for the flow.
     pub(crate) depth: usize,
-    /// The same for this block of this flow, on every run of one build.
+    /// A hash that identifies this block of this flow in every process of one build.
     pub(crate) key: u64,
 }
 
 /// The positions in `list`, each before its children, which are in the order of their starts. Each
 /// comes with its depth.
-pub(super) fn in_tree_order(tree: &Tree, list: &[Listed]) -> Vec<(usize, usize)> {
+pub(super) fn in_tree_order(tree: &BlockTree, list: &[ListedNode]) -> Vec<(usize, usize)> {
     let mut children = vec![Vec::new(); list.len()];
-    (1..list.len())
-        .for_each(|position| children[usize::from(list[position].parent)].push(position));
+    for (position, listed) in list.iter().enumerate().skip(1) {
+        children[usize::from(listed.parent)].push(position);
+    }
     let (mut ordered, mut next) = (Vec::new(), vec![(0, 0)]);
     while let Some((position, depth)) = next.pop() {
         ordered.push((position, depth));
@@ -35,8 +36,8 @@ pub(super) fn in_tree_order(tree: &Tree, list: &[Listed]) -> Vec<(usize, usize)>
     ordered
 }
 
-/// Each with its lineage.
-pub(super) fn shapes_of(tree: &Tree, list: &[Listed]) -> Vec<(Shape, u64)> {
+/// The shapes of a finished tree in tree order, each with its lineage.
+pub(super) fn shapes_of(tree: &BlockTree, list: &[ListedNode]) -> Vec<(Shape, u64)> {
     let mut keys = vec![0; list.len()];
     let shape = |(position, depth): (usize, usize)| {
         let listed = &list[position];
@@ -47,7 +48,12 @@ pub(super) fn shapes_of(tree: &Tree, list: &[Listed]) -> Vec<(Shape, u64)> {
     in_tree_order(tree, list).into_iter().map(shape).collect()
 }
 
-pub(super) fn shape_of(tree: &Tree, listed: &Listed, depth: usize, parent_key: u64) -> Shape {
+pub(super) fn shape_of(
+    tree: &BlockTree,
+    listed: &ListedNode,
+    depth: usize,
+    parent_key: u64,
+) -> Shape {
     let node = &tree[listed.index];
     let [labels, end_labels]: [Vec<_>; 2] =
         [&node.labels, &node.end_labels].map(|labels| labels.iter().map(str::to_owned).collect());

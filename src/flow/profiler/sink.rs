@@ -7,8 +7,8 @@ use std::time::{Instant, SystemTime};
 use jfr_core::{Span, Start};
 
 use super::histogram::Histogram;
-use super::ledger::Period;
-use super::tree::Node;
+use super::ledger::SinkPeriod;
+use super::tree::BlockNode;
 use super::{Cause, KeptLabels, Variant};
 use crate::flow::{FlowStats, Overflow, Site, Snapshot};
 
@@ -36,17 +36,17 @@ pub(crate) struct Total {
 pub(crate) type Overflows = BTreeMap<(Site, Cause), u64>;
 
 #[derive(Debug)]
-pub(super) struct Sink {
-    /// It takes the runs that began in this generation or later.
+pub(super) struct FlowSink {
+    /// The sink counts the runs that began in this generation or later.
     pub(super) generation: u32,
     began: (Start, Instant, SystemTime),
     /// The periods that began with the sink, and with its present interval.
-    first_period: Period,
-    period: Period,
-    /// By slot. Boxed, so that a new flow does not move megabytes.
+    first_period: SinkPeriod,
+    period: SinkPeriod,
+    /// A histogram for each slot, that is for each block of each flow. They are boxed, so that a new flow does not move megabytes.
     #[expect(clippy::vec_box)]
     histograms: Vec<Box<Histogram>>,
-    /// By slot, and only for monitoring.
+    /// The totals of each slot. Only the sink for monitoring has them.
     pub(super) totals: Option<Vec<Total>>,
     overflows: Overflows,
     /// For the overflows that are about whole runs, the labels of the first such run.
@@ -55,20 +55,19 @@ pub(super) struct Sink {
     pub(super) all_overflows: Overflows,
 }
 
-impl Sink {
+impl FlowSink {
     pub(super) fn new(generation: u32, is_monitor: bool) -> Self {
-        let (histograms, overflows, all_overflows) = Default::default();
-        let period = Period::begin();
+        let period = SinkPeriod::begin();
         Self {
             generation,
             began: now(),
             first_period: period,
             period,
             labels: BTreeMap::new(),
-            histograms,
+            histograms: Vec::new(),
             totals: is_monitor.then(Vec::new),
-            overflows,
-            all_overflows,
+            overflows: Overflows::new(),
+            all_overflows: Overflows::new(),
         }
     }
 
@@ -77,10 +76,10 @@ impl Sink {
         let known = variants.partition_point(|variant| variant.first_slot < self.histograms.len());
         for shape in variants[known..].iter().flat_map(|variant| &variant.shapes) {
             self.histograms.push(Box::default());
-            let buckets = || (shape.depth == 0).then(Box::default);
-            self.totals
-                .iter_mut()
-                .for_each(|it| it.push(Total { buckets: buckets(), ..Total::default() }));
+            if let Some(totals) = &mut self.totals {
+                let buckets = (shape.depth == 0).then(Box::default);
+                totals.push(Total { buckets, ..Total::default() });
+            }
         }
     }
 
@@ -105,8 +104,8 @@ impl Sink {
     fn add_to_total(&mut self, slot: u32, count: u64, length: u64, own: u64) -> Option<&mut Total> {
         let total = self.totals.as_mut()?.get_mut(slot as usize)?;
         total.count += count;
-        (total.total, total.own) =
-            (total.total.saturating_add(length), total.own.saturating_add(own));
+        total.total = total.total.saturating_add(length);
+        total.own = total.own.saturating_add(own);
         Some(total)
     }
 
@@ -117,7 +116,12 @@ impl Sink {
 
     /// Notes a run that has not ended. If it was `named_in` an earlier period, the interval and the
     /// totals each count it only if they began after that.
-    pub(super) fn note_run(&mut self, root: &Node, cause: Cause, named_in: Option<Period>) {
+    pub(super) fn note_run(
+        &mut self,
+        root: &BlockNode,
+        cause: Cause,
+        named_in: Option<SinkPeriod>,
+    ) {
         let Some(site) = root.site else { return };
         if named_in < Some(self.period) {
             *self.overflows.entry((site, cause)).or_default() += 1;
@@ -128,7 +132,7 @@ impl Sink {
         }
     }
 
-    /// What it has so far, and that time on the recorder's clock.
+    /// The statistics so far, and the time that they cover on the recorder's clock.
     pub(super) fn snapshot(&self, variants: &[Arc<Variant>]) -> (Snapshot, Span) {
         let (start, instant, start_time) = self.began;
         let duration = instant.elapsed();
@@ -148,10 +152,12 @@ impl Sink {
 
     /// Begins the next interval.
     pub(super) fn restart(&mut self) {
-        self.histograms.iter_mut().for_each(|histogram| histogram.clear());
+        for histogram in &mut self.histograms {
+            histogram.clear();
+        }
         self.overflows.clear();
         self.labels.clear();
-        self.period = Period::begin();
+        self.period = SinkPeriod::begin();
         self.began = now();
     }
 }

@@ -7,7 +7,7 @@ use jfr_core::{CallSite, Context, Span};
 
 use super::Variant;
 use super::shape::in_tree_order;
-use super::tree::{Listed, Tree};
+use super::tree::{BlockTree, ListedNode};
 use crate::Event;
 use crate::flow::snapshot::text::{Brief, Heading};
 
@@ -15,7 +15,7 @@ use crate::flow::snapshot::text::{Brief, Heading};
 #[derive(Event)]
 #[jfr(name = "rust.SlowFlow", label = "Slow Flow", category("Rust Application", "Flows"))]
 #[jfr(threshold = "1 s", throttle = "100/s", stack_trace = false)]
-pub(super) struct SlowRun {
+pub(super) struct SlowFlowEvent {
     #[label("Flow")]
     flow: i64,
     #[label("Title")]
@@ -26,14 +26,19 @@ pub(super) struct SlowRun {
 }
 
 /// A slow run on its way into the recordings.
-pub(super) struct SlowFlow(SlowRun, Span);
+pub(super) struct SlowFlow(SlowFlowEvent, Span);
 
 impl SlowFlow {
-    /// If a recording wants a run that took this long.
+    /// Describes the run, if a recording wants runs that took this long.
     #[inline]
-    pub(super) fn of(span: Span, variant: &Variant, tree: &Tree, list: &[Listed]) -> Option<Self> {
-        let is_wanted =
-            SlowRun::__SLOT.is_recorded() && outside_capture(|| SlowRun::__SLOT.keeps(span));
+    pub(super) fn of(
+        span: Span,
+        variant: &Variant,
+        tree: &BlockTree,
+        list: &[ListedNode],
+    ) -> Option<Self> {
+        let is_wanted = SlowFlowEvent::__SLOT.is_recorded()
+            && outside_capture(|| SlowFlowEvent::__SLOT.keeps(span));
         is_wanted.then(|| Self(describe(variant, tree, list), span))
     }
 
@@ -42,7 +47,8 @@ impl SlowFlow {
     }
 }
 
-/// A test's capture would take every run, but only while other tests record and profile.
+/// Runs `action` outside any test's capture. A capture ignores thresholds, so it would otherwise get
+/// every run as a slow one whenever another test records and profiles.
 #[inline]
 fn outside_capture<T>(action: impl FnOnce() -> T) -> T {
     let context = Context::current();
@@ -53,10 +59,11 @@ fn outside_capture<T>(action: impl FnOnce() -> T) -> T {
 }
 
 #[cold]
-fn describe(variant: &Variant, tree: &Tree, list: &[Listed]) -> SlowRun {
+fn describe(variant: &Variant, tree: &BlockTree, list: &[ListedNode]) -> SlowFlowEvent {
     let mut blocks = String::new();
     for (position, depth) in in_tree_order(tree, list) {
-        let (index, scale) = (list[position].index, jfr_core::nanos_per_tick());
+        let index = list[position].index;
+        let scale = jfr_core::nanos_per_tick();
         let folded = tree[index].folded.as_ref().map_or((0, 0), |it| (it.count, it.total));
         let (count, total) =
             tree.samples_of(index, scale).fold(folded, |(n, sum), it| (n + 1, sum + it.0));
@@ -67,5 +74,5 @@ fn describe(variant: &Variant, tree: &Tree, list: &[Listed]) -> SlowRun {
         _ = writeln!(blocks, "{indent}{}: {time}{repeats}", Heading(&labels, &end_labels));
     }
     blocks.pop();
-    SlowRun { flow: variant.number.cast_signed(), title: variant.title.clone(), blocks }
+    SlowFlowEvent { flow: variant.number.cast_signed(), title: variant.title.clone(), blocks }
 }

@@ -8,49 +8,52 @@ use std::thread;
 
 use jfr_core::{Anchor, CallPath, CallSite};
 
-use super::run::{Run, Runs, SharedRun, Spot};
+use super::run::{BlockRef, FlowRun, Runs, SharedRun};
 use super::slow::SlowFlow;
-use super::tree::{ROOT, Tree};
+use super::tree::{BlockTree, ROOT};
 use super::{Cause, KeptLabels, USES_STACKS, ledger};
-use crate::flow::{Kind, Labels, Site};
+use crate::flow::{Labels, MarkKind, Site};
 
 thread_local! {
-    static THREAD: RefCell<Thread> = RefCell::default();
+    static THREAD: RefCell<ThreadBlocks> = RefCell::default();
 }
 
-/// Names a frame, or with its lowest bit a block past the limits that was begun under that frame.
+/// Identifies a frame by an even number. That number plus one identifies any block that began under
+/// the frame and is ignored, because it is past the limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Ticket(NonZeroU64);
+pub(crate) struct FrameId(NonZeroU64);
 
-pub(super) struct Frame {
-    /// Without one, it hides the frames under it.
-    pub(super) spot: Option<Spot>,
-    ticket: Ticket,
+/// One entry of a thread's stack of open blocks.
+pub(super) struct BlockFrame {
+    /// The block. A frame without a block hides the frames under it.
+    pub(super) block: Option<BlockRef>,
+    frame_id: FrameId,
     anchor: Anchor,
-    /// Whether it stands for a poll or a handle, and so ends no block.
-    is_visit: bool,
+    /// Whether the frame only enters a block for a poll or a handle. Its end does not end the block.
+    is_entered: bool,
     was_panicking: bool,
-    /// How many blocks past the limits are open above it. All marks in them are ignored.
+    /// How many blocks past the limits are open above this frame. All marks in them are ignored.
     pub(super) ignored: u32,
 }
 
 #[derive(Default)]
-pub(super) struct Thread {
-    pub(super) frames: Vec<Frame>,
-    tickets: u64,
+pub(super) struct ThreadBlocks {
+    pub(super) frames: Vec<BlockFrame>,
+    last_frame_id: u64,
     pub(super) runs: Runs,
 }
 
 /// What has come of a mark.
-pub(super) enum Begun {
-    Block(Spot),
+pub(super) enum MarkOutcome {
+    Block(BlockRef),
     PastLimits,
     Nothing,
 }
 
-/// Gives `None` while the thread ends, or is inside a mark already.
+/// Runs `action` on this thread's open blocks. Returns `None` without running it while the thread
+/// ends, or if this is a nested call.
 #[inline(always)]
-pub(super) fn with<T>(action: impl FnOnce(&mut Thread) -> Option<T>) -> Option<T> {
+pub(super) fn with<T>(action: impl FnOnce(&mut ThreadBlocks) -> Option<T>) -> Option<T> {
     THREAD.try_with(|thread| action(&mut *thread.try_borrow_mut().ok()?)).ok()?
 }
 
@@ -67,53 +70,54 @@ pub(crate) fn admit(site: Site, labels: &dyn Labels, call: Option<&CallSite>) ->
             thread.abandon_leaked(site, labels, call.anchor());
         }
         let parent = thread.frames.last()?;
-        match &parent.spot {
-            Some(spot) => thread.runs.with(spot, |run| run.takes_flow(parent.ignored)),
+        match &parent.block {
+            Some(block) => thread.runs.with(block, |run| run.takes_flow(parent.ignored)),
             None => Some(parent.ignored > 0),
         }
     });
     is_inner.unwrap_or(false)
 }
 
+/// Begins a guard's flow or block. Returns the id to pass to [`end`], unless nothing was begun.
 #[inline(never)]
 pub(crate) fn begin(
-    kind: Kind,
+    kind: MarkKind,
     site: Site,
     labels: &dyn Labels,
     call: &CallSite,
-) -> Option<Ticket> {
+) -> Option<FrameId> {
     // An allocator's mark must not wait for a lock that its own thread holds.
     if jfr_core::inside_recorder() {
         return None;
     }
     with(|thread| {
-        let has_path = kind == Kind::Block && USES_STACKS.load(Relaxed);
-        let parent = thread.frames.last().filter(|it| has_path && it.spot.is_some());
+        let has_path = kind == MarkKind::Block && USES_STACKS.load(Relaxed);
+        let parent = thread.frames.last().filter(|it| has_path && it.block.is_some());
         let path = parent.map_or(CallPath::EMPTY, |parent| CallPath::between(call, parent.anchor));
         match thread.open(kind, site, path, labels) {
-            Begun::Block(Spot { shared, index }) => {
-                Some(thread.push(|| Some(Spot { shared, index }), call, false))
+            MarkOutcome::Block(BlockRef { shared, index }) => {
+                Some(thread.push(|| Some(BlockRef { shared, index }), call, false))
             }
-            Begun::PastLimits => {
+            MarkOutcome::PastLimits => {
                 let parent = thread.frames.last_mut()?;
                 parent.ignored = parent.ignored.saturating_add(1);
-                Some(Ticket(parent.ticket.0 | 1))
+                Some(FrameId(parent.frame_id.0 | 1))
             }
-            Begun::Nothing => None,
+            MarkOutcome::Nothing => None,
         }
     })
 }
 
-/// Ends a guard's block, or a visit, and the guards that are still open inside it.
+/// Ends a frame, and the guards that are still open inside it.
 #[inline(never)]
-pub(crate) fn end(ticket: Ticket) {
+pub(crate) fn end(frame_id: FrameId) {
     let slow = with(|thread| {
-        let position = thread.frames.iter().rposition(|it| it.ticket.0 | 1 == ticket.0 | 1)?;
-        if thread.frames[position].ticket != ticket {
+        let position = thread.frames.iter().rposition(|it| it.frame_id.0 | 1 == frame_id.0 | 1)?;
+        if thread.frames[position].frame_id != frame_id {
             thread.frames[position].ignored = thread.frames[position].ignored.saturating_sub(1);
             return None;
         }
-        let inside = thread.frames[position + 1..].iter().take_while(|it| !it.is_visit).count();
+        let inside = thread.frames[position + 1..].iter().take_while(|it| !it.is_entered).count();
         if inside > 0 {
             thread.end_inside(position, inside);
         }
@@ -121,27 +125,29 @@ pub(crate) fn end(ticket: Ticket) {
         thread.runs.take_slow()
     });
     if let Some(slow) = slow {
-        slow.into_iter().for_each(SlowFlow::commit);
+        for flow in slow {
+            SlowFlow::commit(flow);
+        }
     }
 }
 
 /// Gives end labels to a guard's block, or to the innermost.
-pub(crate) fn label(ticket: Option<Ticket>, labels: &dyn Labels) {
+pub(crate) fn label(frame_id: Option<FrameId>, labels: &dyn Labels) {
     with(|thread| {
-        let frame = match ticket {
-            Some(ticket) => thread.frames.iter().rfind(|frame| frame.ticket == ticket)?,
+        let frame = match frame_id {
+            Some(frame_id) => thread.frames.iter().rfind(|frame| frame.frame_id == frame_id)?,
             None => thread.frames.last().filter(|frame| frame.ignored == 0)?,
         };
-        let spot = frame.spot.as_ref()?;
-        thread.runs.with(spot, |run| run.tree.label(spot.index, labels))
+        let block = frame.block.as_ref()?;
+        thread.runs.with(block, |run| run.tree.label(block.index, labels))
     });
 }
 
-impl Frame {
-    /// Gives up the run that this frame began, if that is open and `is_leaked`.
-    fn abandon(&self, runs: &mut Runs, is_leaked: impl FnOnce(&Tree) -> bool) -> Option<()> {
-        let spot = self.spot.as_ref().filter(|spot| spot.index == ROOT && !self.is_visit)?;
-        runs.with(spot, |run| {
+impl BlockFrame {
+    /// Gives up the run that this frame began, if that run is open and `is_leaked` says so.
+    fn abandon(&self, runs: &mut Runs, is_leaked: impl FnOnce(&BlockTree) -> bool) -> Option<()> {
+        let block = self.block.as_ref().filter(|block| block.index == ROOT && !self.is_entered)?;
+        runs.with(block, |run| {
             let (_, generation) = run.began.take_if(|_| is_leaked(&run.tree))?;
             ledger::note_leak(&run.tree[ROOT], generation);
             Some(())
@@ -149,84 +155,97 @@ impl Frame {
     }
 }
 
-impl Drop for Thread {
+impl Drop for ThreadBlocks {
     fn drop(&mut self) {
-        self.frames.iter().for_each(|frame| _ = frame.abandon(&mut self.runs, |_| true));
+        for frame in &self.frames {
+            frame.abandon(&mut self.runs, |_| true);
+        }
     }
 }
 
-impl Thread {
+impl ThreadBlocks {
     /// Begins a block under the innermost frame, or a run.
     #[inline(always)]
     pub(super) fn open(
         &mut self,
-        kind: Kind,
+        kind: MarkKind,
         site: Site,
         path: CallPath,
         labels: &dyn Labels,
-    ) -> Begun {
-        if kind == Kind::Flow {
+    ) -> MarkOutcome {
+        if kind == MarkKind::Flow {
             if self.runs.has_own() {
-                // That run is endless or hidden under a visit, and makes room.
+                // The thread's own run is endless, or hidden by a poll or a handle. It moves behind
+                // a lock, so that the new run can be the thread's own.
                 self.share_own();
             }
-            return Begun::Block(self.runs.begin(site, labels));
+            return MarkOutcome::Block(self.runs.begin(site, labels));
         }
-        let Some(parent) = self.frames.last() else { return Begun::Nothing };
+        let Some(parent) = self.frames.last() else { return MarkOutcome::Nothing };
         if parent.ignored > 0 {
-            return Begun::PastLimits;
+            return MarkOutcome::PastLimits;
         }
-        let Some(parent) = &parent.spot else { return Begun::Nothing };
-        let opened = self.runs.with(parent, |Run { tree, .. }| {
+        let Some(parent) = &parent.block else { return MarkOutcome::Nothing };
+        let opened = self.runs.with(parent, |FlowRun { tree, .. }| {
             let index = tree.open(parent.index, site, path, labels)?;
             tree.start(index, jfr_core::ticks());
             Some(index)
         });
         match opened {
-            Some(Some(index)) => Begun::Block(Spot { shared: parent.shared.clone(), index }),
-            Some(None) => Begun::PastLimits,
-            None => Begun::Nothing,
+            Some(Some(index)) => {
+                MarkOutcome::Block(BlockRef { shared: parent.shared.clone(), index })
+            }
+            Some(None) => MarkOutcome::PastLimits,
+            None => MarkOutcome::Nothing,
         }
     }
 
-    /// The same spot, in a form that may leave the thread.
+    /// Makes the reference usable on other threads, by moving its run behind a lock if need be.
     #[inline]
-    pub(super) fn share(&mut self, mut spot: Spot) -> Spot {
-        spot.shared.get_or_insert_with(|| self.share_own());
-        spot
+    pub(super) fn share(&mut self, mut block: BlockRef) -> BlockRef {
+        block.shared.get_or_insert_with(|| self.share_own());
+        block
     }
 
     fn share_own(&mut self) -> Arc<SharedRun> {
         let shared = self.runs.share_own();
-        for spot in self.frames.iter_mut().filter_map(|frame| frame.spot.as_mut()) {
-            spot.shared.get_or_insert_with(|| shared.clone());
+        for block in self.frames.iter_mut().filter_map(|frame| frame.block.as_mut()) {
+            block.shared.get_or_insert_with(|| shared.clone());
         }
         shared
     }
 
-    /// Builds the frame, with its spot, in its place: a copy of fields that have just been stored
-    /// would stall for a tenth of a block's time.
+    /// Pushes a frame. It is built in place, since copying fields that have just been stored
+    /// would stall the CPU for a tenth of a block's time.
     #[inline(always)]
     pub(super) fn push(
         &mut self,
-        spot: impl FnOnce() -> Option<Spot>,
+        block: impl FnOnce() -> Option<BlockRef>,
         call: &CallSite,
-        is_visit: bool,
-    ) -> Ticket {
-        self.tickets += 2;
-        let ticket = Ticket(NonZeroU64::MIN.saturating_add(self.tickets - 1));
-        let (anchor, was_panicking) = (call.anchor(), thread::panicking());
-        let frame = || Frame { spot: spot(), ticket, anchor, is_visit, was_panicking, ignored: 0 };
+        is_entered: bool,
+    ) -> FrameId {
+        self.last_frame_id += 2;
+        let frame_id = FrameId(NonZeroU64::MIN.saturating_add(self.last_frame_id - 1));
+        let anchor = call.anchor();
+        let was_panicking = thread::panicking();
+        let frame = || BlockFrame {
+            block: block(),
+            frame_id,
+            anchor,
+            is_entered,
+            was_panicking,
+            ignored: 0,
+        };
         self.frames.extend(std::iter::once_with(frame));
-        ticket
+        frame_id
     }
 
     #[inline(always)]
     fn end_frame(&mut self, position: usize) {
         let frame = &self.frames[position];
-        if let Some(spot) = frame.spot.as_ref().filter(|_| !frame.is_visit) {
+        if let Some(block) = frame.block.as_ref().filter(|_| !frame.is_entered) {
             let has_panicked = thread::panicking() && !frame.was_panicking;
-            self.runs.close(spot, has_panicked.then_some("panic"));
+            self.runs.close(block, has_panicked.then_some("panic"));
         }
         // Unlike `remove`, this moves nothing when the frame is the last.
         if position + 1 == self.frames.len() {
@@ -239,28 +258,37 @@ impl Thread {
     /// Ends the `count` guards above a frame, and blames the outermost for staying open.
     #[cold]
     fn end_inside(&mut self, position: usize, count: usize) {
-        if let Some(spot) = &self.frames[position + 1].spot {
-            self.runs.with(spot, |Run { tree, .. }| {
-                tree[spot.index].site.inspect(|site| tree.blame(site, Cause::Order))
+        if let Some(block) = &self.frames[position + 1].block {
+            self.runs.with(block, |FlowRun { tree, .. }| {
+                if let Some(site) = tree[block.index].site {
+                    tree.blame(site, Cause::Order);
+                }
             });
         }
-        (position + 1..=position + count).rev().for_each(|position| self.end_frame(position));
+        for inner in (position + 1..=position + count).rev() {
+            self.end_frame(inner);
+        }
     }
 
     /// Gives up the innermost run if the same flow begins again at the same depth of the stack. That
     /// is no recursion, so its guard has been leaked, and such runs would pile up on the thread.
     #[inline]
     fn abandon_leaked(&mut self, site: Site, labels: &dyn Labels, anchor: Anchor) {
-        let is_root = |frame: &Frame| frame.spot.as_ref().is_some_and(|spot| spot.index == ROOT);
-        let Some(position) = self.frames.iter().rposition(|it| it.is_visit || is_root(it)) else {
+        let is_root =
+            |frame: &BlockFrame| frame.block.as_ref().is_some_and(|block| block.index == ROOT);
+        let Some(position) = self.frames.iter().rposition(|it| it.is_entered || is_root(it)) else {
             return;
         };
-        let is_same_flow = |tree: &Tree| {
+        let is_same_flow = |tree: &BlockTree| {
             tree[ROOT].site == Some(site)
                 && tree[ROOT].labels.bytes() == KeptLabels::new(labels).bytes()
         };
         let frame = &self.frames[position];
-        if frame.anchor == anchor && frame.abandon(&mut self.runs, is_same_flow).is_some() {
+        if frame.anchor != anchor {
+            return;
+        }
+        let abandoned = frame.abandon(&mut self.runs, is_same_flow);
+        if abandoned.is_some() {
             self.frames.truncate(position);
         }
     }

@@ -32,85 +32,95 @@ pub(super) type Index = u16;
 const HASHER: HighQuality = HighQuality;
 
 #[derive(Debug, Default)]
-pub(super) struct Node {
+pub(super) struct BlockNode {
     pub(super) site: Option<Site>,
     pub(super) path: CallPath,
     pub(super) labels: KeptLabels,
     pub(super) end_labels: KeptLabels,
-    /// Kept from run to run, in which a node mostly has the same site.
+    /// The hash of `site`. It is kept between runs, since a node mostly gets the same site again.
     site_hash: u64,
     start: i64,
-    /// How many blocks began before the first that it stands for. A coarse clock could not tell.
+    /// How many blocks began before the first block of this node. This orders siblings, which a
+    /// coarse clock could not do.
     pub(super) order: u64,
-    /// Holds the durations that are no longer in the list.
+    /// The durations that have been moved out of the tree's list of samples.
     pub(super) folded: Option<Box<Histogram>>,
     links: Links,
 }
 
 #[derive(Debug, Default)]
 struct Links {
-    state: State,
+    state: NodeState,
     parent: Index,
     depth: u8,
-    /// The open children, handles and merged nodes that refer to it.
+    /// The open children, handles and merged nodes that refer to this node.
     holders: u32,
+    /// A hash of the site, the call path and the labels. Siblings with equal hashes merge.
     identity: u64,
-    /// Its children that have ended form a trie on their identities, which begins here.
+    /// The root of a trie of the children that have ended, keyed by their identities.
     children: Index,
+    /// This node's branches in its parent's trie. They lead to its siblings.
     branches: [Index; 4],
-    /// The ends of its list of durations, as positions counted from 1.
+    /// The first and the last sample of this node, as positions counted from 1.
     samples: (u16, u16),
     open_children: u32,
-    /// The time in which any child was open, less the start of that if one is now.
+    /// The ticks during which any child was open. While a child is open, the time at which that
+    /// stretch began has been subtracted, and its end is yet to be added.
     covered: i64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum State {
+enum NodeState {
     #[default]
     Open,
     Ended,
     Merged(Index),
 }
 
-/// A duration in ticks, the part of it that no child covered, and the next of its node.
+/// One duration of a node, in ticks.
 #[derive(Clone, Copy, Debug)]
-struct Sample(i64, i64, u16);
+struct TickSample {
+    length: i64,
+    /// The part of `length` in which no child was open.
+    own: i64,
+    /// The position of the node's next sample, counted from 1, or 0 if this is the last.
+    next: u16,
+}
 
 /// A node of the finished tree.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Listed {
+pub(super) struct ListedNode {
     pub(super) index: Index,
     /// Its parent's position in the list.
     pub(super) parent: u16,
-    /// Stands for it and all its ancestors.
+    /// A hash of the identities of this node and all its ancestors.
     pub(super) lineage: u64,
 }
 
-/// It is used again, and keeps its memory.
+/// The blocks of one run. A tree is reused for later runs, and keeps its memory.
 #[derive(Debug, Default)]
-pub(super) struct Tree {
-    nodes: Vec<Node>,
+pub(super) struct BlockTree {
+    nodes: Vec<BlockNode>,
     used: usize,
     begun: u64,
     free: Vec<Index>,
-    samples: Vec<Sample>,
+    samples: Vec<TickSample>,
     /// Whether some durations of this run have been moved from `samples` into histograms.
     has_folded: bool,
-    /// The first block that found no room or, without one, that its parent had to end.
+    /// The first block that was past a limit. If there is none, the first that its parent had to end.
     pub(super) overflow: Option<(Site, Cause)>,
 }
 
-impl std::ops::Index<Index> for Tree {
-    type Output = Node;
+impl std::ops::Index<Index> for BlockTree {
+    type Output = BlockNode;
 
     #[inline]
-    fn index(&self, index: Index) -> &Node {
+    fn index(&self, index: Index) -> &BlockNode {
         &self.nodes[usize::from(index)]
     }
 }
 
-impl Tree {
+impl BlockTree {
     /// Begins a run.
     pub(super) fn reset(&mut self, site: Site, labels: &dyn Labels) {
         self.used = 0;
@@ -136,7 +146,9 @@ impl Tree {
             return None;
         }
         let index = self.add_node(site, path, labels);
-        (self.links(index).parent, self.links(index).depth) = (parent, depth);
+        let links = self.links(index);
+        links.parent = parent;
+        links.depth = depth;
         self.hold(parent);
         Some(index)
     }
@@ -154,18 +166,23 @@ impl Tree {
         let index = self.free.pop().unwrap_or_else(|| {
             self.used += 1;
             if self.used > self.nodes.len() {
-                self.nodes.push(Node::default());
+                self.nodes.push(BlockNode::default());
             }
             (self.used - 1) as Index
         });
         let node = &mut self.nodes[usize::from(index)];
         if !node.site.is_some_and(|last| std::ptr::eq(last, site)) {
-            // Not of its address, of which one site may have two.
-            (node.site, node.site_hash) = (Some(site), HASHER.hash_one(site));
+            node.site = Some(site);
+            // The hash is of the location and not of its address, since a site may have two addresses.
+            node.site_hash = HASHER.hash_one(site);
         }
-        (node.path, node.links) = (path, Links::default());
-        (node.order, self.begun) = (self.begun, self.begun + 1);
-        node.folded.iter_mut().for_each(|folded| folded.clear());
+        node.path = path;
+        node.links = Links::default();
+        node.order = self.begun;
+        self.begun += 1;
+        if let Some(folded) = &mut node.folded {
+            folded.clear();
+        }
         node.end_labels.clear();
         node.labels.replace(labels);
         index
@@ -182,7 +199,7 @@ impl Tree {
     }
 
     pub(super) fn label(&mut self, index: Index, labels: &dyn Labels) {
-        if self[index].links.state == State::Open {
+        if self[index].links.state == NodeState::Open {
             self.nodes[usize::from(index)].end_labels.add_new(labels);
         }
     }
@@ -193,11 +210,11 @@ impl Tree {
         if self.samples.len() == MOST_SAMPLES {
             self.fold();
         }
-        let Node { site_hash, path, labels, end_labels, start, links, .. } =
+        let BlockNode { site_hash, path, labels, end_labels, start, links, .. } =
             &mut self.nodes[usize::from(index)];
         let length = (now - *start).max(0);
         let covered = links.covered + if links.open_children > 0 { now } else { 0 };
-        self.samples.push(Sample(length, (length - covered).clamp(0, length), 0));
+        self.samples.push(TickSample { length, own: (length - covered).clamp(0, length), next: 0 });
         links.samples = (self.samples.len() as u16, self.samples.len() as u16);
         let mut hasher = HASHER.build_hasher();
         hasher.write(labels.bytes());
@@ -206,7 +223,7 @@ impl Tree {
         }
         (site_hash, path).hash(&mut hasher);
         links.identity = hasher.finish();
-        links.state = State::Ended;
+        links.state = NodeState::Ended;
         if index != ROOT {
             let held = links.parent;
             let parent = self.links(held);
@@ -214,7 +231,7 @@ impl Tree {
             parent.covered += if parent.open_children == 0 { now } else { 0 };
             // A block in another task may end after its parent has been merged.
             let mut heir = held;
-            while let State::Merged(next) = self[heir].links.state {
+            while let NodeState::Merged(next) = self[heir].links.state {
                 heir = next;
             }
             self.attach(heir, index);
@@ -222,6 +239,7 @@ impl Tree {
         }
     }
 
+    /// Adds an ended block to its parent's children, or merges it with the equal child.
     #[inline]
     fn attach(&mut self, parent: Index, index: Index) {
         let identity = self[index].links.identity;
@@ -237,7 +255,8 @@ impl Tree {
                 *branch = index;
                 return;
             }
-            (at, bits) = (*branch, bits >> 2);
+            at = *branch;
+            bits >>= 2;
         }
         self.merge(index, at);
     }
@@ -254,13 +273,14 @@ impl Tree {
             (_, (0, _)) => {}
             ((0, _), list) => heir.links.samples = list,
             ((first, last), (next, end)) => {
-                self.samples[usize::from(last - 1)].2 = next;
+                self.samples[usize::from(last - 1)].next = next;
                 heir.links.samples = (first, end);
             }
         }
         let children = std::mem::take(&mut old.links.children);
         if old.links.holders > 0 {
-            (old.links.state, heir.links.holders) = (State::Merged(to), heir.links.holders + 1);
+            old.links.state = NodeState::Merged(to);
+            heir.links.holders += 1;
         } else {
             self.free.push(from);
         }
@@ -272,7 +292,9 @@ impl Tree {
         if trie != NONE {
             let branches = std::mem::take(&mut self.links(trie).branches);
             self.attach(parent, trie);
-            branches.into_iter().for_each(|branch| self.adopt(parent, branch));
+            for branch in branches {
+                self.adopt(parent, branch);
+            }
         }
     }
 
@@ -287,12 +309,13 @@ impl Tree {
         loop {
             let links = self.links(index);
             links.holders -= 1;
-            let (0, State::Merged(heir)) = (links.holders, links.state) else { return };
+            let (0, NodeState::Merged(heir)) = (links.holders, links.state) else { return };
             self.free.push(index);
             index = heir;
         }
     }
 
+    /// Moves all samples into the histograms of their nodes.
     #[cold]
     fn fold(&mut self) {
         self.has_folded = true;
@@ -300,9 +323,11 @@ impl Tree {
         for index in 0..self.used as Index {
             if self[index].links.samples.0 != 0 {
                 let mut folded = self.nodes[usize::from(index)].folded.take().unwrap_or_default();
-                self.samples_of(index, scale).for_each(|(length, own)| folded.add(length, own));
-                (self.nodes[usize::from(index)].folded, self.links(index).samples) =
-                    (Some(folded), (0, 0));
+                for (length, own) in self.samples_of(index, scale) {
+                    folded.add(length, own);
+                }
+                self.nodes[usize::from(index)].folded = Some(folded);
+                self.links(index).samples = (0, 0);
             }
         }
         self.samples.clear();
@@ -313,8 +338,8 @@ impl Tree {
     pub(super) fn samples_of(&self, index: Index, scale: f64) -> impl Iterator<Item = (u64, u64)> {
         let at = |position: u16| self.samples.get(usize::from(position).wrapping_sub(1));
         let nanos = move |ticks: i64| (ticks as f64 * scale) as i64 as u64;
-        let samples = std::iter::successors(at(self[index].links.samples.0), move |it| at(it.2));
-        samples.map(move |&Sample(length, own, _)| (nanos(length), nanos(own)))
+        let samples = std::iter::successors(at(self[index].links.samples.0), move |it| at(it.next));
+        samples.map(move |&TickSample { length, own, .. }| (nanos(length), nanos(own)))
     }
 
     /// How many durations there are, or `None` if some are folded.
@@ -326,17 +351,17 @@ impl Tree {
     /// Lists the nodes of a run that has ended, parents first. Returns a hash of the tree, in which
     /// the order of children plays no part.
     #[inline]
-    pub(super) fn list(&self, list: &mut Vec<Listed>) -> u64 {
+    pub(super) fn list(&self, list: &mut Vec<ListedNode>) -> u64 {
         list.clear();
-        list.push(Listed { index: ROOT, parent: 0, lineage: self[ROOT].links.identity });
+        list.push(ListedNode { index: ROOT, parent: 0, lineage: self[ROOT].links.identity });
         let (mut position, mut sum, seeded) = (0, 0u64, HASHER.build_hasher());
-        while let Some(&Listed { index, parent, lineage }) = list.get(position) {
+        while let Some(&ListedNode { index, parent, lineage }) = list.get(position) {
             let mut add = |index: Index, parent: u16| {
                 if index != NONE {
                     let mut hasher = seeded.clone();
                     hasher.write_u64(list[usize::from(parent)].lineage);
                     hasher.write_u64(self[index].links.identity);
-                    list.push(Listed { index, parent, lineage: hasher.finish() });
+                    list.push(ListedNode { index, parent, lineage: hasher.finish() });
                 }
             };
             add(self[index].links.children, position as u16);
@@ -351,7 +376,7 @@ impl Tree {
         sum
     }
 
-    /// Stands for the flow's site and begin labels.
+    /// A hash of the flow's site and begin labels.
     pub(super) fn family(&self) -> u64 {
         HASHER.hash_one((self[ROOT].site, self[ROOT].labels.bytes()))
     }

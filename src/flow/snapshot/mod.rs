@@ -169,7 +169,7 @@ pub struct BlockStats {
 }
 
 impl BlockStats {
-    /// Takes the next, if it is at this depth, with all that is inside it.
+    /// Takes the next block from `all`, with its descendants, if that block is at this depth.
     fn take(
         all: &mut Peekable<impl Iterator<Item = (Arc<Shape>, Times)>>,
         depth: usize,

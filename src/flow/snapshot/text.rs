@@ -29,7 +29,7 @@ impl Display for FlowStats {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (times, heading) = (self.times(), Heading(&[self.title()], self.end_labels()));
         writeln!(f, "Flow {}: {heading}{}", self.number(), place(&self.root))?;
-        writeln!(f, "  {:.1} a second, {}", self.throughput, Figures(times))?;
+        writeln!(f, "  {:.1} a second, {}", self.throughput, TimesLine(times))?;
         self.blocks().iter().try_for_each(|block| write_block(f, block, 1, times.total()))
     }
 }
@@ -47,7 +47,7 @@ fn write_block(
     if !calls.is_empty() {
         writeln!(f, "            {indent}via {}", Escaped(&calls.join(" > ")))?;
     }
-    writeln!(f, "            {indent}{}", Figures(&block.times))?;
+    writeln!(f, "            {indent}{}", TimesLine(&block.times))?;
     block.blocks.iter().try_for_each(|child| write_block(f, child, depth + 1, whole))
 }
 
@@ -69,9 +69,9 @@ impl<A: AsRef<str>, B: AsRef<str>> Display for Heading<'_, A, B> {
     }
 }
 
-struct Figures<'a>(&'a Times);
+struct TimesLine<'a>(&'a Times);
 
-impl Display for Figures<'_> {
+impl Display for TimesLine<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let times = self.0;
         write!(f, "count {}", times.count())?;

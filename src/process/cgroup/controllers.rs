@@ -5,16 +5,16 @@
 
 use std::time::Duration;
 
-use super::Group;
+use super::ControlGroup;
 use super::Version::{V1, V2};
 use crate::process::procfs::number;
 
 const SHARES_PER_CPU: u64 = 1024;
 
-pub(crate) struct Memory(Group);
+pub(crate) struct MemoryController(ControlGroup);
 
-impl Memory {
-    pub(crate) fn limiting(own: Group) -> Self {
+impl MemoryController {
+    pub(crate) fn limiting(own: ControlGroup) -> Self {
         Self(own.with_least(|group| Self(group.clone()).limit()))
     }
 
@@ -56,10 +56,10 @@ impl Memory {
     }
 }
 
-pub(crate) struct Cpu(Group);
+pub(crate) struct Cpu(ControlGroup);
 
 impl Cpu {
-    pub(crate) fn limiting(own: Group) -> Self {
+    pub(crate) fn limiting(own: ControlGroup) -> Self {
         Self(own.with_least(|group| {
             let cpu = Self(group.clone());
             Some((cpu.quota()?.div_duration_f64(cpu.slice()?) * 1e6) as u64)
@@ -107,10 +107,10 @@ fn shares_of_weight(weight: u64) -> Option<u64> {
 }
 
 /// The accounting of CPU time, which in version 1 is a controller of its own.
-pub(crate) struct Usage(Group);
+pub(crate) struct Usage(ControlGroup);
 
 impl Usage {
-    pub(crate) fn new(own: Group) -> Self {
+    pub(crate) fn new(own: ControlGroup) -> Self {
         Self(Cpu::limiting(own).0)
     }
 

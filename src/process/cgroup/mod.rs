@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use jfr_core::SetOnce;
 
-pub(super) use self::controllers::{Cpu, Memory, Usage};
+pub(super) use self::controllers::{Cpu, MemoryController, Usage};
 use self::mounts::Mounts;
 use super::procfs;
 
@@ -20,7 +20,7 @@ pub(super) enum Version {
 }
 
 impl Version {
-    /// As the JDK spells it.
+    /// The version's name, as the JDK spells it.
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::V1 => "cgroupv1",
@@ -31,15 +31,15 @@ impl Version {
 
 /// One control group.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Group {
+pub(super) struct ControlGroup {
     version: Version,
     folder: PathBuf,
-    /// How many groups above it can be seen.
+    /// How many of its ancestors are visible to this process.
     depth: usize,
 }
 
 /// The group that this process is in now, for a controller as version 1 names it.
-pub(super) fn of(controller: &str) -> Option<Group> {
+pub(super) fn of(controller: &str) -> Option<ControlGroup> {
     static MOUNTS: SetOnce<Mounts> = SetOnce::new();
     let membership = procfs::read("/proc/self/cgroup")?;
     // A host can have thousands of mounts, so they are read once.
@@ -50,7 +50,7 @@ pub(super) fn of(controller: &str) -> Option<Group> {
     MOUNTS.get()?.find(&membership, controller)
 }
 
-impl Group {
+impl ControlGroup {
     pub(super) fn version(&self) -> Version {
         self.version
     }

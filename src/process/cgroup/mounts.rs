@@ -2,14 +2,14 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{Group, Version};
+use super::{ControlGroup, Version};
 
 /// The mounted hierarchies of control groups.
 pub(super) struct Mounts(Vec<Mount>);
 
 struct Mount {
     version: Version,
-    /// In version 1 they include the controllers.
+    /// The mount options. In version 1 they include the controllers.
     options: String,
     /// The group that appears at `point`.
     root: PathBuf,
@@ -21,7 +21,7 @@ impl Mounts {
         Self(mountinfo.lines().filter_map(Mount::parse).collect())
     }
 
-    pub(super) fn find(&self, membership: &str, controller: &str) -> Option<Group> {
+    pub(super) fn find(&self, membership: &str, controller: &str) -> Option<ControlGroup> {
         let has_it = |list: &str| list.split(',').any(|each| each == controller);
         let groups =
             || membership.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
@@ -38,7 +38,7 @@ impl Mounts {
             let below = Path::new(name).strip_prefix(&mount.root).ok()?;
             let is_visible = below.components().all(|part| part != Component::ParentDir);
             let depth = below.components().count();
-            is_visible.then(|| Group { version, folder: mount.point.join(below), depth })
+            is_visible.then(|| ControlGroup { version, folder: mount.point.join(below), depth })
         })
     }
 }

@@ -20,12 +20,12 @@ const HYBRID: &str = r"
 39 36 0:35 /a\134x2db /cg/my\040memory ro - cgroup cgroup rw,memory
 40 36 0:36 / /cg/unified rw - cgroup2 cgroup2 rw";
 
-fn group(version: Version, folder: impl Into<PathBuf>, depth: usize) -> Group {
-    Group { version, folder: folder.into(), depth }
+fn group(version: Version, folder: impl Into<PathBuf>, depth: usize) -> ControlGroup {
+    ControlGroup { version, folder: folder.into(), depth }
 }
 
 /// The group `pod/app` in a hierarchy with these files.
-fn sample(version: Version, files: &[(&str, &str)]) -> (TempDir, Group) {
+fn sample(version: Version, files: &[(&str, &str)]) -> (TempDir, ControlGroup) {
     let root = tempfile::tempdir().unwrap();
     let own = root.path().join("pod/app");
     fs::create_dir_all(&own).unwrap();
@@ -52,8 +52,8 @@ fn a_version_1_group_is_found_below_the_root_of_its_mount() {
 }
 
 #[track_caller]
-fn assert_limited(own: Group) {
-    let memory = Memory::limiting(own.clone());
+fn assert_limited(own: ControlGroup) {
+    let memory = MemoryController::limiting(own.clone());
     let limits = [memory.soft_limit(), memory.limit(), memory.limit_with_swap()];
     assert_eq!(limits, [4096, 8192, 12288].map(Some));
     let usage = [memory.used(), memory.used_with_swap(), memory.failures()];
@@ -138,7 +138,7 @@ fn no_limit_is_missing_in_both_versions() {
         ("cpu.max", "max 100000"),
     ];
     for (_root, own) in [sample(V1, &first), sample(V2, &second)] {
-        let (memory, cpu) = (Memory::limiting(own.clone()), Cpu::limiting(own));
+        let (memory, cpu) = (MemoryController::limiting(own.clone()), Cpu::limiting(own));
         assert_eq!([memory.soft_limit(), memory.limit(), memory.limit_with_swap()], [None; 3]);
         assert_eq!((cpu.quota(), cpu.slice()), (None, Some(100 * MS)));
     }
@@ -156,7 +156,7 @@ fn the_tightest_group_above_is_the_container() {
         ("../../cpu.max", "100000 100000"),
     ];
     let (_root, own) = sample(V2, &files);
-    let memory = Memory::limiting(own.clone());
+    let memory = MemoryController::limiting(own.clone());
     assert_eq!((memory.limit(), memory.used()), (Some(8000), Some(70)));
     assert_eq!(Cpu::limiting(own).quota(), Some(100 * MS));
 }
