@@ -24,7 +24,8 @@ pub(crate) fn install() {
     static INSTALLED: PerProcess<Once> = PerProcess::new();
     jfr_core::install_features(&FEATURES);
     INSTALLED.get_or_init(Once::new).call_once(|| {
-        // This is mostly the main thread. Its commits can use its `ThreadId` only if it has a handle.
+        // This is mostly the main thread. Its commits can use its `ThreadId` only if it has a
+        // handle.
         drop(std::thread::current());
         process::install();
         errors::install();

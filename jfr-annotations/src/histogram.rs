@@ -5,7 +5,8 @@
 
 use std::ops::RangeInclusive;
 
-/// Buckets of which each doubling has `2^BITS`. A bucket's width is at most `1/2^BITS` of its values.
+/// Buckets of which each doubling has `2^BITS`. A bucket's width is at most `1/2^BITS` of its
+/// values.
 #[derive(Clone, Copy, Debug)]
 pub struct Buckets<const BITS: u32>;
 

@@ -93,8 +93,8 @@ impl RunScope {
 impl Drop for RunScope {
     #[inline]
     fn drop(&mut self) {
-        // If the guard is dropped out of order, the thread is in a scope that is not ours to leave. Nor is
-        // a scope that the run has only taken over.
+        // If the guard is dropped out of order, the thread is in a scope that is not ours to leave.
+        // Nor is a scope that the run has only taken over.
         if self.own.has_scope_of(Context::current()) && !self.own.has_scope_of(self.outer) {
             self.outer.restore();
         }

@@ -193,7 +193,8 @@ impl Feature for TracingFeature {
     }
 }
 
-/// Whether the pattern of a setting may match one of the layer's types, which are defined on first use.
+/// Whether the pattern of a setting may match one of the layer's types, which are defined on first
+/// use.
 pub(crate) fn may_define(pattern: &str) -> bool {
     let head = pattern.split_once('*').map(|(head, _)| head);
     pattern.starts_with(PREFIX) || head.is_some_and(|head| head == PREFIX.trim_end_matches('.'))

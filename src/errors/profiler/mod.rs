@@ -1,9 +1,9 @@
 //! Counts errors on their threads, and samples them.
 //!
 //! A *site* is a place in the source together with the type of the error. Most errors only find
-//! their site in the thread's [`SiteTable`], and add one to its counter. Now and then a thread takes the
-//! lock of the shared [`SharedState`], and asks the `sampler` whether an error is a sample and how many
-//! errors to skip before it asks again.
+//! their site in the thread's [`SiteTable`], and add one to its counter. Now and then a thread
+//! takes the lock of the shared [`SharedState`], and asks the `sampler` whether an error is a
+//! sample and how many errors to skip before it asks again.
 //!
 //! The recorder thread owns the `feature`. Each second it begins a new *period*, for which the
 //! sampler divides the allowed samples among the sites. It also commits the periodic reports.
@@ -69,10 +69,10 @@ impl Drop for OwnTable {
 /// Creates the shared state and registers the event types, even if the linker has not listed them,
 /// since a setting may name them.
 pub(crate) fn install() {
-    events::Error::event_type();
-    events::Statistics::event_type();
-    events::Hotspot::event_type();
-    events::Panic::event_type();
+    _ = events::Error::event_type();
+    _ = events::Statistics::event_type();
+    _ = events::Hotspot::event_type();
+    _ = events::Panic::event_type();
     STATE.lock().get_or_insert_with(SharedState::new);
 }
 

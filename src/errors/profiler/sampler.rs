@@ -22,8 +22,8 @@ pub(super) struct Allowance {
     period: u64,
     /// How many errors to let pass.
     pub(super) left: u64,
-    /// The errors up to `target`, a copy of [`SiteSampling::target`], were divided into this many parts, of
-    /// which the thread got one.
+    /// The errors up to `target`, a copy of [`SiteSampling::target`], were divided into this many
+    /// parts, of which the thread got one.
     parts: u64,
     target: u64,
 }

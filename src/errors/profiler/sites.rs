@@ -55,7 +55,8 @@ impl SiteCounters {
 #[derive(Debug, Default)]
 pub(super) struct Sites {
     pub(super) all: Vec<SiteCounters>,
-    /// Keyed by the contents of the location and the name, since the compiler may give one location several addresses.
+    /// Keyed by the contents of the location and the name, since the compiler may give one location
+    /// several addresses.
     indexes: HashMap<(&'static Location<'static>, &'static str), usize>,
     type_indexes: HashMap<&'static str, usize>,
 }

@@ -11,7 +11,8 @@ const END: u8 = 0xff;
 /// Up to this many bytes need no allocation.
 const SHORT: usize = 40;
 
-/// A list of labels. It is not a `SmallVec`, since with this layout a future's constant labels are kept in a few plain stores.
+/// A list of labels. It is not a `SmallVec`, since with this layout a future's constant labels are
+/// kept in a few plain stores.
 #[derive(Clone, Debug)]
 pub(crate) struct KeptLabels {
     len: usize,
@@ -46,7 +47,8 @@ impl KeptLabels {
         self.len = 0;
     }
 
-    /// Adds the labels that are not in the list yet, so that a loop makes no new flow for each number of turns.
+    /// Adds the labels that are not in the list yet, so that a loop makes no new flow for each
+    /// number of turns.
     pub(super) fn add_new(&mut self, labels: &dyn Labels) {
         labels.__each(&mut |label| {
             if !self.iter().any(|known| known == label) {

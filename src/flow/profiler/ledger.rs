@@ -122,8 +122,8 @@ impl Ledger {
             for &(site, cause) in overflow.iter().chain(&tree.overflow) {
                 sink.note(site, cause);
             }
-            for listed in list {
-                let slot = variant.slot_of(listed.lineage);
+            for (position, listed) in list.iter().enumerate() {
+                let slot = variant.slot_of(position, listed.lineage);
                 for (length, own) in tree.samples_of(listed.index, scale) {
                     sink.add(slot, length, if variant.is_overflow { length } else { own });
                 }

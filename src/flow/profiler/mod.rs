@@ -1,7 +1,7 @@
 //! Turns runs of flows into statistics.
 //!
-//! A *run* is one execution of a flow. Each `thread` keeps a stack of the blocks that are open on it.
-//! Each `run` grows a `tree` of its own, in which equal blocks merge as they end.
+//! A *run* is one execution of a flow. Each `thread` keeps a stack of the blocks that are open on
+//! it. Each `run` grows a `tree` of its own, in which equal blocks merge as they end.
 //!
 //! When the run ends, a hash of the tree finds its flow in the `catalog`, and the durations go into
 //! the thread's `outbox`. From there they move in batches to the `ledger`, which all threads share.

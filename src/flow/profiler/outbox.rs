@@ -74,8 +74,9 @@ impl Outbox {
         if waiting.len() + count > CAPACITY {
             return false;
         }
-        for listed in &self.list {
-            let (slot, generation) = (variant.slot_of(listed.lineage), self.known_in);
+        let generation = self.known_in;
+        for (position, listed) in self.list.iter().enumerate() {
+            let slot = variant.slot_of(position, listed.lineage);
             for (length, own) in tree.samples_of(listed.index, scale) {
                 waiting.push(Measurement { slot, generation, length, own });
             }

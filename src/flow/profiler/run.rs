@@ -51,7 +51,8 @@ pub(super) struct Runs {
     own: FlowRun,
     spare: Vec<Arc<SharedRun>>,
     outbox: Outbox,
-    /// Slow runs, to be committed once the thread is no longer borrowed, since a commit may panic or wait.
+    /// Slow runs, to be committed once the thread is no longer borrowed, since a commit may panic
+    /// or wait.
     slow: Vec<SlowFlow>,
 }
 

@@ -43,7 +43,8 @@ pub(super) struct FlowSink {
     /// The periods that began with the sink, and with its present interval.
     first_period: SinkPeriod,
     period: SinkPeriod,
-    /// A histogram for each slot, that is for each block of each flow. They are boxed, so that a new flow does not move megabytes.
+    /// A histogram for each slot, that is for each block of each flow. They are boxed, so that a
+    /// new flow does not move megabytes.
     #[expect(clippy::vec_box)]
     histograms: Vec<Box<Histogram>>,
     /// The totals of each slot. Only the sink for monitoring has them.

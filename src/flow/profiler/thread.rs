@@ -117,9 +117,8 @@ pub(crate) fn end(frame_id: FrameId) {
             thread.frames[position].ignored = thread.frames[position].ignored.saturating_sub(1);
             return None;
         }
-        let inside = thread.frames[position + 1..].iter().take_while(|it| !it.is_entered).count();
-        if inside > 0 {
-            thread.end_inside(position, inside);
+        if position + 1 < thread.frames.len() {
+            thread.end_inside(position);
         }
         thread.end_frame(position);
         thread.runs.take_slow()
@@ -255,9 +254,13 @@ impl ThreadBlocks {
         }
     }
 
-    /// Ends the `count` guards above a frame, and blames the outermost for staying open.
+    /// Ends the guards above a frame, and blames the outermost for staying open.
     #[cold]
-    fn end_inside(&mut self, position: usize, count: usize) {
+    fn end_inside(&mut self, position: usize) {
+        let count = self.frames[position + 1..].iter().take_while(|it| !it.is_entered).count();
+        if count == 0 {
+            return;
+        }
         if let Some(block) = &self.frames[position + 1].block {
             self.runs.with(block, |FlowRun { tree, .. }| {
                 if let Some(site) = tree[block.index].site {

@@ -107,7 +107,8 @@ pub(super) struct BlockTree {
     samples: Vec<TickSample>,
     /// Whether some durations of this run have been moved from `samples` into histograms.
     has_folded: bool,
-    /// The first block that was past a limit. If there is none, the first that its parent had to end.
+    /// The first block that was past a limit. If there is none, the first that its parent had to
+    /// end.
     pub(super) overflow: Option<(Site, Cause)>,
 }
 
@@ -173,7 +174,8 @@ impl BlockTree {
         let node = &mut self.nodes[usize::from(index)];
         if !node.site.is_some_and(|last| std::ptr::eq(last, site)) {
             node.site = Some(site);
-            // The hash is of the location and not of its address, since a site may have two addresses.
+            // The hash is of the location and not of its address, since a site may have two
+            // addresses.
             node.site_hash = HASHER.hash_one(site);
         }
         node.path = path;
