@@ -11,10 +11,11 @@ use crate::base::{Error, PerProcess};
 /// What can still change from outside once a recording has been started.
 const CHANGEABLE: [&str; 3] = ["repositorypath", "dumppath", "maxchunksize"];
 
-/// Takes options from an operator, who wins over the environment: all or none of them.
+/// Applies an operator's options, which override the environment. If one is refused, none is
+/// applied.
 pub fn configure(pairs: &[(&str, &str)]) -> Result<(), Error> {
-    static TURN: PerProcess<Mutex<()>> = PerProcess::new();
-    let _turn = TURN.get_or_init(Mutex::default).lock();
+    static ONE_AT_A_TIME: PerProcess<Mutex<()>> = PerProcess::new();
+    let _guard = ONE_AT_A_TIME.get_or_init(Mutex::default).lock();
     let mut config = Config::current()?;
     pairs.iter().try_for_each(|(key, value)| config.set(key, value))?;
     config.check()?;

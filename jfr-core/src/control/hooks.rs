@@ -1,6 +1,7 @@
 //! The thread that runs user code for the recorder: periodic hooks, and deferred work.
 //!
-//! When a hook blocks, a new thread takes over the others, and the old one ends once it returns.
+//! One thread, the *runner*, calls the hooks in turn. When a hook blocks, a new runner takes over
+//! the other hooks, and the old runner ends once the blocked hook returns.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -17,7 +18,7 @@ use crate::commit::slot::TypeSlot;
 use crate::control::recorder;
 
 /// After this long in one call, a hook no longer holds up the others.
-pub(crate) const PATIENCE: Duration = Duration::from_millis(250);
+pub(crate) const TAKEOVER_AFTER: Duration = Duration::from_millis(250);
 
 /// The longest that the end of a chunk waits for hooks.
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(1);
@@ -25,7 +26,7 @@ pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(1);
 /// After this long in one call, a hook counts as blocked.
 const BLOCKED_AFTER: Duration = Duration::from_secs(1);
 
-type Body = Box<dyn FnMut() -> bool + Send>;
+type HookBody = Box<dyn FnMut() -> bool + Send>;
 
 static HOOKS: Lock<Hooks> = Lock::new(Hooks {
     all: BTreeMap::new(),
@@ -47,7 +48,7 @@ struct Hooks {
     runner: Option<Thread>,
     /// When the runner began the hook that it is in.
     busy_since: Option<Instant>,
-    /// How many hooks are waiting for the recorder.
+    /// How many hooks are waiting for an answer from the recorder thread.
     requests: usize,
 }
 
@@ -55,13 +56,13 @@ struct Hook {
     slot: &'static TypeSlot,
     /// The capture in which it was added.
     capture: Option<CaptureId>,
-    state: State,
+    state: HookState,
     schedule: Period,
     /// When the interval is next over.
     due: Option<Instant>,
-    /// Runs that chunk borders have asked for.
-    owed: u8,
-    /// Whether the log says that it is blocked. That holds until one of its calls is quick again.
+    /// How many runs are pending because a chunk has begun or ended.
+    pending_runs: u8,
+    /// Whether the log says that the hook is blocked. A quick call resets this.
     is_logged_as_blocked: bool,
 }
 
@@ -84,8 +85,8 @@ pub fn blocked_hooks() -> Vec<BlockedHook> {
     blocked.into_iter().map(describe).collect()
 }
 
-enum State {
-    Idle(Body),
+enum HookState {
+    Idle(HookBody),
     RunningSince(Instant),
 }
 
@@ -114,28 +115,28 @@ impl TypeSlot {
     }
 }
 
-fn add(slot: &'static TypeSlot, body: Body) -> HookId {
+fn add(slot: &'static TypeSlot, body: HookBody) -> HookId {
     super::watch_forks();
     slot.is_enabled();
     let mut hook = Hook {
         slot,
         capture: CaptureId::current(),
-        state: State::Idle(body),
+        state: HookState::Idle(body),
         schedule: Period::NEVER,
         due: None,
-        owed: 0,
+        pending_runs: 0,
         is_logged_as_blocked: false,
     };
     let mut hooks = HOOKS.lock();
     hook.reschedule();
     // The chunk has begun already, and should not lack its event.
-    hook.owed = hook.schedule.begin_chunk.into();
+    hook.pending_runs = hook.schedule.begin_chunk.into();
     let is_active = hook.schedule != Period::NEVER;
     let id = hooks.next_id;
     hooks.next_id += 1;
     hooks.all.insert(id, hook);
     if is_active {
-        hooks.rouse();
+        hooks.wake_runner();
     }
     HookId(id)
 }
@@ -143,30 +144,36 @@ fn add(slot: &'static TypeSlot, body: Body) -> HookId {
 /// Follows a change of settings.
 pub(crate) fn reschedule() {
     let mut hooks = HOOKS.lock();
-    hooks.all.values_mut().for_each(Hook::reschedule);
+    for hook in hooks.all.values_mut() {
+        hook.reschedule();
+    }
     if hooks.all.values().any(|hook| hook.due.is_some()) {
-        hooks.rouse();
+        hooks.wake_runner();
     }
 }
 
 /// For a child of `fork`. A hook that was running stays behind with its thread.
 pub(crate) fn forked() {
     let mut hooks = HOOKS.lock();
-    (hooks.runner, hooks.busy_since, hooks.requests) = (None, None, 0);
+    hooks.runner = None;
+    hooks.busy_since = None;
+    hooks.requests = 0;
     hooks.deferred.clear();
-    hooks.all.retain(|_, hook| matches!(hook.state, State::Idle(_)));
-    hooks.all.values_mut().for_each(Hook::reschedule);
+    hooks.all.retain(|_, hook| matches!(hook.state, HookState::Idle(_)));
+    for hook in hooks.all.values_mut() {
+        hook.reschedule();
+    }
 }
 
 pub(crate) fn chunk_begins() {
-    HOOKS.lock().ask(|schedule| schedule.begin_chunk);
+    HOOKS.lock().request_runs(|schedule| schedule.begin_chunk);
 }
 
 /// Asks for the runs that end a chunk, unless a hook is the reason for its end.
 pub(crate) fn chunk_ends() {
     let mut hooks = HOOKS.lock();
     if hooks.requests == 0 {
-        hooks.ask(|schedule| schedule.end_chunk);
+        hooks.request_runs(|schedule| schedule.end_chunk);
     }
 }
 
@@ -174,8 +181,8 @@ pub(crate) fn chunk_ends() {
 pub(crate) fn are_done() -> bool {
     let hooks = HOOKS.lock();
     let holds_up = |hook: &Hook| match hook.state {
-        State::Idle(_) => hook.owed > 0,
-        State::RunningSince(start) => start.elapsed() < LONGEST_WAIT && hook.serves_chunks(),
+        HookState::Idle(_) => hook.pending_runs > 0,
+        HookState::RunningSince(start) => start.elapsed() < LONGEST_WAIT && hook.serves_chunks(),
     };
     // Without a thread to run them, the hooks are not worth waiting for.
     hooks.runner.is_none() || hooks.requests > 0 || !hooks.all.values().any(holds_up)
@@ -185,10 +192,10 @@ pub(crate) fn are_done() -> bool {
 /// then.
 pub(crate) fn supervise() {
     let mut hooks = HOOKS.lock();
-    if hooks.busy_since.is_some_and(|start| start.elapsed() >= PATIENCE) {
+    if hooks.busy_since.is_some_and(|start| start.elapsed() >= TAKEOVER_AFTER) {
         hooks.runner = None;
         hooks.busy_since = None;
-        hooks.rouse();
+        hooks.wake_runner();
     }
     let mut newly_blocked = Vec::new();
     for hook in hooks.all.values_mut() {
@@ -208,7 +215,7 @@ pub(crate) fn supervise() {
 pub fn defer(work: fn()) {
     let mut hooks = HOOKS.lock();
     hooks.deferred.push(work);
-    hooks.rouse();
+    hooks.wake_runner();
 }
 
 /// Runs `wait`, which waits for the recorder. If this is a hook, the recorder then waits for none.
@@ -229,13 +236,13 @@ impl Hook {
         });
         self.schedule = schedule;
         if !self.serves_chunks() {
-            self.owed = 0;
+            self.pending_runs = 0;
         }
     }
 
-    /// Its type, and how long its call has lasted, if it is blocked.
+    /// The hook's type, and how long its call has lasted, if the hook is blocked.
     fn blocked(&self) -> Option<(&'static TypeSlot, Duration)> {
-        let State::RunningSince(start) = self.state else { return None };
+        let HookState::RunningSince(start) = self.state else { return None };
         let duration = start.elapsed();
         (duration >= BLOCKED_AFTER).then_some((self.slot, duration))
     }
@@ -245,9 +252,9 @@ impl Hook {
     }
 
     /// Takes the body, unless it is running.
-    fn take_body(&mut self, now: Instant) -> Option<Body> {
-        match std::mem::replace(&mut self.state, State::RunningSince(now)) {
-            State::Idle(body) => Some(body),
+    fn take_body(&mut self, now: Instant) -> Option<HookBody> {
+        match std::mem::replace(&mut self.state, HookState::RunningSince(now)) {
+            HookState::Idle(body) => Some(body),
             running => {
                 self.state = running;
                 None
@@ -256,45 +263,47 @@ impl Hook {
     }
 
     /// Takes the body, if it is time to run it.
-    fn start(&mut self, now: Instant) -> Option<Body> {
+    fn start(&mut self, now: Instant) -> Option<HookBody> {
         let due = self.due.filter(|&due| due <= now);
-        if self.owed == 0 && due.is_none() {
+        if self.pending_runs == 0 && due.is_none() {
             return None;
         }
         let body = self.take_body(now)?;
-        self.owed = self.owed.saturating_sub(1);
+        self.pending_runs = self.pending_runs.saturating_sub(1);
         if let Some((due, interval)) = due.zip(self.schedule.interval) {
-            // Keeps the beat, but does not make up for runs that were missed.
+            // Keeps the runs evenly spaced, but does not make up for runs that were missed.
             self.due = Some(if due + interval > now { due + interval } else { now + interval });
         }
         Some(body)
     }
 }
 
-enum Job {
-    Run(u64, &'static TypeSlot, Body),
+enum RunnerJob {
+    Run(u64, &'static TypeSlot, HookBody),
     Deferred(fn()),
     Sleep(Option<Instant>),
     Retire,
 }
 
 impl Hooks {
-    fn ask(&mut self, is_wanted: impl Fn(Period) -> bool) {
+    /// Adds a pending run to each hook whose schedule `is_wanted` accepts.
+    fn request_runs(&mut self, is_wanted: impl Fn(Period) -> bool) {
         let by_hook = self.requests > 0;
         let mut any = false;
         for hook in self.all.values_mut().filter(|hook| is_wanted(hook.schedule)) {
             // A hook that rotates the chunk would else be run again by that, for ever.
-            if !(by_hook && matches!(hook.state, State::RunningSince(_))) {
-                hook.owed = (hook.owed + 1).min(2);
+            if !(by_hook && matches!(hook.state, HookState::RunningSince(_))) {
+                hook.pending_runs = (hook.pending_runs + 1).min(2);
                 any = true;
             }
         }
         if any {
-            self.rouse();
+            self.wake_runner();
         }
     }
 
-    fn rouse(&mut self) {
+    /// Wakes the runner, or starts one.
+    fn wake_runner(&mut self) {
         match &self.runner {
             Some(runner) => runner.unpark(),
             // If there is no thread to be had, the next call tries again.
@@ -306,26 +315,26 @@ impl Hooks {
     }
 
     /// Goes round the hooks from the one after `last`, so that a slow one starves no other.
-    fn next_job(&mut self, me: ThreadId, last: u64) -> Job {
+    fn next_job(&mut self, me: ThreadId, last: u64) -> RunnerJob {
         if self.runner.as_ref().is_none_or(|runner| runner.id() != me) {
             // The hook that blocked may be due again.
-            self.rouse();
-            return Job::Retire;
+            self.wake_runner();
+            return RunnerJob::Retire;
         }
         self.busy_since = None;
         if let Some(work) = self.deferred.pop() {
-            return Job::Deferred(work);
+            return RunnerJob::Deferred(work);
         }
         let now = Instant::now();
         let start =
-            |(&id, hook): (&u64, &mut Hook)| Some(Job::Run(id, hook.slot, hook.start(now)?));
+            |(&id, hook): (&u64, &mut Hook)| Some(RunnerJob::Run(id, hook.slot, hook.start(now)?));
         let job = self.all.range_mut(last + 1..).find_map(start);
         if let Some(job) = job.or_else(|| self.all.range_mut(..=last).find_map(start)) {
             self.busy_since = Some(now);
             return job;
         }
-        let idle = self.all.values().filter(|hook| matches!(hook.state, State::Idle(_)));
-        Job::Sleep(idle.filter_map(|hook| hook.due).min())
+        let idle = self.all.values().filter(|hook| matches!(hook.state, HookState::Idle(_)));
+        RunnerJob::Sleep(idle.filter_map(|hook| hook.due).min())
     }
 }
 
@@ -335,21 +344,21 @@ fn run() {
     loop {
         let job = HOOKS.lock().next_job(me, last);
         match job {
-            Job::Run(id, slot, body) => {
+            RunnerJob::Run(id, slot, body) => {
                 last = id;
-                contain(|| run_hook(id, slot, body));
+                catch_panic(|| run_hook(id, slot, body));
             }
-            Job::Deferred(work) => contain(work),
-            Job::Sleep(Some(due)) => {
+            RunnerJob::Deferred(work) => catch_panic(work),
+            RunnerJob::Sleep(Some(due)) => {
                 thread::park_timeout(due.saturating_duration_since(Instant::now()))
             }
-            Job::Sleep(None) => thread::park(),
-            Job::Retire => return,
+            RunnerJob::Sleep(None) => thread::park(),
+            RunnerJob::Retire => return,
         }
     }
 }
 
-fn run_hook(id: u64, slot: &'static TypeSlot, body: Body) {
+fn run_hook(id: u64, slot: &'static TypeSlot, body: HookBody) {
     if call(id, body, |body| !slot.is_enabled() || body()).is_err() {
         log::warn!(target: "jfr", "a periodic hook of {} panicked", slot.event_type().name());
     }
@@ -364,25 +373,34 @@ fn run_now(slot: &'static TypeSlot) {
     let ids: Vec<_> =
         HOOKS.lock().all.iter().filter(|(_, hook)| is_wanted(hook)).map(|(&id, _)| id).collect();
     for id in ids {
-        // Another thread may be running it.
-        let take = || HOOKS.lock().all.get_mut(&id).map(|hook| hook.take_body(Instant::now()));
-        let body = std::iter::from_fn(take).find_map(|body| {
-            body.or_else(|| {
-                thread::sleep(Duration::from_millis(1));
-                None
-            })
-        });
-        let outcome = body.map(|body| call(id, body, |body| body()));
-        // It may have become due meanwhile.
-        HOOKS.lock().runner.iter().for_each(Thread::unpark);
+        let outcome = wait_for_body(id).map(|body| call(id, body, |body| body()));
+        // The hook may have become due meanwhile.
+        if let Some(runner) = &HOOKS.lock().runner {
+            runner.unpark();
+        }
         if let Some(Err(panic)) = outcome {
             panic::resume_unwind(panic);
         }
     }
 }
 
+/// Takes a hook's body as soon as no other thread runs it. Returns `None` if the hook is removed.
+fn wait_for_body(id: u64) -> Option<HookBody> {
+    loop {
+        let body = HOOKS.lock().all.get_mut(&id)?.take_body(Instant::now());
+        if body.is_some() {
+            return body;
+        }
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
 /// Lets `run` call a hook's body, and puts that back unless `run` returns `false`.
-fn call(id: u64, mut body: Body, run: impl FnOnce(&mut Body) -> bool) -> thread::Result<bool> {
+fn call(
+    id: u64,
+    mut body: HookBody,
+    run: impl FnOnce(&mut HookBody) -> bool,
+) -> thread::Result<bool> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(&mut body)));
     let mut hooks = HOOKS.lock();
     let serves_chunks = hooks.all.get(&id).is_none_or(Hook::serves_chunks);
@@ -391,7 +409,7 @@ fn call(id: u64, mut body: Body, run: impl FnOnce(&mut Body) -> bool) -> thread:
         Some(_) if matches!(outcome, Ok(false)) => drop(hooks.all.remove(&id)),
         Some(hook) => {
             hook.is_logged_as_blocked &= hook.blocked().is_some();
-            hook.state = State::Idle(body);
+            hook.state = HookState::Idle(body);
         }
         None => {}
     }
@@ -402,7 +420,7 @@ fn call(id: u64, mut body: Body, run: impl FnOnce(&mut Body) -> bool) -> thread:
     outcome
 }
 
-/// The panic hook has reported a panic by the time it gets here.
-fn contain(user_code: impl FnOnce()) {
+/// Runs user code and ignores its panic, which the panic hook has already reported.
+fn catch_panic(user_code: impl FnOnce()) {
     _ = panic::catch_unwind(AssertUnwindSafe(user_code));
 }

@@ -22,7 +22,7 @@ const NAMED_MISSES: usize = 3;
 /// A rule that matches no type is kept, since a type may still register on its first use.
 pub(crate) fn resolve(options: &RecordingOptions) -> Result<(Vec<Rule>, Vec<String>), Error> {
     let names = registry::event_types().into_iter().map(|each| each.name()).collect();
-    let mut resolver = Resolver { names, rules: Vec::new(), warnings: Vec::new() };
+    let mut resolver = RuleResolver { names, rules: Vec::new(), warnings: Vec::new() };
     options.settings.iter().try_for_each(|source| resolver.add(source))?;
     for pattern in options.rules.iter().map(Rule::pattern).filter(first_of_each()) {
         if !resolver.has_type(pattern) {
@@ -33,14 +33,14 @@ pub(crate) fn resolve(options: &RecordingOptions) -> Result<(Vec<Rule>, Vec<Stri
     Ok((resolver.rules, resolver.warnings))
 }
 
-struct Resolver {
-    /// Those of the program's types.
+struct RuleResolver {
+    /// The names of the program's event types.
     names: BTreeSet<&'static str>,
     rules: Vec<Rule>,
     warnings: Vec<String>,
 }
 
-impl Resolver {
+impl RuleResolver {
     fn add(&mut self, source: &SettingsSource) -> Result<(), Error> {
         match source {
             SettingsSource::Default => {}

@@ -1,4 +1,4 @@
-//! A recording as the recorder thread sees it: what it asks for, and whole chunks.
+//! A recording as the recorder thread sees it: its parameters, its phase and its chunks.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ const MEMORY_SIZE: u64 = 16 << 20;
 
 /// What a recording asks for.
 #[derive(Clone, Debug)]
-pub(crate) struct Terms {
+pub(crate) struct RecordingParams {
     pub(crate) id: u64,
     pub(crate) name: String,
     pub(crate) destination: Option<PathBuf>,
@@ -29,14 +29,14 @@ pub(crate) struct Terms {
     pub(crate) max_age: Option<Duration>,
     pub(crate) duration: Option<Duration>,
     pub(crate) is_on_disk: bool,
-    /// As they were at its start.
+    /// The options as they were at the start of the recording.
     pub(crate) options: Arc<RecordingOptions>,
 }
 
-impl Terms {
+impl RecordingParams {
     pub(crate) fn new(id: u64, options: &RecordingOptions, rules: Vec<Rule>) -> Self {
         let is_on_disk = options.disk.unwrap_or(true);
-        let mut terms = Self {
+        let mut params = Self {
             id,
             name: options.name.clone().unwrap_or_else(|| id.to_string()),
             destination: None,
@@ -47,8 +47,8 @@ impl Terms {
             is_on_disk,
             options: Arc::new(options.clone()),
         };
-        terms.take_limits(options);
-        terms
+        params.take_limits(options);
+        params
     }
 
     /// Takes the limits that `options` give.
@@ -72,8 +72,8 @@ pub(crate) enum Phase {
     Stopped { since: Moment, at: Moment },
 }
 
-pub(crate) struct Held {
-    pub(super) terms: Terms,
+pub(crate) struct RecordingEntry {
+    pub(super) params: RecordingParams,
     pub(super) phase: Phase,
     pub(super) ring: Ring,
     /// Takes the chunks of a subscription, while that runs.
@@ -83,18 +83,19 @@ pub(crate) struct Held {
     pub(super) trouble: Option<Error>,
 }
 
-impl Held {
-    /// One that is to start at `start`.
-    pub(crate) fn new(terms: Terms, start: Instant, feeder: Option<Feeder>) -> Self {
-        let (phase, is_subscription) = (Phase::Delayed { until: start }, feeder.is_some());
-        Self { terms, phase, ring: Ring::default(), feeder, is_subscription, trouble: None }
+impl RecordingEntry {
+    /// A recording that is to start at `start`.
+    pub(crate) fn new(params: RecordingParams, start: Instant, feeder: Option<Feeder>) -> Self {
+        let phase = Phase::Delayed { until: start };
+        let is_subscription = feeder.is_some();
+        Self { params, phase, ring: Ring::default(), feeder, is_subscription, trouble: None }
     }
 
     pub(super) fn is_running(&self) -> bool {
         matches!(self.phase, Phase::Running { .. })
     }
 
-    /// When it starts or stops by itself.
+    /// When the recording starts or stops by itself.
     pub(super) fn due(&self) -> Option<Instant> {
         match self.phase {
             Phase::Delayed { until } => Some(until),
@@ -104,49 +105,53 @@ impl Held {
     }
 
     pub(super) fn begin(&mut self, now: Moment) {
-        let until = self.terms.duration.and_then(|duration| Instant::now().checked_add(duration));
+        let until = self.params.duration.and_then(|duration| Instant::now().checked_add(duration));
         self.phase = Phase::Running { since: now, until };
     }
 
     pub(super) fn end(&mut self, now: Moment) {
         let since = if let Phase::Running { since, .. } = self.phase { since } else { now };
-        (self.phase, self.feeder) = (Phase::Stopped { since, at: now }, None);
+        self.phase = Phase::Stopped { since, at: now };
+        self.feeder = None;
     }
 
-    /// The time that it has data for at `now`, unless it has none.
-    pub(super) fn reach(&self, now: Moment) -> Option<(Moment, Moment)> {
+    /// The start and the end of the time that the recording has data for, unless it has none.
+    pub(super) fn time_range(&self, now: Moment) -> Option<(Moment, Moment)> {
         let oldest = self.ring.iter().next()?.0.start;
         let end = if let Phase::Stopped { at, .. } = self.phase { at } else { now };
-        let aged = self.terms.max_age.map(|age| end.before(age));
+        let aged = self.params.max_age.map(|age| end.before(age));
         Some((aged.filter(|aged| aged.ticks.0 > oldest.ticks.0).unwrap_or(oldest), end))
     }
 
-    /// It wants no event that ended before this, if its own time ends at `end`.
+    /// The earliest end of an event that belongs in a dump that ends at `end`.
     pub(super) fn cutoff(&self, end: Moment) -> Ticks {
         let start = match self.phase {
             Phase::Running { since, .. } | Phase::Stopped { since, .. } => since.ticks,
             Phase::Delayed { .. } => end.ticks,
         };
-        Ticks(self.terms.max_age.map_or(start.0, |age| end.ticks.before(age).0.max(start.0)))
+        Ticks(self.params.max_age.map_or(start.0, |age| end.ticks.before(age).0.max(start.0)))
     }
 
     pub(super) fn add(&mut self, chunk: &Arc<Chunk>) {
         match &self.feeder {
             Some(feeder) => feeder.add(chunk),
-            None => self.ring.push(chunk.clone(), self.terms.rules.clone()),
+            None => self.ring.push(chunk.clone(), self.params.rules.clone()),
         }
     }
 
-    /// Keeps to its limit of size, which it may exceed by a twentieth or by `slack` bytes.
+    /// Evicts old chunks to keep to the size limit, which may be exceeded by a twentieth or by
+    /// `slack` bytes.
     pub(super) fn evict_by_size(&mut self, slack: u64) {
-        let Terms { max_size, is_on_disk, .. } = self.terms;
+        let RecordingParams { max_size, is_on_disk, .. } = self.params;
         self.ring.settle(is_on_disk);
         self.ring.evict_by_size(max_size, slack.max(max_size / 20));
-        self.feeder.iter().for_each(|feeder| feeder.evict(max_size));
+        if let Some(feeder) = &self.feeder {
+            feeder.evict(max_size);
+        }
     }
 
     pub(super) fn evict_by_age(&mut self, now: Ticks) {
-        if let Some(age) = self.terms.max_age.filter(|_| self.is_running()) {
+        if let Some(age) = self.params.max_age.filter(|_| self.is_running()) {
             self.ring.evict_before(now.before(age));
         }
     }

@@ -1,7 +1,7 @@
-//! The recorder thread: starting it, and asking things of it.
+//! The recorder thread: how it is started, and how other threads send it requests.
 //!
-//! It owns all state of the recordings, so that none of it needs a lock. Other threads send it
-//! requests, and do what is slow, such as copying a dump, themselves.
+//! The recorder thread owns all state of the recordings, so that none of it needs a lock. Other
+//! threads send it requests, and do what is slow, such as copying a dump, themselves.
 
 mod held;
 mod queries;
@@ -17,8 +17,8 @@ use std::thread::Thread;
 
 use jfr_format::leftovers::layout::Region;
 
-pub(crate) use self::held::{Held, Phase, Terms};
-pub(crate) use self::queries::Standing;
+pub(crate) use self::held::{Phase, RecordingEntry, RecordingParams};
+pub(crate) use self::queries::RecordingStatus;
 pub(crate) use self::worker::Worker;
 use crate::base::lock::Inside;
 use crate::base::{Error, PerProcess, clock, config, descriptors, os};
@@ -28,8 +28,8 @@ use crate::journal::store::Repository;
 use crate::memory::Shared;
 use crate::stack;
 
-/// A channel is much code, and this lets one kind serve all answers.
-type Anything = Box<dyn Any + Send>;
+/// An answer of any type. Each type of channel adds much code, so all answers share one type.
+type AnyAnswer = Box<dyn Any + Send>;
 
 type Request = Box<dyn FnOnce(&mut Worker) + Send>;
 
@@ -47,7 +47,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     }
     os::keep_loaded();
     super::watch_forks();
-    // Here, and not on the recorder thread, since loading may log.
+    // Load the types on this thread, since that may log, which the recorder thread must not do.
     registry::event_types();
     #[cfg(unix)]
     crate::history::startup_recovery::fold_dead_runs();
@@ -58,7 +58,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     let mut config = stored.clone().unwrap_or_default().with_environment()?;
     let shortage = config::budget::fit(&mut config)?;
     let repository = Repository::new(config.repository.as_deref());
-    // Before anything is fixed, so that the program can try another configuration.
+    // Check before the configuration is fixed, so that the program can try another configuration.
     if needs_disk {
         repository.check()?;
     }
@@ -71,7 +71,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     stack::set_waker(wake);
     let (requests, inbox) = mpsc::channel();
     // The thread comes first, as the one step that can fail and then succeed on another try.
-    let (send_worker, receive_worker) = mpsc::channel::<Anything>();
+    let (send_worker, receive_worker) = mpsc::channel::<AnyAnswer>();
     let spawned = descriptors::spawn("jfr-recorder", move || {
         let _inside = Inside::enter();
         if let Ok(Ok(worker)) = receive_worker.recv().map(|it| it.downcast::<Worker>()) {
@@ -123,8 +123,8 @@ pub(crate) fn ask<T: Send + 'static>(
 }
 
 fn ask_for_anything(
-    request: Box<dyn FnOnce(&mut Worker) -> Anything + Send>,
-) -> Result<Anything, Error> {
+    request: Box<dyn FnOnce(&mut Worker) -> AnyAnswer + Send>,
+) -> Result<AnyAnswer, Error> {
     let Some(recorder) = RECORDER.get() else {
         return Err(Error::new(
             "the recorder belongs to the process that this one was forked from",

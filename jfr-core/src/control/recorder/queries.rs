@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::Worker;
-use super::held::{Held, Phase, Terms};
+use super::held::{Phase, RecordingEntry, RecordingParams};
 use crate::base::Error;
 use crate::base::clock::Moment;
 use crate::history::dump::{Claim, Snapshot, Source};
 use crate::journal::store::Tally;
 
 /// A recording at one moment.
-pub(crate) struct Standing {
-    pub(crate) terms: Terms,
+pub(crate) struct RecordingStatus {
+    pub(crate) params: RecordingParams,
     pub(crate) phase: Phase,
     pub(crate) oldest: Option<Moment>,
     pub(crate) size: u64,
@@ -22,26 +22,31 @@ pub(crate) struct Standing {
 impl Worker {
     /// All that one recording holds now, or without an id all that any holds.
     pub(crate) fn snapshot(&mut self, id: Option<u64>) -> Result<Snapshot, Error> {
-        id.map(|id| self.recordings.get(id)).transpose()?;
-        let is_meant = |held: &&Held| id.map_or(!held.is_subscription, |id| held.terms.id == id);
-        let any_runs = self.recordings.0.values().filter(is_meant).any(Held::is_running);
+        if let Some(id) = id {
+            // Fails if the recording has been closed.
+            self.recordings.get(id)?;
+        }
+        let is_meant =
+            |entry: &&RecordingEntry| id.map_or(!entry.is_subscription, |id| entry.params.id == id);
+        let any_runs = self.recordings.0.values().filter(is_meant).any(RecordingEntry::is_running);
         let now = if any_runs { self.rotate() } else { self.stream.now() };
         let mut snapshot = Snapshot::empty(now);
         let mut sources = BTreeMap::new();
-        for held in self.recordings.0.values().filter(is_meant) {
-            snapshot.trouble = snapshot.trouble.or_else(|| held.trouble.clone());
-            let Some((since, until)) = held.reach(now) else { continue };
-            snapshot.max_size = snapshot.max_size.saturating_add(held.terms.max_size);
+        for entry in self.recordings.0.values().filter(is_meant) {
+            snapshot.trouble = snapshot.trouble.or_else(|| entry.trouble.clone());
+            let Some((since, until)) = entry.time_range(now) else { continue };
+            snapshot.max_size = snapshot.max_size.saturating_add(entry.params.max_size);
             snapshot.begin = snapshot.begin.min(since.epoch_nanos);
             snapshot.end = snapshot.end.max(until.epoch_nanos);
-            let is_open = |start: Moment| held.is_running() && start.epoch_nanos >= now.epoch_nanos;
-            for (chunk, rules) in held.ring.iter().filter(|(chunk, _)| !is_open(chunk.start)) {
+            let is_open =
+                |start: Moment| entry.is_running() && start.epoch_nanos >= now.epoch_nanos;
+            for (chunk, rules) in entry.ring.iter().filter(|(chunk, _)| !is_open(chunk.start)) {
                 let new = || Source { chunk: chunk.clone(), claims: Vec::new() };
                 let source = sources.entry(chunk.start.epoch_nanos).or_insert_with(new);
                 if source.chunk.is_gone() {
                     source.chunk = chunk.clone();
                 }
-                let (id, since) = (held.terms.id, held.cutoff(until));
+                let (id, since) = (entry.params.id, entry.cutoff(until));
                 source.claims.push(Claim { id, rules: rules.clone(), since });
             }
         }
@@ -50,24 +55,26 @@ impl Worker {
     }
 
     pub(crate) fn is_running(&self, id: u64) -> bool {
-        self.recordings.0.get(&id).is_some_and(Held::is_running)
+        self.recordings.0.get(&id).is_some_and(RecordingEntry::is_running)
     }
 
-    pub(crate) fn standing(&mut self, id: u64) -> Result<Standing, Error> {
+    pub(crate) fn status(&mut self, id: u64) -> Result<RecordingStatus, Error> {
         self.drain();
-        let held = self.recordings.get(id)?;
+        let entry = self.recordings.get(id)?;
         let mut tally = Tally::default();
-        for (chunk, _) in held.ring.iter() {
+        for (chunk, _) in entry.ring.iter() {
             let finished = chunk.finished().map(|finished| &finished.tally);
-            finished.or_else(|| self.stream.tally_of(chunk)).into_iter().for_each(|it| tally += it);
+            if let Some(of_chunk) = finished.or_else(|| self.stream.tally_of(chunk)) {
+                tally += of_chunk;
+            }
         }
-        Ok(Standing {
-            terms: held.terms.clone(),
-            phase: held.phase,
-            oldest: held.reach(Moment::now()).map(|(since, _)| since),
-            size: held.ring.size(),
+        Ok(RecordingStatus {
+            params: entry.params.clone(),
+            phase: entry.phase,
+            oldest: entry.time_range(Moment::now()).map(|(since, _)| since),
+            size: entry.ring.size(),
             tally,
-            trouble: held.trouble.clone(),
+            trouble: entry.trouble.clone(),
         })
     }
 }

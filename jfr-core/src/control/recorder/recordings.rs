@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::held::{Held, Phase, Terms};
+use super::held::{Phase, RecordingEntry, RecordingParams};
 use crate::base::clock::Ticks;
 use crate::base::{Error, ErrorKind};
 use crate::control::hooks;
-use crate::control::subscription::Feeder;
 use crate::journal::own_events::ActiveRecording;
 use crate::journal::stream::{Stream, StreamNews};
 
@@ -18,16 +17,16 @@ const SMALLEST_CHUNK: u64 = 32 << 10;
 const SLACK: u64 = 512 << 10;
 
 #[derive(Default)]
-pub(super) struct Recordings(pub(super) BTreeMap<u64, Held>);
+pub(super) struct Recordings(pub(super) BTreeMap<u64, RecordingEntry>);
 
 impl Recordings {
-    pub(super) fn get(&mut self, id: u64) -> Result<&mut Held, Error> {
+    pub(super) fn get(&mut self, id: u64) -> Result<&mut RecordingEntry, Error> {
         let closed = || Error::new("the recording is closed").of_kind(ErrorKind::NotFound);
         self.0.get_mut(&id).ok_or_else(closed)
     }
 
-    pub(super) fn running(&self) -> impl Iterator<Item = &Terms> {
-        self.0.values().filter(|held| held.is_running()).map(|held| &held.terms)
+    pub(super) fn running(&self) -> impl Iterator<Item = &RecordingParams> {
+        self.0.values().filter(|entry| entry.is_running()).map(|entry| &entry.params)
     }
 
     pub(super) fn any_runs(&self) -> bool {
@@ -36,48 +35,49 @@ impl Recordings {
 
     /// The recording that is next to start or stop by itself, and when.
     pub(super) fn next_due(&self) -> Option<(Instant, u64)> {
-        self.0.iter().filter_map(|(&id, held)| Some((held.due()?, id))).min()
+        self.0.iter().filter_map(|(&id, entry)| Some((entry.due()?, id))).min()
     }
 
     /// A recording keeps whole chunks, so each must be a small part of its limit: this is the least
     /// of the limits, divided by `parts`.
     pub(super) fn chunk_size(&self, parts: u64, at_most: u64) -> u64 {
-        let least = self.running().map(|terms| terms.max_size / parts).fold(at_most, u64::min);
+        let least = self.running().map(|params| params.max_size / parts).fold(at_most, u64::min);
         least.max(SMALLEST_CHUNK * 8 / parts)
     }
 
-    /// For the same reason, a chunk must not grow old.
+    /// The age at which a chunk ends. A recording evicts whole chunks, so each must cover only a
+    /// small part of its `maxage`.
     pub(super) fn chunk_age(&self) -> Option<Duration> {
-        self.running().filter_map(|terms| Some(terms.max_age? / 4)).min()
+        self.running().filter_map(|params| Some(params.max_age? / 4)).min()
     }
 
     /// The limit of the largest recording on disk, if one runs.
     pub(super) fn disk_size(&self) -> Option<u64> {
-        let on_disk = self.running().filter(|terms| terms.is_on_disk);
-        on_disk.map(|terms| terms.max_size.max(SLACK)).max()
+        let on_disk = self.running().filter(|params| params.is_on_disk);
+        on_disk.map(|params| params.max_size.max(SLACK)).max()
     }
 
-    /// The sum of the limits of those that have chunks on disk, or will.
+    /// The sum of the limits of the recordings that have chunks on disk, or will.
     pub(super) fn repository_limit(&self) -> u64 {
-        let on_disk = self.0.values().filter(|held| held.terms.is_on_disk);
-        on_disk.map(|held| held.terms.max_size).fold(0, u64::saturating_add)
+        let on_disk = self.0.values().filter(|entry| entry.params.is_on_disk);
+        on_disk.map(|entry| entry.params.max_size).fold(0, u64::saturating_add)
     }
 
     pub(super) fn active(&self) -> Vec<ActiveRecording> {
-        let active = |held: &Held| match held.phase {
+        let active = |entry: &RecordingEntry| match entry.phase {
             Phase::Running { since, .. } => Some(ActiveRecording {
-                id: held.terms.id,
-                name: held.terms.name.clone(),
-                destination: held.terms.destination.clone(),
-                is_on_disk: held.terms.is_on_disk,
-                max_age: held.terms.max_age,
-                max_size: held.terms.max_size,
+                id: entry.params.id,
+                name: entry.params.name.clone(),
+                destination: entry.params.destination.clone(),
+                is_on_disk: entry.params.is_on_disk,
+                max_age: entry.params.max_age,
+                max_size: entry.params.max_size,
                 start: since,
-                duration: held.terms.duration,
+                duration: entry.params.duration,
             }),
             _ => None,
         };
-        self.0.values().filter(|held| !held.is_subscription).filter_map(active).collect()
+        self.0.values().filter(|entry| !entry.is_subscription).filter_map(active).collect()
     }
 
     /// Hands the chunks that have begun to the running recordings, and keeps all to their sizes.
@@ -85,12 +85,16 @@ impl Recordings {
         let StreamNews { begun, has_flushed } = stream.take_news();
         let has_news = has_flushed || !begun.is_empty();
         let slack = SLACK / self.0.len().max(1) as u64;
-        for held in self.0.values_mut() {
-            if held.is_running() {
-                begun.iter().for_each(|chunk| held.add(chunk));
-                held.feeder.iter().filter(|_| has_news).for_each(Feeder::wake);
+        for entry in self.0.values_mut() {
+            if entry.is_running() {
+                for chunk in &begun {
+                    entry.add(chunk);
+                }
+                if has_news && let Some(feeder) = &entry.feeder {
+                    feeder.wake();
+                }
             }
-            held.evict_by_size(slack);
+            entry.evict_by_size(slack);
         }
         stream.enforce_size_limit();
         if !begun.is_empty() {
@@ -100,14 +104,21 @@ impl Recordings {
 
     pub(super) fn evict_by_age(&mut self) {
         let now = Ticks::now();
-        self.0.values_mut().for_each(|held| held.evict_by_age(now));
+        for entry in self.0.values_mut() {
+            entry.evict_by_age(now);
+        }
     }
 
-    /// Trouble with the disk does not concern those in memory.
+    /// Notes a failure in the running recordings that it concerns: those on disk, or those in
+    /// memory.
     pub(super) fn note(&mut self, trouble: &Error, is_of_disk: bool) {
-        let is_concerned =
-            |held: &&mut Held| held.is_running() && held.terms.is_on_disk == is_of_disk;
-        let running = self.0.values_mut().filter(is_concerned);
-        running.for_each(|held| _ = held.trouble.get_or_insert_with(|| trouble.clone()));
+        for entry in self.0.values_mut() {
+            if entry.is_running()
+                && entry.params.is_on_disk == is_of_disk
+                && entry.trouble.is_none()
+            {
+                entry.trouble = Some(trouble.clone());
+            }
+        }
     }
 }

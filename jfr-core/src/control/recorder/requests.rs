@@ -7,7 +7,7 @@ use jfr_annotations::RecordingOptions;
 use jfr_annotations::settings::Rule;
 
 use super::Worker;
-use super::held::{Held, Phase};
+use super::held::{Phase, RecordingEntry};
 use crate::base::clock::Moment;
 use crate::base::config::Config;
 use crate::base::{Error, ErrorKind};
@@ -17,27 +17,27 @@ use crate::memory::Shared;
 
 impl Worker {
     /// Takes a recording, and starts it unless it is delayed.
-    pub(crate) fn start(&mut self, mut held: Held) -> Result<(), Error> {
+    pub(crate) fn start(&mut self, mut entry: RecordingEntry) -> Result<(), Error> {
         if self.is_exiting {
             return Err(Error::new("cannot start a recording: the program is exiting"));
         }
-        let (id, is_on_disk) = (held.terms.id, held.terms.is_on_disk);
-        if held.due().is_some_and(|due| due > Instant::now()) {
+        let (id, is_on_disk) = (entry.params.id, entry.params.is_on_disk);
+        if entry.due().is_some_and(|due| due > Instant::now()) {
             if is_on_disk {
                 self.stream.repository().check()?;
             }
-            self.recordings.0.insert(id, held);
+            self.recordings.0.insert(id, entry);
             return Ok(());
         }
         let now = self.end_chunk(ChunkEnd::Rotation);
-        held.begin(now);
-        self.recordings.0.insert(id, held);
+        entry.begin(now);
+        self.recordings.0.insert(id, entry);
         let started = self.resume(now, Some(id));
         if started.is_ok() || !is_on_disk {
             self.settle();
             return Ok(());
         }
-        // The others have no part in this failure.
+        // The failure concerns only the new recording, which is removed again.
         _ = self.stream.take_error();
         self.settle();
         let now = if self.stream.is_open() { self.end_chunk(ChunkEnd::Rotation) } else { now };
@@ -47,8 +47,8 @@ impl Worker {
         started
     }
 
-    /// Takes the limits that `options` give, and `rules`: after its own, or with a set of settings
-    /// in their place.
+    /// Changes a recording's limits and rules. The new rules are added to its old ones, unless
+    /// `options` name a set of settings, which replaces them.
     pub(crate) fn change(
         &mut self,
         id: u64,
@@ -59,21 +59,22 @@ impl Worker {
         if matches!(phase, Phase::Stopped { .. }) {
             return Err(Error::new("the recording has stopped").of_kind(ErrorKind::Invalid));
         }
-        self.between_chunks(id, ChunkEnd::Rotation, |held, _| {
+        self.between_chunks(id, ChunkEnd::Rotation, |entry, _| {
             let is_replaced = |old: &&Rule| {
                 !options.settings.is_empty() || rules.iter().any(|new| new.replaces(old))
             };
-            let kept = held.terms.rules.iter().filter(|old| !is_replaced(old));
-            held.terms.rules = kept.chain(&rules).cloned().collect();
-            held.terms.take_limits(options);
+            let kept = entry.params.rules.iter().filter(|old| !is_replaced(old));
+            entry.params.rules = kept.chain(&rules).cloned().collect();
+            entry.params.take_limits(options);
         });
         Ok(())
     }
 
     /// Stops a recording, unless it has stopped. Its chunks stay until it is released.
     pub(crate) fn stop(&mut self, id: u64) {
-        if self.recordings.get(id).is_ok_and(|held| !matches!(held.phase, Phase::Stopped { .. })) {
-            self.between_chunks(id, ChunkEnd::Stop, Held::end);
+        if self.recordings.get(id).is_ok_and(|entry| !matches!(entry.phase, Phase::Stopped { .. }))
+        {
+            self.between_chunks(id, ChunkEnd::Stop, RecordingEntry::end);
         }
     }
 
@@ -84,14 +85,16 @@ impl Worker {
     }
 
     /// Starts the recordings whose delay is over, and stops those whose duration is.
-    pub(super) fn keep_appointments(&mut self) {
+    pub(super) fn start_and_stop_due(&mut self) {
         while let Some((_, id)) = self.recordings.next_due().filter(|due| due.0 <= Instant::now()) {
-            if self.recordings.get(id).is_ok_and(|held| held.is_running()) {
+            if self.recordings.get(id).is_ok_and(|entry| entry.is_running()) {
                 self.stop(id);
-                recording::has_run_out(id);
+                recording::write_expired(id);
             } else {
                 let now = self.end_chunk(ChunkEnd::Rotation);
-                _ = self.recordings.get(id).map(|held| held.begin(now));
+                if let Ok(entry) = self.recordings.get(id) {
+                    entry.begin(now);
+                }
                 _ = self.resume(now, Some(id));
                 self.settle();
             }
@@ -103,11 +106,13 @@ impl Worker {
         &mut self,
         id: u64,
         reason: ChunkEnd,
-        change: impl FnOnce(&mut Held, Moment),
+        change: impl FnOnce(&mut RecordingEntry, Moment),
     ) {
-        let is_running = self.recordings.get(id).is_ok_and(|held| held.is_running());
+        let is_running = self.recordings.get(id).is_ok_and(|entry| entry.is_running());
         let now = if is_running { self.end_chunk(reason) } else { Moment::now() };
-        _ = self.recordings.get(id).map(|held| change(held, now));
+        if let Ok(entry) = self.recordings.get(id) {
+            change(entry, now);
+        }
         if is_running {
             _ = self.resume(now, None);
             self.settle();
@@ -137,7 +142,9 @@ impl Worker {
     /// follower needs the repository.
     pub(crate) fn stop_the_rest(&mut self) -> Option<Instant> {
         let ids: Vec<_> = self.recordings.0.keys().copied().collect();
-        ids.into_iter().for_each(|id| self.stop(id));
+        for id in ids {
+            self.stop(id);
+        }
         self.stream.followers_deadline()
     }
 

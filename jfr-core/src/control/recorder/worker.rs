@@ -23,12 +23,13 @@ use crate::journal::stream::Stream;
 use crate::memory::Shared;
 use crate::stack;
 
+/// All that the recorder thread owns.
 pub(crate) struct Worker {
     drain: Drain,
     pub(super) stream: Stream,
     pub(super) max_chunk_size: u64,
     pub(super) recordings: Recordings,
-    /// As far as the process's limit on files goes.
+    /// The largest file that the process's resource limit allows, in bytes.
     largest_file: u64,
     next_flush: Instant,
     features: Vec<Box<dyn Feature>>,
@@ -56,10 +57,14 @@ impl Worker {
     }
 
     pub(super) fn run(mut self, inbox: &Receiver<Request>) {
-        // Before any type is enabled.
+        // This must happen before any type is enabled.
         crate::thread::learn_from_this_thread();
         loop {
-            let served = inbox.try_recv().map(|request| request(&mut self)).is_ok();
+            let request = inbox.try_recv();
+            let served = request.is_ok();
+            if let Ok(request) = request {
+                request(&mut self);
+            }
             self.work();
             if served {
                 continue;
@@ -85,8 +90,8 @@ impl Worker {
             self.rotate();
         }
         drop(retired);
-        self.keep_appointments();
-        fault::attend(self);
+        self.start_and_stop_due();
+        fault::start_due_dumps(self);
         if self.features_due.is_some_and(|due| due <= Instant::now()) {
             let mut due = None;
             self.call_features(|feature| due = due.into_iter().chain(feature.work()).min());
@@ -129,7 +134,7 @@ impl Worker {
         self.settle();
     }
 
-    /// Writes what the features commit meanwhile.
+    /// Calls each feature, and writes the events that it commits straight into the chunk.
     fn call_features(&mut self, mut call: impl FnMut(&mut dyn Feature)) {
         let (owner, limit) = (buffer::this_thread(), self.backlog_limit());
         let records = buffer::diverted(owner, || {
@@ -145,7 +150,8 @@ impl Worker {
         );
     }
 
-    /// A backlog, or what arrives while hooks run, may fill a chunk further, but not without end.
+    /// The size up to which a backlog of events, or what arrives while hooks run, may fill a chunk
+    /// beyond its usual size.
     fn backlog_limit(&self) -> u64 {
         self.recordings.chunk_size(4, 4 * self.largest_chunk())
     }
@@ -195,12 +201,12 @@ impl Worker {
     /// `started` is the id of the recording that has just started, if one has.
     pub(super) fn resume(&mut self, now: Moment, started: Option<u64>) -> Result<(), Error> {
         self.update_blocking();
-        registry::configure(self.recordings.running().map(|terms| terms.rules.clone()).collect());
+        registry::configure(self.recordings.running().map(|params| params.rules.clone()).collect());
         hooks::reschedule();
-        let started = self.recordings.running().find(|terms| Some(terms.id) == started);
+        let started = self.recordings.running().find(|params| Some(params.id) == started);
         let change = RecordingsChange {
-            started: started.map(|terms| &terms.options.features),
-            running: self.recordings.running().map(|terms| &terms.options.features).collect(),
+            started: started.map(|params| &params.options.features),
+            running: self.recordings.running().map(|params| &params.options.features).collect(),
         };
         for feature in &mut self.features {
             feature.recordings_changed(&change);
@@ -210,14 +216,14 @@ impl Worker {
         if self.recordings.any_runs() { self.stream.begin_chunk(now) } else { Ok(()) }
     }
 
-    /// Goes on draining while it waits, and drains once more at the end.
+    /// Runs the hooks for the end of a chunk. Goes on draining while it waits for them.
     fn run_end_hooks(&mut self) {
         hooks::chunk_ends();
         let deadline = Instant::now() + hooks::LONGEST_WAIT;
         while !hooks::are_done() && Instant::now() < deadline {
             hooks::supervise();
             self.drain();
-            thread::park_timeout(hooks::PATIENCE / 10);
+            thread::park_timeout(hooks::TAKEOVER_AFTER / 10);
         }
         self.drain();
         // A request that came meanwhile has spent its wake-up here.
@@ -226,7 +232,7 @@ impl Worker {
 
     fn update_blocking(&self) {
         let is_wanted =
-            self.recordings.running().any(|terms| terms.options.overflow == Overflow::Block);
+            self.recordings.running().any(|params| params.options.overflow == Overflow::Block);
         buffer::set_blocking(is_wanted && (self.failed.is_none() || self.stream.serves_memory()));
     }
 
@@ -249,7 +255,8 @@ impl Worker {
     }
 }
 
-/// The recordings keep to their limits after each piece, since a backlog may be larger than they.
+/// Writes events in pieces. The recordings evict old chunks after each piece, since a backlog may be
+/// larger than their limits.
 fn write(
     stream: &mut Stream,
     recordings: &mut Recordings,

@@ -14,7 +14,7 @@ pub(super) const PANIC: &str = "Panic (VM Error)";
 
 pub(super) fn watch() {
     extern "C" fn on_exit() {
-        // A logger may panic here, for want of its thread-locals, and must not abort the exit.
+        // A logger may panic here, since its thread-locals are gone, and must not abort the exit.
         _ = panic::catch_unwind(|| stop_all("Exit"));
     }
     static WATCHING: SetOnce<()> = SetOnce::new();

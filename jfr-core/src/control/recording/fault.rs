@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::time::{Duration, Instant};
 
-use super::files::Files;
+use super::files::RecordingFiles;
 use super::{OPEN, Recording};
 use crate::base::warn;
 use crate::control::recorder;
@@ -19,7 +19,7 @@ use crate::control::recorder::Worker;
 /// The pause after a dump doubles with each, from the first of these to the second.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(32)];
 
-/// After this long without a dump, a storm is over.
+/// After this long without a dump, the pause is the shortest again.
 const CALM: Duration = Duration::from_secs(300);
 
 const PANIC: u8 = 1;
@@ -118,7 +118,7 @@ pub(super) fn mark_due(worker: &Worker) {
 }
 
 /// For the recorder thread: starts a thread for each dump that is due, once its pause is over.
-pub(crate) fn attend(worker: &Worker) {
+pub(crate) fn start_due_dumps(worker: &Worker) {
     mark_due(worker);
     if !IS_ANY_DUE.load(Relaxed) {
         return;
@@ -175,7 +175,7 @@ pub(super) fn forked() {
     IS_ANY_DUE.store(false, Relaxed);
 }
 
-fn write_if_due(recording: &Recording, files: &mut Files) {
+fn write_if_due(recording: &Recording, files: &mut RecordingFiles) {
     let mut schedule = recording.faults.lock();
     let kinds = std::mem::take(&mut schedule.due);
     if kinds == 0 {

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use jfr_annotations::{DumpOptions, RecordingOptions};
 
 use crate::base::Error;
-use crate::control::recorder::Terms;
+use crate::control::recorder::RecordingParams;
 use crate::history::dump::{Destination, Dumped, PreparedDump, Snapshot, file_name};
 
 /// The most dumps of faults that one recording leaves: its first, and the newest.
@@ -25,14 +25,14 @@ pub(super) enum Probe {
 }
 
 #[derive(Debug)]
-pub(super) struct Files {
+pub(super) struct RecordingFiles {
     id: u64,
     /// The name as it was given, with `%t` still in it.
     pattern: Option<PathBuf>,
-    /// Until it has been written.
+    /// The file for the end of the recording. `None` once it has been written.
     destination: Option<Destination>,
     is_written: bool,
-    /// Oldest first.
+    /// The dumps that faults have caused, oldest first.
     faults: Vec<FaultFile>,
     /// The start of the last chunk that a fault's dump has had, in nanoseconds since the Unix epoch.
     last_dumped_chunk: Option<i64>,
@@ -47,21 +47,21 @@ struct FaultFile {
     size: u64,
 }
 
-impl Files {
+impl RecordingFiles {
     pub(super) fn new(
         options: &RecordingOptions,
         has_destination: bool,
-        terms: &Terms,
+        params: &RecordingParams,
         probe: Probe,
     ) -> Result<Self, Error> {
         let check = match probe {
-            Probe::Now if terms.is_on_disk => Destination::checked,
+            Probe::Now if params.is_on_disk => Destination::checked,
             Probe::Now => Destination::unprobed,
             Probe::Never => Destination::unchecked,
         };
-        let path = || file_name::resolve(options.destination.as_deref(), Some(terms.id));
+        let path = || file_name::resolve(options.destination.as_deref(), Some(params.id));
         Ok(Self {
-            id: terms.id,
+            id: params.id,
             pattern: options.destination.as_deref().map(file_name::anchored),
             destination: has_destination.then(|| check(&path())).transpose()?,
             is_written: false,
@@ -92,7 +92,8 @@ impl Files {
         self.faults.retain(|file| file.path != destination.path() || file.begin < dump.begin());
         self.move_aside(destination.path())?;
         let dumped = dump.write_file(&destination)?;
-        (self.destination, self.is_written) = (None, true);
+        self.destination = None;
+        self.is_written = true;
         Ok(dumped)
     }
 

@@ -11,7 +11,7 @@ use super::Recording;
 use crate::base::Error;
 use crate::base::clock::Moment;
 use crate::commit::registry;
-use crate::control::recorder::{Phase, Standing, Terms};
+use crate::control::recorder::{Phase, RecordingParams, RecordingStatus};
 use crate::journal::store::TypeTally;
 
 /// Where a recording is in its life.
@@ -39,7 +39,7 @@ impl fmt::Display for RecordingState {
 /// How a recording stood at one moment.
 #[derive(Clone, Debug)]
 pub struct RecordingInfo {
-    terms: Terms,
+    params: RecordingParams,
     state: RecordingState,
     start_time: SystemTime,
     stop_time: Option<SystemTime>,
@@ -61,8 +61,8 @@ pub struct TypeUsage {
 }
 
 impl RecordingInfo {
-    pub(super) fn new(recording: &Recording, standing: Standing) -> Self {
-        let Standing { terms, phase, oldest, size, tally, trouble } = standing;
+    pub(super) fn new(recording: &Recording, status: RecordingStatus) -> Self {
+        let RecordingStatus { params, phase, oldest, size, tally, trouble } = status;
         let (state, start_time, stop_time) = match phase {
             Phase::Delayed { until } => {
                 let delay = until.saturating_duration_since(Instant::now());
@@ -80,7 +80,7 @@ impl RecordingInfo {
         let mut usage: Vec<_> = types.zip(tally.by_type).filter_map(usage).collect();
         usage.sort_unstable_by_key(|usage| (Reverse(usage.size), usage.event_type.name()));
         Self {
-            terms,
+            params,
             state,
             start_time,
             stop_time,
@@ -97,13 +97,13 @@ impl RecordingInfo {
     /// A number that no other recording of this process has.
     #[must_use]
     pub fn id(&self) -> u64 {
-        self.terms.id
+        self.params.id
     }
 
     /// The name that it was given, or else its id.
     #[must_use]
     pub fn name(&self) -> &str {
-        &self.terms.name
+        &self.params.name
     }
 
     /// Whether it is yet to start, runs, or has stopped.
@@ -115,31 +115,31 @@ impl RecordingInfo {
     /// The file that is written when it stops.
     #[must_use]
     pub fn destination(&self) -> Option<&Path> {
-        self.terms.destination.as_deref()
+        self.params.destination.as_deref()
     }
 
     /// Whether its data lies in the repository, and not in memory.
     #[must_use]
     pub fn is_on_disk(&self) -> bool {
-        self.terms.is_on_disk
+        self.params.is_on_disk
     }
 
     /// The most bytes that it keeps.
     #[must_use]
     pub fn max_size(&self) -> Option<u64> {
-        Some(self.terms.max_size).filter(|&bytes| bytes != u64::MAX)
+        Some(self.params.max_size).filter(|&bytes| bytes != u64::MAX)
     }
 
     /// How long it keeps events.
     #[must_use]
     pub fn max_age(&self) -> Option<Duration> {
-        self.terms.max_age
+        self.params.max_age
     }
 
     /// How long after its start it stops by itself.
     #[must_use]
     pub fn duration(&self) -> Option<Duration> {
-        self.terms.duration
+        self.params.duration
     }
 
     /// When it started, or will.
@@ -204,7 +204,7 @@ pub fn settings_of(info: &RecordingInfo) -> Vec<(&'static EventType, Vec<(String
     let mut types = Vec::new();
     registry::catch_up(&mut types);
     let types = types.into_iter().filter(|entry| entry.has_settings());
-    types.map(|it| (&it.event_type, it.settings_under(&info.terms.rules).to_pairs())).collect()
+    types.map(|it| (&it.event_type, it.settings_under(&info.params.rules).to_pairs())).collect()
 }
 
 impl TypeUsage {

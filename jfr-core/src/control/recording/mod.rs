@@ -1,4 +1,8 @@
 //! A recording's life: its start, its changes, its files and its end.
+//!
+//! A [`Recording`] is a handle that any thread may use. Its data belongs to the recorder thread, to
+//! which the handle sends requests. The thread that stops a recording writes its `files`. An `exit`
+//! of the program, and a `fault` such as a panic, also cause files to be written.
 
 mod exit;
 pub(crate) mod fault;
@@ -14,16 +18,16 @@ use std::time::{Instant, SystemTime};
 
 use jfr_annotations::{DumpOptions, Invalid, RecordingOptions, When};
 
-use self::files::{Files, Probe};
+use self::files::{Probe, RecordingFiles};
 pub use self::info::{RecordingInfo, RecordingState, TypeUsage, settings_of};
 pub(crate) use self::panic_hook::install as watch_panics;
 use crate::base::warn;
 use crate::base::{Error, ErrorKind, Lock, os};
-use crate::control::recorder::{self, Held, Terms};
+use crate::control::recorder::{self, RecordingEntry, RecordingParams};
 use crate::control::rules;
 use crate::history::dump::{Destination, Dumped, PreparedDump, file_name};
 
-/// Those that have not been closed, by id.
+/// The recordings that have not been closed, in the order of their ids.
 static OPEN: Lock<Vec<Arc<Recording>>> = Lock::new(Vec::new());
 
 static LAST_ID: AtomicU64 = AtomicU64::new(0);
@@ -38,10 +42,11 @@ pub struct Recording {
     dumps_on_panic: bool,
     is_on_disk: bool,
     faults: Lock<fault::Schedule>,
-    /// Nobody will close it, so it does that itself once its duration is over and it is written.
+    /// Whether no code will close the recording. It then closes itself, once its duration is over
+    /// and its file is written.
     is_detached: AtomicBool,
-    /// Locked while one is written, so that an exit waits for that.
-    files: Mutex<Files>,
+    /// Locked while a file is written, so that an exit waits for that.
+    files: Mutex<RecordingFiles>,
 }
 
 impl Recording {
@@ -50,7 +55,8 @@ impl Recording {
         Self::start_with(options, false, Probe::Now)
     }
 
-    /// The same for one that no code holds. With a duration, it is written even without a file name.
+    /// Starts a recording that no code holds. With a duration, it is written even without a file
+    /// name.
     pub fn start_detached(options: &RecordingOptions) -> Result<Arc<Self>, Error> {
         Self::start_with(options, true, Probe::Now)
     }
@@ -67,11 +73,14 @@ impl Recording {
     ) -> Result<Arc<Self>, Error> {
         crate::base::config::note_start_folder();
         let start = start_of(options)?;
-        let (terms, warnings) = prepare(options)?;
-        let id = terms.id;
-        // A failed start gives its id back, unless a later one has been taken.
-        Self::launch(options, is_detached, probe, start, terms, warnings)
-            .inspect_err(|_| _ = LAST_ID.compare_exchange(id, id - 1, Relaxed, Relaxed))
+        let (params, warnings) = prepare(options)?;
+        let id = params.id;
+        let launched = Self::launch(options, is_detached, probe, start, params, warnings);
+        if launched.is_err() {
+            // A failed start gives its id back, unless a later one has been taken.
+            _ = LAST_ID.compare_exchange(id, id - 1, Relaxed, Relaxed);
+        }
+        launched
     }
 
     fn launch(
@@ -79,30 +88,31 @@ impl Recording {
         is_detached: bool,
         probe: Probe,
         start: Instant,
-        mut terms: Terms,
+        mut params: RecordingParams,
         warnings: Vec<String>,
     ) -> Result<Arc<Self>, Error> {
         let has_destination = options.destination.is_some()
             || options.dump_on_exit == Some(true)
-            || is_detached && terms.duration.is_some();
-        let files = Files::new(options, has_destination, &terms, probe)?;
-        terms.destination = files.destination().map(Path::to_owned);
+            || is_detached && params.duration.is_some();
+        let files = RecordingFiles::new(options, has_destination, &params, probe)?;
+        params.destination = files.destination().map(Path::to_owned);
         let recording = Arc::new(Self {
-            id: terms.id,
-            name: terms.name.clone(),
+            id: params.id,
+            name: params.name.clone(),
             warnings,
             dumps_on_exit: options.dump_on_exit.unwrap_or(has_destination),
             dumps_on_panic: options.dump_on_panic,
-            is_on_disk: terms.is_on_disk,
+            is_on_disk: params.is_on_disk,
             faults: Lock::new(fault::Schedule::default()),
             is_detached: is_detached.into(),
             files: Mutex::new(files),
         });
-        recorder::start(terms.is_on_disk)?;
+        recorder::start(params.is_on_disk)?;
         watch_for_the_end();
         recorder::ask(move |worker| {
-            worker.start(Held::new(terms, start, None))?;
-            // Here, since its duration may be over before the caller hears of its start.
+            worker.start(RecordingEntry::new(params, start, None))?;
+            // The recorder thread lists the recording, since its duration may be over before the
+            // caller gets the answer.
             let mut open = OPEN.lock();
             let place = open.partition_point(|other| other.id < recording.id);
             open.insert(place, recording.clone());
@@ -110,12 +120,12 @@ impl Recording {
         })?
     }
 
-    /// All that have not been closed, oldest first.
+    /// All recordings that have not been closed, oldest first.
     pub fn all() -> Vec<Arc<Self>> {
         if recorder::is_here() { OPEN.lock().clone() } else { Vec::new() }
     }
 
-    /// The one with this id, or the oldest with this name.
+    /// The recording with this id, or the oldest with this name.
     pub fn find(name: &str) -> Result<Arc<Self>, Error> {
         let is_meant = |it: &Arc<Self>| it.name == name || name.trim().parse() == Ok(it.id);
         Self::all().into_iter().find(is_meant).ok_or_else(|| {
@@ -138,11 +148,11 @@ impl Recording {
         &self.warnings
     }
 
-    /// How it stands now.
+    /// The recording's present state.
     pub fn info(&self) -> Result<RecordingInfo, Error> {
         let id = self.id;
-        let standing = recorder::ask(move |worker| worker.standing(id))??;
-        Ok(RecordingInfo::new(self, standing))
+        let status = recorder::ask(move |worker| worker.status(id))??;
+        Ok(RecordingInfo::new(self, status))
     }
 
     /// Changes its settings and limits, and returns warnings. A set of settings replaces all that
@@ -209,15 +219,15 @@ impl Recording {
         stopped.is_ok_and(|dumped| dumped.is_some())
     }
 
-    fn files(&self) -> MutexGuard<'_, Files> {
+    fn files(&self) -> MutexGuard<'_, RecordingFiles> {
         self.files.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Gives a recording or a subscription its id and its rules. Also returns warnings.
-pub(crate) fn prepare(options: &RecordingOptions) -> Result<(Terms, Vec<String>), Error> {
+pub(crate) fn prepare(options: &RecordingOptions) -> Result<(RecordingParams, Vec<String>), Error> {
     let (rules, warnings) = rules::resolve(options)?;
-    Ok((Terms::new(LAST_ID.fetch_add(1, Relaxed) + 1, options, rules), warnings))
+    Ok((RecordingParams::new(LAST_ID.fetch_add(1, Relaxed) + 1, options, rules), warnings))
 }
 
 /// For a child of `fork`, which has no recording.
@@ -233,7 +243,7 @@ pub(crate) fn watch_for_the_end() {
 }
 
 /// Has the destination of a recording written, which the recorder thread has just stopped.
-pub(crate) fn has_run_out(id: u64) {
+pub(crate) fn write_expired(id: u64) {
     let Some(recording) = OPEN.lock().iter().find(|open| open.id == id).cloned() else { return };
     let spawned = crate::base::descriptors::spawn_for_programs_code("jfr-dump", move || {
         if recording.stop_or_log() && recording.is_detached.load(SeqCst) {

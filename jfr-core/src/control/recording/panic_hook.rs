@@ -1,4 +1,4 @@
-//! Our panic hook, which stands around the program's own, whichever of the two was set first.
+//! Our panic hook, which wraps the program's own, whichever of the two was set first.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -12,9 +12,9 @@ static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
 /// Lives in our hook. `set_hook` drops the hook that it replaces, after it has let go of its lock,
 /// so this is where we learn of the program's new hook, and can put ours around it.
-struct Comeback;
+struct ReinstallOnDrop;
 
-impl Drop for Comeback {
+impl Drop for ReinstallOnDrop {
     fn drop(&mut self) {
         IS_INSTALLED.store(false, SeqCst);
         install();
@@ -26,9 +26,9 @@ pub(crate) fn install() {
     if thread::panicking() || IS_INSTALLED.swap(true, SeqCst) {
         return;
     }
-    let (programs_own, comeback) = (panic::take_hook(), Comeback);
+    let (programs_own, reinstall) = (panic::take_hook(), ReinstallOnDrop);
     panic::set_hook(Box::new(move |info| {
-        let _ = &comeback;
+        let _ = &reinstall;
         if descriptors::uses_private_table() {
             // Only a bug of ours panics here, where the program's hook would not find its files.
             return descriptors::print_error(&format!("a thread of jfr has {info}"));

@@ -26,13 +26,20 @@ pub(super) struct Delivery {
     wanted: HashMap<&'static str, Duration>,
     /// How many events of those types have been read from the current chunk.
     read: u64,
-    untold: Missed,
+    unreported: Missed,
 }
 
 impl Delivery {
     pub(super) fn new(feed: Feed, subscriber: Subscriber, rules: Arc<[Rule]>) -> Self {
-        let (types, wanted, read, untold) = Default::default();
-        Self { feed, subscriber, rules, types, wanted, read, untold }
+        Self {
+            feed,
+            subscriber,
+            rules,
+            types: Vec::new(),
+            wanted: HashMap::new(),
+            read: 0,
+            unreported: Missed::default(),
+        }
     }
 
     pub(super) fn run(mut self) {
@@ -47,14 +54,15 @@ impl Delivery {
     }
 
     fn serve(&mut self, chunk: &Chunk, dropped: &Tally) {
-        self.untold.skipped += self.wanted_in(dropped);
-        self.untold.lost += dropped.lost;
-        self.tell();
+        self.unreported.skipped += self.wanted_in(dropped);
+        self.unreported.lost += dropped.lost;
+        self.report_missed();
         self.read = 0;
         if let Err(error) = self.follow(chunk) {
             log::error!(target: "jfr", "a subscription cannot read a chunk: {error}");
-            self.untold.skipped += self.wanted_in(&chunk.wait().tally).saturating_sub(self.read);
-            self.tell();
+            self.unreported.skipped +=
+                self.wanted_in(&chunk.wait().tally).saturating_sub(self.read);
+            self.report_missed();
         }
     }
 
@@ -81,24 +89,24 @@ impl Delivery {
         for event in chunk.events_in(new, |event_type| is_read(event_type.name())) {
             self.offer(event?);
         }
-        self.tell();
+        self.report_missed();
         Ok(())
     }
 
     fn offer(&mut self, event: Event) {
         if event.name() == EVENTS_LOST {
-            self.untold.lost += event.get::<u64>("count").unwrap_or(0);
+            self.unreported.lost += event.get::<u64>("count").unwrap_or(0);
         }
         let Some(&least) = self.wanted.get(event.name()) else { return };
         self.read += 1;
         if least.is_zero() || event.duration() >= least {
             let outcome = catch_unwind(AssertUnwindSafe(|| (self.subscriber.on_event)(event)));
-            self.untold.panicked += u64::from(outcome.is_err());
+            self.unreported.panicked += u64::from(outcome.is_err());
         }
     }
 
-    fn tell(&mut self) {
-        let missed = mem::take(&mut self.untold);
+    fn report_missed(&mut self) {
+        let missed = mem::take(&mut self.unreported);
         if missed != Missed::default() {
             _ = catch_unwind(AssertUnwindSafe(|| match &mut self.subscriber.on_missed {
                 Some(on_missed) => on_missed(missed),

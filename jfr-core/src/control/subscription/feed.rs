@@ -9,7 +9,7 @@ use crate::base::Lock;
 use crate::journal::store::{Chunk, Tally};
 
 #[derive(Debug, Default)]
-struct Queue {
+struct ChunkQueue {
     chunks: VecDeque<Arc<Chunk>>,
     /// What the chunks held that were let go since the subscriber last took one.
     dropped: Tally,
@@ -18,18 +18,18 @@ struct Queue {
 
 /// The subscriber's end.
 #[derive(Debug)]
-pub(super) struct Feed(Arc<Lock<Queue>>);
+pub(super) struct Feed(Arc<Lock<ChunkQueue>>);
 
 /// The recorder's end. Dropping it says that no chunk will follow.
 #[derive(Debug)]
 pub(crate) struct Feeder {
-    queue: Arc<Lock<Queue>>,
+    queue: Arc<Lock<ChunkQueue>>,
     subscriber: Thread,
 }
 
 impl Feed {
     pub(super) fn new() -> Self {
-        Self(Arc::new(Lock::new(Queue::default())))
+        Self(Arc::new(Lock::new(ChunkQueue::default())))
     }
 
     /// Makes the other end, once the thread that reads this one is known.

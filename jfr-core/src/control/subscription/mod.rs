@@ -1,4 +1,8 @@
 //! A subscription: a recording whose chunks go to a thread that reads them as they are flushed.
+//!
+//! The recorder thread puts each new chunk into the subscription's `feed`, and never waits for the
+//! subscriber. The subscription's own thread does the `delivery`. If that thread falls behind, the
+//! oldest chunks are dropped, and the subscriber is told what it has `missed`.
 
 mod delivery;
 mod feed;
@@ -18,11 +22,11 @@ use self::feed::Feed;
 pub(crate) use self::feed::Feeder;
 pub use self::missed::Missed;
 use crate::base::{Error, Lock, Process};
-use crate::control::recorder::{self, Held};
+use crate::control::recorder::{self, RecordingEntry};
 use crate::control::recording;
 
 /// How long an exit waits for subscribers to take what is left.
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Each subscription's thread holds one of these for as long as it delivers.
 static DELIVERING: Lock<Vec<Weak<()>>> = Lock::new(Vec::new());
@@ -36,7 +40,7 @@ thread_local! {
 pub struct Subscriber {
     /// Gets each event.
     pub on_event: Box<dyn FnMut(Event) + Send>,
-    /// Without it, what was missed is logged.
+    /// Is told of missed events. If it is `None`, they are logged.
     pub on_missed: Option<Box<dyn FnMut(Missed) + Send>>,
 }
 
@@ -57,22 +61,25 @@ pub struct Subscription {
 impl Subscription {
     /// Starts to deliver the events that `options` ask for.
     pub fn start(options: &RecordingOptions, subscriber: Subscriber) -> Result<Self, Error> {
-        let (terms, warnings) = recording::prepare(options)?;
-        warnings.iter().for_each(|warning| log::warn!(target: "jfr", "{warning}"));
+        let (params, warnings) = recording::prepare(options)?;
+        for warning in warnings {
+            log::warn!(target: "jfr", "{warning}");
+        }
         recorder::start(true)?;
         recording::watch_for_the_end();
         let (feed, token) = (Feed::new(), Arc::new(()));
         let (feeder, watched) = (feed.feeder(), Arc::downgrade(&token));
-        let delivery = Delivery::new(feed, subscriber, terms.rules.clone());
+        let delivery = Delivery::new(feed, subscriber, params.rules.clone());
         let spawned =
             crate::base::descriptors::spawn_for_programs_code("jfr-subscriber", move || {
                 OWN.set(Arc::as_ptr(&token));
                 delivery.run();
             });
         let thread = spawned.map_err(|cause| Error::os("start a subscription's thread", cause))?;
-        let id = terms.id;
-        let held = Held::new(terms, Instant::now(), Some(feeder(thread.thread().clone())));
-        recorder::ask(|worker| worker.start(held))??;
+        let id = params.id;
+        let entry =
+            RecordingEntry::new(params, Instant::now(), Some(feeder(thread.thread().clone())));
+        recorder::ask(|worker| worker.start(entry))??;
         let mut delivering = DELIVERING.lock();
         delivering.retain(|token| token.strong_count() > 0);
         delivering.push(watched);
@@ -93,14 +100,14 @@ impl Subscription {
     }
 }
 
-/// For a child of `fork`, which has none of their threads.
+/// For a child of `fork`, which has none of the subscriptions' threads.
 pub(crate) fn forked() {
     DELIVERING.lock().clear();
 }
 
 /// Gives the subscriptions, which have all been stopped, a moment to deliver what is left.
 pub(crate) fn wait_at_exit() {
-    let deadline = Instant::now() + EXIT_PATIENCE;
+    let deadline = Instant::now() + EXIT_TIMEOUT;
     let is_busy = |token: &Weak<()>| token.strong_count() > 0 && token.as_ptr() != OWN.get();
     while DELIVERING.lock().iter().any(is_busy) && Instant::now() < deadline {
         thread::sleep(Duration::from_millis(1));
