@@ -3,7 +3,7 @@
 //! The recorder thread owns all state of the recordings, so that none of it needs a lock. Other
 //! threads send it requests, and do what is slow, such as copying a dump, themselves.
 
-mod held;
+mod entry;
 mod queries;
 mod recordings;
 mod requests;
@@ -17,7 +17,7 @@ use std::thread::Thread;
 
 use jfr_format::leftovers::layout::Region;
 
-pub(crate) use self::held::{Phase, RecordingEntry, RecordingParams};
+pub(crate) use self::entry::{Phase, RecordingEntry, RecordingParams};
 pub(crate) use self::queries::RecordingStatus;
 pub(crate) use self::worker::Worker;
 use crate::base::lock::Inside;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Worker;
-use super::held::{Phase, RecordingEntry, RecordingParams};
+use super::entry::{Phase, RecordingEntry, RecordingParams};
 use crate::base::Error;
 use crate::base::clock::Moment;
 use crate::history::dump::{Claim, Snapshot, Source};

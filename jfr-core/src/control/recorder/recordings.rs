@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::held::{Phase, RecordingEntry, RecordingParams};
+use super::entry::{Phase, RecordingEntry, RecordingParams};
 use crate::base::clock::Ticks;
 use crate::base::{Error, ErrorKind};
 use crate::control::hooks;

@@ -7,7 +7,7 @@ use jfr_annotations::RecordingOptions;
 use jfr_annotations::settings::Rule;
 
 use super::Worker;
-use super::held::{Phase, RecordingEntry};
+use super::entry::{Phase, RecordingEntry};
 use crate::base::clock::Moment;
 use crate::base::config::Config;
 use crate::base::{Error, ErrorKind};
