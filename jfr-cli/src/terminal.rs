@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anstyle::AnsiColor;
-pub(crate) use jfr_format::attach::{Escaped, needs_escape};
+pub(crate) use jfr_annotations::{Escaped, needs_escape};
 
 /// Writes a warning to standard error.
 pub(crate) fn warn(message: &dyn fmt::Display) {

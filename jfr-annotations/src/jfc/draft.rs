@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use crate::EventType;
+use crate::{EventType, needs_escape};
 
 /// A file to be written. `Display` gives its XML.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -98,8 +98,7 @@ impl Display for Text<'_> {
 
 /// Spells out what XML cannot hold, or a terminal would obey.
 fn write_visible(f: &mut fmt::Formatter<'_>, c: char) -> fmt::Result {
-    let turns_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if c.is_control() || turns_text || matches!(c, '\u{fffe}' | '\u{ffff}') {
+    if needs_escape(c) || matches!(c, '\u{fffe}' | '\u{ffff}') {
         write!(f, "{}", c.escape_default())
     } else {
         f.write_char(c)

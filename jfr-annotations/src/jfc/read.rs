@@ -5,7 +5,7 @@
 use roxmltree::{Document, Error, Node};
 
 use super::{Entry, Jfc, MAX_SIZE, at_line, text};
-use crate::Invalid;
+use crate::{Invalid, needs_escape};
 
 /// The parser compares each attribute of an element with every other.
 const MAX_ATTRIBUTES: usize = 100;
@@ -98,7 +98,7 @@ impl<'a> Source<'a> {
             }
             _ if self.xml.contains("<configuration") && self.xml.contains("<event ") => {
                 let reason = error.to_string().replace(&format!(" at {}", error.pos()), "");
-                let reason = reason.replace(char::is_control, " ");
+                let reason = reason.replace(needs_escape, " ");
                 at_line(line, format_args!("the XML is not well formed: {reason}"))
             }
             _ => at_line(line, "the XML is not well formed"),

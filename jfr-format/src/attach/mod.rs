@@ -13,14 +13,12 @@
 //!
 //! A JVM has a socket of the same name. The [`listing`] tells the two apart without connecting.
 
-mod escaped;
 pub mod listing;
 mod reply;
 mod request;
 
 use std::path::{Path, PathBuf};
 
-pub use escaped::{Escaped, needs_escape};
 pub use reply::{Reply, ReplyWriter, write_jcmd_reply};
 pub use request::{Client, MAX_REQUEST, Request};
 

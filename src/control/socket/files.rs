@@ -151,5 +151,5 @@ fn program_name() -> String {
         .or_else(|| env::current_exe().ok())
         .unwrap_or_default();
     let name = path.file_name().map_or("rust".into(), |name| name.to_string_lossy());
-    attach::Escaped(&name).to_string()
+    jfr_annotations::Escaped(&name).to_string()
 }

@@ -6,8 +6,9 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
+use jfr_annotations::Escaped;
 use jfr_core::descriptors::OwnDescriptor;
-use jfr_format::attach::{Client, Escaped, MAX_REQUEST, Request, write_jcmd_reply};
+use jfr_format::attach::{Client, MAX_REQUEST, Request, write_jcmd_reply};
 
 use super::workers::SocketWorkers;
 use super::{answer, system};

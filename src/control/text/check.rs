@@ -3,10 +3,9 @@
 use std::process;
 use std::time::{Duration, SystemTime};
 
-use jfr_annotations::When;
 use jfr_annotations::quantity::format_timespan;
+use jfr_annotations::{Escaped, When};
 use jfr_core::{Buffers, RecordingInfo, RecordingState};
-use jfr_format::attach::Escaped;
 
 use super::render::{bytes, display_path};
 

@@ -2,8 +2,8 @@
 
 use std::process;
 
+use jfr_annotations::Escaped;
 use jfr_core::Recording;
-use jfr_format::attach::Escaped;
 
 use crate::control::command::value_of;
 use crate::control::{Failure, FailureKind, Verb};

@@ -4,10 +4,9 @@ use std::path::Path;
 use std::process;
 use std::time::{Duration, SystemTime};
 
-use jfr_annotations::Flows;
 use jfr_annotations::quantity::{format_timespan, parse_size};
+use jfr_annotations::{Escaped, Flows};
 use jfr_core::{Dumped, Recording, RecordingInfo, RecordingState};
-use jfr_format::attach::Escaped;
 
 use super::check;
 use crate::control::Outcome;

@@ -3,8 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use jfr_annotations::When;
-use jfr_format::attach::Escaped;
+use jfr_annotations::{Escaped, When};
 
 use super::{BlockStats, FlowStats, Overflow, Snapshot, Times};
 

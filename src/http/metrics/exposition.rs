@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write};
 
-use jfr_format::attach::Escaped;
+use jfr_annotations::Escaped;
 
 /// The longest value of a label, in characters.
 const LONGEST_VALUE: usize = 200;

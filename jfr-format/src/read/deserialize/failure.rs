@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use jfr_annotations::Escaped;
 use serde_core::de;
 
 use crate::read::{Error, ErrorKind};
@@ -48,15 +49,7 @@ impl Failure {
 impl de::Error for Failure {
     /// Serde quotes recorded text, such as an unknown variant, as it stands.
     fn custom<T: fmt::Display>(message: T) -> Self {
-        let mut escaped = String::new();
-        for character in message.to_string().chars() {
-            if character.is_control() {
-                escaped.extend(character.escape_debug());
-            } else {
-                escaped.push(character);
-            }
-        }
-        Self::new(ErrorKind::WrongType, escaped)
+        Self::new(ErrorKind::WrongType, Escaped(&message.to_string()))
     }
 
     fn invalid_type(found: de::Unexpected<'_>, wanted: &dyn de::Expected) -> Self {

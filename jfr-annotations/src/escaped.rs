@@ -1,8 +1,8 @@
-//! Keeps users' text from acting on the terminal to which `jcmd` or `rjfr` prints it.
+//! Keeps users' text from acting on the terminal that it is printed to.
 
 use std::fmt::{self, Write};
 
-/// Shows control characters, and the marks that turn the direction of text, as escapes.
+/// Displays text with its control characters and bidirectional marks as escapes, such as `\u{1b}`.
 #[derive(Debug)]
 pub struct Escaped<'a>(pub &'a str);
 
