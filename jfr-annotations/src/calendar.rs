@@ -41,14 +41,15 @@ impl fmt::Display for DateTime {
     }
 }
 
-/// The days from the start of 1970 to this date, if there is such a date since then.
+/// The days from the start of 1970 to this date, if the date exists. The year is from 0 to 9999.
 pub(crate) fn days_until(year: i64, month: i64, day: i64) -> Option<i64> {
-    let exists = (1970..=9999).contains(&year)
-        && (1..=12).contains(&month)
-        && (1..=days_in(year, month)).contains(&day);
-    let months_of = |year, end| (1..end).map(|month| days_in(year, month)).sum::<i64>();
-    let years = || (1970..year).map(|year| months_of(year, 13)).sum::<i64>();
-    exists.then(|| years() + months_of(year, month) + day - 1)
+    if !(1..=12).contains(&month) || !(1..=days_in(year, month)).contains(&day) {
+        return None;
+    }
+    let before_year =
+        |year: i64| 365 * year + (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400;
+    let before_month: i64 = (1..month).map(|month| days_in(year, month)).sum();
+    Some(before_year(year) - before_year(1970) + before_month + day - 1)
 }
 
 fn days_in(year: i64, month: i64) -> i64 {
@@ -70,6 +71,7 @@ mod tests {
         assert_eq!(name(951_868_799), "2000_02_29_23_59_59");
         assert_eq!(name(4_107_542_400), "2100_03_01_00_00_00");
         assert_eq!(days_until(2100, 3, 1), Some(4_107_542_400 / DAY));
+        assert_eq!(days_until(1969, 12, 31), Some(-1));
         assert_eq!(days_until(2100, 2, 29), None);
     }
 }

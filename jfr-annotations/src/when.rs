@@ -1,4 +1,7 @@
-//! A point in time as an operator types it.
+//! A point in time as an operator types it, in a recording's options or on `rjfr`'s command line.
+//!
+//! Dates and times are those of ISO 8601, with or without separators. The parser is written out so
+//! that programs which record need not compile a library of dates.
 
 use std::str::FromStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -7,15 +10,17 @@ use crate::Invalid;
 use crate::calendar::{DateTime, days_until};
 use crate::quantity::parse_timespan;
 
-const DAY: u64 = 86_400;
+/// A second and a day, in nanoseconds.
+const SECOND: i128 = 1_000_000_000;
+const DAY: i128 = 86_400 * SECOND;
 
 /// A point in time, which may depend on the present one and on the time zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum When {
-    /// `2026-01-31T15:00:00Z` or `2026-01-31T15:00+01:00`.
-    At(SystemTime),
-    /// `2026-01-31T15:00`: the time that local clocks have run since the start of 1970.
-    Local(Duration),
+    /// `2026-01-31T15:00:00Z` or `2026-01-31T15:00+01:00`, in nanoseconds since the Unix epoch.
+    At(i128),
+    /// `2026-01-31T15:00`, in nanoseconds since local clocks showed the start of 1970.
+    Local(i128),
     /// `15:00`: the time since the last local midnight.
     Today(Duration),
     /// `-15m`.
@@ -25,42 +30,48 @@ pub enum When {
 }
 
 impl When {
-    /// The point that it means at `now`. `offset_at` says how many seconds local time is ahead of
-    /// UTC at a second since 1970, if the platform knows.
+    /// The time that this means at `now`. A date before 1970 gives the Unix epoch.
+    ///
+    /// `offset_at` takes a second since 1970, and says how many seconds local time is ahead of UTC
+    /// then, if the platform knows.
     pub fn resolve(
         self,
         now: SystemTime,
         offset_at: impl Fn(i64) -> Option<i32>,
     ) -> Result<SystemTime, Invalid> {
-        let offset_at = |second| {
+        let offset_at = |nanos: i128| {
             let unknown = "local times are not known on this platform: end the time in Z or +hh:mm";
-            offset_at(second).map(i64::from).ok_or_else(|| Invalid::new(unknown))
+            let seconds =
+                offset_at((nanos / SECOND) as i64).ok_or_else(|| Invalid::new(unknown))?;
+            Ok(i128::from(seconds) * SECOND)
         };
-        let local = match self {
-            Self::At(time) => return Ok(time),
-            Self::Ago(span) => return Ok(now.checked_sub(span).unwrap_or(UNIX_EPOCH)),
-            Self::In(span) => {
-                return now
-                    .checked_add(span)
-                    .ok_or_else(|| Invalid::new("the time is too far off"));
-            }
-            Self::Local(local) => local,
+        // The offset depends on the result, so the first lookup only gets near it.
+        let to_utc = |local: i128| Ok(local - offset_at(local - offset_at(local)?)?);
+        let now = nanos(since_1970(now));
+        let utc = match self {
+            Self::At(utc) => utc,
+            Self::Ago(span) => now - nanos(span),
+            Self::In(span) => now + nanos(span),
+            Self::Local(local) => to_utc(local)?,
             Self::Today(time) => {
-                let now = since_1970(now).as_secs();
-                let local = now.saturating_add_signed(offset_at(now.cast_signed())?);
-                Duration::from_secs(local - local % DAY) + time
+                let local_now = now + offset_at(now)?;
+                to_utc(local_now - local_now.rem_euclid(DAY) + nanos(time))?
             }
         };
-        // The offset depends on the result, so the first only gets us near it.
-        let second = local.as_secs().cast_signed();
-        Ok(at_offset(local, offset_at(second - offset_at(second)?)?))
+        system_time(utc.max(0)).ok_or_else(|| Invalid::new("the time is too far off"))
     }
 
-    /// `2026-01-31T15:00:00.250Z`.
+    /// Writes a time as `2026-01-31T15:00:00.250Z`.
     pub fn format_utc(time: SystemTime) -> String {
         let time = since_1970(time);
         let second = DateTime::from_seconds(time.as_secs().cast_signed());
         format!("{second}.{:03}Z", time.subsec_millis())
+    }
+}
+
+impl From<SystemTime> for When {
+    fn from(time: SystemTime) -> Self {
+        Self::At(nanos(since_1970(time)))
     }
 }
 
@@ -72,67 +83,89 @@ impl FromStr for When {
         let parsed = match plain.split_at_checked(1) {
             Some(("-", span)) => parse_timespan(span).ok().map(Self::Ago),
             Some(("+", span)) => parse_timespan(span).ok().map(Self::In),
-            _ => time_of_day(&plain).map(Self::Today).or_else(|| with_date(&plain)),
+            // Without a date, only a colon tells a time from any other number.
+            _ if plain.contains(':') => clock(&plain).map(Self::Today).or_else(|| dated(&plain)),
+            _ => dated(&plain),
         };
         parsed.ok_or_else(|| {
-            let advice = "write 2026-01-31T15:00:00Z, 2026-01-31T15:00, 15:00 or -15m";
+            let advice =
+                "write a time such as 2026-01-31T15:00:00Z, 2026-01-31T15:00, 15:00 or -15m";
             Invalid::value(text, "time", advice)
         })
     }
 }
 
-fn with_date(text: &str) -> Option<When> {
-    let (date, rest) = text.split_once(['T', ' ']).unwrap_or((text, "0:00"));
-    let [year, month, day] = numbers(date, '-')?.try_into().ok()?;
-    let (time, zone) = rest.split_at(rest.find(['Z', '+', '-']).unwrap_or(rest.len()));
-    let midnight = Duration::from_secs(days_until(year, month, day)?.cast_unsigned() * DAY);
-    let local = midnight + time_of_day(time.trim())?;
-    let offset = match zone.split_at_checked(1) {
-        None => return Some(When::Local(local)),
-        Some(("Z", "")) => 0,
-        Some(("+", hours)) => zone_offset(hours)?,
-        Some(("-", hours)) => -zone_offset(hours)?,
-        Some(_) => return None,
+/// Parses a date, which a time and then a UTC offset may follow.
+fn dated(text: &str) -> Option<When> {
+    // Java writes the zone's name after the offset, as in `+01:00[Europe/Paris]`. It is ignored.
+    let text = match text.split_once('[') {
+        Some((before, name)) if name.ends_with(']') => before,
+        _ => text,
     };
-    Some(When::At(at_offset(local, offset)))
+    let (date, rest) = text.split_once(['T', ' ']).unwrap_or((text, "0:00"));
+    let (time, zone) = rest.split_at(rest.find(['Z', '+', '-']).unwrap_or(rest.len()));
+    let local = i128::from(days_since_1970(date)?) * DAY + nanos(clock(time.trim())?);
+    match zone.split_at_checked(1) {
+        None => Some(When::Local(local)),
+        Some(("Z", "")) => Some(When::At(local)),
+        Some(("+", offset)) => Some(When::At(local - nanos(clock(offset)?))),
+        Some(("-", offset)) => Some(When::At(local + nanos(clock(offset)?))),
+        Some(_) => None,
+    }
 }
 
-/// `15:00`, `15:00:30` or `15:00:30.25`.
-fn time_of_day(text: &str) -> Option<Duration> {
-    let (whole, fraction) = text.split_once('.').map_or((text, None), |(a, b)| (a, Some(b)));
-    let (hour, minute, second) = match (&numbers(whole, ':')?[..], fraction) {
+/// Parses `2026-01-31` or `20260131`.
+fn days_since_1970(date: &str) -> Option<i64> {
+    let (year, rest) = date.split_at_checked(4)?;
+    let (month, day) = match rest.strip_prefix('-') {
+        Some(rest) => rest.split_once('-')?,
+        None if rest.len() == 4 => rest.split_at_checked(2)?,
+        None => return None,
+    };
+    days_until(number(year)?.into(), number(month)?.into(), number(day)?.into())
+}
+
+/// Parses a time of day or a UTC offset: `15`, `15:00`, `15:00:30.25`, `1500` or `150030,25`.
+fn clock(text: &str) -> Option<Duration> {
+    let (whole, fraction) = match text.split_once(['.', ',']) {
+        Some((whole, fraction)) => (whole, Some(fraction)),
+        None => (text, None),
+    };
+    let parts: Option<Vec<u16>> = if whole.contains(':') || whole.len() == 1 {
+        whole.split(':').map(number).collect()
+    } else {
+        (0..whole.len()).step_by(2).map(|at| number(whole.get(at..at + 2)?)).collect()
+    };
+    let (hour, minute, second) = match (&parts?[..], fraction) {
+        (&[hour], None) => (hour, 0, 0),
         (&[hour, minute], None) => (hour, minute, 0),
         (&[hour, minute, second], _) => (hour, minute, second),
         _ => return None,
     };
+    if hour > 23 || minute > 59 || second > 60 {
+        return None;
+    }
+    // A leap second counts as the second before it.
+    let seconds = u64::from(hour) * 3600 + u64::from(minute) * 60 + u64::from(second.min(59));
     let fraction = parse_timespan(&format!("0.{} s", fraction.unwrap_or("0"))).ok()?;
-    let seconds = (hour * 3600 + minute * 60 + second).cast_unsigned();
-    (hour < 24 && minute < 60 && second < 60).then(|| Duration::from_secs(seconds) + fraction)
+    Some(Duration::from_secs(seconds) + fraction)
 }
 
-/// `01:00`, `0100` or `01`.
-fn zone_offset(text: &str) -> Option<i64> {
-    let (hours, minutes) = match numbers(text, ':')?[..] {
-        [hours, minutes] => (hours, minutes),
-        [both] if text.len() == 4 => (both / 100, both % 100),
-        [hours] => (hours, 0),
-        _ => return None,
-    };
-    (hours <= 18 && minutes < 60).then_some(hours * 3600 + minutes * 60)
+fn number(digits: &str) -> Option<u16> {
+    if digits.starts_with('+') { None } else { digits.parse().ok() }
 }
 
-fn numbers(text: &str, separator: char) -> Option<Vec<i64>> {
-    let number = |part: &str| part.parse::<u16>().ok().filter(|_| !part.starts_with('+'));
-    text.split(separator).map(|part| number(part).map(i64::from)).collect()
-}
-
-fn at_offset(local: Duration, offset: i64) -> SystemTime {
-    let seconds = local.as_secs().saturating_add_signed(-offset);
-    UNIX_EPOCH + Duration::new(seconds, local.subsec_nanos())
+fn nanos(span: Duration) -> i128 {
+    span.as_nanos().cast_signed()
 }
 
 fn since_1970(time: SystemTime) -> Duration {
     time.duration_since(UNIX_EPOCH).unwrap_or_default()
+}
+
+fn system_time(epoch_nanos: i128) -> Option<SystemTime> {
+    let seconds = u64::try_from(epoch_nanos / SECOND).ok()?;
+    UNIX_EPOCH.checked_add(Duration::new(seconds, (epoch_nanos % SECOND) as u32))
 }
 
 #[cfg(test)]
@@ -155,6 +188,10 @@ mod tests {
             (" 2026-01-31t15:00z\r\n", "2026-01-31T15:00:00.000Z"),
             ("2026-01-31T15:00-05:30", "2026-01-31T20:30:00.000Z"),
             ("2026-01-31 15:00:01 +0100", "2026-01-31T14:00:01.000Z"),
+            ("20260131T150030,25Z", "2026-01-31T15:00:30.250Z"),
+            ("2026-01-31T15+01[Europe/Paris]", "2026-01-31T14:00:00.000Z"),
+            ("2016-12-31T23:59:60Z", "2016-12-31T23:59:59.000Z"),
+            ("1969-07-20T20:17Z", "1970-01-01T00:00:00.000Z"),
             ("2026-01-31T15:00", "2026-01-31T14:00:00.000Z"),
             ("2026-07-01", "2026-06-30T22:00:00.000Z"),
             ("1:30", "2026-03-29T00:30:00.000Z"),
@@ -169,7 +206,8 @@ mod tests {
     #[test]
     fn what_is_no_time_is_refused() {
         let dates = ["2026-02-29T00:00", "2026-13-01", "2026-01-31T15:00+25:00", "26-1-1"];
-        for text in ["", "15m", "-15", "24:00", "15:60", "15:00.5", "é", "now"].iter().chain(&dates)
+        for text in
+            ["", "15m", "-15", "24:00", "15:60", "15:00.5", "é", "now", "1500"].iter().chain(&dates)
         {
             let message = text.parse::<When>().unwrap_err().to_string();
             assert!(message.contains("is not a valid time"), "{text}");

@@ -46,7 +46,7 @@ impl RecordingBuilder {
 
     /// Starts at this time, or at once if it is past: the option `starttime`.
     pub fn start_time(mut self, time: SystemTime) -> Self {
-        self.options.start = Some(When::At(time));
+        self.options.start = Some(When::from(time));
         self
     }
 

@@ -68,13 +68,13 @@ impl Dump {
 
     /// Nothing that ended before this time: the option `begin`.
     pub fn begin(mut self, time: SystemTime) -> Self {
-        self.0.begin = Some(When::At(time));
+        self.0.begin = Some(When::from(time));
         self
     }
 
     /// Nothing that began after this time: the option `end`.
     pub fn end(mut self, time: SystemTime) -> Self {
-        self.0.end = Some(When::At(time));
+        self.0.end = Some(When::from(time));
         self
     }
 

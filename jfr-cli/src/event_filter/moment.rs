@@ -1,32 +1,20 @@
-//! Points in time as people type them. All numbers here are nanoseconds.
+//! What a typed time means in a recording. All numbers here are nanoseconds.
 
 use std::fmt;
 use std::str::FromStr;
 
-use jfr_annotations::quantity::parse_timespan;
+use jfr_annotations::{Invalid, When};
 use jfr_format::raw;
-use jiff::Timestamp;
-use jiff::civil::{DateTime, Time};
 
 use crate::units;
 
 const DAY: i128 = 86_400_000_000_000;
 
-/// A time, which may have its meaning only beside a recording.
+/// A time as the user typed it. Its meaning may depend on the recording's span and UTC offset.
 #[derive(Clone, Debug)]
 pub(super) struct Moment {
     text: String,
-    origin: Origin,
-    nanos: i128,
-}
-
-/// What a [`Moment`] counts from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Origin {
-    Epoch,
-    LocalEpoch,
-    LocalMidnight,
-    RecordingEnd,
+    when: When,
 }
 
 /// When a recording took place, from the Unix epoch.
@@ -37,24 +25,27 @@ pub(super) struct Calendar {
 }
 
 impl Moment {
+    /// Whether the time counts from the recording's end, as `-15m` does.
     pub(super) fn is_offset(&self) -> bool {
-        self.origin == Origin::RecordingEnd
+        matches!(self.when, When::Ago(_) | When::In(_))
     }
 
     pub(super) fn depends_on_end(&self) -> bool {
-        matches!(self.origin, Origin::RecordingEnd | Origin::LocalMidnight)
+        self.is_offset() || matches!(self.when, When::Today(_))
     }
 
-    /// Its distance from the Unix epoch.
+    /// The time since the Unix epoch.
     pub(super) fn resolve(&self, calendar: &Calendar, utc_offset: i128) -> i128 {
-        let (start, end) = (calendar.start, calendar.end.unwrap_or(calendar.start));
-        match self.origin {
-            Origin::Epoch => self.nanos,
-            Origin::LocalEpoch => self.nanos - utc_offset,
-            Origin::RecordingEnd => end + self.nanos,
-            Origin::LocalMidnight => {
+        let start = calendar.start;
+        let end = calendar.end.unwrap_or(start);
+        match self.when {
+            When::At(utc) => utc,
+            When::Local(local) => local - utc_offset,
+            When::Ago(span) => end - span.as_nanos().cast_signed(),
+            When::In(span) => end + span.as_nanos().cast_signed(),
+            When::Today(time_of_day) => {
                 let midnight = start - (start + utc_offset).rem_euclid(DAY);
-                let time = midnight + self.nanos;
+                let time = midnight + time_of_day.as_nanos().cast_signed();
                 // In a recording from 23:50 to 00:10, 00:05 is on the second day.
                 let passes_midnight = end >= midnight + DAY;
                 let next_is_nearer = time < start && time + DAY - end < start - time;
@@ -65,33 +56,10 @@ impl Moment {
 }
 
 impl FromStr for Moment {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.trim();
-        let padded = if text.find(':') == Some(1) { format!("0{text}") } else { text.to_owned() };
-        let is_time_of_day = padded.find(':') == Some(2);
-        let (origin, nanos) = if let Some(span) = text.strip_prefix('-') {
-            let span = parse_timespan(span).map_err(|error| error.to_string())?;
-            (Origin::RecordingEnd, -span.as_nanos().cast_signed())
-        } else if let Ok(instant) = text.parse::<Timestamp>() {
-            (Origin::Epoch, instant.as_nanosecond())
-        } else if let Ok(local) = text.parse::<DateTime>() {
-            let epoch = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
-            (Origin::LocalEpoch, local.duration_since(epoch).as_nanos())
-        } else if let Ok(time) = padded.parse::<Time>()
-            // The parser would pass over a zone.
-            && is_time_of_day
-            && !text.contains(['+', '-', '['])
-        {
-            (Origin::LocalMidnight, time.duration_since(Time::midnight()).as_nanos())
-        } else {
-            return Err(
-                "write a time such as 2025-03-01T14:00:00Z, '2025-03-01 15:00', 15:00 or -15m"
-                    .into(),
-            );
-        };
-        Ok(Self { text: text.to_owned(), origin, nanos })
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        Ok(Self { text: text.trim().to_owned(), when: text.parse()? })
     }
 }
 
@@ -108,6 +76,8 @@ pub(super) fn utc_offset(chunk: &raw::Chunk) -> i128 {
 
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
+
     use super::*;
 
     /// The time in UTC, for a recording two hours ahead of that.
@@ -124,6 +94,14 @@ mod tests {
             "2025-03-01T07:00:00Z,2025-03-01T08:00+01:00,2025-03-01 09:00,9:00, 09:00:00.000 ,-15m";
         for text in forms.split(',') {
             let time = resolved(text, "2025-03-01T06:00Z", "2025-03-01T07:15Z");
+            assert_eq!(time, "2025-03-01T07:00:00Z", "{text}");
+        }
+    }
+
+    #[test]
+    fn the_forms_of_a_recordings_options_are_accepted() {
+        for text in ["2025-3-1 8:00 +0100", "9:0", "+15m"] {
+            let time = resolved(text, "2025-03-01T06:00Z", "2025-03-01T06:45Z");
             assert_eq!(time, "2025-03-01T07:00:00Z", "{text}");
         }
     }
