@@ -1,7 +1,7 @@
 //! Follows a repository folder as it is written.
 
-mod parts;
-mod place;
+mod folder;
+mod queue;
 
 use std::collections::HashSet;
 use std::iter::{self, FusedIterator};
@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fmt, thread};
 
-use self::parts::Parts;
+use self::queue::Parts;
 use super::{Error, Event, EventType, Events};
 use crate::raw::Part;
 

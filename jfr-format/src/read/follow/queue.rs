@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::place::Place;
+use super::folder::Place;
 use crate::header::Header;
 use crate::raw::{GrowingChunk, Part};
 use crate::read::{Error, ErrorKind};
