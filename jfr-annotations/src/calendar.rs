@@ -15,14 +15,19 @@ pub struct DateTime {
 }
 
 impl DateTime {
-    /// The one that is this many seconds after the start of 1970.
+    /// The date and time that is this many seconds after the start of 1970.
     pub fn from_seconds(seconds: i64) -> Self {
         let days = seconds.div_euclid(DAY);
-        let (mut year, mut month) = (1970 + 400 * days.div_euclid(CYCLE), 1);
+        let mut year = 1970 + 400 * days.div_euclid(CYCLE);
+        let mut month = 1;
         let mut days = days.rem_euclid(CYCLE);
         while days >= days_in(year, month) {
             days -= days_in(year, month);
-            (year, month) = if month == 12 { (year + 1, 1) } else { (year, month + 1) };
+            month += 1;
+            if month > 12 {
+                year += 1;
+                month = 1;
+            }
         }
         Self { date: [year, month, days + 1], second_of_day: seconds.rem_euclid(DAY) }
     }

@@ -88,7 +88,7 @@ impl FieldDeclaration {
         Self { name, label: Some(label), description: None, kind, unit: None, contextual: false }
     }
 
-    /// The same field, with this unit.
+    /// Gives the field a unit.
     #[must_use]
     pub const fn measuring(self, unit: Unit) -> Self {
         Self { unit: Some(unit), ..self }

@@ -60,7 +60,9 @@ impl FromStr for DumpOptions {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let mut parsed = Self::default();
-        options::split(text)?.into_iter().try_for_each(|(key, value)| parsed.set(key, value))?;
+        for (key, value) in options::split(text)? {
+            parsed.set(key, value)?;
+        }
         Ok(parsed)
     }
 }

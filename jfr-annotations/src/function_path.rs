@@ -18,7 +18,7 @@ pub(crate) fn function_path(module: &str, inner_item: &str) -> String {
     path.join("::")
 }
 
-/// From `Type as Trait`, `impl Trait for Type` or `impl Type`.
+/// The names of the type and the trait in `Type as Trait`, `impl Trait for Type` or `impl Type`.
 fn type_and_trait(header: &str) -> impl Iterator<Item = &str> {
     let paths = match header.strip_prefix("impl ") {
         Some(rest) => split_outside_brackets(rest, " for ").into_iter().rev().collect(),
@@ -32,7 +32,9 @@ fn type_and_trait(header: &str) -> impl Iterator<Item = &str> {
 }
 
 fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
-    let (mut parts, mut from, mut depth) = (Vec::new(), 0, 0);
+    let mut parts = Vec::new();
+    let mut from = 0;
+    let mut depth = 0;
     for (at, c) in text.char_indices() {
         match c {
             '<' => depth += 1,

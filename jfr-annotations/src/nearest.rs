@@ -1,6 +1,7 @@
 //! Finds the event type that somebody meant.
 
-/// No name is this long, and comparing takes the product of two lengths.
+/// The most characters of a name that are compared, since the time grows with the product of the
+/// two lengths.
 const MAX_COMPARED: usize = 256;
 
 /// Says that no type fits `pattern`, and which of `names` is nearest.

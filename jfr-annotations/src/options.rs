@@ -30,7 +30,7 @@ pub fn split(text: &str) -> Result<Vec<(&str, &str)>, Invalid> {
     }
 }
 
-/// A key without what people vary: letter case, `_` and `-`.
+/// A key in lower case and without `_` and `-`, so that its spellings compare equal.
 pub fn plain_key(key: &str) -> String {
     key.replace(['_', '-'], "").to_ascii_lowercase()
 }
@@ -68,7 +68,8 @@ fn take_value(text: &str) -> Result<(&str, &str), Invalid> {
     }
 }
 
-/// It may hold blanks, as in `5 ms`, so it ends at a separator or before the next `key=`.
+/// Finds the end of a value without quotes. The value may hold blanks, as in `5 ms`, so it ends at a
+/// separator or before the next `key=`.
 fn end_of_bare_value(text: &str) -> usize {
     let mut last_blank = None;
     let mut is_after_blank = false;

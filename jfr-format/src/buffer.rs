@@ -2,22 +2,24 @@
 //!
 //! Every commit writes all the common fields, and a thread's name beside each field that holds a
 //! thread. For most types that is the finished record. The others have a [`Rewrite`].
+//!
+//! This module is internal, and may change in any release.
 
 use jfr_annotations::{FieldDeclaration, FieldKind};
 
-use crate::varint::take;
+use crate::varint::{take, take_padded};
 use crate::write::{Payload, Pools, StringTag, ThreadKey, TypeId};
 
 /// What the recorder reads of every event.
 #[derive(Clone, Copy, Debug)]
 pub struct Head {
-    /// Its type.
+    /// The event's type.
     pub type_id: TypeId,
-    /// When it began, in ticks.
+    /// When the event began, in ticks.
     pub start: i64,
-    /// How many ticks it took.
+    /// How many ticks the event took.
     pub duration: i64,
-    /// The key of its stack trace, or 0.
+    /// The key of the event's stack trace, or 0.
     pub stack: u64,
 }
 
@@ -28,24 +30,12 @@ pub fn split_event(bytes: &[u8]) -> Option<(usize, Head, &[u8])> {
     let size = usize::try_from(take(&mut rest)?).ok()?;
     let type_id = TypeId(take(&mut rest)? as u32);
     let start = take_padded(&mut rest)?.cast_signed();
-    let (duration, _thread) = (take(&mut rest)?.cast_signed(), take(&mut rest)?);
-    let (stack, _scope) = (take(&mut rest)?, take(&mut rest)?);
+    let duration = take(&mut rest)?.cast_signed();
+    let _thread = take(&mut rest)?;
+    let stack = take(&mut rest)?;
+    let _scope = take(&mut rest)?;
     let head = Head { type_id, start, duration, stack };
     Some((size, head, bytes.get(bytes.len() - rest.len()..size)?))
-}
-
-/// Takes a varint that is padded to 8 bytes, without a branch for each.
-#[inline(always)]
-fn take_padded(bytes: &mut &[u8]) -> Option<u64> {
-    let (word, rest) = bytes.split_first_chunk()?;
-    let word = u64::from_le_bytes(*word);
-    if word >> 63 != 0 {
-        return take(bytes);
-    }
-    *bytes = rest;
-    let pairs = word & 0x007f_007f_007f_007f | (word & 0x7f00_7f00_7f00_7f00) >> 1;
-    let halves = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
-    Some(halves & 0x0fff_ffff | (halves & 0x0fff_ffff_0000_0000) >> 4)
 }
 
 /// How the events of one type become finished records: the common fields that the type does not
@@ -75,7 +65,7 @@ impl Rewrite {
     pub fn finish(&self, bytes: &[u8], pools: &mut Pools) -> Option<Vec<u8>> {
         let size = usize::try_from(take(&mut &*bytes)?).ok()?;
         let mut rest = bytes.get(..size)?;
-        take(&mut rest)?;
+        let _size = take(&mut rest)?;
         let mut record = Payload::default();
         record.varint(take(&mut rest)?);
         for has in self.has_common {

@@ -1,4 +1,6 @@
 //! The 68 bytes with which a chunk begins.
+//!
+//! This module is internal, and may change in any release.
 
 /// A chunk's header. Offsets count from the chunk's first byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +19,7 @@ pub struct Header {
     pub duration_nanos: i64,
     /// The chunk's start on the clock of its events.
     pub start_ticks: i64,
-    /// The rate of that clock.
+    /// The rate of the events' clock.
     pub ticks_per_second: i64,
     /// [`Self::FINISHED`], [`Self::UPDATING`], or between them the generation of a live chunk.
     pub state: u8,
@@ -43,7 +45,7 @@ impl Header {
     /// Flag: the producer has shut down, and no chunk will follow.
     pub const FINAL: u8 = 2;
 
-    /// Takes the bytes apart, unless they lack the magic. Nothing else is checked.
+    /// Parses a header, or gives `None` if the magic bytes are missing. Nothing else is checked.
     pub fn from_bytes(bytes: &[u8; Self::LEN]) -> Option<Self> {
         let word = |at: usize| i64::from_be_bytes(std::array::from_fn(|index| bytes[at + index]));
         let half = |at: usize| u16::from_be_bytes([bytes[at], bytes[at + 1]]);

@@ -1,4 +1,6 @@
-//! The event that lists a binary which a process has loaded, so that its frames can be named later.
+//! The `rust.Module` event, which lists a loaded binary so that its frames can be named later.
+//!
+//! This module is internal, and may change in any release.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -7,8 +9,8 @@ use std::path::PathBuf;
 use crate::read::{Chunk, Event};
 use crate::write::{Frame, Payload};
 
-/// Names the call at an address in a module's file: the functions that run there, the innermost
-/// first, each with where it is shown. With none, the frame is the address.
+/// Looks up an address in a module's file. It returns the functions there, innermost first, each
+/// with where it is shown. If it returns none, the frame stays an address.
 pub type Namer<'a> = &'a mut dyn FnMut(&Module, u64) -> Vec<(Frame, Shown)>;
 
 /// Where in a stack trace a frame is shown.
@@ -40,17 +42,17 @@ pub const MOST_MODULES: usize = 1024;
 /// The program or a shared library.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Module {
-    /// What its frames without names call it.
+    /// The name that its frames show as their class while they have no function name.
     pub name: String,
-    /// Its file.
+    /// The module's file.
     pub path: PathBuf,
-    /// In hexadecimal, or empty.
+    /// The build id in hexadecimal, or empty.
     pub build_id: String,
     /// Its [`fingerprint`] if it has no build id, or empty.
     pub fingerprint: String,
     /// What was added to the addresses in the file.
     pub bias: u64,
-    /// Where in the process it is.
+    /// Where the module is mapped in the process.
     pub addresses: Range<u64>,
 }
 
@@ -58,11 +60,13 @@ impl Module {
     /// The name of the event type.
     pub const EVENT: &str = "rust.Module";
 
-    /// Reads one from its event.
+    /// Reads a module from its event. Gives `None` for any other event.
     pub fn of(event: &Event) -> Option<Self> {
         let text = |name| event.get::<Option<String>>(name).ok().map(Option::unwrap_or_default);
         let number = |name| event.get::<u64>(name).ok();
-        (event.name() == Self::EVENT).then_some(())?;
+        if event.name() != Self::EVENT {
+            return None;
+        }
         Some(Self {
             name: text("name")?,
             path: text("path")?.into(),
@@ -73,7 +77,7 @@ impl Module {
         })
     }
 
-    /// Those that a chunk lists, in its order. One that was loaded twice is given once.
+    /// The modules that a chunk lists, in its order. A build that was loaded twice is given once.
     pub(crate) fn builds_in(chunk: &Chunk) -> Vec<Self> {
         // Pooled strings could make a small event large.
         let is_sane = |it: &Self| {
@@ -84,12 +88,12 @@ impl Module {
         let is_new =
             |it: &Self| seen.insert([&it.name, &it.build_id, &it.fingerprint].map(String::clone));
         let events = chunk.events_where(|it| it.name() == Self::EVENT).flatten();
-        // A merged chunk has those of several.
+        // A merged chunk has the modules of several chunks.
         let modules = events.take(16 * MOST_MODULES).filter_map(|event| Self::of(&event));
         modules.filter(is_sane).filter(is_new).collect()
     }
 
-    /// Whether both are known to be of one build.
+    /// Whether both modules are known to be of one build.
     pub fn is_same_build(&self, other: &Self) -> bool {
         let is_same_print = !self.fingerprint.is_empty() && self.fingerprint == other.fingerprint;
         self.build_id == other.build_id && (!self.build_id.is_empty() || is_same_print)
@@ -99,7 +103,11 @@ impl Module {
     pub fn write<'a>(&self, event: &'a mut Payload) -> &'a mut Payload {
         event.string(&self.name).string(&self.path.to_string_lossy());
         for id in [&self.build_id, &self.fingerprint] {
-            _ = if id.is_empty() { event.null() } else { event.string(id) };
+            if id.is_empty() {
+                event.null();
+            } else {
+                event.string(id);
+            }
         }
         event.varint(self.bias).varint(self.addresses.start).varint(self.addresses.end)
     }

@@ -1,13 +1,14 @@
-//! Reads a file that somebody named, without waiting on a pipe or reading a device for ever.
+//! Reads a file that a user named, without waiting on a pipe or reading a device for ever.
+//!
+//! This module is internal, and may change in any release.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-/// The file's bytes. Of one with more than `limit`, it gives one byte more, which the caller's
-/// parser refuses.
+/// Reads up to `limit + 1` bytes of a regular file, so the caller can tell that a file is too large.
 pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    // Asked before opening, which for a pipe waits for a writer.
+    // The kind is checked first, because opening a pipe waits for a writer.
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
         let kind = if metadata.is_dir() { "a folder" } else { "a pipe, socket or device" };

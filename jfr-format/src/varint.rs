@@ -1,8 +1,11 @@
-//! The format's integers: 7 bits in each byte, lowest first, and 8 bits in a ninth.
+//! The format's variable-length integers: 7 bits in each byte, lowest first, and 8 bits in a ninth.
+//!
+//! This module is internal, and may change in any release.
 
-/// The most bytes that one takes.
+/// The most bytes that a varint takes.
 pub const MAX_LEN: usize = 9;
 
+/// The top bit of each byte, which says that another byte follows.
 const MORE: u64 = 0x8080_8080_8080_8080;
 
 /// Writes `value` in the fewest bytes, and returns how many.
@@ -29,10 +32,10 @@ fn put_long(room: &mut [u8; MAX_LEN], value: u64) -> usize {
     len
 }
 
-/// Writes `value` in 8 bytes, or 9 if it needs them: for one that is large anyway, that is the
-/// least work.
+/// Writes `value` in 8 bytes, or 9 if it needs them. For a value that is large anyway, this is
+/// less work than finding the fewest bytes.
 #[inline(always)]
-pub fn put_padded(room: &mut [u8; MAX_LEN], value: u64) -> usize {
+pub(crate) fn put_padded(room: &mut [u8; MAX_LEN], value: u64) -> usize {
     if value >> 56 != 0 {
         return put_long(room, value);
     }
@@ -60,12 +63,12 @@ impl Packed {
         Self(len << 56 | spread(value) | MORE & ((1 << (8 * (len - 1))) - 1))
     }
 
-    /// The number.
+    /// Decodes the number.
     pub fn get(self) -> u64 {
         gather(self.0 << 8 >> 8)
     }
 
-    /// Writes it, and returns its length.
+    /// Writes the varint, and returns its length.
     #[inline(always)]
     pub fn put(self, room: &mut [u8; MAX_LEN]) -> usize {
         room[..8].copy_from_slice(&self.0.to_le_bytes());
@@ -108,7 +111,19 @@ pub fn take(bytes: &mut &[u8]) -> Option<u64> {
     Some(value)
 }
 
-/// For one of nine bytes, or near the end of `bytes`.
+/// Takes a varint that [`put_padded`] wrote off the front of `bytes`, without a branch for each byte.
+#[inline(always)]
+pub(crate) fn take_padded(bytes: &mut &[u8]) -> Option<u64> {
+    let (word, rest) = bytes.split_first_chunk()?;
+    let word = u64::from_le_bytes(*word);
+    if word >> 63 != 0 {
+        return take(bytes);
+    }
+    *bytes = rest;
+    Some(gather(word))
+}
+
+/// Decodes a byte at a time: for a varint of nine bytes, or one near the end of `bytes`.
 fn take_slowly(bytes: &[u8]) -> Option<(u64, usize)> {
     let mut value = 0;
     for index in 0..MAX_LEN - 1 {
@@ -121,8 +136,8 @@ fn take_slowly(bytes: &[u8]) -> Option<(u64, usize)> {
     Some((value | u64::from(*bytes.get(MAX_LEN - 1)?) << 56, MAX_LEN))
 }
 
-/// The size of a record with this many bytes after its size, which counts its own bytes too.
-pub fn record_size(body: usize) -> usize {
+/// The size of a record whose body has this many bytes. The size includes the varint that states it.
+pub(crate) fn record_size(body: usize) -> usize {
     (1..MAX_LEN)
         .map(|len| (len, body + len))
         .find(|(len, size)| (*size as u64) < 1 << (7 * len))

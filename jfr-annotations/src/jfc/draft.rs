@@ -48,16 +48,23 @@ impl Display for Draft {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
         write_comment(f, "", &self.comments)?;
-        write!(f, r#"<configuration version="2.0" label="{}""#, Text(&self.label))?;
+        write!(f, r#"<configuration version="2.0" label="{}""#, XmlEscaped(&self.label))?;
         for (name, value) in [("description", &self.description), ("provider", &self.provider)] {
-            value.iter().try_for_each(|value| write!(f, r#" {name}="{}""#, Text(value)))?;
+            if let Some(value) = value {
+                write!(f, r#" {name}="{}""#, XmlEscaped(value))?;
+            }
         }
         writeln!(f, ">\n")?;
         for section in &self.sections {
             write_comment(f, "  ", &section.comments)?;
-            writeln!(f, r#"  <event name="{}">"#, Text(&section.name))?;
+            writeln!(f, r#"  <event name="{}">"#, XmlEscaped(&section.name))?;
             for (name, value) in &section.settings {
-                writeln!(f, r#"    <setting name="{}">{}</setting>"#, Text(name), Text(value))?;
+                writeln!(
+                    f,
+                    r#"    <setting name="{}">{}</setting>"#,
+                    XmlEscaped(name),
+                    XmlEscaped(value)
+                )?;
             }
             writeln!(f, "  </event>\n")?;
         }
@@ -65,7 +72,7 @@ impl Display for Draft {
     }
 }
 
-/// A comment has no escapes and must not hold `--`, so a blank parts any two hyphens.
+/// Writes an XML comment. It must not hold `--` and has no escapes, so a space separates two hyphens.
 fn write_comment(f: &mut fmt::Formatter<'_>, indent: &str, lines: &[String]) -> fmt::Result {
     for (index, line) in lines.iter().enumerate() {
         write!(f, "{indent}{}", if index == 0 { "<!-- " } else { "     " })?;
@@ -81,9 +88,9 @@ fn write_comment(f: &mut fmt::Formatter<'_>, indent: &str, lines: &[String]) -> 
 }
 
 /// The value of an attribute or an element.
-struct Text<'a>(&'a str);
+struct XmlEscaped<'a>(&'a str);
 
-impl Display for Text<'_> {
+impl Display for XmlEscaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.chars().try_for_each(|c| match c {
             '<' => f.write_str("&lt;"),

@@ -1,4 +1,7 @@
 //! The JDK's settings files (`.jfc`): [`Jfc`] reads one, and [`Draft`] writes one.
+//!
+//! Reading has two steps. [`Jfc::parse`] turns the XML into entries of text. [`Jfc::rules`] then checks
+//! their values, once it is known which event types the program has.
 
 mod draft;
 mod read;
@@ -24,14 +27,14 @@ pub struct Jfc {
     pub provider: Option<String>,
     /// The settings, in the file's order.
     pub entries: Vec<Entry>,
-    /// What was passed over.
+    /// Messages about the parts of the file that were ignored.
     pub warnings: Vec<String>,
 }
 
 impl Jfc {
     /// The file's rules, without those for the JDK's types that the program lacks.
     ///
-    /// A mistake in one of those joins the warnings, since it changes nothing here.
+    /// A mistake in a setting of such a type is only a warning, since the setting has no effect.
     pub fn rules(&mut self, has_type: impl Fn(&str) -> bool) -> Result<Vec<Rule>, Invalid> {
         let mut rules = Vec::new();
         let mut harmless = None;
@@ -58,7 +61,7 @@ pub struct Entry {
     pub name: String,
     /// The setting's value.
     pub value: String,
-    /// Where it stands, if that is in a file.
+    /// The entry's line, if it comes from a file.
     pub line: Option<usize>,
 }
 

@@ -7,7 +7,7 @@ use roxmltree::{Document, Error, Node};
 use super::{Entry, Jfc, MAX_SIZE, at_line, text};
 use crate::{Invalid, needs_escape};
 
-/// The parser compares each attribute of an element with every other.
+/// The most attributes of an element. The XML parser compares each of them with every other.
 const MAX_ATTRIBUTES: usize = 100;
 
 impl Jfc {
@@ -17,7 +17,7 @@ impl Jfc {
             return Err(Invalid::new(format!("it is larger than {} MiB", MAX_SIZE >> 20)));
         }
         let whole = text::decode(bytes);
-        let source = Source::new(&whole);
+        let source = XmlText::new(&whole);
         let document = source.parse()?;
         let root = document.root_element();
         let version = root.attribute("version").filter(|_| is(root, "configuration"));
@@ -44,14 +44,15 @@ impl Jfc {
     }
 }
 
-struct Source<'a> {
-    /// Without the blanks before it, which XML forbids.
+/// A file's text, with what is needed to give the line of an error.
+struct XmlText<'a> {
+    /// The text without leading whitespace, which XML forbids.
     xml: &'a str,
     first_line: usize,
     line_ends: Vec<usize>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> XmlText<'a> {
     fn new(whole: &'a str) -> Self {
         let xml = whole.trim_start();
         Self {

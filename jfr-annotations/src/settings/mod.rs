@@ -1,4 +1,9 @@
-//! The settings of an event type. Each kind of value owns its grammar and its merge rule.
+//! The settings of an event type, such as `enabled` and `threshold`.
+//!
+//! A [`Setting`] is one name with its value, and [`Settings`] has a value for every name. A type
+//! declares its defaults, and a recording changes them with [`Rule`]s. When several recordings run,
+//! their settings are merged so that each gets at least the data that it asked for. Each kind of value
+//! has a file with its grammar and its way of merging.
 
 mod period;
 mod rule;
@@ -90,9 +95,9 @@ pub struct Settings {
     pub period: Option<Period>,
     /// See [`Setting::Throttle`].
     pub throttle: Throttle,
-    /// See [`Setting::TypeThrottle`]. Only a type that declares it has it, like the next.
+    /// See [`Setting::TypeThrottle`]. `None` unless the type declares it.
     pub type_throttle: Option<Throttle>,
-    /// See [`Setting::Rate`].
+    /// See [`Setting::Rate`]. `None` unless the type declares it.
     pub rate: Option<Throttle>,
 }
 
@@ -140,8 +145,8 @@ impl Settings {
         self.period.unwrap_or(Period::EVERY_CHUNK)
     }
 
-    /// What serves two recordings at once: at least the data that each asks for. One that has the
-    /// type disabled asks for nothing.
+    /// The settings for two recordings at once, which give at least the data that each asks for. A
+    /// recording that has the type disabled asks for nothing.
     #[must_use]
     pub fn merge(self, other: Self) -> Self {
         match (self.enabled, other.enabled) {

@@ -33,7 +33,7 @@ impl Period {
         ("infinity", Self::NEVER),
     ];
 
-    /// A shorter interval would keep a core busy.
+    /// The shortest interval allowed. A shorter one would keep a core busy.
     const SHORTEST: Duration = Duration::from_millis(1);
 
     /// The shorter interval, and the chunk borders of both.

@@ -3,7 +3,7 @@
 use super::Setting;
 use crate::Invalid;
 
-/// What `demo.*#threshold=5 ms` says.
+/// A pattern of type names and a setting for them, as in `demo.*#threshold=5 ms`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rule {
     pattern: String,
@@ -52,8 +52,8 @@ impl Rule {
         (matches(&self.pattern, type_name) && !is_spared).then_some(self.setting)
     }
 
-    /// Who writes `*#threshold=1 ms` does not mean to lose every panic, nor exact counts with
-    /// `*#throttle=10/s`.
+    /// Whether the rule leaves the built-in types alone. A user who writes `*#threshold=1 ms` does
+    /// not mean to lose every panic, and one who writes `*#throttle=10/s` still wants exact counts.
     fn spares_built_in_types(&self) -> bool {
         self.pattern == "*" && matches!(self.setting, Setting::Threshold(_) | Setting::Throttle(_))
     }

@@ -14,7 +14,7 @@ pub const SIZE: usize = 4096;
 const MAGIC: [u8; 8] = [0xCA, 0xFE, 0xC0, 0xC0, 1, 2, 0, 1];
 const HEADER: usize = 32;
 const ENTRY_HEADER: usize = 20;
-const OURS: &str = "rust.jfr.program";
+const PROGRAM_ENTRY: &str = "rust.jfr.program";
 const MAX_NAME: usize = 1024;
 
 /// The listing of a process, with `folder` and `pid` as for [`socket_path`](super::socket_path).
@@ -28,7 +28,7 @@ pub fn encode(program: &str) -> Vec<u8> {
     // The first digit says that the process can be attached to.
     let capabilities = format!("{:0<64}", 1);
     let entries = [
-        (OURS, program),
+        (PROGRAM_ENTRY, program),
         ("sun.rt.javaCommand", program),
         ("sun.rt.jvmCapabilities", &capabilities),
     ];
@@ -45,7 +45,7 @@ pub fn encode(program: &str) -> Vec<u8> {
 pub fn program_name(bytes: &[u8]) -> Option<String> {
     let first = bytes.strip_prefix(&MAGIC)?.get(HEADER - MAGIC.len() + ENTRY_HEADER..)?;
     let mut texts = first.split(|&byte| byte == 0);
-    if texts.next()? != OURS.as_bytes() {
+    if texts.next()? != PROGRAM_ENTRY.as_bytes() {
         return None;
     }
     Some(String::from_utf8_lossy(texts.next()?).into_owned())

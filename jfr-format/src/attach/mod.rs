@@ -12,6 +12,8 @@
 //! | [`REPOSITORY`] | the path of the folder of chunks, as the program sees it | none |
 //!
 //! A JVM has a socket of the same name. The [`listing`] tells the two apart without connecting.
+//!
+//! This module is internal, and may change in any release.
 
 pub mod listing;
 mod reply;

@@ -75,18 +75,18 @@ impl Reply {
     /// Fails with `UnexpectedEof` if it was cut, and with `InvalidData` if a JVM or anything else answered.
     pub fn read(input: &mut dyn BufRead, data: &mut dyn Write) -> io::Result<Reply> {
         let mut status = [0; 2];
-        input.read_exact(&mut status).map_err(name_cut)?;
+        input.read_exact(&mut status).map_err(explain_early_end)?;
         if &status != b"0\n" {
-            return Err(foreign());
+            return Err(not_our_reply());
         }
         let mut file_name = None;
         loop {
             let mut head = [0; 5];
-            input.read_exact(&mut head).map_err(name_cut)?;
+            input.read_exact(&mut head).map_err(explain_early_end)?;
             let [kind, length @ ..] = head;
             let length = u64::from(u32::from_be_bytes(length));
             if ![FILE_NAME, DATA, DONE, FAILED].contains(&kind) || length > MAX_FRAME as u64 {
-                return Err(foreign());
+                return Err(not_our_reply());
             }
             let mut text = Vec::new();
             let out: &mut dyn Write = if kind == DATA { &mut *data } else { &mut text };
@@ -106,10 +106,10 @@ impl Reply {
 fn copy(input: &mut dyn BufRead, mut length: usize, out: &mut dyn Write) -> io::Result<()> {
     while length > 0 {
         let bytes = match input.fill_buf() {
-            Ok([]) => return Err(name_cut(io::ErrorKind::UnexpectedEof.into())),
+            Ok([]) => return Err(explain_early_end(io::ErrorKind::UnexpectedEof.into())),
             Ok(bytes) => &bytes[..bytes.len().min(length)],
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            Err(error) => return Err(name_cut(error)),
+            Err(error) => return Err(explain_early_end(error)),
         };
         out.write_all(bytes)?;
         let copied = bytes.len();
@@ -119,7 +119,7 @@ fn copy(input: &mut dyn BufRead, mut length: usize, out: &mut dyn Write) -> io::
     Ok(())
 }
 
-fn name_cut(error: io::Error) -> io::Error {
+fn explain_early_end(error: io::Error) -> io::Error {
     match error.kind() {
         io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset => io::Error::new(
             io::ErrorKind::UnexpectedEof,
@@ -129,7 +129,7 @@ fn name_cut(error: io::Error) -> io::Error {
     }
 }
 
-fn foreign() -> io::Error {
+fn not_our_reply() -> io::Error {
     io::Error::new(
         io::ErrorKind::InvalidData,
         "what answered is not a Rust program that uses jfr; for a JVM use jcmd",

@@ -64,7 +64,11 @@ impl Request {
             }
             Ok(bytes)
         };
-        let (operation, line, _, _) = (next()?, next()?, next()?, next()?);
+        let operation = next()?;
+        let line = next()?;
+        // The protocol has three arguments, and a command uses only the first.
+        next()?;
+        next()?;
         let client = match &operation[..] {
             b"jcmd" => Client::Jcmd,
             b"rjfr" => Client::Rjfr,

@@ -5,24 +5,22 @@ use std::collections::btree_map::Entry;
 
 use crate::raw::Record;
 use crate::varint;
-use crate::write::Payload;
-
-const ENDS_A_FLUSH: u8 = 1;
+use crate::write::{ENDS_A_FLUSH, Payload};
 
 /// More than the record takes besides its pools, and than a pool takes besides its entries.
 const HEAD_SIZE: usize = 3 * varint::MAX_LEN + 4;
 
-/// Constants, each once.
+/// Collects constants, each once, and writes them as one checkpoint record.
 #[derive(Debug, Default)]
-pub(crate) struct Checkpoint {
+pub(crate) struct CheckpointBuilder {
     /// The values by the id of their class and their key.
     pools: BTreeMap<u64, BTreeMap<u64, Vec<u8>>>,
-    /// In the order of their adding.
+    /// The class and key of each constant, in the order in which they were added.
     added: Vec<(u64, u64)>,
     entries_size: usize,
 }
 
-impl Checkpoint {
+impl CheckpointBuilder {
     pub(crate) fn add(&mut self, class: u64, key: u64, value: &[u8]) {
         if let Entry::Vacant(entry) = self.pools.entry(class).or_default().entry(key) {
             entry.insert(value.to_vec());
@@ -54,19 +52,22 @@ impl Checkpoint {
         self.pools.retain(|_, pool| !pool.is_empty());
     }
 
-    /// The record is not larger than this.
+    /// An upper bound on the size of the record.
     pub(super) fn most_bytes(&self) -> usize {
         (1 + self.pools.len()) * HEAD_SIZE + self.entries_size
     }
 
     pub(crate) fn to_record(&self, start_ticks: i64) -> Vec<u8> {
-        let (duration, delta) = (0, 0);
+        let duration = 0;
+        let delta = 0;
         let mut record = Payload::default();
         record.varint(Record::CHECKPOINT).long(start_ticks);
         record.long(duration).long(delta).raw(&[ENDS_A_FLUSH]).varint(self.pools.len() as u64);
         for (&class, pool) in &self.pools {
             record.varint(class).varint(pool.len() as u64);
-            pool.iter().for_each(|(&key, value)| _ = record.varint(key).raw(value));
+            for (&key, value) in pool {
+                record.varint(key).raw(value);
+            }
         }
         record.to_record()
     }

@@ -1,6 +1,6 @@
 //! Finds the constants that some events reach.
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::CheckpointBuilder;
 use crate::raw::{Chunk, ClassIndex, Cursor, Encoding, Entry, Fault, Field};
 use crate::read::Struct;
 use crate::write::StringTag;
@@ -10,20 +10,22 @@ use crate::write::StringTag;
 const CHECKED: &str = "the reader gives only whole values";
 
 /// The constants of a chunk that have been reached so far.
-pub(super) struct Constants<'a> {
+pub(super) struct ReachedConstants<'a> {
     chunk: &'a Chunk,
     /// For each class, a mark for each entry of its pool. Empty until one is reached.
     marks: Vec<Vec<bool>>,
     /// For each class, the key that was met last. Most events repeat those of the one before.
     last_keys: Vec<Option<u64>>,
-    /// Those that have not been followed yet: a chain of constants may be longer than any stack.
+    /// The constants whose own references have not been followed yet. This is a list and not
+    /// recursion, because a chain of constants can be long enough to overflow the stack.
     reached: Vec<(ClassIndex, Entry)>,
 }
 
-impl<'a> Constants<'a> {
+impl<'a> ReachedConstants<'a> {
     pub(super) fn new(chunk: &'a Chunk) -> Self {
         let classes = chunk.metadata().classes().len();
-        let (marks, last_keys) = (vec![Vec::new(); classes], vec![None; classes]);
+        let marks = vec![Vec::new(); classes];
+        let last_keys = vec![None; classes];
         Self { chunk, marks, last_keys, reached: Vec::new() }
     }
 
@@ -37,7 +39,7 @@ impl<'a> Constants<'a> {
 
     /// Adds what has been marked since the last call, and all that it leads to.
     #[inline]
-    pub(super) fn add_to(&mut self, checkpoint: &mut Checkpoint) {
+    pub(super) fn add_to(&mut self, checkpoint: &mut CheckpointBuilder) {
         let (bytes, metadata) = (self.chunk.bytes(), self.chunk.metadata());
         while let Some((class, entry)) = self.reached.pop() {
             let mut cursor = Cursor::new(bytes, entry.value().start);
@@ -62,8 +64,9 @@ impl<'a> Constants<'a> {
         match encoding {
             Encoding::Struct(class) => self.fields(&metadata[class].fields, cursor)?,
             Encoding::Key(class) => self.mark(class, cursor.varint()?),
-            Encoding::String if { *cursor }.byte()? == StringTag::KEY => {
-                let (_tag, key) = (cursor.byte()?, cursor.varint()?);
+            Encoding::String if is_string_key(*cursor) => {
+                let _tag = cursor.byte()?;
+                let key = cursor.varint()?;
                 if let Some(strings) = metadata.strings() {
                     self.mark(strings, key);
                 }
@@ -78,7 +81,8 @@ impl<'a> Constants<'a> {
 
     #[inline(always)]
     fn mark(&mut self, class: ClassIndex, key: u64) {
-        if self.last_keys[class.get()].replace(key) != Some(key) {
+        let last_key = self.last_keys[class.get()].replace(key);
+        if last_key != Some(key) {
             self.look_up_and_mark(class, key);
         }
     }
@@ -94,4 +98,10 @@ impl<'a> Constants<'a> {
             self.reached.push((class, entry));
         }
     }
+}
+
+/// Whether the string at the cursor is a key into the pool of strings.
+#[inline(always)]
+fn is_string_key(mut cursor: Cursor<'_>) -> bool {
+    cursor.byte() == Ok(StringTag::KEY)
 }

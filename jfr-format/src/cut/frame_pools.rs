@@ -18,16 +18,20 @@ pub(super) struct FramePools<'a> {
 }
 
 impl<'a> FramePools<'a> {
-    /// Finds them, if their types have the fields that the recorder gives them.
+    /// Finds the pools, if their types have the fields that the recorder gives them.
     pub(super) fn of(chunk: &'a Chunk) -> Option<Self> {
         use Encoding::{Boolean, Int, Key, String, Struct};
 
         let metadata = chunk.metadata();
         let named = |name| metadata.index_named(&format!("jdk.types.{name}"));
-        let (stacks, frames) = (named("StackTrace")?, named("StackFrame")?);
-        let (methods, classes) = (named("Method")?, metadata.index_named("java.lang.Class")?);
-        let (symbols, kinds) = (named("Symbol")?, named("FrameType")?);
-        let (loaders, packages) = (named("ClassLoader")?, named("Package")?);
+        let stacks = named("StackTrace")?;
+        let frames = named("StackFrame")?;
+        let methods = named("Method")?;
+        let classes = metadata.index_named("java.lang.Class")?;
+        let symbols = named("Symbol")?;
+        let kinds = named("FrameType")?;
+        let loaders = named("ClassLoader")?;
+        let packages = named("Package")?;
         let has = |class: ClassIndex, expected: &[Encoding]| {
             let fields = metadata[class].fields.iter().map(|field| (field.encoding, field.array));
             fields.eq(expected.iter().map(|&encoding| (encoding, encoding == Struct(frames))))
@@ -63,10 +67,12 @@ impl<'a> FramePools<'a> {
     /// The module's name and the address, if this method is of a frame that has no other name.
     pub(super) fn address(&self, method: u64) -> Option<(String, u64)> {
         let mut method = self.entry(self.methods, method)?;
-        let (class, name) = (method.varint().ok()?, method.varint().ok()?);
+        let class = method.varint().ok()?;
+        let name = method.varint().ok()?;
         let address = u64::from_str_radix(self.symbol(name)?.strip_prefix("0x")?, 16).ok()?;
         let mut class = self.entry(self.classes, class)?;
-        let (_loader, name) = (class.varint().ok()?, class.varint().ok()?);
+        let _loader = class.varint().ok()?;
+        let name = class.varint().ok()?;
         Some((self.symbol(name)?, address))
     }
 

@@ -3,6 +3,8 @@
 //! The new chunk is built from what those events need, so nothing else can slip through: not the
 //! constants of other events, old metadata, unknown records, or surplus bytes in a record. Type ids
 //! and keys keep their meaning, so it can stand wherever the old chunk could.
+//!
+//! This module is internal, and may change in any release.
 
 pub(crate) mod checkpoint;
 mod constants;
@@ -12,8 +14,8 @@ mod renaming;
 
 use std::io::{self, Write};
 
-use self::checkpoint::Checkpoint;
-use self::constants::Constants;
+use self::checkpoint::CheckpointBuilder;
+use self::constants::ReachedConstants;
 pub use self::renaming::Renamed;
 use crate::header::Header;
 use crate::read::{Chunk, Error, Event};
@@ -22,7 +24,7 @@ use crate::varint;
 /// A finished chunk that holds a choice of another's events.
 #[derive(Debug)]
 pub struct Cut {
-    /// Its header, which has the times of the old one. They may be changed before it is written.
+    /// The new header. It has the old chunk's times, which may be changed before it is written.
     pub header: Header,
     /// The first fault in the old chunk. Events that could not be read are left out.
     pub damage: Option<Error>,
@@ -34,15 +36,14 @@ impl Cut {
     ///
     /// Gives `None` for a chunk that declares no types, since no reader would open the result: a
     /// live one before its first flush, or one whose damage took its metadata.
-    pub fn new(chunk: &Chunk, mut keep: impl FnMut(&Event) -> bool) -> Option<Self> {
+    pub fn new(chunk: &Chunk, keep: impl FnMut(&Event) -> bool) -> Option<Self> {
         let old = chunk.raw();
         if old.metadata().classes().is_empty() {
             return None;
         }
         let metadata = metadata::record(old.metadata(), old.header().start_ticks);
-        let (mut cutter, mut damage) = (Cutter::new(&metadata), None);
-        let events = chunk.events().filter_map(|event| event.map_err(|e| damage = Some(e)).ok());
-        cutter.add(chunk, events.filter(|event| keep(event)));
+        let mut cutter = Cutter::new(&metadata);
+        let damage = cutter.add_where(chunk, keep);
         Some(Self { damage, ..cutter.finish(*old.header()) })
     }
 
@@ -59,16 +60,16 @@ impl Cut {
 pub struct Cutter<'a> {
     metadata: &'a [u8],
     events: Vec<u8>,
-    checkpoint: Checkpoint,
+    checkpoint: CheckpointBuilder,
 }
 
 impl<'a> Cutter<'a> {
     /// Begins a chunk with this metadata record.
     pub fn new(metadata: &'a [u8]) -> Self {
-        Self { metadata, events: Vec::new(), checkpoint: Checkpoint::default() }
+        Self { metadata, events: Vec::new(), checkpoint: CheckpointBuilder::default() }
     }
 
-    /// The chunk would now be no larger than this.
+    /// An upper bound on the size that the chunk would have if it were finished now.
     pub fn most_bytes(&self) -> u64 {
         let records = self.events.len() + self.checkpoint.most_bytes() + self.metadata.len();
         (Header::LEN + records) as u64
@@ -76,14 +77,32 @@ impl<'a> Cutter<'a> {
 
     /// Adds events of `chunk`.
     pub fn add(&mut self, chunk: &Chunk, events: impl Iterator<Item = Event>) {
-        let mut constants = Constants::new(chunk.raw());
-        events.for_each(|event| self.add_event(&event, &mut constants));
+        let mut constants = ReachedConstants::new(chunk.raw());
+        for event in events {
+            self.add_event(&event, &mut constants);
+        }
+    }
+
+    /// Adds the events of `chunk` that `keep` accepts, and returns the chunk's first fault.
+    fn add_where(&mut self, chunk: &Chunk, mut keep: impl FnMut(&Event) -> bool) -> Option<Error> {
+        let mut constants = ReachedConstants::new(chunk.raw());
+        for event in chunk.events() {
+            // An error is the last item.
+            let event = match event {
+                Ok(event) => event,
+                Err(damage) => return Some(damage),
+            };
+            if keep(&event) {
+                self.add_event(&event, &mut constants);
+            }
+        }
+        None
     }
 
     /// Puts events of `chunk`, in their file order, before all that it has. They are taken from the
     /// front of `events` for as long as the result stays within `limit` bytes. Returns how many.
     pub fn prepend_within(&mut self, chunk: &Chunk, events: &mut [Event], limit: u64) -> usize {
-        let mut constants = Constants::new(chunk.raw());
+        let mut constants = ReachedConstants::new(chunk.raw());
         let (later_len, mut constant_count) = (self.events.len(), self.checkpoint.count());
         let fits = |event: &&Event| {
             constant_count = self.checkpoint.count();
@@ -97,7 +116,7 @@ impl<'a> Cutter<'a> {
         self.events.truncate(later_len);
         events[..count].sort_unstable_by_key(|event| event.as_struct().offset());
         // The checkpoint has their constants already.
-        let mut constants = Constants::new(chunk.raw());
+        let mut constants = ReachedConstants::new(chunk.raw());
         events[..count].iter().for_each(|event| self.add_event(event, &mut constants));
         self.events.rotate_left(later_len);
         count
@@ -106,23 +125,22 @@ impl<'a> Cutter<'a> {
     /// Makes the chunk, with the times of `header`.
     pub fn finish(self, header: Header) -> Cut {
         let mut records = self.events;
-        let mut add = |record: &[u8]| {
-            records.extend_from_slice(record);
-            (Header::LEN + records.len()) as u64
-        };
-        let checkpoint = add(&[]);
-        let metadata = add(&self.checkpoint.to_record(header.start_ticks));
-        let size = add(self.metadata);
+        let checkpoint = (Header::LEN + records.len()) as u64;
+        records.extend(self.checkpoint.to_record(header.start_ticks));
+        let metadata = (Header::LEN + records.len()) as u64;
+        records.extend_from_slice(self.metadata);
+        let size = (Header::LEN + records.len()) as u64;
         let header = Header { state: Header::FINISHED, size, checkpoint, metadata, ..header };
         Cut { header, damage: None, records }
     }
 
     #[inline]
-    fn add_event(&mut self, event: &Event, constants: &mut Constants<'_>) {
+    fn add_event(&mut self, event: &Event, constants: &mut ReachedConstants<'_>) {
         let event = event.as_struct();
         let fields = constants.reach_from(event);
         constants.add_to(&mut self.checkpoint);
-        let (mut id, mut size) = ([0; varint::MAX_LEN], [0; varint::MAX_LEN]);
+        let mut id = [0; varint::MAX_LEN];
+        let mut size = [0; varint::MAX_LEN];
         let id_len = varint::put(&mut id, event.class().id);
         let size_len = varint::put(&mut size, varint::record_size(id_len + fields.len()) as u64);
         // A copy of a fixed length needs no call.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::CheckpointBuilder;
 use super::frame_pools::FramePools;
 use super::{Cut, Cutter, metadata};
 use crate::module::{Module, Namer, Shown};
@@ -12,7 +12,7 @@ use crate::raw::{ClassIndex, Cursor};
 use crate::read::{Chunk, Error, ErrorKind};
 use crate::write::{FRAME_TYPES, Frame, Payload, loader_of, package_of};
 
-/// What names may add to one chunk. The recorder's fullest would take a small part of it.
+/// The most bytes that names may add to one chunk. The recorder's largest chunks need far fewer.
 const MOST_ADDED: usize = 256 << 20;
 
 /// A chunk with all its events, and with names for addresses.
@@ -24,28 +24,34 @@ pub struct Renamed {
     pub modules: Vec<Module>,
     /// How many of its addresses have got a name.
     pub named: u64,
-    /// How many have not, by the name of their module.
+    /// How many addresses got no name, by the name of their module.
     pub unnamed: HashMap<String, u64>,
 }
 
 impl Renamed {
-    /// Gives `None` where [`Cut::new`] does.
+    /// Names the addresses of `chunk` with `name`. Gives `None` for a chunk that declares no types.
     pub fn new(chunk: &Chunk, name: Namer<'_>) -> Result<Option<Self>, Error> {
         let old = chunk.raw();
         if old.metadata().classes().is_empty() {
             return Ok(None);
         }
         let metadata = metadata::record(old.metadata(), old.header().start_ticks);
-        let (mut cutter, mut damage) = (Cutter::new(&metadata), None);
-        cutter.add(chunk, chunk.events().filter_map(|it| it.map_err(|e| damage = Some(e)).ok()));
+        let mut cutter = Cutter::new(&metadata);
+        let damage = cutter.add_where(chunk, |_| true);
         let modules = Module::builds_in(chunk);
-        let (mut named, mut unnamed) = Default::default();
+        let mut named = 0;
+        let mut unnamed = HashMap::new();
         if let Some(pools) = FramePools::of(old) {
-            let (checkpoint, known) = (&mut cutter.checkpoint, HashMap::new());
-            let (room, modules) = (MOST_ADDED, by_class(&modules));
-            let (named, unnamed) = (&mut named, &mut unnamed);
-            let mut renaming =
-                Renaming { pools, checkpoint, modules, name, known, room, named, unnamed };
+            let mut renaming = Renaming {
+                pools,
+                checkpoint: &mut cutter.checkpoint,
+                modules: by_class(&modules),
+                name,
+                known: HashMap::new(),
+                room: MOST_ADDED,
+                named: &mut named,
+                unnamed: &mut unnamed,
+            };
             renaming.run().ok_or_else(|| {
                 let message = format!("names would add more than {} MiB", MOST_ADDED >> 20);
                 old.origin().locate(Error::new(ErrorKind::Damaged, message), 0)
@@ -56,7 +62,7 @@ impl Renamed {
     }
 }
 
-/// A frame tells its module only by name, so it has none if two builds have that name.
+/// The modules by the class name that their frames show. A name that two builds share maps to `None`.
 fn by_class(modules: &[Module]) -> HashMap<String, Option<&Module>> {
     let mut by_class = HashMap::new();
     for module in modules {
@@ -67,22 +73,23 @@ fn by_class(modules: &[Module]) -> HashMap<String, Option<&Module>> {
 }
 
 /// The encoded frames that stand for an address, each with where it is shown.
-type Frames = Rc<[(Payload, Shown)]>;
+type EncodedFrames = Rc<[(Payload, Shown)]>;
 
 struct Renaming<'a, 'n> {
     pools: FramePools<'a>,
-    checkpoint: &'a mut Checkpoint,
+    checkpoint: &'a mut CheckpointBuilder,
     modules: HashMap<String, Option<&'a Module>>,
     name: Namer<'n>,
-    /// By the key of a method: `None` if it stays as it is.
-    known: HashMap<u64, Option<Frames>>,
+    /// The frames that replace each method, by its key. `None` if the method stays as it is.
+    known: HashMap<u64, Option<EncodedFrames>>,
+    /// How many more bytes names may add.
     room: usize,
     named: &'a mut u64,
     unnamed: &'a mut HashMap<String, u64>,
 }
 
 impl Renaming<'_, '_> {
-    /// Fails only for want of room.
+    /// Rewrites every stack trace. Gives `None` if the names add more than [`MOST_ADDED`] bytes.
     fn run(&mut self) -> Option<()> {
         let class = self.pools.id(self.pools.stacks);
         for (key, stack) in self.checkpoint.take_pool(class) {
@@ -98,10 +105,13 @@ impl Renaming<'_, '_> {
     fn stack(&mut self, old: &[u8]) -> Option<Payload> {
         let mut cursor = Cursor::new(old, 0);
         let truncated = cursor.byte().ok()?;
-        let (mut frames, mut count) = (Payload::default(), 0);
+        let mut frames = Payload::default();
+        let mut count = 0;
         let mut last_dropped = None;
         for _ in 0..cursor.count().ok()? {
-            let (start, method) = (cursor.position(), cursor.varint().ok()?);
+            let start = cursor.position();
+            let method = cursor.varint().ok()?;
+            // The frame's line, bytecode index and kind.
             (0..3).try_for_each(|_| cursor.skip_varint()).ok()?;
             let Some(named) = self.frames_of(method) else {
                 frames.raw(&old[start..cursor.position()]);
@@ -115,7 +125,9 @@ impl Renaming<'_, '_> {
                     count += 1;
                 }
             }
-            (self.room > 0).then_some(())?;
+            if self.room == 0 {
+                return None;
+            }
             last_dropped = Some(named);
         }
         // A trace without frames crashes `jfr view`.
@@ -127,17 +139,19 @@ impl Renaming<'_, '_> {
         Some(stack)
     }
 
-    fn frames_of(&mut self, method: u64) -> Option<Frames> {
+    fn frames_of(&mut self, method: u64) -> Option<EncodedFrames> {
         if let Some(known) = self.known.get(&method) {
             return known.clone();
         }
-        self.pools.has_method(method).then_some(())?;
+        if !self.pools.has_method(method) {
+            return None;
+        }
         let frames = self.pools.address(method).and_then(|(class, at)| self.look_up(class, at));
         self.known.insert(method, frames.clone());
         frames
     }
 
-    fn look_up(&mut self, class: String, address: u64) -> Option<Frames> {
+    fn look_up(&mut self, class: String, address: u64) -> Option<EncodedFrames> {
         let module = self.modules.get(&class).copied().flatten();
         let frames = module.map(|module| (self.name)(module, address)).unwrap_or_default();
         if frames.is_empty() {
@@ -156,8 +170,12 @@ impl Renaming<'_, '_> {
         value.varint(class).varint(name).varint(descriptor).raw(&[0; 2]);
         let method = self.constant(methods, &value);
         for (kind, name) in FRAME_TYPES {
-            let (id, mut value) = (self.pools.id(kinds), Payload::default());
-            self.checkpoint.add(id, kind as u64 + 1, value.string(name).as_bytes());
+            let mut value = Payload::default();
+            self.checkpoint.add(
+                self.pools.id(kinds),
+                kind as u64 + 1,
+                value.string(name).as_bytes(),
+            );
         }
         let line = frame.line.unwrap_or((-1i32).cast_unsigned());
         let mut encoded = Payload::default();
@@ -169,11 +187,13 @@ impl Renaming<'_, '_> {
     fn class(&mut self, name: &str) -> u64 {
         let FramePools { classes, loaders, packages, .. } = self.pools;
         let loader = loader_of(name).map_or(0, |name| {
-            let (no_class, name) = (0, self.symbol(name));
+            let no_class = 0;
+            let name = self.symbol(name);
             self.constant(loaders, Payload::default().varint(no_class).varint(name))
         });
         let package = package_of(name).map_or(0, |name| {
-            let (name, no_module) = (self.symbol(name), 0);
+            let name = self.symbol(name);
+            let no_module = 0;
             self.constant(
                 packages,
                 Payload::default().varint(name).varint(no_module).boolean(false),
@@ -191,7 +211,8 @@ impl Renaming<'_, '_> {
     /// Adds a constant under a hash of its value. Such a key means the same in every chunk, as the
     /// JDK demands, and lies above those that a process gives.
     fn constant(&mut self, class: ClassIndex, value: &Payload) -> u64 {
-        let (value, mut hasher) = (value.as_bytes(), DefaultHasher::new());
+        let value = value.as_bytes();
+        let mut hasher = DefaultHasher::new();
         value.hash(&mut hasher);
         let key = hasher.finish() >> 9 | 1 << 55;
         let before = self.checkpoint.most_bytes();

@@ -11,7 +11,7 @@ use super::buffers::BlockContents;
 use super::types::{self, DeclaredTypes};
 use super::{chunk_file, frames};
 use crate::buffer::Rewrite;
-use crate::cut::checkpoint::Checkpoint;
+use crate::cut::checkpoint::CheckpointBuilder;
 use crate::header::Header;
 use crate::raw::{self, ClassIndex, Encoding, Record, Records};
 use crate::write::{Pools, ThreadKey};
@@ -184,7 +184,7 @@ impl<'a> RebuiltChunk<'a> {
 
     /// Writes the chunk with the times of `header`, and returns its size.
     pub(super) fn write_to(&self, header: Header, out: &mut dyn Write) -> io::Result<u64> {
-        let mut constants = Checkpoint::default();
+        let mut constants = CheckpointBuilder::default();
         if let Some(old) = &self.old {
             let metadata = old.metadata();
             for class in metadata.classes().iter().filter_map(|class| metadata.index_of(class.id)) {

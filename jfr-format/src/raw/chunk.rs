@@ -13,9 +13,9 @@ use crate::read::{Error, ErrorKind};
 pub struct Origin {
     /// The file, if there is one.
     pub path: Option<Arc<Path>>,
-    /// The chunk's number in it, counted from 1.
+    /// The chunk's number in the file, counted from 1.
     pub number: u64,
-    /// The offset of the chunk in it.
+    /// The offset of the chunk in the file.
     pub offset: u64,
 }
 
@@ -52,7 +52,7 @@ impl Chunk {
         Self::parse_after(Metadata::default(), header, bytes, origin)
     }
 
-    /// The same, given the types of an earlier chunk, which most chunks repeat.
+    /// Parses a chunk, and reuses the types of an earlier one if they are the same, as most are.
     pub(crate) fn parse_after(
         earlier: Metadata,
         header: Header,
@@ -64,7 +64,7 @@ impl Chunk {
             let message = format!("the input ends inside a chunk of {} bytes", header.size);
             origin.locate(Error::new(ErrorKind::Truncated, message), bytes.len())
         });
-        let mut damaged = |offset, fault| {
+        let mut note_damage = |offset, fault| {
             damage.get_or_insert_with(|| origin.damage(fault, offset));
         };
         let of_type =
@@ -73,46 +73,46 @@ impl Chunk {
         // Where the header misleads, stepping over the records finds what earlier flushes left.
         let metadata =
             named_metadata(&header, &bytes, earlier).unwrap_or_else(|(offset, fault)| {
-                damaged(offset, fault);
+                note_damage(offset, fault);
                 let found = of_type(Record::METADATA).map(|record| Metadata::parse(&bytes, record));
                 found.flatten().last().unwrap_or_default()
             });
         let checkpoints = Checkpoint::chain(&bytes, header.checkpoint).unwrap_or_else(|offset| {
-            damaged(offset.min(bytes.len() as u64) as usize, Fault::BrokenChain);
+            note_damage(offset.min(bytes.len() as u64) as usize, Fault::BrokenChain);
             let found = of_type(Record::CHECKPOINT);
             found.filter_map(|record| Checkpoint::parse(&bytes, record).ok()).collect()
         });
-        let pools = Pools::index(&bytes, &metadata, &checkpoints, damaged);
+        let pools = Pools::index(&bytes, &metadata, &checkpoints, note_damage);
         Self { header, origin, bytes, metadata, checkpoints, pools, damage }
     }
 
-    /// Its header.
+    /// The chunk's header.
     pub fn header(&self) -> &Header {
         &self.header
     }
 
-    /// Where it comes from.
+    /// Where the chunk comes from.
     pub fn origin(&self) -> &Origin {
         &self.origin
     }
 
-    /// Its bytes, from the first of the header.
+    /// The chunk's bytes, beginning with the header.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
-    /// Gives up its bytes and types, which can serve the next chunk.
+    /// Takes the chunk apart, so that the next chunk can reuse its memory and types.
     pub fn into_parts(self) -> (Vec<u8>, Metadata) {
         (self.bytes, self.metadata)
     }
 
-    /// Its clock.
+    /// The clock that turns the chunk's ticks into times.
     pub fn clock(&self) -> Clock {
         Clock::new(&self.header)
     }
 
-    /// Its types; none if no metadata could be read.
+    /// The chunk's types; none if no metadata could be read.
     #[inline]
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
@@ -123,17 +123,17 @@ impl Chunk {
         &self.checkpoints
     }
 
-    /// The index of its constants.
+    /// The index of the chunk's constants.
     pub fn pools(&self) -> &Pools {
         &self.pools
     }
 
-    /// All its records, in file order.
+    /// All the chunk's records, in file order.
     pub fn records(&self) -> Records<'_> {
         Records::new(&self.bytes, Header::LEN)
     }
 
-    /// The first fault in its length, metadata or checkpoints. Events have not been looked at.
+    /// The first fault in the chunk's length, metadata or checkpoints. Events have not been looked at.
     pub fn damage(&self) -> Option<&Error> {
         self.damage.as_ref()
     }

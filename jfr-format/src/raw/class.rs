@@ -54,15 +54,15 @@ impl Encoding {
     }
 }
 
-/// All that stepping over a field needs to know of it, in most cases.
+/// How to step over a field. The first two kinds are the common ones, and need no lookup.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Shape {
+pub(super) enum SkipKind {
     Varint,
     Text,
     Other,
 }
 
-impl Shape {
+impl SkipKind {
     pub(super) fn of(encoding: Encoding, array: bool) -> Self {
         use Encoding::{Char, Int, Key, Long, Short};
         match encoding {
@@ -78,21 +78,21 @@ impl Shape {
 pub struct Class {
     /// The id by which records and other classes refer to it.
     pub id: u64,
-    /// Its full name.
+    /// The type's full name.
     pub name: Arc<str>,
     /// `jdk.jfr.Event` for an event type.
     pub super_type: Option<Arc<str>>,
-    /// Whether its one field stands in its place.
+    /// Whether the type wraps one field, which readers show in its place.
     pub simple: bool,
     /// How a value of it is laid out in its pool.
     pub encoding: Encoding,
-    /// Its fields, in recorded order.
+    /// The type's fields, in recorded order.
     pub fields: Vec<Field>,
-    /// Its settings, if it is an event type.
+    /// The type's settings, if it is an event type.
     pub settings: Vec<Setting>,
-    /// Its annotations.
+    /// The type's annotations.
     pub annotations: Vec<Annotation>,
-    /// Its descriptor, if it is an event type.
+    /// The type's descriptor, if it is an event type.
     pub event_type: Option<EventType>,
 }
 
@@ -107,7 +107,7 @@ impl Class {
 /// A field of a [`Class`].
 #[derive(Clone, Debug)]
 pub struct Field {
-    /// Its name.
+    /// The field's name.
     pub name: Arc<str>,
     /// The id of its type.
     pub type_id: u64,
@@ -115,7 +115,7 @@ pub struct Field {
     pub type_name: Arc<str>,
     /// How its value, or each of its elements, is laid out.
     pub encoding: Encoding,
-    pub(super) shape: Shape,
+    pub(super) skip_kind: SkipKind,
     /// Whether it holds a count and that many elements.
     pub array: bool,
     /// What its annotations say that it measures.
@@ -124,20 +124,20 @@ pub struct Field {
     pub unsigned: bool,
     /// Whether -1 stands for a limit that is not set, or a count that is not known.
     pub minus_one_is_absent: bool,
-    /// Its annotations.
+    /// The field's annotations.
     pub annotations: Vec<Annotation>,
 }
 
 /// A setting of an event type.
 #[derive(Clone, Debug)]
 pub struct Setting {
-    /// Its name.
+    /// The setting's name.
     pub name: Arc<str>,
     /// The id of its type.
     pub type_id: u64,
     /// The value that holds unless a recording gives another.
     pub default_value: Arc<str>,
-    /// Its annotations.
+    /// The setting's annotations.
     pub annotations: Vec<Annotation>,
 }
 
@@ -148,7 +148,7 @@ pub struct Annotation {
     pub type_id: u64,
     /// The name of its type; empty if that is not declared.
     pub type_name: Arc<str>,
-    /// Its attributes but for `class`: `value`, or `value-0`, `value-1` and so on for an array.
+    /// The annotation's attributes other than `class`: `value`, or `value-0`, `value-1` and so on for an array.
     pub values: Vec<(Arc<str>, Arc<str>)>,
 }
 

@@ -105,7 +105,7 @@ impl<'a> Cursor<'a> {
 
     /// An integer that seldom takes more than two bytes, such as a type id.
     #[inline(always)]
-    pub fn small_varint(&mut self) -> Result<u64, Fault> {
+    pub(super) fn small_varint(&mut self) -> Result<u64, Fault> {
         let [low @ 0x80..=0xff, high @ 0..=0x7f, ref rest @ ..] = *self.rest else {
             return self.varint();
         };
@@ -193,7 +193,8 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The same as the slice's own method, which takes short text a byte at a time.
+/// Whether all bytes are ASCII. It is faster than `[u8]::is_ascii`, which takes short text a byte at
+/// a time.
 #[inline(always)]
 fn is_ascii(bytes: &[u8]) -> bool {
     fn ends<const N: usize>(bytes: &[u8]) -> Option<[[u8; N]; 2]> {
@@ -210,7 +211,7 @@ fn is_ascii(bytes: &[u8]) -> bool {
     }
 }
 
-/// The strict check is much the quicker one, and nearly all text passes it.
+/// Decodes UTF-8 with U+FFFD for invalid bytes. The strict check comes first since it is much faster.
 fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }

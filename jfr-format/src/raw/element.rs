@@ -17,7 +17,10 @@ pub struct Element {
 
 impl Element {
     /// Reads the table of strings, and the tree that refers to it.
-    pub(super) fn parse_root(cursor: &mut Cursor<'_>, budget: &mut Budget) -> Result<Self, Fault> {
+    pub(super) fn parse_root(
+        cursor: &mut Cursor<'_>,
+        budget: &mut MetadataBudget,
+    ) -> Result<Self, Fault> {
         let mut strings = Vec::new();
         for _ in 0..cursor.count()? {
             let string: Arc<str> = match cursor.text()? {
@@ -28,7 +31,7 @@ impl Element {
             budget.spend(&string)?;
             strings.push(string);
         }
-        Parser { cursor, strings: &strings, budget }.element(0)
+        ElementParser { cursor, strings: &strings, budget }.element(0)
     }
 
     /// The value of the attribute with this key.
@@ -42,30 +45,31 @@ impl Element {
     }
 }
 
-/// What a metadata record may still unpack to. A byte of it can stand for a string of any length.
+/// How much more memory a metadata record may take when it is parsed. It needs a limit because one
+/// byte of the record can refer to a string of any length.
 #[derive(Debug)]
-pub(super) struct Budget(usize);
+pub(super) struct MetadataBudget(usize);
 
-impl Budget {
+impl MetadataBudget {
     pub(super) fn for_record(size: usize) -> Self {
         // Enough for all the types that a process may define at run time.
         Self(size.saturating_mul(256).min(256 << 20))
     }
 
-    /// Pays for a copy of the string, and for the node that holds it.
+    /// Counts a copy of the string, and the node that holds it, against the budget.
     pub(super) fn spend(&mut self, string: &str) -> Result<(), Fault> {
         self.0 = self.0.checked_sub(string.len() + 64).ok_or(Fault::MetadataTooLarge)?;
         Ok(())
     }
 }
 
-struct Parser<'a, 'bytes> {
+struct ElementParser<'a, 'bytes> {
     cursor: &'a mut Cursor<'bytes>,
     strings: &'a [Arc<str>],
-    budget: &'a mut Budget,
+    budget: &'a mut MetadataBudget,
 }
 
-impl Parser<'_, '_> {
+impl ElementParser<'_, '_> {
     fn element(&mut self, depth: u32) -> Result<Element, Fault> {
         if depth > MAX_DEPTH {
             return Err(Fault::TooDeep);

@@ -21,7 +21,7 @@ pub struct GrowingChunk<R = File> {
     origin: Origin,
     /// The records before this offset have been given, or skipped.
     given: u64,
-    /// What was given last. Its bytes are not read again.
+    /// The chunk as of the last read. Its bytes are not read again.
     known: Option<Chunk>,
 }
 
@@ -40,13 +40,15 @@ impl<R: Read + Seek> GrowingChunk<R> {
     /// The header, unless it is being rewritten, or has not been written yet.
     pub fn header(&mut self) -> Result<Option<Header>, Error> {
         // A flush changes the state first and last, so two equal readings are of one flush.
-        let (first, second) = (self.header_as_it_is()?, self.header_as_it_is()?);
+        let first = self.header_unchecked()?;
+        let second = self.header_unchecked()?;
         Ok(first.filter(|header| first == second && header.state != Header::UPDATING))
     }
 
     /// The header in whatever state, for a chunk that nobody writes any more.
-    pub(crate) fn header_as_it_is(&mut self) -> Result<Option<Header>, Error> {
-        let (file, mut bytes) = (&mut self.file, [0; Header::LEN]);
+    pub(crate) fn header_unchecked(&mut self) -> Result<Option<Header>, Error> {
+        let file = &mut self.file;
+        let mut bytes = [0; Header::LEN];
         match file.rewind().and_then(|()| file.read_exact(&mut bytes)) {
             Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
             read => read.map_err(|cause| self.origin.locate(Error::io(cause), 0))?,
@@ -57,7 +59,7 @@ impl<R: Read + Seek> GrowingChunk<R> {
         }
     }
 
-    /// What `header` shows beyond what has been given, if anything.
+    /// Reads the records that `header` covers and that have not been given yet, if there are any.
     pub fn read(&mut self, header: Header) -> Result<Option<Part>, Error> {
         let lacks_types = header.metadata == 0 && header.state != Header::FINISHED;
         if header.size <= self.given || lacks_types {
@@ -71,7 +73,8 @@ impl<R: Read + Seek> GrowingChunk<R> {
         let known = self.known.take().map(Chunk::into_parts);
         let (mut bytes, types) = known.unwrap_or_else(|| (vec![0; Header::LEN], <_>::default()));
         bytes[..Header::LEN].copy_from_slice(&header.to_bytes());
-        let (file, len) = (&mut self.file, bytes.len() as u64);
+        let file = &mut self.file;
+        let len = bytes.len() as u64;
         file.seek(SeekFrom::Start(len))
             .and_then(|_| file.take(header.size - len).read_to_end(&mut bytes))
             .map_err(|cause| self.origin.locate(Error::io(cause), bytes.len()))?;
@@ -79,7 +82,8 @@ impl<R: Read + Seek> GrowingChunk<R> {
         let new = self.given as usize..bytes.len();
         let chunk =
             Chunk::from(super::Chunk::parse_after(types, header, bytes, self.origin.clone()));
-        (self.given, self.known) = (header.size, Some(chunk.clone()));
+        self.given = header.size;
+        self.known = Some(chunk.clone());
         Ok(Some((chunk, new)))
     }
 

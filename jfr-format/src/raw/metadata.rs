@@ -3,8 +3,8 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::class::Shape;
-use super::element::Budget;
+use super::class::SkipKind;
+use super::element::MetadataBudget;
 use super::{
     Annotation, Class, ClassIndex, Cursor, Element, Encoding, Fault, Field, MAX_DEPTH, Record,
     Setting, descriptor,
@@ -30,7 +30,7 @@ pub struct Metadata {
     /// Where the producer ran, if it says.
     pub region: Option<Region>,
     classes: Vec<Class>,
-    /// Sorted by id.
+    /// Each class's id and index, sorted by id.
     by_id: Vec<(u64, ClassIndex)>,
     strings: Option<ClassIndex>,
     /// The record that it was read from, without its times.
@@ -54,17 +54,18 @@ impl Metadata {
         Self::default().update(chunk, record)
     }
 
-    /// The same as [`Self::parse`], which takes no work if the record says what `self` does.
+    /// Reads a metadata record, or returns `self` without parsing if the record is unchanged.
     pub(super) fn update(self, chunk: &[u8], record: Record) -> Result<Self, Fault> {
         let mut cursor = record.cursor(chunk);
-        let (_start, _duration) = (cursor.varint()?, cursor.varint()?);
+        let _start = cursor.varint()?;
+        let _duration = cursor.varint()?;
         let recorded = &chunk[cursor.position()..record.end()];
         let id = cursor.varint()?;
         // Some producers keep the id when the content changes.
         if *recorded == *self.recorded {
             return Ok(self);
         }
-        let mut budget = Budget::for_record(record.size);
+        let mut budget = MetadataBudget::for_record(record.size);
         let root = Element::parse_root(&mut cursor, &mut budget)?;
         let region = root.children_named("region").next().map(|region| Region {
             locale: region.attribute("locale").cloned(),
@@ -111,10 +112,10 @@ impl Metadata {
     /// Steps over the value of a field.
     #[inline(always)]
     pub fn skip_field(&self, field: &Field, cursor: &mut Cursor<'_>) -> Result<(), Fault> {
-        match field.shape {
-            Shape::Varint => cursor.skip_varint(),
-            Shape::Text => cursor.skip_text(),
-            Shape::Other => {
+        match field.skip_kind {
+            SkipKind::Varint => cursor.skip_varint(),
+            SkipKind::Text => cursor.skip_text(),
+            SkipKind::Other => {
                 // A copy goes to the call, so that the caller's cursor can stay in registers.
                 let mut copy = *cursor;
                 self.skip_nested(field, &mut copy, 0)?;
@@ -157,7 +158,8 @@ impl Metadata {
 
     fn declare(&mut self, element: &Element) -> Result<(), Fault> {
         let index = ClassIndex(self.classes.len() as u32);
-        let (id, name) = (type_id(element, "id")?, name(element)?);
+        let id = type_id(element, "id")?;
+        let name = name(element)?;
         let fields = element.children_named("field").count();
         let composed = if fields == 0 { Encoding::Unknown } else { Encoding::Struct(index) };
         let encoding = Encoding::primitive(&name).unwrap_or(composed);
@@ -183,7 +185,7 @@ impl Metadata {
         &mut self,
         index: usize,
         element: &Element,
-        budget: &mut Budget,
+        budget: &mut MetadataBudget,
     ) -> Result<(), Fault> {
         let minus_one_is_absent = ABSENT_AS_MINUS_ONE.contains(&&*self.classes[index].name);
         let fields = element
@@ -195,14 +197,16 @@ impl Metadata {
         let annotations = self.annotations(element)?;
 
         let class = &mut self.classes[index];
-        (class.fields, class.settings, class.annotations) = (fields, settings, annotations);
+        class.fields = fields;
+        class.settings = settings;
+        class.annotations = annotations;
         if class.super_type.as_deref() == Some("jdk.jfr.Event") {
             class.event_type = Some(descriptor::event_type(class));
         }
         Ok(())
     }
 
-    fn field(&self, element: &Element, budget: &mut Budget) -> Result<Field, Fault> {
+    fn field(&self, element: &Element, budget: &mut MetadataBudget) -> Result<Field, Fault> {
         let type_id = type_id(element, "class")?;
         let type_name = self.name_of(type_id);
         budget.spend(&type_name)?;
@@ -219,7 +223,7 @@ impl Metadata {
             type_id,
             type_name,
             encoding,
-            shape: Shape::of(encoding, dimension > 0),
+            skip_kind: SkipKind::of(encoding, dimension > 0),
             array: dimension > 0,
             unit: descriptor::unit(&annotations),
             unsigned: descriptor::has(&annotations, "jdk.jfr.Unsigned"),

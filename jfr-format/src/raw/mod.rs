@@ -1,7 +1,15 @@
-//! A chunk as it stands in the file: header, classes, records and constant pools.
+//! The low-level reader: a chunk as it stands in the file.
 //!
-//! This layer serves tools that print or rewrite files, and may change in any release. Offsets
-//! count from the chunk's first byte.
+//! A [`Chunk`] is a header and a run of [`Record`]s. One record, the [`Metadata`], declares a
+//! [`Class`] for every type. [`Checkpoint`] records hold constants such as threads and stack traces,
+//! which [`Pools`] finds by class and key. All other records are events. Parsing a chunk decodes no
+//! event: a [`Slot`] says where a value lies, and decodes it on demand. Offsets count from the
+//! chunk's first byte.
+//!
+//! [`Source`] splits an input into chunks, and [`GrowingChunk`] reads one that is still being
+//! written. The public reader, [`read`](crate::read), is built on them.
+//!
+//! This module is internal, and may change in any release.
 
 mod chunk;
 mod class;

@@ -7,9 +7,9 @@ use super::{ClassIndex, Fault, Metadata, Record};
 /// The head of a record that holds constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Checkpoint {
-    /// Where it lies.
+    /// Where the record lies.
     pub record: Record,
-    /// When it was written.
+    /// When the record was written.
     pub start_ticks: i64,
     /// The distance to the previous checkpoint: negative, or 0 in the first.
     pub delta: i64,
@@ -28,7 +28,8 @@ impl Checkpoint {
         let mut cursor = record.cursor(chunk);
         let start_ticks = cursor.varint()?.cast_signed();
         let _duration = cursor.varint()?;
-        let (delta, mask) = (cursor.varint()?.cast_signed(), cursor.byte()?);
+        let delta = cursor.varint()?.cast_signed();
+        let mask = cursor.byte()?;
         Ok(Self { record, start_ticks, delta, mask, pools: cursor.position() })
     }
 
@@ -77,7 +78,7 @@ impl Checkpoint {
 /// One constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Entry {
-    /// What refers to it.
+    /// The key by which events and other constants refer to this one.
     pub key: u64,
     start: u32,
     end: u32,
@@ -95,7 +96,7 @@ impl Entry {
 pub struct Pools(Vec<Vec<Entry>>);
 
 impl Pools {
-    /// Indexes what can be read, and tells `damaged` of each checkpoint in which that is not all.
+    /// Indexes what can be read, and calls `damaged` for each checkpoint that has a fault.
     pub(super) fn index(
         chunk: &[u8],
         metadata: &Metadata,
@@ -121,7 +122,7 @@ impl Pools {
         &self.0[class.get()]
     }
 
-    /// The entry with this key. Of several it is the first, as in the JDK.
+    /// The entry with this key. If there are several, the first counts, as in the JDK.
     pub fn get(&self, class: ClassIndex, key: u64) -> Option<Entry> {
         let entries = self.entries(class);
         let first = entries.partition_point(|entry| entry.key < key);

@@ -8,13 +8,13 @@ use crate::read::{Array, Struct, Value};
 /// A value that has not been decoded yet: a field, or an element of one.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot<'a> {
-    /// The chunk that holds it.
+    /// The chunk that holds the value.
     pub chunk: &'a Chunk,
-    /// The field that it is or belongs to.
+    /// The field that the value is, or is an element of.
     pub field: &'a Field,
-    /// Whether it is a whole array.
+    /// Whether the value is a whole array.
     pub array: bool,
-    /// Where it begins.
+    /// Where the value begins.
     pub offset: usize,
 }
 
@@ -26,7 +26,7 @@ impl<'a> Slot<'a> {
     }
 
     /// The value as it was recorded: times are numbers, and so is N/A. Keys are looked up, and a
-    /// simple type gives way to its field.
+    /// simple type is replaced by its one field.
     #[inline]
     pub fn recorded(self) -> Value<'a> {
         self.decode().unwrap_or(Value::Null)
@@ -91,8 +91,10 @@ impl<'a> Slot<'a> {
             if self.field.unsigned { Value::Unsigned(unsigned) } else { Value::Int(signed) }
         };
 
-        let (mut encoding, mut cursor) = (field.encoding, Cursor::new(chunk.bytes(), offset));
-        // Each turn gives the value or takes a step toward it, and the steps may run in a circle.
+        let mut encoding = field.encoding;
+        let mut cursor = Cursor::new(chunk.bytes(), offset);
+        // Each turn returns the value, or follows a key or a simple type. The number of turns is
+        // limited, since keys may lead in a circle.
         for _ in 0..=2 * MAX_DEPTH {
             if array {
                 let len = cursor.count()?;
@@ -140,8 +142,9 @@ impl<'a> Slot<'a> {
                 }
                 Encoding::Unknown => return Err(Fault::UndeclaredType),
             };
-            let Some(step) = step else { return Ok(Value::Null) };
-            (encoding, cursor) = step;
+            let Some((next_encoding, next_cursor)) = step else { return Ok(Value::Null) };
+            encoding = next_encoding;
+            cursor = next_cursor;
         }
         Err(Fault::TooDeep)
     }

@@ -7,30 +7,32 @@ use std::path::Path;
 use super::{Chunk, Metadata, Origin};
 use crate::header::Header;
 use crate::read::{Error, ErrorKind};
-use crate::unpack::Stream;
+use crate::unpack::Input;
 
-/// How much memory a header's word is good for. More is taken only as bytes arrive.
+/// The most memory that is reserved because a header claims it. More is taken only as bytes arrive.
 const FIRST_ALLOCATION: u64 = 16 << 20;
 
 /// An iterator over the chunks of an input. An error is its last item.
 pub struct Source<R: Read> {
-    /// `None` after the last item.
-    input: Option<Stream<R>>,
+    /// The input, or `None` after the last item.
+    input: Option<Input<R>>,
     consumed: u64,
+    /// Where the next chunk begins.
     next: Origin,
     max_size: u64,
     /// The last chunk's offset and header.
     previous: Option<(u64, Header)>,
+    /// The memory and types of an earlier chunk, for the next one to reuse.
     spare: (Vec<u8>, Metadata),
 }
 
 impl<R: Read> Source<R> {
     /// Reads from `input`, which errors will call `path`.
     pub fn new(input: R, path: Option<&Path>) -> Self {
-        Self::unpacking(Stream::new(Vec::new(), input), path)
+        Self::unpacking(Input::new(Vec::new(), input), path)
     }
 
-    pub(crate) fn unpacking(input: Stream<R>, path: Option<&Path>) -> Self {
+    pub(crate) fn unpacking(input: Input<R>, path: Option<&Path>) -> Self {
         Self {
             input: Some(input),
             consumed: 0,
@@ -42,18 +44,18 @@ impl<R: Read> Source<R> {
     }
 
     /// Goes on with another file, under the same limit and with the same memory.
-    pub(crate) fn switch_to(&mut self, input: Stream<R>, path: &Path) {
+    pub(crate) fn switch_to(&mut self, input: Input<R>, path: &Path) {
         let spare = std::mem::take(&mut self.spare);
         *self = Self { max_size: self.max_size, spare, ..Self::unpacking(input, Some(path)) };
     }
 
-    /// How many bytes it has taken from the input, as that stands: packed or not.
+    /// How many bytes have been taken from the input, counted before any unpacking.
     pub(crate) fn consumed(&self) -> u64 {
         self.consumed
     }
 
     /// Refuses chunks of more bytes than this.
-    pub fn set_max_size(&mut self, bytes: u64) {
+    pub(crate) fn set_max_size(&mut self, bytes: u64) {
         self.max_size = bytes.min(Chunk::MAX_SIZE);
     }
 
@@ -99,7 +101,7 @@ impl<R: Read> Source<R> {
     }
 
     /// Drops input until `bytes` hold the whole header of another chunk, and says if one came.
-    fn seek_chunk(&mut self, input: &mut Stream<R>, bytes: &mut Vec<u8>) -> io::Result<bool> {
+    fn seek_chunk(&mut self, input: &mut Input<R>, bytes: &mut Vec<u8>) -> io::Result<bool> {
         while let Some(skipped) = seek_header(input, bytes)? {
             self.next.offset += skipped;
             let Some(found) = bytes.first_chunk().and_then(Header::from_bytes) else { break };
@@ -118,10 +120,10 @@ impl<R: Read> Source<R> {
         Ok(false)
     }
 
-    fn read_chunk(&mut self, mut input: Stream<R>) -> Result<Option<Chunk>, Error> {
+    fn read_chunk(&mut self, mut input: Input<R>) -> Result<Option<Chunk>, Error> {
         let (mut bytes, earlier) = std::mem::take(&mut self.spare);
         bytes.clear();
-        input = input.recognize().map_err(|error| error.in_file(self.next.path.as_deref()))?;
+        input = input.detect_packing().map_err(|error| error.in_file(self.next.path.as_deref()))?;
         if let Err(cause) = fill(&mut input, &mut bytes, Header::LEN as u64) {
             return Err(self.next.locate(Error::io(cause), bytes.len()));
         }
@@ -173,7 +175,7 @@ impl<R: Read> fmt::Debug for Source<R> {
 }
 
 /// Reads until there are `size` bytes, or no more.
-fn fill(input: &mut Stream<impl Read>, bytes: &mut Vec<u8>, size: u64) -> io::Result<()> {
+fn fill(input: &mut Input<impl Read>, bytes: &mut Vec<u8>, size: u64) -> io::Result<()> {
     loop {
         let len = bytes.len() as u64;
         let step = size.saturating_sub(len).min(len.max(FIRST_ALLOCATION));
@@ -185,7 +187,7 @@ fn fill(input: &mut Stream<impl Read>, bytes: &mut Vec<u8>, size: u64) -> io::Re
 }
 
 /// Drops input until `bytes` hold the header of a chunk, and says how much, unless none comes.
-fn seek_header(input: &mut Stream<impl Read>, bytes: &mut Vec<u8>) -> io::Result<Option<u64>> {
+fn seek_header(input: &mut Input<impl Read>, bytes: &mut Vec<u8>) -> io::Result<Option<u64>> {
     let begins_chunk =
         |bytes: &[u8]| matches!(bytes.strip_prefix(&Header::MAGIC), Some([0, 1 | 2, 0, _]));
     const SIGNATURE: usize = Header::MAGIC.len() + 4;

@@ -38,12 +38,12 @@ impl Chunk {
         self.events_where(|_| true)
     }
 
-    /// The same as [`Self::events`], for the types that `wanted` accepts.
+    /// The events of the types that `wanted` accepts, and then an error if the chunk is damaged.
     pub fn events_where(&self, wanted: impl FnMut(&EventType) -> bool) -> Events {
         self.events_in(Header::LEN..self.0.bytes().len(), wanted)
     }
 
-    /// The same as [`Self::events_where`], for the records that begin at these offsets.
+    /// The wanted events among the records that begin at these offsets.
     #[doc(hidden)]
     pub fn events_in(
         &self,
@@ -87,7 +87,7 @@ impl Chunk {
         &self.0
     }
 
-    /// The same, if nobody else holds it.
+    /// The raw chunk, if nobody else holds it.
     pub(super) fn into_raw(self) -> Option<raw::Chunk> {
         Arc::into_inner(self.0)
     }
@@ -99,6 +99,7 @@ impl Chunk {
     }
 }
 
+/// How many type ids [`Events`] caches.
 const RECENT: usize = 256;
 
 /// An iterator over the events of one [`Chunk`]. If that is damaged, an error is the last item.
@@ -109,7 +110,7 @@ pub struct Events {
     offsets: Range<usize>,
     /// For each class, whether its records become events.
     wanted: Vec<bool>,
-    /// What became of recent type ids, by their low bits.
+    /// A cache of type ids by their low bits, each with its class if that is wanted.
     recent: Box<[(u64, Option<ClassIndex>); RECENT]>,
     damage: Option<Error>,
 }
@@ -164,7 +165,8 @@ impl Events {
     /// After a record with an impossible size, a checkpoint is the next place known to begin one.
     #[cold]
     fn resume_at_checkpoint(&mut self) {
-        let (checkpoints, lost) = (self.chunk.checkpoints(), self.offsets.start);
+        let checkpoints = self.chunk.checkpoints();
+        let lost = self.offsets.start;
         let later = checkpoints.partition_point(|each| each.record.offset <= lost);
         let next = checkpoints.get(later).map(|each| each.record.offset);
         self.offsets.start = next.filter(|&next| next > lost).unwrap_or(self.offsets.end);

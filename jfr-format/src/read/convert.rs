@@ -150,7 +150,8 @@ pub(super) fn mismatch<'a, T: FromField<'a>>(
     name: &str,
     slot: Option<Slot<'a>>,
 ) -> Error {
-    let (owner, wanted) = (owner.escape_debug(), T::NAME);
+    let owner = owner.escape_debug();
+    let wanted = T::NAME;
     let message = match slot.filter(|slot| !matches!(slot.value(), Value::Null)) {
         None => format!("field `{name}` of {owner} is null or N/A: read it as Option<{wanted}>"),
         Some(slot) => {

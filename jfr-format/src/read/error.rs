@@ -14,7 +14,7 @@ struct Details {
     message: String,
     path: Option<PathBuf>,
     /// The chunk's number and the offset in the file.
-    place: Option<(u64, u64)>,
+    position: Option<(u64, u64)>,
     cause: Option<Arc<io::Error>>,
 }
 
@@ -45,7 +45,7 @@ impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = message.to_string();
-        Self(Box::new(Details { kind, message, path: None, place: None, cause: None }))
+        Self(Box::new(Details { kind, message, path: None, position: None, cause: None }))
     }
 
     pub(crate) fn io(cause: io::Error) -> Self {
@@ -60,7 +60,7 @@ impl Error {
     }
 
     pub(crate) fn at(mut self, chunk: u64, offset: u64) -> Self {
-        self.0.place = Some((chunk, offset));
+        self.0.position = Some((chunk, offset));
         self
     }
 
@@ -76,12 +76,12 @@ impl Error {
 
     /// The chunk that has the fault, counted from 1.
     pub fn chunk(&self) -> Option<u64> {
-        self.0.place.map(|(chunk, _)| chunk)
+        self.0.position.map(|(chunk, _)| chunk)
     }
 
     /// Where the fault is, in bytes from the start of the file or, if that is packed, of its content.
     pub fn offset(&self) -> Option<u64> {
-        self.0.place.map(|(_, offset)| offset)
+        self.0.position.map(|(_, offset)| offset)
     }
 
     /// What the system reported, if the kind is [`ErrorKind::Io`].
@@ -95,7 +95,7 @@ impl fmt::Display for Error {
         if let Some(path) = &self.0.path {
             write!(f, "{}: ", path.display())?;
         }
-        if let Some((chunk, offset)) = self.0.place {
+        if let Some((chunk, offset)) = self.0.position {
             write!(f, "chunk {chunk}, offset {offset}: ")?;
         }
         f.write_str(&self.0.message)

@@ -19,36 +19,37 @@ pub struct Event {
     class: ClassIndex,
     /// The offset of the first field.
     payload: u32,
-    distances: Distances,
+    field_offsets: FieldOffsets,
 }
 
-/// Where an event is in its chunk. Places sort in file order.
+/// Where an event is in its chunk. Positions sort in file order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(super) struct EventPosition {
     payload: u32,
     class: ClassIndex,
 }
 
 /// How far from the payload's start each of the last 8 fields begins, a byte for each.
 ///
-/// They fall out of checking the event, and spare `get` from stepping over the fields again.
+/// Checking the event finds them anyway, and with them `get` need not step over the fields again.
 #[derive(Clone, Copy)]
-struct Distances(u64);
+struct FieldOffsets(u64);
 
-impl Distances {
-    /// From what was left of a payload of `len` bytes before each field, which is less work to note.
+impl FieldOffsets {
+    /// Computes the offsets from `remaining`, which has a byte for each field: how much of the
+    /// payload of `len` bytes was left before that field.
     ///
-    /// If it is too long they are 0, for unknown. The first field's is too, but that is soon found.
+    /// An offset of 0 means unknown, and all are 0 if the payload is longer than 255 bytes.
     #[inline]
     fn from_remaining(remaining: u64, len: usize) -> Self {
         Self(u8::try_from(len).map_or(0, |len| u64::from_ne_bytes([len; 8]) - remaining))
     }
 
-    /// The distance of the field that has this many after it.
+    /// The offset of the field that has `later` fields after it, if that is known.
     #[inline]
     fn get(self, later: usize) -> Option<usize> {
-        let distance = if later < 8 { (self.0 >> (8 * later)) as u8 } else { 0 };
-        (distance != 0).then_some(distance.into())
+        let offset_in_payload = if later < 8 { (self.0 >> (8 * later)) as u8 } else { 0 };
+        (offset_in_payload != 0).then_some(offset_in_payload.into())
     }
 }
 
@@ -67,8 +68,8 @@ impl Event {
             remaining = remaining << 8 | cursor.remaining() as u64;
             metadata.skip_field(field, &mut cursor)?;
         }
-        let distances = Distances::from_remaining(remaining, record.end() - record.payload);
-        Ok(Self { chunk: Arc::clone(chunk), class, payload: record.payload as u32, distances })
+        let field_offsets = FieldOffsets::from_remaining(remaining, record.end() - record.payload);
+        Ok(Self { chunk: Arc::clone(chunk), class, payload: record.payload as u32, field_offsets })
     }
 
     /// The name of its type, such as `demo.RestCall`.
@@ -180,19 +181,23 @@ impl Event {
     /// The bytes that its fields take.
     #[doc(hidden)]
     pub fn payload_len(&self) -> usize {
-        let (metadata, start) = (self.chunk.metadata(), self.payload as usize);
+        let metadata = self.chunk.metadata();
+        let start = self.payload as usize;
         let mut cursor = raw::Cursor::new(self.chunk.bytes(), start);
         _ = self.class().fields.iter().try_for_each(|it| metadata.skip_field(it, &mut cursor));
         cursor.position() - start
     }
 
-    /// Its chunk and its place there, from which [`Self::at`] makes it again.
-    pub(super) fn into_place(self) -> (Arc<raw::Chunk>, Place) {
-        (self.chunk, Place { payload: self.payload, class: self.class })
+    /// The event's chunk and its position there, from which [`Self::at`] makes it again.
+    pub(super) fn into_position(self) -> (Arc<raw::Chunk>, EventPosition) {
+        (self.chunk, EventPosition { payload: self.payload, class: self.class })
     }
 
-    pub(super) fn at(chunk: &Arc<raw::Chunk>, Place { payload, class }: Place) -> Self {
-        Self { chunk: Arc::clone(chunk), class, payload, distances: Distances(0) }
+    pub(super) fn at(
+        chunk: &Arc<raw::Chunk>,
+        EventPosition { payload, class }: EventPosition,
+    ) -> Self {
+        Self { chunk: Arc::clone(chunk), class, payload, field_offsets: FieldOffsets(0) }
     }
 
     #[inline]
@@ -207,10 +212,10 @@ impl Event {
     #[inline]
     fn slot(&self, index: usize) -> Option<Slot<'_>> {
         let class = self.class();
-        let Some(distance) = self.distances.get(class.fields.len() - 1 - index) else {
+        let Some(offset_in_payload) = self.field_offsets.get(class.fields.len() - 1 - index) else {
             return self.as_struct().slots().nth(index);
         };
-        let offset = self.payload as usize + distance;
+        let offset = self.payload as usize + offset_in_payload;
         Some(Slot::new(&self.chunk, &class.fields[index], offset))
     }
 }

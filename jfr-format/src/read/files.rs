@@ -7,27 +7,29 @@ use std::time::Duration;
 use std::{thread, vec};
 
 use super::Error;
-use super::repository::{self, ChunkFile};
+use super::repository::{self, RepositoryFile};
 use crate::header::Header;
 use crate::raw::{Chunk, Source};
-use crate::unpack::Stream;
+use crate::unpack::Input;
 
 /// An iterator over chunks. An error is its last item.
-pub(super) struct Files<R: Read> {
+pub(super) struct InputFiles<R: Read> {
     /// `None` until a repository's first file is opened.
     current: Option<Source<R>>,
-    waiting: vec::IntoIter<ChunkFile>,
-    open: fn(&Path) -> io::Result<Stream<R>>,
+    waiting: vec::IntoIter<RepositoryFile>,
+    open: fn(&Path) -> io::Result<Input<R>>,
     max_size: Option<u64>,
     /// The first fault that ended a file, kept until the others have been read.
     fault: Option<Error>,
-    /// The sizes of the files before the current one, of those with it, and of all.
+    /// The size of the files before the current one.
     before: u64,
+    /// The size of the files up to and including the current one.
     begun: u64,
+    /// The size of all files, if that is known.
     total: Option<u64>,
 }
 
-impl Files<File> {
+impl InputFiles<File> {
     pub(super) fn open(path: &Path) -> Result<Self, Error> {
         let failed = |cause| Error::io(cause).in_file(Some(path));
         let found = fs::metadata(path).map_err(failed)?;
@@ -41,7 +43,7 @@ impl Files<File> {
     }
 }
 
-impl<R: Read> Files<R> {
+impl<R: Read> InputFiles<R> {
     pub(super) fn from_input(input: R) -> Self {
         Self::new(Some(Source::new(input, None)))
     }
@@ -74,19 +76,22 @@ impl<R: Read> Files<R> {
         (self.before + self.current.as_ref().map_or(0, Source::consumed), self.total)
     }
 
-    fn begin(&mut self, ChunkFile { path, size, .. }: ChunkFile) {
-        (self.before, self.begun) = (self.begun, self.begun + size);
+    fn begin(&mut self, RepositoryFile { path, size, .. }: RepositoryFile) {
+        self.before = self.begun;
+        self.begun += size;
         match ((self.open)(&path), &mut self.current) {
             (Ok(input), Some(source)) => source.switch_to(input, &path),
             (Ok(input), None) => self.current = Some(Source::unpacking(input, Some(&path))),
-            // Its producer has let it expire.
+            // The producer has deleted the chunk since the folder was listed.
             (Err(cause), _) if cause.kind() == io::ErrorKind::NotFound => {}
-            (Err(cause), _) => _ = self.fault.get_or_insert(Error::io(cause).in_file(Some(&path))),
+            (Err(cause), _) => {
+                self.fault.get_or_insert(Error::io(cause).in_file(Some(&path)));
+            }
         }
     }
 }
 
-impl<R: Read> Iterator for Files<R> {
+impl<R: Read> Iterator for InputFiles<R> {
     type Item = Result<Chunk, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -97,7 +102,9 @@ impl<R: Read> Iterator for Files<R> {
                 }
                 match source.next() {
                     Some(Ok(chunk)) => return Some(Ok(chunk)),
-                    Some(Err(error)) => _ = self.fault.get_or_insert(error),
+                    Some(Err(error)) => {
+                        self.fault.get_or_insert(error);
+                    }
                     None => {}
                 }
             }
@@ -107,14 +114,15 @@ impl<R: Read> Iterator for Files<R> {
     }
 }
 
-/// Opens a file whose first header may be rewritten at any moment.
-fn open(path: &Path) -> io::Result<Stream<File>> {
+/// Opens a file whose first header may be rewritten at any moment. It reads the header until two
+/// readings agree.
+fn open(path: &Path) -> io::Result<Input<File>> {
     /// A producer that was killed in the middle of a flush never finishes it.
     const ATTEMPTS: usize = 50;
     let mut file = File::open(path)?;
     let mut first = Vec::new();
     if !file.metadata()?.is_file() {
-        return Ok(Stream::new(first, file));
+        return Ok(Input::new(first, file));
     }
     for _ in 0..ATTEMPTS {
         let earlier = std::mem::take(&mut first);
@@ -128,5 +136,5 @@ fn open(path: &Path) -> io::Result<Stream<File>> {
             _ => break,
         }
     }
-    Ok(Stream::new(first, file))
+    Ok(Input::new(first, file))
 }

@@ -7,10 +7,11 @@ use std::io::Read;
 use std::iter::FusedIterator;
 use std::path::Path;
 
-use super::files::Files;
+use super::files::InputFiles;
 use super::{Chunk, Error, Event, EventType, Events, InTimeOrder};
 
-type Filter = Box<dyn FnMut(&EventType) -> bool + Send>;
+/// Says whether the events of a type are wanted.
+pub(super) type TypeFilter = Box<dyn FnMut(&EventType) -> bool + Send>;
 
 /// An iterator over the events of a recording, in file order.
 ///
@@ -28,8 +29,8 @@ type Filter = Box<dyn FnMut(&EventType) -> bool + Send>;
 /// ```
 #[must_use = "a reader does nothing until it is iterated"]
 pub struct Reader<R: Read = File> {
-    source: Files<R>,
-    filters: Vec<Filter>,
+    source: InputFiles<R>,
+    filters: Vec<TypeFilter>,
     current: Option<Events>,
     /// The first fault, kept until all that can be read has been given.
     damage: Option<Error>,
@@ -47,7 +48,7 @@ impl Reader {
     /// If the file cannot be opened, or the folder is no repository. What is wrong with the content
     /// shows when it is read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Files::open(path.as_ref()).map(Self::from_source)
+        InputFiles::open(path.as_ref()).map(Self::from_source)
     }
 }
 
@@ -68,10 +69,10 @@ impl<R: Read> Reader<R> {
     /// assert_eq!(error.to_string(), "the input is not a flight recording");
     /// ```
     pub fn new(input: R) -> Self {
-        Self::from_source(Files::from_input(input))
+        Self::from_source(InputFiles::from_input(input))
     }
 
-    fn from_source(source: Files<R>) -> Self {
+    fn from_source(source: InputFiles<R>) -> Self {
         Self { source, filters: Vec::new(), current: None, damage: None }
     }
 
@@ -154,7 +155,9 @@ impl<R: Read> Reader<R> {
                 let wanted = |each: &_| self.filters.iter_mut().all(|filter| filter(each));
                 self.current = Some(Chunk::from(chunk).events_where(wanted));
             }
-            Some(Err(error)) => _ = self.damage.get_or_insert(error),
+            Some(Err(error)) => {
+                self.damage.get_or_insert(error);
+            }
             None => {}
         }
         self.current.is_some()
@@ -191,8 +194,9 @@ impl<R: Read> fmt::Debug for Reader<R> {
 /// unless the damage is in events alone: [`Chunk::events`] finds that.
 #[must_use = "a reader does nothing until it is iterated"]
 pub struct Chunks<R: Read = File> {
-    source: Files<R>,
-    /// If the caller is done with it by the next call, its memory and types serve the next chunk.
+    source: InputFiles<R>,
+    /// The chunk that was given last. If the caller has dropped it by the next call, the next chunk
+    /// reuses its memory and types.
     latest: Option<Chunk>,
     damage: Option<Error>,
 }

@@ -7,18 +7,18 @@ use std::path::{Path, PathBuf};
 use super::{Error, ErrorKind};
 use crate::header::Header;
 use crate::leftovers::FOLDED_ENDING;
-use crate::unpack::Stream;
+use crate::unpack::Input;
 
 /// A file in a repository. They sort by their start, and then by name.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct ChunkFile {
+pub(super) struct RepositoryFile {
     start_nanos: i64,
     pub(super) path: PathBuf,
     pub(super) size: u64,
 }
 
 /// The files of this repository, or of the only one in this folder, from the earliest.
-pub(super) fn chunk_files(folder: &Path) -> Result<Vec<ChunkFile>, Error> {
+pub(super) fn chunk_files(folder: &Path) -> Result<Vec<RepositoryFile>, Error> {
     let refuse = |message| Err(Error::new(ErrorKind::Unsupported, message).in_file(Some(folder)));
     let entries = entries(folder).map_err(|cause| Error::io(cause).in_file(Some(folder)))?;
     if entries.iter().any(|path| is_chunk(path)) {
@@ -46,10 +46,11 @@ pub(super) fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 pub(super) fn is_chunk(path: &Path) -> bool {
-    // Those lie in a base, which must not be taken for a repository.
-    let is_folded = path.as_os_str().as_encoded_bytes().ends_with(FOLDED_ENDING.as_bytes());
+    // A recording that was recovered at startup lies in the base folder, and must not make that
+    // folder look like a repository.
+    let is_recovered = path.as_os_str().as_encoded_bytes().ends_with(FOLDED_ENDING.as_bytes());
     path.extension().is_some_and(|end| end.eq_ignore_ascii_case("jfr"))
-        && !is_folded
+        && !is_recovered
         && path.is_file()
 }
 
@@ -61,14 +62,17 @@ pub(super) fn is_process_folder(path: &Path) -> bool {
 }
 
 /// `None` for a file that is gone, or so new that it is still empty.
-fn chunk_file(path: PathBuf) -> Option<ChunkFile> {
-    let size = is_chunk(&path).then(|| fs::metadata(&path))?.ok()?.len();
-    // One without a header comes last, and what is wrong with it shows when it is read.
-    (size > 0).then(|| ChunkFile { start_nanos: start(&path).unwrap_or(i64::MAX), path, size })
+fn chunk_file(path: PathBuf) -> Option<RepositoryFile> {
+    if !is_chunk(&path) {
+        return None;
+    }
+    let size = fs::metadata(&path).ok()?.len();
+    // A file without a header comes last, and what is wrong with it shows when it is read.
+    (size > 0).then(|| RepositoryFile { start_nanos: start(&path).unwrap_or(i64::MAX), path, size })
 }
 
 fn start(path: &Path) -> Option<i64> {
-    let mut content = Stream::new(Vec::new(), File::open(path).ok()?).recognize().ok()?;
+    let mut content = Input::new(Vec::new(), File::open(path).ok()?).detect_packing().ok()?;
     let mut first = Vec::new();
     content.append(Header::LEN as u64, &mut first).ok()?;
     Some(Header::from_bytes(first.first_chunk()?)?.start_nanos)

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::SystemTime;
 use std::{fmt, fs, vec};
 
-use super::event::Place;
+use super::event::EventPosition;
 use super::{Error, Event, Reader};
 use crate::raw;
 
-/// An event can end just before a chunk does and be committed to the next, so one is too few.
+/// How many chunks are merged at a time. One is too few, since an event can end just before a chunk
+/// does and be committed to the next.
 const MERGED_CHUNKS: usize = 2;
 
 /// An iterator over events in the order that [`Reader::in_time_order`] describes. If anything could
@@ -18,33 +19,34 @@ const MERGED_CHUNKS: usize = 2;
 #[must_use = "a reader does nothing until it is iterated"]
 pub struct InTimeOrder<R: Read = fs::File> {
     reader: Reader<R>,
-    is_spent: bool,
-    /// In file order, and none of them empty.
-    runs: Vec<Run>,
+    is_exhausted: bool,
+    /// The chunks that are being merged, in file order. None of them is empty.
+    chunks: Vec<SortedChunk>,
 }
 
 /// What is left of one chunk's events, by the nanosecond of their end.
-struct Run {
+struct SortedChunk {
     chunk: Arc<raw::Chunk>,
-    events: Peekable<vec::IntoIter<(i64, Place)>>,
+    events: Peekable<vec::IntoIter<(i64, EventPosition)>>,
 }
 
 impl<R: Read> InTimeOrder<R> {
     pub(super) fn new(reader: Reader<R>) -> Self {
-        Self { reader, is_spent: false, runs: Vec::new() }
+        Self { reader, is_exhausted: false, chunks: Vec::new() }
     }
 
     /// Sorts what the reader has left of its current chunk, unless that is nothing.
-    fn sort_chunk(&mut self) -> Option<Run> {
-        let (mut chunk, mut events) = (None, Vec::new());
+    fn sort_chunk(&mut self) -> Option<SortedChunk> {
+        let mut chunk = None;
+        let mut events = Vec::new();
         while let Some(event) = self.reader.next_in_chunk() {
             let end = epoch_nanos(event.end_time());
-            let (holder, place) = event.into_place();
+            let (holder, position) = event.into_position();
             chunk = Some(holder);
-            events.push((end, place));
+            events.push((end, position));
         }
         events.sort_unstable();
-        Some(Run { chunk: chunk?, events: events.into_iter().peekable() })
+        Some(SortedChunk { chunk: chunk?, events: events.into_iter().peekable() })
     }
 }
 
@@ -52,22 +54,22 @@ impl<R: Read> Iterator for InTimeOrder<R> {
     type Item = Result<Event, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        while self.runs.len() < MERGED_CHUNKS && !self.is_spent {
+        while self.chunks.len() < MERGED_CHUNKS && !self.is_exhausted {
             match self.sort_chunk() {
-                Some(run) => self.runs.push(run),
-                None => self.is_spent = !self.reader.advance(),
+                Some(sorted) => self.chunks.push(sorted),
+                None => self.is_exhausted = !self.reader.advance(),
             }
         }
-        let runs = self.runs.iter_mut().enumerate();
-        let earliest = runs.filter_map(|(index, run)| Some((*run.events.peek()?, index)));
-        let Some(((_, place), index)) = earliest.min_by_key(|&((end, _), _)| end) else {
+        let chunks = self.chunks.iter_mut().enumerate();
+        let earliest = chunks.filter_map(|(index, sorted)| Some((*sorted.events.peek()?, index)));
+        let Some(((_, position), index)) = earliest.min_by_key(|&((end, _), _)| end) else {
             return self.reader.next();
         };
-        let run = &mut self.runs[index];
-        let event = Event::at(&run.chunk, place);
-        run.events.next();
-        if run.events.len() == 0 {
-            self.runs.remove(index);
+        let sorted = &mut self.chunks[index];
+        let event = Event::at(&sorted.chunk, position);
+        sorted.events.next();
+        if sorted.events.len() == 0 {
+            self.chunks.remove(index);
         }
         Some(Ok(event))
     }

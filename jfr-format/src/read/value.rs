@@ -72,7 +72,7 @@ impl<'a> Struct<'a> {
         self.slots().map(|slot| (&*slot.field.name, slot.value()))
     }
 
-    /// Its class.
+    /// The struct's type, as the chunk declares it.
     #[doc(hidden)]
     pub fn class(&self) -> &'a Class {
         self.class
@@ -116,7 +116,10 @@ impl<'a> Struct<'a> {
             }
             let step = path.split_once('.');
             match step.and_then(|(name, rest)| Some((self.slot(name)?.recorded(), rest))) {
-                Some((Value::Struct(inner), rest)) => (self, path) = (inner, rest),
+                Some((Value::Struct(inner), rest)) => {
+                    self = inner;
+                    path = rest;
+                }
                 Some((Value::Null, _)) => return Ok(None),
                 _ => return Err(self.no_such_field(path)),
             }
@@ -127,7 +130,8 @@ impl<'a> Struct<'a> {
     fn no_such_field(&self, name: &str) -> Error {
         let fields = self.class.fields.iter();
         let names: Vec<_> = fields.map(|field| field.name.escape_debug().to_string()).collect();
-        let (owner, names) = (self.type_name().escape_debug(), names.join(", "));
+        let owner = self.type_name().escape_debug();
+        let names = names.join(", ");
         Error::new(ErrorKind::NoSuchField, format!("{owner} has no field `{name}`; it has {names}"))
     }
 }

@@ -9,14 +9,14 @@ use super::Packing;
 use super::zip::Archive;
 use crate::read::{Error, ErrorKind};
 
-pub(super) enum Decoder<R: BufRead> {
+pub(super) enum Unpacker<R: BufRead> {
     Gzip(MultiGzDecoder<R>),
-    /// `None` only while one frame gives way to the next.
+    /// The decoder is `None` only while it is replaced by that of the next frame.
     Lz4(Option<FrameDecoder<R>>),
     Zip(Archive<R>),
 }
 
-impl<R: BufRead> Decoder<R> {
+impl<R: BufRead> Unpacker<R> {
     pub(super) fn new(packing: Packing, input: R) -> Self {
         match packing {
             Packing::Gzip => Self::Gzip(MultiGzDecoder::new(input)),
@@ -34,7 +34,7 @@ impl<R: BufRead> Decoder<R> {
     }
 }
 
-impl<R: BufRead> Read for Decoder<R> {
+impl<R: BufRead> Read for Unpacker<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (packing, result) = match self {
             _ if buffer.is_empty() => return Ok(0),

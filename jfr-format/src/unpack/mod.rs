@@ -1,4 +1,8 @@
-//! Knows a packed input by its first bytes, and unpacks it as it is read.
+//! Unpacks a gzip, zip or LZ4 input while it is read.
+//!
+//! An [`Input`] knows the packing by the first bytes, not by a file's name, and never seeks, so it
+//! works on a pipe. Nothing is unpacked ahead of the reader, whose limit on the size of a chunk
+//! therefore bounds the memory. Without the feature `decompress`, a packed input is an error.
 
 #[cfg(feature = "decompress")]
 mod decoder;
@@ -11,7 +15,7 @@ use crate::read::Error;
 
 /// An input with its first bytes put back. The `Take` is there to count: unlike a wrapper of our
 /// own, it lets a file read into memory that has not been cleared.
-type Rewound<R> = BufReader<Chain<Cursor<Vec<u8>>, Take<R>>>;
+type RawInput<R> = BufReader<Chain<Cursor<Vec<u8>>, Take<R>>>;
 
 #[derive(Clone, Copy)]
 enum Packing {
@@ -42,33 +46,35 @@ impl Packing {
     }
 }
 
-/// The content of an input.
-pub(crate) struct Stream<R: Read>(State<R>);
+/// A file or other stream of bytes, which is unpacked if it needs to be.
+pub(crate) struct Input<R: Read>(InputState<R>);
 
-enum State<R: Read> {
-    Unknown(Rewound<R>),
-    Plain(Rewound<R>),
+enum InputState<R: Read> {
+    Unknown(RawInput<R>),
+    Plain(RawInput<R>),
     #[cfg(feature = "decompress")]
-    Packed(Box<decoder::Decoder<Rewound<R>>>),
+    Packed(Box<decoder::Unpacker<RawInput<R>>>),
 }
 
-impl<R: Read> Stream<R> {
+impl<R: Read> Input<R> {
     /// The input that consists of `first` and then `rest`. Nothing is read yet.
     pub(crate) fn new(first: Vec<u8>, rest: R) -> Self {
-        Self(State::Unknown(BufReader::new(Cursor::new(first).chain(rest.take(u64::MAX)))))
+        Self(InputState::Unknown(BufReader::new(Cursor::new(first).chain(rest.take(u64::MAX)))))
     }
 
-    /// Finds out whether it is packed, unless that is known. Until then it reads as it stands.
-    pub(crate) fn recognize(self) -> Result<Self, Error> {
-        let State::Unknown(mut input) = self.0 else { return Ok(self) };
+    /// Finds out whether the input is packed, unless that is known. Until then nothing is unpacked.
+    pub(crate) fn detect_packing(self) -> Result<Self, Error> {
+        let InputState::Unknown(mut input) = self.0 else { return Ok(self) };
         let (first, rest) = input.get_mut().get_mut();
         let first = first.get_mut();
         let missing = Packing::MAGIC_LEN.saturating_sub(first.len());
         rest.take(missing as u64).read_to_end(first).map_err(Error::io)?;
         match Packing::of(first) {
-            None => Ok(Self(State::Plain(input))),
+            None => Ok(Self(InputState::Plain(input))),
             #[cfg(feature = "decompress")]
-            Some(packing) => Ok(Self(State::Packed(decoder::Decoder::new(packing, input).into()))),
+            Some(packing) => {
+                Ok(Self(InputState::Packed(decoder::Unpacker::new(packing, input).into())))
+            }
             #[cfg(not(feature = "decompress"))]
             Some(packing) => {
                 let advice = "unpack it, or switch on the Cargo feature `decompress`";
@@ -81,19 +87,21 @@ impl<R: Read> Stream<R> {
     /// Appends `count` bytes, or all that are left, and says how many.
     pub(crate) fn append(&mut self, count: u64, bytes: &mut Vec<u8>) -> io::Result<u64> {
         let appended = match &mut self.0 {
-            State::Unknown(input) | State::Plain(input) => input.take(count).read_to_end(bytes),
+            InputState::Unknown(input) | InputState::Plain(input) => {
+                input.take(count).read_to_end(bytes)
+            }
             #[cfg(feature = "decompress")]
-            State::Packed(decoder) => decoder.take(count).read_to_end(bytes),
+            InputState::Packed(decoder) => decoder.take(count).read_to_end(bytes),
         };
         Ok(appended? as u64)
     }
 
-    /// About how many bytes it has taken from the input.
+    /// About how many bytes have been taken from the underlying reader.
     pub(crate) fn consumed(&self) -> u64 {
         let input = match &self.0 {
-            State::Unknown(input) | State::Plain(input) => Some(input),
+            InputState::Unknown(input) | InputState::Plain(input) => Some(input),
             #[cfg(feature = "decompress")]
-            State::Packed(decoder) => decoder.input(),
+            InputState::Packed(decoder) => decoder.input(),
         };
         input.map_or(0, |input| u64::MAX - input.get_ref().get_ref().1.limit())
     }

@@ -1,7 +1,8 @@
 //! Reads the recordings in a zip archive one after the other, and steps over its other files.
 //!
-//! It goes by the header in front of each file, so it works on a pipe. The `zip` crate cannot do
-//! that where the sizes follow the data, as they do in all that Java writes.
+//! It goes by the header in front of each file, so it works on a pipe and on an archive that is
+//! cut short. The `zip` crate cannot do that where a file's sizes follow its data, as they do in the
+//! deflated files that Java writes.
 
 use std::io::ErrorKind::{InvalidData, UnexpectedEof, Unsupported};
 use std::io::{self, BufRead, Read};
@@ -22,8 +23,8 @@ const DEFLATED: u16 = 8;
 
 pub(super) struct Archive<R> {
     input: R,
-    /// The recording that is being read, and what is still to be given of its magic.
-    current: Option<(Member, &'static [u8])>,
+    /// The recording that is being read, and those of its magic bytes that the caller has yet to get.
+    current: Option<(ZipEntry, &'static [u8])>,
     has_recording: bool,
     is_done: bool,
 }
@@ -41,29 +42,29 @@ impl<R: BufRead> Archive<R> {
     pub(super) fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while !self.is_done {
             let count = match &mut self.current {
-                Some((member, [])) => member.read(&mut self.input, buffer)?,
+                Some((entry, [])) => entry.read(&mut self.input, buffer)?,
                 Some((_, magic)) => magic.read(buffer)?,
                 None => 0,
             };
             if count > 0 {
                 return Ok(count);
             }
-            self.current = self.next_recording()?.map(|member| (member, &Header::MAGIC[..]));
+            self.current = self.next_recording()?.map(|entry| (entry, &Header::MAGIC[..]));
             self.is_done = self.current.is_none();
             self.has_recording |= !self.is_done;
         }
         if self.has_recording { Ok(0) } else { Err(refusal("holds no flight recording")) }
     }
 
-    /// The next file that begins with a chunk's magic, which is then behind.
-    fn next_recording(&mut self) -> io::Result<Option<Member>> {
+    /// Finds the next file that begins with a chunk's magic bytes, and reads past them.
+    fn next_recording(&mut self) -> io::Result<Option<ZipEntry>> {
         while self.seek_file()? {
-            let mut member = Member::begin(&mut self.input)?;
-            let mut content = Content(&mut member, &mut self.input);
+            let mut entry = ZipEntry::begin(&mut self.input)?;
+            let mut content = EntryReader(&mut entry, &mut self.input);
             let mut first = Vec::new();
             (&mut content).take(Header::MAGIC.len() as u64).read_to_end(&mut first)?;
             if first == Header::MAGIC {
-                return Ok(Some(member));
+                return Ok(Some(entry));
             }
             io::copy(&mut content, &mut io::sink())?;
         }
@@ -86,41 +87,48 @@ impl<R: BufRead> Archive<R> {
 }
 
 /// One file in the archive.
-struct Member {
-    body: Body,
+struct ZipEntry {
+    body: EntryData,
     /// `None` if the checksum follows the data.
     expected: Option<u32>,
     actual: Crc,
 }
 
-enum Body {
-    Stored { left: u64 },
+enum EntryData {
+    Stored {
+        left: u64,
+    },
     Deflated(Decompress),
-    Spent,
+    /// All data has been read, and the checksum is still to be compared.
+    Ended,
     Checked,
 }
 
-impl Member {
+impl ZipEntry {
     /// Reads the header that follows the signature.
     fn begin(input: &mut impl BufRead) -> io::Result<Self> {
         let header: [u8; 26] = array(input)?;
         let half = |at: usize| u16::from_le_bytes([header[at], header[at + 1]]);
         let word = |at: usize| u32::from(half(at)) | u32::from(half(at + 2)) << 16;
-        let (flags, method, checksum, size) = (half(2), half(4), word(10), word(18));
-        let (name_len, extra_len) = (usize::from(half(22)), usize::from(half(24)));
+        let flags = half(2);
+        let method = half(4);
+        let checksum = word(10);
+        let size = word(18);
+        let name_len = usize::from(half(22));
+        let extra_len = usize::from(half(24));
         let mut rest = vec![0; name_len + extra_len];
         input.read_exact(&mut rest)?;
         let (name, extra) = rest.split_at(name_len);
 
-        let size = if size == u32::MAX { wide_size(extra).unwrap_or(0) } else { size.into() };
+        let size = if size == u32::MAX { zip64_size(extra).unwrap_or(0) } else { size.into() };
         let has_descriptor = flags & HAS_DESCRIPTOR != 0;
         let body = match method {
             _ if flags & ENCRYPTED != 0 => return Err(refusal("is encrypted")),
-            DEFLATED => Body::Deflated(Decompress::new(false)),
+            DEFLATED => EntryData::Deflated(Decompress::new(false)),
             STORED if has_descriptor && size == 0 && !name.ends_with(b"/") => {
                 return Err(refusal("stores a file without its size: unpack it first"));
             }
-            STORED => Body::Stored { left: size },
+            STORED => EntryData::Stored { left: size },
             _ => return Err(refusal("uses another method than deflate: unpack it first")),
         };
         Ok(Self { body, expected: (!has_descriptor).then_some(checksum), actual: Crc::new() })
@@ -129,21 +137,28 @@ impl Member {
     fn read(&mut self, input: &mut impl BufRead, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let count = match &mut self.body {
-                Body::Checked => return Ok(0),
-                Body::Spent | Body::Stored { left: 0 } => return self.check(input).map(|()| 0),
-                Body::Stored { left } => {
+                EntryData::Checked => return Ok(0),
+                EntryData::Ended | EntryData::Stored { left: 0 } => {
+                    return self.check(input).map(|()| 0);
+                }
+                EntryData::Stored { left } => {
                     let count = input.take(*left).read(buffer)?;
                     *left -= count as u64;
-                    if count == 0 { Err(UnexpectedEof) } else { Ok(count) }?
+                    if count == 0 {
+                        return Err(UnexpectedEof.into());
+                    }
+                    count
                 }
-                Body::Deflated(state) => {
-                    let (read, written) = (state.total_in(), state.total_out());
+                EntryData::Deflated(state) => {
+                    let read_before = state.total_in();
+                    let written_before = state.total_out();
                     let status = state.decompress(input.fill_buf()?, buffer, FlushDecompress::None);
                     let status = status.map_err(|cause| io::Error::new(InvalidData, cause))?;
-                    let (read, written) = (state.total_in() - read, state.total_out() - written);
+                    let read = state.total_in() - read_before;
+                    let written = state.total_out() - written_before;
                     input.consume(read as usize);
                     if status == Status::StreamEnd {
-                        self.body = Body::Spent;
+                        self.body = EntryData::Ended;
                     } else if read == 0 && written == 0 {
                         return Err(UnexpectedEof.into());
                     }
@@ -158,7 +173,7 @@ impl Member {
     }
 
     fn check(&mut self, input: &mut impl Read) -> io::Result<()> {
-        self.body = Body::Checked;
+        self.body = EntryData::Checked;
         let expected = match self.expected {
             Some(checksum) => checksum,
             None => u32::from_le_bytes(match array(input)? {
@@ -173,16 +188,16 @@ impl Member {
     }
 }
 
-struct Content<'a, R>(&'a mut Member, &'a mut R);
+struct EntryReader<'a, R>(&'a mut ZipEntry, &'a mut R);
 
-impl<R: BufRead> Read for Content<'_, R> {
+impl<R: BufRead> Read for EntryReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if buffer.is_empty() { Ok(0) } else { self.0.read(self.1, buffer) }
     }
 }
 
 /// The size that the Zip64 entry among a header's extra fields gives.
-fn wide_size(mut extra: &[u8]) -> Option<u64> {
+fn zip64_size(mut extra: &[u8]) -> Option<u64> {
     loop {
         let (&[id_low, id_high, low, high], rest) = extra.split_first_chunk()?;
         if [id_low, id_high] == [1, 0] {

@@ -29,19 +29,19 @@ const SLACK: usize = 64;
 pub struct EventHead {
     /// The event's [`TypeId`](super::TypeId).
     pub type_id: Packed,
-    /// Its start, in ticks.
+    /// The event's start, in ticks.
     pub start: i64,
-    /// Its length, in ticks.
+    /// The event's length, in ticks.
     pub duration: i64,
     /// The committing thread's [`ThreadKey`].
     pub thread: Packed,
-    /// The key of its stack trace, or 0.
+    /// The key of the event's stack trace, or 0.
     pub stack: Packed,
-    /// The id of the scope in which it began, or 0.
+    /// The id of the scope in which the event began, or 0.
     pub scope: Packed,
 }
 
-/// An event did not fit. It will in this many bytes.
+/// The error for an event that did not fit. It holds a number of bytes that is enough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NeedsRoom(pub usize);
 
@@ -50,7 +50,7 @@ pub type Fields<'a> = &'a dyn Encode;
 
 /// A closure behind one method. A `dyn Fn` has three, which every event type would compile and keep.
 pub trait Encode {
-    /// Calls it.
+    /// Calls the closure.
     fn encode(&self, out: &mut Encoder<'_>);
 }
 
@@ -74,7 +74,8 @@ pub fn put_event(room: &mut [u8], head: EventHead, fields: Fields<'_>) -> Result
     Ok(len)
 }
 
-/// Leaves the first byte for the size, which is all that it takes in most events.
+/// Writes the head, and returns where it ends. The first byte is left for the record's size, which
+/// needs no more in most events.
 #[inline(always)]
 fn put_head(room: &mut [u8; HEAD_ROOM], head: EventHead) -> usize {
     #[inline(always)]
@@ -97,7 +98,7 @@ fn put_head(room: &mut [u8; HEAD_ROOM], head: EventHead) -> usize {
 #[derive(Debug)]
 pub struct Encoder<'a> {
     room: &'a mut [u8],
-    /// Past the end of the room once a value has not fitted.
+    /// The bytes needed so far. This is more than the room has once a value has not fitted.
     len: usize,
 }
 
@@ -145,16 +146,16 @@ impl Encoder<'_> {
     #[inline(never)]
     pub fn string(&mut self, value: &str) {
         if !(1..=SHORT).contains(&value.len()) {
-            return self.other_string(value);
+            return self.string_slow_path(value);
         }
-        let Some(room) = self.next() else { return self.other_string(value) };
+        let Some(room) = self.next() else { return self.string_slow_path(value) };
         put_short_string(room, value.as_bytes());
         self.len += 2 + value.len();
     }
 
     #[cold]
     #[inline(never)]
-    fn other_string(&mut self, value: &str) {
+    fn string_slow_path(&mut self, value: &str) {
         self.len += put_string(self.rest(), value);
     }
 
@@ -163,7 +164,8 @@ impl Encoder<'_> {
     pub fn literal<const N: usize>(&mut self, text: &[u8; N]) {
         const { assert!(0 < N && N < 0x80) };
         if let Some([tag, size, room @ ..]) = self.rest().get_mut(..2 + N) {
-            (*tag, *size) = (StringTag::UTF8, N as u8);
+            *tag = StringTag::UTF8;
+            *size = N as u8;
             room.copy_from_slice(text);
         }
         self.len += 2 + N;
@@ -213,13 +215,13 @@ impl Encoder<'_> {
     /// Out of line, like `string`, so that a field adds no more than a call to its type's code.
     #[inline(never)]
     fn varint(&mut self, value: u64) {
-        let Some(room) = self.next() else { return self.miss(MAX_LEN) };
+        let Some(room) = self.next() else { return self.count_overflow(MAX_LEN) };
         self.len += varint::put(room, value);
     }
 
     #[cold]
     #[inline(never)]
-    fn miss(&mut self, len: usize) {
+    fn count_overflow(&mut self, len: usize) {
         self.len += len;
     }
 
@@ -237,7 +239,8 @@ impl Encoder<'_> {
 #[inline(always)]
 fn put_short_string([tag, size, text @ ..]: &mut [u8; 2 + SHORT], bytes: &[u8]) {
     let len = bytes.len();
-    (*tag, *size) = (StringTag::UTF8, len as u8);
+    *tag = StringTag::UTF8;
+    *size = len as u8;
     // Two copies of a fixed size, which may overlap, are quicker than a call to `memcpy`.
     let mut copy_ends = |size: usize| {
         text[..size].copy_from_slice(&bytes[..size]);
@@ -253,7 +256,7 @@ fn put_short_string([tag, size, text @ ..]: &mut [u8; 2 + SHORT], bytes: &[u8]) 
     }
 }
 
-/// Returns the string's size. If that is more than the room, nothing was written.
+/// Writes a string, and returns its size. If the size is more than the room, nothing was written.
 fn put_string(room: &mut [u8], value: &str) -> usize {
     if value.len() > STRING_LIMIT {
         return put_display(room, &value);
@@ -278,9 +281,9 @@ fn string_head(len: usize) -> ([u8; 1 + MAX_LEN], usize) {
     (head, head_len)
 }
 
-/// Returns a size as [`put_string`] does.
+/// Writes a value as a string, and returns the room that it needs, which may be more than there is.
 fn put_display(room: &mut [u8], value: &dyn fmt::Display) -> usize {
-    let mut text = Capped { room: room.get_mut(STRING_HEAD..).unwrap_or_default(), len: 0 };
+    let mut text = LimitedText { room: room.get_mut(STRING_HEAD..).unwrap_or_default(), len: 0 };
     let is_cut = write!(text, "{value}").is_err();
     let mut len = text.len;
     if STRING_HEAD + len > room.len() {
@@ -300,12 +303,12 @@ fn put_display(room: &mut [u8], value: &dyn fmt::Display) -> usize {
 }
 
 /// Takes text up to the limit, and then fails.
-struct Capped<'a> {
+struct LimitedText<'a> {
     room: &'a mut [u8],
     len: usize,
 }
 
-impl Write for Capped<'_> {
+impl Write for LimitedText<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         let taken = text.len().min(STRING_LIMIT - self.len);
         if let Some(room) = self.room.get_mut(self.len..self.len + taken) {
@@ -330,6 +333,7 @@ impl fmt::Display for Hex<'_> {
     }
 }
 
+/// Moves a record whose size takes more than one byte, and writes the size in front of it.
 #[cold]
 #[inline(never)]
 fn finish_large(room: &mut [u8], len: usize) -> Result<usize, NeedsRoom> {

@@ -66,15 +66,15 @@ impl ThreadKey {
         Self::new(Self::SILENT, count)
     }
 
-    /// Whether it comes from [`silent`](Self::silent).
+    /// Whether the key comes from [`silent`](Self::silent).
     pub fn is_silent(self) -> bool {
         self.kind() == Self::SILENT
     }
 
-    /// The key for a thread that is known only from a field, and so without its OS id. It differs,
-    /// since a key must keep one meaning.
+    /// The key for a thread that is known only from a field, and so without its OS id. It differs
+    /// from the thread's own key, since a key must keep one meaning.
     #[must_use]
-    pub fn mentioned(self) -> Self {
+    pub(crate) fn mentioned(self) -> Self {
         Self::new(Self::MENTIONED, self.count())
     }
 
@@ -98,9 +98,9 @@ impl ThreadKey {
 impl From<ThreadId> for ThreadKey {
     fn from(id: ThreadId) -> Self {
         /// Hashing is the only stable way to the number that does not allocate.
-        struct Number(u64);
+        struct NumberHasher(u64);
 
-        impl Hasher for Number {
+        impl Hasher for NumberHasher {
             fn write(&mut self, bytes: &[u8]) {
                 self.0 = bytes.iter().fold(self.0, |all, &byte| all << 8 | u64::from(byte));
             }
@@ -114,7 +114,7 @@ impl From<ThreadId> for ThreadKey {
             }
         }
 
-        let mut number = Number(0);
+        let mut number = NumberHasher(0);
         id.hash(&mut number);
         Self::new(Self::RUST, number.finish())
     }

@@ -14,20 +14,20 @@ pub struct Methods {
     method_indexes: HashMap<(u32, Arc<str>), u32>,
     /// The names of classes, packages and loaders.
     pub(super) names: Vec<Arc<str>>,
-    pub(super) classes: Vec<Class>,
-    /// The index of each one's class, and its name.
+    pub(super) classes: Vec<ClassNames>,
+    /// For each method, the index of its class and the method's name.
     pub(super) methods: Vec<(u32, Arc<str>)>,
 }
 
 /// A class, as indexes into [`Methods::names`].
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Class {
+pub(super) struct ClassNames {
     pub(super) name: u32,
     pub(super) package: Option<u32>,
     pub(super) loader: Option<u32>,
 }
 
-/// A [`Frame`] whose names stand in a [`Methods`].
+/// A [`Frame`] whose names are interned in a [`Methods`].
 #[derive(Clone, Copy, Debug)]
 pub struct FrameRef {
     pub(super) method: u32,
@@ -46,7 +46,7 @@ impl Methods {
     fn intern_class(&mut self, name: Arc<str>) -> u32 {
         *self.class_indexes.entry(name).or_insert_with_key(|name| {
             let mut index_of = |name| intern(&mut self.name_indexes, &mut self.names, name);
-            self.classes.push(Class {
+            self.classes.push(ClassNames {
                 name: index_of(Arc::clone(name)),
                 package: package_of(name).map(|package| index_of(package.into())),
                 loader: loader_of(name).map(|loader| index_of(loader.into())),

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use super::{FrameKind, FrameRef, Methods, Payload, ThreadKey, TypeId, schema};
 
 const CHECKPOINT: TypeId = TypeId(1);
-const ENDS_A_FLUSH: u8 = 1;
+
+/// The flag of a checkpoint that ends a flush.
+pub(crate) const ENDS_A_FLUSH: u8 = 1;
 
 /// The key and the text of the descriptor that all methods share. Methods' names have the odd keys
 /// above it, and all other names the even ones.
@@ -54,8 +56,8 @@ impl Pool {
 }
 
 impl Pools {
-    /// For adding to a process's chunks afterwards: its methods and classes get keys that the
-    /// process never gives.
+    /// Pools for adding to a process's chunks afterwards, as a recovery does. Their methods and
+    /// classes get keys that the process itself never uses.
     pub fn apart() -> Self {
         Self { key_offset: 1 << 32, ..Self::default() }
     }
@@ -74,7 +76,7 @@ impl Pools {
     }
 
     /// Adds a thread that a field refers to, and returns the key to write in that field.
-    pub fn mention_thread(&mut self, key: ThreadKey, name: &str) -> ThreadKey {
+    pub(crate) fn mention_thread(&mut self, key: ThreadKey, name: &str) -> ThreadKey {
         if key == ThreadKey::NONE || self.has_thread.contains(&key) {
             return key;
         }
@@ -88,7 +90,9 @@ impl Pools {
         if frames.is_empty() {
             return;
         }
-        frames.iter().for_each(|frame| self.add_method(frame.method as usize, names));
+        for frame in frames {
+            self.add_method(frame.method as usize, names);
+        }
         let entry = self.new.stacks.entry(key).boolean(truncated).varint(frames.len() as u64);
         for frame in frames {
             let line = frame.line.unwrap_or((-1i32).cast_unsigned());
@@ -108,7 +112,8 @@ impl Pools {
             return;
         }
         let (class, name) = &names.methods[index];
-        let (key, class_key) = (self.key(index as u32), self.key(*class));
+        let key = self.key(index as u32);
+        let class_key = self.key(*class);
         self.new.symbols.entry(2 * key + 1).string(name);
         let entry = self.new.methods.entry(key).varint(class_key).varint(2 * key + 1);
         entry.varint(DESCRIPTOR.0).varint(0).boolean(false);
@@ -131,7 +136,8 @@ impl Pools {
     fn add_loader(&mut self, name: u32, names: &Methods) -> u64 {
         let key = self.key(name);
         if mark(&mut self.has_loader, name as usize) {
-            let (no_class, name) = (0, self.add_name(name, names));
+            let no_class = 0;
+            let name = self.add_name(name, names);
             self.new.loaders.entry(key).varint(no_class).varint(name);
         }
         key
@@ -141,7 +147,8 @@ impl Pools {
     fn add_package(&mut self, name: u32, names: &Methods) -> u64 {
         let key = self.key(name);
         if mark(&mut self.has_package, name as usize) {
-            let (name, no_module) = (self.add_name(name, names), 0);
+            let name = self.add_name(name, names);
+            let no_module = 0;
             self.new.packages.entry(key).varint(name).varint(no_module).boolean(false);
         }
         key
@@ -156,7 +163,7 @@ impl Pools {
         key
     }
 
-    /// The key of what has this index in a [`Methods`].
+    /// The key of the method, class or name that has this index in a [`Methods`].
     fn key(&self, index: u32) -> u64 {
         self.key_offset + u64::from(index) + 1
     }
@@ -173,7 +180,7 @@ impl Pools {
         self.encode(ticks, delta, ENDS_A_FLUSH)
     }
 
-    /// The same for one in the middle of a flush.
+    /// Encodes a checkpoint in the middle of a flush. `delta` leads to the previous one, or is 0.
     pub fn early_checkpoint(&self, ticks: i64, delta: i64) -> Vec<u8> {
         self.encode(ticks, delta, 0)
     }
@@ -195,7 +202,7 @@ impl Pools {
 }
 
 impl NewEntries {
-    /// An empty pool would stop the JDK's reader.
+    /// The pools that have entries. An empty pool would stop the JDK's reader.
     fn filled(&self) -> impl Iterator<Item = (&'static str, &Pool)> {
         let pools = [
             (schema::THREAD, &self.threads),

@@ -63,7 +63,7 @@ impl Payload {
         self
     }
 
-    /// What has been added.
+    /// The bytes that have been added.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }

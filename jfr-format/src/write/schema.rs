@@ -18,7 +18,7 @@ const MODULE: &str = "jdk.types.Module";
 pub(super) const PACKAGE: &str = "jdk.types.Package";
 
 /// The annotation that says where in Rust code an event type is declared.
-pub const SOURCE_LOCATION: &str = "rust.types.SourceLocation";
+pub(crate) const SOURCE_LOCATION: &str = "rust.types.SourceLocation";
 
 /// Ids 0 and 1 are those of metadata and checkpoints.
 pub(super) const FIRST_ID: u32 = 2;
@@ -28,16 +28,16 @@ pub(super) const FIRST_EVENT_ID: u32 = FIRST_ID + CLASSES.len() as u32;
 pub(crate) const FEWEST_CLASSES: usize = 42;
 
 /// A field's name, the name of its type, and whether it is an array.
-pub(super) type Field = (&'static str, &'static str, bool);
+pub(super) type SchemaField = (&'static str, &'static str, bool);
 
-pub(super) struct Class {
+pub(super) struct SchemaClass {
     pub(super) name: &'static str,
-    pub(super) role: Role,
-    pub(super) fields: &'static [Field],
+    pub(super) role: ClassRole,
+    pub(super) fields: &'static [SchemaField],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum ClassRole {
     /// Values stand where they are used.
     Inline,
     /// Values stand in a pool.
@@ -50,92 +50,92 @@ pub(super) enum Role {
     Setting,
 }
 
-const fn class(name: &'static str, role: Role, fields: &'static [Field]) -> Class {
-    Class { name, role, fields }
+const fn class(name: &'static str, role: ClassRole, fields: &'static [SchemaField]) -> SchemaClass {
+    SchemaClass { name, role, fields }
 }
 
-const fn one(name: &'static str, type_name: &'static str) -> Field {
+const fn one(name: &'static str, type_name: &'static str) -> SchemaField {
     (name, type_name, false)
 }
 
-const TEXT: &[Field] = &[one("value", STRING)];
-const FLAG: &[Field] = &[one("value", "boolean")];
+const TEXT: &[SchemaField] = &[one("value", STRING)];
+const FLAG: &[SchemaField] = &[one("value", "boolean")];
 
 /// The order of the fields is the JDK's, which Mission Control relies on.
 #[rustfmt::skip]
-pub(super) const CLASSES: &[Class] = &[
-    class("boolean", Role::Inline, &[]),
-    class("short", Role::Inline, &[]),
-    class("int", Role::Inline, &[]),
-    class("long", Role::Inline, &[]),
-    class("float", Role::Inline, &[]),
-    class("double", Role::Inline, &[]),
-    class(STRING, Role::Inline, &[]),
+pub(super) const CLASSES: &[SchemaClass] = &[
+    class("boolean", ClassRole::Inline, &[]),
+    class("short", ClassRole::Inline, &[]),
+    class("int", ClassRole::Inline, &[]),
+    class("long", ClassRole::Inline, &[]),
+    class("float", ClassRole::Inline, &[]),
+    class("double", ClassRole::Inline, &[]),
+    class(STRING, ClassRole::Inline, &[]),
 
-    class(SYMBOL, Role::Simple, &[one("string", STRING)]),
-    class(FRAME_TYPE, Role::Simple, &[one("description", STRING)]),
-    class(THREAD_GROUP, Role::Pooled, &[one("parent", THREAD_GROUP), one("name", STRING)]),
-    class(THREAD, Role::Pooled, &[
+    class(SYMBOL, ClassRole::Simple, &[one("string", STRING)]),
+    class(FRAME_TYPE, ClassRole::Simple, &[one("description", STRING)]),
+    class(THREAD_GROUP, ClassRole::Pooled, &[one("parent", THREAD_GROUP), one("name", STRING)]),
+    class(THREAD, ClassRole::Pooled, &[
         one("osName", STRING), one("osThreadId", "long"),
         one("javaName", STRING), one("javaThreadId", "long"), one("group", THREAD_GROUP),
     ]),
-    class(CLASS_LOADER, Role::Pooled, &[one("type", CLASS), one("name", SYMBOL)]),
-    class(MODULE, Role::Pooled, &[
+    class(CLASS_LOADER, ClassRole::Pooled, &[one("type", CLASS), one("name", SYMBOL)]),
+    class(MODULE, ClassRole::Pooled, &[
         one("name", SYMBOL), one("version", SYMBOL), one("location", SYMBOL),
         one("classLoader", CLASS_LOADER),
     ]),
-    class(PACKAGE, Role::Pooled, &[
+    class(PACKAGE, ClassRole::Pooled, &[
         one("name", SYMBOL), one("module", MODULE), one("exported", "boolean"),
     ]),
-    class(CLASS, Role::Pooled, &[
+    class(CLASS, ClassRole::Pooled, &[
         one("classLoader", CLASS_LOADER), one("name", SYMBOL), one("package", PACKAGE),
         one("modifiers", "int"), one("hidden", "boolean"),
     ]),
-    class(METHOD, Role::Pooled, &[
+    class(METHOD, ClassRole::Pooled, &[
         one("type", CLASS), one("name", SYMBOL), one("descriptor", SYMBOL),
         one("modifiers", "int"), one("hidden", "boolean"),
     ]),
-    class(STACK_FRAME, Role::Inline, &[
+    class(STACK_FRAME, ClassRole::Inline, &[
         one("method", METHOD), one("lineNumber", "int"), one("bytecodeIndex", "int"),
         one("type", FRAME_TYPE),
     ]),
-    class(STACK_TRACE, Role::Pooled, &[one("truncated", "boolean"), ("frames", STACK_FRAME, true)]),
+    class(STACK_TRACE, ClassRole::Pooled, &[one("truncated", "boolean"), ("frames", STACK_FRAME, true)]),
 
-    class("jdk.jfr.ContentType", Role::Annotation, &[]),
-    class("jdk.jfr.Label", Role::Annotation, TEXT),
-    class("jdk.jfr.Description", Role::Annotation, TEXT),
-    class("jdk.jfr.Category", Role::Annotation, &[("value", STRING, true)]),
-    class("jdk.jfr.Experimental", Role::Annotation, &[]),
-    class("jdk.jfr.Contextual", Role::Annotation, &[]),
-    class("jdk.jfr.Enabled", Role::Annotation, FLAG),
-    class("jdk.jfr.StackTrace", Role::Annotation, FLAG),
-    class("jdk.jfr.Threshold", Role::Annotation, TEXT),
-    class("jdk.jfr.Period", Role::Annotation, TEXT),
-    class("jdk.jfr.Throttle", Role::Annotation, TEXT),
-    class(SOURCE_LOCATION, Role::Annotation, TEXT),
-    class("jdk.jfr.DataAmount", Role::ContentType, TEXT),
-    class("jdk.jfr.Timespan", Role::ContentType, TEXT),
-    class("jdk.jfr.Timestamp", Role::ContentType, TEXT),
-    class("jdk.jfr.Percentage", Role::ContentType, &[]),
-    class("jdk.jfr.Frequency", Role::ContentType, &[]),
-    class("jdk.jfr.MemoryAddress", Role::ContentType, &[]),
-    class("jdk.jfr.Unsigned", Role::ContentType, &[]),
+    class("jdk.jfr.ContentType", ClassRole::Annotation, &[]),
+    class("jdk.jfr.Label", ClassRole::Annotation, TEXT),
+    class("jdk.jfr.Description", ClassRole::Annotation, TEXT),
+    class("jdk.jfr.Category", ClassRole::Annotation, &[("value", STRING, true)]),
+    class("jdk.jfr.Experimental", ClassRole::Annotation, &[]),
+    class("jdk.jfr.Contextual", ClassRole::Annotation, &[]),
+    class("jdk.jfr.Enabled", ClassRole::Annotation, FLAG),
+    class("jdk.jfr.StackTrace", ClassRole::Annotation, FLAG),
+    class("jdk.jfr.Threshold", ClassRole::Annotation, TEXT),
+    class("jdk.jfr.Period", ClassRole::Annotation, TEXT),
+    class("jdk.jfr.Throttle", ClassRole::Annotation, TEXT),
+    class(SOURCE_LOCATION, ClassRole::Annotation, TEXT),
+    class("jdk.jfr.DataAmount", ClassRole::ContentType, TEXT),
+    class("jdk.jfr.Timespan", ClassRole::ContentType, TEXT),
+    class("jdk.jfr.Timestamp", ClassRole::ContentType, TEXT),
+    class("jdk.jfr.Percentage", ClassRole::ContentType, &[]),
+    class("jdk.jfr.Frequency", ClassRole::ContentType, &[]),
+    class("jdk.jfr.MemoryAddress", ClassRole::ContentType, &[]),
+    class("jdk.jfr.Unsigned", ClassRole::ContentType, &[]),
 
-    class("jdk.settings.Enabled", Role::Setting, &[]),
-    class("jdk.settings.StackTrace", Role::Setting, &[]),
-    class("jdk.settings.Threshold", Role::Setting, &[]),
-    class("jdk.settings.Period", Role::Setting, &[]),
-    class("jdk.settings.Throttle", Role::Setting, &[]),
+    class("jdk.settings.Enabled", ClassRole::Setting, &[]),
+    class("jdk.settings.StackTrace", ClassRole::Setting, &[]),
+    class("jdk.settings.Threshold", ClassRole::Setting, &[]),
+    class("jdk.settings.Period", ClassRole::Setting, &[]),
+    class("jdk.settings.Throttle", ClassRole::Setting, &[]),
 
     // Pyroscope refuses a file that does not declare it.
-    class("jdk.types.ThreadState", Role::Simple, &[one("name", STRING)]),
+    class("jdk.types.ThreadState", ClassRole::Simple, &[one("name", STRING)]),
 ];
 
 /// Finds a class by its name.
 ///
 /// # Panics
 /// If it is not in [`CLASSES`]. No name here comes from a user.
-pub(super) fn find(name: &str) -> (TypeId, &'static Class) {
+pub(super) fn find(name: &str) -> (TypeId, &'static SchemaClass) {
     let found = (FIRST_ID..).zip(CLASSES).find(|(_, class)| class.name == name);
     let (id, class) = found.unwrap_or_else(|| panic!("{name} is not in the schema"));
     (TypeId(id), class)

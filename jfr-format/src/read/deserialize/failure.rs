@@ -11,14 +11,14 @@ use crate::read::{Error, ErrorKind};
 const SHOWN_STEPS: usize = 8;
 
 #[derive(Debug)]
-pub(super) struct Failure {
+pub(super) struct SerdeError {
     kind: ErrorKind,
     message: String,
     /// `.name` or `[index]`, from the innermost.
     steps: Vec<String>,
 }
 
-impl Failure {
+impl SerdeError {
     pub(super) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self { kind, message: message.to_string(), steps: Vec::new() }
     }
@@ -34,7 +34,8 @@ impl Failure {
     }
 
     pub(super) fn into_error(self, owner: &str) -> Error {
-        let (owner, message) = (owner.escape_debug(), self.message);
+        let owner = owner.escape_debug();
+        let message = self.message;
         let path: String = self.steps.iter().rev().take(SHOWN_STEPS).map(String::as_str).collect();
         let more = if self.steps.len() > SHOWN_STEPS { "…" } else { "" };
         match path.strip_prefix('.') {
@@ -46,7 +47,7 @@ impl Failure {
     }
 }
 
-impl de::Error for Failure {
+impl de::Error for SerdeError {
     /// Serde quotes recorded text, such as an unknown variant, as it stands.
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self::new(ErrorKind::WrongType, Escaped(&message.to_string()))
@@ -64,10 +65,10 @@ impl de::Error for Failure {
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for SerdeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Failure {}
+impl std::error::Error for SerdeError {}

@@ -1,4 +1,7 @@
 //! Shows an event to serde.
+//!
+//! The event is a map of its fields, and each value is decoded only when serde asks for it. Constants
+//! can refer to each other without end, so every visit counts against a budget of depth and bytes.
 
 mod access;
 mod failure;
@@ -11,31 +14,31 @@ use serde_core::de::value::{CowStrDeserializer, MapDeserializer};
 use serde_core::de::{Error as _, Unexpected, Visitor};
 use serde_core::{Deserialize, Deserializer, forward_to_deserialize_any};
 
-use self::access::{Budget, Children, MAX_BYTES};
-use self::failure::Failure;
+use self::access::{Children, MAX_BYTES, VisitBudget};
+use self::failure::SerdeError;
 use super::{Error, Struct, Value};
 use crate::raw::Slot;
 
 pub(super) fn from_struct<'de, T: Deserialize<'de>>(fields: Struct<'de>) -> Result<T, Error> {
     let bytes = Cell::new(MAX_BYTES);
-    let root = Root { fields, budget: Budget::new(&bytes) };
+    let root = EventDeserializer { fields, budget: VisitBudget::new(&bytes) };
     T::deserialize(root).map_err(|failure| failure.into_error(fields.type_name()))
 }
 
 /// The event itself.
-struct Root<'de, 'b> {
+struct EventDeserializer<'de, 'b> {
     fields: Struct<'de>,
-    budget: Budget<'b>,
+    budget: VisitBudget<'b>,
 }
 
-impl<'de> Deserializer<'de> for Root<'de, '_> {
-    type Error = Failure;
+impl<'de> Deserializer<'de> for EventDeserializer<'de, '_> {
+    type Error = SerdeError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         visitor.visit_map(Children::new(self.fields.slots(), self.budget)?)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         visitor.visit_some(self)
     }
 
@@ -43,7 +46,7 @@ impl<'de> Deserializer<'de> for Root<'de, '_> {
         self,
         _: &'static str,
         visitor: V,
-    ) -> Result<V::Value, Failure> {
+    ) -> Result<V::Value, SerdeError> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -55,22 +58,22 @@ impl<'de> Deserializer<'de> for Root<'de, '_> {
 
 /// A field, or an element of one.
 #[derive(Clone, Copy)]
-struct Node<'de, 'b> {
+struct SlotDeserializer<'de, 'b> {
     slot: Slot<'de>,
-    budget: Budget<'b>,
+    budget: VisitBudget<'b>,
 }
 
-impl<'de> Node<'de, '_> {
-    /// Pays for the text in a value that has been decoded.
-    fn paid(self, value: Value<'de>) -> Result<Value<'de>, Failure> {
+impl<'de> SlotDeserializer<'de, '_> {
+    /// Counts the text of a decoded value against the budget.
+    fn charged(self, value: Value<'de>) -> Result<Value<'de>, SerdeError> {
         if let Value::String(text) = &value {
             self.budget.spend(text.len())?;
         }
         Ok(value)
     }
 
-    fn visit<V: Visitor<'de>>(self, value: Value<'de>, visitor: V) -> Result<V::Value, Failure> {
-        match self.paid(value)? {
+    fn visit<V: Visitor<'de>>(self, value: Value<'de>, visitor: V) -> Result<V::Value, SerdeError> {
+        match self.charged(value)? {
             Value::Null => visitor.visit_unit(),
             Value::Bool(value) => visitor.visit_bool(value),
             Value::Int(value) => visitor.visit_i64(value),
@@ -109,7 +112,7 @@ fn time_parts(time: SystemTime) -> impl Iterator<Item = (&'static str, i64)> {
 /// A number is read as it was recorded, also if it stands for a time or for N/A.
 macro_rules! numbers {
     ($($method:ident)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
             self.visit(self.slot.recorded(), visitor)
         }
     )*};
@@ -118,24 +121,24 @@ macro_rules! numbers {
 /// These are recorded as text where the format has no type for them.
 macro_rules! parsed {
     ($($method:ident $visit:ident)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
             let value = self.slot.recorded();
             match if let Value::String(text) = &value { text.parse().ok() } else { None } {
-                Some(parsed) => self.paid(value).and_then(|_| visitor.$visit(parsed)),
+                Some(parsed) => self.charged(value).and_then(|_| visitor.$visit(parsed)),
                 None => self.visit(value, visitor),
             }
         }
     )*};
 }
 
-impl<'de> Deserializer<'de> for Node<'de, '_> {
-    type Error = Failure;
+impl<'de> Deserializer<'de> for SlotDeserializer<'de, '_> {
+    type Error = SerdeError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         self.visit(self.slot.value(), visitor)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         if self.slot.is_absent(&self.slot.recorded()) {
             visitor.visit_none()
         } else {
@@ -147,7 +150,7 @@ impl<'de> Deserializer<'de> for Node<'de, '_> {
         self,
         _: &'static str,
         visitor: V,
-    ) -> Result<V::Value, Failure> {
+    ) -> Result<V::Value, SerdeError> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -156,14 +159,14 @@ impl<'de> Deserializer<'de> for Node<'de, '_> {
         name: &'static str,
         _: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Failure> {
+    ) -> Result<V::Value, SerdeError> {
         // Serde would speak of the parts of a time, which the user never named.
         let found = match (name, self.slot.value()) {
             ("SystemTime", Value::Duration(_)) => "a length of time",
             ("Duration", Value::Time(_)) => "a point in time",
             (_, value) => return self.visit(value, visitor),
         };
-        Err(Failure::invalid_type(Unexpected::Other(found), &visitor))
+        Err(SerdeError::invalid_type(Unexpected::Other(found), &visitor))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -171,14 +174,14 @@ impl<'de> Deserializer<'de> for Node<'de, '_> {
         _: &'static str,
         _: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Failure> {
-        match self.paid(self.slot.value())? {
+    ) -> Result<V::Value, SerdeError> {
+        match self.charged(self.slot.value())? {
             Value::String(name) => visitor.visit_enum(CowStrDeserializer::new(name)),
             other => self.visit(other, visitor),
         }
     }
 
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         visitor.visit_unit()
     }
 

@@ -7,25 +7,30 @@ use std::time::{Duration, Instant};
 
 use crate::read::repository::{entries, is_chunk, is_process_folder};
 
-/// A base folder may be the system's temporary one, and large.
+/// How often to look for a later process. Listing the base folder can be slow, since it may be the
+/// system's temporary folder.
 const SUCCESSOR_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
-pub(super) struct Place {
+pub(super) struct FollowedFolder {
     /// The folder that was asked for.
     pub(super) given: PathBuf,
-    /// The one that holds the chunks, once there is one.
+    /// The folder that holds the chunks, once there is one.
     folder: Option<PathBuf>,
     /// A shared lock on the folder that is watched. Our recorder takes it as a sign to keep its
     /// last chunks for a moment.
-    sign: Option<File>,
+    shared_lock: Option<File>,
     looked_for_successor: Instant,
 }
 
-impl Place {
+impl FollowedFolder {
     pub(super) fn new(given: &Path) -> Self {
-        let (given, looked_for_successor) = (given.to_owned(), Instant::now());
-        Self { sign: sign(&given), given, folder: None, looked_for_successor }
+        Self {
+            given: given.to_owned(),
+            folder: None,
+            shared_lock: shared_lock(given),
+            looked_for_successor: Instant::now(),
+        }
     }
 
     /// The files of the chunks, or `None` if their folder has been removed.
@@ -40,7 +45,7 @@ impl Place {
             self.enter(folder);
         }
         let folder = self.folder.as_deref().unwrap_or(&self.given);
-        self.sign = self.sign.take().or_else(|| sign(folder));
+        self.shared_lock = self.shared_lock.take().or_else(|| shared_lock(folder));
         match entries(folder) {
             Ok(entries) => Ok(Some(entries.into_iter().filter(|path| is_chunk(path)).collect())),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -64,22 +69,26 @@ impl Place {
     }
 
     pub(super) fn enter(&mut self, folder: PathBuf) {
-        self.sign = sign(&folder);
+        self.shared_lock = shared_lock(&folder);
         self.folder = Some(folder);
     }
 }
 
-fn sign(folder: &Path) -> Option<File> {
+fn shared_lock(folder: &Path) -> Option<File> {
     // Opening a named pipe would block.
-    let folder = Some(folder).filter(|folder| folder.is_dir())?;
-    File::open(folder).ok().filter(|folder| folder.try_lock_shared().is_ok())
+    if !folder.is_dir() {
+        return None;
+    }
+    let file = File::open(folder).ok()?;
+    file.try_lock_shared().ok()?;
+    Some(file)
 }
 
 fn has_chunks(entries: &[PathBuf]) -> bool {
     entries.iter().any(|path| is_chunk(path))
 }
 
-/// The last by name of those that have chunks.
+/// The last by name of the process folders that have chunks.
 fn newest_process(paths: &[PathBuf]) -> Option<PathBuf> {
     let mut processes = paths.iter().filter(|path| is_process_folder(path));
     processes.rfind(|folder| entries(folder).is_ok_and(|files| has_chunks(&files))).cloned()

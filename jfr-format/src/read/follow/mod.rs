@@ -1,4 +1,8 @@
 //! Follows a repository folder as it is written.
+//!
+//! A producer appends to its newest chunk file, and at each flush rewrites the header to cover what
+//! it has added. So following is polling: `folder` lists the chunk files of the right process, `queue`
+//! reads them in order and gives what each flush has added, and [`Follower`] turns that into events.
 
 mod folder;
 mod queue;
@@ -9,13 +13,12 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fmt, thread};
 
-use self::queue::Parts;
+use self::queue::ChunkQueue;
+use super::reader::TypeFilter;
 use super::{Error, Event, EventType, Events};
 use crate::raw::Part;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-
-type Filter = Box<dyn FnMut(&EventType) -> bool + Send>;
 
 /// Gives the events of a running program, Rust or Java, as it flushes them to its repository.
 ///
@@ -36,8 +39,8 @@ type Filter = Box<dyn FnMut(&EventType) -> bool + Send>;
 /// ```
 #[must_use = "a follower does nothing until it is iterated or polled"]
 pub struct Follower {
-    parts: Parts,
-    filters: Vec<Filter>,
+    queue: ChunkQueue,
+    filters: Vec<TypeFilter>,
     current: Option<Events>,
 }
 
@@ -51,12 +54,12 @@ impl Follower {
     ///
     /// If the folder cannot be listed.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(Self { parts: Parts::open(folder.as_ref())?, filters: Vec::new(), current: None })
+        Ok(Self { queue: ChunkQueue::open(folder.as_ref())?, filters: Vec::new(), current: None })
     }
 
     /// Begins with the oldest chunk in the folder. Call it before you take an event.
     pub fn from_start(mut self) -> Self {
-        self.parts.rewind();
+        self.queue.rewind();
         self
     }
 
@@ -86,13 +89,13 @@ impl Follower {
 
     /// Whether all has been given, and no more will come.
     pub fn has_ended(&self) -> bool {
-        self.current.is_none() && self.parts.has_ended()
+        self.current.is_none() && self.queue.has_ended()
     }
 
     /// The next part, if there is one now. Filters do not apply.
     #[doc(hidden)]
     pub fn poll_part(&mut self) -> Option<Result<Part, Error>> {
-        self.parts.poll()
+        self.queue.poll()
     }
 
     /// Waits for the next part, unless there will be none. Filters do not apply.
@@ -106,9 +109,9 @@ impl Follower {
             if let Some(event) = self.current.as_mut().and_then(Events::next) {
                 return Some(event);
             }
-            // First, so that the chunk can grow in place.
+            // Dropping the last reference to the chunk first lets it grow without a copy.
             self.current = None;
-            let (chunk, new) = match self.parts.poll()? {
+            let (chunk, new) = match self.queue.poll()? {
                 Ok(part) => part,
                 Err(error) => return Some(Err(error)),
             };
@@ -120,7 +123,7 @@ impl Follower {
     fn wait_for<T>(&mut self, poll: fn(&mut Self) -> Option<T>) -> Option<T> {
         loop {
             let item = poll(self);
-            if item.is_some() || self.parts.has_ended() {
+            if item.is_some() || self.queue.has_ended() {
                 return item;
             }
             thread::sleep(POLL_INTERVAL);
