@@ -4,6 +4,7 @@
 //! ways to a thread's name, to the bounds of its stack, and to a call at its exit all allocate. On
 //! Linux the ways here take no lock, allocate nothing and open no file.
 
+pub(crate) mod scratch;
 #[cfg_attr(not(target_os = "linux"), path = "other.rs")]
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 mod system;

@@ -4,7 +4,7 @@
 //! what has been published in every block, and frees those that their threads have sealed.
 
 mod arena;
-mod diversion;
+mod direct_write;
 #[cfg(all(test, feature = "loom"))]
 mod interleavings;
 pub(crate) mod loss;
@@ -15,7 +15,7 @@ mod undrained;
 mod writer;
 
 pub(crate) use arena::{Drain, Owner};
-pub(crate) use diversion::{append, diverted};
+pub(crate) use direct_write::{append, diverted};
 pub use other_thread::OtherThread;
 pub use supply::patiently;
 pub(crate) use supply::{create_arena, set_blocking};

@@ -9,7 +9,7 @@ use jfr_format::write::{EventHead, Fields, NeedsRoom, ThreadKey, put_event};
 
 use super::arena::{Block, Owner};
 use super::supply::{LARGEST_PAGES, Supply};
-use super::{diversion, loss};
+use super::{direct_write, loss};
 use crate::base::clock::{self, Ticks};
 use crate::base::os;
 use crate::commit::span::Span;
@@ -69,7 +69,7 @@ fn commit_in_new_block(type_id: Packed, span: &Span, stack: Packed, fields: Fiel
     let write = |writer: &mut Writer| writer.write(type_id, span, stack, fields);
     let written = with_writer(|writer| {
         let head = writer.head(type_id, span, stack);
-        diversion::take(|room| put_event(room, head, fields))
+        direct_write::take(|room| put_event(room, head, fields))
             || writer.in_new_block(write).is_some()
     });
     if written != Some(true) {

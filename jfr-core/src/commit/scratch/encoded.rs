@@ -2,8 +2,8 @@
 
 use jfr_format::write::{Encoder, Fields};
 
-use super::buffer::Buffer;
 use crate::commit::buffer::loss;
+use crate::thread::scratch::Buffer;
 
 /// Encoded fields, in a buffer that the thread uses again.
 #[derive(Debug)]

@@ -1,15 +1,9 @@
-//! Buffers for values that are prepared before their commit.
+//! Values that are prepared before their commit: formatted text, and fields that are encoded early.
 //!
-//! They do not come from the allocator, which a signal handler may have interrupted, and which may
-//! itself be what commits. They come from a [`pool`] of mapped memory, by way of each thread's
-//! [`spares`].
+//! Both live in a scratch buffer of the thread, so preparing them does not call the allocator.
 
-mod buffer;
 mod encoded;
-mod pool;
-mod spares;
 mod text;
 
-pub(crate) use buffer::Buffer;
 pub use encoded::Encoded;
 pub use text::Text;

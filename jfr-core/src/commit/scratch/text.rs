@@ -8,8 +8,8 @@ use std::panic::{self, AssertUnwindSafe};
 
 use jfr_format::write::STRING_LIMIT;
 
-use super::buffer::Buffer;
 use crate::commit::buffer::loss;
+use crate::thread::scratch::Buffer;
 
 /// One character more than the encoder takes, so that it marks the cut.
 const LIMIT: usize = STRING_LIMIT + 4;

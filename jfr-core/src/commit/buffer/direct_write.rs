@@ -6,7 +6,7 @@ use jfr_format::write::NeedsRoom;
 
 use super::arena::Owner;
 use super::writer;
-use crate::commit::scratch::Buffer;
+use crate::thread::scratch::Buffer;
 
 thread_local! {
     static IS_DIVERTED: Cell<bool> = const { Cell::new(false) };
