@@ -26,8 +26,9 @@ pub use base::os::copies::number_at_init;
 pub use base::os::without_size_signal;
 pub use base::warnings::warn;
 pub use commit::buffer::loss::events_lost;
-pub use commit::buffer::{OtherThread, patiently};
+pub use commit::buffer::{patiently, take_stack};
 pub use commit::capture::{is_any_capture, is_captured};
+pub use commit::head::Head;
 pub use commit::registry::{event_types, metadata_chunk, running_rules};
 pub use commit::scope::Context;
 pub use commit::scratch::{Encoded, Text};
@@ -52,6 +53,7 @@ pub use memory::{Buffers, buffers};
 pub use stack::names;
 pub use stack::names::FrameNames;
 pub use stack::{Anchor, CallPath, CallSite};
+pub use thread::{LiveThread, ThreadIdentity, live_threads};
 
 jfr_derive::declare_type_list!();
 

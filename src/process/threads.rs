@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::time::{Duration, Instant};
 use std::{mem, process, thread};
 
-use jfr_core::{OtherThread, descriptors};
+use jfr_core::{Encoder, Head, LiveThread, Start, ThreadIdentity, descriptors, live_threads};
 
 use super::jdk_values::MISSING;
 use super::load::{SHORTEST, shares};
@@ -45,6 +45,20 @@ struct ThreadCpuLoad {
     system: f32,
 }
 
+impl ThreadCpuLoad {
+    /// Commits the event as one of `thread`, and not of the thread that has measured it.
+    fn commit_for(&self, thread: &ThreadIdentity) {
+        if Self::__SLOT.keeps_instant() {
+            let now = Start::now();
+            let head = Head { span: &now.until(now.ticks()), thread: Some(thread), stack: None };
+            Self::__SLOT.write(head, &|out: &mut Encoder<'_>| {
+                out.float(self.user);
+                out.float(self.system);
+            });
+        }
+    }
+}
+
 pub(super) fn install() {
     let (mut folder, mut peak) = (PolledFile::new(THREADS), 0);
     each_period(move || {
@@ -72,7 +86,7 @@ struct Watched {
     cpu_time: Duration,
     /// From when it was last busy.
     stat: Option<Stat>,
-    identity: Option<Box<OtherThread>>,
+    identity: Option<Box<ThreadIdentity>>,
 }
 
 impl Threads {
@@ -107,18 +121,18 @@ impl Threads {
     }
 
     fn commit(&mut self, busy: &[(u32, [f32; 2])], elapsed: Duration) {
-        for own in OtherThread::committing() {
-            if let Some(watched) = self.by_id.get_mut(&(own.os_id() as u32))
+        for LiveThread { identity, .. } in live_threads() {
+            if let Some(watched) = self.by_id.get_mut(&(identity.os_id() as u32))
                 && watched.stat.is_some()
             {
-                watched.identity = Some(Box::new(own));
+                watched.identity = Some(Box::new(identity));
             }
         }
         let cpus = descriptors::run(thread::available_parallelism).map_or(1, usize::from);
         for &(id, used) in busy {
             let Some(watched) = self.by_id.get_mut(&id) else { continue };
             let [user, system] = shares(used, elapsed, cpus);
-            watched.identity(id).attribute(|| ThreadCpuLoad { user, system }.commit());
+            ThreadCpuLoad { user, system }.commit_for(watched.identity(id));
         }
     }
 }
@@ -148,12 +162,12 @@ impl Watched {
         Some([user, system].map(|part| used.as_secs_f32() * part / (user + system)))
     }
 
-    fn identity(&mut self, id: u32) -> &OtherThread {
+    fn identity(&mut self, id: u32) -> &ThreadIdentity {
         let name = self.stat.as_ref().map_or("", |stat| &stat.name);
         // The kernel names the first thread after the program.
         let name = if id == process::id() { "main" } else { name };
         self.identity.take_if(|known| known.is_silent() && known.name() != name);
-        self.identity.get_or_insert_with(|| Box::new(OtherThread::silent(id.into(), name)))
+        self.identity.get_or_insert_with(|| Box::new(ThreadIdentity::silent(id.into(), name)))
     }
 }
 

@@ -190,8 +190,8 @@ fn c_threads_give_their_blocks_back_and_are_told_apart() {
             for _ in 0..THREADS {
                 assert_eq!(on_c_thread(|| calls_in(|| commit_shown(1))), 0);
             }
-            let is_from_c = |thread: jfr_core::OtherThread| thread.name() == "from C";
-            wait_until(|| !jfr_core::OtherThread::committing().any(is_from_c));
+            let is_from_c = |thread: jfr_core::LiveThread| thread.identity.name() == "from C";
+            wait_until(|| !jfr_core::live_threads().any(is_from_c));
         });
         let own = events.iter().filter(|event| event.name() == "test.Shown");
         let id = |event: &Recorded| event.get::<i64>("eventThread.javaThreadId").unwrap();

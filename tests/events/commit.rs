@@ -42,6 +42,46 @@ fn every_way_records_one_event_with_the_caller_on_top() {
 }
 
 #[test]
+fn an_event_can_be_written_for_another_thread_with_a_stack_that_it_took_earlier() {
+    use jfr_core::{CallSite, Encoder, Head, Start};
+
+    #[inline(never)]
+    fn sampled_function() -> Option<jfr_core::stack::StackId> {
+        Step { how: "own" }.commit();
+        jfr_core::take_stack(&CallSite::here())
+    }
+
+    let sample = || {
+        let stack = sampled_function();
+        let is_sampled = |it: &jfr_core::LiveThread| it.identity.name() == "sampled";
+        let listed = jfr_core::live_threads().find(is_sampled).unwrap();
+        if cfg!(target_os = "linux") {
+            assert!(listed.stack.unwrap().contains(&(&raw const stack).addr()));
+        }
+        (listed.identity, stack)
+    };
+    let larger_than_a_page = "x".repeat(10_000);
+    let events = steps(ON, || {
+        let sampled = thread::Builder::new().name("sampled".into()).spawn(sample).unwrap();
+        let (identity, stack) = sampled.join().unwrap();
+        for (thread, how) in [(Some(&identity), &*larger_than_a_page), (None, "writer's")] {
+            let head = Head { span: &Start::now().until_now(), thread, stack };
+            Step::__SLOT.write(head, &|out: &mut Encoder<'_>| out.string(how));
+        }
+    });
+    let thread_of = |how: &str| {
+        let event = events.iter().find(|it| it.get::<String>("how").unwrap() == how).unwrap();
+        let top = event.stack_trace().unwrap().frames().next().unwrap();
+        assert_eq!(top.method(), "sampled_function");
+        let thread = event.thread().unwrap();
+        (thread.id(), thread.os_id(), thread.name().map(|name| name.into_owned()))
+    };
+    assert_eq!(events.len(), 3);
+    assert_eq!(thread_of(&larger_than_a_page), thread_of("own"));
+    assert_eq!(thread_of("writer's").2.as_deref(), thread::current().name());
+}
+
+#[test]
 fn a_begun_event_that_is_given_a_duration_is_recorded_once() {
     #[inline(never)]
     fn measure(how: &str, duration: Duration) {

@@ -41,10 +41,13 @@ fn count_errors(times: u64) {
 /// Uses every part of the recorder, and finds nothing of the parent's in what comes of that.
 fn record_by_itself() {
     assert!(jfr::recordings().is_empty() && !Traced::is_enabled());
+    assert_eq!(jfr_core::live_threads().count(), 0);
     jfr::init().unwrap();
     let (recording, capture) = (start("name=own"), flow::Capture::start());
     commit(0..10);
     commits_here();
+    let own_id = u64::from(process::id());
+    assert_eq!(jfr_core::live_threads().filter(|it| it.identity.os_id() == own_id).count(), 1);
     count_errors(7);
     end_a_flow("child");
     assert!(check().contains("own"));

@@ -3,7 +3,6 @@
 //! While a capture exists, every type is marked, so that its commits take a slow path that asks
 //! whether their thread is in one.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::sync::atomic::AtomicU32;
@@ -11,20 +10,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use jfr_format::header::Header;
 use jfr_format::varint::Packed;
-use jfr_format::write::{EventHead, Fields, Pools, metadata_record, put_event};
+use jfr_format::write::{Fields, NeedsRoom, Pools, metadata_record, put_event};
 
 use crate::base::clock::{self, Moment};
 use crate::base::lock::{self};
 use crate::base::{Lock, os};
-use crate::commit::buffer;
+use crate::commit::head::Head;
 use crate::commit::registry::{self, Entry};
-use crate::commit::span::Span;
+use crate::thread::{self, ThreadIdentity};
 
 static CAPTURES: Lock<BTreeMap<CaptureId, Collected>> = Lock::new(BTreeMap::new());
-
-thread_local! {
-    static CURRENT: Cell<Option<CaptureId>> = const { Cell::new(None) };
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct CaptureId(NonZeroU32);
@@ -33,12 +28,12 @@ impl CaptureId {
     /// The capture that this thread is in.
     #[inline]
     pub(crate) fn current() -> Option<Self> {
-        CURRENT.get()
+        thread::with(|state| state.capture.get()).map(Self)
     }
 
     #[inline]
     pub(crate) fn set_current(capture: Option<Self>) {
-        CURRENT.set(capture);
+        thread::with(|state| state.capture.set(capture.map(|id| id.0)));
     }
 
     #[cold]
@@ -113,22 +108,25 @@ pub fn is_captured() -> bool {
 }
 
 /// Adds an event to the capture that this thread is in, if there is one.
-pub(crate) fn commit(entry: &Entry, span: &Span, fields: Fields<'_>) {
+pub(crate) fn write(entry: &Entry, head: Head<'_>, fields: Fields<'_>) {
     let Some(id) = CaptureId::current().filter(|_| is_captured()) else { return };
     let mut captures = CAPTURES.lock();
     let Some(Collected { events, pools }) = captures.get_mut(&id) else { return };
-    let thread = buffer::this_thread();
+    let thread = head.thread.copied().unwrap_or_else(ThreadIdentity::current);
     pools.add_thread(thread.key, thread.os_id, thread.name());
-    let head = EventHead {
-        type_id: Packed::new(entry.id.0.into()),
-        start: span.start.time.0,
-        duration: span.length,
-        thread: Packed::new(thread.key.0),
-        stack: Packed::ZERO,
-        scope: span.start.scope,
-    };
+    // A capture keeps no stacks.
+    let head = Head { stack: None, ..head };
+    let head = head.packed(Packed::new(entry.id.0.into()), Packed::new(thread.key.0));
     let mut record = Vec::new();
-    buffer::append(&mut record, |room| put_event(room, head, fields));
+    loop {
+        match put_event(&mut record, head, fields) {
+            Ok(len) => {
+                record.truncate(len);
+                break;
+            }
+            Err(NeedsRoom(needed)) => record.resize(needed, 0),
+        }
+    }
     let finished = entry.rewrite.as_ref().and_then(|rewrite| rewrite.finish(&record, pools));
     events.extend_from_slice(finished.as_deref().unwrap_or(&record));
 }

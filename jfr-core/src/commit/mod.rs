@@ -8,6 +8,7 @@
 pub(crate) mod buffer;
 pub(crate) mod builtin;
 pub(crate) mod capture;
+pub(crate) mod head;
 pub(crate) mod registry;
 pub(crate) mod scope;
 pub(crate) mod scratch;
@@ -21,11 +22,11 @@ use crate::base::ForkHandler;
 pub(crate) fn watch_forks() {
     static HANDLER: ForkHandler =
         ForkHandler { without_locks: forget_buffers, with_locks: registry::forked };
+    crate::thread::watch_forks();
     HANDLER.register();
 }
 
 fn forget_buffers() {
     buffer::set_blocking(false);
-    buffer::forget_block();
     buffer::loss::forget_total();
 }

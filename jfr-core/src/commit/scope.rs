@@ -1,12 +1,12 @@
 //! What a thread works for: its scope and, in a test, its capture.
 
-use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use jfr_format::varint::Packed;
 
 use crate::commit::capture::CaptureId;
+use crate::thread;
 
 /// A thread takes this many ids at a time, so that threads rarely share a cache line over them.
 const BATCH: u64 = 64;
@@ -17,15 +17,10 @@ const MOST_LAG: u64 = 1 << 16;
 
 static NEXT_BATCH: AtomicU64 = AtomicU64::new(0);
 
-thread_local! {
-    static SCOPE: Cell<Packed> = const { Cell::new(Packed::ZERO) };
-    static LAST_ID: Cell<u64> = const { Cell::new(0) };
-}
-
 /// The id of the scope that this thread is in, as events carry it.
 #[inline(always)]
 pub(crate) fn current_id() -> Packed {
-    SCOPE.get()
+    thread::with(|state| state.scope.get())
 }
 
 /// A scope, and the capture in which it was found, which it carries to other threads.
@@ -39,18 +34,18 @@ impl Context {
     /// With a scope id that has not been used in this process.
     #[inline]
     pub fn with_new_scope() -> Self {
-        let mut last = LAST_ID.get();
+        let mut last = thread::with(|state| state.last_scope_id.get());
         if last.is_multiple_of(BATCH) || NEXT_BATCH.load(Relaxed) > last + MOST_LAG {
             last = NEXT_BATCH.fetch_add(BATCH, Relaxed);
         }
-        LAST_ID.set(last + 1);
+        thread::with(|state| state.last_scope_id.set(last + 1));
         Self { scope: Packed::new(last + 1), capture: CaptureId::current() }
     }
 
     /// That of this thread.
     #[inline]
     pub fn current() -> Self {
-        Self { scope: SCOPE.get(), capture: CaptureId::current() }
+        Self { scope: current_id(), capture: CaptureId::current() }
     }
 
     pub(crate) fn in_capture(self, capture: CaptureId) -> Self {
@@ -79,7 +74,7 @@ impl Context {
     /// Makes it that of this thread again.
     #[inline]
     pub fn restore(self) {
-        SCOPE.set(self.scope);
+        thread::with(|state| state.scope.set(self.scope));
         CaptureId::set_current(self.capture);
     }
 

@@ -11,6 +11,7 @@ use jfr_format::write::Fields;
 use crate::base::SetOnce;
 use crate::base::clock::{self, Ticks};
 use crate::base::sync::{self, AtomicI64, AtomicU32, AtomicU64};
+use crate::commit::head::Head;
 use crate::commit::span::{Span, Start};
 use crate::commit::{buffer, capture, registry};
 use crate::stack::CallSite;
@@ -207,21 +208,42 @@ impl TypeSlot {
     fn record(&self, state: u32, span: &Span, site: &CallSite, fields: Fields<'_>) {
         let type_id = Packed(self.id.load(Relaxed));
         if state & STACK_TRACE != 0 {
-            buffer::commit_with_stack(type_id, span, site, fields);
+            buffer::write_with_stack(type_id, span, site, fields);
         } else {
-            buffer::commit(type_id, span, Packed::ZERO, fields);
+            buffer::write(type_id, Head { span, thread: None, stack: None }, fields);
         }
     }
 
     #[cold]
     #[inline(never)]
     fn capture_and_record(&self, state: u32, span: &Span, site: &CallSite, fields: Fields<'_>) {
-        let entry = self.entry.get().filter(|_| capture::is_captured());
-        entry.inspect(|entry| capture::commit(entry, span, fields));
-        // The event may have come this far only for the capture's sake.
-        if entry.is_none() || self.passes(span.start.time, span.length) {
+        if self.capture(Head { span, thread: None, stack: None }, fields) {
             self.record(state, span, site, fields);
         }
+    }
+
+    /// Records an event with a given head: about another thread, or with a stack that was taken
+    /// earlier. The stack is left out if the type's settings ask for none.
+    ///
+    /// As with [`commit`](Self::commit), the caller first asks whether the event is wanted.
+    pub fn write(&self, mut head: Head<'_>, fields: Fields<'_>) {
+        // Acquire, so that a thread that sees the type enabled also sees its id.
+        let state = self.state.load(Acquire);
+        if state & STACK_TRACE == 0 {
+            head.stack = None;
+        }
+        if state & CAPTURING == 0 || self.capture(head, fields) {
+            buffer::write(Packed(self.id.load(Relaxed)), head, fields);
+        }
+    }
+
+    /// Gives the event to this thread's capture, if there is one. Returns whether to record the
+    /// event as well.
+    fn capture(&self, head: Head<'_>, fields: Fields<'_>) -> bool {
+        let Some(entry) = self.entry.get().filter(|_| capture::is_captured()) else { return true };
+        capture::write(entry, head, fields);
+        // A captured event has skipped the threshold and the throttle so far.
+        self.passes(head.span.start.time, head.span.length)
     }
 
     /// Marks the type as waiting for the registry, and so disabled, unless that has configured it.

@@ -3,7 +3,6 @@
 //! One thread, the *runner*, calls the hooks in turn. When a hook blocks, a new runner takes over
 //! the other hooks, and the old runner ends once the blocked hook returns.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::thread::{self, Thread, ThreadId};
@@ -36,10 +35,6 @@ static HOOKS: Lock<Hooks> = Lock::new(Hooks {
     busy_since: None,
     requests: 0,
 });
-
-thread_local! {
-    static RUNS_HOOKS: Cell<bool> = const { Cell::new(false) };
-}
 
 struct Hooks {
     all: BTreeMap<u64, Hook>,
@@ -220,7 +215,7 @@ pub fn defer(work: fn()) {
 
 /// Runs `wait`, which waits for the recorder. If this is a hook, the recorder then waits for none.
 pub(crate) fn waiting_for_recorder<T>(wait: impl FnOnce() -> T) -> T {
-    let is_hook = usize::from(RUNS_HOOKS.get());
+    let is_hook = usize::from(crate::thread::with(|state| state.runs_hooks.get()));
     HOOKS.lock().requests += is_hook;
     let result = wait();
     HOOKS.lock().requests -= is_hook;
@@ -339,7 +334,7 @@ impl Hooks {
 }
 
 fn run() {
-    RUNS_HOOKS.set(true);
+    crate::thread::with(|state| state.runs_hooks.set(true));
     let (me, mut last) = (thread::current().id(), u64::MAX - 1);
     loop {
         let job = HOOKS.lock().next_job(me, last);

@@ -1,51 +1,39 @@
-//! What a commit needs to know of its own thread.
+//! What the recorder keeps for each thread, and the list of the threads that are alive.
 //!
-//! A thread's first commit may be in a signal handler that has interrupted `malloc`. But the usual
-//! ways to a thread's name, to the bounds of its stack, and to a call at its exit all allocate. On
-//! Linux the ways here take no lock, allocate nothing and open no file.
+//! Everything that the layers above remember about a thread is a field of its [`ThreadState`], which
+//! only that thread can reach. At its first commit a thread also enters the [`registry`], where any
+//! other thread can read its identity and the bounds of its stack. When the thread exits, it leaves
+//! the registry and gives back its block and its [`scratch`] memory.
+//!
+//! A thread's first commit may run in a signal handler that has interrupted `malloc`. The usual ways
+//! to learn a thread's name or stack bounds, or to run code at its exit, all allocate. So `linux/`
+//! has replacements that take no lock, allocate nothing and open no file.
 
+mod block;
+mod identity;
+mod registry;
 pub(crate) mod scratch;
+mod state;
 #[cfg_attr(not(target_os = "linux"), path = "other.rs")]
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 mod system;
 
-use std::cell::Cell;
+pub(crate) use self::block::Block;
+#[cfg(test)]
+pub(crate) use self::identity::NAME_LIMIT;
+pub use self::identity::ThreadIdentity;
+pub use self::registry::{LiveThread, live_threads};
+pub(crate) use self::state::{ThreadState, Writer, with};
+pub(crate) use self::system::learn_from_this_thread;
+use crate::base::ForkHandler;
 
-pub(crate) use self::system::*;
-
-/// Something that a thread gives back when it exits.
-#[derive(Clone, Copy)]
-pub(crate) enum Possession {
-    Block,
-    ScratchBuffers,
+/// Makes a child of `fork` start with an empty registry, and without its parent's block.
+pub(crate) fn watch_forks() {
+    static HANDLER: ForkHandler = ForkHandler { without_locks: forked, with_locks: || () };
+    HANDLER.register();
 }
 
-type Release = Cell<Option<fn()>>;
-
-thread_local! {
-    /// For each [`Possession`], how to give it back.
-    static RELEASES: [Release; 2] = const { [const { Cell::new(None) }; 2] };
-    static IS_EXITING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Has `release` called when this thread exits. Returns `false` if it is too late for that, so that
-/// the thread must not keep the possession.
-#[inline]
-pub(crate) fn release_at_exit(possession: Possession, release: fn()) -> bool {
-    RELEASES.with(|releases| {
-        let registered = &releases[possession as usize];
-        if registered.get().is_none() && !IS_EXITING.get() && system::watch_exit() {
-            registered.set(Some(release));
-        }
-        registered.get().is_some()
-    })
-}
-
-fn on_exit() {
-    IS_EXITING.set(true);
-    RELEASES.with(|releases| {
-        for release in releases.iter().filter_map(Cell::take) {
-            release();
-        }
-    });
+fn forked() {
+    registry::forget_all();
+    with(ThreadState::forget_parent);
 }

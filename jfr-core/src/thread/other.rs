@@ -1,14 +1,30 @@
-//! Systems other than Linux, where the standard library's ways are used. See `linux/` for what each
-//! function is for.
+//! Systems other than Linux, where the standard library serves and stack bounds are not known.
+//! `linux/` documents each function.
+
+use std::ops::Range;
+
+use super::ThreadState;
 
 pub(crate) fn learn_from_this_thread() {}
 
-pub(crate) fn has_std_handle() -> bool {
+pub(super) fn has_std_handle() -> bool {
     true
 }
 
-pub(crate) fn system_name(_: &mut [u8; 16]) -> &str {
+pub(super) fn system_name(_: &mut [u8; 16]) -> &str {
     ""
+}
+
+pub(super) fn has_signal_safe_stack_bounds() -> bool {
+    false
+}
+
+pub(super) fn stack_bounds(_sp: usize) -> Option<Range<usize>> {
+    None
+}
+
+pub(super) fn stack_may_reach(_sp: usize, _known: &Range<usize>) -> bool {
+    false
 }
 
 pub(super) fn watch_exit() -> bool {
@@ -16,7 +32,7 @@ pub(super) fn watch_exit() -> bool {
 
     impl Drop for Watcher {
         fn drop(&mut self) {
-            super::on_exit();
+            super::with(ThreadState::exit);
         }
     }
 

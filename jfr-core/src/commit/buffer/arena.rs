@@ -18,49 +18,17 @@ use std::{iter, slice};
 
 use jfr_format::leftovers::Progress;
 use jfr_format::leftovers::layout::{self, head};
-use jfr_format::write::ThreadKey;
 
 use super::Undrained;
 use super::pages::{PageMap, Run};
-use crate::base::Lock;
 use crate::base::sync::{self, AtomicU64, AtomicUsize};
 use crate::memory::{Area, RawArea};
+use crate::thread::{Block, ThreadIdentity};
 
 pub(super) const PAGE: usize = layout::PAGE;
 pub(super) const HEAD: usize = size_of::<Head>();
 
-const PREFETCH_AHEAD: usize = 512;
-
-/// The most bytes of a thread's name that are recorded.
-const NAME_LIMIT: usize = 192;
-
-/// The thread that writes a block. Every block carries it, so nothing else must remember threads.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub(crate) struct Owner {
-    pub(crate) key: ThreadKey,
-    pub(crate) os_id: u64,
-    name_len: u8,
-    name: [u8; NAME_LIMIT],
-}
-
-impl Owner {
-    pub(super) const NONE: Self =
-        Self { key: ThreadKey::NONE, os_id: 0, name_len: 0, name: [0; NAME_LIMIT] };
-
-    pub(super) fn new(key: ThreadKey, os_id: u64, name: &str) -> Self {
-        let len = name.floor_char_boundary(NAME_LIMIT);
-        let mut owner = Self { key, os_id, name_len: len as u8, ..Self::NONE };
-        owner.name[..len].copy_from_slice(&name.as_bytes()[..len]);
-        owner
-    }
-
-    pub(crate) fn name(&self) -> &str {
-        let name = self.name.get(..self.name_len.into()).unwrap_or_default();
-        str::from_utf8(name).unwrap_or_default()
-    }
-}
-
+/// The start of every block. It names the thread, whose events may be read after it has exited.
 #[repr(C, align(64))]
 struct Head {
     /// Where the published events end, counted from the start of the block.
@@ -70,7 +38,7 @@ struct Head {
     pages: usize,
     /// Orders the blocks of one thread.
     sequence: u64,
-    owner: Owner,
+    owner: ThreadIdentity,
 }
 
 // Whoever recovers a block reads it without this struct.
@@ -107,8 +75,6 @@ pub(super) struct Arena {
     shared_heads: &'static [AtomicU64],
     /// A bit for each page on which a complete [`Head`] stands.
     heads: Box<[AtomicU64]>,
-    /// Held to clear one of those bits, and to read heads without being the drain.
-    freeing: Lock<()>,
     next_sequence: AtomicU64,
 }
 
@@ -124,7 +90,6 @@ impl Arena {
             }),
             heads: sync::zeroed_words(pages.len() / 64),
             pages,
-            freeing: Lock::new(()),
             next_sequence: AtomicU64::new(0),
         }));
         (arena, Drain { arena, order: Vec::new() })
@@ -139,7 +104,7 @@ impl Arena {
     }
 
     /// Takes a block of at least this many pages.
-    pub(super) fn take(&'static self, pages: usize, owner: &Owner) -> Option<Block> {
+    pub(super) fn take(&'static self, pages: usize, owner: &ThreadIdentity) -> Option<Block> {
         let run = self.pages.claim(pages)?;
         if !self.memory.prepare(run.first * PAGE..(run.first + run.count) * PAGE) {
             self.pages.release(run);
@@ -164,11 +129,12 @@ impl Arena {
         let (word, bit) = (run.first / 64, 1 << (run.first % 64));
         self.shared_heads[word].fetch_or(bit, Release);
         self.heads[word].fetch_or(bit, Release);
-        Some(Block { start, used: HEAD, size: run.count * PAGE, sealed_at: state.sealed_at })
+        // SAFETY: the header begins with `published`. The drain reads only below that end, and frees
+        // the pages only after the block is sealed.
+        Some(unsafe { Block::new(start, HEAD, run.count * PAGE, state.sealed_at) })
     }
 
     fn free(&self, run: Run) {
-        let _freeing = self.freeing.lock();
         let (word, bit) = (run.first / 64, 1 << (run.first % 64));
         self.shared_heads[word].fetch_and(!bit, Relaxed);
         self.heads[word].fetch_and(!bit, Relaxed);
@@ -179,14 +145,6 @@ impl Arena {
         let [sequence, pages, drained, sealed_at] =
             &self.states.as_chunks::<STATE_WORDS>().0[first_page];
         BlockState { sequence, pages, drained, sealed_at }
-    }
-
-    /// The owners of the blocks that have not been freed.
-    pub(super) fn owners(&self) -> Vec<Owner> {
-        let _freeing = self.freeing.lock();
-        // SAFETY: the page's bit says that a head stands there, and the lock keeps it there.
-        let owner = |first| unsafe { self.page(first).cast::<Head>().as_ref().owner };
-        self.pages_with_heads().map(owner).collect()
     }
 
     fn pages_with_heads(&self) -> impl Iterator<Item = usize> {
@@ -202,59 +160,6 @@ impl Arena {
         // SAFETY: the page lies within the area.
         unsafe { self.memory.start().add(index * PAGE) }
     }
-}
-
-/// The right to write into one block. It has no destructor, so that it can live in a thread-local
-/// which has none; one that is never sealed is never freed.
-#[derive(Debug)]
-pub(super) struct Block {
-    start: NonNull<u8>,
-    used: usize,
-    size: usize,
-    sealed_at: &'static AtomicU64,
-}
-
-impl Block {
-    /// Lets `write` fill the start of the free room, and publishes as many bytes as it returns.
-    #[inline(always)]
-    pub(super) fn append<E>(
-        &mut self,
-        write: impl FnOnce(&mut [u8]) -> Result<usize, E>,
-    ) -> Result<(), E> {
-        let free = self.size - self.used;
-        prefetch_for_writing(self.start.as_ptr().wrapping_add(self.used + PREFETCH_AHEAD));
-        // SAFETY: the range is mapped and lies past what is published, where the drain never looks.
-        let room = unsafe { slice::from_raw_parts_mut(self.start.as_ptr().add(self.used), free) };
-        self.used += write(room)?.min(free);
-        self.head().published.store(self.used, Release);
-        Ok(())
-    }
-
-    pub(super) fn pages(&self) -> usize {
-        self.size / PAGE
-    }
-
-    /// Gives the block up, to be freed once it has been drained.
-    pub(super) fn seal(self) {
-        self.sealed_at.store(self.used as u64, Release);
-    }
-
-    #[inline(always)]
-    fn head(&self) -> &Head {
-        // SAFETY: `take` wrote the head, and it stays until this block is sealed.
-        unsafe { self.start.cast().as_ref() }
-    }
-}
-
-/// The recorder has read a block before it is used again, so its lines are in another core's cache.
-#[inline(always)]
-fn prefetch_for_writing(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is a hint. It changes nothing, and faults at no address.
-    unsafe {
-        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
-    }
-    _ = address;
 }
 
 /// The right to read all blocks.
@@ -314,10 +219,16 @@ impl Drain {
 mod tests {
     use std::thread;
 
+    use jfr_format::write::ThreadKey;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::thread::NAME_LIMIT;
+
+    fn nobody() -> ThreadIdentity {
+        ThreadIdentity::new(ThreadKey::NONE, 0, "")
+    }
 
     fn append(block: &mut Block, bytes: &[u8]) -> Result<(), ()> {
         block.append(|room| {
@@ -332,7 +243,7 @@ mod tests {
         let (arena, mut drain) =
             Arena::create(RawArea::private(64 * PAGE).unwrap(), Area::private(PAGE).unwrap());
         let write = move |key| {
-            let owner = Owner::new(ThreadKey(key), 0, "");
+            let owner = ThreadIdentity::new(ThreadKey(key), 0, "");
             let take = || loop {
                 match arena.take(1, &owner) {
                     Some(block) => break block,
@@ -409,13 +320,12 @@ mod tests {
                 Arena::create(RawArea::private(64 * PAGE).unwrap(), Area::private(PAGE).unwrap());
             let mut open: Vec<Block> = Vec::new();
             // The addresses that events may have, in the blocks that have not been freed.
-            let (mut sealed_rooms, room_of) = (Vec::new(), |block: &Block| {
-                block.start.addr().get() + HEAD..block.start.addr().get() + block.size
-            });
+            let mut sealed_rooms = Vec::new();
+            let room_of = |block: &Block| block.addresses().start + HEAD..block.addresses().end;
             for step in steps {
                 let count = open.len();
                 match step {
-                    Step::Take { pages } => open.extend(arena.take(pages, &Owner::NONE)),
+                    Step::Take { pages } => open.extend(arena.take(pages, &nobody())),
                     Step::Append { block, len } if count > 0 => {
                         _ = append(&mut open[block % count], &vec![7; len]);
                     }
@@ -441,7 +351,7 @@ mod tests {
                             undrained.hand_over(end - start, 1, || ());
                         });
                         prop_assert_eq!(arena.taken_pages(), open.iter().map(Block::pages).sum());
-                        prop_assert_eq!(arena.owners().len(), open.len());
+                        prop_assert_eq!(arena.pages_with_heads().count(), open.len());
                     }
                 }
             }
@@ -449,16 +359,10 @@ mod tests {
             drain.run(|_| {});
 
             // The whole arena works again.
-            append(&mut arena.take(64, &Owner::NONE).unwrap(), b"after").unwrap();
+            append(&mut arena.take(64, &nobody()).unwrap(), b"after").unwrap();
             let mut seen = Vec::<u8>::new();
             drain.run(|undrained| seen.extend(undrained.events));
             prop_assert_eq!(seen, b"after");
         }
-    }
-
-    #[test]
-    fn a_long_name_is_cut_between_characters() {
-        let name = format!("x{}", "é".repeat(NAME_LIMIT));
-        assert_eq!(Owner::new(ThreadKey(1), 1, &name).name(), &name[..NAME_LIMIT - 1]);
     }
 }

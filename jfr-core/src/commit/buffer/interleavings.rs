@@ -8,8 +8,9 @@ use jfr_format::write::ThreadKey;
 use loom::cell::UnsafeCell;
 use loom::thread;
 
-use super::arena::{Arena, Block, Drain, Owner, PAGE};
+use super::arena::{Arena, Drain, PAGE};
 use crate::memory::{Area, RawArea};
+use crate::thread::{Block, ThreadIdentity};
 
 /// The checker cannot watch the arena's bytes, so each event also has a cell, which is written and
 /// read where its byte is. A byte that is read too early, or reused too soon, is then a data race.
@@ -45,8 +46,8 @@ fn check(model: impl Fn(&'static Arena, Drain, Arc<Shadow>) + Sync + Send + 'sta
     });
 }
 
-fn owner(key: u64) -> Owner {
-    Owner::new(ThreadKey(key), 0, "")
+fn owner(key: u64) -> ThreadIdentity {
+    ThreadIdentity::new(ThreadKey(key), 0, "")
 }
 
 #[test]

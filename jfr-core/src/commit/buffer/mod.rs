@@ -1,23 +1,25 @@
 //! Where events wait between a commit and the recorder thread.
 //!
-//! Each thread encodes into a block of its own, taken from one arena. The recorder thread reads
-//! what has been published in every block, and frees those that their threads have sealed.
+//! All events lie in one [`arena`], which is divided into [`pages`]. A thread takes a few pages as
+//! its *block*, and the [`writer`] appends the thread's events to it. A thread *seals* its block when
+//! that is full or the thread exits. The recorder thread *drains* the arena: it reads the new events
+//! of every block, and frees the sealed blocks. The [`supply`] decides how large a block is, and
+//! whether a commit waits for one. An event that finds no room is counted in [`loss`].
 
 mod arena;
 mod direct_write;
 #[cfg(all(test, feature = "loom"))]
 mod interleavings;
 pub(crate) mod loss;
-mod other_thread;
 mod pages;
 mod supply;
 mod undrained;
 mod writer;
 
-pub(crate) use arena::{Drain, Owner};
-pub(crate) use direct_write::{append, diverted};
-pub use other_thread::OtherThread;
+pub(crate) use arena::Drain;
+pub(crate) use direct_write::write_directly;
 pub use supply::patiently;
 pub(crate) use supply::{create_arena, set_blocking};
 pub(crate) use undrained::Undrained;
-pub(crate) use writer::{commit, commit_with_stack, forget_block, this_thread};
+pub use writer::take_stack;
+pub(crate) use writer::{write, write_with_stack};

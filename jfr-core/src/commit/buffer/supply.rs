@@ -1,14 +1,13 @@
 //! Who gets how large a block, when the recorder is woken, and when a commit waits.
 
-use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::thread;
 use std::time::Duration;
 
-use super::arena::{Arena, Block, Drain, HEAD, Owner, PAGE};
+use super::arena::{Arena, Drain, HEAD, PAGE};
 use crate::base::{PerProcess, lock};
 use crate::memory::{Area, RawArea};
+use crate::thread::{self, Block, ThreadIdentity};
 
 /// 64 KiB: some 2,000 events share the cost of taking it, and an idle thread keeps no more.
 pub(super) const LARGEST_PAGES: usize = 16;
@@ -18,11 +17,6 @@ const WAKE_PAGES: usize = 256;
 
 static SUPPLY: PerProcess<Supply> = PerProcess::new();
 static IS_BLOCKING: AtomicBool = AtomicBool::new(false);
-
-thread_local! {
-    /// How much longer this thread's commits may wait for room, whatever the recordings say.
-    static PATIENCE: Cell<Duration> = const { Cell::new(Duration::ZERO) };
-}
 
 pub(super) struct Supply {
     arena: &'static Arena,
@@ -57,11 +51,11 @@ pub fn patiently<T>(longest: Duration, action: impl FnOnce() -> T) -> T {
 
     impl Drop for Restore {
         fn drop(&mut self) {
-            PATIENCE.set(self.0);
+            thread::with(|state| state.wait_budget.set(self.0));
         }
     }
 
-    let _restore = Restore(PATIENCE.replace(longest));
+    let _restore = Restore(thread::with(|state| state.wait_budget.replace(longest)));
     action()
 }
 
@@ -70,12 +64,13 @@ impl Supply {
         SUPPLY.get()
     }
 
-    pub(super) fn owners(&self) -> Vec<Owner> {
-        self.arena.owners()
-    }
-
     /// Takes a block with room for `bytes`, and of `wanted_pages` if that is fair to other threads.
-    pub(super) fn take(&self, bytes: usize, wanted_pages: usize, owner: &Owner) -> Option<Block> {
+    pub(super) fn take(
+        &self,
+        bytes: usize,
+        wanted_pages: usize,
+        owner: &ThreadIdentity,
+    ) -> Option<Block> {
         let least = (HEAD + bytes).div_ceil(PAGE);
         if least > self.arena.page_count() / 4 {
             return None;
@@ -111,12 +106,13 @@ impl Supply {
     #[cold]
     pub(super) fn wait_for<T>(&self, mut attempt: impl FnMut(Duration) -> Option<T>) -> Option<T> {
         let mut waited = Duration::ZERO;
-        while (IS_BLOCKING.load(Relaxed) || !PATIENCE.get().is_zero()) && lock::may_wait() {
+        let budget = || thread::with(|state| state.wait_budget.get());
+        while (IS_BLOCKING.load(Relaxed) || !budget().is_zero()) && lock::may_wait() {
             (self.wake_recorder)();
             let pause = (waited / 4).clamp(Duration::from_micros(50), Duration::from_millis(10));
-            thread::sleep(pause);
+            std::thread::sleep(pause);
             waited += pause;
-            PATIENCE.set(PATIENCE.get().saturating_sub(pause));
+            thread::with(|state| state.wait_budget.set(budget().saturating_sub(pause)));
             if let Some(result) = attempt(waited) {
                 return Some(result);
             }

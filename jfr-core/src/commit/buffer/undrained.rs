@@ -4,12 +4,12 @@ use std::sync::atomic::Ordering::Release;
 
 use jfr_format::leftovers::Progress;
 
-use super::Owner;
 use crate::base::sync::AtomicU64;
+use crate::thread::ThreadIdentity;
 
 /// One thread's events that no chunk has yet.
 pub(crate) struct Undrained<'a> {
-    pub(crate) owner: &'a Owner,
+    pub(crate) owner: &'a ThreadIdentity,
     pub(crate) events: &'a [u8],
     /// Where they begin in their block.
     pub(super) drained: usize,
@@ -18,7 +18,7 @@ pub(crate) struct Undrained<'a> {
 }
 
 impl<'a> Undrained<'a> {
-    pub(crate) fn without_block(owner: &'a Owner, events: &'a [u8]) -> Self {
+    pub(crate) fn without_block(owner: &'a ThreadIdentity, events: &'a [u8]) -> Self {
         Self { owner, events, drained: 0, progress: None }
     }
 

@@ -1,151 +1,148 @@
-//! A thread's way into its block: the path that every recorded event takes.
-
-use std::cell::{Cell, RefCell};
-use std::sync::atomic::{AtomicU64, Ordering, compiler_fence};
-use std::{mem, panic};
+//! Writes an event into a block. Every recorded event takes this path.
+//!
+//! The thread's [`Writer`] is in use for the length of a write. A second write from inside the first,
+//! such as one from a signal handler, finds it in use and counts its event as lost.
 
 use jfr_format::varint::Packed;
-use jfr_format::write::{EventHead, Fields, NeedsRoom, ThreadKey, put_event};
+use jfr_format::write::{EventHead, Fields, NeedsRoom, put_event};
 
-use super::arena::{Block, Owner};
+use super::loss;
 use super::supply::{LARGEST_PAGES, Supply};
-use super::{direct_write, loss};
 use crate::base::clock::{self, Ticks};
-use crate::base::os;
+use crate::base::{lock, os};
+use crate::commit::head::Head;
 use crate::commit::span::Span;
-use crate::stack::{self, CallSite, Captured};
-use crate::thread::{self, Possession};
+use crate::stack::{self, CallSite, Captured, StackId};
+use crate::thread::{self, Block, ThreadIdentity, ThreadState, Writer};
 
-thread_local! {
-    /// Has no destructor, so that using it takes no check and works to the thread's very end. It is
-    /// borrowed for the length of a commit, which is how a commit inside that one is noticed.
-    static WRITER: RefCell<Writer> = const { RefCell::new(Writer::NEW) };
-    /// The key of a thread that had no handle of the standard library when it first needed one.
-    static FOREIGN_KEY: Cell<ThreadKey> = const { Cell::new(ThreadKey::NONE) };
-}
-
-#[repr(C)] // What every commit uses comes first, and shares a cache line.
-struct Writer {
-    block: Option<Block>,
-    /// The owner's key.
-    thread: Packed,
-    owner: Owner,
-    /// When the block was taken, and the size that was asked for.
-    taken: Ticks,
-    wanted_pages: usize,
-}
-
-/// Runs `action` on this thread's writer, unless a commit on this thread is using it.
+/// Encodes an event and publishes it, or counts it as lost.
 #[inline(always)]
-fn with_writer<T>(action: impl FnOnce(&mut Writer) -> T) -> Option<T> {
-    // Around a large closure, the compiler would not inline `with`.
-    #[expect(unsafe_code)]
-    // SAFETY: a thread-local that has no destructor stays valid for as long as its thread runs.
-    let writer = unsafe { &*WRITER.with(std::ptr::from_ref) };
-    let mut writer = writer.try_borrow_mut().ok()?;
-    // A signal handler must see the borrow for as long as the writer is in use.
-    compiler_fence(Ordering::SeqCst);
-    let result = action(&mut writer);
-    compiler_fence(Ordering::SeqCst);
-    Some(result)
-}
-
-/// Encodes an event into this thread's block and publishes it, or counts it as lost.
-#[inline(always)]
-pub(crate) fn commit(type_id: Packed, span: &Span, stack: Packed, fields: Fields<'_>) {
-    let written = with_writer(
-        #[inline(always)]
-        |writer| writer.write(type_id, span, stack, fields).is_ok(),
-    );
-    if written != Some(true) {
-        commit_in_new_block(type_id, span, stack, fields);
+pub(crate) fn write(type_id: Packed, head: Head<'_>, fields: Fields<'_>) {
+    let is_written = head.thread.is_none()
+        && with_writer(
+            #[inline(always)]
+            |writer| writer.append(head.packed(type_id, writer.key), fields).is_ok(),
+        ) == Some(true);
+    if !is_written {
+        // In parts, or the fast path would have to store the head in memory.
+        write_slowly(type_id, head.span, head.thread, head.stack, fields);
     }
 }
 
+/// Writes an event of this thread, with the stack from `site` outwards.
+#[inline(never)]
+pub(crate) fn write_with_stack(type_id: Packed, span: &Span, site: &CallSite, fields: Fields<'_>) {
+    write(type_id, Head { span, thread: None, stack: take_stack(site) }, fields);
+}
+
+/// Records the calling thread's stack from `site` outwards, for the [`Head`] of an event.
+///
+/// Returns `None` if no recording has started yet, or if the table of stacks has no room.
+#[inline(always)]
+pub fn take_stack(site: &CallSite) -> Option<StackId> {
+    // The walker must not be re-entered either, so it shares the writer's guard.
+    with_writer(
+        #[inline(always)]
+        |_| match stack::capture(site) {
+            Captured::Stack(id) => Some(id),
+            Captured::Nothing => None,
+            Captured::TableFull => take_stack_once_there_is_room(site),
+        },
+    )?
+}
+
+#[cold]
+fn take_stack_once_there_is_room(site: &CallSite) -> Option<StackId> {
+    let attempt = |_| Some(stack::capture(site)).filter(|found| *found != Captured::TableFull);
+    match Supply::get()?.wait_for(attempt)? {
+        Captured::Stack(id) => Some(id),
+        Captured::Nothing | Captured::TableFull => None,
+    }
+}
+
+/// Runs `action` with this thread's writer, unless that is in use.
+#[inline(always)]
+fn with_writer<T>(action: impl FnOnce(&mut Writer) -> T) -> Option<T> {
+    thread::with(
+        #[inline(always)]
+        |state| state.writer.try_with(action),
+    )
+}
+
+/// Writes an event that does not go into the block which this thread has now.
 #[cold]
 #[inline(never)]
-fn commit_in_new_block(type_id: Packed, span: &Span, stack: Packed, fields: Fields<'_>) {
+fn write_slowly(
+    type_id: Packed,
+    span: &Span,
+    thread: Option<&ThreadIdentity>,
+    stack: Option<StackId>,
+    fields: Fields<'_>,
+) {
     let _errno = os::KeptErrno::new();
-    let write = |writer: &mut Writer| writer.write(type_id, span, stack, fields);
-    let written = with_writer(|writer| {
-        let head = writer.head(type_id, span, stack);
-        direct_write::take(|room| put_event(room, head, fields))
-            || writer.in_new_block(write).is_some()
+    let written = thread::with(|state| {
+        state.writer.try_with(|writer| {
+            let owner = thread.copied().unwrap_or_else(|| state.identify(writer));
+            let head = Head { span, thread, stack }.packed(type_id, Packed::new(owner.key.0));
+            match (thread, &mut writer.direct) {
+                (None, None) => writer.append_to_new_block(state, &owner, head, fields),
+                (None, Some(records)) => records.encode(|room| put_event(room, head, fields)),
+                (Some(_), None) => write_in_own_block(&owner, head, fields),
+                // Only the recorder thread writes directly, and it must not wait for itself.
+                (Some(_), Some(_)) => {
+                    let mut written = None;
+                    lock::without_waiting(|| written = write_in_own_block(&owner, head, fields));
+                    written
+                }
+            }
+        })
     });
-    if written != Some(true) {
+    if written.flatten().is_none() {
         loss::count_one();
     }
 }
 
-/// Commits with the stack above `site`.
-#[inline(never)]
-pub(crate) fn commit_with_stack(type_id: Packed, span: &Span, site: &CallSite, fields: Fields<'_>) {
-    // Capturing must not be re-entered either.
-    let key = with_writer(
-        #[inline(always)]
-        |_| match stack::capture(site) {
-            Captured::Stack(id) => id.get(),
-            Captured::Nothing => 0,
-            Captured::TableFull => stack_key_once_there_is_room(site),
-        },
-    );
-    commit(type_id, span, Packed::new(key.unwrap_or(0)), fields);
-}
-
-#[cold]
-fn stack_key_once_there_is_room(site: &CallSite) -> u64 {
-    let attempt = |_| Some(stack::capture(site)).filter(|found| *found != Captured::TableFull);
-    match Supply::get().and_then(|supply| supply.wait_for(attempt)) {
-        Some(Captured::Stack(id)) => id.get(),
-        _ => 0,
+/// Writes an event for another thread. A block's header names the thread of all its events, so this
+/// event gets a block to itself.
+fn write_in_own_block(owner: &ThreadIdentity, head: EventHead, fields: Fields<'_>) -> Option<()> {
+    let supply = Supply::get()?;
+    let mut needed = 0;
+    loop {
+        let mut block = supply.take(needed, 1, owner)?;
+        let result = block.append(|room| put_event(room, head, fields));
+        supply.seal(block);
+        match result {
+            Ok(()) => return Some(()),
+            Err(NeedsRoom(bytes)) => needed = bytes,
+        }
     }
 }
 
 impl Writer {
-    const NEW: Self = Self {
-        block: None,
-        thread: Packed::ZERO,
-        owner: Owner::NONE,
-        taken: Ticks(0),
-        wanted_pages: 1,
-    };
-
     #[inline(always)]
-    fn head(&self, type_id: Packed, span: &Span, stack: Packed) -> EventHead {
-        EventHead {
-            type_id,
-            start: span.start.time.0,
-            scope: span.start.scope,
-            duration: span.length,
-            thread: self.thread,
-            stack,
-        }
-    }
-
-    #[inline(always)]
-    fn write(
-        &mut self,
-        type_id: Packed,
-        span: &Span,
-        stack: Packed,
-        fields: Fields<'_>,
-    ) -> Result<(), NeedsRoom> {
-        let head = self.head(type_id, span, stack);
+    fn append(&mut self, head: EventHead, fields: Fields<'_>) -> Result<(), NeedsRoom> {
         self.block.as_mut().ok_or(NeedsRoom(0))?.append(
             #[inline(always)]
             |room| put_event(room, head, fields),
         )
     }
 
-    fn in_new_block(&mut self, write: impl Fn(&mut Self) -> Result<(), NeedsRoom>) -> Option<()> {
-        if self.owner.key == ThreadKey::NONE {
-            self.owner = this_thread();
-            self.thread = Packed::new(self.owner.key.0);
-        }
+    fn append_to_new_block(
+        &mut self,
+        state: &ThreadState,
+        owner: &ThreadIdentity,
+        head: EventHead,
+        fields: Fields<'_>,
+    ) -> Option<()> {
+        let supply = Supply::get()?;
+        state.seal_at_exit.set(Some(Self::seal));
         let mut may_keep = true;
-        // At most three times: to learn the event's size, where there was no room to, and to write it.
-        while let Err(needed) = write(self) {
-            may_keep = self.take_block(needed)?;
+        // The event's size is known only after an attempt that had room for the head. So there are
+        // at most three attempts.
+        while let Err(NeedsRoom(bytes)) = self.append(head, fields) {
+            let block = self.replace_block(supply, bytes, owner)?;
+            // If the thread's exit cannot be watched, nothing would seal the block later.
+            may_keep = supply.may_keep(block) && state.watch_exit();
         }
         if !may_keep {
             self.seal();
@@ -153,68 +150,32 @@ impl Writer {
         Some(())
     }
 
-    /// Moves on to a new block, if there is one, and says whether it may serve further events.
-    fn take_block(&mut self, NeedsRoom(bytes): NeedsRoom) -> Option<bool> {
-        let supply = Supply::get()?;
-        let filled_quickly = self.taken.until(Ticks::now()) < clock::ticks_per_second();
+    /// Seals the block, and takes one with room for `bytes`. Blocks grow while the thread fills them
+    /// within a second, and shrink otherwise.
+    fn replace_block(
+        &mut self,
+        supply: &Supply,
+        bytes: usize,
+        owner: &ThreadIdentity,
+    ) -> Option<&Block> {
+        let filled_quickly = self.taken_at.until(Ticks::now()) < clock::ticks_per_second();
         self.wanted_pages = match self.block {
             None => 1,
             Some(_) if filled_quickly => (self.wanted_pages * 4).min(LARGEST_PAGES),
             Some(_) => (self.wanted_pages / 4).max(1),
         };
         self.seal();
-        let block = self.block.insert(supply.take(bytes, self.wanted_pages, &self.owner)?);
-        self.taken = Ticks::now();
-        // Once the thread is exiting, nothing else would seal the block.
-        Some(supply.may_keep(block) && thread::release_at_exit(Possession::Block, seal_at_exit))
+        let block = supply.take(bytes, self.wanted_pages, owner)?;
+        self.taken_at = Ticks::now();
+        Some(self.block.insert(block))
     }
 
-    fn seal(&mut self) {
-        if let Some((block, supply)) = self.block.take().zip(Supply::get()) {
+    /// Gives up the thread's block, if it has one.
+    pub(super) fn seal(&mut self) {
+        if let Some(block) = self.block.take()
+            && let Some(supply) = Supply::get()
+        {
             supply.seal(block);
         }
     }
-}
-
-/// Runs `action` with a writer that stands for `owner` in place of this thread's own.
-pub(super) fn write_as(owner: Owner, action: impl FnOnce()) {
-    struct Restore(Writer);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            with_writer(|writer| mem::swap(writer, &mut self.0));
-            self.0.seal();
-        }
-    }
-
-    let stand_in = Writer { owner, thread: Packed::new(owner.key.0), ..Writer::NEW };
-    if let Some(_own) = with_writer(|writer| Restore(mem::replace(writer, stand_in))) {
-        action();
-    }
-}
-
-/// For a child of `fork`: the block is its parent's, and so is the thread's id.
-pub(crate) fn forget_block() {
-    with_writer(|writer| *writer = Writer::NEW);
-}
-
-/// This thread's identity: that which Rust gives it, unless asking for that would allocate.
-pub(crate) fn this_thread() -> Owner {
-    static NEXT_FOREIGN: AtomicU64 = AtomicU64::new(0);
-    let os_id = os::thread_id();
-    // `current` panics in the last moments of a thread, which only C code's destructors see.
-    if thread::has_std_handle()
-        && let Ok(handle) = panic::catch_unwind(std::thread::current)
-    {
-        return Owner::new(handle.id().into(), os_id, handle.name().unwrap_or_default());
-    }
-    if FOREIGN_KEY.get() == ThreadKey::NONE {
-        FOREIGN_KEY.set(ThreadKey::foreign(NEXT_FOREIGN.fetch_add(1, Ordering::Relaxed)));
-    }
-    Owner::new(FOREIGN_KEY.get(), os_id, thread::system_name(&mut [0; 16]))
-}
-
-fn seal_at_exit() {
-    // It is borrowed if a signal handler ends the thread during a commit.
-    with_writer(Writer::seal);
 }

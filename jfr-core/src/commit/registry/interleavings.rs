@@ -24,7 +24,7 @@ static DECLARATION: Declaration = Declaration {
 type Part = fn(&'static TypeSlot);
 
 fn commit(slot: &'static TypeSlot) {
-    let records = buffer::diverted(buffer::this_thread(), || {
+    let records = buffer::write_directly(|| {
         if slot.keeps_instant() {
             slot.commit(None, &CallSite::here(), &|_: &mut jfr_format::write::Encoder<'_>| {});
         }

@@ -3,11 +3,11 @@
 use jfr_format::write::{Encoder, Fields};
 
 use crate::commit::buffer::loss;
-use crate::thread::scratch::Buffer;
+use crate::thread::scratch::ScratchBuffer;
 
 /// Encoded fields, in a buffer that the thread uses again.
 #[derive(Debug)]
-pub struct Encoded(Buffer);
+pub struct Encoded(ScratchBuffer);
 
 impl Encoded {
     /// Encodes the fields now. If that cannot be done, the event counts as lost.
@@ -21,7 +21,7 @@ impl Encoded {
 
     #[inline]
     fn encode(fields: Fields<'_>) -> Option<Self> {
-        let mut buffer = Buffer::new()?;
+        let mut buffer = ScratchBuffer::new()?;
         buffer.encode(|room| Encoder::run(room, 0, fields))?;
         Some(Self(buffer))
     }

@@ -9,7 +9,7 @@ use std::panic::{self, AssertUnwindSafe};
 use jfr_format::write::STRING_LIMIT;
 
 use crate::commit::buffer::loss;
-use crate::thread::scratch::Buffer;
+use crate::thread::scratch::ScratchBuffer;
 
 /// One character more than the encoder takes, so that it marks the cut.
 const LIMIT: usize = STRING_LIMIT + 4;
@@ -23,7 +23,7 @@ const TOO_DEEP: Range<usize> = 512 << 10..1024 << 10;
 
 /// A formatted value, in a buffer that the thread uses again.
 #[derive(Debug)]
-pub struct Text(Buffer);
+pub struct Text(ScratchBuffer);
 
 impl Text {
     /// Formats up to the limit for a string. If that panics, or finds no memory, the event counts
@@ -38,7 +38,7 @@ impl Text {
 
     /// Like [`format`](Self::format), for an event that can do without the text.
     pub fn try_format(arguments: fmt::Arguments<'_>) -> Option<Self> {
-        let mut buffer = Buffer::new()?;
+        let mut buffer = ScratchBuffer::new()?;
         let stack = stack_position();
         let mut limited =
             Limited { text: &mut buffer, is_out_of_memory: false, refusals: 0, stack };
@@ -49,7 +49,7 @@ impl Text {
 }
 
 struct Limited<'a> {
-    text: &'a mut Buffer,
+    text: &'a mut ScratchBuffer,
     is_out_of_memory: bool,
     refusals: u32,
     /// Where it stood at the start.

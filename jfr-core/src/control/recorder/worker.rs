@@ -136,8 +136,9 @@ impl Worker {
 
     /// Calls each feature, and writes the events that it commits straight into the chunk.
     fn call_features(&mut self, mut call: impl FnMut(&mut dyn Feature)) {
-        let (owner, limit) = (buffer::this_thread(), self.backlog_limit());
-        let records = buffer::diverted(owner, || {
+        let owner = crate::thread::ThreadIdentity::current();
+        let limit = self.backlog_limit();
+        let records = buffer::write_directly(|| {
             for feature in &mut self.features {
                 call(feature.as_mut());
             }

@@ -4,7 +4,6 @@
 //! one, and starts a thread for it once that recording's pause is over. Faults in a pause share one
 //! dump. A stop or an exit writes the dumps that are due at once.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8};
@@ -30,11 +29,6 @@ static UNSEEN: AtomicU8 = AtomicU8::new(0);
 
 /// Whether a dump is due. A fault then leaves the recorder thread asleep, which looks each second.
 static IS_ANY_DUE: AtomicBool = AtomicBool::new(false);
-
-thread_local! {
-    /// A thread that panics while it writes must not wait for itself.
-    static IS_WRITING: Cell<bool> = const { Cell::new(false) };
-}
 
 /// The state of one recording's dumps at faults.
 #[derive(Debug, Default)]
@@ -75,7 +69,7 @@ pub fn trigger(commit_reason: impl FnOnce()) {
 pub(super) fn panicked() {
     let mut recordings = Recording::all();
     recordings.retain(|recording| recording.dumps_on_panic);
-    if IS_WRITING.get() || recordings.is_empty() {
+    if crate::thread::with(|state| state.writes_fault_dump.get()) || recordings.is_empty() {
         return;
     }
     announce(PANIC);
@@ -157,7 +151,7 @@ pub(super) fn write_all_now() {
 /// Writes the dumps that the recorder thread has marked as due, whatever their pause, and waits for
 /// those that are being written.
 pub(super) fn write_due_now() {
-    if IS_WRITING.get() {
+    if crate::thread::with(|state| state.writes_fault_dump.get()) {
         return;
     }
     for recording in Recording::all() {
@@ -184,7 +178,7 @@ fn write_if_due(recording: &Recording, files: &mut RecordingFiles) {
     schedule.is_being_written = true;
     drop(schedule);
 
-    IS_WRITING.set(true);
+    crate::thread::with(|state| state.writes_fault_dump.set(true));
     let (id, name) = (recording.id, &recording.name);
     let snapshot = recorder::ask(move |worker| worker.snapshot(Some(id))).flatten();
     // Not logged here: the panic may have come from inside the logger.
@@ -195,6 +189,6 @@ fn write_if_due(recording: &Recording, files: &mut RecordingFiles) {
         }
         Err(error) => format!("after a fault, recording {name:?} was not written: {error}"),
     });
-    IS_WRITING.set(false);
+    crate::thread::with(|state| state.writes_fault_dump.set(false));
     recording.faults.lock().note_dump(kinds);
 }

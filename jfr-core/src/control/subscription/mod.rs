@@ -8,11 +8,10 @@ mod delivery;
 mod feed;
 mod missed;
 
-use std::cell::Cell;
+use std::fmt;
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{fmt, ptr};
 
 use jfr_annotations::RecordingOptions;
 use jfr_format::read::Event;
@@ -30,11 +29,6 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Each subscription's thread holds one of these for as long as it delivers.
 static DELIVERING: Lock<Vec<Weak<()>>> = Lock::new(Vec::new());
-
-thread_local! {
-    /// The entry of [`DELIVERING`] that this thread holds.
-    static OWN: Cell<*const ()> = const { Cell::new(ptr::null()) };
-}
 
 /// The code that a subscription calls.
 pub struct Subscriber {
@@ -72,7 +66,7 @@ impl Subscription {
         let delivery = Delivery::new(feed, subscriber, params.rules.clone());
         let spawned =
             crate::base::descriptors::spawn_for_programs_code("jfr-subscriber", move || {
-                OWN.set(Arc::as_ptr(&token));
+                crate::thread::with(|state| state.subscription.set(Arc::as_ptr(&token)));
                 delivery.run();
             });
         let thread = spawned.map_err(|cause| Error::os("start a subscription's thread", cause))?;
@@ -108,7 +102,8 @@ pub(crate) fn forked() {
 /// Gives the subscriptions, which have all been stopped, a moment to deliver what is left.
 pub(crate) fn wait_at_exit() {
     let deadline = Instant::now() + EXIT_TIMEOUT;
-    let is_busy = |token: &Weak<()>| token.strong_count() > 0 && token.as_ptr() != OWN.get();
+    let own = crate::thread::with(|state| state.subscription.get());
+    let is_busy = |token: &Weak<()>| token.strong_count() > 0 && token.as_ptr() != own;
     while DELIVERING.lock().iter().any(is_busy) && Instant::now() < deadline {
         thread::sleep(Duration::from_millis(1));
     }

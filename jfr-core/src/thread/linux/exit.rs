@@ -8,6 +8,8 @@ use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
+use crate::thread::{self, ThreadState};
+
 const NOT_CREATED: u32 = u32::MAX;
 const DELETED: u32 = u32::MAX - 1;
 
@@ -26,7 +28,7 @@ static ON_LOAD: extern "C" fn() = create_key;
 #[unsafe(link_section = ".fini_array")]
 static ON_UNLOAD: extern "C" fn() = delete_key;
 
-/// Has `on_exit` called when this thread exits, and says whether that has worked.
+/// Has [`ThreadState::exit`] called when this thread exits. Returns whether that was arranged.
 pub(in crate::thread) fn watch_exit() -> bool {
     create_key();
     let key = KEY.load(Acquire);
@@ -36,7 +38,7 @@ pub(in crate::thread) fn watch_exit() -> bool {
 
 extern "C" fn create_key() {
     extern "C" fn destructor(_: *mut c_void) {
-        crate::thread::on_exit();
+        thread::with(ThreadState::exit);
     }
 
     let mut key = 0;

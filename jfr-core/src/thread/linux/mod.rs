@@ -1,19 +1,18 @@
-//! Linux.
+//! Ways to a thread's name, stack bounds and exit on Linux that are safe in a signal handler.
 
 mod exit;
-mod identity;
 mod stack_bounds;
+mod std_handle;
 
 pub(super) use self::exit::watch_exit;
-pub(crate) use self::identity::{has_std_handle, system_name};
-#[allow(unused_imports, reason = "only the tuned unwinder asks for them")]
-pub(crate) use self::stack_bounds::{stack_bounds, stack_may_reach};
+pub(super) use self::stack_bounds::{has_signal_safe_stack_bounds, stack_bounds, stack_may_reach};
+pub(super) use self::std_handle::{has_std_handle, system_name};
 
-/// Finds out, by the ways that allocate, where the C library and the standard library keep what they
-/// know of any thread. The caller must have been started by `std::thread`.
+/// Finds out where the C library and the standard library keep their data about a thread. This
+/// allocates, and the calling thread must have been started by `std::thread`.
 ///
-/// Until this has been called, or if it finds nothing, each thread asks in the ways that allocate.
+/// Before this call, or if it finds nothing, threads use the usual functions, which allocate.
 pub(crate) fn learn_from_this_thread() {
-    identity::find_std_key();
+    std_handle::find_std_key();
     stack_bounds::learn_layout();
 }

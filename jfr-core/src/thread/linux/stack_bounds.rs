@@ -6,7 +6,6 @@
 //! musl's `pthread_getattr_np` is harmless, and is used as it is.
 
 #![allow(unsafe_code)]
-#![allow(dead_code, reason = "only the tuned unwinder asks for the bounds")]
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -21,6 +20,11 @@ const LARGEST_MAIN_STACK: usize = 1 << 30;
 
 /// The index of the descriptor's word that holds the stack's start. The next holds its size.
 static START_WORD: AtomicUsize = AtomicUsize::new(UNKNOWN);
+
+/// Whether [`stack_bounds`] works without a lock or an allocation.
+pub(crate) fn has_signal_safe_stack_bounds() -> bool {
+    START_WORD.load(Relaxed) != UNKNOWN || cfg!(target_env = "musl")
+}
 
 /// The addresses of this thread's stack, unless the system does not tell. `sp` is where the thread
 /// is now, which may be on another stack, such as a coroutine's.

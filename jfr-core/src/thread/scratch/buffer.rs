@@ -6,13 +6,13 @@ use super::pool::Piece;
 use super::spares;
 
 #[derive(Debug)]
-pub(crate) struct Buffer {
+pub(crate) struct ScratchBuffer {
     /// `None` only while the buffer is dropped.
     piece: Option<Piece>,
     len: usize,
 }
 
-impl Buffer {
+impl ScratchBuffer {
     /// An empty one, unless no memory can be mapped.
     #[inline]
     pub(crate) fn new() -> Option<Self> {
@@ -71,7 +71,7 @@ impl Buffer {
     }
 }
 
-impl Drop for Buffer {
+impl Drop for ScratchBuffer {
     fn drop(&mut self) {
         if let Some(piece) = self.piece.take() {
             spares::give_back(piece);

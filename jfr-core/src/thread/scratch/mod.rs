@@ -8,4 +8,5 @@ mod buffer;
 mod pool;
 mod spares;
 
-pub(crate) use buffer::Buffer;
+pub(crate) use buffer::ScratchBuffer;
+pub(super) use spares::Spares;
