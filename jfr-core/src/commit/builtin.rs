@@ -8,7 +8,8 @@ use jfr_format::write::TypeId;
 pub(crate) const EVENTS_LOST: &str = "rust.EventsLost";
 pub(crate) const COUNT: usize = 6;
 
-/// In the order of [`types`], which the registry takes first.
+/// The variants are in the order of [`types`]. The registry adds those first, so a variant's number
+/// is its index in the registry.
 #[derive(Clone, Copy)]
 pub(crate) enum Builtin {
     EventsLost,
@@ -69,7 +70,7 @@ pub(crate) fn types() -> [EventSpec; COUNT] {
     ]
 }
 
-/// Whether the type at this place in the registry describes a whole chunk.
+/// Whether the type at this index in the registry describes a whole chunk.
 pub(crate) fn is_context(index: usize) -> bool {
     let context = [Builtin::ActiveRecording, Builtin::ActiveSetting, Builtin::Module];
     context.map(|event| event as usize).contains(&index)

@@ -1,7 +1,7 @@
 //! Collects the events of one test in memory, beside any recording.
 //!
-//! While a capture exists, every type is marked, so that its commits take a slow path that asks
-//! whether their thread is in one.
+//! While a capture exists, every type is marked, so that its commits take a slow path. That path
+//! asks whether the committing thread is in a capture.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -13,10 +13,10 @@ use jfr_format::varint::Packed;
 use jfr_format::write::{Fields, NeedsRoom, Pools, metadata_record, put_event};
 
 use crate::base::clock::{self, Moment};
-use crate::base::lock::{self};
-use crate::base::{Lock, os};
+use crate::base::{Lock, lock, os};
 use crate::commit::head::Head;
-use crate::commit::registry::{self, Entry};
+use crate::commit::registry::{self, RegisteredType};
+use crate::commit::scope::Context;
 use crate::thread::{self, ThreadIdentity};
 
 static CAPTURES: Lock<BTreeMap<CaptureId, Collected>> = Lock::new(BTreeMap::new());
@@ -66,12 +66,12 @@ impl Collector {
         Self { id, start: Moment::now() }
     }
 
-    /// The present scope, inside this capture.
-    pub(crate) fn context(&self) -> crate::commit::scope::Context {
-        crate::commit::scope::Context::current().in_capture(self.id)
+    /// The calling thread's scope, inside this capture.
+    pub(crate) fn context(&self) -> Context {
+        Context::current().in_capture(self.id)
     }
 
-    /// A recording of one chunk, with the events in the order of their commits.
+    /// Ends the capture. Returns a recording of one chunk, with the events in the order of their commits.
     pub(crate) fn finish(self) -> Vec<u8> {
         let Collected { events, pools } = CAPTURES.lock().remove(&self.id).unwrap_or_default();
         let metadata = metadata_record(registry::event_types().into_iter(), os::utc_offset());
@@ -108,7 +108,7 @@ pub fn is_captured() -> bool {
 }
 
 /// Adds an event to the capture that this thread is in, if there is one.
-pub(crate) fn write(entry: &Entry, head: Head<'_>, fields: Fields<'_>) {
+pub(crate) fn write(entry: &RegisteredType, head: Head<'_>, fields: Fields<'_>) {
     let Some(id) = CaptureId::current().filter(|_| is_captured()) else { return };
     let mut captures = CAPTURES.lock();
     let Some(Collected { events, pools }) = captures.get_mut(&id) else { return };

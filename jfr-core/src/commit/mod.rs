@@ -1,9 +1,10 @@
 //! The way of an event on the thread that commits it.
 //!
 //! Each event type has a static [`slot`], which says whether the type is enabled. The [`registry`]
-//! knows all types, and writes the recordings' settings into their slots. An event that is wanted is
-//! encoded into the thread's own block in the [`buffer`], where the recorder thread finds it later.
-//! None of this takes a lock or allocates.
+//! knows all types, and writes the recordings' settings into their slots. An event that passes its
+//! threshold and its [`throttle`] is written as a [`head`] (time, [`scope`], thread and stack) and its
+//! fields. It goes into a block of the [`buffer`], where the recorder thread finds it later. None of
+//! this takes a lock or allocates. In a test, a [`capture`] gets a copy of the event.
 
 pub(crate) mod buffer;
 pub(crate) mod builtin;

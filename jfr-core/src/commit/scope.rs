@@ -1,4 +1,4 @@
-//! What a thread works for: its scope and, in a test, its capture.
+//! A thread's context: the scope whose id its events carry and, in a test, the capture that gets them.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,7 +13,7 @@ const BATCH: u64 = 64;
 
 /// A thread gives up the rest of its batch once others have taken this many ids. So a new scope
 /// always has a recent id, which flows rely on: they remember only which recent scopes are taken.
-const MOST_LAG: u64 = 1 << 16;
+const MAX_LAG: u64 = 1 << 16;
 
 static NEXT_BATCH: AtomicU64 = AtomicU64::new(0);
 
@@ -31,18 +31,18 @@ pub struct Context {
 }
 
 impl Context {
-    /// With a scope id that has not been used in this process.
+    /// A context in the current capture, with a scope id that this process has not used before.
     #[inline]
     pub fn with_new_scope() -> Self {
         let mut last = thread::with(|state| state.last_scope_id.get());
-        if last.is_multiple_of(BATCH) || NEXT_BATCH.load(Relaxed) > last + MOST_LAG {
+        if last.is_multiple_of(BATCH) || NEXT_BATCH.load(Relaxed) > last + MAX_LAG {
             last = NEXT_BATCH.fetch_add(BATCH, Relaxed);
         }
         thread::with(|state| state.last_scope_id.set(last + 1));
         Self { scope: Packed::new(last + 1), capture: CaptureId::current() }
     }
 
-    /// That of this thread.
+    /// The context that this thread is in.
     #[inline]
     pub fn current() -> Self {
         Self { scope: current_id(), capture: CaptureId::current() }
@@ -52,14 +52,15 @@ impl Context {
         Self { capture: Some(capture), ..self }
     }
 
-    /// The same scope, in no test's capture.
+    /// This context's scope, without its capture.
     #[must_use]
     pub fn outside_capture(self) -> Self {
         Self { capture: None, ..self }
     }
 
-    /// Puts this thread in the context, and returns the one to [`restore`](Self::restore). A scope
-    /// from outside any capture, or from one that is over, does not take the thread out of one.
+    /// Puts this thread in the context, and returns the one to [`restore`](Self::restore).
+    ///
+    /// The thread stays in its capture if this context has none, or has one that is over.
     #[inline]
     pub fn enter(self) -> Self {
         let outer = Self::current();
@@ -71,20 +72,20 @@ impl Context {
         outer
     }
 
-    /// Makes it that of this thread again.
+    /// Puts this thread back in a context that [`enter`](Self::enter) has returned.
     #[inline]
     pub fn restore(self) {
         thread::with(|state| state.scope.set(self.scope));
         CaptureId::set_current(self.capture);
     }
 
-    /// Whether it has a scope. Quicker than [`scope_id`](Self::scope_id), which decodes.
+    /// Whether there is a scope. Quicker than [`scope_id`](Self::scope_id), which decodes.
     #[inline]
     pub fn has_scope(self) -> bool {
         self.scope != Packed::ZERO
     }
 
-    /// Whether the two have the same scope.
+    /// Whether `other` has the same scope.
     #[inline]
     pub fn has_scope_of(self, other: Self) -> bool {
         self.scope == other.scope

@@ -16,12 +16,13 @@ use crate::commit::span::{Span, Start};
 use crate::commit::{buffer, capture, registry};
 use crate::stack::CallSite;
 
+// The flags in `TypeSlot::state`.
 const ENABLED: u32 = 1;
 const UNREGISTERED: u32 = 2;
 const STACK_TRACE: u32 = 4;
 /// Enabled, with no threshold and no throttle.
 const INSTANTS: u32 = 8;
-/// Some test is capturing events, so the other flags are not all that counts.
+/// Some test is capturing events, so an event may be wanted although the other flags say no.
 const CAPTURING: u32 = 16;
 /// Enabled, with a throttle.
 const THROTTLED: u32 = 32;
@@ -33,12 +34,13 @@ pub struct TypeSlot {
     state: AtomicU32,
     /// A [`Packed`] type id.
     id: AtomicU64,
-    /// The threshold, in ticks.
-    least: AtomicI64,
-    /// The same, or with a throttle more than any event takes. So a type without one pays nothing.
-    surely_kept: AtomicI64,
+    /// The threshold in ticks, or `i64::MAX` while the type is disabled.
+    threshold: AtomicI64,
+    /// Events this long are kept without asking the throttle. Equal to the threshold, or `i64::MAX`
+    /// while there is a throttle.
+    unthrottled_threshold: AtomicI64,
     pub(crate) declaration: &'static Declaration,
-    pub(crate) entry: SetOnce<&'static registry::Entry>,
+    pub(crate) entry: SetOnce<&'static registry::RegisteredType>,
     pub(crate) early_use: registry::EarlyUse,
 }
 
@@ -49,8 +51,8 @@ impl TypeSlot {
             Self {
                 state: AtomicU32::new(UNREGISTERED),
                 id: AtomicU64::new(0),
-                least: AtomicI64::new(0),
-                surely_kept: AtomicI64::new(0),
+                threshold: AtomicI64::new(0),
+                unthrottled_threshold: AtomicI64::new(0),
                 declaration,
                 entry: SetOnce::new(),
                 early_use: registry::EarlyUse::new(),
@@ -63,7 +65,7 @@ impl TypeSlot {
         &registry::entry_of(self).event_type
     }
 
-    /// What the running recordings ask of it together.
+    /// The type's settings, merged over the running recordings.
     pub fn settings(&self) -> Settings {
         registry::settings_of(self)
     }
@@ -74,30 +76,31 @@ impl TypeSlot {
         self.state.load(Relaxed) & ENABLED != 0
     }
 
-    /// Whether any recording wants events of this type.
+    /// Whether a recording or this thread's capture wants events of this type.
     #[inline(always)]
     pub fn is_enabled(&'static self) -> bool {
         let state = self.state.load(Relaxed);
         state & (ENABLED | UNREGISTERED | CAPTURING) != 0
-            && (state & ENABLED != 0 || self.is_enabled_after_all())
+            && (state & ENABLED != 0 || self.is_enabled_slow())
     }
 
     #[cold]
-    fn is_enabled_after_all(&'static self) -> bool {
+    fn is_enabled_slow(&'static self) -> bool {
         self.registered_state() & ENABLED != 0 || self.is_captured()
     }
 
-    /// Whether an event that has no length is wanted now. Like [`keeps`](Self::keeps), it is to be
-    /// asked once for each.
+    /// Whether an event without a duration is wanted now.
+    ///
+    /// A yes counts toward the throttle, so ask only once for each event.
     #[inline(always)]
     pub fn keeps_instant(&'static self) -> bool {
         let state = self.state.load(Relaxed);
         state & (INSTANTS | UNREGISTERED | CAPTURING | THROTTLED) != 0
-            && (state & INSTANTS != 0 || self.keeps_instant_after_all())
+            && (state & INSTANTS != 0 || self.keeps_instant_slow())
     }
 
     #[cold]
-    fn keeps_instant_after_all(&'static self) -> bool {
+    fn keeps_instant_slow(&'static self) -> bool {
         let state = self.registered_state();
         state & INSTANTS != 0
             || self.is_captured()
@@ -121,7 +124,7 @@ impl TypeSlot {
     /// Whether recordings want this event. If so, it counts toward the throttle.
     #[inline(always)]
     fn passes(&self, start: Ticks, length: i64) -> bool {
-        length >= self.least.load(Relaxed) && self.is_admitted(start, length)
+        length >= self.threshold.load(Relaxed) && self.is_admitted(start, length)
     }
 
     #[inline(always)]
@@ -136,7 +139,7 @@ impl TypeSlot {
         self.state.load(Relaxed) & CAPTURING != 0 && capture::is_captured()
     }
 
-    /// Now, if the type is enabled.
+    /// The present time and scope, if the type is enabled.
     #[inline(always)]
     pub fn begin(&'static self) -> Option<Start> {
         if self.is_enabled() { Some(Start::now()) } else { None }
@@ -144,17 +147,17 @@ impl TypeSlot {
 
     /// Whether an event that took this long is wanted. No event is while the type is disabled.
     ///
-    /// A yes counts toward the throttle, so it is to be asked once for each event.
+    /// A yes counts toward the throttle, so ask only once for each event.
     #[inline(always)]
     pub fn keeps(&'static self, span: Span) -> bool {
-        span.length >= self.surely_kept.load(Relaxed)
+        span.length >= self.unthrottled_threshold.load(Relaxed)
             || self.state.load(Relaxed) & (CAPTURING | THROTTLED) != 0
-                && self.keeps_after_all(span.start.time, span.length)
+                && self.keeps_slow(span.start.time, span.length)
     }
 
-    // Not a `Span`, which every caller would store in memory before it knew of any need.
+    // If this took a `Span`, every caller would store one in memory, also on the fast path.
     #[cold]
-    fn keeps_after_all(&self, start: Ticks, length: i64) -> bool {
+    fn keeps_slow(&self, start: Ticks, length: i64) -> bool {
         self.is_captured() || self.passes(start, length)
     }
 
@@ -164,7 +167,7 @@ impl TypeSlot {
         (self.is_captured() || self.is_admitted(span.start.time, span.length)).then_some(span)
     }
 
-    /// The same, for an event that the throttle has let through already.
+    /// Like [`span_of`](Self::span_of), for an event that the throttle has already admitted.
     pub fn unthrottled_span_of(&'static self, length: Duration) -> Option<Span> {
         // In nanoseconds, so that exactly the threshold is enough whatever the clock's rate.
         let least = self.entry.get()?.least_nanos.load(Relaxed);
@@ -172,8 +175,10 @@ impl TypeSlot {
         (is_wanted || self.is_captured()).then(|| Span::ending_now(length))
     }
 
-    /// Records an event: without a span, an instant. `fields` writes its own fields; it must run no
-    /// user code, and may be called more than once.
+    /// Records an event of this thread, with the stack from `site` outwards. Without a span, the event
+    /// is an instant at the present time.
+    ///
+    /// `fields` writes the event's own fields. It must run no user code, and may be called again.
     #[inline(always)]
     pub fn commit(&self, span: Option<&Span>, site: &CallSite, fields: Fields<'_>) {
         match span {
@@ -182,7 +187,7 @@ impl TypeSlot {
         }
     }
 
-    // All types share these two, so that each adds only the code for its own fields to the program.
+    // All types share `commit_instant` and `commit_span`, so a type adds only the code for its fields.
     #[inline(never)]
     fn commit_instant(&self, site: &CallSite, fields: Fields<'_>) {
         self.route(&Span { start: Start::now(), length: 0 }, site, fields);
@@ -195,7 +200,7 @@ impl TypeSlot {
 
     #[inline(always)]
     fn route(&self, span: &Span, site: &CallSite, fields: Fields<'_>) {
-        // Acquire, so that whoever has seen the type enabled also sees its id.
+        // Acquire, so that a thread that sees the type enabled also sees its id.
         let state = self.state.load(Acquire);
         if state & CAPTURING == 0 {
             self.record(state, span, site, fields);
@@ -246,7 +251,8 @@ impl TypeSlot {
         self.passes(head.span.start.time, head.span.length)
     }
 
-    /// Marks the type as waiting for the registry, and so disabled, unless that has configured it.
+    /// Marks the type as disabled until the registry is loaded. Does nothing if the registry has
+    /// already configured the type.
     pub(crate) fn set_waiting(&self) {
         _ = self.state.compare_exchange(UNREGISTERED, 0, Relaxed, Relaxed);
     }
@@ -254,15 +260,16 @@ impl TypeSlot {
     /// Makes commits follow `settings`.
     pub(crate) fn configure(
         &self,
-        entry: &registry::Entry,
+        entry: &registry::RegisteredType,
         settings: Settings,
         is_capturing: bool,
     ) {
         let least = settings.threshold.least().filter(|_| settings.enabled);
         let is_throttled = entry.set_throttle(least.map_or(Throttle::OFF, |_| settings.throttle));
-        let least_ticks = least.map_or(i64::MAX, clock::ticks_in);
-        self.least.store(least_ticks, Relaxed);
-        self.surely_kept.store(if is_throttled { i64::MAX } else { least_ticks }, Relaxed);
+        let threshold_ticks = least.map_or(i64::MAX, clock::ticks_in);
+        self.threshold.store(threshold_ticks, Relaxed);
+        self.unthrottled_threshold
+            .store(if is_throttled { i64::MAX } else { threshold_ticks }, Relaxed);
         entry.least_nanos.store(least.map_or(u64::MAX, |least| least.as_nanos() as u64), Relaxed);
         let flag = |is_set, flag| if is_set { flag } else { 0 };
         let flags = flag(settings.enabled, ENABLED)

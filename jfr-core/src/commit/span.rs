@@ -29,20 +29,20 @@ impl Start {
         Self { time: Ticks::now(), scope: scope::current_id() }
     }
 
-    /// The same scope, at the present time.
+    /// A start in this one's scope, at the present time.
     #[inline(always)]
     #[must_use]
     pub fn again(self) -> Self {
         Self { time: Ticks::now(), ..self }
     }
 
-    /// The same time, in no scope.
+    /// A start at this one's time, in no scope.
     #[must_use]
     pub fn outside_scope(self) -> Self {
         Self { scope: Packed::ZERO, ..self }
     }
 
-    /// Its time.
+    /// The time, in ticks.
     #[inline(always)]
     pub fn ticks(self) -> i64 {
         self.time.0
@@ -70,23 +70,24 @@ impl Start {
 impl Span {
     /// The span of this length that ends now.
     pub(crate) fn ending_now(length: Duration) -> Self {
-        let (end, length) = (Start::now(), clock::ticks_in(length));
+        let end = Start::now();
+        let length = clock::ticks_in(length);
         Self { start: Start { time: Ticks(end.time.0 - length), ..end }, length }
     }
 
-    /// Its start.
+    /// When and in which scope the span began.
     #[inline]
     pub fn start(self) -> Start {
         self.start
     }
 
-    /// Its length, in ticks.
+    /// The span's length, in ticks.
     #[inline]
     pub fn ticks(self) -> i64 {
         self.length
     }
 
-    /// The same times, in the scope of `other`.
+    /// This span, moved into the scope of `other`.
     #[inline]
     #[must_use]
     pub fn in_scope_of(self, other: Start) -> Self {

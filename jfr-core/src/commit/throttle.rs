@@ -1,23 +1,27 @@
 //! Holds one type's events to a rate, over all threads and without a lock.
 //!
-//! Two rules decide. No window, wherever it begins, has more picks than the rate allows: that alone
-//! would keep a window's first events, and then none. So picks also have to keep a pace, with credit
-//! for one window's worth, and an event that the first rule turns away uses up all credit. A load
-//! under the rate breaks neither rule, and one above it ends up evenly spread.
+//! An event that is kept is a *pick*. It has to pass two rules:
+//!
+//! 1. No window of time, wherever it begins, has more picks than the rate allows.
+//! 2. Picks keep an even pace, with credit for a burst of one window's worth.
+//!
+//! The first rule alone would keep a window's first events and then none. So an event that the first
+//! rule refuses also uses up the credit of the second. A load under the rate breaks neither rule, and
+//! the picks from a load above it end up evenly spread.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU64};
 
-/// How many times are remembered. At higher rates, picks share one.
+/// How many times of picks are remembered. At higher rates, a group of picks shares one time.
 const GROUPS: u64 = 128;
 
 const LONG_AGO: i64 = i64::MIN / 2;
 
-/// All times are in ticks.
+/// The state of one type's throttle. All times are in ticks.
 #[derive(Debug)]
 #[repr(align(64))]
 pub(crate) struct Throttler {
-    /// Until then there is no need to ask further. It is all that most events of a flood read.
+    /// Events before this time are refused at once. Most events of a flood read nothing else.
     closed_until: AtomicI64,
     count: AtomicU64,
     window: AtomicI64,
@@ -29,7 +33,7 @@ pub(crate) struct Throttler {
 }
 
 impl Throttler {
-    /// One that lets nothing through.
+    /// A throttler that refuses every event until it is [`reset`](Self::reset).
     pub(crate) fn new() -> Self {
         Self {
             closed_until: AtomicI64::new(i64::MAX),
@@ -47,7 +51,9 @@ impl Throttler {
         self.window.store(window, Relaxed);
         self.due.store(LONG_AGO, Relaxed);
         self.picks.store(0, Relaxed);
-        self.times.iter().for_each(|time| time.store(LONG_AGO, Relaxed));
+        for time in &self.times {
+            time.store(LONG_AGO, Relaxed);
+        }
         self.closed_until.store(if count == 0 { i64::MAX } else { LONG_AGO }, Relaxed);
     }
 
@@ -59,7 +65,8 @@ impl Throttler {
 
     #[inline(never)]
     fn decide(&self, now: i64) -> bool {
-        let (count, window) = (self.count.load(Relaxed).max(1), self.window.load(Relaxed));
+        let count = self.count.load(Relaxed).max(1);
+        let window = self.window.load(Relaxed);
         let step = (window.cast_unsigned() / count).cast_signed();
         let credit = window - step;
         let time_of = |pick| &self.times[(pick / count.div_ceil(GROUPS - 2) % GROUPS) as usize];
@@ -79,7 +86,7 @@ impl Throttler {
                 self.due.fetch_max(until + credit, Relaxed);
                 return close(until);
             }
-            // Before the pick is taken, so that no thread finds it without its time.
+            // The time is stored before the pick is counted, so no thread sees a pick without a time.
             time_of(pick).fetch_max(now, Relaxed);
             match self.picks.compare_exchange(pick, pick + 1, Relaxed, Relaxed) {
                 Ok(_) => break,

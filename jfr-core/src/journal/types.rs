@@ -5,10 +5,10 @@ use std::sync::Arc;
 use jfr_format::buffer::Rewrite;
 use jfr_format::write::{TypeId, metadata_record};
 
-use crate::commit::registry::{self, Entry};
+use crate::commit::registry::{self, RegisteredType};
 
 pub(super) struct KnownTypes {
-    entries: Vec<&'static Entry>,
+    entries: Vec<&'static RegisteredType>,
     /// Read for every event. With thousands of types, reading the entry itself would miss the cache.
     has_rewrite: Vec<bool>,
     /// The metadata record, until another type is registered.
@@ -39,7 +39,7 @@ impl KnownTypes {
         self.metadata.get_or_insert_with(|| metadata_record(types, self.utc_offset).into()).clone()
     }
 
-    pub(super) fn entries(&self) -> &[&'static Entry] {
+    pub(super) fn entries(&self) -> &[&'static RegisteredType] {
         &self.entries
     }
 

@@ -14,14 +14,14 @@ const PREFETCH_AHEAD: usize = 512;
 
 /// The right to append to one block. A block that is dropped without being sealed is never freed.
 #[derive(Debug)]
-pub(crate) struct Block {
+pub(crate) struct ArenaBlock {
     start: NonNull<u8>,
     used: usize,
     size: usize,
     sealed_at: &'static AtomicU64,
 }
 
-impl Block {
+impl ArenaBlock {
     /// A block of `size` bytes, whose first `used` bytes are its header. Sealing the block stores the
     /// end of its events in `sealed_at`.
     ///

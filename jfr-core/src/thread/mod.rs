@@ -18,7 +18,7 @@ mod state;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 mod system;
 
-pub(crate) use self::block::Block;
+pub(crate) use self::block::ArenaBlock;
 #[cfg(test)]
 pub(crate) use self::identity::NAME_LIMIT;
 pub use self::identity::ThreadIdentity;

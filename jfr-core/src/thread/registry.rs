@@ -41,7 +41,7 @@ pub struct LiveThread {
 ///
 /// This takes no lock and does not allocate. A thread that starts or exits meanwhile may be missing.
 pub fn live_threads() -> impl Iterator<Item = LiveThread> {
-    segments().flat_map(|segment| &segment.rows).filter_map(Row::read)
+    segments().flat_map(|segment| &segment.rows).filter_map(ThreadRow::read)
 }
 
 /// Empties the registry in a child of `fork`, where the parent's threads do not exist.
@@ -79,7 +79,7 @@ impl Registration {
         self.segment.taken.fetch_and(!(1 << self.index), Release);
     }
 
-    fn row(self) -> &'static Row {
+    fn row(self) -> &'static ThreadRow {
         &self.segment.rows[self.index]
     }
 }
@@ -89,7 +89,7 @@ struct Segment {
     older: AtomicPtr<Segment>,
     /// One bit for each row.
     taken: AtomicU64,
-    rows: [Row; ROWS],
+    rows: [ThreadRow; ROWS],
 }
 
 fn segments() -> impl Iterator<Item = &'static Segment> {
@@ -122,7 +122,7 @@ impl Segment {
     }
 }
 
-struct Row {
+struct ThreadRow {
     /// The thread's key, or [`ThreadKey::NONE`] while the other fields mean nothing.
     key: AtomicU64,
     os_id: AtomicU64,
@@ -133,7 +133,7 @@ struct Row {
     name: [AtomicU8; NAME_LIMIT],
 }
 
-impl Row {
+impl ThreadRow {
     fn write(&self, identity: &ThreadIdentity) {
         // A reader that sees any of the new values must also see that the old key is gone.
         fence(Release);

@@ -13,7 +13,7 @@ use jfr_format::varint::Packed;
 
 use super::registry::Registration;
 use super::scratch::{ScratchBuffer, Spares};
-use super::{Block, ThreadIdentity, system};
+use super::{ArenaBlock, ThreadIdentity, system};
 use crate::base::clock::Ticks;
 
 thread_local! {
@@ -69,7 +69,7 @@ pub(crate) struct ThreadState {
 /// Where a thread's events go. The code that writes them is in `commit/buffer/`.
 #[repr(C)]
 pub(crate) struct Writer {
-    pub(crate) block: Option<Block>,
+    pub(crate) block: Option<ArenaBlock>,
     /// The key of `identity`, as events carry it.
     pub(crate) key: Packed,
     /// When the block was taken.

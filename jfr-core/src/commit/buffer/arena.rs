@@ -1,13 +1,13 @@
-//! The memory that all blocks come from, and the hand-over of their bytes.
+//! The memory that all blocks come from, and the hand-over of their bytes to the recorder thread.
 //!
-//! A block is a [`Head`] followed by events. Its [`Block`] alone writes, and only past
-//! `Head::published`; the arena's one [`Drain`] reads only below it, and alone frees the block,
-//! once it is sealed.
+//! A block is a [`BlockHeader`] followed by events. Only its [`ArenaBlock`] writes to it, and only past
+//! `BlockHeader::published`. The arena's one [`Drain`] reads only below that end. Only the drain
+//! frees a block, and only once the block is sealed.
 //!
-//! The arena may lie in a shared file, which other processes can damage. So which blocks there are,
-//! how large they are, and how far they are drained is kept in private memory, and the copies in the
-//! file are only written, for a recovery. The drain reads two things from a head, and checks both:
-//! where the published events end, and the thread's name.
+//! The arena may lie in a shared file, which other processes can damage. So private memory records
+//! which blocks exist, how large they are and how far they are drained. The file gets copies for a
+//! recovery, which this process never reads. The drain does read two things from a header, and checks
+//! both: where the published events end, and the thread's name.
 
 #![allow(unsafe_code)]
 
@@ -20,17 +20,17 @@ use jfr_format::leftovers::Progress;
 use jfr_format::leftovers::layout::{self, head};
 
 use super::Undrained;
-use super::pages::{PageMap, Run};
+use super::pages::{PageMap, PageRange};
 use crate::base::sync::{self, AtomicU64, AtomicUsize};
 use crate::memory::{Area, RawArea};
-use crate::thread::{Block, ThreadIdentity};
+use crate::thread::{ArenaBlock, ThreadIdentity};
 
 pub(super) const PAGE: usize = layout::PAGE;
-pub(super) const HEAD: usize = size_of::<Head>();
+pub(super) const HEADER_SIZE: usize = size_of::<BlockHeader>();
 
 /// The start of every block. It names the thread, whose events may be read after it has exited.
 #[repr(C, align(64))]
-struct Head {
+struct BlockHeader {
     /// Where the published events end, counted from the start of the block.
     published: AtomicUsize,
     /// The drain's [`Progress`].
@@ -45,15 +45,15 @@ struct Head {
 const _: () = assert!(
     size_of::<usize>() != 8
         || sync::IS_CHECKED
-        || offset_of!(Head, published) == head::PUBLISHED
-            && offset_of!(Head, progress) == head::PROGRESS
-            && offset_of!(Head, pages) == head::PAGES
-            && offset_of!(Head, sequence) == head::SEQUENCE
-            && offset_of!(Head, owner) == head::OWNER
-            && HEAD == head::SIZE
+        || offset_of!(BlockHeader, published) == head::PUBLISHED
+            && offset_of!(BlockHeader, progress) == head::PROGRESS
+            && offset_of!(BlockHeader, pages) == head::PAGES
+            && offset_of!(BlockHeader, sequence) == head::SEQUENCE
+            && offset_of!(BlockHeader, owner) == head::OWNER
+            && HEADER_SIZE == head::SIZE
 );
 
-/// What private memory says of the block that begins at a page.
+/// The facts about one block that are kept in private memory.
 struct BlockState<'a> {
     sequence: &'a AtomicU64,
     pages: &'a AtomicU64,
@@ -71,24 +71,25 @@ pub(super) struct Arena {
     pages: PageMap,
     /// The words of a [`BlockState`] for each page.
     states: Box<[AtomicU64]>,
-    /// The copy of `heads` in the shared file.
-    shared_heads: &'static [AtomicU64],
-    /// A bit for each page on which a complete [`Head`] stands.
-    heads: Box<[AtomicU64]>,
+    /// The copy of `headers` in the shared file.
+    shared_headers: &'static [AtomicU64],
+    /// A bit for each page that begins with a complete [`BlockHeader`].
+    headers: Box<[AtomicU64]>,
     next_sequence: AtomicU64,
 }
 
 impl Arena {
-    /// The area for the `heads` is its alone, and is ready.
-    pub(super) fn create(memory: RawArea, heads: Area) -> (&'static Self, Drain) {
+    /// Makes an arena in `memory`. `headers` receives the shared copy of the bitmap of headers. It must
+    /// be ready for use, and nothing else may use it.
+    pub(super) fn create(memory: RawArea, headers: Area) -> (&'static Self, Drain) {
         let pages = PageMap::new(memory.len() / PAGE);
         let arena = Box::leak(Box::new(Self {
             memory,
             states: sync::zeroed_words(pages.len() * STATE_WORDS),
-            shared_heads: sync::shared_words(pages.len() / 64, || {
-                heads.words(0..pages.len() / 64).expect("the area is large enough, and ready")
+            shared_headers: sync::shared_words(pages.len() / 64, || {
+                headers.words(0..pages.len() / 64).expect("the area is large enough, and ready")
             }),
-            heads: sync::zeroed_words(pages.len() / 64),
+            headers: sync::zeroed_words(pages.len() / 64),
             pages,
             next_sequence: AtomicU64::new(0),
         }));
@@ -104,41 +105,43 @@ impl Arena {
     }
 
     /// Takes a block of at least this many pages.
-    pub(super) fn take(&'static self, pages: usize, owner: &ThreadIdentity) -> Option<Block> {
-        let run = self.pages.claim(pages)?;
-        if !self.memory.prepare(run.first * PAGE..(run.first + run.count) * PAGE) {
-            self.pages.release(run);
+    pub(super) fn take(&'static self, pages: usize, owner: &ThreadIdentity) -> Option<ArenaBlock> {
+        let range = self.pages.claim(pages)?;
+        if !self.memory.prepare(range.first * PAGE..(range.first + range.count) * PAGE) {
+            self.pages.release(range);
             return None;
         }
-        let start = self.page(run.first);
+        let start = self.page(range.first);
         let sequence = self.next_sequence.fetch_add(1, AcqRel);
-        let state = self.state(run.first);
+        let state = self.state(range.first);
         state.sequence.store(sequence, Relaxed);
-        state.pages.store(run.count as u64, Relaxed);
-        state.drained.store(HEAD as u64, Relaxed);
+        state.pages.store(range.count as u64, Relaxed);
+        state.drained.store(HEADER_SIZE as u64, Relaxed);
         state.sealed_at.store(0, Relaxed);
-        let head = Head {
-            published: AtomicUsize::new(HEAD),
-            progress: AtomicU64::new(Progress { drained: HEAD, writing_at: 0 }.pack()),
-            pages: run.count,
+        let header = BlockHeader {
+            published: AtomicUsize::new(HEADER_SIZE),
+            progress: AtomicU64::new(Progress { drained: HEADER_SIZE, writing_at: 0 }.pack()),
+            pages: range.count,
             sequence,
             owner: *owner,
         };
-        // SAFETY: the claim gave us these pages alone, and a page is aligned for a head.
-        unsafe { start.cast().write(head) };
-        let (word, bit) = (run.first / 64, 1 << (run.first % 64));
-        self.shared_heads[word].fetch_or(bit, Release);
-        self.heads[word].fetch_or(bit, Release);
+        // SAFETY: the claim gave us these pages alone, and a page is aligned for a header.
+        unsafe { start.cast().write(header) };
+        let word = range.first / 64;
+        let bit = 1 << (range.first % 64);
+        self.shared_headers[word].fetch_or(bit, Release);
+        self.headers[word].fetch_or(bit, Release);
         // SAFETY: the header begins with `published`. The drain reads only below that end, and frees
         // the pages only after the block is sealed.
-        Some(unsafe { Block::new(start, HEAD, run.count * PAGE, state.sealed_at) })
+        Some(unsafe { ArenaBlock::new(start, HEADER_SIZE, range.count * PAGE, state.sealed_at) })
     }
 
-    fn free(&self, run: Run) {
-        let (word, bit) = (run.first / 64, 1 << (run.first % 64));
-        self.shared_heads[word].fetch_and(!bit, Relaxed);
-        self.heads[word].fetch_and(!bit, Relaxed);
-        self.pages.release(run);
+    fn free(&self, range: PageRange) {
+        let word = range.first / 64;
+        let bit = 1 << (range.first % 64);
+        self.shared_headers[word].fetch_and(!bit, Relaxed);
+        self.headers[word].fetch_and(!bit, Relaxed);
+        self.pages.release(range);
     }
 
     fn state(&self, first_page: usize) -> BlockState<'_> {
@@ -147,8 +150,8 @@ impl Arena {
         BlockState { sequence, pages, drained, sealed_at }
     }
 
-    fn pages_with_heads(&self) -> impl Iterator<Item = usize> {
-        self.heads.iter().enumerate().flat_map(|(index, word)| {
+    fn pages_with_headers(&self) -> impl Iterator<Item = usize> {
+        self.headers.iter().enumerate().flat_map(|(index, word)| {
             let some = |bits: u64| (bits != 0).then_some(bits);
             iter::successors(some(word.load(Acquire)), move |bits| some(bits & (bits - 1)))
                 .map(move |bits| index * 64 + bits.trailing_zeros() as usize)
@@ -166,46 +169,47 @@ impl Arena {
 #[derive(Debug)]
 pub(crate) struct Drain {
     arena: &'static Arena,
-    /// Sequence numbers and first pages. Kept only for its allocation.
+    /// The sequence number and the first page of each block. A field only to reuse the allocation.
     order: Vec<(u64, usize)>,
 }
 
 impl Drain {
-    /// Passes on all that was published before this call and has not been passed on yet, each
-    /// thread's events in their order.
+    /// Gives `take` the events that were published before this call and have not been drained yet.
+    /// Each thread's events come in the order of their commits.
     pub(crate) fn run(&mut self, mut take: impl FnMut(Undrained<'_>)) {
         self.list_blocks();
         for &(_, first) in &self.order {
             let start = self.arena.page(first);
-            // SAFETY: the page's bit says that a head stands there, and only we clear that bit.
-            let head: &Head = unsafe { start.cast().as_ref() };
+            // SAFETY: the page's bit says that a header is there, and only we clear that bit.
+            let header: &BlockHeader = unsafe { start.cast().as_ref() };
             let state = self.arena.state(first);
             let pages = state.pages.load(Relaxed) as usize;
             let sealed_at = state.sealed_at.load(Acquire) as usize;
             let from = state.drained.load(Relaxed) as usize;
-            let to = if sealed_at == 0 { head.published.load(Acquire) } else { sealed_at };
-            // An end outside the block is damage, which the thread's next event or its seal mends.
+            let to = if sealed_at == 0 { header.published.load(Acquire) } else { sealed_at };
+            // An end outside the block is damage. The thread's next event or its seal repairs it.
             if from < to && to <= pages * PAGE {
                 // SAFETY: the range is within the block. It is published, so it is no longer written.
                 let events = unsafe { slice::from_raw_parts(start.as_ptr().add(from), to - from) };
                 // A copy, since the name could change in the file after it has been checked.
-                let owner = head.owner;
-                let progress = Some(&head.progress);
+                let owner = header.owner;
+                let progress = Some(&header.progress);
                 take(Undrained { owner: &owner, events, drained: from, progress });
-                head.progress.store(Progress { drained: to, writing_at: 0 }.pack(), Release);
+                header.progress.store(Progress { drained: to, writing_at: 0 }.pack(), Release);
                 state.drained.store(to as u64, Relaxed);
             }
             if sealed_at != 0 {
-                self.arena.free(Run { first, count: pages });
+                self.arena.free(PageRange { first, count: pages });
             }
         }
     }
 
     fn list_blocks(&mut self) {
-        // A block taken during the search could be found while an earlier one of its thread is not.
+        // Blocks that are taken during the search are left for the next run. The search could find
+        // such a block and miss an earlier one of the same thread.
         let end = self.arena.next_sequence.load(Acquire);
         self.order.clear();
-        for first in self.arena.pages_with_heads() {
+        for first in self.arena.pages_with_headers() {
             let sequence = self.arena.state(first).sequence.load(Relaxed);
             if sequence < end {
                 self.order.push((sequence, first));
@@ -230,7 +234,7 @@ mod tests {
         ThreadIdentity::new(ThreadKey::NONE, 0, "")
     }
 
-    fn append(block: &mut Block, bytes: &[u8]) -> Result<(), ()> {
+    fn append(block: &mut ArenaBlock, bytes: &[u8]) -> Result<(), ()> {
         block.append(|room| {
             room.get_mut(..bytes.len()).ok_or(())?.copy_from_slice(bytes);
             Ok(bytes.len())
@@ -268,7 +272,9 @@ mod tests {
                 }
             });
         }
-        writers.into_iter().for_each(|writer| writer.join().unwrap());
+        for writer in writers {
+            writer.join().unwrap();
+        }
         drain.run(|_| panic!("nothing is left"));
     }
 
@@ -285,8 +291,8 @@ mod tests {
             block: usize,
         },
         Drain,
-        /// Overwrites a word of the head that is, or could be, on a page.
-        DamageHead {
+        /// Overwrites a word of the header that is, or could be, on a page.
+        DamageHeader {
             page: usize,
             word: usize,
             value: u64,
@@ -298,14 +304,14 @@ mod tests {
 
     fn steps() -> impl Strategy<Value = Vec<Step>> {
         let value = || prop_oneof![any::<u64>(), 0..80u64, 0..70 * PAGE as u64];
-        let word = prop_oneof![0..8usize, 0..HEAD / 8];
+        let word = prop_oneof![0..8usize, 0..HEADER_SIZE / 8];
         let step = prop_oneof![
             2 => (1..5usize).prop_map(|pages| Step::Take { pages }),
             4 => (0..64usize, 1..900usize).prop_map(|(block, len)| Step::Append { block, len }),
             1 => (0..64usize).prop_map(|block| Step::Seal { block }),
             2 => Just(Step::Drain),
             4 => (0..12usize, word, value())
-                .prop_map(|(page, word, value)| Step::DamageHead { page, word, value }),
+                .prop_map(|(page, word, value)| Step::DamageHeader { page, word, value }),
             1 => value().prop_map(|value| Step::DamageBitmap { value }),
         ];
         prop::collection::vec(step, 0..80)
@@ -318,10 +324,10 @@ mod tests {
         fn damage_leads_the_drain_out_of_no_block_and_frees_none_in_use(steps in steps()) {
             let (arena, mut drain) =
                 Arena::create(RawArea::private(64 * PAGE).unwrap(), Area::private(PAGE).unwrap());
-            let mut open: Vec<Block> = Vec::new();
+            let mut open: Vec<ArenaBlock> = Vec::new();
             // The addresses that events may have, in the blocks that have not been freed.
             let mut sealed_rooms = Vec::new();
-            let room_of = |block: &Block| block.addresses().start + HEAD..block.addresses().end;
+            let room_of = |block: &ArenaBlock| block.addresses().start + HEADER_SIZE..block.addresses().end;
             for step in steps {
                 let count = open.len();
                 match step {
@@ -335,11 +341,11 @@ mod tests {
                         block.seal();
                     }
                     Step::Append { .. } | Step::Seal { .. } => {}
-                    Step::DamageHead { page, word, value } => {
+                    Step::DamageHeader { page, word, value } => {
                         // SAFETY: the word is within the page, and nothing refers to it now.
                         unsafe { arena.page(page).cast::<u64>().add(word).write(value) };
                     }
-                    Step::DamageBitmap { value } => arena.shared_heads[0].store(value, Relaxed),
+                    Step::DamageBitmap { value } => arena.shared_headers[0].store(value, Relaxed),
                     Step::Drain => {
                         let rooms: Vec<_> =
                             open.iter().map(room_of).chain(sealed_rooms.drain(..)).collect();
@@ -350,12 +356,12 @@ mod tests {
                             assert!(undrained.owner.name().len() <= NAME_LIMIT);
                             undrained.hand_over(end - start, 1, || ());
                         });
-                        prop_assert_eq!(arena.taken_pages(), open.iter().map(Block::pages).sum());
-                        prop_assert_eq!(arena.pages_with_heads().count(), open.len());
+                        prop_assert_eq!(arena.taken_pages(), open.iter().map(ArenaBlock::pages).sum());
+                        prop_assert_eq!(arena.pages_with_headers().count(), open.len());
                     }
                 }
             }
-            open.into_iter().for_each(Block::seal);
+            open.into_iter().for_each(ArenaBlock::seal);
             drain.run(|_| {});
 
             // The whole arena works again.

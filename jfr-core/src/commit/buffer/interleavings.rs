@@ -10,7 +10,7 @@ use loom::thread;
 
 use super::arena::{Arena, Drain, PAGE};
 use crate::memory::{Area, RawArea};
-use crate::thread::{Block, ThreadIdentity};
+use crate::thread::{ArenaBlock, ThreadIdentity};
 
 /// The checker cannot watch the arena's bytes, so each event also has a cell, which is written and
 /// read where its byte is. A byte that is read too early, or reused too soon, is then a data race.
@@ -19,7 +19,7 @@ struct Shadow([UnsafeCell<()>; 8]);
 // SAFETY: the cells hold nothing, and the checker judges each access.
 unsafe impl Sync for Shadow {}
 
-fn append(block: &mut Block, shadow: &Shadow, event: u8, cell: usize) {
+fn append(block: &mut ArenaBlock, shadow: &Shadow, event: u8, cell: usize) {
     let write = |room: &mut [u8]| {
         shadow.0[cell].with_mut(|_| room[0] = event);
         Ok::<_, ()>(1)
@@ -29,10 +29,9 @@ fn append(block: &mut Block, shadow: &Shadow, event: u8, cell: usize) {
 
 fn drain_into(seen: &mut Vec<u8>, drain: &mut Drain, shadow: &Shadow, cell_of: fn(u8) -> usize) {
     drain.run(|undrained| {
-        undrained
-            .events
-            .iter()
-            .for_each(|&event| shadow.0[cell_of(event)].with(|_| seen.push(event)));
+        for &event in undrained.events {
+            shadow.0[cell_of(event)].with(|_| seen.push(event));
+        }
     });
 }
 

@@ -8,9 +8,11 @@ use jfr_format::leftovers::layout::{IS_BEING_REPORTED, Word};
 
 use crate::memory::Shared;
 
+/// The estimated size of the lost events that are not yet reported.
 static BYTES: AtomicU64 = AtomicU64::new(0);
-/// Those of [`events`] that are counted for the first time, and are not yet in `TOTAL`.
+/// The lost events that are not yet in `TOTAL`. An event whose report was lost is not counted again.
 static FRESH: AtomicU64 = AtomicU64::new(0);
+/// The result of [`events_lost`].
 static TOTAL: AtomicU64 = AtomicU64::new(0);
 
 /// Stands for the size of an event that was lost before it could be measured.
@@ -18,11 +20,11 @@ const USUAL_SIZE: u64 = 32;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Loss {
-    /// Exact.
+    /// The exact number of lost events.
     pub(crate) events: u64,
-    /// An estimate.
+    /// An estimate of their size.
     pub(crate) bytes: u64,
-    /// How many of the events were counted before, for a report that has been lost in its turn.
+    /// How many of the events were counted before, in a report that was itself lost.
     pub(crate) repeated: u64,
 }
 
@@ -34,7 +36,8 @@ impl std::ops::AddAssign for Loss {
     }
 }
 
-/// Those that are not yet reported. The count outlives a crash with the events that are not lost.
+/// The number of lost events that are not yet reported. It is in the shared file, so that a recovery
+/// after a crash can report them.
 fn events() -> &'static AtomicU64 {
     static BEFORE_ANY_RECORDING: AtomicU64 = AtomicU64::new(0);
     Shared::get().map_or(&BEFORE_ANY_RECORDING, |shared| shared.word(Word::LostEvents))
@@ -89,12 +92,12 @@ pub(crate) fn forget() {
     FRESH.store(0, Relaxed);
 }
 
-/// For a child of `fork`, which has lost nothing yet.
+/// Resets the total in a child of `fork`, which has lost nothing yet.
 pub(crate) fn forget_total() {
     TOTAL.store(0, Relaxed);
 }
 
-/// Whether there is any to [`report`].
+/// Whether there is any loss to [`report`].
 pub(crate) fn is_unreported() -> bool {
     events().load(Relaxed) > 0
 }

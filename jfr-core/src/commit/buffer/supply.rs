@@ -1,36 +1,39 @@
-//! Who gets how large a block, when the recorder is woken, and when a commit waits.
+//! The policy for handing out blocks: how large they are, when the recorder thread is woken to free
+//! some, and when a commit waits for one.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
-use super::arena::{Arena, Drain, HEAD, PAGE};
+use super::arena::{Arena, Drain, HEADER_SIZE, PAGE};
 use crate::base::{PerProcess, lock};
 use crate::memory::{Area, RawArea};
-use crate::thread::{self, Block, ThreadIdentity};
+use crate::thread::{self, ArenaBlock, ThreadIdentity};
 
-/// 64 KiB: some 2,000 events share the cost of taking it, and an idle thread keeps no more.
+/// The largest block that a thread keeps: 64 KiB. Some 2,000 events share the cost of taking it.
 pub(super) const LARGEST_PAGES: usize = 16;
 
-/// 1 MiB: few enough wake-ups to cost nothing, and little enough data to stay in the caches.
+/// The recorder thread is woken each time this many pages (1 MiB) have been sealed. That is rare
+/// enough to cost nothing, and the data is still in the CPU's caches.
 const WAKE_PAGES: usize = 256;
 
 static SUPPLY: PerProcess<Supply> = PerProcess::new();
 static IS_BLOCKING: AtomicBool = AtomicBool::new(false);
 
+/// The arena, with the counts that the policy needs.
 pub(super) struct Supply {
     arena: &'static Arena,
     wake_recorder: fn(),
     /// The blocks that threads are writing to, and their pages.
     open_blocks: AtomicUsize,
     open_pages: AtomicUsize,
-    /// All that were ever sealed.
+    /// The pages of all blocks that were ever sealed.
     sealed_pages: AtomicUsize,
 }
 
 /// Sets the arena up, before any type is enabled. `wake_recorder` must not block or allocate.
-pub(crate) fn create_arena(memory: RawArea, heads: Area, wake_recorder: fn()) -> Drain {
-    let (arena, drain) = Arena::create(memory, heads);
+pub(crate) fn create_arena(memory: RawArea, headers: Area, wake_recorder: fn()) -> Drain {
+    let (arena, drain) = Arena::create(memory, headers);
     let [open_blocks, open_pages, sealed_pages] = [0; 3].map(AtomicUsize::new);
     let supply = Supply { arena, wake_recorder, open_blocks, open_pages, sealed_pages };
     SUPPLY.get_or_init(|| supply);
@@ -44,8 +47,8 @@ pub(crate) fn set_blocking(blocking: bool) {
 
 /// Lets the commits in `action` wait for room, for `longest` in all.
 ///
-/// It is for the few events of our own that a flood of the program's must not crowd out. Losing one
-/// would also make the count of lost events differ from what the program misses.
+/// This is for the recorder's own few events, which a flood of the program's events must not crowd
+/// out. Losing one would also make the count of lost events higher than what the program has lost.
 pub fn patiently<T>(longest: Duration, action: impl FnOnce() -> T) -> T {
     struct Restore(Duration);
 
@@ -70,8 +73,8 @@ impl Supply {
         bytes: usize,
         wanted_pages: usize,
         owner: &ThreadIdentity,
-    ) -> Option<Block> {
-        let least = (HEAD + bytes).div_ceil(PAGE);
+    ) -> Option<ArenaBlock> {
+        let least = (HEADER_SIZE + bytes).div_ceil(PAGE);
         if least > self.arena.page_count() / 4 {
             return None;
         }
@@ -86,12 +89,12 @@ impl Supply {
 
     /// Whether a thread may keep the block after its event. If idle threads held the whole arena,
     /// the others could never commit again.
-    pub(super) fn may_keep(&self, block: &Block) -> bool {
+    pub(super) fn may_keep(&self, block: &ArenaBlock) -> bool {
         block.pages() <= LARGEST_PAGES
             && self.open_pages.load(Relaxed) <= self.arena.page_count() / 2
     }
 
-    pub(super) fn seal(&self, block: Block) {
+    pub(super) fn seal(&self, block: ArenaBlock) {
         let pages = block.pages();
         block.seal();
         self.open_blocks.fetch_sub(1, Relaxed);
@@ -120,9 +123,10 @@ impl Supply {
         None
     }
 
-    fn wait_for_room(&self, attempt: impl Fn() -> Option<Block>) -> Option<Block> {
+    fn wait_for_room(&self, attempt: impl Fn() -> Option<ArenaBlock>) -> Option<ArenaBlock> {
         self.wait_for(|waited| {
-            // With nothing left to free, the gaps between open blocks may be too small for good.
+            // If all taken pages are in open blocks, the recorder thread has nothing to free, and the
+            // gaps between those blocks may stay too small for ever. Give up after a second.
             let all_open = self.arena.taken_pages() <= self.open_pages.load(Relaxed);
             let block = attempt();
             (block.is_some() || (all_open && waited > Duration::from_secs(1))).then_some(block)

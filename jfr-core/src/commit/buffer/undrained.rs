@@ -11,9 +11,9 @@ use crate::thread::ThreadIdentity;
 pub(crate) struct Undrained<'a> {
     pub(crate) owner: &'a ThreadIdentity,
     pub(crate) events: &'a [u8],
-    /// Where they begin in their block.
+    /// The offset of `events` in their block.
     pub(super) drained: usize,
-    /// That of their block, if they are in one.
+    /// The [`Progress`] word in the block's header. `None` for events that were written directly.
     pub(super) progress: Option<&'a AtomicU64>,
 }
 
@@ -24,8 +24,8 @@ impl<'a> Undrained<'a> {
 
     /// Has `write` put the first `len` bytes into the open chunk, from `offset` on.
     ///
-    /// Wherever the process dies meanwhile, they count as being in the block or in the chunk, never
-    /// in both or neither.
+    /// If the process dies at any point of this, a recovery finds those bytes exactly once: either in
+    /// the block or in the chunk.
     pub(crate) fn hand_over<T>(&mut self, len: usize, offset: u64, write: impl FnOnce() -> T) -> T {
         self.note_progress(offset);
         let written = write();

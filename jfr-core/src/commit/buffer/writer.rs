@@ -13,7 +13,7 @@ use crate::base::{lock, os};
 use crate::commit::head::Head;
 use crate::commit::span::Span;
 use crate::stack::{self, CallSite, Captured, StackId};
-use crate::thread::{self, Block, ThreadIdentity, ThreadState, Writer};
+use crate::thread::{self, ArenaBlock, ThreadIdentity, ThreadState, Writer};
 
 /// Encodes an event and publishes it, or counts it as lost.
 #[inline(always)]
@@ -157,7 +157,7 @@ impl Writer {
         supply: &Supply,
         bytes: usize,
         owner: &ThreadIdentity,
-    ) -> Option<&Block> {
+    ) -> Option<&ArenaBlock> {
         let filled_quickly = self.taken_at.until(Ticks::now()) < clock::ticks_per_second();
         self.wanted_pages = match self.block {
             None => 1,

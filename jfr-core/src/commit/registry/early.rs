@@ -18,7 +18,7 @@ sync::constant! {
     static LAST: AtomicPtr<TypeSlot> = AtomicPtr::new(ptr::null_mut());
 }
 
-/// A slot's place in the list.
+/// A slot's link in the list.
 #[derive(Debug)]
 pub(crate) struct EarlyUse {
     /// Whether a thread has set out to add the slot.
@@ -34,7 +34,8 @@ impl EarlyUse {
     }
 }
 
-/// Leaves the type's registration to the loading of the registry. Returns `false` if that is over.
+/// Leaves the type's registration to the loading of the registry. Returns `false` if the registry
+/// is already loaded.
 pub(super) fn add(slot: &'static TypeSlot) -> bool {
     if slot.early_use.is_claimed.swap(true, Relaxed) {
         return LAST.load(Acquire) != CLOSED;

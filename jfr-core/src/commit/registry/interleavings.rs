@@ -21,7 +21,7 @@ static DECLARATION: Declaration = Declaration {
     location: ("", 0, 0),
 };
 
-type Part = fn(&'static TypeSlot);
+type ThreadBody = fn(&'static TypeSlot);
 
 fn commit(slot: &'static TypeSlot) {
     let records = buffer::write_directly(|| {
@@ -47,7 +47,7 @@ fn start_recording(_: &'static TypeSlot) {
 }
 
 /// Runs each step after the one before it, and the parts of a step at once.
-fn check(steps: [&'static [Part]; 2]) {
+fn check(steps: [&'static [ThreadBody]; 2]) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(2);
     builder.check(move || {
@@ -57,7 +57,8 @@ fn check(steps: [&'static [Part]; 2]) {
         assert_eq!(super::early::take().count(), 0);
         let slot = &*Box::leak(Box::new(TypeSlot::new(&DECLARATION)));
         for parts in steps {
-            let spawn = |&part: &Part| Builder::new().stack_size(1 << 14).spawn(move || part(slot));
+            let spawn =
+                |&part: &ThreadBody| Builder::new().stack_size(1 << 14).spawn(move || part(slot));
             let threads: Vec<_> = parts.iter().map(spawn).collect();
             threads.into_iter().for_each(|thread| thread.unwrap().join().unwrap());
         }

@@ -1,7 +1,8 @@
 //! Every event type that is known, and the settings that hold for each.
 //!
-//! The link-time list is read when something first needs all types. Linkers can lose its entries,
-//! so a type also registers itself on first use.
+//! The linker collects a list of all types in the program. The registry is *loaded* from that list when
+//! something first needs all types. Linkers can lose entries, so a type also registers itself on first
+//! use. Whenever the recordings change, the registry merges their settings into each type's slot.
 
 mod declaring;
 mod early;
@@ -23,9 +24,8 @@ use jfr_format::write::TypeId;
 pub use self::declaring::metadata_chunk;
 pub(crate) use self::early::EarlyUse;
 use crate::LISTED_TYPES;
-use crate::base::lock::{self};
 use crate::base::sync::{self, AtomicUsize};
-use crate::base::{Lock, SetOnce, clock};
+use crate::base::{Lock, SetOnce, clock, lock};
 use crate::commit::builtin::{self, ActiveSetting};
 use crate::commit::slot::TypeSlot;
 use crate::commit::throttle::Throttler;
@@ -45,28 +45,29 @@ sync::constant! {
 
 /// A registered type. It stays for the life of the process.
 #[derive(Debug)]
-pub(crate) struct Entry {
+pub(crate) struct RegisteredType {
     pub(crate) id: TypeId,
     pub(crate) event_type: EventType,
-    /// What its committed events need to become finished records.
+    /// How to turn the type's committed events into finished records, if they need any change.
     pub(crate) rewrite: Option<Rewrite>,
     /// The threshold that holds now, or `u64::MAX` if nothing is recorded.
     pub(crate) least_nanos: AtomicU64,
     /// Made when the type is first throttled.
     pub(crate) throttler: SetOnce<Box<Throttler>>,
-    /// The rate that it has been given, while that holds.
+    /// The rate that `throttler` follows now.
     throttle: Lock<Throttle>,
-    /// The recorder's own types have none.
+    /// `None` for the recorder's own types.
     slot: Option<&'static TypeSlot>,
 }
 
-impl Entry {
+impl RegisteredType {
     /// What one recording with these rules asks of the type.
     pub(crate) fn settings_under(&self, rules: &[Rule]) -> Settings {
         let declared = self.slot.map(|slot| slot.declaration.default_settings());
         let mut settings = declared.unwrap_or_default();
-        let matching = rules.iter().filter_map(|rule| rule.setting_for(self.event_type.name()));
-        matching.for_each(|setting| settings.apply(setting));
+        for setting in rules.iter().filter_map(|rule| rule.setting_for(self.event_type.name())) {
+            settings.apply(setting);
+        }
         settings
     }
 
@@ -85,7 +86,7 @@ impl Entry {
         self.slot.is_some()
     }
 
-    /// The least duration of the recorded events that one with these rules wants, if it wants any.
+    /// The shortest event that a recording with these rules wants, or `None` if it wants none.
     pub(crate) fn least_under(&self, rules: &[Rule]) -> Option<Duration> {
         let settings = self.settings_under(rules);
         // The clock's rate is refined after a commit, and that must not cost an event that lasted
@@ -112,38 +113,38 @@ impl Entry {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Want {
     Nothing,
-    /// The events within its time that took at least this many ticks.
+    /// The events within the recording's time that took at least this many ticks.
     Lasting(i64),
-    /// All, whatever their time: they describe the chunk.
+    /// All events, whatever their time, because they describe the chunk.
     Context,
 }
 
 struct Registry {
     /// In the order of their ids. Empty until the registry is loaded.
-    entries: Vec<&'static Entry>,
+    entries: Vec<&'static RegisteredType>,
     names: BTreeSet<String>,
     /// The rules of each running recording.
     recordings: Vec<Arc<[Rule]>>,
     captures: isize,
-    /// How many of the entries the shared memory knows.
+    /// How many of the entries have been written to the shared file.
     noted: usize,
     /// To be logged once the lock is released, since a logger is user code.
     warnings: Vec<String>,
 }
 
-/// Every type in the program, used yet or not.
+/// Every event type in the program, whether or not it has been used.
 pub fn event_types() -> Vec<&'static EventType> {
     with_loaded(|registry| registry.entries.iter().map(|entry| &entry.event_type).collect())
 }
 
-pub(crate) fn entry_of(slot: &'static TypeSlot) -> &'static Entry {
+pub(crate) fn entry_of(slot: &'static TypeSlot) -> &'static RegisteredType {
     match slot.entry.get() {
         Some(entry) => entry,
         None => with_loaded(|registry| registry.register(slot)),
     }
 }
 
-/// Sees to it that a type gets registered. That takes no lock and allocates nothing, unless the
+/// Makes sure that a type gets registered. That takes no lock and allocates nothing, unless the
 /// linker has lost the type's entry and the registry has been loaded without it.
 pub(crate) fn note_first_use(slot: &'static TypeSlot) {
     if !early::add(slot) && !slot.is_registered() && !lock::inside_recorder() {
@@ -152,19 +153,19 @@ pub(crate) fn note_first_use(slot: &'static TypeSlot) {
 }
 
 /// Adds to `known` the entries that have been registered since it was last brought up to date.
-pub(crate) fn catch_up(known: &mut Vec<&'static Entry>) {
+pub(crate) fn catch_up(known: &mut Vec<&'static RegisteredType>) {
     if known.len() < COUNT.load(Acquire) {
         known.extend(&REGISTRY.lock().entries[known.len()..]);
     }
 }
 
-/// For a child of `fork`, which has no recording and no shared memory.
+/// Disables all types in a child of `fork`, which has no recording and no shared file.
 pub(crate) fn forked() {
     REGISTRY.lock().noted = 0;
     configure(Vec::new());
 }
 
-/// For when the shared memory has just been made.
+/// Writes the known types to the shared file, which has just been created.
 pub(crate) fn note_types() {
     REGISTRY.lock().note_types();
 }
@@ -173,7 +174,7 @@ pub(crate) fn note_types() {
 pub(crate) fn configure(recordings: Vec<Arc<[Rule]>>) {
     let mut registry = REGISTRY.lock();
     registry.recordings = recordings;
-    registry.entries.iter().for_each(|entry| registry.configure(entry));
+    registry.configure_all();
 }
 
 /// The rules of each running recording.
@@ -182,9 +183,9 @@ pub fn running_rules() -> Vec<Arc<[Rule]>> {
 }
 
 /// The settings that these types follow now.
-pub(crate) fn active_settings(types: &[&Entry]) -> Vec<ActiveSetting> {
+pub(crate) fn active_settings(types: &[&RegisteredType]) -> Vec<ActiveSetting> {
     let registry = REGISTRY.lock();
-    let of_type = |entry: &&Entry| {
+    let of_type = |entry: &&RegisteredType| {
         // Without this, `jfr view` would not show the type's name.
         let always = || vec![("enabled".to_owned(), "true".to_owned())];
         let merged = entry.slot.map(|slot| registry.settings_of(entry, slot).to_pairs());
@@ -194,12 +195,12 @@ pub(crate) fn active_settings(types: &[&Entry]) -> Vec<ActiveSetting> {
     types.iter().flat_map(of_type).collect()
 }
 
-/// Marks every type for as long as there is any capture.
+/// Adds `change` to the number of captures. All slots are marked while that number is not 0.
 pub(crate) fn count_captures(change: isize) {
     with_loaded(|registry| {
         registry.captures += change;
         if registry.captures == 0 || registry.captures == change {
-            registry.entries.iter().for_each(|entry| registry.configure(entry));
+            registry.configure_all();
         }
     });
 }
@@ -208,7 +209,7 @@ pub(crate) fn is_capturing() -> bool {
     REGISTRY.lock().captures > 0
 }
 
-/// What the running recordings ask of the type together.
+/// The type's settings, merged over the running recordings.
 pub(crate) fn settings_of(slot: &TypeSlot) -> Settings {
     let settings = slot.entry.get().map(|entry| REGISTRY.lock().settings_of(entry, slot));
     settings.unwrap_or(Settings { enabled: false, ..Settings::default() })
@@ -228,7 +229,9 @@ fn with_loaded<T>(action: impl FnOnce(&mut Registry) -> T) -> T {
     let result = action(&mut registry);
     let warnings = std::mem::take(&mut registry.warnings);
     drop(registry);
-    warnings.iter().for_each(|warning| log::warn!(target: "jfr", "{warning}"));
+    for warning in warnings {
+        log::warn!(target: "jfr", "{warning}");
+    }
     result
 }
 
@@ -240,27 +243,34 @@ impl Registry {
         let slots = LISTED_TYPES.iter().copied().chain(early::take());
         let mut types: Vec<_> = slots.map(|slot| (slot.declaration.describe(), slot)).collect();
         types.sort_by(|(a, _), (b, _)| (&a.name, &a.location).cmp(&(&b.name, &b.location)));
-        // Clashes come last, so that a suffix never takes a name that another type asks for.
+        // A type whose name is taken gets a suffix. Such types are added last, so that a suffixed name
+        // never displaces one that another type has asked for.
         for (spec, slot) in &types {
             if !self.names.contains(&spec.name) {
                 self.add(spec.clone(), Some(slot));
             }
         }
-        types.iter().for_each(|(_, slot)| _ = self.register(slot));
-        // Only now, so that the first use of a listed type never has to wait for this thread.
+        for (_, slot) in &types {
+            self.register(slot);
+        }
+        // The early list closes last, so that a listed type's first use never waits for this thread.
         for slot in early::close() {
             self.register(slot);
         }
     }
 
-    fn register(&mut self, slot: &'static TypeSlot) -> &'static Entry {
+    fn register(&mut self, slot: &'static TypeSlot) -> &'static RegisteredType {
         slot.entry
             .get()
             .copied()
             .unwrap_or_else(|| self.add(slot.declaration.describe(), Some(slot)))
     }
 
-    fn add(&mut self, mut spec: EventSpec, slot: Option<&'static TypeSlot>) -> &'static Entry {
+    fn add(
+        &mut self,
+        mut spec: EventSpec,
+        slot: Option<&'static TypeSlot>,
+    ) -> &'static RegisteredType {
         let wanted = spec.name.clone();
         let mut number = 1;
         while !self.names.insert(spec.name.clone()) {
@@ -275,7 +285,7 @@ impl Registry {
         }
         let fields = spec.fields.iter().map(|field| (field.name(), field.type_name()));
         let rewrite = slot.and_then(|_| Rewrite::of(fields));
-        let entry = &*Box::leak(Box::new(Entry {
+        let entry = &*Box::leak(Box::new(RegisteredType {
             id: TypeId::of_event(self.entries.len()),
             event_type: spec.into(),
             rewrite,
@@ -304,14 +314,20 @@ impl Registry {
         }
     }
 
-    fn configure(&self, entry: &Entry) {
+    fn configure_all(&self) {
+        for entry in &self.entries {
+            self.configure(entry);
+        }
+    }
+
+    fn configure(&self, entry: &RegisteredType) {
         if let Some(slot) = entry.slot {
             slot.configure(entry, self.settings_of(entry, slot), self.captures > 0);
         }
     }
 
     /// Each recording resolves every setting by itself. Only then are they merged.
-    fn settings_of(&self, entry: &Entry, slot: &TypeSlot) -> Settings {
+    fn settings_of(&self, entry: &RegisteredType, slot: &TypeSlot) -> Settings {
         let defaults = slot.declaration.default_settings();
         let resolve = |rules: &Arc<[Rule]>| entry.settings_under(rules);
         let disabled = Settings { enabled: false, ..defaults };

@@ -26,7 +26,7 @@ impl Encoded {
         Some(Self(buffer))
     }
 
-    /// Writes the fields as they were.
+    /// Copies the encoded fields into an event.
     pub fn write(&self, out: &mut Encoder<'_>) {
         out.encoded(self.0.bytes());
     }

@@ -1,6 +1,6 @@
 //! Runs users' `Display` and `Debug` impls, before their event touches the thread's block.
 //!
-//! So such an impl may commit events of its own, and if it panics there is no half record.
+//! Such an impl may therefore commit events of its own, and a panic in it leaves no partial record.
 
 use std::fmt::{self, Write};
 use std::ops::{Deref, Range};
@@ -17,8 +17,8 @@ const LIMIT: usize = STRING_LIMIT + 4;
 /// An impl that ignores this many errors of its formatter is taken to be endless.
 const ENDLESS: u32 = 100_000;
 
-/// So is one that writes from this far down the stack, which it would soon overflow. Anything much
-/// farther is on another stack.
+/// An impl that writes from this many bytes down the stack is taken to recurse without end. A greater
+/// distance means that it runs on another stack.
 const TOO_DEEP: Range<usize> = 512 << 10..1024 << 10;
 
 /// A formatted value, in a buffer that the thread uses again.
@@ -41,18 +41,19 @@ impl Text {
         let mut buffer = ScratchBuffer::new()?;
         let stack = stack_position();
         let mut limited =
-            Limited { text: &mut buffer, is_out_of_memory: false, refusals: 0, stack };
+            LimitedWriter { text: &mut buffer, is_out_of_memory: false, refusals: 0, stack };
         let formatted = panic::catch_unwind(AssertUnwindSafe(|| limited.write_fmt(arguments)));
         let has_ended = formatted.is_ok() || limited.refusals >= ENDLESS;
         (has_ended && !limited.is_out_of_memory).then(|| Self(buffer))
     }
 }
 
-struct Limited<'a> {
+/// A formatter's output that refuses text beyond [`LIMIT`].
+struct LimitedWriter<'a> {
     text: &'a mut ScratchBuffer,
     is_out_of_memory: bool,
     refusals: u32,
-    /// Where it stood at the start.
+    /// The position of the stack when formatting began.
     stack: usize,
 }
 
@@ -62,7 +63,7 @@ fn stack_position() -> usize {
     std::ptr::from_ref(&local).addr()
 }
 
-impl Write for Limited<'_> {
+impl Write for LimitedWriter<'_> {
     fn write_str(&mut self, more: &str) -> fmt::Result {
         if self.refusals == 0 {
             let is_too_deep = TOO_DEEP.contains(&self.stack.wrapping_sub(stack_position()));
@@ -75,7 +76,7 @@ impl Write for Limited<'_> {
         }
         self.refusals = self.refusals.saturating_add(1);
         if self.refusals >= ENDLESS && cfg!(panic = "unwind") {
-            // The only way out. It runs no panic hook.
+            // Unwinding is the only way to stop the impl. `resume_unwind` runs no panic hook.
             panic::resume_unwind(Box::new(()));
         }
         Err(fmt::Error)
@@ -87,7 +88,7 @@ impl Deref for Text {
 
     #[expect(unsafe_code)]
     fn deref(&self) -> &str {
-        // SAFETY: only `Limited` writes to the buffer, and it pushes whole characters.
+        // SAFETY: only `LimitedWriter` writes to the buffer, and it pushes whole characters.
         unsafe { str::from_utf8_unchecked(self.0.bytes()) }
     }
 }

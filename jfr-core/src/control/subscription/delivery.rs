@@ -14,14 +14,14 @@ use jfr_format::read::Event;
 use super::feed::Feed;
 use super::{Missed, Subscriber};
 use crate::commit::builtin::EVENTS_LOST;
-use crate::commit::registry::{self, Entry};
+use crate::commit::registry::{self, RegisteredType};
 use crate::journal::store::{Chunk, Tally};
 
 pub(super) struct Delivery {
     feed: Feed,
     subscriber: Subscriber,
     rules: Arc<[Rule]>,
-    types: Vec<&'static Entry>,
+    types: Vec<&'static RegisteredType>,
     /// The least duration for each of `types` that is wanted. Chunks also hold what others want.
     wanted: HashMap<&'static str, Duration>,
     /// How many events of those types have been read from the current chunk.
@@ -117,7 +117,7 @@ impl Delivery {
 
     fn wanted_in(&mut self, tally: &Tally) -> u64 {
         self.learn_types();
-        let is_wanted = |entry: &Entry| self.wanted.contains_key(entry.event_type.name());
+        let is_wanted = |entry: &RegisteredType| self.wanted.contains_key(entry.event_type.name());
         let counts = self.types.iter().zip(&tally.by_type);
         counts.filter(|(entry, _)| is_wanted(entry)).map(|(_, of_type)| of_type.count).sum()
     }

@@ -17,7 +17,7 @@ use super::{Claim, Source};
 use crate::base::clock::Ticks;
 use crate::base::os;
 use crate::commit::builtin::{ActiveSetting, Builtin};
-use crate::commit::registry::{self, Entry};
+use crate::commit::registry::{self, RegisteredType};
 use crate::journal::own_events::Batch;
 
 /// The settings that a dump applies itself, so that its own value holds whatever others asked for.
@@ -58,8 +58,8 @@ pub(super) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(claims: &'a [Claim], types: &[&Entry], is_minimal: bool) -> Self {
-        let merged = |entry: &&Entry| {
+    pub(super) fn new(claims: &'a [Claim], types: &[&RegisteredType], is_minimal: bool) -> Self {
+        let merged = |entry: &&RegisteredType| {
             let each = claims.iter().map(|claim| entry.settings_under(&claim.rules));
             each.reduce(Settings::merge).filter(|_| entry.has_settings())
         };

@@ -16,7 +16,7 @@ use super::context::{Context, NeededModules};
 use super::{Claim, Source};
 use crate::base::clock;
 use crate::commit::builtin::Builtin;
-use crate::commit::registry::{self, Entry, Want};
+use crate::commit::registry::{self, RegisteredType, Want};
 use crate::journal::store::{ChunkBytes, Finished, TypeTally};
 
 /// What a recording wants of each type, in the order of the registry.
@@ -43,7 +43,7 @@ pub(super) struct ChunkFilters {
     window: Window,
     ticks_per_second: i64,
     is_minimal: bool,
-    types: Rc<[&'static Entry]>,
+    types: Rc<[&'static RegisteredType]>,
     /// A cache, keyed by the address of the rules. It keeps the rules alive, so no address is
     /// reused.
     wants: HashMap<*const Rule, (Arc<[Rule]>, Wants)>,
@@ -89,7 +89,7 @@ pub(super) struct ChunkFilter<'a> {
     claims: Vec<(Wants, i64)>,
     end: i64,
     is_minimal: bool,
-    types: Rc<[&'static Entry]>,
+    types: Rc<[&'static RegisteredType]>,
 }
 
 impl<'a> ChunkFilter<'a> {

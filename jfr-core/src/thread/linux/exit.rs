@@ -1,5 +1,5 @@
-//! Hears of a thread's exit through a key of the C library, which unlike a thread-local's destructor
-//! needs no allocation.
+//! Runs code at a thread's exit, through the destructor of a `pthread` key. Registering the
+//! destructor of a Rust thread-local would allocate.
 
 #![allow(unsafe_code)]
 

@@ -2,7 +2,7 @@
 //!
 //! glibc's `pthread_getattr_np` takes a lock and allocates, and for the main thread it reads a file.
 //! But `pthread_self` points to a descriptor that holds the start and the size of the thread's stack.
-//! Their place in it is not public, so it is found once, by comparing with `pthread_getattr_np`.
+//! Their offset in the descriptor is not public, so it is found once, by comparing with `pthread_getattr_np`.
 //! musl's `pthread_getattr_np` is harmless, and is used as it is.
 
 #![allow(unsafe_code)]
@@ -99,7 +99,8 @@ unsafe fn descriptor_words(index: usize) -> [usize; 2] {
 
 fn ask_libc() -> Option<Range<usize>> {
     let mut attributes = MaybeUninit::uninit();
-    let (mut start, mut size) = (ptr::null_mut(), 0);
+    let mut start = ptr::null_mut();
+    let mut size = 0;
     // SAFETY: the attributes are read and destroyed only once they have been initialised.
     let status = unsafe {
         if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {

@@ -43,6 +43,6 @@ pub(crate) fn system_name(buffer: &mut [u8; 16]) -> &str {
     // SAFETY: the call writes at most 16 bytes.
     unsafe { libc::prctl(libc::PR_GET_NAME, buffer.as_mut_ptr()) };
     let name = buffer.split(|&byte| byte == 0).next().unwrap_or_default();
-    // The kernel may have cut it inside a character.
+    // The kernel may have cut the name inside a character.
     name.utf8_chunks().next().map_or("", |chunk| chunk.valid())
 }

@@ -13,7 +13,7 @@ pub(crate) struct ScratchBuffer {
 }
 
 impl ScratchBuffer {
-    /// An empty one, unless no memory can be mapped.
+    /// An empty buffer, unless no memory can be mapped.
     #[inline]
     pub(crate) fn new() -> Option<Self> {
         Some(Self { piece: Some(spares::take()?), len: 0 })
@@ -48,7 +48,7 @@ impl ScratchBuffer {
         }
     }
 
-    /// Gives `None`, and changes nothing, if no memory can be mapped.
+    /// Appends bytes. Returns `None`, and changes nothing, if no memory can be mapped.
     #[inline]
     pub(crate) fn push(&mut self, more: &[u8]) -> Option<()> {
         if self.room().len() < more.len() {

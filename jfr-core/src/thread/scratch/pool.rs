@@ -1,7 +1,8 @@
 //! Pieces of mapped memory whose sizes are powers of two, taken and given back without a lock.
 //!
 //! Each size has a list of free pieces. Nothing is ever unmapped, so a thread may read the link of a
-//! piece that another has just taken. The lists' heads count their changes, which tells it so.
+//! piece that another thread has just taken. Each list's head counts its changes, so the reader's
+//! compare-and-swap then fails, even if the same piece is first again (the ABA problem).
 
 #![allow(unsafe_code)]
 
@@ -27,16 +28,16 @@ static FREE: [AtomicU64; SIZES] = [const { AtomicU64::new(0) }; SIZES];
 
 /// What a piece begins with. Its bytes follow.
 #[repr(C)]
-struct Header {
+struct PieceHeader {
     /// The next free piece, as in a list's head.
     next: AtomicU64,
-    /// With the header. It never changes.
+    /// The piece's size, including this header. It never changes.
     size: usize,
 }
 
 /// The sole right to a piece. It has no destructor, and is leaked unless it is given back.
 #[derive(Debug)]
-pub(super) struct Piece(NonNull<Header>);
+pub(super) struct Piece(NonNull<PieceHeader>);
 
 // SAFETY: it owns its bytes, as a `Box<[u8]>` does.
 unsafe impl Send for Piece {}
@@ -46,7 +47,7 @@ unsafe impl Sync for Piece {}
 impl Piece {
     /// A piece of at least `capacity` bytes, unless no memory can be mapped.
     pub(super) fn take(capacity: usize) -> Option<Self> {
-        let size = capacity.checked_add(size_of::<Header>())?;
+        let size = capacity.checked_add(size_of::<PieceHeader>())?;
         let size = size.checked_next_power_of_two()?.max(SMALLEST);
         Self::pop(free_list(size)?).or_else(|| Self::map(size))
     }
@@ -75,10 +76,10 @@ impl Piece {
 
     #[inline]
     pub(super) fn capacity(&self) -> usize {
-        self.header().size - size_of::<Header>()
+        self.header().size - size_of::<PieceHeader>()
     }
 
-    /// What its last user has left in it.
+    /// The piece's bytes, which still hold what its last user wrote.
     #[inline]
     pub(super) fn bytes(&self) -> &[u8] {
         // SAFETY: the bytes after the header are mapped, initialised, and this piece's alone.
@@ -92,7 +93,7 @@ impl Piece {
     }
 
     #[inline]
-    fn header(&self) -> &Header {
+    fn header(&self) -> &PieceHeader {
         // SAFETY: `map` wrote the header, which stays mapped and is changed only atomically.
         unsafe { self.0.as_ref() }
     }
@@ -100,7 +101,7 @@ impl Piece {
     fn pop(list: &AtomicU64) -> Option<Self> {
         let first = |head: u64| {
             let address = (head & ADDRESS_MASK) as usize * SMALLEST;
-            NonNull::new(ptr::with_exposed_provenance_mut::<Header>(address))
+            NonNull::new(ptr::with_exposed_provenance_mut::<PieceHeader>(address))
         };
         let unlink = |head| {
             // SAFETY: as in `header`, which holds even if another thread has taken the piece.
@@ -124,12 +125,14 @@ impl Piece {
             // SAFETY: the piece is within the new mapping, and is aligned.
             unsafe {
                 let header = start.add(offset).cast();
-                header.write(Header { next: AtomicU64::new(0), size });
+                header.write(PieceHeader { next: AtomicU64::new(0), size });
                 Self(header)
             }
         });
         let kept = pieces.next();
-        pieces.for_each(Self::give_back);
+        for piece in pieces {
+            piece.give_back();
+        }
         kept
     }
 }
