@@ -17,7 +17,6 @@ pub use base::clock::{nanos_per_tick, start_clock, ticks};
 pub use base::config::budget::is_address_space_exhausted;
 pub use base::config::{Config, configuration, note_start_folder};
 pub use base::descriptors;
-pub use base::descriptors::spawn_for_programs_code as spawn;
 pub use base::error::{Error, ErrorKind, os_error, remove_own_file, with_context};
 pub use base::fork::{Lazy, PerProcess, Process, SetOnce, without_forks};
 pub use base::lock::{Lock, inside_recorder};
@@ -50,7 +49,6 @@ pub use jfr_format::write::Encoder;
 #[doc(hidden)]
 pub use linkme;
 pub use memory::{Buffers, buffers};
-pub use stack::names;
 pub use stack::names::FrameNames;
 pub use stack::{Anchor, CallPath, CallSite};
 pub use thread::{LiveThread, ThreadIdentity, live_threads};

@@ -72,7 +72,7 @@ fn spawn(
     permit: OwnedSemaphorePermit,
     work: impl FnOnce() + Send + 'static,
 ) -> Result<(), Problem> {
-    let spawned = jfr_core::spawn("jfr-http-job", move || {
+    let spawned = jfr_core::descriptors::spawn_for_programs_code("jfr-http-job", move || {
         work();
         drop(permit);
     });

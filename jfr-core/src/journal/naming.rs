@@ -158,7 +158,7 @@ fn spawn_namer(detail: FrameNames) -> (Sender<Vec<usize>>, Receiver<Answers>) {
     let (answer, answers) = mpsc::sync_channel(PARTS_IN_FLIGHT);
     let asker = thread::current();
     let serve = move || answer_questions(detail, &questions, &answer, &asker);
-    _ = crate::base::descriptors::spawn("jfr-names", serve);
+    _ = crate::base::descriptors::spawn_for_recorders_files("jfr-names", serve);
     (ask, answers)
 }
 

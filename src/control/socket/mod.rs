@@ -34,7 +34,7 @@ pub(super) fn open() {
     // The files are made before this returns, but by the thread that is to use their descriptors.
     let (report, reported) = mpsc::channel();
     let servers_files = files.clone();
-    let spawned = descriptors::spawn(CONTROL_THREAD, move || {
+    let spawned = descriptors::spawn_for_recorders_files(CONTROL_THREAD, move || {
         let (server, errors) = SocketServer::new(servers_files);
         _ = report.send(errors);
         server.run();

@@ -68,7 +68,7 @@ impl SocketWorkers {
         let connection = Arc::new(ClientConnection { stream, writing_since: Mutex::new(None) });
         self.busy.push(Arc::downgrade(&connection));
         let workers_connection = connection.clone();
-        let spawned = descriptors::spawn("jfr-client", move || {
+        let spawned = descriptors::spawn_for_recorders_files("jfr-client", move || {
             let mut out = BufWriter::new(&*workers_connection);
             // An error here means that the client has gone, so there is nobody to tell.
             _ = answer::answer(&mut out, client, &line).and_then(|()| out.flush());

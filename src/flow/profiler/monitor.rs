@@ -128,7 +128,8 @@ impl Monitor {
         match &self.timer {
             Some(timer) => timer.unpark(),
             None if self.due.is_some() => {
-                let spawned = jfr_core::spawn("jfr-flows", keep_time);
+                let spawned =
+                    jfr_core::descriptors::spawn_for_programs_code("jfr-flows", keep_time);
                 self.timer = spawned.ok().map(|handle| handle.thread().clone());
             }
             None => {}

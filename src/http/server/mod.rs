@@ -61,7 +61,7 @@ impl Server {
         let (report, started) = mpsc::channel();
         // The runtime is made and dropped on the new thread, since the caller may be inside
         // another.
-        let thread = jfr_core::spawn("jfr-http", move || {
+        let thread = jfr_core::descriptors::spawn_for_programs_code("jfr-http", move || {
             let runtime = runtime::Builder::new_current_thread().enable_all().build();
             let ran = runtime.and_then(|runtime| {
                 runtime.block_on(async {

@@ -5,9 +5,9 @@
 //! program's. So on Linux the recorder has a *private table* of descriptors. Each thread uses one of
 //! the two tables for its whole life:
 //!
-//! - Threads from [`spawn`] use the private table. They must not run the program's code, such as its
-//!   logger, since that would find our files under the numbers of its own.
-//! - All others use the program's table, also those from [`crate::base::descriptors::spawn_for_programs_code`].
+//! - Threads from [`spawn_for_recorders_files`] use the private table. They must not run the
+//!   program's code, such as its logger, which would find our files under the numbers of its own.
+//! - All other threads use the program's table, including those from [`spawn_for_programs_code`].
 //!
 //! A thread has work done in the other table with [`run`], [`run_long`] or [`run_programs_code`].
 //!
@@ -120,7 +120,8 @@ pub(crate) fn print_error(line: &str) {
 /// The work gets a thread of its own. If no thread can be started, it runs as with [`run`].
 pub(crate) fn run_long<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let Some(proxy) = Proxies::needed_for(DescriptorTable::Private) else { return work() };
-    proxy::run_on_new_thread(spawn, "jfr-writer", work).unwrap_or_else(|(work, _)| proxy.run(work))
+    proxy::run_on_new_thread(spawn_for_recorders_files, "jfr-writer", work)
+        .unwrap_or_else(|(work, _)| proxy.run(work))
 }
 
 /// Runs `work`, which may call the program's code, on a thread that uses the program's descriptors.
@@ -133,7 +134,10 @@ pub fn run_programs_code<T: Send>(name: &str, work: impl FnOnce() -> T + Send) -
 }
 
 /// Starts a thread that can use the recorder's descriptors, and must not run the program's code.
-pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+pub fn spawn_for_recorders_files(
+    name: &str,
+    work: impl FnOnce() + Send + 'static,
+) -> io::Result<JoinHandle<()>> {
     spawn_in(DescriptorTable::Private, name, Box::new(work))
 }
 

@@ -72,7 +72,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     let (requests, inbox) = mpsc::channel();
     // The thread comes first, as the one step that can fail and then succeed on another try.
     let (send_worker, receive_worker) = mpsc::channel::<AnyAnswer>();
-    let spawned = descriptors::spawn("jfr-recorder", move || {
+    let spawned = descriptors::spawn_for_recorders_files("jfr-recorder", move || {
         let _inside = Inside::enter();
         if let Ok(Ok(worker)) = receive_worker.recv().map(|it| it.downcast::<Worker>()) {
             // Only a bug gets past this. Requests then fail, and no commit may wait for us.

@@ -99,7 +99,7 @@ fn begin(base: &Path, config: Config) -> Receiver<()> {
             pruning,
         );
     };
-    _ = crate::base::descriptors::spawn("jfr-recovery", work);
+    _ = crate::base::descriptors::spawn_for_recorders_files("jfr-recovery", work);
     pruned
 }
 
