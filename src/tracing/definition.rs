@@ -8,14 +8,14 @@ use tracing_core::field::{self, Visit};
 use tracing_core::{Level, Metadata};
 
 use super::PREFIX;
-use super::site::Site;
+use super::site::TracingSite;
 use crate::dynamic::{Field, Kind, Type};
 use crate::{Error, TimeUnit, Unit};
 
 /// What is known of a call site. As a visitor, it takes the kinds of the fields from their values.
 pub(super) struct Definition {
     pub(super) target: String,
-    /// `None` for an event that was not given one.
+    /// The name of the span or event. It is `None` for an event without one.
     pub(super) name: Option<&'static str>,
     pub(super) file: Option<String>,
     pub(super) line: Option<u32>,
@@ -25,7 +25,7 @@ pub(super) struct Definition {
 }
 
 impl Definition {
-    /// With text for every field.
+    /// The definition of a call site, with every field as text until a value says otherwise.
     pub(super) fn of(metadata: &'static Metadata<'static>) -> Self {
         let place = metadata.file().zip(metadata.line());
         let unnamed = place.map(|(file, line)| format!("event {file}:{line}"));
@@ -50,7 +50,7 @@ impl Definition {
         from_rust_path(&format!("{PREFIX}{}.{last}", self.target))
     }
 
-    pub(super) fn define(self, type_name: String) -> Result<Site, Error> {
+    pub(super) fn define(self, type_name: String) -> Result<TracingSite, Error> {
         let Self { target, level, .. } = &self;
         let label = match (self.name, self.line) {
             (Some(name), _) => name.to_owned(),
@@ -67,7 +67,7 @@ impl Definition {
             .set("enabled", (*level <= Level::INFO).to_string())
             .set("stackTrace", "false");
         let builder = self.type_fields().into_iter().fold(builder, |it, field| it.field(field));
-        Ok(Site { of: builder.define()?, level: level.as_str(), fields: self.fields })
+        Ok(TracingSite { ty: builder.define()?, level: level.as_str(), fields: self.fields })
     }
 
     fn type_fields(&self) -> Vec<Field> {
@@ -101,7 +101,7 @@ impl Definition {
     }
 }
 
-/// How the names of the types of this target begin.
+/// The prefix of the names of all event types of this target.
 pub(super) fn prefix_of(target: &str) -> String {
     from_rust_path(&format!("{PREFIX}{target}")) + "."
 }

@@ -1,5 +1,6 @@
-//! The quick way of an event whose values need no formatting: from `tracing` straight into the
-//! record, with no copy. `tracing`'s `Value` is sealed, so visiting one runs no user code.
+//! The fast path for an event whose values need no formatting: they go from `tracing` straight into
+//! the thread's buffer. That is safe inside a commit, because `tracing`'s `Value` is sealed and so
+//! visiting one runs no user code.
 
 use std::fmt;
 
@@ -7,19 +8,20 @@ use jfr_core::{CallSite, Encoder};
 use tracing_core::Event;
 use tracing_core::field::{Field, Visit};
 
-use super::site::Site;
+use super::site::TracingSite;
 use crate::dynamic::Kind;
 
-/// Records the event, if it has a value of the declared kind for each field, in their order.
+/// Records the event if it has a value of the declared kind for each field, in their order. Says
+/// whether it did.
 #[inline]
-pub(super) fn try_write(site: &Site, event: &Event<'_>) -> bool {
-    let mut check = Check { fields: &site.fields, next: 0, is_plain: true };
+pub(super) fn try_write(site: &TracingSite, event: &Event<'_>) -> bool {
+    let mut check = KindChecker { fields: &site.fields, next: 0, is_plain: true };
     event.record(&mut check);
     if !check.is_plain || check.next != site.len() {
         return false;
     }
-    site.of.slot().commit(None, &CallSite::here(), &|out: &mut Encoder<'_>| {
-        event.record(&mut Write(out));
+    site.ty.slot().commit(None, &CallSite::here(), &|out: &mut Encoder<'_>| {
+        event.record(&mut ValueWriter(out));
         out.string(site.level);
         if site.fields.iter().any(|&(_, kind)| kind != Kind::Text) {
             out.null();
@@ -28,13 +30,13 @@ pub(super) fn try_write(site: &Site, event: &Event<'_>) -> bool {
     true
 }
 
-struct Check<'a> {
+struct KindChecker<'a> {
     fields: &'a [(&'static str, Kind)],
     next: usize,
     is_plain: bool,
 }
 
-impl Check<'_> {
+impl KindChecker<'_> {
     #[inline]
     fn expect(&mut self, field: &Field, kind: Kind) {
         let declared = self.fields.get(self.next).map(|&(_, kind)| kind);
@@ -43,11 +45,11 @@ impl Check<'_> {
     }
 }
 
-struct Write<'a, 'room>(&'a mut Encoder<'room>);
+struct ValueWriter<'a, 'room>(&'a mut Encoder<'room>);
 
 macro_rules! visitors {
     ($($method:ident($ty:ty): $kind:ident, |$out:ident, $value:ident| $write:expr;)+) => {
-        impl Visit for Check<'_> {
+        impl Visit for KindChecker<'_> {
             $(fn $method(&mut self, field: &Field, _: $ty) {
                 self.expect(field, Kind::$kind);
             })+
@@ -57,7 +59,7 @@ macro_rules! visitors {
             }
         }
 
-        impl Visit for Write<'_, '_> {
+        impl Visit for ValueWriter<'_, '_> {
             $(fn $method(&mut self, _: &Field, $value: $ty) {
                 let $out = &mut *self.0;
                 $write;

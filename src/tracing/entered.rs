@@ -8,43 +8,45 @@ use tracing_core::span::Id;
 use crate::Scope;
 
 thread_local! {
-    static VISITS: RefCell<Vec<Visit>> = const { RefCell::new(Vec::new()) };
+    static ENTERED: RefCell<Vec<EnteredSpan>> = const { RefCell::new(Vec::new()) };
 }
 
-struct Visit {
+struct EnteredSpan {
     span: Id,
     scope: Scope,
-    /// What the thread goes back to.
+    /// The context to restore when the span is exited.
     outer: Context,
-    /// In ticks, if the visit counts as busy time.
+    /// When the span was entered, in ticks, if that time counts as busy.
     since: Option<i64>,
 }
 
-/// Does nothing while the thread exits, or if the allocator has brought it here again.
-fn with_visits<T>(action: impl FnOnce(&mut Vec<Visit>) -> T) -> Option<T> {
-    VISITS.try_with(|visits| Some(action(&mut *visits.try_borrow_mut().ok()?))).ok()?
+/// Runs `action` on the thread's list. It does nothing while the thread exits, or if the list is in
+/// use because the allocator has entered a span.
+fn with_entered<T>(action: impl FnOnce(&mut Vec<EnteredSpan>) -> T) -> Option<T> {
+    ENTERED.try_with(|spans| Some(action(&mut *spans.try_borrow_mut().ok()?))).ok()?
 }
 
 /// Puts the thread in the span's scope.
 pub(super) fn push(span: &Id, scope: Scope, is_timed: bool) {
-    with_visits(|visits| {
-        let is_timed = is_timed && visits.iter().all(|visit| visit.span != *span);
+    with_entered(|spans| {
+        let is_timed = is_timed && spans.iter().all(|entered| entered.span != *span);
         let since = is_timed.then(jfr_core::ticks);
-        visits.push(Visit { span: span.clone(), scope, outer: scope.0.enter(), since });
+        let outer = scope.0.enter();
+        spans.push(EnteredSpan { span: span.clone(), scope, outer, since });
     });
 }
 
-/// Ends the last visit of the span, and gives its ticks if it was timed.
+/// Leaves the span, and returns the ticks since it was last entered, if that was timed.
 pub(super) fn pop(span: &Id) -> Option<i64> {
-    with_visits(|visits| {
-        let index = visits.iter().rposition(|visit| visit.span == *span)?;
-        let visit = visits.remove(index);
-        match visits.get_mut(index) {
-            Some(next) if Scope(next.outer) == visit.scope => next.outer = visit.outer,
-            None if Scope::current() == visit.scope => visit.outer.restore(),
-            // A `Scope::run` has begun or ended since, and it knows best where the thread belongs.
+    with_entered(|spans| {
+        let index = spans.iter().rposition(|entered| entered.span == *span)?;
+        let entered = spans.remove(index);
+        match spans.get_mut(index) {
+            Some(next) if Scope(next.outer) == entered.scope => next.outer = entered.outer,
+            None if Scope::current() == entered.scope => entered.outer.restore(),
+            // A `Scope::run` has begun or ended since the span was entered, and its scope stays.
             _ => {}
         }
-        visit.since.map(|since| (jfr_core::ticks() - since).max(0))
+        entered.since.map(|since| (jfr_core::ticks() - since).max(0))
     })?
 }

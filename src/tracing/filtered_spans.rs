@@ -16,7 +16,7 @@ use tracing_subscriber::registry::LookupSpan;
 use super::span::scope_of;
 use crate::Scope;
 
-/// The way from the layer to the subscriber that it is part of.
+/// A weak reference to the layer's subscriber, through which hidden spans are found.
 pub(super) struct HiddenSpans(AssertUnwindSafe<SetOnce<WeakDispatch>>);
 
 impl HiddenSpans {

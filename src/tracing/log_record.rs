@@ -1,5 +1,5 @@
-//! Records of the crate `log`. `tracing-log` sends all of one level through one call site, with
-//! their real one in fields.
+//! Records of the crate `log`. `tracing-log` sends all records of one level through one call site,
+//! here called their carrier. A record's real target, file and line are in its fields.
 
 use std::fmt;
 use std::hash::{BuildHasher, Hasher};
@@ -21,10 +21,11 @@ pub(super) fn is_carrier(metadata: &Metadata<'_>) -> bool {
 
 /// A hash of the record's level, target, file and line, or `None` if the recorder logged it.
 pub(super) fn key(event: &Event<'_>) -> Option<u64> {
-    let (mut hasher, mut is_ours) = (FixedState::default().build_hasher(), false);
+    let mut hasher = FixedState::default().build_hasher();
+    let mut is_ours = false;
     hasher.write(event.metadata().level().as_str().as_bytes());
     let mut line = None;
-    event.record(&mut Origin(&mut line, |index, text: &str| {
+    event.record(&mut OriginVisitor(&mut line, |index, text: &str| {
         is_ours |= index == TARGET && text == super::sites::OWN_TARGET;
         hasher.write(text.as_bytes());
     }));
@@ -32,22 +33,22 @@ pub(super) fn key(event: &Event<'_>) -> Option<u64> {
     (!is_ours).then(|| hasher.finish())
 }
 
-/// That of the place that logged the record, with the message as its one field.
+/// The definition for the place that logged the record, with the message as its one field.
 pub(super) fn definition(event: &Event<'_>) -> Definition {
     let mut definition = Definition::of(event.metadata());
     definition.name = None;
     definition.fields.truncate(1);
-    event.record(&mut Origin(&mut definition.line, |index, text: &str| match index {
+    event.record(&mut OriginVisitor(&mut definition.line, |index, text: &str| match index {
         TARGET => definition.target = text.to_owned(),
         _ => definition.file = Some(text.to_owned()),
     }));
     definition
 }
 
-/// Takes the line, and passes the target and the file on.
-struct Origin<'a, F>(&'a mut Option<u32>, F);
+/// A visitor that stores a record's line, and gives its target and file to a closure.
+struct OriginVisitor<'a, F>(&'a mut Option<u32>, F);
 
-impl<F: FnMut(usize, &str)> Visit for Origin<'_, F> {
+impl<F: FnMut(usize, &str)> Visit for OriginVisitor<'_, F> {
     fn record_str(&mut self, field: &Field, value: &str) {
         if matches!(field.index(), TARGET | FILE) {
             self.1(field.index(), value);

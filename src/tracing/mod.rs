@@ -17,6 +17,11 @@
 //! reached. Those at `INFO` and above are enabled by default, without stack traces. A span's event
 //! lasts from its creation to its close, and a root span opens a [`Scope`].
 
+// The layer has two jobs. It records: `sites` finds the event type of a call site, which
+// `definition` makes on the first visit, and `direct` or `site` writes the event. It also keeps
+// unwanted call sites free of cost: `wanted` reads the recordings' settings, `own_filter` gives the
+// answer to the subscriber, and `interest` has `tracing` ask again when the settings change.
+
 mod definition;
 mod direct;
 mod entered;
@@ -41,7 +46,7 @@ use tracing_subscriber::registry::LookupSpan;
 use self::filtered_spans::HiddenSpans;
 use self::own_filter::OwnFilter;
 use self::span::OpenSpan;
-use self::values::Values;
+use self::values::CopiedValues;
 use crate::Scope;
 use crate::scope::Entered;
 
@@ -118,21 +123,27 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
     #[inline]
     fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
         let Some(site) = sites::of_event(event) else { return };
-        if !site.of.is_enabled() && event.parent().is_none() {
+        if !site.ty.is_enabled() && event.parent().is_none() {
             return;
         }
         // The parent's scope may also be in a test's capture, which this thread is not.
         let parent = self.scope_of_parent(event, &context);
         let _entered = parent.map(Entered::new);
-        if site.of.slot().keeps_instant() && (event.is_root() || !direct::try_write(site, event)) {
-            let mut values = Values::new(site.len());
-            event.record(&mut values);
-            let outside = event.is_root().then(|| {
-                let start = Start::now().outside_scope();
-                start.until(start.ticks())
-            });
-            site.write(outside.as_ref(), &CallSite::here(), &values, None);
+        if !site.ty.slot().keeps_instant() {
+            return;
         }
+        let is_written = !event.is_root() && direct::try_write(site, event);
+        if is_written {
+            return;
+        }
+        let mut values = CopiedValues::new(site.len());
+        event.record(&mut values);
+        // An event with `parent: None` belongs to no scope, whichever one the thread is in.
+        let outside = event.is_root().then(|| {
+            let start = Start::now().outside_scope();
+            start.until(start.ticks())
+        });
+        site.write(outside.as_ref(), &CallSite::here(), &values, None);
     }
 
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
@@ -153,7 +164,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         let Some(span) = context.span(id) else { return };
         let Some(site) = span.extensions().get().and_then(OpenSpan::site) else { return };
         // A `Debug` impl may use this very span, so it runs outside the span's lock.
-        let mut values = Values::new(site.len());
+        let mut values = CopiedValues::new(site.len());
         record.record(&mut values);
         if let Some(open) = span.extensions_mut().get_mut::<OpenSpan>() {
             open.update(values);

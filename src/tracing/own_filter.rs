@@ -1,9 +1,10 @@
 //! Tells the subscriber which call sites the layer wants, without turning any off for other layers.
 //!
-//! Only a per-layer filter can say that, so the layer presents itself as having one. That filter
-//! takes part in the registration of call sites, and in nothing else. A real one also notes its
-//! verdict on each event in a thread-local, which `tracing::enabled!` and nested events leave
-//! stale, and its layer then loses events. Ours gets all events, and looks at their types' settings.
+//! Only a per-layer filter can say that, so the layer presents itself as having one. This filter
+//! takes part only in the registration of call sites. An ordinary per-layer filter also keeps its
+//! verdict on each event in a thread-local. `tracing::enabled!` and nested events leave that
+//! verdict stale, and its layer then loses events. So our layer takes all events, and checks the
+//! settings of their types itself.
 
 use std::any::{TypeId, type_name};
 use std::sync::atomic::AtomicU8;

@@ -1,22 +1,23 @@
-//! A call site that has its event type, and the way of its values into an event.
+//! A call site of `tracing` together with its event type, and how its values are written.
 
 use std::fmt::Write;
 
 use jfr_core::{CallSite, Span};
 
-use super::values::Values;
+use super::values::CopiedValues;
 use crate::dynamic::{Kind, Type, Value};
 
-pub(super) struct Site {
-    /// Its fields are `fields`, `level`, a span's `busy`, and `mismatched` unless all are text.
-    pub(super) of: Type,
-    /// The name that `tracing` has for each, and the kind of its first value.
+pub(super) struct TracingSite {
+    /// The event type. Its fields are `fields`, then `level`, a span's `busy`, and `mismatched`
+    /// unless all are text.
+    pub(super) ty: Type,
+    /// For each field of the call site: its name in `tracing`, and the kind of its first value.
     pub(super) fields: Vec<(&'static str, Kind)>,
     pub(super) level: &'static str,
 }
 
-impl Site {
-    /// The number of its own fields.
+impl TracingSite {
+    /// The number of fields that the call site declares.
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.fields.len()
@@ -27,16 +28,16 @@ impl Site {
         &self,
         span: Option<&Span>,
         caller: &CallSite,
-        values: &Values,
+        values: &CopiedValues,
         busy: Option<i64>,
     ) {
         let mut mismatched = String::new();
         for (index, &(name, kind)) in self.fields.iter().enumerate() {
             if !fits(values.get(index), kind) {
-                note(&mut mismatched, name, values.get(index));
+                add_mismatch(&mut mismatched, name, values.get(index));
             }
         }
-        self.of.write_with(span, caller, |index| match (index.checked_sub(self.len()), busy) {
+        self.ty.write_with(span, caller, |index| match (index.checked_sub(self.len()), busy) {
             (None, _) => values.get(index),
             (Some(0), _) => self.level.into(),
             (Some(1), Some(busy)) => busy.into(),
@@ -59,7 +60,7 @@ fn fits(value: Value<'_>, kind: Kind) -> bool {
 }
 
 #[cold]
-fn note(mismatched: &mut String, name: &str, value: Value<'_>) {
+fn add_mismatch(mismatched: &mut String, name: &str, value: Value<'_>) {
     let separator = if mismatched.is_empty() { "" } else { ", " };
     _ = write!(mismatched, "{separator}{name}={value}");
 }

@@ -4,22 +4,22 @@ use jfr_core::{CallSite, Start};
 use tracing_core::span::Attributes;
 use tracing_subscriber::registry::{LookupSpan, SpanRef};
 
-use super::site::Site;
+use super::site::TracingSite;
 use super::sites;
-use super::values::Values;
+use super::values::CopiedValues;
 use crate::Scope;
 use crate::scope::Entered;
 
 pub(super) struct OpenSpan {
-    /// A span has one even while its type is disabled, for the sake of the events inside it.
+    /// A span has a scope even while its type is disabled, for the events inside it.
     pub(super) scope: Scope,
-    event: Option<Begun>,
+    event: Option<SpanEvent>,
 }
 
-struct Begun {
-    site: &'static Site,
+struct SpanEvent {
+    site: &'static TracingSite,
     start: Start,
-    values: Values,
+    values: CopiedValues,
     busy_ticks: i64,
 }
 
@@ -30,20 +30,20 @@ pub(super) fn scope_of<'a>(span: &SpanRef<'a, impl LookupSpan<'a>>) -> Option<Sc
 impl OpenSpan {
     pub(super) fn new(scope: Scope, attributes: &Attributes<'_>) -> Self {
         let _entered = Entered::new(scope);
-        let event = sites::of_span(attributes).filter(|site| site.of.is_enabled()).map(|site| {
-            let mut values = Values::new(site.len());
+        let event = sites::of_span(attributes).filter(|site| site.ty.is_enabled()).map(|site| {
+            let mut values = CopiedValues::new(site.len());
             attributes.record(&mut values);
-            Begun { site, start: Start::now(), values, busy_ticks: 0 }
+            SpanEvent { site, start: Start::now(), values, busy_ticks: 0 }
         });
         Self { scope, event }
     }
 
-    /// Its call site, if it may become an event.
-    pub(super) fn site(&self) -> Option<&'static Site> {
+    /// The span's call site, if the span may become an event.
+    pub(super) fn site(&self) -> Option<&'static TracingSite> {
         self.event.as_ref().map(|event| event.site)
     }
 
-    pub(super) fn update(&mut self, newer: Values) {
+    pub(super) fn update(&mut self, newer: CopiedValues) {
         if let Some(event) = &mut self.event {
             event.values.update(newer);
         }
@@ -56,11 +56,11 @@ impl OpenSpan {
     }
 
     pub(super) fn close(self) {
-        let Some(Begun { site, start, values, busy_ticks }) = self.event else { return };
-        // For the capture that the scope may carry.
+        let Some(SpanEvent { site, start, values, busy_ticks }) = self.event else { return };
+        // The scope may belong to a test's capture, which then gets the event.
         let _entered = Entered::new(self.scope);
         let span = start.until_now();
-        if site.of.slot().keeps(span) {
+        if site.ty.slot().keeps(span) {
             let busy = (busy_ticks as f64 * jfr_core::nanos_per_tick()) as i64;
             site.write(Some(&span), &CallSite::here(), &values, Some(busy));
         }

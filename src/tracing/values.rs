@@ -14,46 +14,46 @@ const SPARE_LISTS: usize = 16;
 const SPARE_TEXT: usize = 1024;
 
 thread_local! {
-    static SPARES: RefCell<Vec<Vec<Held>>> = const { RefCell::new(Vec::new()) };
+    static SPARES: RefCell<Vec<Vec<OwnedValue>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// One for each field of a call site, in buffers that the thread uses again.
-pub(super) struct Values {
-    /// May be longer than `len`. Those past it are missing.
-    held: Vec<Held>,
+/// The values of a call site's fields, in buffers that the thread reuses.
+pub(super) struct CopiedValues {
+    /// A reused list may be longer than `len`. The values past `len` are `Missing`.
+    owned: Vec<OwnedValue>,
     len: usize,
 }
 
 #[derive(Clone)]
-struct Held {
-    /// If it is text, `text` stands in for what it holds.
+struct OwnedValue {
+    /// A `Value::Text` here is only a tag: the string is in `text`.
     value: Value<'static>,
     text: String,
 }
 
-impl Values {
-    /// All are missing at first.
+impl CopiedValues {
+    /// A list of `len` values, all `Missing`.
     #[inline]
     pub(super) fn new(len: usize) -> Self {
         let spare = SPARES.try_with(|spares| spares.try_borrow_mut().ok()?.pop());
-        let mut held = spare.ok().flatten().unwrap_or_default();
-        if held.len() < len {
-            held.resize(len, Held { value: Value::Missing, text: String::new() });
+        let mut owned = spare.ok().flatten().unwrap_or_default();
+        if owned.len() < len {
+            owned.resize(len, OwnedValue { value: Value::Missing, text: String::new() });
         }
-        Self { held, len }
+        Self { owned, len }
     }
 
     #[inline]
     pub(super) fn get(&self, index: usize) -> Value<'_> {
-        self.held.get(index).map_or(Value::Missing, |held| match held.value {
-            Value::Text(_) => Value::Text(&held.text),
+        self.owned.get(index).map_or(Value::Missing, |owned| match owned.value {
+            Value::Text(_) => Value::Text(&owned.text),
             value => value,
         })
     }
 
-    /// Takes over those of `newer` that are not missing.
+    /// Takes the values of `newer` that are not `Missing`.
     pub(super) fn update(&mut self, mut newer: Self) {
-        for (own, newer) in self.held[..self.len].iter_mut().zip(&mut newer.held) {
+        for (own, newer) in self.owned[..self.len].iter_mut().zip(&mut newer.owned) {
             if newer.value != Value::Missing {
                 mem::swap(own, newer);
             }
@@ -61,14 +61,14 @@ impl Values {
     }
 
     #[inline]
-    fn set(&mut self, field: &Field, value: Value<'static>) -> Option<&mut Held> {
-        let held = self.held[..self.len].get_mut(field.index())?;
-        held.value = value;
-        Some(held)
+    fn set(&mut self, field: &Field, value: Value<'static>) -> Option<&mut OwnedValue> {
+        let owned = self.owned[..self.len].get_mut(field.index())?;
+        owned.value = value;
+        Some(owned)
     }
 }
 
-impl Visit for Values {
+impl Visit for CopiedValues {
     fn record_bool(&mut self, field: &Field, value: bool) {
         self.set(field, value.into());
     }
@@ -86,10 +86,10 @@ impl Visit for Values {
     }
 
     fn record_str(&mut self, field: &Field, value: &str) {
-        if let Some(held) = self.set(field, Value::Text("")) {
-            held.text.clear();
+        if let Some(owned) = self.set(field, Value::Text("")) {
+            owned.text.clear();
             // One character more than the encoder takes, so that it marks the cut.
-            held.text.push_str(&value[..value.floor_char_boundary(STRING_LIMIT + 4)]);
+            owned.text.push_str(&value[..value.floor_char_boundary(STRING_LIMIT + 4)]);
         }
     }
 
@@ -102,20 +102,20 @@ impl Visit for Values {
     }
 }
 
-impl Drop for Values {
+impl Drop for CopiedValues {
     #[inline]
     fn drop(&mut self) {
-        for held in &mut self.held[..self.len] {
-            held.value = Value::Missing;
-            if held.text.capacity() > SPARE_TEXT {
-                held.text = String::new();
+        for owned in &mut self.owned[..self.len] {
+            owned.value = Value::Missing;
+            if owned.text.capacity() > SPARE_TEXT {
+                owned.text = String::new();
             }
         }
         _ = SPARES.try_with(|spares| {
             if let Ok(mut spares) = spares.try_borrow_mut()
                 && spares.len() < SPARE_LISTS
             {
-                spares.push(mem::take(&mut self.held));
+                spares.push(mem::take(&mut self.owned));
             }
         });
     }

@@ -62,7 +62,7 @@ impl Wanted {
     /// then. Until then, the numbers that matter are those that a rule names, and any one other.
     fn possible_names(&self, metadata: &'static Metadata<'static>) -> Vec<String> {
         if let Some(site) = sites::reached(metadata) {
-            return vec![site.of.event_type().name().to_owned()];
+            return vec![site.ty.event_type().name().to_owned()];
         }
         let name = Definition::of(metadata).type_name();
         let rules = self.recordings.iter().flatten();
