@@ -128,16 +128,21 @@ impl RecordingBuilder {
     ///
     /// If a value was bad, or the destination or the repository cannot be written.
     pub fn start(self) -> Result<Recording, Error> {
-        self.mistake.map_or(Ok(()), Err)?;
+        if let Some(invalid) = self.mistake {
+            return Err(invalid.into());
+        }
         crate::features::install();
         jfr_core::Recording::start(&self.options).map(Recording::new)
     }
 
+    /// Applies a change that may fail, and keeps the first error for `start`.
     fn checked(
         mut self,
         change: impl FnOnce(&mut RecordingOptions) -> Result<(), Invalid>,
     ) -> Self {
-        self.mistake = self.mistake.or(change(&mut self.options).err());
+        if let Err(invalid) = change(&mut self.options) {
+            self.mistake.get_or_insert(invalid);
+        }
         self
     }
 }
