@@ -33,7 +33,7 @@ fn a_full_table_takes_stacks_again_once_recycled() {
     let retired = stack::take_overflow().unwrap();
     assert!(!stack::needs_service() && stack::take_overflow().is_none());
     assert_eq!(capture_below(1900), Captured::TableFull);
-    retired.recycle();
+    drop(retired);
     assert!(stack::lookup(first).is_some());
 
     assert!(matches!(capture_below(1900), Captured::Stack(id) if id.get() == 200_001));

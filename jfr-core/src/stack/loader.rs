@@ -135,9 +135,12 @@ unsafe extern "C" fn visit_module(
     let segments = ptr::slice_from_raw_parts(info.dlpi_phdr.cast(), info.dlpi_phnum.into());
     // SAFETY: These are the module's own program headers, and it stays loaded during this call.
     let module = unsafe { LoadedModule::new(info.dlpi_addr as usize, segments) };
-    // SAFETY: A name that is not null is a C string.
-    let name =
-        if info.dlpi_name.is_null() { c"" } else { unsafe { CStr::from_ptr(info.dlpi_name) } };
+    let name = if info.dlpi_name.is_null() {
+        c""
+    } else {
+        // SAFETY: A name that is not null is a C string.
+        unsafe { CStr::from_ptr(info.dlpi_name) }
+    };
     let listed =
         ListedModule { module, name, is_program, loads: info.dlpi_adds, unloads: info.dlpi_subs };
     (visitor.visit)(&listed).is_break().into()

@@ -102,17 +102,12 @@ pub struct Trace {
 
 /// A full generation of the stack table. The table has room for two generations, so the recorder
 /// must recycle this one before the next is full.
+///
+/// Dropping it lets its memory be reused. Its stacks can be looked up until the next one is full too.
 #[derive(Debug)]
 #[must_use = "dropping it recycles the generation at once"]
 pub struct Retired {
     generation: u64,
-}
-
-impl Retired {
-    /// Lets the generation's memory be reused, as dropping does.
-    ///
-    /// Its stacks can still be looked up until the generation after it is full too.
-    pub fn recycle(self) {}
 }
 
 impl Drop for Retired {

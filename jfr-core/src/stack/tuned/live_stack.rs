@@ -23,13 +23,13 @@ impl LiveStack {
 
     /// Asks for the thread's bounds if need be, and gives `None` if the system does not tell.
     ///
-    /// Nobody tells where a coroutine's or a signal handler's own stack ends, so that has no slots.
+    /// The end of a coroutine's or a signal handler's own stack is unknown, so such a stack has no slots.
     pub(super) fn find(sp: usize) -> Option<Self> {
         let has_bounds = thread::with(|state| state.find_stack(sp));
         has_bounds.then(|| Self::known(sp).unwrap_or(Self { sp, len: 0 }))
     }
 
-    /// Only the part below `end`, which is above its start.
+    /// The part of this stack below the address `end`, which must be above the stack pointer.
     #[inline]
     pub(super) fn up_to(self, end: usize) -> Self {
         Self { len: self.len.min(end.wrapping_sub(self.sp) / WORD), ..self }
