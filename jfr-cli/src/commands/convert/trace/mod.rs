@@ -3,7 +3,6 @@
 mod counters;
 mod nesting;
 mod packets;
-mod protobuf;
 mod schema;
 mod tracks;
 

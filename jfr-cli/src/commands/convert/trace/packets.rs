@@ -1,17 +1,24 @@
-//! Spells tracks, slices and counters as the packets of a Perfetto trace.
+//! Turns tracks, slices and counters into the packets of a Perfetto trace.
 
 use std::io::{self, Write};
+use std::mem;
 
 use foldhash::HashMap;
+use prost::Message;
 
 use super::Span;
-use super::protobuf::Message;
-use super::schema::{PACKET, annotation, clock, event, interned, packet, track};
+use super::schema::{
+    AnnotationValue, Clock, ClockSnapshot, CounterDescriptor, DebugAnnotation, InternedData,
+    InternedString, PacketData, ProcessDescriptor, ThreadDescriptor, Trace, TracePacket,
+    TrackDescriptor, TrackEvent,
+};
 use crate::commands::convert::datum::{self, Datum};
 
-/// Past this, writer and reader forget the texts so far.
+/// Once the interned strings take this many bytes, the writer and Perfetto both forget them.
 const MAX_INTERNED: usize = 16 << 20;
-const TEXT_OVERHEAD: usize = 48;
+
+/// The bytes that an interned string takes beside its text.
+const STRING_OVERHEAD: usize = 48;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct TrackId(u64);
@@ -19,184 +26,177 @@ pub(super) struct TrackId(u64);
 /// The packets that have not been written yet, and what later ones can refer to.
 #[derive(Default)]
 pub(super) struct Packets {
-    pending: Message,
-    tracks: u64,
-    texts: Texts,
-    /// The arguments of the next slice, each as a field of its event.
-    arguments: Message,
+    pending: Trace,
+    /// The encoded packets. It is kept only for its memory.
+    buffer: Vec<u8>,
+    track_count: u64,
+    event_names: Interner,
+    argument_names: Interner,
+    argument_values: Interner,
+    /// The arguments of the next slice.
+    arguments: Vec<DebugAnnotation>,
 }
 
-/// Texts are written once, and then go by a number.
+/// Gives each string a number. The trace holds the string once, and after that only its number.
 #[derive(Default)]
-struct Texts {
-    ids: HashMap<u64, HashMap<Box<str>, u64>>,
+struct Interner {
+    ids: HashMap<Box<str>, u64>,
     bytes: usize,
-    new: Message,
+    /// The strings that no packet holds yet.
+    unwritten: Vec<InternedString>,
 }
 
-impl Texts {
-    fn id(&mut self, table: u64, text: &str) -> u64 {
-        let ids = self.ids.entry(table).or_default();
-        ids.get(text).copied().unwrap_or_else(|| {
-            let id = ids.len() as u64 + 1;
-            ids.insert(text.into(), id);
-            self.bytes += text.len() + TEXT_OVERHEAD;
-            self.new.nested(table, |entry| {
-                entry.number(interned::IID, id).bytes(interned::TEXT, text);
-            });
-            id
-        })
+impl Interner {
+    fn id(&mut self, text: &str) -> u64 {
+        if let Some(&id) = self.ids.get(text) {
+            return id;
+        }
+        let iid = self.ids.len() as u64 + 1;
+        self.ids.insert(text.into(), iid);
+        self.bytes += text.len() + STRING_OVERHEAD;
+        self.unwritten.push(InternedString { iid, str: text.to_owned() });
+        iid
     }
 }
 
 impl Packets {
     /// Begins the trace. Its clock is said to be the wall clock, so that Perfetto can show dates.
-    pub(super) fn begin(&mut self, time: u64) {
-        self.forget_texts();
-        push(&mut self.pending, |out| {
-            out.nested(packet::CLOCK_SNAPSHOT, |snapshot| {
-                for id in [clock::BOOTTIME, clock::REALTIME] {
-                    snapshot.nested(clock::CLOCKS, |each| {
-                        each.number(clock::CLOCK_ID, id).number(clock::TIMESTAMP, time);
-                    });
-                }
-            });
-        });
+    pub(super) fn begin(&mut self, timestamp: u64) {
+        self.forget_strings();
+        let clocks =
+            [Clock::BOOTTIME, Clock::REALTIME].map(|clock_id| Clock { clock_id, timestamp });
+        self.push(Some(PacketData::ClockSnapshot(ClockSnapshot { clocks: clocks.into() })));
     }
 
     pub(super) fn process(&mut self, pid: u64, name: &str) -> TrackId {
-        self.describe(|out| {
-            out.nested(track::PROCESS, |process| {
-                process.number(track::PID, pid).bytes(track::PROCESS_NAME, name);
-            });
-        })
+        let process = Some(ProcessDescriptor { pid, process_name: name.to_owned() });
+        self.add_track(TrackDescriptor { process, ..TrackDescriptor::default() })
     }
 
     pub(super) fn thread(&mut self, pid: u64, tid: u64, name: &str) -> TrackId {
-        self.describe(|out| {
-            out.nested(track::THREAD, |thread| {
-                thread.number(track::PID, pid).number(track::TID, tid);
-                thread.bytes(track::THREAD_NAME, name);
-            });
-        })
+        let thread = Some(ThreadDescriptor { pid, tid, thread_name: name.to_owned() });
+        self.add_track(TrackDescriptor { thread, ..TrackDescriptor::default() })
     }
 
     /// Perfetto shows tracks with one parent and one name as one.
     pub(super) fn track(&mut self, parent: TrackId, name: &str) -> TrackId {
-        self.describe(|out| _ = out.number(track::PARENT_UUID, parent.0).bytes(track::NAME, name))
+        self.add_track(child_track(parent, name))
     }
 
-    /// A track whose children go by their first events. By name, 10 would come before 2.
+    /// A track whose children are sorted by their first events. By name, 10 would come before 2.
     pub(super) fn group_by_time(&mut self, parent: TrackId, name: &str) -> TrackId {
-        self.describe(|out| {
-            out.number(track::PARENT_UUID, parent.0).bytes(track::NAME, name);
-            out.number(track::CHILD_ORDERING, track::CHRONOLOGICAL);
-        })
+        let child_ordering = Some(TrackDescriptor::CHRONOLOGICAL);
+        self.add_track(TrackDescriptor { child_ordering, ..child_track(parent, name) })
     }
 
     pub(super) fn counter(&mut self, parent: TrackId, name: &str, unit: Option<&str>) -> TrackId {
-        self.describe(|out| {
-            out.number(track::PARENT_UUID, parent.0).bytes(track::NAME, name);
-            out.nested(track::COUNTER, |counter| {
-                if let Some(unit) = unit {
-                    counter.bytes(track::UNIT_NAME, unit);
-                }
-            });
-        })
+        let counter = Some(CounterDescriptor { unit_name: unit.map(str::to_owned) });
+        self.add_track(TrackDescriptor { counter, ..child_track(parent, name) })
     }
 
+    /// Adds a value to a counter's track.
     pub(super) fn sample(&mut self, track: TrackId, time: u64, value: f64) {
-        self.event(track, time, event::TYPE_COUNTER, |out| {
-            out.double(event::DOUBLE_COUNTER_VALUE, value);
-        });
+        let event = track_event(track, TrackEvent::TYPE_COUNTER);
+        self.add_event(time, TrackEvent { double_counter_value: Some(value), ..event });
     }
 
     /// Adds an argument to the next slice.
     pub(super) fn argument(&mut self, name: &str, datum: Datum<'_>) {
-        let Self { texts, arguments, .. } = self;
-        if matches!(datum, Datum::Absent) {
-            return;
-        }
-        arguments.nested(event::DEBUG_ANNOTATIONS, |out| {
-            out.number(annotation::NAME_IID, texts.id(interned::DEBUG_ANNOTATION_NAMES, name));
-            let mut text = |text: &str| {
-                let id = texts.id(interned::DEBUG_ANNOTATION_STRING_VALUES, text);
-                (annotation::STRING_VALUE_IID, id)
-            };
-            let (field, value) = match datum {
-                Datum::Absent => return,
-                Datum::Real(real) => {
-                    out.double(annotation::DOUBLE_VALUE, real);
-                    return;
-                }
-                Datum::Flag(flag) => (annotation::BOOL_VALUE, flag.into()),
-                Datum::Address(address) => (annotation::POINTER_VALUE, address),
-                // Perfetto holds every integer as signed, and would show a larger one as negative.
-                Datum::Whole(whole) | Datum::Span(whole) => match i64::try_from(whole) {
-                    Ok(whole) => (annotation::INT_VALUE, whole.cast_unsigned()),
-                    Err(_) => text(&whole.to_string()),
-                },
-                Datum::Moment(nanos) => text(&(datum::date_and_time(nanos) + " UTC")),
-                Datum::Text(value) => text(&value),
-            };
-            out.number(field, value);
-        });
+        let mut string = |text: &str| AnnotationValue::StringIid(self.argument_values.id(text));
+        let value = match datum {
+            Datum::Absent => return,
+            Datum::Flag(flag) => AnnotationValue::Bool(flag),
+            Datum::Real(real) => AnnotationValue::Double(real),
+            Datum::Address(address) => AnnotationValue::Pointer(address),
+            // Perfetto holds every integer as signed, and would show a larger one as negative.
+            Datum::Whole(whole) | Datum::Span(whole) => match i64::try_from(whole) {
+                Ok(whole) => AnnotationValue::Int(whole),
+                Err(_) => string(&whole.to_string()),
+            },
+            Datum::Moment(nanos) => string(&(datum::date_and_time(nanos) + " UTC")),
+            Datum::Text(text) => string(&text),
+        };
+        let name_iid = self.argument_names.id(name);
+        self.arguments.push(DebugAnnotation { name_iid, value: Some(value) });
     }
 
-    /// A slice, or an instant if it takes no time.
+    /// Adds a slice, or an instant if it takes no time.
     pub(super) fn slice(&mut self, track: TrackId, span: Span, name: &str) {
-        let name = self.texts.id(interned::EVENT_NAMES, name);
-        let mut arguments = std::mem::take(&mut self.arguments);
-        let kind = if span.is_instant() { event::TYPE_INSTANT } else { event::TYPE_SLICE_BEGIN };
-        self.event(track, span.start, kind, |out| {
-            out.number(event::NAME_IID, name).append(&arguments);
-        });
-        arguments.clear();
-        self.arguments = arguments;
+        let kind =
+            if span.is_instant() { TrackEvent::TYPE_INSTANT } else { TrackEvent::TYPE_SLICE_BEGIN };
+        let next_arguments = Vec::with_capacity(self.arguments.len());
+        let begin = TrackEvent {
+            name_iid: Some(self.event_names.id(name)),
+            debug_annotations: mem::replace(&mut self.arguments, next_arguments),
+            ..track_event(track, kind)
+        };
+        self.add_event(span.start, begin);
         if !span.is_instant() {
-            self.event(track, span.end, event::TYPE_SLICE_END, |_| {});
+            self.add_event(span.end, track_event(track, TrackEvent::TYPE_SLICE_END));
         }
-        if self.texts.bytes > MAX_INTERNED {
-            self.forget_texts();
+        let bytes = self.event_names.bytes + self.argument_names.bytes + self.argument_values.bytes;
+        if bytes > MAX_INTERNED {
+            self.forget_strings();
         }
     }
 
     pub(super) fn write_to(&mut self, output: &mut dyn Write) -> io::Result<()> {
-        output.write_all(self.pending.as_ref())?;
-        self.pending.clear();
-        Ok(())
+        self.buffer.clear();
+        self.pending.encode(&mut self.buffer)?;
+        self.pending.packet.clear();
+        output.write_all(&self.buffer)
     }
 
-    fn event(&mut self, track: TrackId, time: u64, kind: u64, fill: impl FnOnce(&mut Message)) {
-        push(&mut self.pending, |out| {
-            out.number(packet::TIMESTAMP, time);
-            out.number(packet::SEQUENCE_FLAGS, packet::SEQ_NEEDS_INCREMENTAL_STATE);
-            if !self.texts.new.as_ref().is_empty() {
-                out.bytes(packet::INTERNED_DATA, &self.texts.new);
-                self.texts.new.clear();
-            }
-            out.nested(packet::TRACK_EVENT, |out| {
-                fill(out.number(event::TYPE, kind).number(event::TRACK_UUID, track.0));
-            });
-        });
+    fn add_event(&mut self, time: u64, event: TrackEvent) {
+        let interned_data = self.take_unwritten_strings();
+        let packet = self.push(Some(PacketData::TrackEvent(event)));
+        packet.timestamp = Some(time);
+        packet.sequence_flags = Some(TracePacket::SEQ_NEEDS_INCREMENTAL_STATE);
+        packet.interned_data = interned_data;
     }
 
-    fn describe(&mut self, fill: impl FnOnce(&mut Message)) -> TrackId {
-        self.tracks += 1;
-        push(&mut self.pending, |out| {
-            out.nested(packet::TRACK_DESCRIPTOR, |out| fill(out.number(track::UUID, self.tracks)));
-        });
-        TrackId(self.tracks)
+    fn add_track(&mut self, mut track: TrackDescriptor) -> TrackId {
+        self.track_count += 1;
+        track.uuid = self.track_count;
+        self.push(Some(PacketData::TrackDescriptor(Box::new(track))));
+        TrackId(self.track_count)
     }
 
-    fn forget_texts(&mut self) {
-        self.texts = Texts::default();
-        push(&mut self.pending, |out| {
-            out.number(packet::SEQUENCE_FLAGS, packet::SEQ_INCREMENTAL_STATE_CLEARED);
-        });
+    fn take_unwritten_strings(&mut self) -> Option<Box<InternedData>> {
+        if self.event_names.unwritten.is_empty()
+            && self.argument_names.unwritten.is_empty()
+            && self.argument_values.unwritten.is_empty()
+        {
+            return None;
+        }
+        Some(Box::new(InternedData {
+            event_names: mem::take(&mut self.event_names.unwritten),
+            debug_annotation_names: mem::take(&mut self.argument_names.unwritten),
+            debug_annotation_string_values: mem::take(&mut self.argument_values.unwritten),
+        }))
+    }
+
+    fn forget_strings(&mut self) {
+        self.event_names = Interner::default();
+        self.argument_names = Interner::default();
+        self.argument_values = Interner::default();
+        self.push(None).sequence_flags = Some(TracePacket::SEQ_INCREMENTAL_STATE_CLEARED);
+    }
+
+    /// Adds a packet, and returns it so that the caller can set its other fields.
+    fn push(&mut self, data: Option<PacketData>) -> &mut TracePacket {
+        let packets = &mut self.pending.packet;
+        let index = packets.len();
+        packets.push(TracePacket { data, trusted_packet_sequence_id: 1, ..TracePacket::default() });
+        &mut packets[index]
     }
 }
 
-fn push(trace: &mut Message, fill: impl FnOnce(&mut Message)) {
-    trace.nested(PACKET, |out| fill(out.number(packet::TRUSTED_PACKET_SEQUENCE_ID, 1)));
+fn child_track(parent: TrackId, name: &str) -> TrackDescriptor {
+    let name = Some(name.to_owned());
+    TrackDescriptor { parent_uuid: Some(parent.0), name, ..TrackDescriptor::default() }
+}
+
+fn track_event(track: TrackId, kind: u32) -> TrackEvent {
+    TrackEvent { r#type: kind, track_uuid: track.0, ..TrackEvent::default() }
 }
