@@ -1,16 +1,16 @@
 //! `rjfr`: reads JDK Flight Recorder files, with the commands and flags of the JDK's `jfr` and more.
 //!
-//! Each command is a module in [`commands`]. It takes its chunks from an [`input::Input`].
+//! Each command is a module in [`commands`]. It takes its chunks from an [`input::Input`], and
+//! reads their events through the [`model`]. The other modules serve the commands, and never use them.
 
 mod attach;
-mod cell;
 mod commands;
 mod errors;
-mod event_filter;
 mod float;
 mod flows;
 mod input;
 mod misuse;
+mod model;
 mod output_file;
 mod progress;
 mod render;

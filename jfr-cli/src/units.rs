@@ -5,8 +5,6 @@
 use std::fmt::{Display, LowerExp};
 use std::time::SystemTime;
 
-use jfr_format::raw::{Chunk, Clock, Slot};
-use jfr_format::read::{TimeUnit, Unit, Value};
 use jiff::civil::{self, DateTime};
 
 use crate::float::spell;
@@ -31,78 +29,11 @@ pub(crate) enum Precision {
     Exact,
 }
 
-/// The number in `slot` with its field's unit, unless it is no number or has no unit.
-pub(crate) fn measure(slot: Slot<'_>, precision: Precision) -> Option<String> {
-    measure_in_zone(slot, zone(slot.chunk), precision)
-}
-
-/// As [`measure`], with moments in the time zone that has this offset from UTC.
-pub(crate) fn measure_in_zone(slot: Slot<'_>, zone: i32, precision: Precision) -> Option<String> {
-    let clock = slot.chunk.clock();
-    let (unit, value) = (slot.field.unit?, slot.recorded());
-    let (whole, real) = match value {
-        _ if slot.is_absent(&value) => return Some(ABSENT.to_owned()),
-        Value::Int(value) => (value.into(), value as f64),
-        // The JVM writes -1 for "no limit", in unsigned fields too.
-        Value::Unsigned(u64::MAX) => (-1, -1.0),
-        Value::Unsigned(value) => (value.into(), value as f64),
-        Value::Float(value) => (i128::from(value as i64), value.into()),
-        Value::Double(value) => (i128::from(value as i64), value),
-        _ => return None,
-    };
-    Some(match (unit, value) {
-        (Unit::Timespan(_), _) => timespan(nanos(slot, clock)?, precision),
-        (Unit::Timestamp(_), _) => timestamp(nanos(slot, clock)?, zone, precision),
-        (Unit::Percentage, _) => percentage(real, precision),
-        (Unit::MemoryAddress, _) => address(whole as u64),
-        (Unit::Hertz, Value::Float(value)) => frequency(float(value)),
-        (Unit::Hertz, Value::Double(value)) => frequency(float(value)),
-        (Unit::Hertz, _) => frequency(whole),
-        (Unit::Bytes, _) => bytes(whole, precision),
-        (Unit::Bits, _) => bits(whole, precision),
-        (Unit::BytesPerSecond, _) => bytes_per_second(whole, precision),
-        (Unit::BitsPerSecond, _) => bits_per_second(whole, precision),
-        _ => return None,
-    })
-}
-
-/// The time in `slot`, if it is one: a length, which may be [`FOREVER`], or a moment since 1970.
-pub(crate) fn nanos(slot: Slot<'_>, clock: Clock) -> Option<i128> {
-    let count = slot.integer()? as i64;
-    let step = match slot.field.unit? {
-        Unit::Timespan(_) if count == i64::MAX => return Some(FOREVER),
-        Unit::Timespan(TimeUnit::Ticks) => {
-            return Some(clock.span_nanos(count).into());
-        }
-        Unit::Timestamp(TimeUnit::Ticks) => {
-            return Some(clock.epoch_nanos(count).into());
-        }
-        Unit::Timespan(step) | Unit::Timestamp(step) => step,
-        _ => return None,
-    };
-    let step = match step {
-        TimeUnit::Nanoseconds => 1,
-        TimeUnit::Microseconds => 1000,
-        TimeUnit::Milliseconds => MILLISECOND,
-        TimeUnit::Seconds => SECOND,
-        _ => return None,
-    };
-    Some(i128::from(count) * step.cast_signed())
-}
-
 pub(crate) fn epoch_nanos(time: SystemTime) -> i128 {
     match time.duration_since(SystemTime::UNIX_EPOCH) {
         Ok(after) => after.as_nanos().cast_signed(),
         Err(before) => -before.duration().as_nanos().cast_signed(),
     }
-}
-
-/// How many seconds the producer's wall clock was ahead of UTC.
-pub(crate) fn zone(chunk: &Chunk) -> i32 {
-    const MAX: i64 = 18 * 3600;
-    let region = chunk.metadata().region.as_ref();
-    let seconds = region.map_or(0, |region| region.gmt_offset.saturating_add(region.dst) / 1000);
-    if (-MAX..=MAX).contains(&seconds) { seconds as i32 } else { 0 }
 }
 
 /// `0.0123 ms`, `1.50 s`, `2 h 47 m` or `Forever`.

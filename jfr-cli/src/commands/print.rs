@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 use clap::Args;
-use jfr_format::header::Header;
 
-use crate::event_filter::EventFilter;
 use crate::input::Input;
+use crate::model::EventFilter;
 use crate::render::{Format, Printer};
 
 /// Print a recording's events as text, JSON or XML
@@ -51,8 +50,7 @@ impl Print {
         self.filter.prepare(&self.input)?;
         let damage = Printer::run(self.format(), self.stack_depth, |printer| {
             self.input.read(|chunk, damage| {
-                let records = Header::LEN..chunk.raw().bytes().len();
-                printer.batch(&chunk, records, &self.filter, |error| damage.note(error))
+                printer.chunk(&chunk, &self.filter, |error| damage.note(error))
             })
         })?;
         damage.into_result()?;

@@ -1,18 +1,20 @@
 //! `rjfr scrub`: copies a recording without some events, and without all that only they used.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::ptr;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use clap::Args;
+use foldhash::HashMap;
 use jfr_format::cut::Cut;
 use jfr_format::read::{Chunk, Event, EventType};
 
 use crate::input::Input;
+use crate::model::Fields;
 use crate::output_file::{Destination, OutputFile, named_after};
 use crate::terminal::Escaped;
 use crate::type_filter::Patterns;
@@ -98,27 +100,31 @@ struct Filters {
 
 impl Filters {
     /// Cuts a chunk, and adds its events to the tallies of their types.
-    fn cut(&mut self, chunk: &Chunk, tallies: &mut BTreeMap<Arc<str>, Tally>) -> Option<Cut> {
+    fn cut(&mut self, chunk: &Chunk, tallies: &mut BTreeMap<String, Tally>) -> Option<Cut> {
         // Patterns are matched once for each type and thread, not for each event.
-        let metadata = chunk.raw().metadata();
-        let types = metadata.classes().iter().map(|class| class.event_type.as_ref());
-        let kept_types: Vec<_> =
-            types.map(|each| each.is_some_and(|e| self.keep_type(e))).collect();
-        let reports_loss: Vec<_> =
-            metadata.classes().iter().map(|class| LOSS_REPORTS.contains(&&*class.name)).collect();
-        let mut kept_threads = HashMap::new();
-        let mut counted = vec![Tally::default(); kept_types.len()];
+        let mut types = HashMap::default();
+        for event_type in chunk.event_types() {
+            let verdict = TypeVerdict {
+                reports_loss: LOSS_REPORTS.contains(&event_type.name()),
+                passes: self.keep_type(event_type),
+            };
+            types.insert(ptr::from_ref(event_type), (event_type.name(), verdict, Tally::default()));
+        }
+        let mut kept_threads = HashMap::default();
 
         let cut = Cut::new(chunk, |event| {
-            let Some(class) = metadata.index_of(event.as_struct().class().id) else { return false };
-            let keep = reports_loss[class.get()]
-                || kept_types[class.get()] && self.keep_thread(event, &mut kept_threads);
-            counted[class.get()].add(Tally { removed: (!keep).into(), total: 1 });
+            let Some((_, verdict, tally)) = types.get_mut(&ptr::from_ref(event.event_type()))
+            else {
+                return false;
+            };
+            let keep = verdict.reports_loss
+                || verdict.passes && self.keep_thread(event, &mut kept_threads);
+            tally.add(Tally { removed: (!keep).into(), total: 1 });
             keep
         });
-        for (class, tally) in metadata.classes().iter().zip(counted) {
+        for (name, _, tally) in types.into_values() {
             if tally.total > 0 {
-                tallies.entry(Arc::clone(&class.name)).or_default().add(tally);
+                tallies.entry(name.to_owned()).or_default().add(tally);
             }
         }
         cut
@@ -137,13 +143,19 @@ impl Filters {
             return true;
         }
         let Some(thread) = event.thread() else { return self.include_threads.is_empty() };
-        *known.entry(thread.as_struct().offset()).or_insert_with(|| {
+        *known.entry(thread.as_struct().position()).or_insert_with(|| {
             let name = thread.name();
             passes(&mut self.include_threads, &mut self.exclude_threads, |patterns| {
                 name.as_ref().is_some_and(|name| patterns.match_text(name))
             })
         })
     }
+}
+
+/// What the filters say of one event type.
+struct TypeVerdict {
+    reports_loss: bool,
+    passes: bool,
 }
 
 /// The value of one flag.
@@ -193,7 +205,7 @@ impl Tally {
     }
 }
 
-fn report(filters: &Filters, path: &Path, tallies: &BTreeMap<Arc<str>, Tally>) -> io::Result<()> {
+fn report(filters: &Filters, path: &Path, tallies: &BTreeMap<String, Tally>) -> io::Result<()> {
     let mut out = io::stdout().lock();
     for (kind, include, exclude) in [
         ("category filter", &filters.include_categories, &filters.exclude_categories),

@@ -8,7 +8,7 @@ use clap::Args;
 use jfr_format::read::Follower;
 
 use crate::attach::{self, Process};
-use crate::event_filter::EventFilter;
+use crate::model::EventFilter;
 use crate::render::{Format, Printer};
 use crate::terminal::warn;
 

@@ -1,9 +1,9 @@
 //! The one error or panic that is shown for a site: its message, and the top of its stack.
 
 use anyhow::Result;
-use jfr_format::read::{Event, Frame};
+use jfr_format::read::Event;
 
-use crate::cell::clipped;
+use crate::model::{CallStack, Notation, StackFrame, clipped};
 
 pub(crate) struct Sample {
     pub(crate) message: Option<String>,
@@ -14,12 +14,12 @@ pub(crate) struct Sample {
 impl Sample {
     pub(super) fn of(event: &Event, stack_depth: usize) -> Result<Self> {
         let message = event.get::<Option<String>>("message")?.map(clipped);
-        let stack = event.stack_trace().filter(|_| stack_depth > 0);
-        let mut rest = stack.iter().flat_map(|stack| stack.frames()).map(|frame| text(&frame));
-        let frames = rest.by_ref().take(stack_depth).map(clipped).collect();
-        let has_more_frames =
-            rest.next().is_some() || stack.as_ref().is_some_and(|stack| stack.is_truncated());
-        Ok(Self { message, frames, has_more_frames })
+        let Some(stack) = CallStack::of(event).filter(|_| stack_depth > 0) else {
+            return Ok(Self { message, frames: Vec::new(), has_more_frames: false });
+        };
+        let top = stack.top(stack_depth);
+        let frames = top.frames.into_iter().map(text).map(clipped).collect();
+        Ok(Self { message, frames, has_more_frames: top.has_more })
     }
 
     /// The bytes that it holds on the heap.
@@ -28,9 +28,10 @@ impl Sample {
     }
 }
 
-fn text(frame: &Frame<'_>) -> String {
-    let (class, method) = (frame.class(), frame.method());
-    let dot = if class.is_empty() { "" } else { "." };
-    let line = frame.line().map(|line| format!(" line: {line}")).unwrap_or_default();
-    format!("{class}{dot}{method}{line}")
+fn text(frame: StackFrame<'_>) -> String {
+    let function = frame.function(Notation::Recorded);
+    match frame.line() {
+        Some(line) => format!("{function} line: {line}"),
+        None => function,
+    }
 }

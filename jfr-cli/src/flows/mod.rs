@@ -15,7 +15,7 @@ pub(crate) use self::flow::Flow;
 pub(crate) use self::growth::Growth;
 use self::report::{Report, start_of};
 pub(crate) use self::timeline::Row;
-use crate::units;
+use crate::model::time;
 
 const STATISTICS: &str = "rust.FlowStatistics";
 const BLOCK: &str = "rust.FlowBlockStatistics";
@@ -76,8 +76,7 @@ pub(crate) struct SlowRun {
 impl Gatherer {
     pub(crate) fn add(&mut self, event: &Event) -> Result<()> {
         if self.by_key.is_empty() && self.found.slow_runs == 0 {
-            let first_field = event.as_struct().slots().next();
-            self.found.zone = first_field.map_or(0, |slot| units::zone(slot.chunk));
+            self.found.zone = time::zone_of_event(event);
         }
         match event.name() {
             STATISTICS => self.open_report(event)?,

@@ -1,57 +1,53 @@
-//! A field's value as other tools can take it: a number in a fixed unit, or text.
+//! A single value to compute with or to export: a number in a fixed unit, a flag, or text.
 
 use std::borrow::Cow;
 
-use jfr_format::raw::Slot;
-use jfr_format::read::{Unit, Value};
+use jfr_format::read::Unit;
 
-use crate::cell;
-use crate::units::{self, FOREVER, Precision};
+use crate::units;
 
-pub(super) enum Datum<'a> {
+pub(crate) enum Datum<'a> {
     Absent,
     Flag(bool),
     Whole(i128),
-    Real(f64),
-    Address(u64),
-    /// Nanoseconds.
+    Real(Real),
+    Address(i128),
+    /// A length of time, in nanoseconds.
     Span(i128),
-    /// Nanoseconds since the Unix epoch.
+    /// The length of time that never ends.
+    Forever,
+    /// A point in time, in nanoseconds since the Unix epoch.
     Moment(i128),
     Text(Cow<'a, str>),
 }
 
-impl<'a> Datum<'a> {
-    pub(super) fn of(slot: Slot<'a>) -> Self {
-        let value = slot.recorded();
-        if slot.is_absent(&value) {
-            return Self::Absent;
+/// A floating-point number, at the precision with which it was recorded.
+#[derive(Clone, Copy)]
+pub(crate) enum Real {
+    Float(f32),
+    Double(f64),
+}
+
+impl Real {
+    #[inline]
+    pub(crate) fn exact(self) -> f64 {
+        match self {
+            Self::Float(real) => real.into(),
+            Self::Double(real) => real,
         }
-        let whole = match value {
-            Value::Int(whole) => i128::from(whole),
-            Value::Unsigned(whole) => i128::from(whole),
-            Value::Bool(flag) => return Self::Flag(flag),
-            // By way of its digits, so that 0.1 does not become 0.10000000149.
-            Value::Float(real) => return Self::Real(real.to_string().parse().unwrap_or(f64::NAN)),
-            Value::Double(real) => return Self::Real(real),
-            Value::String(text) => return Self::Text(text),
-            _ => return Self::Text(cell::text(slot, Precision::Exact).into()),
-        };
-        let nanos = || units::nanos(slot, slot.chunk.clock());
-        match slot.field.unit {
-            Some(Unit::Timespan(_)) => match nanos() {
-                Some(FOREVER) => Self::Real(f64::INFINITY),
-                nanos => nanos.map_or(Self::Absent, Self::Span),
-            },
-            Some(Unit::Timestamp(_)) => nanos().map_or(Self::Absent, Self::Moment),
-            Some(Unit::MemoryAddress) => Self::Address(whole as u64),
-            _ => Self::Whole(whole),
+    }
+
+    /// The double with the same decimal digits: 0.1, where [`Self::exact`] gives 0.10000000149.
+    pub(crate) fn decimal(self) -> f64 {
+        match self {
+            Self::Float(real) => real.to_string().parse().unwrap_or(real.into()),
+            Self::Double(real) => real,
         }
     }
 }
 
 /// The unit of a number that is no time.
-pub(super) fn unit_name(unit: Unit) -> Option<&'static str> {
+pub(crate) fn unit_name(unit: Unit) -> Option<&'static str> {
     Some(match unit {
         Unit::Bytes => "bytes",
         Unit::Bits => "bits",
@@ -64,7 +60,7 @@ pub(super) fn unit_name(unit: Unit) -> Option<&'static str> {
 }
 
 /// `2025-03-01 14:00:00.000000`, in UTC: spreadsheets take a time with a `T` or a zone for text.
-pub(super) fn date_and_time(epoch_nanos: i128) -> String {
+pub(crate) fn date_and_time(epoch_nanos: i128) -> String {
     let (date, time, nanos) = units::calendar(epoch_nanos);
     format!("{date} {time}.{:06}", nanos / 1000)
 }

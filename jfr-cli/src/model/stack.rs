@@ -1,72 +1,181 @@
-//! Stack traces as text.
+//! Stack traces, their frames, and the names of their functions.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use jfr_format::read::{Event, Frame, StackTrace};
+use jfr_format::read::{Chunk, Event, Struct, Value};
+
+use super::{Cell, Content, Fields};
 
 /// Frames and names are constants, so a small file could make a text of any size out of them.
-pub(super) const MAX_FRAMES: usize = 4096;
+pub(crate) const MAX_FRAMES: usize = 4096;
 const MAX_NAME: usize = 4096;
 
-const MAX_KEPT: usize = 16 << 20;
+/// [`StackTexts`] empties its cache when that holds this many bytes.
+const MAX_CACHED: usize = 16 << 20;
 
-/// Each frame from the top, with a name such as `shop::cart::load` or `java.lang.Thread.run`.
-pub(super) fn named(stack: StackTrace<'_>) -> impl Iterator<Item = (Frame<'_>, String)> {
-    // An inlined frame does not say what language it is in.
-    let is_rust = stack.frames().take(MAX_FRAMES).any(|frame| frame.kind() == "Rust");
-    stack.frames().map(move |frame| (frame, function(frame, is_rust)))
+/// The calls that led to an event.
+#[derive(Clone, Copy)]
+pub(crate) struct CallStack<'a>(pub(super) Struct<'a>);
+
+/// One call in a [`CallStack`].
+#[derive(Clone, Copy)]
+pub(crate) struct StackFrame<'a>(pub(super) Struct<'a>);
+
+/// The innermost frames of a stack.
+pub(crate) struct TopFrames<'a> {
+    /// The innermost comes first.
+    pub(crate) frames: Vec<StackFrame<'a>>,
+    /// Whether the stack went on, be it in the recording or past the recorder's limit.
+    pub(crate) has_more: bool,
 }
 
-fn function(frame: Frame<'_>, is_rust: bool) -> String {
-    let (class, method) = (frame.class(), frame.method());
-    let mut name = match (&*class, &*method) {
-        ("", "") => "[unknown]".to_owned(),
-        ("", _) => method.into_owned(),
-        _ if is_rust || class.contains("::") => format!("{class}::{method}"),
-        _ => format!("{}.{method}", class.replace('/', ".")),
-    };
-    if name.len() > MAX_NAME {
-        name.truncate(name.floor_char_boundary(MAX_NAME));
-        name.push('…');
+/// How a function's name is put together. The format holds it in two parts, a class and a method.
+#[derive(Clone, Copy)]
+pub(crate) enum Notation {
+    /// `shop::cart::load`.
+    Rust,
+    /// `java.lang.Thread.run`.
+    Java,
+    /// The class as it was recorded, and a dot: `shop::cart.load` or `java/lang/Thread.run`.
+    Recorded,
+}
+
+impl Notation {
+    /// The notation of the program that wrote a chunk.
+    pub(crate) fn of_producer(chunk: &Chunk) -> Self {
+        if chunk.event_type("rust.EventsLost").is_some() { Self::Rust } else { Self::Java }
     }
-    name
+
+    /// The name of a `jdk.types.Method`. It is empty if the recording lacks both parts.
+    pub(super) fn name(self, method: Struct<'_>) -> String {
+        self.join(&class_of(method), &method.text("name").unwrap_or_default())
+    }
+
+    fn join(self, class: &str, method: &str) -> String {
+        match self {
+            _ if class.is_empty() => method.to_owned(),
+            Self::Rust => format!("{class}::{method}"),
+            Self::Java => format!("{}.{method}", class.replace('/', ".")),
+            Self::Recorded => format!("{class}.{method}"),
+        }
+    }
 }
 
-/// The top frames of one chunk's stacks, one a line.
-pub(super) struct StackTexts {
+fn class_of(method: Struct<'_>) -> Cow<'_, str> {
+    method.child("type").and_then(|class| class.text("name")).unwrap_or_default()
+}
+
+impl<'a> CallStack<'a> {
+    pub(crate) fn of(event: &'a Event) -> Option<Self> {
+        event.stack_trace().map(|stack| Self(stack.as_struct()))
+    }
+
+    pub(crate) fn in_cell(cell: Cell<'a>) -> Option<Self> {
+        if let Content::Struct(fields) = cell.content() { Some(Self(fields)) } else { None }
+    }
+
+    /// Tells this stack from the others of its chunk.
+    pub(crate) fn id(self) -> usize {
+        self.0.position()
+    }
+
+    /// The frames, with the innermost first.
+    pub(crate) fn frames(self) -> impl Iterator<Item = StackFrame<'a>> {
+        let slots = match self.0.recorded("frames") {
+            Value::Array(frames) => Some(frames.slots()),
+            _ => None,
+        };
+        slots.into_iter().flatten().filter_map(|slot| match slot.recorded() {
+            Value::Struct(fields) => Some(StackFrame(fields)),
+            _ => None,
+        })
+    }
+
+    /// At most `depth` frames.
+    pub(crate) fn top(self, depth: usize) -> TopFrames<'a> {
+        let mut rest = self.frames();
+        let frames = rest.by_ref().take(depth).collect();
+        TopFrames { frames, has_more: rest.next().is_some() || self.0.is_set("truncated") }
+    }
+
+    /// Gives a function that names this stack's frames for other tools, each in its own language.
+    pub(crate) fn namer(self) -> impl Fn(StackFrame<'_>) -> String {
+        // An inlined frame does not say what language it is in, so the whole stack is asked.
+        let mut kinds = self.frames().take(MAX_FRAMES).filter_map(|frame| frame.0.text("type"));
+        let is_rust = kinds.any(|kind| kind == "Rust");
+        move |frame| {
+            let method = frame.0.child("method");
+            let class = method.map(class_of).unwrap_or_default();
+            let method = method.and_then(|method| method.text("name")).unwrap_or_default();
+            let notation =
+                if is_rust || class.contains("::") { Notation::Rust } else { Notation::Java };
+            let mut name = notation.join(&class, &method);
+            if name.is_empty() {
+                name.push_str("[unknown]");
+            } else if name.len() > MAX_NAME {
+                name.truncate(name.floor_char_boundary(MAX_NAME));
+                name.push('…');
+            }
+            name
+        }
+    }
+}
+
+impl StackFrame<'_> {
+    /// The name of the function. It is empty if the recording lacks it.
+    pub(crate) fn function(self, notation: Notation) -> String {
+        self.0.child("method").map(|method| notation.name(method)).unwrap_or_default()
+    }
+
+    /// A number that the frames of one function share within a chunk, if the chunk has one.
+    pub(crate) fn function_key(self) -> Option<u64> {
+        self.0.cell("method")?.key()
+    }
+
+    /// The line in the source file, if it is known.
+    pub(crate) fn line(self) -> Option<u32> {
+        self.0.integer("lineNumber")?.try_into().ok().filter(|&line| line != 0)
+    }
+}
+
+/// Gives the top frames of one chunk's stacks as text, with a line for each frame.
+pub(crate) struct StackTexts {
     depth: usize,
-    kept: HashMap<usize, Rc<str>>,
-    bytes: usize,
+    /// By [`CallStack::id`].
+    cache: HashMap<usize, Rc<str>>,
+    cached_bytes: usize,
 }
 
 impl StackTexts {
-    pub(super) fn new(depth: usize) -> Self {
-        Self { depth: depth.min(MAX_FRAMES), kept: HashMap::default(), bytes: 0 }
+    pub(crate) fn new(depth: usize) -> Self {
+        Self { depth: depth.min(MAX_FRAMES), cache: HashMap::default(), cached_bytes: 0 }
     }
 
-    pub(super) fn of(&mut self, event: &Event) -> Option<Rc<str>> {
-        let stack = event.stack_trace().filter(|_| self.depth > 0)?;
-        if self.bytes > MAX_KEPT {
+    pub(crate) fn of(&mut self, event: &Event) -> Option<Rc<str>> {
+        let stack = CallStack::of(event).filter(|_| self.depth > 0)?;
+        if self.cached_bytes > MAX_CACHED {
             *self = Self::new(self.depth);
         }
-        let text = self.kept.entry(stack.as_struct().offset()).or_insert_with(|| {
+        let text = self.cache.entry(stack.id()).or_insert_with(|| {
             let text = lines(stack, self.depth);
-            self.bytes += text.len() + size_of::<(usize, Rc<str>)>();
+            self.cached_bytes += text.len() + size_of::<(usize, Rc<str>)>();
             text.into()
         });
         Some(Rc::clone(text))
     }
 }
 
-fn lines(stack: StackTrace<'_>, depth: usize) -> String {
-    let line = |(frame, name): (Frame<'_>, String)| match frame.line() {
-        Some(line) => format!("{name}:{line}"),
-        None => name,
+fn lines(stack: CallStack<'_>, depth: usize) -> String {
+    let name = stack.namer();
+    let top = stack.top(depth);
+    let line = |frame: StackFrame<'_>| match frame.line() {
+        Some(line) => format!("{}:{line}", name(frame)),
+        None => name(frame),
     };
-    let mut frames = named(stack);
-    let mut lines: Vec<_> = frames.by_ref().take(depth).map(line).collect();
-    if frames.next().is_some() || stack.is_truncated() {
+    let mut lines: Vec<_> = top.frames.into_iter().map(line).collect();
+    if top.has_more {
         lines.push("...".to_owned());
     }
     lines.join("\n")

@@ -1,9 +1,8 @@
-//! Any value, on one line.
+//! Any cell as one line of text.
 
-use jfr_format::raw::Slot;
 use jfr_format::read::{Struct, Unit, Value};
 
-use crate::event_filter::name_of;
+use super::{CallStack, Cell, Fields, Notation};
 use crate::units::{self, ABSENT, Precision};
 
 /// How many elements of a list, or fields of a struct, are shown.
@@ -15,18 +14,22 @@ const DEPTH: u32 = 2;
 /// How many characters a cell can show.
 const MAX_CHARS: usize = 1000;
 
-pub(crate) fn text(slot: Slot<'_>, precision: Precision) -> String {
-    nested(slot, &|slot| units::measure(slot, precision), DEPTH)
-}
+impl Cell<'_> {
+    /// The value on one line, with moments in the recording's local time.
+    pub(crate) fn text(self, precision: Precision) -> String {
+        nested(self, &|cell| cell.measure(precision), DEPTH)
+    }
 
-/// The exact text, with moments in UTC and marked so.
-pub(crate) fn text_in_utc(slot: Slot<'_>) -> String {
-    let measure = |slot: Slot<'_>| {
-        let text = units::measure_in_zone(slot, 0, Precision::Exact)?;
-        let is_moment = matches!(slot.field.unit, Some(Unit::Timestamp(_))) && text != ABSENT;
-        Some(if is_moment { text + " UTC" } else { text })
-    };
-    nested(slot, &measure, DEPTH)
+    /// The value on one line with all its digits, and with moments in UTC and marked so.
+    pub(crate) fn text_in_utc(self) -> String {
+        let measure = |cell: Cell<'_>| {
+            let text = cell.measure_in_zone(0, Precision::Exact)?;
+            let is_moment =
+                matches!(cell.column().unit(), Some(Unit::Timestamp(_))) && text != ABSENT;
+            Some(if is_moment { text + " UTC" } else { text })
+        };
+        nested(self, &measure, DEPTH)
+    }
 }
 
 /// The text, cut after [`MAX_CHARS`].
@@ -38,12 +41,12 @@ pub(crate) fn clipped(text: String) -> String {
 }
 
 /// `measure` gives the text of a number that has a unit.
-fn nested(slot: Slot<'_>, measure: &dyn Fn(Slot<'_>) -> Option<String>, depth: u32) -> String {
-    if let Some(text) = measure(slot) {
+fn nested(cell: Cell<'_>, measure: &dyn Fn(Cell<'_>) -> Option<String>, depth: u32) -> String {
+    if let Some(text) = measure(cell) {
         return text;
     }
-    let inner = |slot| nested(slot, measure, depth - 1);
-    match slot.value() {
+    let inner = |cell| nested(cell, measure, depth - 1);
+    match cell.0.value() {
         Value::Bool(flag) => flag.to_string(),
         Value::Int(whole) => whole.to_string(),
         Value::Unsigned(whole) => whole.to_string(),
@@ -54,14 +57,14 @@ fn nested(slot: Slot<'_>, measure: &dyn Fn(Slot<'_>) -> Option<String>, depth: u
         Value::Struct(fields) => label(fields).unwrap_or_else(|| match depth {
             0 => "{…}".to_owned(),
             _ => {
-                let part = |slot: Slot<'_>| {
-                    format!("{} = {}", slot.field.name, nested(slot, measure, depth - 1))
+                let part = |cell: Cell<'_>| {
+                    format!("{} = {}", cell.column().name(), nested(cell, measure, depth - 1))
                 };
-                format!("{{{}}}", listed(fields.slots().map(part)))
+                format!("{{{}}}", listed(fields.cells().map(part)))
             }
         }),
         Value::Array(_) if depth == 0 => "[…]".to_owned(),
-        Value::Array(list) => format!("[{}]", listed(list.slots().map(inner))),
+        Value::Array(list) => format!("[{}]", listed(list.slots().map(Cell).map(inner))),
         _ => ABSENT.to_owned(),
     }
 }
@@ -69,32 +72,18 @@ fn nested(slot: Slot<'_>, measure: &dyn Fn(Slot<'_>) -> Option<String>, depth: u
 /// The name that stands for a struct. For a stack trace, that is its top frame's method.
 fn label(fields: Struct<'_>) -> Option<String> {
     match fields.type_name() {
-        "jdk.types.StackTrace" => {
-            let Value::Array(frames) = fields.get("frames").ok()? else { return None };
-            match frames.iter().next() {
-                Some(Value::Struct(frame)) => method(member(frame, "method")?),
-                _ => Some(ABSENT.to_owned()),
-            }
-        }
-        "jdk.types.StackFrame" => method(member(fields, "method")?),
-        "jdk.types.Method" => method(fields),
-        _ => name_of(fields).map(String::from),
+        "jdk.types.StackTrace" => match CallStack(fields).frames().next() {
+            Some(frame) => method_label(frame.0.child("method")?),
+            None => Some(ABSENT.to_owned()),
+        },
+        "jdk.types.StackFrame" => method_label(fields.child("method")?),
+        "jdk.types.Method" => method_label(fields),
+        _ => fields.display_name().map(String::from),
     }
 }
 
-fn method(method: Struct<'_>) -> Option<String> {
-    let name = name_of(method)?;
-    Some(match member(method, "type").and_then(name_of).filter(|class| !class.is_empty()) {
-        Some(class) => format!("{class}.{name}"),
-        None => name.into_owned(),
-    })
-}
-
-fn member<'a>(fields: Struct<'a>, name: &str) -> Option<Struct<'a>> {
-    match fields.get(name) {
-        Ok(Value::Struct(inner)) => Some(inner),
-        _ => None,
-    }
+fn method_label(method: Struct<'_>) -> Option<String> {
+    method.text("name").map(|_| Notation::Java.name(method))
 }
 
 fn listed(parts: impl Iterator<Item = String>) -> String {

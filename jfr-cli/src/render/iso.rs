@@ -1,7 +1,9 @@
 //! Moments and lengths of time in ISO 8601, with the digits that `java.time` gives them.
 
-use jfr_format::raw::{self, Clock};
-use jfr_format::read::TimeUnit;
+use jfr_format::raw::Clock;
+use jfr_format::read::{Chunk, TimeUnit};
+
+use crate::model::time;
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 const SECONDS_PER_DAY: i64 = 86_400;
@@ -17,8 +19,8 @@ pub(super) struct TimeBase {
 impl TimeBase {
     /// Each chunk goes by its own clock and zone, as in every other command. The JDK reads a whole
     /// file by its first chunk's, which is wrong for chunks of other processes or after a clock step.
-    pub(super) fn of(chunk: &raw::Chunk) -> Self {
-        Self { clock: chunk.clock(), zone: crate::units::zone(chunk).into() }
+    pub(super) fn of(chunk: &Chunk) -> Self {
+        Self { clock: chunk.raw().clock(), zone: time::zone(chunk).into() }
     }
 }
 

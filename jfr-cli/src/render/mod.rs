@@ -13,6 +13,7 @@ mod xml;
 use std::ops::Range;
 
 use anyhow::Result;
+use jfr_format::header::Header;
 use jfr_format::read::{Chunk, Error};
 
 use self::iso::TimeBase;
@@ -22,7 +23,7 @@ use self::syntax::Syntax;
 use self::text::Text;
 use self::tree::Tree;
 use self::xml::Xml;
-use crate::event_filter::EventFilter;
+use crate::model::EventFilter;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Format {
@@ -62,6 +63,16 @@ impl Printer {
         outcome.and_then(|value| Ok(finished.map(|()| value)?))
     }
 
+    /// Writes all wanted events of a chunk, as one [`batch`](Self::batch).
+    pub(crate) fn chunk(
+        &mut self,
+        chunk: &Chunk,
+        filter: &EventFilter,
+        damaged: impl FnMut(Error),
+    ) -> Result<()> {
+        self.batch(chunk, Header::LEN..chunk.raw().bytes().len(), filter, damaged)
+    }
+
     /// Writes the wanted events among these offsets in the order in which they ended, and flushes.
     pub(crate) fn batch(
         &mut self,
@@ -83,7 +94,7 @@ impl Printer {
             }
         }
         self.order.sort();
-        let base = TimeBase::of(chunk.raw());
+        let base = TimeBase::of(chunk);
         let written = match self.format {
             Format::Text { exact } => self.texts(chunk, base, offsets, exact),
             Format::Json => self.trees::<Json>(chunk, base),

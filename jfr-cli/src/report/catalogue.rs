@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
-use jfr_format::raw::{Class, Field, Metadata};
 use jfr_format::read::{Event, EventType, FieldDescriptor};
 use serde_json::{Value, json};
 
 use super::nested::Shapes;
 use super::text::clipped;
+use crate::model::{Column, Schema};
 
 /// Each use of a text repeats it, so a small file can declare types of any size.
 const MAX_BYTES: usize = 64 << 20;
@@ -42,11 +42,11 @@ impl Catalogue {
     }
 
     /// Returns the type's number.
-    pub(super) fn add(&mut self, class: &Class, declared: &EventType) -> Result<u32> {
+    pub(super) fn add(&mut self, schema: Schema<'_>, declared: &EventType) -> Result<u32> {
         if let Some(&kind) = self.by_name.get(declared.name()) {
             return Ok(kind);
         }
-        let (kind, description) = (self.types.len() as u32, describe(class, declared));
+        let (kind, description) = (self.types.len() as u32, describe(schema, declared));
         self.charge(&description)?;
         self.by_name.insert(declared.name().to_owned(), kind);
         self.types.push(Type { description, ..Type::default() });
@@ -57,8 +57,8 @@ impl Catalogue {
     pub(super) fn add_field(
         &mut self,
         kind: u32,
-        metadata: &Metadata,
-        declared: &Field,
+        schema: Schema<'_>,
+        declared: Column<'_>,
         field: &FieldDescriptor,
         role: &str,
     ) -> Result<Option<usize>> {
@@ -66,12 +66,13 @@ impl Catalogue {
             return Ok(column);
         }
         let mut description = serde_json::to_value(field)?;
-        description["shape"] = self.shapes.add(metadata, declared);
+        description["shape"] = self.shapes.add(schema, declared);
         self.charge(&description)?;
         let Type { fields, columns, width, .. } = &mut self.types[kind as usize];
         let column = matches!(role, "number" | "text").then_some(*width);
         *width += usize::from(column.is_some());
-        (description["role"], description["column"]) = (role.into(), column.into());
+        description["role"] = role.into();
+        description["column"] = column.into();
         fields.push(description);
         columns.insert(field.name().to_owned(), column);
         Ok(column)
@@ -104,12 +105,9 @@ impl Catalogue {
     }
 }
 
-fn describe(class: &Class, declared: &EventType) -> Value {
-    let settings = class
-        .settings
-        .iter()
-        .take(MAX_SETTINGS)
-        .map(|setting| [clipped(&setting.name, 100), clipped(&setting.default_value, 100)]);
+fn describe(schema: Schema<'_>, declared: &EventType) -> Value {
+    let settings = schema.settings().take(MAX_SETTINGS);
+    let settings = settings.map(|(name, default)| [clipped(name, 100), clipped(default, 100)]);
     json!({
         "name": declared.name(),
         "label": declared.label(),

@@ -1,77 +1,61 @@
-//! What each field of an event type means to the report.
+//! What each column of an event type means to the report.
 
 use anyhow::Result;
-use jfr_format::raw::{Class, Encoding, Field, Metadata};
-use jfr_format::read::{EventType, Unit};
+use jfr_format::read::EventType;
 
 use super::catalogue::Catalogue;
+use crate::model::{Column, ColumnKind, CommonField, Schema};
 
 /// One event type, as one chunk declares it.
 pub(super) struct Layout<'a> {
+    /// The type's number in the [`Catalogue`].
     pub(super) kind: u32,
-    pub(super) class: &'a Class,
-    pub(super) roles: Vec<Role>,
+    pub(super) schema: Schema<'a>,
+    pub(super) columns: Vec<(Column<'a>, ColumnUse)>,
 }
 
+/// Where a column's values go in a row of the page.
 #[derive(Clone, Copy)]
-pub(super) enum Role {
-    Start,
-    Duration,
-    Thread,
-    Stack,
-    Scope,
-    /// With its column.
+pub(super) enum ColumnUse {
+    /// Every row has a place for each common field.
+    Common(CommonField),
+    /// The index among the type's own columns. The values also count for the figures.
     Number(usize),
-    Other(usize),
+    /// The index among the type's own columns.
+    Text(usize),
+    /// An earlier chunk has made a common field of this name, and here it cannot be one.
     Unused,
-}
-
-impl Role {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Start => "start",
-            Self::Duration => "duration",
-            Self::Thread => "thread",
-            Self::Stack => "stack",
-            Self::Scope => "scope",
-            Self::Number(_) => "number",
-            Self::Other(_) | Self::Unused => "text",
-        }
-    }
 }
 
 impl<'a> Layout<'a> {
     pub(super) fn new(
-        metadata: &Metadata,
-        class: &'a Class,
-        declared: &EventType,
-        all: &mut Catalogue,
+        event_type: &EventType,
+        schema: Schema<'a>,
+        catalogue: &mut Catalogue,
     ) -> Result<Self> {
-        let kind = all.add(class, declared)?;
-        let thread = class.position("sampledThread").map_or("eventThread", |_| "sampledThread");
-        let role = |(field, described): (&Field, _)| {
-            use Encoding::{Byte, Double, Float, Int, Key, Long, Short};
-            let mut role = match (&*field.name, field.encoding, field.unit) {
-                _ if field.array => Role::Other(0),
-                ("startTime", Long, Some(Unit::Timestamp(_))) => Role::Start,
-                ("duration", Long, Some(Unit::Timespan(_))) => Role::Duration,
-                ("stackTrace", Key(_), _) => Role::Stack,
-                ("scopeId", Long, _) => Role::Scope,
-                (name, Key(_), _) if name == thread => Role::Thread,
-                (.., Some(Unit::Timestamp(_) | Unit::MemoryAddress)) => Role::Other(0),
-                (_, Byte | Short | Int | Long | Float | Double, _) => Role::Number(0),
-                _ => Role::Other(0),
+        let kind = catalogue.add(schema, event_type)?;
+        let mut columns = Vec::new();
+        for (column, descriptor) in schema.columns().zip(event_type.fields()) {
+            let common = schema.common_field(column);
+            let is_number = column.kind() == ColumnKind::Amount;
+            let role = match common {
+                Some(CommonField::Start) => "start",
+                Some(CommonField::Duration) => "duration",
+                Some(CommonField::Thread) => "thread",
+                Some(CommonField::Stack) => "stack",
+                Some(CommonField::Scope) => "scope",
+                None if is_number => "number",
+                None => "text",
             };
-            let place = all.add_field(kind, metadata, field, described, role.name())?;
-            match (&mut role, place) {
-                (Role::Number(column) | Role::Other(column), Some(place)) => *column = place,
-                // Another chunk gave the name a meaning that this one cannot have.
-                (Role::Number(_) | Role::Other(_), None) => role = Role::Unused,
-                _ => {}
-            }
-            Ok(role)
-        };
-        let roles = class.fields.iter().zip(declared.fields()).map(role).collect::<Result<_>>()?;
-        Ok(Self { kind, class, roles })
+            let index = catalogue.add_field(kind, schema, column, descriptor, role)?;
+            let usage = match (common, index) {
+                (Some(common), _) => ColumnUse::Common(common),
+                (None, Some(index)) if is_number => ColumnUse::Number(index),
+                (None, Some(index)) => ColumnUse::Text(index),
+                (None, None) => ColumnUse::Unused,
+            };
+            columns.push((column, usage));
+        }
+        Ok(Self { kind, schema, columns })
     }
 }

@@ -36,7 +36,7 @@ use self::text::embeddable;
 use self::threads::Threads;
 use crate::errors::Errors;
 use crate::input::Damage;
-use crate::units;
+use crate::model::{Fields, schemas, time};
 
 /// Rows get what the rest leaves of this, and at least [`MIN_ROW_BYTES`].
 const MAX_BYTES: usize = 13_500_000;
@@ -100,41 +100,34 @@ impl Report {
         chunk: &'a Chunk,
         wanted: impl Fn(&EventType) -> bool,
     ) -> Result<Vec<Layout<'a>>> {
-        let metadata = chunk.raw().metadata();
-        let classes = metadata.classes().iter();
-        let types = classes.filter_map(|class| Some((class, class.event_type.as_ref()?)));
-        let types = types.filter(|(_, declared)| wanted(declared));
+        let types = schemas(chunk).filter(|(event_type, _)| wanted(event_type));
         types
-            .map(|(class, declared)| Layout::new(metadata, class, declared, &mut self.catalogue))
+            .map(|(event_type, schema)| Layout::new(event_type, schema, &mut self.catalogue))
             .collect()
     }
 
     pub(crate) fn add(&mut self, chunk: &Chunk, damage: &mut Damage) -> Result<()> {
-        let origin = *self.origin.get_or_insert(chunk.raw().header().start_nanos);
-        self.utc_offset.get_or_insert(units::zone(chunk.raw()));
+        let origin = *self.origin.get_or_insert(time::start_nanos(chunk));
+        self.utc_offset.get_or_insert(time::zone(chunk));
         self.chunks += 1;
         self.is_unfinished |= !chunk.is_finished();
-        let span = decoder::span_of(chunk.raw(), origin);
+        let span = decoder::span_of(chunk, origin);
         self.figures.cover(*span.start());
         self.figures.cover(*span.end());
 
         let layouts = self.layouts(chunk, |_| true)?;
         let by_id = layouts.iter().zip(0..);
-        let by_id: HashMap<u64, (u32, Extra)> =
-            by_id.map(|(it, index)| (it.class.id, (index, Extra::of(&it.class.name)))).collect();
-        let mut decoder = Decoder::new(
-            chunk.raw(),
-            origin,
-            &mut self.threads,
-            &mut self.stacks,
-            &mut self.structs,
-        );
+        let by_id: HashMap<u64, (u32, Extra)> = by_id
+            .map(|(it, index)| (it.schema.id(), (index, Extra::of(it.schema.name()))))
+            .collect();
+        let mut decoder =
+            Decoder::new(chunk, origin, &mut self.threads, &mut self.stacks, &mut self.structs);
         let mut reading = Reading::default();
         for event in chunk.events() {
             let Ok(event) = event.map_err(|error| damage.note(error)) else { continue };
             let fields = event.as_struct();
-            let Some(&(index, extra)) = by_id.get(&fields.class().id) else { continue };
-            let (layout, offset) = (&layouts[index as usize], fields.offset());
+            let Some(&(index, extra)) = by_id.get(&fields.schema_id()) else { continue };
+            let (layout, offset) = (&layouts[index as usize], fields.position());
             decoder.read(layout, offset, &mut reading);
             self.figures.add(layout.kind, &reading);
             self.rows.offer(layout.kind, index, offset as u32, reading.duration, reading.scope);

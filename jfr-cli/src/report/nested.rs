@@ -4,15 +4,13 @@
 //! `web/src/field-path.js` reads the result.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use foldhash::HashMap;
-use jfr_format::raw::{ClassIndex, Encoding, Field, Metadata, Slot};
-use jfr_format::read::{Struct, Unit, Value};
+use jfr_format::read::Struct;
 use serde_json::{Map, Value as Json, json};
 
 use super::text::clipped;
-use crate::event_filter::unwrapped;
+use crate::model::{Cell, Column, Content, Datum, Fields, Schema, ValueType};
 use crate::units;
 
 /// The structs of rows may take this many bytes. Threads may go on to twice as many.
@@ -42,22 +40,23 @@ impl Structs {
     }
 
     /// The value of a row's field.
-    pub(super) fn value(&mut self, slot: Slot<'_>) -> Json {
-        self.nested(slot, MAX_DEPTH, MAX_BYTES)
+    pub(super) fn value(&mut self, cell: Cell<'_>) -> Json {
+        self.nested(cell, MAX_DEPTH, MAX_BYTES)
     }
 
     /// The value of a thread, for which there is room even when rows have filled the table.
-    pub(super) fn thread(&mut self, slot: Slot<'_>) -> Json {
-        self.nested(slot, MAX_DEPTH, 2 * MAX_BYTES)
+    pub(super) fn thread(&mut self, cell: Cell<'_>) -> Json {
+        self.nested(cell, MAX_DEPTH, 2 * MAX_BYTES)
     }
 
-    fn nested(&mut self, slot: Slot<'_>, depth: u32, limit: usize) -> Json {
-        match slot.value() {
-            Value::Struct(fields) => self.number(fields, depth, limit),
-            Value::Array(list) => {
+    fn nested(&mut self, cell: Cell<'_>, depth: u32, limit: usize) -> Json {
+        match cell.content() {
+            Content::Struct(fields) => self.number(fields, depth, limit),
+            Content::List(list) => {
                 let mut elements = Vec::new();
-                for element in list.slots() {
-                    if elements.len() == MAX_ELEMENTS || matches!(element.value(), Value::Array(_))
+                for element in list.cells() {
+                    if elements.len() == MAX_ELEMENTS
+                        || matches!(element.content(), Content::List(_))
                     {
                         elements.push(left_out());
                         break;
@@ -66,13 +65,13 @@ impl Structs {
                 }
                 elements.into()
             }
-            Value::String(text) => clipped(&text, MAX_TEXT).into(),
-            _ => scalar(slot),
+            Content::Char(c) => c.to_string().into(),
+            Content::Datum(datum) => scalar(datum),
         }
     }
 
     fn number(&mut self, fields: Struct<'_>, depth: u32, limit: usize) -> Json {
-        let place = (fields.class().id, fields.offset(), depth);
+        let place = (fields.schema_id(), fields.position(), depth);
         if let Some(number) = self.known.get(&place) {
             return number.clone();
         }
@@ -80,9 +79,9 @@ impl Structs {
             return left_out();
         }
         let mut object = Map::new();
-        for slot in fields.slots().take(MAX_ELEMENTS) {
-            let name = clipped(&slot.field.name, MAX_TEXT).into_owned();
-            object.insert(name, self.nested(slot, depth - 1, limit));
+        for cell in fields.cells().take(MAX_ELEMENTS) {
+            let name = clipped(cell.column().name(), MAX_TEXT).into_owned();
+            object.insert(name, self.nested(cell, depth - 1, limit));
         }
         let text = Json::Object(object).to_string();
         let next = self.numbers.len();
@@ -110,24 +109,19 @@ pub(super) fn left_out() -> Json {
     json!({})
 }
 
-/// A number, flag or character without rounding. Times are nanoseconds, moments since 1970.
-pub(super) fn scalar(slot: Slot<'_>) -> Json {
-    let real = |real: f64| if real.is_finite() { real.into() } else { units::float(real).into() };
-    match slot.value() {
-        Value::Bool(flag) => flag.into(),
-        Value::Char(c) => c.to_string().into(),
-        Value::Duration(Duration::MAX) => "Forever".into(),
-        Value::Duration(span) => whole(span.as_nanos().cast_signed()),
-        Value::Time(time) => whole(units::epoch_nanos(time)),
-        Value::Int(count) if matches!(slot.field.unit, Some(Unit::Timespan(_))) => {
-            whole(units::nanos(slot, slot.chunk.clock()).unwrap_or(count.into()))
-        }
-        Value::Int(number) => whole(number.into()),
-        Value::Unsigned(number) => whole(number.into()),
-        // By way of its digits, or 0.1 would be shown as 0.10000000149011612.
-        Value::Float(number) => real(number.to_string().parse().unwrap_or(number.into())),
-        Value::Double(number) => real(number),
-        _ => Json::Null,
+/// A single value, without rounding. Times are nanoseconds, and moments count from 1970.
+pub(super) fn scalar(datum: Datum<'_>) -> Json {
+    match datum {
+        Datum::Absent => Json::Null,
+        Datum::Flag(flag) => flag.into(),
+        Datum::Whole(number)
+        | Datum::Address(number)
+        | Datum::Span(number)
+        | Datum::Moment(number) => whole(number),
+        Datum::Forever => "Forever".into(),
+        Datum::Real(real) if real.exact().is_finite() => real.decimal().into(),
+        Datum::Real(real) => units::float(real.exact()).into(),
+        Datum::Text(text) => clipped(&text, MAX_TEXT).into(),
     }
 }
 
@@ -142,15 +136,14 @@ pub(super) struct Shapes(BTreeMap<String, Vec<Json>>);
 
 impl Shapes {
     /// Describes a field, and takes note of the struct types that it leads to.
-    pub(super) fn add(&mut self, metadata: &Metadata, field: &Field) -> Json {
+    pub(super) fn add(&mut self, schema: Schema<'_>, column: Column<'_>) -> Json {
         let mut pending = Vec::new();
-        let shape = shape_of(metadata, field, &mut pending);
-        while let Some(class) = pending.pop() {
-            let class = &metadata[class];
-            let name = clipped(&class.name, MAX_TEXT);
+        let shape = shape_of(schema, column, &mut pending);
+        while let Some(schema) = pending.pop() {
+            let name = clipped(schema.name(), MAX_TEXT);
             if !self.0.contains_key(&*name) && self.0.len() < 10 * MAX_ELEMENTS {
-                let fields = class.fields.iter().take(MAX_ELEMENTS);
-                let fields = fields.map(|field| shape_of(metadata, field, &mut pending));
+                let fields = schema.columns().take(MAX_ELEMENTS);
+                let fields = fields.map(|column| shape_of(schema, column, &mut pending));
                 self.0.insert(name.into_owned(), fields.collect());
             }
         }
@@ -163,25 +156,25 @@ impl Shapes {
 }
 
 /// Adds the field's type to `pending` if it is a struct.
-fn shape_of(metadata: &Metadata, field: &Field, pending: &mut Vec<ClassIndex>) -> Json {
-    let (encoding, is_list) = unwrapped(metadata, field);
+fn shape_of<'a>(schema: Schema<'a>, column: Column<'_>, pending: &mut Vec<Schema<'a>>) -> Json {
+    let (value_type, is_list) = schema.value_type(column);
     let mut struct_name = None;
-    let kind = match encoding {
-        Encoding::Struct(class) => {
-            pending.push(class);
-            struct_name = Some(clipped(&metadata[class].name, MAX_TEXT));
+    let kind = match value_type {
+        ValueType::Struct(inner) => {
+            pending.push(inner);
+            struct_name = Some(clipped(inner.name(), MAX_TEXT));
             "struct"
         }
-        Encoding::String | Encoding::Char => "text",
-        Encoding::Boolean => "flag",
-        Encoding::Float => "float",
-        Encoding::Double => "double",
-        _ => "whole",
+        ValueType::Text => "text",
+        ValueType::Flag => "flag",
+        ValueType::Float => "float",
+        ValueType::Double => "double",
+        ValueType::Whole | ValueType::Unknown => "whole",
     };
     json!({
-        "name": clipped(&field.name, MAX_TEXT),
+        "name": clipped(column.name(), MAX_TEXT),
         "kind": kind,
-        "unit": field.unit.map(|unit| unit.to_string()),
+        "unit": column.unit().map(|unit| unit.to_string()),
         "isList": is_list,
         "struct": struct_name,
     })

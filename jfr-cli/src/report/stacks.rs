@@ -1,20 +1,19 @@
 //! All stack traces as one tree of calls. A stack is the number of its innermost node; 0 is none.
 
 use foldhash::HashMap;
-use jfr_format::raw::{Cursor, Encoding, Slot};
-use jfr_format::read::{Array, Struct, Value};
 use serde_json::json;
 
 use super::text::clipped;
+use crate::model::{CallStack, Cell, Notation, StackFrame};
 
 /// Past these, a new stack ends with [`NOT_KEPT`] where it leaves the tree.
 const MAX_NODES: usize = 100_000;
 const MAX_NAME_BYTES: usize = 1_500_000;
 
-/// The innermost frames count.
+/// How many of the innermost frames of a stack are kept.
 const MAX_DEPTH: usize = 512;
 
-/// The first two functions.
+/// The numbers of two made-up functions, which mark where a stack was cut.
 const NOT_KEPT: u32 = 0;
 const TRUNCATED: u32 = 1;
 
@@ -26,6 +25,8 @@ pub(super) struct Stacks {
     /// By the keys that stacks and methods have in this chunk.
     known: HashMap<u64, u32>,
     known_methods: HashMap<u64, u32>,
+    /// How the functions of this chunk are named.
+    notation: Notation,
 }
 
 impl Stacks {
@@ -37,30 +38,30 @@ impl Stacks {
             nodes: [((0, NOT_KEPT, 0), super::table::OTHER)].into_iter().collect(),
             known: HashMap::default(),
             known_methods: HashMap::default(),
+            notation: Notation::Java,
         }
     }
 
-    pub(super) fn begin_chunk(&mut self) {
+    pub(super) fn begin_chunk(&mut self, notation: Notation) {
+        self.notation = notation;
         self.known.clear();
         self.known_methods.clear();
     }
 
     #[inline]
-    pub(super) fn number(&mut self, key: u64, slot: Slot<'_>) -> u32 {
-        self.known.get(&key).copied().unwrap_or_else(|| self.learn(key, slot))
+    pub(super) fn number(&mut self, key: u64, cell: Cell<'_>) -> u32 {
+        self.known.get(&key).copied().unwrap_or_else(|| self.learn(key, cell))
     }
 
     #[cold]
-    fn learn(&mut self, key: u64, slot: Slot<'_>) -> u32 {
+    fn learn(&mut self, key: u64, cell: Cell<'_>) -> u32 {
         let mut calls = Vec::new();
-        if let Value::Struct(stack) = slot.value()
-            && let Ok(frames) = stack.get::<Array<'_>>("frames")
-        {
-            for frame in frames.iter().take(MAX_DEPTH) {
-                let Value::Struct(frame) = frame else { continue };
-                calls.push(self.call(frame));
+        if let Some(stack) = CallStack::in_cell(cell) {
+            let top = stack.top(MAX_DEPTH);
+            for frame in top.frames {
+                calls.push((self.function(frame), frame.line().unwrap_or(0)));
             }
-            if frames.len() > MAX_DEPTH || stack.get("truncated").unwrap_or(false) {
+            if top.has_more {
                 calls.push((TRUNCATED, 0));
             }
         }
@@ -79,40 +80,20 @@ impl Stacks {
         node
     }
 
-    /// The function, and the line or 0.
-    fn call(&mut self, frame: Struct<'_>) -> (u32, u32) {
-        let (mut function, mut line) = (NOT_KEPT, 0);
-        for slot in frame.slots() {
-            match (&*slot.field.name, slot.field.encoding) {
-                ("method", Encoding::Key(_)) => {
-                    let key = Cursor::new(slot.chunk.bytes(), slot.offset).varint().unwrap_or(0);
-                    let known = self.known_methods.get(&key).copied();
-                    function = known.unwrap_or_else(|| self.function(slot));
-                    self.known_methods.insert(key, function);
-                }
-                ("method", _) => function = self.function(slot),
-                ("lineNumber", _) => {
-                    line = slot.integer().and_then(|it| it.try_into().ok()).unwrap_or(0);
-                }
-                _ => {}
-            }
+    /// The number of a frame's function.
+    fn function(&mut self, frame: StackFrame<'_>) -> u32 {
+        let Some(key) = frame.function_key() else { return self.function_by_name(frame) };
+        if let Some(&number) = self.known_methods.get(&key) {
+            return number;
         }
-        (function, line)
+        let number = self.function_by_name(frame);
+        self.known_methods.insert(key, number);
+        number
     }
 
-    fn function(&mut self, slot: Slot<'_>) -> u32 {
-        let part = |name| match slot.value() {
-            Value::Struct(method) => method.get::<String>(name).unwrap_or_default(),
-            _ => String::new(),
-        };
-        let is_rust = slot.chunk.metadata().index_named("rust.EventsLost").is_some();
-        let name = match (part("type.name"), part("name")) {
-            (class, method) if class.is_empty() && method.is_empty() => "(unknown)".to_owned(),
-            (class, method) if class.is_empty() => method,
-            (class, method) if is_rust => format!("{class}::{method}"),
-            (class, method) => format!("{}.{method}", class.replace('/', ".")),
-        };
-        let name = clipped(&name, 400);
+    fn function_by_name(&mut self, frame: StackFrame<'_>) -> u32 {
+        let name = frame.function(self.notation);
+        let name = clipped(if name.is_empty() { "(unknown)" } else { &name }, 400);
         if let Some(&number) = self.functions.get(&*name) {
             return number;
         }

@@ -1,13 +1,12 @@
 //! One number for each thread, over all chunks. 0 is no thread.
 
 use foldhash::HashMap;
-use jfr_format::raw::Slot;
-use jfr_format::read::Value;
 use serde_json::Value as Json;
 
 use super::nested::{Structs, left_out};
 use super::table::OTHER;
 use super::text::clipped;
+use crate::model::{Cell, Content};
 
 /// Later threads share the number [`OTHER`].
 const MAX_THREADS: usize = 2000;
@@ -28,13 +27,13 @@ impl Threads {
     }
 
     #[inline]
-    pub(super) fn number(&mut self, key: u64, slot: Slot<'_>, structs: &mut Structs) -> u32 {
-        self.known.get(&key).copied().unwrap_or_else(|| self.learn(key, slot, structs))
+    pub(super) fn number(&mut self, key: u64, cell: Cell<'_>, structs: &mut Structs) -> u32 {
+        self.known.get(&key).copied().unwrap_or_else(|| self.learn(key, cell, structs))
     }
 
     #[cold]
-    fn learn(&mut self, key: u64, slot: Slot<'_>, structs: &mut Structs) -> u32 {
-        let Value::Struct(thread) = slot.value() else { return 0 };
+    fn learn(&mut self, key: u64, cell: Cell<'_>, structs: &mut Structs) -> u32 {
+        let Content::Struct(thread) = cell.content() else { return 0 };
         let name = ["javaName", "osName"].iter().find_map(|it| thread.get::<String>(it).ok());
         let id = |field: &&str| thread.get::<u64>(field).ok().filter(|&id| id != 0);
         let id = ["javaThreadId", "osThreadId"].iter().find_map(id).unwrap_or(0);
@@ -46,7 +45,7 @@ impl Threads {
             self.numbers.get(&identity).copied().unwrap_or(OTHER)
         };
         if number != OTHER {
-            self.values.entry(number).or_insert_with(|| structs.thread(slot));
+            self.values.entry(number).or_insert_with(|| structs.thread(cell));
         }
         self.known.insert(key, number);
         number

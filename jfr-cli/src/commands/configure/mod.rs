@@ -143,7 +143,7 @@ impl Configure {
 fn event_types(source: &str) -> Result<(Vec<EventType>, Damage)> {
     let mut types = BTreeMap::new();
     let damage = Input { path: source.into() }.read_types(|chunk, _| {
-        for each in chunk.raw().metadata().classes().iter().flat_map(|class| &class.event_type) {
+        for each in chunk.event_types() {
             types.entry(each.name().to_owned()).or_insert_with(|| each.clone());
         }
         Ok(())

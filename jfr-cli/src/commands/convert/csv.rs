@@ -1,18 +1,15 @@
 //! The events of one type as CSV (RFC 4180), in which no cell is a formula.
 
 use std::io::Write;
-use std::mem;
 
 use anyhow::{Result, bail};
 use foldhash::HashMap;
-use jfr_format::raw::Field;
 use jfr_format::read::{Chunk, Unit};
 
-use super::datum::{self, Datum};
-use super::frames::StackTexts;
 use super::selection::Selection;
 use super::{Events, Export};
 use crate::input::Input;
+use crate::model::{self, Column, Datum, Fields, StackTexts, schemas};
 use crate::terminal::{Escaped, needs_escape};
 
 /// What begins a formula, also in the wide forms that East Asian spreadsheets take.
@@ -21,7 +18,7 @@ const FORMULA: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 pub(super) struct Csv {
     stack_depth: usize,
     bom: bool,
-    /// The place of each column, by its title.
+    /// The index of each column, by its title.
     columns: HashMap<String, usize>,
     has_header: bool,
 }
@@ -46,18 +43,18 @@ impl Csv {
     }
 
     fn add_columns(&mut self, chunk: &Chunk, selection: &Selection<'_>) -> Result<()> {
-        for class in chunk.raw().metadata().classes() {
-            if class.event_type.as_ref().is_some_and(|each| selection.has(each)) {
-                for field in &class.fields {
-                    self.column(field)?;
-                }
+        for (_, schema) in schemas(chunk).filter(|(event_type, _)| selection.has(event_type)) {
+            for column in schema.columns() {
+                self.index_of(column)?;
             }
         }
         Ok(())
     }
 
-    fn column(&mut self, field: &Field) -> Result<usize> {
-        let (title, next) = (title(field), self.columns.len());
+    /// The index of a column in the CSV. A new column is added at the end.
+    fn index_of(&mut self, column: Column<'_>) -> Result<usize> {
+        let title = title(column);
+        let next = self.columns.len();
         if self.has_header && !self.columns.contains_key(&title) {
             bail!("the field `{title}` appears after the header was written: convert from a file");
         }
@@ -65,9 +62,12 @@ impl Csv {
     }
 
     fn write_header(&mut self, output: &mut dyn Write) -> Result<()> {
-        if !self.columns.is_empty() && !mem::replace(&mut self.has_header, true) {
+        if !self.columns.is_empty() && !self.has_header {
+            self.has_header = true;
             let mut cells = vec![String::new(); self.columns.len()];
-            self.columns.iter().for_each(|(title, &place)| push_text(title, &mut cells[place]));
+            for (title, &index) in &self.columns {
+                push_text(title, &mut cells[index]);
+            }
             write!(output, "{}{}\r\n", if self.bom { "\u{feff}" } else { "" }, cells.join(","))?;
         }
         Ok(())
@@ -87,22 +87,23 @@ impl Export for Csv {
         events.sort_by_key(|&(end, _)| end);
         let mut stacks = StackTexts::new(self.stack_depth);
         let mut cells = vec![String::new(); self.columns.len()];
-        let (mut class, mut places) = (std::ptr::null(), Vec::new());
+        let mut schema_id = None;
+        let mut indexes = Vec::new();
         for (_, event) in &events {
             self.write_header(output)?;
             let fields = event.as_struct();
-            if !std::ptr::eq(mem::replace(&mut class, fields.class()), fields.class()) {
-                let each = fields.class().fields.iter().map(|field| self.column(field));
-                places = each.collect::<Result<_>>()?;
+            if schema_id != Some(fields.schema_id()) {
+                schema_id = Some(fields.schema_id());
+                indexes =
+                    fields.columns().map(|column| self.index_of(column)).collect::<Result<_>>()?;
             }
-            for (slot, &place) in fields.slots().zip(&places) {
-                let cell = &mut cells[place];
-                cell.clear();
-                if &*slot.field.name == "stackTrace" && slot.field.type_name.ends_with("StackTrace")
-                {
-                    push_text(&stacks.of(event).unwrap_or_default(), cell);
+            for (cell, &index) in fields.cells().zip(&indexes) {
+                let text = &mut cells[index];
+                text.clear();
+                if cell.column().is_stack_trace() {
+                    push_text(&stacks.of(event).unwrap_or_default(), text);
                 } else {
-                    push(Datum::of(slot), cell);
+                    push(cell.datum(), text);
                 }
             }
             output.write_all(cells.join(",").as_bytes())?;
@@ -117,13 +118,13 @@ impl Export for Csv {
     }
 }
 
-fn title(field: &Field) -> String {
-    let unit = field.unit.filter(|_| !field.array).and_then(|unit| match unit {
+fn title(column: Column<'_>) -> String {
+    let unit = column.unit().filter(|_| !column.is_list()).and_then(|unit| match unit {
         Unit::Timespan(_) => Some("ms"),
         Unit::Timestamp(_) => Some("UTC"),
-        _ => datum::unit_name(unit),
+        _ => model::unit_name(unit),
     });
-    unit.map_or_else(|| field.name.to_string(), |unit| format!("{} ({unit})", field.name))
+    unit.map_or_else(|| column.name().to_string(), |unit| format!("{} ({unit})", column.name()))
 }
 
 fn push(datum: Datum<'_>, cell: &mut String) {
@@ -131,15 +132,20 @@ fn push(datum: Datum<'_>, cell: &mut String) {
         Datum::Absent => {}
         Datum::Flag(flag) => cell.push_str(if flag { "true" } else { "false" }),
         Datum::Whole(whole) => cell.push_str(itoa::Buffer::new().format(whole)),
-        Datum::Real(real) if real.is_finite() => cell.push_str(zmij::Buffer::new().format(real)),
-        Datum::Real(real) => push_text(if real < 0.0 { "-Infinity" } else { "Infinity" }, cell),
-        Datum::Address(address) => cell.push_str(&format!("{address:#x}")),
+        Datum::Real(real) => match real.decimal() {
+            f64::INFINITY => push_text("Infinity", cell),
+            f64::NEG_INFINITY => push_text("-Infinity", cell),
+            real => cell.push_str(zmij::Buffer::new().format(real)),
+        },
+        Datum::Forever => push_text("Infinity", cell),
+        Datum::Address(address) => cell.push_str(&format!("{:#x}", address as u64)),
         Datum::Span(nanos) => {
-            let (sign, size) = (if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
+            let sign = if nanos < 0 { "-" } else { "" };
+            let size = nanos.unsigned_abs();
             let millis = format!("{sign}{}.{:06}", size / 1_000_000, size % 1_000_000);
             cell.push_str(millis.trim_end_matches('0').trim_end_matches('.'));
         }
-        Datum::Moment(nanos) => push_text(&datum::date_and_time(nanos), cell),
+        Datum::Moment(nanos) => push_text(&model::date_and_time(nanos), cell),
         Datum::Text(text) => push_text(&text, cell),
     }
 }
@@ -148,7 +154,7 @@ fn push_text(text: &str, cell: &mut String) {
     // Some spreadsheets also split at a semicolon or a tab, unless it is in quotes.
     let quote = if text.contains([',', '"', '\r', '\n', ';', '\t']) { "\"" } else { "" };
     cell.push_str(quote);
-    if could_run(text) {
+    if could_be_formula(text) {
         cell.push('\'');
     }
     for c in text.chars() {
@@ -162,7 +168,7 @@ fn push_text(text: &str, cell: &mut String) {
     cell.push_str(quote);
 }
 
-fn could_run(text: &str) -> bool {
+fn could_be_formula(text: &str) -> bool {
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let is_number = text.strip_prefix('-').is_some_and(|size| size.splitn(2, '.').all(is_digits));
     let visible = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');

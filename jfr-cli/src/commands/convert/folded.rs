@@ -7,18 +7,15 @@ use std::str::FromStr;
 
 use anyhow::{Result, bail};
 use foldhash::HashMap;
-use jfr_format::raw::Encoding::{Byte, Double, Float, Int, Long, Short};
-use jfr_format::read::{Chunk, Event, StackTrace, Unit};
+use jfr_format::read::{Chunk, Event};
 
-use super::datum::Datum;
-use super::frames::{self, MAX_FRAMES};
 use super::selection::Selection;
 use super::{Events, Export};
-use crate::event_filter::{FieldPath, FieldSearch};
 use crate::misuse::Misuse;
+use crate::model::{CallStack, ColumnKind, Datum, FieldPath, FieldSearch, MAX_FRAMES, schemas};
 use crate::terminal::{self, Escaped};
 
-/// Past this the lines so far are written. A stack may then come again, and the tools add it up.
+/// Past this many bytes, the lines so far are written. A stack may then come again, and the tools add it up.
 const MAX_KEPT: usize = 64 << 20;
 const LINE_OVERHEAD: usize = 96;
 
@@ -69,6 +66,7 @@ pub(super) struct Folded {
     bytes: usize,
     has_events: bool,
     has_written: bool,
+    /// How many weights were negative or infinite.
     unusable: u64,
 }
 
@@ -80,13 +78,17 @@ impl Folded {
     fn weigh(&mut self, event: &Event) -> Sum {
         let Weight::Field(path) = &self.weight else { return Sum { whole: 1, real: 0.0 } };
         let mut sum = Sum::default();
-        path.any(event.as_struct(), |slot, _| {
-            match slot.map_or(Datum::Absent, Datum::of) {
+        path.any(event.as_struct(), |cell, _| {
+            match cell.datum() {
                 Datum::Whole(whole @ 0..) | Datum::Span(whole @ 0..) => {
                     sum.add(Sum { whole: whole.unsigned_abs(), real: 0.0 });
                 }
-                Datum::Real(real @ 0.0..f64::INFINITY) => sum.real += real,
-                Datum::Whole(_) | Datum::Span(_) | Datum::Real(_) => self.unusable += 1,
+                Datum::Real(real) if (0.0..f64::INFINITY).contains(&real.exact()) => {
+                    sum.real += real.decimal()
+                }
+                Datum::Whole(_) | Datum::Span(_) | Datum::Real(_) | Datum::Forever => {
+                    self.unusable += 1
+                }
                 _ => {}
             }
             false
@@ -96,17 +98,9 @@ impl Folded {
 
     fn look_for_field(&mut self, chunk: &Chunk, selection: &Selection<'_>) {
         let Weight::Field(path) = &self.weight else { return };
-        let metadata = chunk.raw().metadata();
-        for class in metadata.classes() {
-            if class.event_type.as_ref().is_some_and(|each| selection.has(each))
-                && let Some(found) = self.search.look_in(path, metadata, class)
-            {
-                self.is_numeric |=
-                    matches!(found.encoding, Byte | Short | Int | Long | Float | Double)
-                        && !matches!(
-                            found.field.unit,
-                            Some(Unit::Timestamp(_) | Unit::MemoryAddress)
-                        );
+        for (_, schema) in schemas(chunk).filter(|(event_type, _)| selection.has(event_type)) {
+            if let Some(target) = self.search.look_in(path, schema) {
+                self.is_numeric |= target.kind() == ColumnKind::Amount;
             }
         }
     }
@@ -136,13 +130,13 @@ impl Export for Folded {
         let mut sums = HashMap::<_, (Event, Sum)>::default();
         for event in events {
             self.has_events = true;
-            let Some(stack) = event.stack_trace() else { continue };
-            let key = (std::ptr::from_ref(event.event_type()), stack.as_struct().offset());
+            let Some(stack) = CallStack::of(&event) else { continue };
+            let key = (std::ptr::from_ref(event.event_type()), stack.id());
             let weight = self.weigh(&event);
             sums.entry(key).or_insert((event, Sum::default())).1.add(weight);
         }
         for (event, sum) in sums.into_values() {
-            let Some(stack) = event.stack_trace() else { continue };
+            let Some(stack) = CallStack::of(&event) else { continue };
             let entry = self.lines.entry(line(event.name(), stack)).or_insert_with_key(|line| {
                 self.bytes += line.len() + LINE_OVERHEAD;
                 Sum::default()
@@ -157,7 +151,7 @@ impl Export for Folded {
 
     fn finish(&mut self, output: &mut dyn Write) -> Result<()> {
         if let Weight::Field(path) = &self.weight {
-            self.search.judge(path)?;
+            self.search.check(path)?;
             if !self.is_numeric {
                 bail!(Misuse(format!("`{path}` is no amount, so it cannot be a weight")));
             }
@@ -174,10 +168,10 @@ impl Export for Folded {
     }
 }
 
-fn line(event_type: &str, stack: StackTrace<'_>) -> String {
-    let mut frames = frames::named(stack);
-    let mut names: Vec<_> = frames.by_ref().take(MAX_FRAMES).map(|(_, name)| name).collect();
-    if frames.next().is_some() || stack.is_truncated() {
+fn line(event_type: &str, stack: CallStack<'_>) -> String {
+    let top = stack.top(MAX_FRAMES);
+    let mut names: Vec<_> = top.frames.into_iter().map(stack.namer()).collect();
+    if top.has_more {
         names.push("[truncated]".to_owned());
     }
     // A line that begins with `#` is a comment.

@@ -1,9 +1,7 @@
 //! `rjfr convert`: a recording in the format of another tool.
 
 mod csv;
-mod datum;
 mod folded;
-mod frames;
 mod selection;
 mod trace;
 
@@ -18,9 +16,9 @@ use self::csv::Csv;
 use self::folded::{Folded, Weight};
 use self::selection::Selection;
 use self::trace::Trace;
-use crate::event_filter::EventFilter;
 use crate::input::{Damage, Input};
 use crate::misuse::Misuse;
+use crate::model::EventFilter;
 use crate::output_file::{Destination, OutputFile, close_stdout, has_extension};
 use crate::terminal;
 

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::table::{Column, Content, Table, cut};
-use crate::cell::clipped;
+use super::table::{CellStyle, Table, TableColumn, cut};
 use crate::errors::{Finding, Sample};
+use crate::model::clipped;
 use crate::terminal::Escaped;
 use crate::units::{ABSENT, grouped};
 
@@ -16,11 +16,11 @@ pub(super) fn write(
     output: &mut impl Write,
     width: Option<usize>,
 ) -> io::Result<()> {
-    use Content::{Number, Text};
+    use CellStyle::{Number, Text};
     let (errors, panics): (Vec<_>, Vec<_>) =
         found.into_iter().partition(|site| site.type_name.is_some());
-    let table = |columns: &[(&str, Content)]| {
-        let columns = columns.iter().map(|&(title, content)| Column::new(title, content));
+    let table = |columns: &[(&str, CellStyle)]| {
+        let columns = columns.iter().map(|&(title, style)| TableColumn::new(title, style));
         Table::new(columns.collect(), width)
     };
 

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use jfr_format::read::{Event, Value};
+use jfr_format::read::Event;
 
 use super::latencies::Latencies;
-use super::table::{Column, Content, Table};
-use crate::event_filter::FieldPath;
+use super::table::{CellStyle, Table, TableColumn};
+use crate::model::{Content, Datum, FieldPath, Fields};
 use crate::units::{self, ABSENT, Precision, grouped};
-use crate::{cell, errors, flows};
+use crate::{errors, flows};
 
 const MAX_GROUPS: usize = 100_000;
 const MAX_BYTES: usize = 256 << 20;
@@ -59,8 +59,8 @@ impl<'a> Groups<'a> {
     }
 
     pub(super) fn add(&mut self, event: &Event) -> Result<()> {
-        let is_timed = self.figures == Figures::Latencies
-            && event.as_struct().class().position("duration").is_some();
+        let is_timed =
+            self.figures == Figures::Latencies && event.as_struct().has_column("duration");
         let is_report =
             || [errors::REPORTS, flows::REPORTS].iter().any(|it| it.contains(&event.name()));
         if self.figures == Figures::Latencies && self.shows_types && (!is_timed || is_report()) {
@@ -106,11 +106,14 @@ impl<'a> Groups<'a> {
         rows.sort_by(|a, b| (weight(&a.2), a.0, &a.1).cmp(&(weight(&b.2), b.0, &b.1)));
 
         let mut columns = Vec::new();
-        columns.extend(self.shows_types.then(|| Column::new("type", Content::Text)));
-        columns.extend(self.field.map(|field| Column::new(&field.to_string(), Content::Text)));
+        columns.extend(self.shows_types.then(|| TableColumn::new("type", CellStyle::Text)));
+        columns
+            .extend(self.field.map(|field| TableColumn::new(&field.to_string(), CellStyle::Text)));
         let figures = ["count", "mean", "p50", "p99", "max", "total"];
         let shown = if self.has_latencies { figures.len() } else { 1 };
-        columns.extend(figures[..shown].iter().map(|title| Column::new(title, Content::Number)));
+        columns.extend(
+            figures[..shown].iter().map(|title| TableColumn::new(title, CellStyle::Number)),
+        );
 
         let mut table = Table::new(columns, width);
         for (name, value, Group { count, latencies }) in rows {
@@ -129,12 +132,13 @@ impl<'a> Groups<'a> {
     }
 }
 
-/// With all its digits, or values that round alike would become one group.
+/// The value to group an event by. It has all its digits, or values that round alike would become one group.
 fn value_of(field: &FieldPath, event: &Event) -> Option<String> {
     let mut text = None;
-    field.any(event.as_struct(), |slot, value| {
-        let slot = slot.filter(|_| !matches!(value, Value::Null));
-        text = slot.map(|slot| cell::text(slot, Precision::Exact));
+    field.any(event.as_struct(), |cell, content| {
+        if !matches!(content, Content::Datum(Datum::Absent)) {
+            text = Some(cell.text(Precision::Exact));
+        }
         true
     });
     text

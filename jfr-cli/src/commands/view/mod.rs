@@ -19,10 +19,10 @@ use self::groups::{Figures, Groups};
 use self::rows::Rows;
 use self::scan::Scan;
 use crate::errors::Errors;
-use crate::event_filter::{EventFilter, FieldPath};
 use crate::flows::{FOLLOWERS, Gatherer};
 use crate::input::Input;
 use crate::misuse::Misuse;
+use crate::model::{EventFilter, FieldPath};
 use crate::units::grouped;
 
 const ERRORS: &str = "errors";

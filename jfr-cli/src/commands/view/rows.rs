@@ -1,13 +1,11 @@
 //! The events of one type, a row for each, written as they come.
 
 use std::io::{self, Write};
-use std::sync::Arc;
 
-use jfr_format::raw::{Encoding, Field};
-use jfr_format::read::{Event, Unit};
+use jfr_format::read::Event;
 
-use super::table::{Column, Content, Table};
-use crate::cell;
+use super::table::{CellStyle, Table, TableColumn};
+use crate::model::{Column, ColumnKind, Fields};
 use crate::units::Precision;
 
 /// These go last, so that a narrow table gives them up before the event's own fields.
@@ -16,7 +14,7 @@ const LAST: [&str; 2] = ["scopeId", "stackTrace"];
 pub(super) struct Rows {
     width: Option<usize>,
     /// The table, and the names of the fields that it was made for.
-    current: Option<(Table, Vec<Arc<str>>)>,
+    current: Option<(Table, Vec<String>)>,
 }
 
 impl Rows {
@@ -29,22 +27,23 @@ impl Rows {
     }
 
     pub(super) fn add(&mut self, event: &Event, output: &mut impl Write) -> io::Result<()> {
-        let fields = &event.as_struct().class().fields;
-        let names = || fields.iter().map(|field| &field.name);
+        let fields = event.as_struct();
+        let names = || fields.columns().map(Column::name);
         // Files that were joined may hold two versions of a type, and each gets a table.
         if let Some((table, _)) = self.current.take_if(|(_, known)| !known.iter().eq(names())) {
             table.finish(output)?;
             writeln!(output)?;
         }
         let (table, _) = self.current.get_or_insert_with(|| {
-            let mut fields: Vec<_> = fields.iter().collect();
-            fields.sort_by_key(|field| rank(field));
-            let columns = fields.into_iter().map(|field| Column::new(&field.name, content(field)));
-            (Table::new(columns.collect(), self.width), names().cloned().collect())
+            let mut columns: Vec<_> = fields.columns().collect();
+            columns.sort_by_key(|&column| rank(column));
+            let columns =
+                columns.into_iter().map(|column| TableColumn::new(column.name(), style(column)));
+            (Table::new(columns.collect(), self.width), names().map(str::to_owned).collect())
         });
-        let mut slots: Vec<_> = event.as_struct().slots().collect();
-        slots.sort_by_key(|slot| rank(slot.field));
-        table.push(slots.into_iter().map(|slot| cell::text(slot, Precision::Rounded)), output)
+        let mut cells: Vec<_> = fields.cells().collect();
+        cells.sort_by_key(|cell| rank(cell.column()));
+        table.push(cells.into_iter().map(|cell| cell.text(Precision::Rounded)), output)
     }
 
     pub(super) fn finish(self, output: &mut impl Write) -> io::Result<()> {
@@ -52,16 +51,14 @@ impl Rows {
     }
 }
 
-fn rank(field: &Field) -> Option<usize> {
-    LAST.iter().position(|name| *name == &*field.name)
+fn rank(column: Column<'_>) -> Option<usize> {
+    LAST.iter().position(|&name| name == column.name())
 }
 
-fn content(field: &Field) -> Content {
-    use Encoding::{Byte, Double, Float, Int, Long, Short};
-    match (field.unit, field.encoding) {
-        _ if field.array => Content::Text,
-        (Some(Unit::Timestamp(_)), _) => Content::Time,
-        (_, Byte | Short | Int | Long | Float | Double) => Content::Number,
-        _ => Content::Text,
+fn style(column: Column<'_>) -> CellStyle {
+    match column.kind() {
+        ColumnKind::Amount | ColumnKind::Address => CellStyle::Number,
+        ColumnKind::Moment => CellStyle::Time,
+        ColumnKind::Other => CellStyle::Text,
     }
 }

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use jfr_format::raw::Class;
 use jfr_format::read::{Chunk, Event, EventType};
 
 use super::View;
 use super::choice::TypeChoice;
-use crate::event_filter::FieldSearch;
 use crate::input::Damage;
+use crate::model::{FieldSearch, schemas};
 
 pub(super) struct Scan<'a> {
     pub(super) view: &'a View,
@@ -67,7 +66,7 @@ impl<'a> Scan<'a> {
     pub(super) fn check(&self) -> Result<()> {
         self.choice.as_ref().map_or(Ok(()), TypeChoice::check)?;
         self.view.filter.check()?;
-        self.view.group_by.as_ref().map_or(Ok(()), |path| self.group_field.judge(path))
+        self.view.group_by.as_ref().map_or(Ok(()), |path| self.group_field.check(path))
     }
 
     fn is_chosen(&self, event_type: &EventType) -> bool {
@@ -77,13 +76,20 @@ impl<'a> Scan<'a> {
 
     /// The names of the types in this chunk whose events are shown.
     fn shown<'c>(&mut self, chunk: &'c Chunk) -> HashSet<&'c str> {
-        let (View { filter, group_by, .. }, metadata) = (self.view, chunk.raw().metadata());
-        let is_shown = |class: &&Class| {
-            let event_type = class.event_type.as_ref();
-            event_type.is_some_and(|each| self.is_chosen(each) && filter.wants_type(each))
-                && (group_by.as_ref())
-                    .is_none_or(|path| self.group_field.look_in(path, metadata, class).is_some())
-        };
-        metadata.classes().iter().filter(is_shown).map(|class| &*class.name).collect()
+        let View { filter, group_by, .. } = self.view;
+        let mut shown = HashSet::new();
+        for (event_type, schema) in schemas(chunk) {
+            if !self.is_chosen(event_type) || !filter.wants_type(event_type) {
+                continue;
+            }
+            let has_group_field = match group_by {
+                Some(path) => self.group_field.look_in(path, schema).is_some(),
+                None => true,
+            };
+            if has_group_field {
+                shown.insert(event_type.name());
+            }
+        }
+        shown
     }
 }

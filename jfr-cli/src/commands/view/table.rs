@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::cell::clipped;
+use crate::model::clipped;
 use crate::terminal::Escaped;
 
 /// How many cells are held back to measure the columns.
@@ -17,7 +17,7 @@ const NARROWEST: usize = 8;
 const GAP: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Content {
+pub(super) enum CellStyle {
     /// Is cut if it is too wide.
     Text,
     /// Loses its date if it is too wide.
@@ -26,14 +26,14 @@ pub(super) enum Content {
     Number,
 }
 
-pub(super) struct Column {
+pub(super) struct TableColumn {
     title: String,
-    content: Content,
+    style: CellStyle,
     width: usize,
 }
 
 pub(super) struct Table {
-    columns: Vec<Column>,
+    columns: Vec<TableColumn>,
     limit: Option<usize>,
     /// What the columns leave of the limit. A late cell that is too wide may use it.
     spare: usize,
@@ -43,24 +43,24 @@ pub(super) struct Table {
     left_out: Vec<String>,
 }
 
-impl Column {
-    pub(super) fn new(title: &str, content: Content) -> Self {
+impl TableColumn {
+    pub(super) fn new(title: &str, style: CellStyle) -> Self {
         let title = shown(title.to_owned());
-        Self { width: title.width(), title, content }
+        Self { width: title.width(), title, style }
     }
 
     fn least_width(&self) -> usize {
-        self.width.min(match self.content {
-            Content::Text => NARROWEST,
-            Content::Time => "14:22:39.101".len(),
-            Content::Number => self.width,
+        self.width.min(match self.style {
+            CellStyle::Text => NARROWEST,
+            CellStyle::Time => "14:22:39.101".len(),
+            CellStyle::Number => self.width,
         })
     }
 }
 
 impl Table {
     /// Without a `limit` on the width, a late cell that is too wide pushes its row out of line.
-    pub(super) fn new(columns: Vec<Column>, limit: Option<usize>) -> Self {
+    pub(super) fn new(columns: Vec<TableColumn>, limit: Option<usize>) -> Self {
         Self { columns, limit, spare: 0, sample: Some(Vec::new()), left_out: Vec::new() }
     }
 
@@ -103,7 +103,7 @@ impl Table {
 
     fn fit_into(&mut self, limit: usize) {
         let mut needed = 0;
-        let has_room = |column: &&Column| {
+        let has_room = |column: &&TableColumn| {
             needed += column.least_width() + GAP;
             needed <= limit + GAP
         };
@@ -112,7 +112,7 @@ impl Table {
         self.left_out = left_out.map(|column| column.title).collect();
 
         if self.width() > limit {
-            let times = self.columns.iter_mut().filter(|column| column.content == Content::Time);
+            let times = self.columns.iter_mut().filter(|column| column.style == CellStyle::Time);
             times.for_each(|column| column.width = column.least_width());
         }
         for _ in limit..self.width() {
@@ -138,7 +138,7 @@ impl Table {
             let (start, width) = (end + gap, cell.width());
             end = start + column.width;
             let wanted =
-                if column.content == Content::Number { end.saturating_sub(width) } else { start };
+                if column.style == CellStyle::Number { end.saturating_sub(width) } else { start };
             let spaces = wanted.saturating_sub(position).max(gap);
             line.extend(std::iter::repeat_n(' ', spaces));
             line.push_str(&cell);
@@ -149,16 +149,16 @@ impl Table {
     }
 
     /// The cell, cut if it is wider than its column and the `spare` room together.
-    fn fitted(&self, column: &Column, cell: &str, spare: usize) -> String {
-        let spare = if column.content == Content::Time { 0 } else { spare };
+    fn fitted(&self, column: &TableColumn, cell: &str, spare: usize) -> String {
+        let spare = if column.style == CellStyle::Time { 0 } else { spare };
         if self.limit.is_none()
-            || column.content == Content::Number
+            || column.style == CellStyle::Number
             || cell.width() <= column.width + spare
         {
             return cell.to_owned();
         }
         match cell.split_once(' ') {
-            Some((time, _)) if column.content == Content::Time => time.to_owned(),
+            Some((time, _)) if column.style == CellStyle::Time => time.to_owned(),
             _ => cut(cell, column.width + spare),
         }
     }

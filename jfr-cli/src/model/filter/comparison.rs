@@ -1,17 +1,20 @@
-//! One field held against one value.
+//! Compares one field with one value, as in `duration > 5ms`.
 
 use std::cmp::Ordering;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
-use jfr_format::raw::{Class, Encoding, Metadata, Slot};
-use jfr_format::read::{Event, Unit, Value};
+use jfr_format::read::{Event, Unit};
 
-use super::field_path::{Declared, FieldPath, FieldSearch, has_name, name_of};
 use super::literal::{Literal, Number};
-use super::moment::{Calendar, Moment, utc_offset};
+use super::moment::{Calendar, Moment};
+use super::utc_offset;
 use crate::misuse::Misuse;
+use crate::model::datum::Real;
+use crate::model::field_path::PathTarget;
+use crate::model::fields::has_display_name;
+use crate::model::{Cell, Content, Datum, FieldPath, FieldSearch, Fields, Schema, ValueType, time};
 use crate::type_filter::matches;
-use crate::units::epoch_nanos;
 
 #[derive(Clone, Debug)]
 pub(super) struct Comparison {
@@ -36,8 +39,8 @@ pub(super) enum Operator {
 pub(super) struct Fit {
     search: FieldSearch,
     suits_any: bool,
-    /// What is wrong with it for the first type that has its field.
-    objection: Option<String>,
+    /// What is wrong with the comparison for the first type that has its field.
+    objection: Option<&'static str>,
 }
 
 impl Operator {
@@ -80,27 +83,28 @@ impl Comparison {
         Self { path, operator, literal }
     }
 
-    /// Its value, if that can be a time.
+    /// The literal as a time, if it can be one.
     pub(super) fn moment(&self) -> Option<&Moment> {
         self.literal.moment.as_ref()
     }
 
     pub(super) fn holds(&self, event: &Event, calendar: &Calendar) -> bool {
-        self.path.any(event.as_struct(), |slot, value| match (slot, value) {
-            (None, _) | (_, Value::Null) if self.literal.is_null => {
+        self.path.any(event.as_struct(), |cell, content| match content {
+            Content::Datum(Datum::Absent) if self.literal.is_null => {
                 self.operator == Operator::Equal
             }
-            (None, _) | (_, Value::Null) => self.operator == Operator::Unequal,
+            Content::Datum(Datum::Absent) => self.operator == Operator::Unequal,
             _ if self.literal.is_null => self.operator == Operator::Unequal,
-            (_, Value::String(text)) => self.holds_for_text(&text),
-            (_, Value::Char(c)) => self.holds_for_text(c.encode_utf8(&mut [0; 4])),
-            (_, Value::Struct(fields)) => match name_of(fields) {
-                Some(name) => self.holds_for_text(&name),
-                None => self.operator == Operator::Unequal && has_name(fields.class()),
-            },
-            (Some(slot), value) => {
-                self.order(slot, &value, calendar).is_some_and(|order| self.operator.accepts(order))
+            Content::Datum(Datum::Text(text)) => self.holds_for_text(&text),
+            Content::Datum(datum) => {
+                self.order(cell, &datum, calendar).is_some_and(|order| self.operator.accepts(order))
             }
+            Content::Char(c) => self.holds_for_text(c.encode_utf8(&mut [0; 4])),
+            Content::Struct(fields) => match fields.display_name() {
+                Some(name) => self.holds_for_text(&name),
+                None => self.operator == Operator::Unequal && has_display_name(fields.class()),
+            },
+            Content::List(_) => false,
         })
     }
 
@@ -111,61 +115,62 @@ impl Comparison {
         }
     }
 
-    fn order(&self, slot: Slot<'_>, value: &Value<'_>, calendar: &Calendar) -> Option<Ordering> {
-        let (unit, literal) = (slot.field.unit, &self.literal);
-        let number = match (value, unit) {
-            (Value::Bool(flag), _) => return Some(flag.cmp(&literal.flag?)),
-            (Value::Time(time), _) => {
-                let moment = self.moment()?.resolve(calendar, utc_offset(slot.chunk));
-                return Some(epoch_nanos(*time).cmp(&moment));
+    /// Whether a recorded value is less than, equal to or greater than the literal.
+    fn order(&self, cell: Cell<'_>, datum: &Datum<'_>, calendar: &Calendar) -> Option<Ordering> {
+        let unit = cell.column().unit();
+        let number = match *datum {
+            Datum::Flag(flag) => return Some(flag.cmp(&self.literal.flag?)),
+            Datum::Moment(nanos) => {
+                let offset = utc_offset(time::zone_of_raw(cell.0.chunk));
+                return Some(nanos.cmp(&self.moment()?.resolve(calendar, offset)));
             }
             // At the field's own precision, or a recorded 0.1 would not equal a typed one.
-            (Value::Float(real), _) => {
-                return real.partial_cmp(&(literal.number(unit)?.real() as f32));
+            Datum::Real(Real::Float(real)) => {
+                return real.partial_cmp(&(self.literal.number(unit)?.real() as f32));
             }
-            (Value::Double(real), _) => Number::Real(*real),
-            (Value::Duration(span), _) => Number::Whole(span.as_nanos().cast_signed()),
-            (Value::Int(negative), Some(Unit::Timespan(step))) => {
-                let span = slot.chunk.clock().timespan(negative.checked_neg()?, step)?;
-                Number::Whole(-span.as_nanos().cast_signed())
+            Datum::Real(Real::Double(real)) => Number::Real(real),
+            Datum::Whole(whole) | Datum::Address(whole) | Datum::Span(whole) => {
+                Number::Whole(whole)
             }
-            (Value::Int(whole), _) => Number::Whole((*whole).into()),
-            (Value::Unsigned(whole), _) => Number::Whole((*whole).into()),
-            _ => return None,
+            Datum::Forever => Number::Whole(Duration::MAX.as_nanos().cast_signed()),
+            Datum::Absent | Datum::Text(_) => return None,
         };
-        number.compare(literal.number(unit)?)
+        number.compare(self.literal.number(unit)?)
     }
 
-    /// Notes in `fit` how it suits this event type.
-    pub(super) fn try_on(&self, metadata: &Metadata, class: &Class, fit: &mut Fit) {
-        let Some(field) = fit.search.look_in(&self.path, metadata, class) else { return };
-        match self.objection(metadata, field) {
-            Some(objection) => _ = fit.objection.get_or_insert_with(|| objection.to_owned()),
+    /// Notes in `fit` whether the comparison suits this event type.
+    pub(super) fn try_on(&self, schema: Schema<'_>, fit: &mut Fit) {
+        let Some(target) = fit.search.look_in(&self.path, schema) else { return };
+        match self.objection(target) {
             None => fit.suits_any = true,
+            Some(objection) => fit.objection = fit.objection.or(Some(objection)),
         }
     }
 
-    pub(super) fn judge(&self, fit: &Fit) -> Result<()> {
+    /// Fails if the comparison suited none of the types that it was tried on.
+    pub(super) fn check(&self, fit: &Fit) -> Result<()> {
         if let Some(objection) = fit.objection.as_ref().filter(|_| !fit.suits_any) {
             bail!(Misuse(format!(
                 "`{}` cannot be compared with `{}`: {objection}",
                 self.path, self.literal.text
             )));
         }
-        fit.search.judge(&self.path)
+        fit.search.check(&self.path)
     }
 
-    fn objection(&self, metadata: &Metadata, declared: Declared<'_>) -> Option<&'static str> {
-        let (literal, unit) = (&self.literal, declared.field.unit);
-        let (suits, advice) = match declared.encoding {
-            _ if declared.lists > 1 => (false, "it is in a list within a list"),
+    /// Why the comparison does not suit this column, if it does not.
+    fn objection(&self, target: PathTarget<'_>) -> Option<&'static str> {
+        let literal = &self.literal;
+        let unit = target.column.unit();
+        let (suits, advice) = match target.value_type {
+            _ if target.lists > 1 => (false, "it is in a list within a list"),
             _ if literal.is_null => (self.operator.is_equality(), "null goes with = and != only"),
-            Encoding::String | Encoding::Char => return None,
-            Encoding::Struct(class) => {
-                (has_name(&metadata[class]), "it has fields of its own; name one after a dot")
+            ValueType::Text => return None,
+            ValueType::Struct(schema) => {
+                (has_display_name(schema.class), "it has fields of its own; name one after a dot")
             }
             _ if self.operator == Operator::Matches => (false, "~ is for text"),
-            Encoding::Boolean => (literal.flag.is_some(), "write true or false"),
+            ValueType::Flag => (literal.flag.is_some(), "write true or false"),
             _ if matches!(unit, Some(Unit::Timestamp(_))) => {
                 (literal.moment.is_some(), "write a time, such as 15:00 or 2025-03-01T14:00:00Z")
             }

@@ -1,4 +1,4 @@
-//! Chooses events by type, time and content: the flags that `print`, `tail` and `view` share.
+//! Chooses events by type, time and content: the flags that `print`, `tail`, `view` and `convert` share.
 //!
 //! A command flattens an [`EventFilter`] into its arguments, and calls:
 //!
@@ -12,7 +12,6 @@
 
 mod comparison;
 mod condition;
-mod field_path;
 mod literal;
 mod moment;
 
@@ -25,8 +24,8 @@ use jfr_format::read::{Chunk, Event, EventType};
 
 use self::comparison::{Comparison, Fit};
 use self::condition::Condition;
-pub(crate) use self::field_path::{FieldPath, FieldSearch, name_of, unwrapped};
 use self::moment::{Calendar, Moment};
+use super::{schemas, time};
 use crate::input::Input;
 use crate::misuse::Misuse;
 use crate::type_filter::TypeFilter;
@@ -102,7 +101,7 @@ impl EventFilter {
         self.enter_for(chunk, |_| true)
     }
 
-    /// The same as [`Self::enter`], for a command that narrows the choice of types itself.
+    /// Enters a chunk, for a command that shows only the `chosen` among the wanted types.
     pub(crate) fn enter_for(
         &self,
         chunk: &Chunk,
@@ -110,19 +109,17 @@ impl EventFilter {
     ) -> Result<()> {
         let mut seen = self.seen();
         if self.calendar.get().is_none() {
-            seen.utc_offset = moment::utc_offset(chunk.raw());
+            seen.utc_offset = utc_offset(time::zone(chunk));
             let calendar = Calendar { start: epoch_nanos(chunk.start_time()), end: self.known_end };
             self.check_window(self.calendar.get_or_init(|| calendar), seen.utc_offset)?;
         }
         seen.end = seen.end.max(Some(end_of(chunk)));
 
         seen.fits.resize_with(self.comparisons().count(), Fit::default);
-        let metadata = chunk.raw().metadata();
         for (comparison, fit) in self.comparisons().zip(&mut seen.fits) {
-            for class in metadata.classes() {
-                let event_type = class.event_type.as_ref();
-                if event_type.is_some_and(|each| self.types.wants(each) && chosen(each)) {
-                    comparison.try_on(metadata, class, fit);
+            for (event_type, schema) in schemas(chunk) {
+                if self.types.wants(event_type) && chosen(event_type) {
+                    comparison.try_on(schema, fit);
                 }
             }
         }
@@ -149,7 +146,7 @@ impl EventFilter {
     pub(crate) fn check(&self) -> Result<()> {
         let seen = self.seen();
         for (comparison, fit) in self.comparisons().zip(&seen.fits) {
-            comparison.judge(fit)?;
+            comparison.check(fit)?;
         }
         if let Some(assumed) = self.calendar.get().filter(|calendar| calendar.end.is_none()) {
             let actual = Calendar { end: seen.end, ..*assumed };
@@ -175,8 +172,7 @@ impl EventFilter {
         if self.begin.is_none() && self.end.is_none() {
             return true;
         }
-        let first_field = event.as_struct().slots().next();
-        let utc_offset = first_field.map_or(0, |slot| moment::utc_offset(slot.chunk));
+        let utc_offset = utc_offset(time::zone_of_event(event));
         let at =
             |moment: &Option<Moment>| Some(moment.as_ref()?.resolve(self.calendar(), utc_offset));
         let start = epoch_nanos(event.start_time());
@@ -222,6 +218,11 @@ impl EventFilter {
     fn seen(&self) -> MutexGuard<'_, Seen> {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A time zone's offset from UTC, from seconds to nanoseconds.
+fn utc_offset(zone: i32) -> i128 {
+    i128::from(zone) * 1_000_000_000
 }
 
 fn end_of(chunk: &Chunk) -> i128 {

@@ -4,9 +4,6 @@ use std::fmt;
 use std::str::FromStr;
 
 use jfr_annotations::{Invalid, When};
-use jfr_format::raw;
-
-use crate::units;
 
 const DAY: i128 = 86_400_000_000_000;
 
@@ -67,11 +64,6 @@ impl fmt::Display for Moment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }
-}
-
-/// How far the producer's local time was ahead of UTC, as times are shown.
-pub(super) fn utc_offset(chunk: &raw::Chunk) -> i128 {
-    i128::from(units::zone(chunk)) * 1_000_000_000
 }
 
 #[cfg(test)]

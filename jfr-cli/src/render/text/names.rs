@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use jfr_format::raw::{Cursor, Encoding, Slot};
-use jfr_format::read::{Struct, Value};
+use jfr_format::read::Struct;
+
+use crate::model::{Cell, Fields};
 
 /// The structs that have a form of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,42 +35,16 @@ impl Kind {
     }
 }
 
-/// The field with this name. Producers leave out many, so that counts as null.
-pub(super) fn field<'a>(parent: Struct<'a>, name: &str) -> Value<'a> {
-    let slot = parent.class().position(name).and_then(|index| parent.slots().nth(index));
-    slot.map_or(Value::Null, Slot::recorded)
-}
-
-pub(super) fn child<'a>(parent: Struct<'a>, name: &str) -> Option<Struct<'a>> {
-    if let Value::Struct(child) = field(parent, name) { Some(child) } else { None }
-}
-
-pub(super) fn text<'a>(parent: Struct<'a>, name: &str) -> Option<Cow<'a, str>> {
-    if let Value::String(text) = field(parent, name) { Some(text) } else { None }
-}
-
-pub(super) fn integer(parent: Struct<'_>, name: &str) -> Option<i64> {
-    match field(parent, name) {
-        Value::Int(value) => Some(value),
-        Value::Unsigned(value) => Some(value.cast_signed()),
-        _ => None,
-    }
-}
-
-pub(super) fn is_set(parent: Struct<'_>, name: &str) -> bool {
-    matches!(field(parent, name), Value::Bool(true))
-}
-
 /// `"main" (javaThreadId = 1)`.
 pub(super) fn thread(thread: Struct<'_>) -> String {
-    let name = |field| text(thread, field).unwrap_or("null".into());
-    match integer(thread, "javaThreadId") {
+    let name = |field| thread.text(field).unwrap_or("null".into());
+    match thread.integer("javaThreadId") {
         Some(id @ 1..) => {
-            let kind = if is_set(thread, "virtual") { ", virtual" } else { "" };
+            let kind = if thread.is_set("virtual") { ", virtual" } else { "" };
             format!("\"{}\" (javaThreadId = {id}{kind})", name("javaName"))
         }
         _ => {
-            let id = integer(thread, "osThreadId").unwrap_or(-1);
+            let id = thread.integer("osThreadId").unwrap_or(-1);
             format!("\"{}\" (osThreadId = {id})", name("osName"))
         }
     }
@@ -77,26 +52,26 @@ pub(super) fn thread(thread: Struct<'_>) -> String {
 
 /// `int[] (classLoader = bootstrap)`.
 pub(super) fn class(class: Struct<'_>) -> String {
-    let loader = child(class, "classLoader").and_then(|loader| {
-        text(loader, "name").map(Cow::into_owned).or_else(|| child(loader, "type").map(class_name))
+    let loader = class.child("classLoader").and_then(|loader| {
+        loader.text("name").map(Cow::into_owned).or_else(|| loader.child("type").map(class_name))
     });
     format!("{} (classLoader = {})", type_name(class, None), loader.as_deref().unwrap_or("null"))
 }
 
-/// `java.net.URLClassLoader (id = 3)`, where the id is the key that `slot` holds.
-pub(super) fn class_loader(loader: Struct<'_>, slot: Slot<'_>) -> String {
-    let Some(name) = child(loader, "type").map(class_name) else { return "null".to_owned() };
-    match (slot.field.encoding, Cursor::new(slot.chunk.bytes(), slot.offset).varint()) {
-        (Encoding::Key(_), Ok(key)) => format!("{name} (id = {})", key.cast_signed()),
-        _ => name,
+/// `java.net.URLClassLoader (id = 3)`, where the id is the key that `cell` holds.
+pub(super) fn class_loader(loader: Struct<'_>, cell: Cell<'_>) -> String {
+    let Some(name) = loader.child("type").map(class_name) else { return "null".to_owned() };
+    match cell.key() {
+        Some(key) => format!("{name} (id = {})", key.cast_signed()),
+        None => name,
     }
 }
 
 /// `java.lang.Thread.sleep(long, int)`.
 pub(super) fn method(method: Struct<'_>) -> String {
-    let owner = child(method, "type").map_or_else(|| "null".to_owned(), class_name);
-    let name = text(method, "name").unwrap_or("null".into());
-    let descriptor = text(method, "descriptor").unwrap_or_default();
+    let owner = method.child("type").map_or_else(|| "null".to_owned(), class_name);
+    let name = method.text("name").unwrap_or("null".into());
+    let descriptor = method.text("descriptor").unwrap_or_default();
     let inside = descriptor.strip_prefix('(').and_then(|rest| rest.rsplit_once(')'));
     let mut rest = inside.map_or("", |(parameters, _)| parameters);
     let parameters = std::iter::from_fn(|| {
@@ -108,8 +83,8 @@ pub(super) fn method(method: Struct<'_>) -> String {
 
 /// `java.lang.Thread.run() line: 7`.
 pub(super) fn frame(frame: Struct<'_>) -> String {
-    let method = child(frame, "method").map_or_else(|| "null".to_owned(), method);
-    match integer(frame, "lineNumber") {
+    let method = frame.child("method").map_or_else(|| "null".to_owned(), method);
+    match frame.integer("lineNumber") {
         Some(line @ 0..) => format!("{method} line: {line}"),
         _ => method,
     }
@@ -117,15 +92,15 @@ pub(super) fn frame(frame: Struct<'_>) -> String {
 
 /// `byte[64]` or `java.util.HashMap Size: 3`.
 pub(super) fn old_object(object: Struct<'_>, length: Option<i64>) -> String {
-    let name = child(object, "type").map(|class| type_name(class, length)).unwrap_or_default();
-    match text(object, "description") {
+    let name = object.child("type").map(|class| type_name(class, length)).unwrap_or_default();
+    match object.text("description") {
         Some(description) => format!("{name} {description}"),
         None => name,
     }
 }
 
 fn class_name(class: Struct<'_>) -> String {
-    text(class, "name").unwrap_or("null".into()).replace('/', ".")
+    class.text("name").unwrap_or("null".into()).replace('/', ".")
 }
 
 /// A class as Java source spells it, with the length if it is an array's.

@@ -8,6 +8,7 @@ use jfr_format::read::{Array, Event, Struct, Unit, Value};
 
 use super::Style;
 use super::names::{self, Kind};
+use crate::model::{Cell, Fields};
 use crate::render::iso::Times;
 use crate::terminal::Escaped;
 use crate::units::{self, ABSENT};
@@ -102,7 +103,7 @@ impl<'o> Printer<'o> {
             Value::Struct(value) => match Kind::of(value) {
                 Some(Kind::Thread) => self.text(&names::thread(value)),
                 Some(Kind::Class) => self.text(&names::class(value)),
-                Some(Kind::ClassLoader) => self.text(&names::class_loader(value, slot)),
+                Some(Kind::ClassLoader) => self.text(&names::class_loader(value, slot.into())),
                 Some(Kind::Method) => self.text(&names::method(value)),
                 Some(Kind::StackFrame) => self.text(&names::frame(value)),
                 Some(Kind::StackTrace) => self.stack_trace(value),
@@ -124,13 +125,13 @@ impl<'o> Printer<'o> {
         let Style { base, precision, .. } = self.style;
         match (unit, slot.recorded()) {
             (_, Value::Float(f32::NEG_INFINITY) | Value::Double(f64::NEG_INFINITY)) => None,
-            _ if is_heeded => units::measure(slot, precision),
+            _ if is_heeded => Cell::from(slot).measure(precision),
             (Unit::Timespan(step), _) => {
                 let mut text = Vec::new();
                 Times::new(base).timespan(slot.integer()? as i64, step, &mut text);
                 String::from_utf8(text).ok()
             }
-            (Unit::Timestamp(_), _) => units::nanos(slot, base.clock).map(in_utc),
+            (Unit::Timestamp(_), _) => Cell::from(slot).nanos().map(in_utc),
             _ => None,
         }
     }
@@ -155,7 +156,7 @@ impl<'o> Printer<'o> {
     }
 
     fn stack_trace(&mut self, trace: Struct<'_>) {
-        let frames = match names::field(trace, "frames") {
+        let frames = match trace.recorded("frames") {
             Value::Array(frames) => Some(frames.slots().map(Slot::recorded)),
             _ => None,
         };
@@ -163,46 +164,46 @@ impl<'o> Printer<'o> {
         let shown = frames.into_iter().flatten().filter_map(|frame| {
             passed += 1;
             let Value::Struct(frame) = frame else { return None };
-            let method = names::child(frame, "method");
-            (!method.is_some_and(|method| names::is_set(method, "hidden"))).then_some(frame)
+            let method = frame.child("method");
+            (!method.is_some_and(|method| method.is_set("hidden"))).then_some(frame)
         });
         self.put("[\n");
         self.indent += 1;
         self.lines(shown.take(depth), |printer, frame| printer.text(&names::frame(frame)));
         // Hidden frames take time too.
         self.limit = self.limit.saturating_sub(passed);
-        if passed == depth || names::is_set(trace, "truncated") {
+        if passed == depth || trace.is_set("truncated") {
             self.lines([MORE], Self::put);
         }
         self.close("]");
     }
 
     /// An object that may have leaked, and the chain of those that keep it alive.
-    fn old_object(&mut self, event: Struct<'_>, object: Struct<'_>) {
-        let first = names::old_object(object, names::integer(event, "arrayElements"));
-        let holder = |referrer: &_| names::child(*referrer, "object");
-        let next = |referrer: &_| names::child(holder(referrer)?, "referrer");
+    fn old_object<'a>(&mut self, event: Struct<'_>, object: Struct<'a>) {
+        let first = names::old_object(object, event.integer("arrayElements"));
+        let holder = |referrer: &Struct<'a>| referrer.child("object");
+        let next = |referrer: &Struct<'a>| holder(referrer)?.child("referrer");
         let mut seen = std::collections::HashSet::new();
-        let referrers = std::iter::successors(names::child(object, "referrer"), next);
+        let referrers = std::iter::successors(object.child("referrer"), next);
         let referrers = referrers.take_while(|referrer| seen.insert(referrer.offset()));
         self.block(" [", "]", |printer| {
             printer.lines([first.as_str()], Self::text);
             printer.lines(referrers, |printer, referrer| {
-                if names::integer(referrer, "skip").is_some_and(|skipped| skipped > 0) {
+                if referrer.integer("skip").is_some_and(|skipped| skipped > 0) {
                     printer.put(MORE);
                     printer.put("\n");
                     printer.begin_line();
                 }
-                let array = names::child(referrer, "array");
-                let index = array.and_then(|array| names::integer(array, "index"));
-                let field = names::child(referrer, "field");
-                match (field.and_then(|field| names::text(field, "name")), index) {
+                let array = referrer.child("array");
+                let index = array.and_then(|array| array.integer("index"));
+                let field = referrer.child("field");
+                match (field.and_then(|field| field.text("name")), index) {
                     (Some(name), _) => printer.text(&name),
                     (None, Some(index)) => printer.show(format_args!("[{index}]")),
                     (None, None) => {}
                 }
                 printer.put(" : ");
-                let length = array.and_then(|array| names::integer(array, "size"));
+                let length = array.and_then(|array| array.integer("size"));
                 let holder = holder(&referrer).map(|holder| names::old_object(holder, length));
                 printer.text(holder.as_deref().unwrap_or(ABSENT));
             });

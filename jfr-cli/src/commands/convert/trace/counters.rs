@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use jfr_format::read::{Event, Unit};
 
 use super::packets::{Packets, TrackId};
-use crate::commands::convert::datum::{self, Datum};
+use crate::model::{self, Datum, Fields};
 use crate::terminal;
 
 const MAX_COUNTERS: usize = 2_000;
@@ -33,14 +33,17 @@ impl Counters {
             return;
         }
         // One period may bring an event for each thread, pool or site, and each is a series.
-        let (mut labels, mut numbers) = (Vec::<String>::new(), Vec::new());
-        for slot in event.as_struct().slots().filter(|slot| super::is_argument(slot.field)) {
-            match (&*slot.field.name, Datum::of(slot)) {
+        let mut labels = Vec::<String>::new();
+        let mut numbers = Vec::new();
+        for cell in event.as_struct().cells().filter(|cell| super::is_argument(cell.column())) {
+            match (cell.column().name(), cell.datum()) {
                 ("scopeId", _) => {}
                 (_, Datum::Whole(whole) | Datum::Span(whole)) => {
-                    numbers.push((slot.field, whole as f64))
+                    numbers.push((cell.column(), whole as f64))
                 }
-                (_, Datum::Real(real)) if real.is_finite() => numbers.push((slot.field, real)),
+                (_, Datum::Real(real)) if real.exact().is_finite() => {
+                    numbers.push((cell.column(), real.decimal()))
+                }
                 (_, Datum::Text(text)) => labels.push(text.chars().take(MAX_LABEL).collect()),
                 _ => {}
             }
@@ -49,21 +52,21 @@ impl Counters {
         let is_recorders = |name: &str| name.starts_with("jfr-") || name.starts_with("JFR ");
         labels.extend(thread.filter(|name| !is_recorders(name)).map(String::from));
 
-        for (field, value) in numbers {
+        for (column, value) in numbers {
             let group = *self.group.get_or_insert_with(|| packets.track(self.process, "Counters"));
             let parent = *(self.types.entry(event.name().to_owned()))
                 .or_insert_with(|| packets.track(group, event.name()));
             let key = match labels.join(", ").as_str() {
-                "" => (parent, field.name.to_string()),
-                labels => (parent, format!("{} ({labels})", field.name)),
+                "" => (parent, column.name().to_string()),
+                labels => (parent, format!("{} ({labels})", column.name())),
             };
             if self.series.len() == MAX_COUNTERS && !self.series.contains_key(&key) {
                 self.has_too_many = true;
                 continue;
             }
-            let unit = field.unit.and_then(|unit| match unit {
+            let unit = column.unit().and_then(|unit| match unit {
                 Unit::Timespan(_) => Some("ns"),
-                _ => datum::unit_name(unit),
+                _ => model::unit_name(unit),
             });
             let track = (self.series.entry(key))
                 .or_insert_with_key(|(_, name)| packets.counter(parent, name, unit));

@@ -1,4 +1,7 @@
 //! A trace in Perfetto's own format. Every event is one slice or one instant.
+//!
+//! [`tracks`] finds the track for each slice, and [`counters`] draws the numbers of periodic events.
+//! Both write through [`packets`], which fills in the messages of [`schema`].
 
 mod counters;
 mod nesting;
@@ -12,16 +15,14 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use jfr_format::raw::Field;
 use jfr_format::read::{Chunk, Event};
 
 use self::counters::Counters;
 use self::packets::{Packets, TrackId};
 use self::tracks::Tracks;
-use super::datum::Datum;
-use super::frames::StackTexts;
 use super::selection::Selection;
 use super::{Events, Export};
+use crate::model::{Column, Datum, Fields, StackTexts};
 
 pub(super) struct Trace {
     name: String,
@@ -102,8 +103,8 @@ fn write_slice(
     stacks: &mut StackTexts,
     packets: &mut Packets,
 ) {
-    for slot in event.as_struct().slots().filter(|slot| is_argument(slot.field)) {
-        match (&*slot.field.name, Datum::of(slot)) {
+    for cell in event.as_struct().cells().filter(|cell| is_argument(cell.column())) {
+        match (cell.column().name(), cell.datum()) {
             ("scopeId", Datum::Whole(0)) => {}
             (name, datum) => packets.argument(name, datum),
         }
@@ -114,14 +115,17 @@ fn write_slice(
     if let Some(stack) = stacks.of(event) {
         packets.argument("stackTrace", Datum::Text((*stack).into()));
     }
-    match is_flow(event).then(|| event.get::<String>("title")) {
-        Some(Ok(title)) => packets.slice(track, span, &format!("{} {title}", event.name())),
-        _ => packets.slice(track, span, event.name()),
+    if is_flow(event)
+        && let Ok(title) = event.get::<String>("title")
+    {
+        packets.slice(track, span, &format!("{} {title}", event.name()));
+    } else {
+        packets.slice(track, span, event.name());
     }
 }
 
-fn is_argument(field: &Field) -> bool {
-    !matches!(&*field.name, "startTime" | "duration" | "eventThread" | "stackTrace")
+fn is_argument(column: Column<'_>) -> bool {
+    !matches!(column.name(), "startTime" | "duration" | "eventThread" | "stackTrace")
 }
 
 fn is_flow(event: &Event) -> bool {
@@ -129,8 +133,11 @@ fn is_flow(event: &Event) -> bool {
 }
 
 fn scope(event: &Event) -> Option<u64> {
-    event.as_struct().class().position("scopeId")?;
-    event.get("scopeId").ok().filter(|&id| id != 0)
+    let id = event.as_struct().cell("scopeId")?;
+    match id.datum() {
+        Datum::Whole(id @ 1..) => id.try_into().ok(),
+        _ => None,
+    }
 }
 
 fn span(event: &Event) -> Span {

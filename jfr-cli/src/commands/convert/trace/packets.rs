@@ -12,7 +12,7 @@ use super::schema::{
     InternedString, PacketData, ProcessDescriptor, ThreadDescriptor, Trace, TracePacket,
     TrackDescriptor, TrackEvent,
 };
-use crate::commands::convert::datum::{self, Datum};
+use crate::model::{Datum, date_and_time};
 
 /// Once the interned strings take this many bytes, the writer and Perfetto both forget them.
 const MAX_INTERNED: usize = 16 << 20;
@@ -106,14 +106,15 @@ impl Packets {
         let value = match datum {
             Datum::Absent => return,
             Datum::Flag(flag) => AnnotationValue::Bool(flag),
-            Datum::Real(real) => AnnotationValue::Double(real),
-            Datum::Address(address) => AnnotationValue::Pointer(address),
+            Datum::Real(real) => AnnotationValue::Double(real.decimal()),
+            Datum::Forever => AnnotationValue::Double(f64::INFINITY),
+            Datum::Address(address) => AnnotationValue::Pointer(address as u64),
             // Perfetto holds every integer as signed, and would show a larger one as negative.
             Datum::Whole(whole) | Datum::Span(whole) => match i64::try_from(whole) {
                 Ok(whole) => AnnotationValue::Int(whole),
                 Err(_) => string(&whole.to_string()),
             },
-            Datum::Moment(nanos) => string(&(datum::date_and_time(nanos) + " UTC")),
+            Datum::Moment(nanos) => string(&(date_and_time(nanos) + " UTC")),
             Datum::Text(text) => string(&text),
         };
         let name_iid = self.argument_names.id(name);

@@ -8,6 +8,7 @@ use jfr_format::read::{Event, Thread};
 use super::Span;
 use super::nesting::Nesting;
 use super::packets::{Packets, TrackId};
+use crate::model::Fields;
 use crate::terminal;
 
 /// Perfetto grows slow with many more tracks.
@@ -108,7 +109,7 @@ impl Tracks {
     }
 
     fn thread(&mut self, thread: Thread<'_>, packets: &mut Packets) -> Option<usize> {
-        *self.chunk_threads.entry(thread.as_struct().offset()).or_insert_with(|| {
+        *self.chunk_threads.entry(thread.as_struct().position()).or_insert_with(|| {
             let key = (thread.os_id(), thread.id(), thread.name().unwrap_or_default().into_owned());
             if let Some(&index) = self.known_threads.get(&key) {
                 return Some(index);
@@ -142,6 +143,6 @@ impl Tracks {
 
 /// Whether the event's time is not its thread's: a future waits, and a flow may.
 fn is_async(event: &Event) -> bool {
-    let class = event.as_struct().class();
-    super::is_flow(event) || ["busy", "polls"].iter().all(|name| class.position(name).is_some())
+    let fields = event.as_struct();
+    super::is_flow(event) || ["busy", "polls"].iter().all(|name| fields.has_column(name))
 }

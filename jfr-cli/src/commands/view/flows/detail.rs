@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use super::figures::{blame, moment, time};
 use super::{BOLD, table};
-use crate::cell::clipped;
 use crate::flows::{Flow, Row};
+use crate::model::clipped;
 use crate::terminal::Escaped;
 use crate::units::grouped;
 

@@ -8,9 +8,9 @@ use std::io::{self, Write};
 use anstyle::Style;
 
 use self::figures::{blame, moment, time};
-use super::table::{Column, Content, Table};
-use crate::cell::clipped;
+use super::table::{CellStyle, Table, TableColumn};
 use crate::flows::Flows;
+use crate::model::clipped;
 use crate::terminal::Escaped;
 use crate::units::grouped;
 
@@ -85,7 +85,7 @@ fn write_slowest(found: &Flows, output: &mut impl Write) -> io::Result<()> {
 }
 
 fn table(numbers: &[&str], texts: &[&str], width: Option<usize>) -> Table {
-    let numbers = numbers.iter().map(|title| Column::new(title, Content::Number));
-    let texts = texts.iter().map(|title| Column::new(title, Content::Text));
+    let numbers = numbers.iter().map(|title| TableColumn::new(title, CellStyle::Number));
+    let texts = texts.iter().map(|title| TableColumn::new(title, CellStyle::Text));
     Table::new(numbers.chain(texts).collect(), width)
 }

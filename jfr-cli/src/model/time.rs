@@ -1,0 +1,37 @@
+//! When a chunk was recorded, and in which time zone.
+
+use jfr_format::raw;
+use jfr_format::read::{Chunk, Event, TimeUnit};
+
+/// The start of a chunk, in nanoseconds since the Unix epoch.
+pub(crate) fn start_nanos(chunk: &Chunk) -> i64 {
+    chunk.raw().header().start_nanos
+}
+
+/// How many seconds the wall clock of a chunk's producer was ahead of UTC.
+pub(crate) fn zone(chunk: &Chunk) -> i32 {
+    zone_of_raw(chunk.raw())
+}
+
+/// The [`zone`] of the chunk that holds this event.
+pub(crate) fn zone_of_event(event: &Event) -> i32 {
+    event.as_struct().slots().next().map_or(0, |slot| zone_of_raw(slot.chunk))
+}
+
+pub(super) fn zone_of_raw(chunk: &raw::Chunk) -> i32 {
+    const MAX: i64 = 18 * 3600;
+    let region = chunk.metadata().region.as_ref();
+    let seconds = region.map_or(0, |region| region.gmt_offset.saturating_add(region.dst) / 1000);
+    if (-MAX..=MAX).contains(&seconds) { seconds as i32 } else { 0 }
+}
+
+/// The nanoseconds in a unit. Ticks have none, since their length depends on the chunk.
+pub(super) fn nanos_in(unit: TimeUnit) -> Option<i128> {
+    match unit {
+        TimeUnit::Nanoseconds => Some(1),
+        TimeUnit::Microseconds => Some(1_000),
+        TimeUnit::Milliseconds => Some(1_000_000),
+        TimeUnit::Seconds => Some(1_000_000_000),
+        _ => None,
+    }
+}
