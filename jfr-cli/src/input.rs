@@ -8,7 +8,7 @@ use clap::Args;
 use jfr_format::attach::METADATA;
 use jfr_format::read::{Chunk, Chunks, Error, Reader};
 
-use crate::attach::{self, Connection, PATIENCE};
+use crate::attach::{self, Connection, DEFAULT_TIMEOUT};
 use crate::progress::Progress;
 
 #[derive(Args, Debug)]
@@ -33,7 +33,7 @@ impl Input {
         }
     }
 
-    /// Whether it gives its bytes only once. A missing file is the reader's to report.
+    /// Whether the input gives its bytes only once. A missing file is the reader's to report.
     pub(crate) fn is_pipe(&self) -> bool {
         self.path.as_os_str() == "-"
             || self.path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
@@ -49,13 +49,13 @@ impl Input {
         }
     }
 
-    /// As [`Self::read`], but the input may also be a process, which gives its types and no events.
+    /// Reads chunks like [`Self::read`], but the input may also be a process, which gives its types and no events.
     pub(crate) fn read_types(
         &self,
         each: impl FnMut(Chunk, &mut Damage) -> Result<()>,
     ) -> Result<Damage> {
         let Some(process) = &attach::process_named(&self.path)? else { return self.read(each) };
-        let answer = Connection { process, patience: PATIENCE }.fetch(METADATA)?;
+        let answer = Connection { process, timeout: DEFAULT_TIMEOUT }.fetch(METADATA)?;
         let bytes = answer.map_err(|reason| anyhow!("{}", reason.trim_end()))?;
         read_chunks(Reader::new(&bytes[..]).chunks(), each)
     }
@@ -94,6 +94,17 @@ impl From<Error> for Damage {
 impl Damage {
     pub(crate) fn note(&mut self, error: Error) {
         self.0.get_or_insert(error);
+    }
+
+    /// The value that was read, or `None` after taking note of the error.
+    pub(crate) fn check<T>(&mut self, read: Result<T, Error>) -> Option<T> {
+        match read {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.note(error);
+                None
+            }
+        }
     }
 
     pub(crate) fn message(&self) -> Option<String> {

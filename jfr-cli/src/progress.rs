@@ -8,7 +8,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 /// A command that is done within this time shows no bar.
-const PATIENCE: Duration = Duration::from_millis(500);
+const DELAY: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
 
 /// Shows how much of the input is done, until it is dropped.
@@ -30,7 +30,7 @@ impl Progress {
                     Err(RecvTimeoutError::Timeout) => bar.tick(),
                     Err(RecvTimeoutError::Disconnected) => return bar.finish_and_clear(),
                 }
-                if bar.is_hidden() && bar.elapsed() >= PATIENCE {
+                if bar.is_hidden() && bar.elapsed() >= DELAY {
                     bar.set_draw_target(ProgressDrawTarget::stderr());
                 }
             }

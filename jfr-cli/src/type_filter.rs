@@ -87,19 +87,28 @@ impl Patterns {
     }
 }
 
+/// Whether the text fits a pattern with `*` and `?`.
+///
 /// After a mismatch, only the last `*` needs to take more, so no pattern takes exponential time.
 pub(crate) fn matches(pattern: &[char], text: &[char]) -> bool {
-    let (mut in_pattern, mut in_text, mut last_star) = (0, 0, None);
+    let mut in_pattern = 0;
+    let mut in_text = 0;
+    // The positions after the last `*` and after the text that it has taken.
+    let mut last_star = None;
     while in_text < text.len() {
         match (pattern.get(in_pattern), last_star) {
             (Some('*'), _) => {
-                (in_pattern, last_star) = (in_pattern + 1, Some((in_pattern + 1, in_text)))
+                in_pattern += 1;
+                last_star = Some((in_pattern, in_text));
             }
             (Some(&c), _) if c == '?' || c == text[in_text] => {
-                (in_pattern, in_text) = (in_pattern + 1, in_text + 1)
+                in_pattern += 1;
+                in_text += 1;
             }
             (_, Some((after, from))) => {
-                (in_pattern, in_text, last_star) = (after, from + 1, Some((after, from + 1)))
+                in_pattern = after;
+                in_text = from + 1;
+                last_star = Some((in_pattern, in_text));
             }
             (_, None) => return false,
         }

@@ -41,7 +41,8 @@ pub(crate) fn timespan(nanos: i128, precision: Precision) -> String {
     if nanos == FOREVER {
         return "Forever".to_owned();
     }
-    let (sign, nanos) = (if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
+    let sign = if nanos < 0 { "-" } else { "" };
+    let nanos = nanos.unsigned_abs();
     if precision == Precision::Exact {
         return format!("{sign}{}.{:09} s", nanos / SECOND, nanos % SECOND);
     }
@@ -85,7 +86,8 @@ pub(crate) fn calendar(epoch_nanos: i128) -> (String, String, u32) {
     const CYCLE: i128 = 146_097 * DAY.cast_signed();
     const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
     let at = EPOCH + jiff::SignedDuration::from_nanos_i128(epoch_nanos.rem_euclid(CYCLE));
-    let (month, day) = (at.month(), at.day());
+    let month = at.month();
+    let day = at.day();
     let date = match i128::from(at.year()) + 400 * epoch_nanos.div_euclid(CYCLE) {
         year @ 0..=9999 => format!("{year:04}-{month:02}-{day:02}"),
         year => format!("{year:+05}-{month:02}-{day:02}"),
@@ -160,7 +162,8 @@ pub(crate) fn fixed(value: f64, decimals: usize) -> String {
     let mut digits = format!("{whole}{fraction:0<decimals$.decimals$}");
     if fraction.as_bytes().get(decimals).is_some_and(|&next| next >= b'5') {
         // A float with a fraction has at most 17 digits that count.
-        let (rounded, width) = (digits.parse::<u128>().unwrap_or(0) + 1, digits.len());
+        let rounded = digits.parse::<u128>().unwrap_or(0) + 1;
+        let width = digits.len();
         digits = format!("{rounded:0width$}");
     }
     let (whole, fraction) = digits.split_at(digits.len() - decimals);

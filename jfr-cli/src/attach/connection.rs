@@ -11,19 +11,19 @@ use jfr_format::attach::{Client, Reply, Request};
 use super::{Process, system};
 use crate::misuse::Misuse;
 
-/// How long a program may be silent. It is while it writes a dump to its own disk.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
-/// A tracer stops a process for a moment at a time.
-const STOP_PATIENCE: Duration = Duration::from_secs(1);
+/// How long a program may be silent, as it is while it writes a dump to its own disk.
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long to wait for a stopped process to go on. A tracer stops a process for a moment at a time.
+const STOPPED_TIMEOUT: Duration = Duration::from_secs(1);
 const BUFFER: usize = 256 << 10;
 /// The most that a reply may hold if it is not passed on as it comes.
-const MAX_KEPT: usize = 256 << 20;
+const MAX_REPLY: usize = 256 << 20;
 
 /// The way to a program. Each command opens its socket anew.
 #[derive(Debug)]
 pub(crate) struct Connection<'a> {
     pub(crate) process: &'a Process,
-    pub(crate) patience: Duration,
+    pub(crate) timeout: Duration,
 }
 
 /// The bytes of a reply, or the program's reason for giving none.
@@ -36,7 +36,7 @@ impl Connection<'_> {
         Request::write(&mut request, Client::Rjfr, line).map_err(|e| Misuse(e.to_string()))?;
         let mut stream = self.open()?;
         stream.write_all(&request).map_err(|error| self.no_reply(&error))?;
-        let mut data = Watched { out: data, has_failed: false };
+        let mut data = FailureTracker { out: data, has_failed: false };
         Reply::read(&mut BufReader::with_capacity(BUFFER, stream), &mut data).map_err(|error| {
             if data.has_failed {
                 Error::new(error).context("cannot write what the program sends")
@@ -48,7 +48,7 @@ impl Connection<'_> {
 
     /// Gives a command whose reply is small enough to keep.
     pub(crate) fn fetch(&self, line: &str) -> Result<Answer> {
-        let mut kept = Kept(Vec::new());
+        let mut kept = BoundedBuffer(Vec::new());
         Ok(self.ask(line, &mut kept)?.outcome.map(|_| kept.0))
     }
 
@@ -67,14 +67,14 @@ impl Connection<'_> {
         let began = Instant::now();
         while self.process.is_stopped() {
             ensure!(
-                began.elapsed() < STOP_PATIENCE,
+                began.elapsed() < STOPPED_TIMEOUT,
                 "process {pid} is stopped, by a signal or a debugger, and cannot answer"
             );
             thread::sleep(Duration::from_millis(10));
         }
         let path = self.process.socket();
         let (stream, peer) =
-            system::connect(&path, self.patience).map_err(|error| self.no_socket(&error))?;
+            system::connect(&path, self.timeout).map_err(|error| self.no_socket(&error))?;
         // In the `/proc` of another namespace, ids differ from those that the socket reports.
         let is_other_process = peer.pid != pid && caller.pid == process::id();
         // The process may have given up root since it opened the socket.
@@ -121,7 +121,7 @@ impl Connection<'_> {
         match error.kind() {
             ErrorKind::WouldBlock | ErrorKind::TimedOut => anyhow!(
                 "timed out: process {pid} has been silent for {}, and may still carry out the command",
-                format_timespan(self.patience)
+                format_timespan(self.timeout)
             ),
             _ => anyhow!("no whole reply from process {pid}: {error}"),
         }
@@ -129,15 +129,16 @@ impl Connection<'_> {
 }
 
 /// Tells a fault of the output from one of the socket.
-struct Watched<'a> {
+struct FailureTracker<'a> {
     out: &'a mut dyn Write,
     has_failed: bool,
 }
 
-impl Write for Watched<'_> {
+impl Write for FailureTracker<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.out.write_all(bytes).inspect_err(|_| self.has_failed = true)?;
-        Ok(bytes.len())
+        let written = self.out.write_all(bytes);
+        self.has_failed |= written.is_err();
+        written.map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -145,12 +146,12 @@ impl Write for Watched<'_> {
     }
 }
 
-struct Kept(Vec<u8>);
+struct BoundedBuffer(Vec<u8>);
 
-impl Write for Kept {
+impl Write for BoundedBuffer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.len() + bytes.len() > MAX_KEPT {
-            return Err(io::Error::other(format!("it is over {} MiB", MAX_KEPT >> 20)));
+        if self.0.len() + bytes.len() > MAX_REPLY {
+            return Err(io::Error::other(format!("it is over {} MiB", MAX_REPLY >> 20)));
         }
         self.0.write(bytes)
     }

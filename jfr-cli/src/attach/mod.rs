@@ -1,4 +1,7 @@
 //! Talks to a running program that has called `jfr::init()`. It needs Linux's `/proc`, and sends no signal.
+//!
+//! A [`Process`] finds the program's control socket, also in another namespace. A [`Connection`]
+//! sends one command to that socket and reads the reply.
 
 mod connection;
 mod options;
@@ -10,8 +13,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-pub(crate) use self::connection::{Connection, PATIENCE};
-pub(crate) use self::options::Options;
+pub(crate) use self::connection::{Connection, DEFAULT_TIMEOUT};
+pub(crate) use self::options::CommandOptions;
 pub(crate) use self::process::Process;
 pub(crate) use self::repository::follow;
 

@@ -1,13 +1,13 @@
-//! Turns arguments, which a shell has parted, into one line that the program parts in the same places.
+//! Turns arguments, which a shell has split, into one line that the program splits in the same places.
 
 use jfr_annotations::options::{plain_key, split};
 
 use crate::misuse::Misuse;
 
 #[derive(Debug, Default)]
-pub(crate) struct Options(Vec<(String, String)>);
+pub(crate) struct CommandOptions(Vec<(String, String)>);
 
-impl Options {
+impl CommandOptions {
     pub(crate) fn parse(arguments: &[String]) -> Result<Self, Misuse> {
         let mut pairs: Vec<(String, String)> = Vec::new();
         for argument in arguments {
@@ -79,7 +79,7 @@ mod tests {
 
     fn line(arguments: &[&str]) -> Result<String, Misuse> {
         let arguments: Vec<_> = arguments.iter().map(ToString::to_string).collect();
-        Options::parse(&arguments)?.line("")
+        CommandOptions::parse(&arguments)?.line("")
     }
 
     #[test]

@@ -19,7 +19,7 @@ pub(crate) struct Process {
     pub(crate) inner_pid: u32,
     /// The effective user.
     pub(super) user: u32,
-    /// Tells it from a later process with the same id.
+    /// The start time, which tells the process from a later one with the same id.
     started: u64,
 }
 
@@ -41,7 +41,7 @@ impl Process {
         Self::read("self").context("cannot read /proc/self")
     }
 
-    /// Those whose socket the caller may use, by id. None is connected to, so none can stall this.
+    /// The processes whose socket the caller may use, by id. None is connected to, so none can stall this.
     pub(crate) fn reachable() -> Result<Vec<Self>> {
         let caller = Self::caller()?;
         let names = names_in("/proc".as_ref()).filter(|name| name.parse::<u32>().is_ok());
@@ -74,7 +74,7 @@ impl Process {
         self.state().is_some_and(|state| !matches!(state, 'Z' | 'X'))
     }
 
-    /// By a signal or a debugger.
+    /// Whether a signal or a debugger has stopped the process.
     pub(super) fn is_stopped(&self) -> bool {
         matches!(self.state(), Some('T' | 't'))
     }
@@ -129,7 +129,8 @@ impl Process {
     /// Where we find what the process calls `path`. If its root is closed to us, ours may be the same.
     pub(super) fn locate(&self, path: &Path) -> PathBuf {
         let Ok(root) = self.root() else { return path.to_owned() };
-        let (mut inside, mut links) = (PathBuf::new(), MAX_LINKS);
+        let mut inside = PathBuf::new();
+        let mut links = MAX_LINKS;
         walk(&root, &mut inside, path, &mut links);
         root.join(inside)
     }

@@ -9,7 +9,7 @@ use jfr_format::attach;
 use jfr_format::raw::Part;
 use jfr_format::read::{Error, Follower};
 
-use super::{Connection, PATIENCE, Process, system};
+use super::{Connection, DEFAULT_TIMEOUT, Process, system};
 use crate::terminal::warn;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -23,9 +23,9 @@ pub(crate) fn follow(
     from_start: bool,
     mut each: impl FnMut(Result<Part, Error>) -> Result<()>,
 ) -> Result<()> {
-    let connection = Connection { process, patience: PATIENCE };
+    let connection = Connection { process, timeout: DEFAULT_TIMEOUT };
     let mut current = match connection.fetch(attach::REPOSITORY)? {
-        Ok(path) => Folder::open(process, path, from_start)?,
+        Ok(path) => OpenRepository::open(process, path, from_start)?,
         Err(_) => None,
     };
     if current.is_none() {
@@ -40,7 +40,7 @@ pub(crate) fn follow(
         if is_alive && last_news.elapsed() >= if is_waiting { WHILE_WAITING } else { WHILE_IDLE } {
             // One that is stopped, busy or about to exit is asked again later.
             if let Ok(Ok(path)) = connection.fetch(attach::REPOSITORY) {
-                next = Folder::open(process, path, true)?;
+                next = OpenRepository::open(process, path, true)?;
             }
             last_news = Instant::now();
         }
@@ -59,14 +59,14 @@ pub(crate) fn follow(
     }
 }
 
-struct Folder {
+struct OpenRepository {
     follower: Follower,
     identity: File,
     /// The follower's path leads through this, since `/proc/PID/root` is gone before the last chunk is read.
     _parent: File,
 }
 
-impl Folder {
+impl OpenRepository {
     /// Nothing if the program has removed it meanwhile.
     fn open(process: &Process, path: Vec<u8>, from_start: bool) -> Result<Option<Self>> {
         let path = process.locate(&system::path_from(path));

@@ -26,11 +26,11 @@ mod platform {
 
     use super::Peer;
 
-    /// Connecting, and each read and write, give up after `patience`.
-    pub(crate) fn connect(path: &Path, patience: Duration) -> io::Result<(UnixStream, Peer)> {
+    /// Connecting, and each read and write, give up after `timeout`.
+    pub(crate) fn connect(path: &Path, timeout: Duration) -> io::Result<(UnixStream, Peer)> {
         let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-        socket.set_write_timeout(Some(patience))?;
-        socket.set_read_timeout(Some(patience))?;
+        socket.set_write_timeout(Some(timeout))?;
+        socket.set_read_timeout(Some(timeout))?;
         socket.connect(&SockAddr::unix(path)?)?;
         let peer = peer(&socket)?;
         Ok((OwnedFd::from(socket).into(), peer))
@@ -40,7 +40,8 @@ mod platform {
     fn peer(socket: &Socket) -> io::Result<Peer> {
         let mut peer = libc::ucred { pid: 0, uid: u32::MAX, gid: u32::MAX };
         let mut size = size_of_val(&peer) as libc::socklen_t;
-        let (fd, place) = (socket.as_raw_fd(), (&raw mut peer).cast());
+        let fd = socket.as_raw_fd();
+        let place = (&raw mut peer).cast();
         // SAFETY: `place` is valid for a write of `size` bytes.
         match unsafe { libc::getsockopt(fd, libc::SOL_SOCKET, libc::SO_PEERCRED, place, &mut size) }
         {

@@ -49,13 +49,13 @@ impl Disassemble {
     pub(crate) fn run(self) -> Result<()> {
         ensure!(self.output.is_dir(), "the folder {} does not exist", self.output.display());
         let default_chunks = if self.max_size.is_some() { u64::MAX } else { 5 };
-        let limit = Extent {
+        let limit = PartSize {
             chunks: self.max_chunks.unwrap_or(default_chunks),
             size: self.max_size.unwrap_or(u64::MAX),
         };
         // The names depend on the number of parts, and a pipe can be read only once. So all parts
         // are written before any is named.
-        let mut parts = Parts { folder: &self.output, limit, open: None, closed: Vec::new() };
+        let mut parts = PartWriter { folder: &self.output, limit, open: None, closed: Vec::new() };
         let damage = self.input.read(|chunk, _| parts.add(chunk.raw()))?;
         parts.close()?;
 
@@ -69,12 +69,12 @@ impl Disassemble {
     }
 
     /// Names the parts unless there was nothing to split, and gives the text that tells of it.
-    fn publish(&self, parts: Vec<(WrittenFile, Extent)>, limit: Extent) -> Result<String> {
+    fn publish(&self, parts: Vec<(WrittenFile, PartSize)>, limit: PartSize) -> Result<String> {
         let input = &self.input.path;
         let shown = if input == "-" { input } else { &path::absolute(input)? };
         let mut text =
             format!("\nExamining recording {} ...\n\n", Escaped(&shown.to_string_lossy()));
-        if let [(_, Extent { chunks, size })] = parts[..]
+        if let [(_, PartSize { chunks, size })] = parts[..]
             && size <= limit.size
         {
             let Some(max) = self.max_size else {
@@ -84,7 +84,8 @@ impl Disassemble {
             return Ok(text + &format!("File size ({size}) does not exceed max size ({max})\n"));
         }
 
-        let (chunks, files) = (parts.iter().map(|(_, part)| part.chunks).sum::<u64>(), parts.len());
+        let chunks = parts.iter().map(|(_, part)| part.chunks).sum::<u64>();
+        let files = parts.len();
         text += &format!("File consists of {chunks} chunks. ");
         text += &format!("The recording will be split into {files} files\n\n");
         let digits = files.saturating_sub(1).to_string().len();
@@ -93,10 +94,10 @@ impl Disassemble {
             Destination::vacant(&self.output.join(path.file_name().unwrap_or_default()))
         });
         let destinations = destinations.collect::<Result<Vec<_>>>()?;
-        for ((file, extent), destination) in parts.into_iter().zip(destinations) {
+        for ((file, part_size), destination) in parts.into_iter().zip(destinations) {
             file.publish(&destination)?;
             let path = destination.path().to_string_lossy();
-            text += &format!("Writing {} ... {}\n", Escaped(&path), extent.size);
+            text += &format!("Writing {} ... {}\n", Escaped(&path), part_size.size);
         }
         Ok(text)
     }
@@ -104,40 +105,40 @@ impl Disassemble {
 
 /// How much a part holds, or may hold.
 #[derive(Clone, Copy, Debug, Default)]
-struct Extent {
+struct PartSize {
     chunks: u64,
     size: u64,
 }
 
 /// Deals chunks out to files.
-struct Parts<'a> {
+struct PartWriter<'a> {
     folder: &'a Path,
-    limit: Extent,
-    open: Option<(OutputFile, Extent)>,
-    closed: Vec<(WrittenFile, Extent)>,
+    limit: PartSize,
+    open: Option<(OutputFile, PartSize)>,
+    closed: Vec<(WrittenFile, PartSize)>,
 }
 
-impl Parts<'_> {
+impl PartWriter<'_> {
     fn add(&mut self, chunk: &Chunk) -> Result<()> {
         let size = chunk.bytes().len() as u64;
-        if let Some((_, held)) = self.open
-            && (held.chunks == self.limit.chunks || held.size + size > self.limit.size)
+        if let Some((_, filled)) = self.open
+            && (filled.chunks == self.limit.chunks || filled.size + size > self.limit.size)
         {
             self.close()?;
         }
-        let (file, held) = match &mut self.open {
+        let (file, filled) = match &mut self.open {
             Some(open) => open,
-            none => none.insert((OutputFile::in_folder(self.folder)?, Extent::default())),
+            none => none.insert((OutputFile::in_folder(self.folder)?, PartSize::default())),
         };
         file.write_all(chunk.bytes())?;
-        *held = Extent { chunks: held.chunks + 1, size: held.size + size };
+        *filled = PartSize { chunks: filled.chunks + 1, size: filled.size + size };
         // A chunk that was cut short would swallow the start of the next.
         if size < chunk.header().size { self.close() } else { Ok(()) }
     }
 
     fn close(&mut self) -> Result<()> {
-        if let Some((file, held)) = self.open.take() {
-            self.closed.push((file.close()?, held));
+        if let Some((file, filled)) = self.open.take() {
+            self.closed.push((file.close()?, filled));
         }
         Ok(())
     }

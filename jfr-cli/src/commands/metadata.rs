@@ -54,12 +54,12 @@ impl ListTypes {
             return self.write_page();
         }
         let mut types = BTreeMap::new();
-        let mut listing = Bounded { text: String::new(), room: MAX_SIZE };
+        let mut listing = BoundedText { text: String::new(), room: MAX_SIZE };
         let damage = self.input.read_types(|chunk, _| {
             let metadata = chunk.raw().metadata();
             for class in metadata.classes().iter().filter(|class| self.wants(class)) {
-                let Entry::Vacant(entry) = types.entry(Place::of(class)) else { continue };
-                write!(listing, "{}", Declaration { metadata, class })
+                let Entry::Vacant(entry) = types.entry(ListingOrder::of(class)) else { continue };
+                write!(listing, "{}", JavaClass { metadata, class })
                     .map_err(|_| anyhow!("the types take over {} MiB to list", MAX_SIZE >> 20))?;
                 entry.insert((mem::take(&mut listing.text), class.event_type.clone()));
             }
@@ -104,13 +104,13 @@ fn write_json(event_types: &[&EventType], out: &mut impl Write) -> Result<()> {
 
 /// Where a type stands in the listing: data types, annotations, settings and events, each by name.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct ListingOrder {
     group: u8,
     package: String,
     name: String,
 }
 
-impl Place {
+impl ListingOrder {
     fn of(class: &Class) -> Self {
         let group = match class.super_type.as_deref() {
             None => 0,
@@ -125,12 +125,12 @@ impl Place {
 }
 
 /// A type in the form of a Java class.
-struct Declaration<'a> {
+struct JavaClass<'a> {
     metadata: &'a Metadata,
     class: &'a Class,
 }
 
-impl Display for Declaration<'_> {
+impl Display for JavaClass<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Class { name, super_type, annotations, fields, .. } = self.class;
         if name.contains('.') {
@@ -145,14 +145,15 @@ impl Display for Declaration<'_> {
         for (index, field) in fields.iter().enumerate() {
             f.write_str(if index == 0 { "" } else { "\n" })?;
             self.annotations(f, "  ", &field.annotations)?;
-            let (type_name, name) = (simple_name(self.type_name(field)), Escaped(&field.name));
+            let type_name = simple_name(self.type_name(field));
+            let name = Escaped(&field.name);
             writeln!(f, "  {type_name}{} {name};", if field.array { "[]" } else { "" })?;
         }
         writeln!(f, "}}\n")
     }
 }
 
-impl Declaration<'_> {
+impl JavaClass<'_> {
     fn annotations(
         &self,
         f: &mut fmt::Formatter<'_>,
@@ -201,12 +202,12 @@ fn argument(values: &BTreeMap<&str, &str>, field: &Field) -> String {
 }
 
 /// Text that refuses to grow past `room` bytes.
-struct Bounded {
+struct BoundedText {
     text: String,
     room: usize,
 }
 
-impl fmt::Write for Bounded {
+impl fmt::Write for BoundedText {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.room = self.room.checked_sub(text.len()).ok_or(fmt::Error)?;
         self.text.write_str(text)

@@ -5,7 +5,7 @@ use clap::Args;
 
 use crate::input::Input;
 use crate::model::EventFilter;
-use crate::render::{Format, Printer};
+use crate::render::{PrintFormat, Printer};
 
 /// Print a recording's events as text, JSON or XML
 #[derive(Args, Debug)]
@@ -57,12 +57,12 @@ impl Print {
         self.filter.check()
     }
 
-    fn format(&self) -> Format {
+    fn format(&self) -> PrintFormat {
         match self {
-            Self { json: true, .. } => Format::Json,
-            Self { jsonl: true, .. } => Format::JsonLines,
-            Self { xml: true, .. } => Format::Xml,
-            _ => Format::Text { exact: self.exact },
+            Self { json: true, .. } => PrintFormat::Json,
+            Self { jsonl: true, .. } => PrintFormat::JsonLines,
+            Self { xml: true, .. } => PrintFormat::Xml,
+            _ => PrintFormat::Text { exact: self.exact },
         }
     }
 }

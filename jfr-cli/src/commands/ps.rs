@@ -29,7 +29,7 @@ A program is listed once it has called jfr::init(), unless JFR_CONTROL is off. O
 with a pid.";
 
 /// What can be recovered of a dead process.
-struct Dead {
+struct DeadProcess {
     path: PathBuf,
     identity: Identity,
     size: u64,
@@ -38,19 +38,23 @@ struct Dead {
 
 impl Ps {
     pub(super) fn run(self) -> Result<()> {
-        let (folders, mut out) = (self.folders()?, io::stdout().lock());
+        let folders = self.folders()?;
+        let mut out = io::stdout().lock();
         for process in Process::reachable()? {
             writeln!(out, "{} {}", process.pid, Escaped(&process.program()))?;
         }
-        for (index, Dead { path, identity, size, time }) in dead_in(&folders).iter().enumerate() {
+        for (index, DeadProcess { path, identity, size, time }) in
+            dead_in(&folders).iter().enumerate()
+        {
             if index == 0 {
                 writeln!(out, "\nLeft by processes that have died:")?;
             }
-            let (program, pid) = (identity.program.to_string_lossy(), identity.pid);
+            let program = identity.program.to_string_lossy();
+            let pid = identity.pid;
             writeln!(out, "  {} (pid {pid}), {}", Escaped(&program), describe(*time, *size))?;
             writeln!(out, "    rjfr recover {} --output crash-{pid}.jfr", Escaped(&quoted(path)))?;
         }
-        for (index, (time, size, path)) in folded_in(&folders).iter().enumerate() {
+        for (index, (time, size, path)) in recovered_in(&folders).iter().enumerate() {
             if index == 0 {
                 writeln!(out, "\nRecovered by the program's next run:")?;
             }
@@ -79,11 +83,12 @@ fn leftovers_in(folder: &Path) -> impl Iterator<Item = Leftover> {
 }
 
 /// From the earliest. Buffers count for their repository, if that is there.
-fn dead_in(folders: &BTreeSet<PathBuf>) -> Vec<Dead> {
-    let (mut dead, mut buffers) = (Vec::new(), Vec::new());
+fn dead_in(folders: &BTreeSet<PathBuf>) -> Vec<DeadProcess> {
+    let mut dead = Vec::new();
+    let mut buffers = Vec::new();
     for found in folders.iter().flat_map(|folder| leftovers_in(folder)) {
         let (size, time) = found.size_and_time();
-        let each = Dead { path: found.path, identity: found.identity, size, time };
+        let each = DeadProcess { path: found.path, identity: found.identity, size, time };
         match found.kind {
             Kind::Repository => dead.push(each),
             Kind::Buffers => buffers.push(each),
@@ -101,18 +106,18 @@ fn dead_in(folders: &BTreeSet<PathBuf>) -> Vec<Dead> {
 }
 
 /// The recordings that programs have made of their dead runs, from the earliest.
-pub(super) fn folded_in(
+pub(super) fn recovered_in(
     folders: impl IntoIterator<Item = impl AsRef<Path>>,
 ) -> BTreeSet<(SystemTime, u64, PathBuf)> {
     let entries =
         folders.into_iter().flat_map(fs::read_dir).flat_map(|all| all.map_while(Result::ok));
-    let folded =
+    let recovered =
         entries.filter(|entry| entry.file_name().to_string_lossy().ends_with(FOLDED_ENDING));
     let look = |entry: fs::DirEntry| {
         let file = entry.metadata().ok().filter(fs::Metadata::is_file)?;
         Some((file.modified().ok()?, file.len(), entry.path()))
     };
-    folded.filter_map(look).collect()
+    recovered.filter_map(look).collect()
 }
 
 fn describe(time: SystemTime, size: u64) -> String {

@@ -14,7 +14,7 @@ use crate::output_file::{Destination, OutputFile};
 use crate::terminal::{Escaped, warn};
 use crate::units::{self, Precision};
 
-/// More would mostly wait for the output.
+/// More threads would mostly wait for the output.
 const MAX_THREADS: usize = 4;
 
 /// Make a recording of all that a dead process had committed
@@ -44,15 +44,15 @@ Examples:
 impl Recover {
     pub(super) fn run(self) -> Result<()> {
         let destination = Destination::vacant(&self.output)?;
-        let (folder, output) = (self.folder.display(), self.output.display());
-        let run = Run::open(&self.folder, self.buffers.as_deref()).inspect_err(|_| {
-            if let Some(path) = folded_from(&self.folder) {
-                warn(&format_args!(
-                    "the program's next run has made {} of a dead run",
-                    path.display()
-                ));
-            }
-        })?;
+        let folder = self.folder.display();
+        let output = self.output.display();
+        let opened = Run::open(&self.folder, self.buffers.as_deref());
+        if opened.is_err()
+            && let Some(path) = recovered_from(&self.folder)
+        {
+            warn(&format_args!("the program's next run has made {} of a dead run", path.display()));
+        }
+        let run = opened?;
         ensure!(
             !is_in_repository(destination.path(), &run),
             "{output} would be taken for a chunk of that repository: choose another folder"
@@ -62,17 +62,20 @@ impl Recover {
         let mut file = OutputFile::beside(&destination)?;
         let mut originals = Originals::default();
         let report = run.recover(&mut file, &mut |module, at| originals.frames(module, at))?;
-        report.faults.iter().chain(&report.remarks).for_each(|message| warn(message));
+        for message in report.faults.iter().chain(&report.remarks) {
+            warn(message);
+        }
         for reason in &originals.skipped {
             warn(&format_args!("{reason}, so frames in it are offsets: see `rjfr symbolize`"));
         }
         ensure!(report.size > 0, "{folder}: there are no events to save");
         file.close()?.publish(&destination)?;
         let size = units::bytes(report.size.into(), Precision::Rounded);
-        let (events, from_buffers) = (report.events, report.from_buffers);
+        let events = report.events;
+        let from_buffers = report.from_buffers;
         let summary =
             format!("{output}: {size}, {events} events, {from_buffers} of them from the buffers");
-        // Not at once: a reader that has gone away must not hide that something is missing.
+        // This error waits, since a reader that has gone away must not hide that something is missing.
         let said = writeln!(io::stdout(), "{}", Escaped(&summary));
         ensure!(report.faults.is_empty(), "not all could be saved; {output} has the rest");
         Ok(said?)
@@ -80,16 +83,16 @@ impl Recover {
 }
 
 /// The newest recording that has been made of a repository in this base, or of this one if it is gone.
-fn folded_from(folder: &Path) -> Option<PathBuf> {
+fn recovered_from(folder: &Path) -> Option<PathBuf> {
     if folder.exists() {
-        return ps::folded_in([folder]).pop_last().map(|(.., path)| path);
+        return ps::recovered_in([folder]).pop_last().map(|(.., path)| path);
     }
     let (folder, name) = (path::absolute(folder).ok()?, folder.file_name()?.to_str()?);
     let is_its = |path: &PathBuf| path.to_string_lossy().contains(&format!("-{name}-"));
-    ps::folded_in(folder.parent()).into_iter().map(|(.., path)| path).find(is_its)
+    ps::recovered_in(folder.parent()).into_iter().map(|(.., path)| path).find(is_its)
 }
 
-/// The run's own counts though it has lost its run file.
+/// Whether the path lies in a repository. The run's own is one even if it has lost its run file.
 fn is_in_repository(path: &Path, run: &Run) -> bool {
     let folder = path.parent().and_then(|folder| fs::canonicalize(folder).ok());
     folder.is_some_and(|folder| {

@@ -24,7 +24,7 @@ use crate::type_filter::Patterns;
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Scrub {
     #[command(flatten)]
-    filters: Filters,
+    filters: ScrubFilters,
 
     #[command(flatten)]
     input: Input,
@@ -56,7 +56,9 @@ impl Scrub {
         let damage = self.input.read(|chunk, damage| {
             let Some(cut) = self.filters.cut(&chunk, &mut tallies) else { return Ok(()) };
             cut.write_to(&mut file)?;
-            cut.damage.into_iter().for_each(|error| damage.note(error));
+            if let Some(error) = cut.damage {
+                damage.note(error);
+            }
             is_empty = false;
             Ok(())
         })?;
@@ -72,35 +74,35 @@ impl Scrub {
 }
 
 #[derive(Args, Debug)]
-struct Filters {
+struct ScrubFilters {
     /// Keep only these event types: full or simple names
     #[arg(long, value_name = "FILTER")]
-    include_events: Vec<Filter>,
+    include_events: Vec<ScrubFilter>,
 
     /// Remove these event types
     #[arg(long, value_name = "FILTER")]
-    exclude_events: Vec<Filter>,
+    exclude_events: Vec<ScrubFilter>,
 
     /// Keep only event types in these categories
     #[arg(long, value_name = "FILTER")]
-    include_categories: Vec<Filter>,
+    include_categories: Vec<ScrubFilter>,
 
     /// Remove event types in these categories
     #[arg(long, value_name = "FILTER")]
-    exclude_categories: Vec<Filter>,
+    exclude_categories: Vec<ScrubFilter>,
 
     /// Keep only the events and samples of threads with these names
     #[arg(long, value_name = "FILTER")]
-    include_threads: Vec<Filter>,
+    include_threads: Vec<ScrubFilter>,
 
     /// Remove the events and samples of threads with these names
     #[arg(long, value_name = "FILTER")]
-    exclude_threads: Vec<Filter>,
+    exclude_threads: Vec<ScrubFilter>,
 }
 
-impl Filters {
+impl ScrubFilters {
     /// Cuts a chunk, and adds its events to the tallies of their types.
-    fn cut(&mut self, chunk: &Chunk, tallies: &mut BTreeMap<String, Tally>) -> Option<Cut> {
+    fn cut(&mut self, chunk: &Chunk, tallies: &mut BTreeMap<String, RemovalCount>) -> Option<Cut> {
         // Patterns are matched once for each type and thread, not for each event.
         let mut types = HashMap::default();
         for event_type in chunk.event_types() {
@@ -108,7 +110,10 @@ impl Filters {
                 reports_loss: LOSS_REPORTS.contains(&event_type.name()),
                 passes: self.keep_type(event_type),
             };
-            types.insert(ptr::from_ref(event_type), (event_type.name(), verdict, Tally::default()));
+            types.insert(
+                ptr::from_ref(event_type),
+                (event_type.name(), verdict, RemovalCount::default()),
+            );
         }
         let mut kept_threads = HashMap::default();
 
@@ -119,7 +124,7 @@ impl Filters {
             };
             let keep = verdict.reports_loss
                 || verdict.passes && self.keep_thread(event, &mut kept_threads);
-            tally.add(Tally { removed: (!keep).into(), total: 1 });
+            tally.add(RemovalCount { removed: (!keep).into(), total: 1 });
             keep
         });
         for (name, _, tally) in types.into_values() {
@@ -160,13 +165,13 @@ struct TypeVerdict {
 
 /// The value of one flag.
 #[derive(Clone, Debug)]
-struct Filter {
+struct ScrubFilter {
     text: String,
     patterns: Patterns,
     has_matched: bool,
 }
 
-impl FromStr for Filter {
+impl FromStr for ScrubFilter {
     type Err = Infallible;
 
     fn from_str(text: &str) -> Result<Self, Infallible> {
@@ -176,8 +181,8 @@ impl FromStr for Filter {
 
 /// Asks every filter, even once the answer is known, so that each learns whether it matches.
 fn passes(
-    include: &mut [Filter],
-    exclude: &mut [Filter],
+    include: &mut [ScrubFilter],
+    exclude: &mut [ScrubFilter],
     test: impl Fn(&Patterns) -> bool,
 ) -> bool {
     let mut passes = true;
@@ -193,19 +198,23 @@ fn passes(
 
 /// The events of one type.
 #[derive(Clone, Copy, Debug, Default)]
-struct Tally {
+struct RemovalCount {
     removed: u64,
     total: u64,
 }
 
-impl Tally {
+impl RemovalCount {
     fn add(&mut self, other: Self) {
         self.removed += other.removed;
         self.total += other.total;
     }
 }
 
-fn report(filters: &Filters, path: &Path, tallies: &BTreeMap<String, Tally>) -> io::Result<()> {
+fn report(
+    filters: &ScrubFilters,
+    path: &Path,
+    tallies: &BTreeMap<String, RemovalCount>,
+) -> io::Result<()> {
     let mut out = io::stdout().lock();
     for (kind, include, exclude) in [
         ("category filter", &filters.include_categories, &filters.exclude_categories),

@@ -15,7 +15,7 @@ use crate::output_file::{Destination, OutputFile, named_after};
 use crate::terminal::{Escaped, warn};
 
 /// Messages tell of no more modules than this.
-const MOST_TOLD: usize = 20;
+const MAX_LISTED_MODULES: usize = 20;
 
 /// Name the stack frames in the recording of a stripped program
 #[derive(Args, Debug)]
@@ -46,11 +46,12 @@ impl Symbolize {
         let input = &self.input.path;
         let path = self.output.map_or_else(|| named_after(input, "-symbolized"), Ok)?;
         let destination = Destination::apart_from(input, &path)?;
-        let given = self.binaries.into_iter().map(|binary| Given::open(binary, &destination));
+        let given = self.binaries.into_iter().map(|binary| GivenBinary::open(binary, &destination));
         let mut given = given.collect::<Result<Vec<_>>>()?;
         given.sort_by_key(|it| !it.binary.has_debug_info());
 
-        let (mut file, mut totals) = (OutputFile::beside(&destination)?, Totals::default());
+        let mut file = OutputFile::beside(&destination)?;
+        let mut totals = AddressCounts::default();
         let damage = self.input.read(|chunk, damage| {
             let mut name = |module: &Module, address| {
                 let mut answers = given.iter().map(|it| it.binary.frames(module, address));
@@ -58,37 +59,42 @@ impl Symbolize {
             };
             let Some(renamed) = Renamed::new(&chunk, &mut name)? else { return Ok(()) };
             renamed.cut.write_to(&mut file)?;
-            renamed.cut.damage.into_iter().for_each(|error| damage.note(error));
+            if let Some(error) = renamed.cut.damage {
+                damage.note(error);
+            }
             for it in &mut given {
                 it.has_matched |= renamed.modules.iter().any(|module| it.binary.matches(module));
             }
             totals.add(renamed.modules, renamed.named, renamed.unnamed);
             Ok(())
         })?;
-        let mut mismatches = given.iter().filter(|it| !it.has_matched).map(Given::mismatch);
+        let mut mismatches = given.iter().filter(|it| !it.has_matched).map(GivenBinary::mismatch);
         if given.iter().all(|it| !it.has_matched) {
             damage.into_result()?;
             let Some(program) = &totals.program else {
                 bail!("{}: no {} event says which builds ran", input.display(), Module::EVENT);
             };
-            let (mismatch, id) = (mismatches.next().unwrap_or_default(), id(&program.build_id));
+            let mismatch = mismatches.next().unwrap_or_default();
+            let id = id(&program.build_id);
             bail!("{mismatch}; the program was {}, with {id}", program.path.display());
         }
         file.close()?.publish(&destination)?;
-        mismatches.for_each(|mismatch| warn(&mismatch));
+        for mismatch in mismatches {
+            warn(&mismatch);
+        }
         let reported = totals.report(&destination);
         damage.into_result()?;
         Ok(reported?)
     }
 }
 
-struct Given {
+struct GivenBinary {
     path: PathBuf,
     binary: Binary,
     has_matched: bool,
 }
 
-impl Given {
+impl GivenBinary {
     fn open(path: PathBuf, destination: &Destination) -> Result<Self> {
         let shown = path.display();
         let binary = Binary::open(&path).with_context(|| format!("cannot read {shown}"))?;
@@ -103,7 +109,8 @@ impl Given {
     }
 
     fn mismatch(&self) -> String {
-        let (path, id) = (self.path.display(), id(&self.binary.build.build_id));
+        let path = self.path.display();
+        let id = id(&self.binary.build.build_id);
         format!("{path}, with {id}, is not known to be a build that the recording lists")
     }
 }
@@ -114,25 +121,26 @@ fn id(build_id: &str) -> String {
 
 /// An address counts once in each chunk that has it.
 #[derive(Default)]
-struct Totals {
+struct AddressCounts {
     program: Option<Module>,
     named: u64,
     unnamed: BTreeMap<String, u64>,
 }
 
-impl Totals {
+impl AddressCounts {
     fn add(&mut self, modules: Vec<Module>, named: u64, unnamed: HashMap<String, u64>) {
         self.program = self.program.take().or(modules.into_iter().next());
         self.named += named;
         for (module, count) in BTreeMap::from_iter(unnamed) {
-            if self.unnamed.len() < MOST_TOLD || self.unnamed.contains_key(&module) {
+            if self.unnamed.len() < MAX_LISTED_MODULES || self.unnamed.contains_key(&module) {
                 *self.unnamed.entry(module).or_default() += count;
             }
         }
     }
 
     fn report(&self, destination: &Destination) -> io::Result<()> {
-        let (mut out, path) = (io::stdout().lock(), destination.path().to_string_lossy());
+        let mut out = io::stdout().lock();
+        let path = destination.path().to_string_lossy();
         writeln!(out, "{}: addresses that got names: {}", Escaped(&path), self.named)?;
         self.unnamed.iter().try_for_each(|(module, count)| {
             writeln!(out, "still without names in {}: {count}", Escaped(module))

@@ -9,7 +9,7 @@ use jfr_format::read::Follower;
 
 use crate::attach::{self, Process};
 use crate::model::EventFilter;
-use crate::render::{Format, Printer};
+use crate::render::{PrintFormat, Printer};
 use crate::terminal::warn;
 
 /// Print the events of a running program as it flushes them, until it shuts down
@@ -48,7 +48,7 @@ Examples:
   rjfr tail --events RestCall --where 'duration > 100ms' /var/tmp/shop
   rjfr tail --from-start --begin -5m --jsonl /var/tmp/shop | jq .values.path";
 
-enum Source {
+enum TailSource {
     Folder(Box<Follower>),
     Process(Process),
 }
@@ -57,12 +57,16 @@ impl Tail {
     pub(super) fn run(mut self) -> Result<()> {
         self.filter.prepare_live();
         let source = match attach::process_named(&self.folder)? {
-            Some(process) => Source::Process(process),
-            None => Source::Folder(Box::new(Follower::open(&self.folder)?)),
+            Some(process) => TailSource::Process(process),
+            None => TailSource::Folder(Box::new(Follower::open(&self.folder)?)),
         };
-        let format =
-            if self.jsonl { Format::JsonLines } else { Format::Text { exact: self.exact } };
-        let (mut is_complete, mut has_doubted) = (true, false);
+        let format = if self.jsonl {
+            PrintFormat::JsonLines
+        } else {
+            PrintFormat::Text { exact: self.exact }
+        };
+        let mut is_complete = true;
+        let mut has_warned = false;
         let mut lost = |error| {
             is_complete = false;
             warn(&error);
@@ -74,15 +78,15 @@ impl Tail {
                     Err(error) => lost(error),
                 }
                 // A type that is declared later may yet have the field, but the end is far off.
-                if !has_doubted && let Err(error) = self.filter.check() {
-                    has_doubted = true;
+                if !has_warned && let Err(error) = self.filter.check() {
+                    has_warned = true;
                     warn(&format_args!("so far, {error:#}"));
                 }
                 Ok(())
             };
             match source {
-                Source::Process(process) => attach::follow(&process, self.from_start, show),
-                Source::Folder(follower) => {
+                TailSource::Process(process) => attach::follow(&process, self.from_start, show),
+                TailSource::Folder(follower) => {
                     let mut follower =
                         if self.from_start { follower.from_start() } else { *follower };
                     iter::from_fn(|| follower.next_part()).try_for_each(show)

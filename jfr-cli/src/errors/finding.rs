@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Errors, Key, Sample, Site};
+use super::{ErrorExample, Errors, SiteCounts, SiteKey};
 
 /// What one event has told of a site.
 pub(crate) struct Counted {
@@ -12,7 +12,7 @@ pub(crate) struct Counted {
     pub(crate) errors: f64,
 }
 
-/// The kinds tell of the same errors, so a site's count comes from the best that it has.
+/// Where a count comes from, the best source first. All tell of the same errors, so only one counts.
 #[derive(Clone, Copy)]
 pub(crate) enum Evidence {
     Exact,
@@ -27,9 +27,9 @@ pub(crate) struct Finding {
     pub(crate) type_name: Option<String>,
     pub(crate) count: u64,
     pub(crate) evidence: Evidence,
-    /// In errors a second.
+    /// The highest rate, in errors a second.
     pub(crate) peak: Option<f64>,
-    pub(crate) sample: Option<Sample>,
+    pub(crate) sample: Option<ErrorExample>,
 }
 
 impl Evidence {
@@ -47,7 +47,7 @@ impl Errors {
         (samples < all).then_some((samples, all))
     }
 
-    /// The most errors first.
+    /// The sites, with the most errors first.
     pub(crate) fn into_findings(self) -> Vec<Finding> {
         let mut found: Vec<_> = self.sites.into_iter().map(Finding::of).collect();
         found.sort_by(|a, b| a.rank().cmp(&b.rank()));
@@ -56,7 +56,7 @@ impl Errors {
 }
 
 impl Finding {
-    fn of((Key { location, type_name }, site): (Key, Site)) -> Self {
+    fn of((SiteKey { location, type_name }, site): (SiteKey, SiteCounts)) -> Self {
         let (evidence, count) = match (site.exact, &site.sample) {
             (Some(exact), _) => (Evidence::Exact, exact),
             (None, Some(_)) => (Evidence::Weights, site.weights),

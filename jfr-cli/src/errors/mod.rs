@@ -1,4 +1,7 @@
 //! Gathers what the error profiler's events tell of each site, in bounded memory, for any display.
+//!
+//! A site is a location and an error type. Its errors may show up as exact counts, as weighted
+//! samples and as hotspot reports. [`Errors`] adds up each kind, and a [`Finding`] takes the best.
 
 mod finding;
 mod peak;
@@ -11,7 +14,7 @@ use jfr_format::read::Event;
 
 pub(crate) use self::finding::{Counted, Evidence, Finding};
 use self::peak::Peak;
-pub(crate) use self::sample::Sample;
+pub(crate) use self::sample::ErrorExample;
 use crate::units::grouped;
 
 const ERROR: &str = "rust.Error";
@@ -27,23 +30,23 @@ const MAX_BYTES: usize = 256 << 20;
 
 pub(crate) struct Errors {
     stack_depth: usize,
-    sites: HashMap<Key, Site>,
-    /// What the keys and samples take.
+    sites: HashMap<SiteKey, SiteCounts>,
+    /// The bytes that the keys and samples take.
     bytes: usize,
-    /// How many `rust.Error` events it has taken.
+    /// How many `rust.Error` events have been added.
     samples: u64,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Key {
+struct SiteKey {
     location: String,
     /// `None` for a panic.
     type_name: Option<String>,
 }
 
 #[derive(Default)]
-struct Site {
-    /// How many sites were found before it.
+struct SiteCounts {
+    /// How many sites were found before this one.
     number: usize,
     exact: Option<u64>,
     /// The errors that its samples stand for, and those that its hotspot reports tell of.
@@ -52,11 +55,11 @@ struct Site {
     peak: Peak,
     hotspot_peak: Peak,
     /// The sample that stands for the most errors, with its weight.
-    sample: Option<(u64, Sample)>,
+    sample: Option<(u64, ErrorExample)>,
 }
 
 impl Errors {
-    /// The event types that it takes.
+    /// The event types that [`Self::add`] takes.
     pub(crate) const TYPES: &[&str] = &[ERROR, STATISTICS, HOTSPOT, PANIC];
 
     /// The fields that only an error's sample knows, and the counts do not.
@@ -74,18 +77,22 @@ impl Errors {
     pub(crate) fn add(&mut self, event: &Event) -> Result<Counted> {
         let name = event.name();
         self.samples += u64::from(name == ERROR);
-        let type_name = (name != PANIC).then(|| event.get("type")).transpose()?;
-        let key = Key { location: event.get("location")?, type_name };
+        let type_name = if name == PANIC { None } else { Some(event.get("type")?) };
+        let key = SiteKey { location: event.get("location")?, type_name };
         let known = self.sites.len();
         let site = self.sites.entry(key).or_insert_with_key(|key| {
             self.bytes += key.location.len() + key.type_name.as_ref().map_or(0, String::len);
-            Site { number: known, ..Site::default() }
+            SiteCounts { number: known, ..SiteCounts::default() }
         });
         let time = event.start_time()..event.end_time();
         let number = |field| event.get::<i64>(field).map(|number| number.max(0).cast_unsigned());
         let mut weight = None;
         let (evidence, errors) = match name {
-            ERROR => (Evidence::Weights, *weight.insert(number("weight")?) as f64),
+            ERROR => {
+                let errors = number("weight")?;
+                weight = Some(errors);
+                (Evidence::Weights, errors as f64)
+            }
             HOTSPOT => {
                 let errors = event.get::<f64>("rate")? * event.duration().as_secs_f64();
                 site.in_hotspots += errors;
@@ -99,7 +106,8 @@ impl Errors {
                 (Evidence::Exact, count as f64)
             }
             _ => {
-                (site.exact, weight) = (Some(site.exact.unwrap_or(0) + 1), Some(1));
+                site.exact = Some(site.exact.unwrap_or(0) + 1);
+                weight = Some(1);
                 (Evidence::Exact, 1.0)
             }
         };
@@ -107,9 +115,12 @@ impl Errors {
         if let Some(weight) = weight {
             site.weights = site.weights.saturating_add(weight);
             if site.sample.as_ref().is_none_or(|(heaviest, _)| weight > *heaviest) {
-                let sample = Sample::of(event, self.stack_depth)?;
+                let sample = ErrorExample::of(event, self.stack_depth)?;
                 self.bytes += sample.size();
-                self.bytes -= site.sample.replace((weight, sample)).map_or(0, |old| old.1.size());
+                if let Some((_, old)) = &site.sample {
+                    self.bytes -= old.size();
+                }
+                site.sample = Some((weight, sample));
             }
         }
         ensure!(

@@ -31,7 +31,7 @@ impl Peak {
         self.window = Some((start..time.end, errors));
     }
 
-    /// In errors a second, if there was a report.
+    /// The highest rate in errors a second, if there was a report.
     pub(super) fn rate(&self) -> Option<f64> {
         self.highest
     }

@@ -5,13 +5,13 @@ use jfr_format::read::Event;
 
 use crate::model::{CallStack, Notation, StackFrame, clipped};
 
-pub(crate) struct Sample {
+pub(crate) struct ErrorExample {
     pub(crate) message: Option<String>,
     pub(crate) frames: Vec<String>,
     pub(crate) has_more_frames: bool,
 }
 
-impl Sample {
+impl ErrorExample {
     pub(super) fn of(event: &Event, stack_depth: usize) -> Result<Self> {
         let message = event.get::<Option<String>>("message")?.map(clipped);
         let Some(stack) = CallStack::of(event).filter(|_| stack_depth > 0) else {
@@ -22,7 +22,7 @@ impl Sample {
         Ok(Self { message, frames, has_more_frames: top.has_more })
     }
 
-    /// The bytes that it holds on the heap.
+    /// The bytes that the example holds on the heap.
     pub(super) fn size(&self) -> usize {
         self.frames.iter().chain(&self.message).map(|text| size_of::<String>() + text.len()).sum()
     }

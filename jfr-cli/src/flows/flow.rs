@@ -5,29 +5,29 @@ use std::collections::HashMap;
 use anyhow::Result;
 use jfr_format::read::Event;
 
-use super::timeline::{self, Figures, Timeline};
+use super::timeline::{self, RunFigures, Timeline};
 
 pub(crate) struct Flow {
-    /// In the first run of the program that has it.
+    /// The flow's number in the first run of the program that has it.
     pub(crate) number: i64,
     pub(crate) key: String,
     pub(crate) title: String,
     /// The flow itself, and then its blocks as they were found.
-    pub(crate) blocks: Vec<Block>,
+    pub(crate) blocks: Vec<FlowBlock>,
     pub(crate) timeline: Timeline,
     /// Runs of the program may number the same children differently, so a block goes by its site.
-    by_site: HashMap<(usize, Site), usize>,
+    by_site: HashMap<(usize, BlockSite), usize>,
     bytes: usize,
 }
 
-pub(crate) struct Block {
-    pub(crate) site: Site,
-    pub(crate) totals: Totals,
+pub(crate) struct FlowBlock {
+    pub(crate) site: BlockSite,
+    pub(crate) totals: BlockTotals,
     children: Vec<usize>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Site {
+pub(crate) struct BlockSite {
     pub(crate) labels: String,
     pub(crate) end_labels: String,
     pub(crate) location: Option<String>,
@@ -36,7 +36,7 @@ pub(crate) struct Site {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Totals {
+pub(crate) struct BlockTotals {
     pub(crate) count: u64,
     pub(crate) total: f64,
     pub(crate) self_time: f64,
@@ -54,11 +54,11 @@ impl Flow {
             timeline: Timeline::default(),
             by_site: HashMap::new(),
         };
-        flow.push(Site::of(event, String::new())?);
+        flow.push(BlockSite::of(event, String::new())?);
         Ok(flow)
     }
 
-    /// Its title with the end labels, which are all that tells some flows apart.
+    /// The flow's title with the end labels, which are all that tells some flows apart.
     pub(crate) fn name(&self) -> String {
         let ends = self.tree().into_iter().map(|(_, index)| &*self.blocks[index].site.end_labels);
         labelled(&self.title, &ends.filter(|end| !end.is_empty()).collect::<Vec<_>>().join(", "))
@@ -69,13 +69,14 @@ impl Flow {
         labelled(&site.labels, &site.end_labels)
     }
 
-    pub(crate) fn whole(&self) -> Totals {
+    pub(crate) fn whole(&self) -> BlockTotals {
         self.blocks[0].totals
     }
 
     /// The depth of each of [`Self::blocks`] and its place there, with parents before their children.
     pub(crate) fn tree(&self) -> Vec<(usize, usize)> {
-        let (mut tree, mut next) = (Vec::new(), vec![(0, 0)]);
+        let mut tree = Vec::new();
+        let mut next = vec![(0, 0)];
         while let Some((depth, index)) = next.pop() {
             tree.push((depth, index));
             next.extend(self.blocks[index].children.iter().rev().map(|&child| (depth + 1, child)));
@@ -85,7 +86,7 @@ impl Flow {
 
     /// The place in [`Self::blocks`] of the block that the event is about.
     pub(super) fn block_of(&mut self, event: &Event, parent: usize) -> Result<usize> {
-        let identity = (parent, Site::of(event, event.get("calls")?)?);
+        let identity = (parent, BlockSite::of(event, event.get("calls")?)?);
         if let Some(&index) = self.by_site.get(&identity) {
             return Ok(index);
         }
@@ -96,7 +97,7 @@ impl Flow {
         Ok(index)
     }
 
-    pub(super) fn count(&mut self, figures: &Figures, blocks: &[(usize, Totals)]) {
+    pub(super) fn count(&mut self, figures: &RunFigures, blocks: &[(usize, BlockTotals)]) {
         for (index, more) in blocks {
             let totals = &mut self.blocks[*index].totals;
             totals.count = totals.count.saturating_add(more.count);
@@ -106,22 +107,23 @@ impl Flow {
         self.timeline.add(figures);
     }
 
-    /// The bytes that it takes once its timeline is full.
+    /// The bytes that the flow takes once its timeline is full.
     pub(super) fn size(&self) -> usize {
         self.bytes
     }
 
-    fn push(&mut self, site: Site) {
+    fn push(&mut self, site: BlockSite) {
         let texts = [&site.labels, &site.end_labels, &site.calls].into_iter().chain(&site.location);
-        let block = size_of::<Block>() + texts.map(String::len).sum::<usize>();
+        let block = size_of::<FlowBlock>() + texts.map(String::len).sum::<usize>();
         self.bytes += 2 * block + timeline::BYTES_FOR_BLOCK;
-        self.blocks.push(Block { site, totals: Totals::default(), children: Vec::new() });
+        self.blocks.push(FlowBlock { site, totals: BlockTotals::default(), children: Vec::new() });
     }
 }
 
-impl Site {
+impl BlockSite {
     fn of(event: &Event, calls: String) -> Result<Self> {
-        let (labels, end_labels) = (event.get("labels")?, event.get("endLabels")?);
+        let labels = event.get("labels")?;
+        let end_labels = event.get("endLabels")?;
         Ok(Self { labels, end_labels, location: event.get("location")?, calls })
     }
 }

@@ -1,6 +1,6 @@
 //! Whether a flow has become slower by more than noise, and which block is to blame.
 
-use super::timeline::{Figures, Timeline};
+use super::timeline::{RunFigures, Timeline};
 
 /// A mean must rise by this part of the baseline's.
 const LEAST_SHARE: f64 = 0.25;
@@ -18,12 +18,12 @@ pub(crate) struct Growth {
 
 impl Timeline {
     /// What is most to blame, if the mean of these runs has grown from that of earlier ones.
-    pub(crate) fn growth_of(&self, runs: &Figures) -> Option<Growth> {
+    pub(crate) fn growth_of(&self, runs: &RunFigures) -> Option<Growth> {
         let baseline = self.baseline_before(runs.time.start)?;
         if !has_risen(runs, baseline) {
             return None;
         }
-        let each_run = |figures: &Figures, block: usize| {
+        let each_run = |figures: &RunFigures, block: usize| {
             figures.self_times.get(block).map_or(0.0, |time| time / figures.count.max(1) as f64)
         };
         let growth = |block| {
@@ -38,14 +38,14 @@ impl Timeline {
     }
 
     /// Of the intervals that have grown, the one with the highest mean.
-    pub(crate) fn worst_growth(&self) -> Option<(&Figures, Growth)> {
+    pub(crate) fn worst_growth(&self) -> Option<(&RunFigures, Growth)> {
         let grown = self.rows().filter_map(|row| Some((&row.worst, self.growth_of(&row.worst)?)));
         grown.max_by(|(a, _), (b, _)| a.mean().total_cmp(&b.mean()))
     }
 
     /// Of the rows that begin before a moment, the one at the lower quartile by mean: neither a
     /// lucky one, nor one of a long slow phase.
-    fn baseline_before(&self, moment: i128) -> Option<&Figures> {
+    fn baseline_before(&self, moment: i128) -> Option<&RunFigures> {
         let earlier = self.rows().map(|row| &row.all).filter(|all| all.time.start < moment);
         let mut rows: Vec<_> = earlier.collect();
         rows.sort_by(|a, b| a.mean().total_cmp(&b.mean()));
@@ -53,7 +53,7 @@ impl Timeline {
     }
 }
 
-fn has_risen(runs: &Figures, baseline: &Figures) -> bool {
+fn has_risen(runs: &RunFigures, baseline: &RunFigures) -> bool {
     // One run that lost the CPU can double the mean of many short ones, so the slowest is left out.
     let mean = match runs.count {
         0 | 1 => runs.mean(),
@@ -78,8 +78,9 @@ mod tests {
             let total = groups.iter().map(|&(count, micros)| count as f64 * micros * 1e3).sum();
             let max = groups.iter().map(|&(_, micros)| micros * 1e3).fold(0.0, f64::max);
             let count = groups.iter().map(|&(count, _)| count).sum();
-            let (time, self_times) = (start..start + 10, vec![total]);
-            timeline.add(&Figures { time, count, total, p99: max, max, self_times });
+            let time = start..start + 10;
+            let self_times = vec![total];
+            timeline.add(&RunFigures { time, count, total, p99: max, max, self_times });
         }
         timeline.rows().map(|row| Some(timeline.growth_of(&row.all)?.from / 1e3)).collect()
     }

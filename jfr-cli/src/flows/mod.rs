@@ -1,8 +1,12 @@
 //! Gathers what the flow profiler's events tell of each flow, in bounded memory, for any display.
+//!
+//! The profiler writes a snapshot as one event for each flow, followed by one for each of its blocks.
+//! A [`FlowGatherer`] joins those events into a [`FlowSnapshot`], and adds that to the [`Flow`] with
+//! the same key. A flow's [`timeline`] keeps its intervals, from which [`growth`] tells what got slower.
 
 mod flow;
 mod growth;
-mod report;
+mod snapshot;
 mod timeline;
 
 use std::cmp::Reverse;
@@ -13,8 +17,8 @@ use jfr_format::read::Event;
 
 pub(crate) use self::flow::Flow;
 pub(crate) use self::growth::Growth;
-use self::report::{Report, start_of};
-pub(crate) use self::timeline::Row;
+use self::snapshot::{FlowSnapshot, start_of};
+pub(crate) use self::timeline::TimelineRow;
 use crate::model::time;
 
 const STATISTICS: &str = "rust.FlowStatistics";
@@ -39,24 +43,24 @@ const OPEN_SNAPSHOTS: usize = 64;
 
 /// Takes events in the order of the file.
 #[derive(Default)]
-pub(crate) struct Gatherer {
+pub(crate) struct FlowGatherer {
     found: Flows,
     by_key: HashMap<String, usize>,
     /// The latest flow of each recent snapshot, whose blocks may still come.
-    open: VecDeque<Report>,
-    /// They wait for the end, when it is known what the intervals cover.
-    captures: Vec<Report>,
+    open: VecDeque<FlowSnapshot>,
+    /// The captures wait for the end, when it is known what the intervals cover.
+    captures: Vec<FlowSnapshot>,
     bytes: usize,
 }
 
 /// All times are in nanoseconds, and moments count from 1970.
 #[derive(Default)]
 pub(crate) struct Flows {
-    /// The most total time first.
+    /// The flows, with the most total time first.
     pub(crate) flows: Vec<Flow>,
     /// The runs past a limit, by the location and the reason.
     pub(crate) overflows: BTreeMap<(String, String), u64>,
-    /// The slowest first.
+    /// The slowest runs, in falling order of their time.
     pub(crate) slowest: Vec<SlowRun>,
     pub(crate) slow_runs: u64,
     /// Whether a capture was left out, since intervals or a longer capture overlap it.
@@ -73,24 +77,24 @@ pub(crate) struct SlowRun {
     pub(crate) blocks: String,
 }
 
-impl Gatherer {
+impl FlowGatherer {
     pub(crate) fn add(&mut self, event: &Event) -> Result<()> {
         if self.by_key.is_empty() && self.found.slow_runs == 0 {
             self.found.zone = time::zone_of_event(event);
         }
         match event.name() {
-            STATISTICS => self.open_report(event)?,
+            STATISTICS => self.open_snapshot(event)?,
             SLOW => self.add_slow_run(event)?,
             name => {
-                let snapshot = event.get("snapshot")?;
-                if let Some(report) = self.open.iter_mut().find(|it| it.is_of(snapshot, event)) {
-                    self.bytes -= report.size();
+                let number = event.get("snapshot")?;
+                if let Some(snapshot) = self.open.iter_mut().find(|it| it.is_of(number, event)) {
+                    self.bytes -= snapshot.size();
                     if name == BLOCK {
-                        self.bytes += report.add_block(event, &mut self.found.flows)?;
+                        self.bytes += snapshot.add_block(event, &mut self.found.flows)?;
                     } else {
-                        report.add_overflow(event)?;
+                        snapshot.add_overflow(event)?;
                     }
-                    self.bytes += report.size();
+                    self.bytes += snapshot.size();
                 }
             }
         }
@@ -103,11 +107,11 @@ impl Gatherer {
     }
 
     pub(crate) fn finish(mut self) -> Flows {
-        while let Some(report) = self.open.pop_front() {
-            self.close(report);
+        while let Some(snapshot) = self.open.pop_front() {
+            self.close(snapshot);
         }
         let mut captures = std::mem::take(&mut self.captures);
-        captures.sort_by_key(|report| (report.flow, Reverse(report.figures.length())));
+        captures.sort_by_key(|snapshot| (snapshot.flow, Reverse(snapshot.figures.length())));
         for captures in captures.chunk_by(|a, b| a.flow == b.flow) {
             let mut covered = self.found.flows[captures[0].flow].timeline.coverage();
             for capture in captures {
@@ -122,8 +126,9 @@ impl Gatherer {
         self.found
     }
 
-    fn open_report(&mut self, event: &Event) -> Result<()> {
-        let (key, flows) = (event.get::<String>("key")?, &mut self.found.flows);
+    fn open_snapshot(&mut self, event: &Event) -> Result<()> {
+        let key = event.get::<String>("key")?;
+        let flows = &mut self.found.flows;
         let flow = match self.by_key.get(&key) {
             Some(&index) => index,
             None => {
@@ -134,29 +139,29 @@ impl Gatherer {
                 flows.len() - 1
             }
         };
-        let report = Report::of(event, flow)?;
-        let earlier = self.open.iter().position(|it| it.snapshot == report.snapshot);
+        let snapshot = FlowSnapshot::of(event, flow)?;
+        let earlier = self.open.iter().position(|it| it.number == snapshot.number);
         let done = earlier.or((self.open.len() >= OPEN_SNAPSHOTS).then_some(0));
         if let Some(done) = done.and_then(|index| self.open.remove(index)) {
             self.close(done);
         }
-        self.bytes += report.size();
-        self.open.push_back(report);
+        self.bytes += snapshot.size();
+        self.open.push_back(snapshot);
         Ok(())
     }
 
-    fn close(&mut self, report: Report) {
-        if report.is_capture {
-            self.captures.push(report);
+    fn close(&mut self, snapshot: FlowSnapshot) {
+        if snapshot.is_capture {
+            self.captures.push(snapshot);
         } else {
-            self.bytes -= report.size();
-            self.count(&report);
+            self.bytes -= snapshot.size();
+            self.count(&snapshot);
         }
     }
 
-    fn count(&mut self, report: &Report) {
-        self.found.flows[report.flow].count(&report.figures, &report.blocks);
-        for (cause, runs) in &report.overflows {
+    fn count(&mut self, snapshot: &FlowSnapshot) {
+        self.found.flows[snapshot.flow].count(&snapshot.figures, &snapshot.blocks);
+        for (cause, runs) in &snapshot.overflows {
             let sum = self.found.overflows.entry(cause.clone()).or_insert_with(|| {
                 self.bytes += size_of_val(cause) + cause.0.len() + cause.1.len();
                 0
@@ -166,11 +171,13 @@ impl Gatherer {
     }
 
     fn add_slow_run(&mut self, event: &Event) -> Result<()> {
-        let (time, slowest) = (event.duration().as_nanos(), &mut self.found.slowest);
+        let time = event.duration().as_nanos();
+        let slowest = &mut self.found.slowest;
         self.found.slow_runs += 1;
         let rank = slowest.partition_point(|run| run.time >= time);
         if rank < SLOW_RUNS {
-            let (title, blocks) = (event.get("title")?, event.get("blocks")?);
+            let title = event.get("title")?;
+            let blocks = event.get("blocks")?;
             slowest.insert(rank, SlowRun { start: start_of(event), time, title, blocks });
             slowest.truncate(SLOW_RUNS);
         }

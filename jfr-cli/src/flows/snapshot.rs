@@ -5,31 +5,33 @@ use std::time::Duration;
 use anyhow::Result;
 use jfr_format::read::Event;
 
-use super::flow::{Flow, Totals};
-use super::timeline::Figures;
+use super::flow::{BlockTotals, Flow};
+use super::timeline::RunFigures;
 use crate::units;
 
 /// Two chunks may put one moment this far apart.
 const CLOCK_SLACK: u128 = 1_000_000_000;
 
-pub(super) struct Report {
-    pub(super) snapshot: i64,
+pub(super) struct FlowSnapshot {
+    /// The number of the snapshot in its process.
+    pub(super) number: i64,
     pub(super) is_capture: bool,
     /// Its flow's place among all that were found.
     pub(super) flow: usize,
     /// The flow's number in the process that wrote this.
-    number: i64,
-    pub(super) figures: Figures,
+    flow_number: i64,
+    pub(super) figures: RunFigures,
     /// In the snapshot's order, each with its place in [`Flow::blocks`]. The flow itself is first.
-    pub(super) blocks: Vec<(usize, Totals)>,
+    pub(super) blocks: Vec<(usize, BlockTotals)>,
     pub(super) overflows: Vec<((String, String), u64)>,
     overflow_bytes: usize,
 }
 
-impl Report {
+impl FlowSnapshot {
     pub(super) fn of(event: &Event, flow: usize) -> Result<Self> {
-        let (start, own) = (start_of(event), totals(event)?);
-        let figures = Figures {
+        let start = start_of(event);
+        let own = totals(event)?;
+        let figures = RunFigures {
             time: start..start + event.duration().as_nanos().cast_signed(),
             count: own.count,
             total: own.total,
@@ -38,10 +40,10 @@ impl Report {
             self_times: vec![own.self_time],
         };
         Ok(Self {
-            snapshot: event.get("snapshot")?,
+            number: event.get("snapshot")?,
             is_capture: event.get::<String>("source")? == "capture",
             flow,
-            number: event.get("flow")?,
+            flow_number: event.get("flow")?,
             figures,
             blocks: vec![(0, own)],
             overflows: Vec::new(),
@@ -49,20 +51,23 @@ impl Report {
         })
     }
 
+    /// Whether an event with this snapshot number belongs here.
+    ///
     /// Each process numbers its snapshots from 1, so the time must fit too.
-    pub(super) fn is_of(&self, snapshot: i64, event: &Event) -> bool {
-        self.snapshot == snapshot && self.figures.time.start.abs_diff(start_of(event)) < CLOCK_SLACK
+    pub(super) fn is_of(&self, number: i64, event: &Event) -> bool {
+        self.number == number && self.figures.time.start.abs_diff(start_of(event)) < CLOCK_SLACK
     }
 
     /// Adds the block if it is this flow's. Returns the bytes by which the flow has grown.
     pub(super) fn add_block(&mut self, event: &Event, flows: &mut [Flow]) -> Result<usize> {
         let place = |field| event.get::<i64>(field).map(|place| usize::try_from(place).ok());
-        let is_next =
-            event.get::<i64>("flow")? == self.number && place("block")? == Some(self.blocks.len());
+        let is_next = event.get::<i64>("flow")? == self.flow_number
+            && place("block")? == Some(self.blocks.len());
         let parent = place("parent")?.and_then(|parent| self.blocks.get(parent));
         let Some(&(parent, _)) = parent.filter(|_| is_next) else { return Ok(0) };
 
-        let (flow, totals) = (&mut flows[self.flow], totals(event)?);
+        let flow = &mut flows[self.flow];
+        let totals = totals(event)?;
         let size = flow.size();
         let index = flow.block_of(event, parent)?;
         self.figures.add_self_time(index, totals.self_time);
@@ -87,9 +92,10 @@ pub(super) fn start_of(event: &Event) -> i128 {
     units::epoch_nanos(event.start_time())
 }
 
-fn totals(event: &Event) -> Result<Totals> {
-    let (total, self_time) = (nanos(event, "total")?, nanos(event, "selfTime")?);
-    Ok(Totals { count: count(event, "count")?, total, self_time })
+fn totals(event: &Event) -> Result<BlockTotals> {
+    let total = nanos(event, "total")?;
+    let self_time = nanos(event, "selfTime")?;
+    Ok(BlockTotals { count: count(event, "count")?, total, self_time })
 }
 
 fn count(event: &Event, field: &str) -> Result<u64> {

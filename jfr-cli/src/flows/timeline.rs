@@ -7,35 +7,35 @@ use std::ops::Range;
 const MAX_ROWS: usize = 30;
 
 /// What a full timeline takes, and how much more for each block.
-pub(super) const BYTES: usize = MAX_ROWS * size_of::<Row>();
+pub(super) const BYTES: usize = MAX_ROWS * size_of::<TimelineRow>();
 pub(super) const BYTES_FOR_BLOCK: usize = MAX_ROWS * 2 * size_of::<f64>();
 
-/// The runs that ended in some time.
+/// Figures about the runs that ended in one span of time.
 #[derive(Clone)]
-pub(crate) struct Figures {
+pub(crate) struct RunFigures {
     pub(crate) time: Range<i128>,
     pub(crate) count: u64,
     pub(super) total: f64,
     /// For several intervals it is the highest of theirs, which the true one cannot pass.
     pub(crate) p99: f64,
     pub(crate) max: f64,
-    /// For each of the flow's blocks.
+    /// The self time of each of the flow's blocks.
     pub(crate) self_times: Vec<f64>,
 }
 
-pub(crate) struct Row {
+pub(crate) struct TimelineRow {
     pub(crate) intervals: u64,
-    pub(crate) all: Figures,
-    /// Its interval with the highest mean, which merging would hide.
-    pub(crate) worst: Figures,
+    pub(crate) all: RunFigures,
+    /// The row's interval with the highest mean, which merging would hide.
+    pub(crate) worst: RunFigures,
 }
 
 /// Rows are slots of equal width. Empty ones take no room, so runs may be weeks apart.
 #[derive(Default)]
 pub(crate) struct Timeline {
-    rows: BTreeMap<i128, Row>,
+    rows: BTreeMap<i128, TimelineRow>,
     origin: i128,
-    /// Zero while each interval has its own row.
+    /// The width of a slot, or zero while each interval has its own row.
     width: i128,
 }
 
@@ -43,15 +43,15 @@ pub(crate) struct Timeline {
 pub(super) struct Coverage(BTreeMap<i128, i128>);
 
 impl Timeline {
-    pub(crate) fn rows(&self) -> impl Iterator<Item = &Row> {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = &TimelineRow> {
         self.rows.values()
     }
 
-    pub(super) fn add(&mut self, interval: &Figures) {
+    pub(super) fn add(&mut self, interval: &RunFigures) {
         if interval.count == 0 {
             return;
         }
-        self.place(Row { intervals: 1, all: interval.clone(), worst: interval.clone() });
+        self.place(TimelineRow { intervals: 1, all: interval.clone(), worst: interval.clone() });
         while self.rows.len() > MAX_ROWS {
             if self.width == 0 {
                 let mut lengths: Vec<_> = self.rows().map(|row| row.all.length()).collect();
@@ -60,7 +60,9 @@ impl Timeline {
                 self.origin = self.rows().map(|row| row.all.time.start).min().unwrap_or(0);
             }
             self.width *= 2;
-            std::mem::take(&mut self.rows).into_values().for_each(|row| self.place(row));
+            for row in std::mem::take(&mut self.rows).into_values() {
+                self.place(row);
+            }
         }
     }
 
@@ -77,7 +79,7 @@ impl Timeline {
         Coverage(times.into_iter().map(|time| (time.start, time.end)).collect())
     }
 
-    fn place(&mut self, row: Row) {
+    fn place(&mut self, row: TimelineRow) {
         let middle = row.worst.time.start.midpoint(row.worst.time.end);
         match self.rows.entry((middle - self.origin).div_euclid(self.width.max(1))) {
             Entry::Vacant(slot) => _ = slot.insert(row),
@@ -98,13 +100,15 @@ impl Coverage {
     }
 }
 
-impl Row {
+impl TimelineRow {
     fn absorb(&mut self, other: Self) {
-        let (all, more) = (&mut self.all, other.all);
+        let all = &mut self.all;
+        let more = other.all;
         all.time = all.time.start.min(more.time.start)..all.time.end.max(more.time.end);
         all.count = all.count.saturating_add(more.count);
         all.total += more.total;
-        (all.p99, all.max) = (all.p99.max(more.p99), all.max.max(more.max));
+        all.p99 = all.p99.max(more.p99);
+        all.max = all.max.max(more.max);
         for (block, time) in more.self_times.into_iter().enumerate() {
             all.add_self_time(block, time);
         }
@@ -115,7 +119,7 @@ impl Row {
     }
 }
 
-impl Figures {
+impl RunFigures {
     pub(crate) fn length(&self) -> i128 {
         self.time.end - self.time.start
     }

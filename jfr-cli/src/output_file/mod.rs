@@ -12,14 +12,14 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use self::part::{Part, Readers};
+use self::part::{Readers, TemporaryFile};
 pub(crate) use self::signals::survive_size_limit;
 
 /// A file that is being written. It has no buffer: give it whole chunks.
 #[derive(Debug)]
 pub(crate) struct OutputFile {
     file: File,
-    part: Part,
+    part: TemporaryFile,
     /// What the message of a failure begins with.
     failure: String,
 }
@@ -45,7 +45,7 @@ impl OutputFile {
     }
 
     fn create(folder: &Path, readers: Readers, failure: String) -> Result<Self> {
-        let created = Part::create(folder, readers);
+        let created = TemporaryFile::create(folder, readers);
         let (file, part) =
             created.with_context(|| format!("cannot write in {}", folder.display()))?;
         Ok(Self { file, part, failure })
@@ -77,7 +77,7 @@ impl Write for OutputFile {
 /// A whole file that lacks only its name.
 #[derive(Debug)]
 #[must_use = "the file is removed unless it is published"]
-pub(crate) struct WrittenFile(Part);
+pub(crate) struct WrittenFile(TemporaryFile);
 
 impl WrittenFile {
     /// Names the file, and waits until the name is on the disk too.
@@ -112,7 +112,7 @@ impl Destination {
         Self::replacing_any_kind(recording_path(path)?)
     }
 
-    /// As [`Self::replacing`], for the absolute path of a file that is no recording.
+    /// An absolute path with any extension, which may be that of a file.
     pub(crate) fn replacing_any_kind(path: PathBuf) -> Result<Self> {
         ensure!(path.is_file() || !path.exists(), "{} exists and is not a file", path.display());
         Ok(Self { path, replaces: true })
@@ -123,7 +123,7 @@ impl Destination {
         Self::of_any_kind(input, &recording_path(path)?)
     }
 
-    /// As [`Self::apart_from`], for a file that is no recording.
+    /// A name with any extension, which may be that of a file but not of the input or a part of it.
     pub(crate) fn of_any_kind(input: &Path, path: &Path) -> Result<Self> {
         let path = path::absolute(path)?;
         if let Ok(existing) = fs::canonicalize(&path) {

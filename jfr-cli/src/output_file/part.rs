@@ -27,22 +27,22 @@ pub(super) enum Readers {
 
 /// The temporary name of a file.
 #[derive(Debug)]
-pub(super) struct Part {
+pub(super) struct TemporaryFile {
     /// Comes first, so that the file is removed before it leaves the list.
     path: TempPath,
-    _listed: Listed,
+    _registration: Registration,
 }
 
 #[derive(Debug)]
-struct Listed(PathBuf);
+struct Registration(PathBuf);
 
-impl Drop for Listed {
+impl Drop for Registration {
     fn drop(&mut self) {
         parts().remove(&self.0);
     }
 }
 
-impl Part {
+impl TemporaryFile {
     pub(super) fn create(folder: &Path, readers: Readers) -> io::Result<(File, Self)> {
         signals::watch();
         let mut builder = tempfile::Builder::new();
@@ -56,7 +56,7 @@ impl Part {
         // Only the kind: the whole error names the temporary file, which means nothing to the user.
         let (file, path) = created.map_err(|error| error.kind())?.into_parts();
         parts.insert(path.to_path_buf());
-        Ok((file, Self { _listed: Listed(path.to_path_buf()), path }))
+        Ok((file, Self { _registration: Registration(path.to_path_buf()), path }))
     }
 
     pub(super) fn path(&self) -> &Path {

@@ -1,35 +1,35 @@
-//! Keeps the text of threads, stack traces and other constants, which most events repeat.
+//! Caches the text of threads, stack traces and other constants, which most events repeat.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 use jfr_format::raw::Field;
 
-/// When it holds this much text, it starts afresh.
+/// The cache is emptied when it holds this many bytes.
 const CAPACITY: usize = 16 << 20;
 
 /// All that a constant's text depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Reference {
-    /// Known by its address, which stays while the chunk does.
+pub(super) struct CacheKey {
+    /// The field is known by its address, which stays while the chunk does.
     pub(super) field: *const Field,
     pub(super) key: u64,
     pub(super) depth: usize,
 }
 
 #[derive(Default)]
-pub(super) struct Kept {
-    ranges: HashMap<Reference, Range<usize>>,
+pub(super) struct TextCache {
+    ranges: HashMap<CacheKey, Range<usize>>,
     text: Vec<u8>,
 }
 
-impl Kept {
+impl TextCache {
     #[inline]
-    pub(super) fn get(&self, reference: Reference) -> Option<&[u8]> {
+    pub(super) fn get(&self, reference: CacheKey) -> Option<&[u8]> {
         self.ranges.get(&reference).map(|range| &self.text[range.clone()])
     }
 
-    pub(super) fn insert(&mut self, reference: Reference, text: &[u8]) {
+    pub(super) fn insert(&mut self, reference: CacheKey, text: &[u8]) {
         if text.len() > CAPACITY / 16 {
             return;
         }

@@ -25,7 +25,7 @@ impl TimeBase {
 }
 
 /// Spells the times of one chunk.
-pub(super) struct Times {
+pub(super) struct TimeWriter {
     base: TimeBase,
     zone_text: String,
     /// The latest minute that was spelled, since the next event mostly has the same.
@@ -33,7 +33,7 @@ pub(super) struct Times {
     minute_text: String,
 }
 
-impl Times {
+impl TimeWriter {
     pub(super) fn new(base: TimeBase) -> Self {
         Self { base, zone_text: zone_text(base.zone), minute: None, minute_text: String::new() }
     }
@@ -46,9 +46,11 @@ impl Times {
             _ => split(count, unit),
         };
         let local = seconds.saturating_add(self.base.zone);
-        let (minute, second) = (local.div_euclid(60), local.rem_euclid(60) as u8);
+        let minute = local.div_euclid(60);
+        let second = local.rem_euclid(60) as u8;
         if self.minute != Some(minute) {
-            (self.minute, self.minute_text) = (Some(minute), minute_text(local));
+            self.minute = Some(minute);
+            self.minute_text = minute_text(local);
         }
         out.extend_from_slice(self.minute_text.as_bytes());
         if second != 0 || nanos != 0 {
@@ -140,6 +142,9 @@ fn minute_text(local_seconds: i64) -> String {
         0..10_000 => "",
         10_000.. => "+",
     };
-    let (month, day, hour, minute) = (time.month(), time.day(), time.hour(), time.minute());
+    let month = time.month();
+    let day = time.day();
+    let hour = time.hour();
+    let minute = time.minute();
     format!("{sign}{:04}-{month:02}-{day:02}T{hour:02}:{minute:02}", year.abs())
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::syntax::{Kind, Place, Syntax, escape_with, indent};
+use super::syntax::{Syntax, ValueKind, ValuePosition, escape_with, indent};
 
 /// One indented document, laid out as the JDK does it.
 pub(super) struct Json;
@@ -36,11 +36,11 @@ impl Syntax for Json {
     }
 
     #[inline(always)]
-    fn open(place: Place<'_>, kind: Kind, depth: usize, out: &mut Vec<u8>) {
-        if place.index > 0 {
+    fn open(position: ValuePosition<'_>, kind: ValueKind, depth: usize, out: &mut Vec<u8>) {
+        if position.index > 0 {
             out.extend_from_slice(b", ");
         }
-        if let Some(name) = place.name {
+        if let Some(name) = position.name {
             out.push(b'\n');
             indent(Self::LEVEL + depth, out);
             out.push(b'"');
@@ -51,8 +51,8 @@ impl Syntax for Json {
     }
 
     #[inline(always)]
-    fn close(kind: Kind, depth: usize, out: &mut Vec<u8>) {
-        if let Kind::Struct = kind {
+    fn close(kind: ValueKind, depth: usize, out: &mut Vec<u8>) {
+        if let ValueKind::Struct = kind {
             out.push(b'\n');
             indent(Self::LEVEL + depth, out);
         }
@@ -82,11 +82,11 @@ impl Syntax for JsonLines {
     }
 
     #[inline(always)]
-    fn open(place: Place<'_>, kind: Kind, _: usize, out: &mut Vec<u8>) {
-        if place.index > 0 {
+    fn open(position: ValuePosition<'_>, kind: ValueKind, _: usize, out: &mut Vec<u8>) {
+        if position.index > 0 {
             out.push(b',');
         }
-        if let Some(name) = place.name {
+        if let Some(name) = position.name {
             out.push(b'"');
             out.extend_from_slice(name);
             out.extend_from_slice(b"\":");
@@ -95,29 +95,29 @@ impl Syntax for JsonLines {
     }
 
     #[inline(always)]
-    fn close(kind: Kind, _: usize, out: &mut Vec<u8>) {
+    fn close(kind: ValueKind, _: usize, out: &mut Vec<u8>) {
         close(kind, out);
     }
 }
 
 #[inline(always)]
-fn open(kind: Kind, out: &mut Vec<u8>) {
+fn open(kind: ValueKind, out: &mut Vec<u8>) {
     match kind {
-        Kind::Null { .. } => out.extend_from_slice(b"null"),
-        Kind::Literal => {}
-        Kind::Text => out.push(b'"'),
-        Kind::Struct => out.push(b'{'),
-        Kind::Array { .. } => out.push(b'['),
+        ValueKind::Null { .. } => out.extend_from_slice(b"null"),
+        ValueKind::Literal => {}
+        ValueKind::Text => out.push(b'"'),
+        ValueKind::Struct => out.push(b'{'),
+        ValueKind::Array { .. } => out.push(b'['),
     }
 }
 
 #[inline(always)]
-fn close(kind: Kind, out: &mut Vec<u8>) {
+fn close(kind: ValueKind, out: &mut Vec<u8>) {
     match kind {
-        Kind::Null { .. } | Kind::Literal => {}
-        Kind::Text => out.push(b'"'),
-        Kind::Struct => out.push(b'}'),
-        Kind::Array { .. } => out.push(b']'),
+        ValueKind::Null { .. } | ValueKind::Literal => {}
+        ValueKind::Text => out.push(b'"'),
+        ValueKind::Struct => out.push(b'}'),
+        ValueKind::Array { .. } => out.push(b']'),
     }
 }
 

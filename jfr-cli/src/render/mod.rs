@@ -1,10 +1,14 @@
-//! Turns events into text, JSON or XML.
+//! OutputTurn events into text, JSON or XML, exactly as the JDK's `jfr print` does.
+//!
+//! A [`Printer`] sorts the wanted events of a chunk by their end, and [`parallel`] renders them on
+//! several threads. [`text`] writes the layout for people. [`tree`] walks all values of an event for
+//! JSON and XML, which each supply only their punctuation as a [`Syntax`].
 
+mod cache;
 mod iso;
 mod json;
-mod kept;
 mod order;
-mod relay;
+mod parallel;
 mod syntax;
 mod text;
 mod tree;
@@ -20,13 +24,13 @@ use self::iso::TimeBase;
 use self::json::{Json, JsonLines};
 use self::order::ByEnd;
 use self::syntax::Syntax;
-use self::text::Text;
-use self::tree::Tree;
+use self::text::TextWriter;
+use self::tree::TreeWriter;
 use self::xml::Xml;
 use crate::model::EventFilter;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Format {
+pub(crate) enum PrintFormat {
     Text { exact: bool },
     Json,
     JsonLines,
@@ -35,7 +39,7 @@ pub(crate) enum Format {
 
 /// Writes events to standard output, a batch at a time.
 pub(crate) struct Printer {
-    format: Format,
+    format: PrintFormat,
     stack_depth: usize,
     order: ByEnd,
     /// Nothing is written before the first batch, so that a missing file gives only the error.
@@ -46,7 +50,7 @@ pub(crate) struct Printer {
 impl Printer {
     /// Lends `work` a printer, and completes the document even if `work` fails.
     pub(crate) fn run<T>(
-        format: Format,
+        format: PrintFormat,
         stack_depth: usize,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
@@ -59,7 +63,7 @@ impl Printer {
         };
         let outcome = work(&mut printer);
         let foot = if printer.has_begun { format.head_and_foot().1 } else { "" };
-        let finished = relay::put(foot.as_bytes());
+        let finished = parallel::put(foot.as_bytes());
         outcome.and_then(|value| Ok(finished.map(|()| value)?))
     }
 
@@ -84,7 +88,7 @@ impl Printer {
         filter.enter(chunk)?;
         if !self.has_begun {
             self.has_begun = true;
-            relay::put(self.format.head_and_foot().0.as_bytes())?;
+            parallel::put(self.format.head_and_foot().0.as_bytes())?;
         }
         for event in chunk.events_in(offsets.clone(), |event_type| filter.wants_type(event_type)) {
             match event {
@@ -96,10 +100,10 @@ impl Printer {
         self.order.sort();
         let base = TimeBase::of(chunk);
         let written = match self.format {
-            Format::Text { exact } => self.texts(chunk, base, offsets, exact),
-            Format::Json => self.trees::<Json>(chunk, base),
-            Format::JsonLines => self.trees::<JsonLines>(chunk, base),
-            Format::Xml => self.trees::<Xml>(chunk, base),
+            PrintFormat::Text { exact } => self.texts(chunk, base, offsets, exact),
+            PrintFormat::Json => self.trees::<Json>(chunk, base),
+            PrintFormat::JsonLines => self.trees::<JsonLines>(chunk, base),
+            PrintFormat::Xml => self.trees::<Xml>(chunk, base),
         };
         self.has_events |= self.order.len() > 0;
         self.order.clear();
@@ -113,11 +117,14 @@ impl Printer {
         offsets: Range<usize>,
         exact: bool,
     ) -> Result<()> {
-        relay::write(self.order.len(), || {
-            let mut text = Text::new(base, self.stack_depth, exact);
-            if chunk.event_types().any(Text::gives_context) {
-                let contexts = chunk.events_in(offsets.clone(), Text::gives_context).flatten();
-                contexts.for_each(|event| text.add_context(&event));
+        parallel::write(self.order.len(), || {
+            let mut text = TextWriter::new(base, self.stack_depth, exact);
+            if chunk.event_types().any(TextWriter::gives_context) {
+                let contexts =
+                    chunk.events_in(offsets.clone(), TextWriter::gives_context).flatten();
+                for event in contexts {
+                    text.add_context(&event);
+                }
             }
             move |index, out: &mut _| text.event(self.order.get(index), out)
         })
@@ -125,14 +132,14 @@ impl Printer {
 
     fn trees<S: Syntax>(&self, chunk: &Chunk, base: TimeBase) -> Result<()> {
         let Self { ref order, stack_depth, has_events, .. } = *self;
-        relay::write(order.len(), || {
-            let mut tree = Tree::<S>::new(chunk.raw(), base, stack_depth);
+        parallel::write(order.len(), || {
+            let mut tree = TreeWriter::<S>::new(chunk.raw(), base, stack_depth);
             move |index, out: &mut _| tree.event(order.get(index), index == 0 && !has_events, out)
         })
     }
 }
 
-impl Format {
+impl PrintFormat {
     fn head_and_foot(self) -> (&'static str, &'static str) {
         match self {
             Self::Json => (Json::HEAD, Json::FOOT),

@@ -35,7 +35,8 @@ impl ByEnd {
 fn end_ticks(chunk: &Chunk, event: &Event) -> i64 {
     let fields = event.as_struct();
     let mut cursor = Cursor::new(chunk.bytes(), fields.offset());
-    let (mut end, mut missing) = (0_i64, 2);
+    let mut end = 0_i64;
+    let mut missing = 2;
     for field in &fields.class().fields {
         let is_long = field.encoding == Encoding::Long && !field.array;
         if is_long && matches!(&*field.name, "startTime" | "duration") {

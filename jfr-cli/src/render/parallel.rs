@@ -13,7 +13,7 @@ const BLOCK: usize = 2048;
 /// With this much text, a thread waits for its turn before it renders more.
 const BUFFER: usize = 4 << 20;
 
-/// More would mostly wait for the output.
+/// More threads would mostly wait for the output.
 const MAX_THREADS: usize = 4;
 
 /// The deepest values need more stack than a thread has by default.
@@ -36,7 +36,8 @@ where
     thread::scope(|scope| {
         let mut running = Vec::new();
         for (number, (next, mine)) in senders.into_iter().zip(receivers).enumerate() {
-            let (turns, renderer) = (Turns { mine, next, is_mine: false }, &renderer);
+            let turns = OutputTurn { mine, next, is_mine: false };
+            let renderer = &renderer;
             let starts = (number * BLOCK..count).step_by(threads * BLOCK);
             let blocks = starts.map(move |start| start..count.min(start + BLOCK));
             let builder = thread::Builder::new().stack_size(STACK);
@@ -48,14 +49,14 @@ where
     })
 }
 
-/// One thread's place in the ring. A thread that fails leaves it, and that ends the others.
-struct Turns {
+/// One thread's position in the ring. A thread that fails leaves it, and that ends the others.
+struct OutputTurn {
     mine: Receiver<()>,
     next: Sender<()>,
     is_mine: bool,
 }
 
-impl Turns {
+impl OutputTurn {
     fn run(
         mut self,
         blocks: impl Iterator<Item = Range<usize>>,

@@ -11,20 +11,20 @@ pub(super) trait Syntax {
     fn open_event(name: &[u8], is_first: bool, out: &mut Vec<u8>);
     fn close_event(out: &mut Vec<u8>);
     /// All that comes before the value's text, fields or elements.
-    fn open(place: Place<'_>, kind: Kind, depth: usize, out: &mut Vec<u8>);
-    fn close(kind: Kind, depth: usize, out: &mut Vec<u8>);
+    fn open(position: ValuePosition<'_>, kind: ValueKind, depth: usize, out: &mut Vec<u8>);
+    fn close(kind: ValueKind, depth: usize, out: &mut Vec<u8>);
 }
 
 /// Where a value stands in its struct or array.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct ValuePosition<'a> {
     pub(super) index: usize,
     /// The field's name, escaped. An element has none.
     pub(super) name: Option<&'a [u8]>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum ValueKind {
     Null {
         is_struct: bool,
     },

@@ -8,9 +8,9 @@ use foldhash::HashMap;
 use jfr_format::raw::{Chunk, Class, Cursor, Encoding, Field, Slot, Text};
 use jfr_format::read::{Event, Struct, Unit, Value};
 
-use super::iso::{TimeBase, Times};
-use super::kept::{Kept, Reference};
-use super::syntax::{Kind, Place, Syntax};
+use super::cache::{CacheKey, TextCache};
+use super::iso::{TimeBase, TimeWriter};
+use super::syntax::{Syntax, ValueKind, ValuePosition};
 use crate::float;
 
 /// Deeper values are shown as null. The JVM's longest paths to a leaked object take half of this.
@@ -20,17 +20,17 @@ const MAX_DEPTH: usize = 1024;
 const MAX_EVENT_SIZE: usize = 256 << 20;
 
 /// Writes the events of one chunk.
-pub(super) struct Tree<'a, S> {
+pub(super) struct TreeWriter<'a, S> {
     chunk: &'a Chunk,
     stack_depth: usize,
-    times: Times,
-    /// By the address of the class, which stays while the chunk does.
-    names: HashMap<*const Class, Rc<Names>>,
-    kept: Kept,
+    times: TimeWriter,
+    /// The escaped names, by the address of the class, which stays while the chunk does.
+    names: HashMap<*const Class, Rc<EscapedNames>>,
+    cache: TextCache,
     /// The constants that are being written, each inside the one before.
     path: Vec<Constant>,
     /// How often a constant was met inside itself.
-    circles: u64,
+    cycles: u64,
     /// The length at which the output holds too much of the current event.
     limit: usize,
     syntax: PhantomData<S>,
@@ -41,12 +41,12 @@ pub(super) struct Tree<'a, S> {
 struct Constant(usize);
 
 /// The names of a class and its fields, escaped.
-struct Names {
+struct EscapedNames {
     class: Vec<u8>,
-    fields: Vec<Name>,
+    fields: Vec<EscapedField>,
 }
 
-struct Name {
+struct EscapedField {
     escaped: Vec<u8>,
     /// What opens the field in an event if it holds a literal, and if it holds text.
     openings: [Vec<u8>; 2],
@@ -54,16 +54,16 @@ struct Name {
 
 struct TooLarge;
 
-impl<'a, S: Syntax> Tree<'a, S> {
+impl<'a, S: Syntax> TreeWriter<'a, S> {
     pub(super) fn new(chunk: &'a Chunk, base: TimeBase, stack_depth: usize) -> Self {
         Self {
             chunk,
             stack_depth,
-            times: Times::new(base),
+            times: TimeWriter::new(base),
             names: HashMap::default(),
-            kept: Kept::default(),
+            cache: TextCache::default(),
             path: Vec::new(),
-            circles: 0,
+            cycles: 0,
             limit: 0,
             syntax: PhantomData,
         }
@@ -71,16 +71,19 @@ impl<'a, S: Syntax> Tree<'a, S> {
 
     /// Appends the whole event, or nothing.
     pub(super) fn event(&mut self, event: &Event, is_first: bool, out: &mut Vec<u8>) -> Result<()> {
-        let (start, fields) = (out.len(), event.as_struct());
+        let start = out.len();
+        let fields = event.as_struct();
         let names = self.names(fields.class());
         self.limit = start + MAX_EVENT_SIZE;
         S::open_event(&names.class, is_first, out);
         if let Err(TooLarge) = self.fields(fields, &names, 0, out) {
             out.truncate(start);
             self.path.clear();
-            let (name, limit) = (event.name(), MAX_EVENT_SIZE >> 20);
+            let name = event.name();
+            let limit = MAX_EVENT_SIZE >> 20;
             let origin = self.chunk.origin();
-            let (chunk, offset) = (origin.number, origin.offset + fields.offset() as u64);
+            let chunk = origin.number;
+            let offset = origin.offset + fields.offset() as u64;
             bail!(
                 "chunk {chunk}, offset {offset}: an event of type {name} expands to more than {limit} MiB"
             );
@@ -89,7 +92,7 @@ impl<'a, S: Syntax> Tree<'a, S> {
         Ok(())
     }
 
-    fn names(&mut self, class: &Class) -> Rc<Names> {
+    fn names(&mut self, class: &Class) -> Rc<EscapedNames> {
         let escaped = |name: &str| {
             let mut out = Vec::new();
             S::escape(name, &mut out);
@@ -98,22 +101,22 @@ impl<'a, S: Syntax> Tree<'a, S> {
         Rc::clone(self.names.entry(class).or_insert_with(|| {
             let fields = class.fields.iter().enumerate().map(|(index, field)| {
                 let escaped = escaped(&field.name);
-                let openings = [Kind::Literal, Kind::Text].map(|kind| {
+                let openings = [ValueKind::Literal, ValueKind::Text].map(|kind| {
                     let mut out = Vec::new();
-                    S::open(Place { index, name: Some(&escaped) }, kind, 0, &mut out);
+                    S::open(ValuePosition { index, name: Some(&escaped) }, kind, 0, &mut out);
                     out
                 });
-                Name { escaped, openings }
+                EscapedField { escaped, openings }
             });
             let fields = fields.collect();
-            Rc::new(Names { class: escaped(&class.name), fields })
+            Rc::new(EscapedNames { class: escaped(&class.name), fields })
         }))
     }
 
     fn fields(
         &mut self,
         fields: Struct<'_>,
-        names: &Names,
+        names: &EscapedNames,
         depth: usize,
         out: &mut Vec<u8>,
     ) -> Result<(), TooLarge> {
@@ -123,16 +126,16 @@ impl<'a, S: Syntax> Tree<'a, S> {
                 return Err(TooLarge);
             }
             let slot = Slot::new(self.chunk, field, cursor.position());
-            let place = Place { index, name: Some(&name.escaped) };
+            let position = ValuePosition { index, name: Some(&name.escaped) };
             if let (Encoding::Key(_), false) = (field.encoding, field.array) {
                 let Ok(key) = cursor.varint() else { break };
-                self.reference(slot, key, place, depth, out)?;
-            } else if let Some(after) =
-                (depth == 0).then(|| self.plain(field, name, cursor, out)).flatten()
+                self.reference(slot, key, position, depth, out)?;
+            } else if depth == 0
+                && let Some(after) = self.plain(field, name, cursor, out)
             {
                 cursor = after;
             } else {
-                self.value(slot, place, depth, out)?;
+                self.value(slot, position, depth, out)?;
                 // The last may be a long array.
                 if index + 1 < names.fields.len() {
                     _ = self.chunk.metadata().skip_field(field, &mut cursor);
@@ -142,12 +145,12 @@ impl<'a, S: Syntax> Tree<'a, S> {
         Ok(())
     }
 
-    /// A short cut for an event's integers, times and strings. Gives the cursor after the field.
+    /// A fast path for an event's integers, times and strings. Gives the cursor after the field.
     #[inline(always)]
     fn plain(
         &mut self,
         field: &Field,
-        Name { openings: [literal, text], .. }: &Name,
+        EscapedField { openings: [literal, text], .. }: &EscapedField,
         mut cursor: Cursor<'a>,
         out: &mut Vec<u8>,
     ) -> Option<Cursor<'a>> {
@@ -159,12 +162,12 @@ impl<'a, S: Syntax> Tree<'a, S> {
                 let Ok(Text::Inline(string)) = cursor.text() else { return None };
                 out.extend_from_slice(text);
                 S::escape(&string, out);
-                S::close(Kind::Text, 0, out);
+                S::close(ValueKind::Text, 0, out);
                 return Some(cursor);
             }
             _ => return None,
         };
-        let kind = if is_time(field) { Kind::Text } else { Kind::Literal };
+        let kind = if is_time(field) { ValueKind::Text } else { ValueKind::Literal };
         out.extend_from_slice(if is_time(field) { text } else { literal });
         self.integer(field, number, out);
         S::close(kind, 0, out);
@@ -186,20 +189,21 @@ impl<'a, S: Syntax> Tree<'a, S> {
         &mut self,
         slot: Slot<'_>,
         key: u64,
-        place: Place<'_>,
+        position: ValuePosition<'_>,
         depth: usize,
         out: &mut Vec<u8>,
     ) -> Result<(), TooLarge> {
-        let reference = Reference { field: slot.field, key, depth };
-        if let Some(text) = self.kept.get(reference) {
+        let reference = CacheKey { field: slot.field, key, depth };
+        if let Some(text) = self.cache.get(reference) {
             out.extend_from_slice(text);
             return Ok(());
         }
-        let (start, circles) = (out.len(), self.circles);
-        self.value(slot, place, depth, out)?;
-        // Where a circle is cut depends on where it was entered.
-        if circles == self.circles {
-            self.kept.insert(reference, &out[start..]);
+        let start = out.len();
+        let cycles = self.cycles;
+        self.value(slot, position, depth, out)?;
+        // Where a cycle is cut depends on where it was entered.
+        if cycles == self.cycles {
+            self.cache.insert(reference, &out[start..]);
         }
         Ok(())
     }
@@ -207,7 +211,7 @@ impl<'a, S: Syntax> Tree<'a, S> {
     fn value(
         &mut self,
         slot: Slot<'_>,
-        place: Place<'_>,
+        position: ValuePosition<'_>,
         depth: usize,
         out: &mut Vec<u8>,
     ) -> Result<(), TooLarge> {
@@ -215,72 +219,82 @@ impl<'a, S: Syntax> Tree<'a, S> {
             return Err(TooLarge);
         }
         let open = |kind, out: &mut _| {
-            S::open(place, kind, depth, out);
+            S::open(position, kind, depth, out);
             kind
         };
         let literal = |text: &str, out: &mut Vec<u8>| {
-            open(Kind::Literal, out);
+            open(ValueKind::Literal, out);
             out.extend_from_slice(text.as_bytes());
-            Kind::Literal
+            ValueKind::Literal
         };
         let text = |text: &str, out: &mut _| {
-            open(Kind::Text, out);
+            open(ValueKind::Text, out);
             S::escape(text, out);
-            Kind::Text
+            ValueKind::Text
         };
         let value = match slot.recorded() {
             Value::Unsigned(count) if is_time(slot.field) => Value::Int(count.cast_signed()),
             value => value,
         };
+        let is_cycle = matches!(value, Value::Struct(fields) if self.is_on_path(slot, fields));
+        self.cycles += u64::from(is_cycle);
         let kind = match value {
             Value::Int(number) => {
-                let kind = open(if is_time(slot.field) { Kind::Text } else { Kind::Literal }, out);
+                let kind = open(
+                    if is_time(slot.field) { ValueKind::Text } else { ValueKind::Literal },
+                    out,
+                );
                 self.integer(slot.field, number, out);
                 kind
             }
             Value::Unsigned(number) => literal(itoa::Buffer::new().format(number), out),
             Value::Bool(is_set) => literal(if is_set { "true" } else { "false" }, out),
             Value::Float(number) if S::HAS_NAN || number.is_finite() => {
-                open(Kind::Literal, out);
+                open(ValueKind::Literal, out);
                 float::spell(number, out);
-                Kind::Literal
+                ValueKind::Literal
             }
             Value::Double(number) if S::HAS_NAN || number.is_finite() => {
-                open(Kind::Literal, out);
+                open(ValueKind::Literal, out);
                 float::spell(number, out);
-                Kind::Literal
+                ValueKind::Literal
             }
             Value::Char(letter) => text(letter.encode_utf8(&mut [0; 4]), out),
             Value::String(string) => text(&string, out),
-            Value::Struct(fields) if self.may_enter(slot, fields, depth) => {
-                open(Kind::Struct, out);
-                let (names, outside) = (self.names(fields.class()), self.path.len());
+            Value::Struct(fields) if !is_cycle && depth < MAX_DEPTH => {
+                open(ValueKind::Struct, out);
+                let names = self.names(fields.class());
+                let outside = self.path.len();
                 self.path.extend(constant(slot, fields));
                 self.fields(fields, &names, depth + 1, out)?;
                 self.path.truncate(outside);
-                Kind::Struct
+                ValueKind::Struct
             }
             Value::Array(array) if self.path.len().max(depth) < MAX_DEPTH => {
-                let kind = open(Kind::Array { len: array.len() }, out);
+                let kind = open(ValueKind::Array { len: array.len() }, out);
                 let shown = if is_frame(&slot.field.type_name) { self.stack_depth } else { !0 };
                 // An element can be an array again, with no struct between to add to the depth.
                 self.path.push(Constant(usize::MAX));
                 for (index, slot) in array.slots().take(shown).enumerate() {
-                    self.value(slot, Place { index, name: None }, depth + S::ARRAY_DEPTH, out)?;
+                    self.value(
+                        slot,
+                        ValuePosition { index, name: None },
+                        depth + S::ARRAY_DEPTH,
+                        out,
+                    )?;
                 }
                 self.path.pop();
                 kind
             }
-            _ => open(Kind::Null { is_struct: is_struct(slot) }, out),
+            _ => open(ValueKind::Null { is_struct: is_struct(slot) }, out),
         };
         S::close(kind, depth, out);
         Ok(())
     }
 
-    fn may_enter(&mut self, slot: Slot<'_>, fields: Struct<'_>, depth: usize) -> bool {
-        let is_circle = constant(slot, fields).is_some_and(|it| self.path.contains(&it));
-        self.circles += u64::from(is_circle);
-        !is_circle && depth < MAX_DEPTH
+    /// Whether the struct is a constant that is being written already, further out.
+    fn is_on_path(&self, slot: Slot<'_>, fields: Struct<'_>) -> bool {
+        constant(slot, fields).is_some_and(|constant| self.path.contains(&constant))
     }
 }
 

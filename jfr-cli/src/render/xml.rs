@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::syntax::{Kind, Place, Syntax, escape_with, indent};
+use super::syntax::{Syntax, ValueKind, ValuePosition, escape_with, indent};
 
 pub(super) struct Xml;
 
@@ -48,31 +48,31 @@ impl Syntax for Xml {
     }
 
     #[inline]
-    fn open(place: Place<'_>, kind: Kind, depth: usize, out: &mut Vec<u8>) {
+    fn open(position: ValuePosition<'_>, kind: ValueKind, depth: usize, out: &mut Vec<u8>) {
         indent(Self::LEVEL + depth, out);
         out.push(b'<');
         out.extend_from_slice(element(kind));
-        match place.name {
+        match position.name {
             Some(name) => {
                 out.extend_from_slice(b" name=\"");
                 out.extend_from_slice(name);
             }
-            None => _ = write!(out, " index=\"{}", place.index),
+            None => _ = write!(out, " index=\"{}", position.index),
         }
         match kind {
-            Kind::Null { .. } => out.extend_from_slice(b"\" xsi:nil=\"true\"/>\n"),
-            Kind::Literal | Kind::Text => out.extend_from_slice(b"\">"),
-            Kind::Struct => out.extend_from_slice(b"\">\n"),
-            Kind::Array { len } => _ = writeln!(out, "\" size=\"{len}\">"),
+            ValueKind::Null { .. } => out.extend_from_slice(b"\" xsi:nil=\"true\"/>\n"),
+            ValueKind::Literal | ValueKind::Text => out.extend_from_slice(b"\">"),
+            ValueKind::Struct => out.extend_from_slice(b"\">\n"),
+            ValueKind::Array { len } => _ = writeln!(out, "\" size=\"{len}\">"),
         }
     }
 
     #[inline]
-    fn close(kind: Kind, depth: usize, out: &mut Vec<u8>) {
+    fn close(kind: ValueKind, depth: usize, out: &mut Vec<u8>) {
         match kind {
-            Kind::Null { .. } => return,
-            Kind::Literal | Kind::Text => {}
-            Kind::Struct | Kind::Array { .. } => indent(Self::LEVEL + depth, out),
+            ValueKind::Null { .. } => return,
+            ValueKind::Literal | ValueKind::Text => {}
+            ValueKind::Struct | ValueKind::Array { .. } => indent(Self::LEVEL + depth, out),
         }
         out.extend_from_slice(b"</");
         out.extend_from_slice(element(kind));
@@ -80,10 +80,10 @@ impl Syntax for Xml {
     }
 }
 
-fn element(kind: Kind) -> &'static [u8] {
+fn element(kind: ValueKind) -> &'static [u8] {
     match kind {
-        Kind::Struct | Kind::Null { is_struct: true } => b"struct",
-        Kind::Array { .. } => b"array",
+        ValueKind::Struct | ValueKind::Null { is_struct: true } => b"struct",
+        ValueKind::Array { .. } => b"array",
         _ => b"value",
     }
 }

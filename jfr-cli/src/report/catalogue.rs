@@ -19,14 +19,14 @@ const MAX_SETTINGS: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Catalogue {
-    types: Vec<Type>,
+    types: Vec<CatalogueEntry>,
     by_name: HashMap<String, u32>,
     bytes: usize,
     shapes: Shapes,
 }
 
 #[derive(Default)]
-struct Type {
+struct CatalogueEntry {
     description: Value,
     fields: Vec<Value>,
     columns: HashMap<String, Option<usize>>,
@@ -46,10 +46,11 @@ impl Catalogue {
         if let Some(&kind) = self.by_name.get(declared.name()) {
             return Ok(kind);
         }
-        let (kind, description) = (self.types.len() as u32, describe(schema, declared));
-        self.charge(&description)?;
+        let kind = self.types.len() as u32;
+        let description = describe(schema, declared);
+        self.count_bytes(&description)?;
         self.by_name.insert(declared.name().to_owned(), kind);
-        self.types.push(Type { description, ..Type::default() });
+        self.types.push(CatalogueEntry { description, ..CatalogueEntry::default() });
         Ok(kind)
     }
 
@@ -67,8 +68,8 @@ impl Catalogue {
         }
         let mut description = serde_json::to_value(field)?;
         description["shape"] = self.shapes.add(schema, declared);
-        self.charge(&description)?;
-        let Type { fields, columns, width, .. } = &mut self.types[kind as usize];
+        self.count_bytes(&description)?;
+        let CatalogueEntry { fields, columns, width, .. } = &mut self.types[kind as usize];
         let column = matches!(role, "number" | "text").then_some(*width);
         *width += usize::from(column.is_some());
         description["role"] = role.into();
@@ -78,7 +79,7 @@ impl Catalogue {
         Ok(column)
     }
 
-    fn charge(&mut self, description: &Value) -> Result<()> {
+    fn count_bytes(&mut self, description: &Value) -> Result<()> {
         self.bytes += description.to_string().len();
         ensure!(self.bytes <= MAX_BYTES, "the types take over {} MiB to list", MAX_BYTES >> 20);
         Ok(())
@@ -96,7 +97,7 @@ impl Catalogue {
 
     /// The event types, and the shapes of the structs in their fields.
     pub(super) fn finish(self) -> (Value, Value) {
-        let finish = |Type { mut description, fields, in_force, .. }| {
+        let finish = |CatalogueEntry { mut description, fields, in_force, .. }| {
             description["fields"] = Value::Array(fields);
             description["inForce"] = json!(in_force);
             description

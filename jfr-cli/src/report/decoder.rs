@@ -7,9 +7,9 @@ use serde_json::{Value as Json, json};
 
 use super::layout::{ColumnUse, Layout};
 use super::nested::{Structs, left_out, scalar, whole};
-use super::stacks::Stacks;
+use super::stacks::StackTree;
 use super::text::{clipped, embeddable};
-use super::threads::Threads;
+use super::threads::ThreadNumbers;
 use crate::model::{CellReader, CommonField, Content, Datum, Notation, time};
 
 /// The text that a row holds in full. Each field after that keeps [`SHORT_TEXT`].
@@ -21,7 +21,7 @@ const SLACK: i64 = 60_000_000_000;
 
 /// What the figures need of an event.
 #[derive(Default)]
-pub(super) struct Reading {
+pub(super) struct EventSummary {
     /// In nanoseconds from the start of the first chunk.
     pub(super) start: i64,
     /// The end of the event, which is the time at which it is counted.
@@ -35,21 +35,21 @@ pub(super) struct Reading {
 }
 
 /// Reads the events of one chunk.
-pub(super) struct Decoder<'a> {
+pub(super) struct EventDecoder<'a> {
     chunk: &'a Chunk,
     origin: i64,
     times: RangeInclusive<i64>,
-    threads: &'a mut Threads,
-    stacks: &'a mut Stacks,
+    threads: &'a mut ThreadNumbers,
+    stacks: &'a mut StackTree,
     structs: &'a mut Structs,
 }
 
-impl<'a> Decoder<'a> {
+impl<'a> EventDecoder<'a> {
     pub(super) fn new(
         chunk: &'a Chunk,
         origin: i64,
-        threads: &'a mut Threads,
-        stacks: &'a mut Stacks,
+        threads: &'a mut ThreadNumbers,
+        stacks: &'a mut StackTree,
         structs: &'a mut Structs,
     ) -> Self {
         threads.begin_chunk();
@@ -62,7 +62,7 @@ impl<'a> Decoder<'a> {
 
     /// Reads the event whose fields begin at `offset`, and have been checked.
     #[inline]
-    pub(super) fn read(&mut self, layout: &Layout<'_>, offset: usize, event: &mut Reading) {
+    pub(super) fn read(&mut self, layout: &Layout<'_>, offset: usize, event: &mut EventSummary) {
         let mut reader = CellReader::new(self.chunk, offset);
         event.numbers.clear();
         event.start = self.times.start() + SLACK;
@@ -103,7 +103,7 @@ impl<'a> Decoder<'a> {
     /// The event as the page takes it: start, duration, thread, stack, scope, and each column.
     /// The column of a struct or a list has its text and its value.
     pub(super) fn row(&mut self, layout: &Layout<'_>, offset: usize) -> String {
-        let mut event = Reading::default();
+        let mut event = EventSummary::default();
         self.read(layout, offset, &mut event);
         let mut row: Vec<Json> = vec![event.start.into(), event.duration.into()];
         row.extend([event.thread.into(), event.stack.into(), whole(event.scope.into())]);

@@ -4,21 +4,24 @@
 
 /// Errors of which only the period is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Period {
+pub(super) struct CountedPeriod {
     pub(super) start: i64,
     pub(super) end: i64,
     pub(super) errors: f64,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Sample {
+pub(super) struct SampledError {
     pub(super) time: i64,
     /// The site's errors since its last sample, with this one.
     pub(super) weight: f64,
 }
 
 /// What is left of the `counts` without the `samples`. Both are in the order of time.
-pub(super) fn unsampled(counts: &[Period], mut samples: &[Sample]) -> Vec<Period> {
+pub(super) fn unsampled(
+    counts: &[CountedPeriod],
+    mut samples: &[SampledError],
+) -> Vec<CountedPeriod> {
     let mut rest = Vec::new();
     for count in counts {
         let due = samples.partition_point(|sample| sample.time <= count.end);
@@ -29,18 +32,18 @@ pub(super) fn unsampled(counts: &[Period], mut samples: &[Sample]) -> Vec<Period
         let start = complete.map_or(count.start, |sample| sample.time.max(count.start));
         let errors = count.errors - own.len() as f64;
         if errors > 0.0 {
-            rest.push(Period { start, end: count.end, errors });
+            rest.push(CountedPeriod { start, end: count.end, errors });
         }
     }
     rest
 }
 
 /// The errors that the weights tell of beside the samples themselves, for a site without counts.
-pub(super) fn between(samples: &[Sample], mut start: i64) -> Vec<Period> {
+pub(super) fn between(samples: &[SampledError], mut start: i64) -> Vec<CountedPeriod> {
     let mut rest = Vec::new();
     for sample in samples {
         if sample.weight > 1.0 {
-            rest.push(Period { start, end: sample.time, errors: sample.weight - 1.0 });
+            rest.push(CountedPeriod { start, end: sample.time, errors: sample.weight - 1.0 });
         }
         start = sample.time;
     }
@@ -51,14 +54,14 @@ pub(super) fn between(samples: &[Sample], mut start: i64) -> Vec<Period> {
 mod tests {
     use super::*;
 
-    fn period(start: i64, end: i64, errors: f64) -> Period {
-        Period { start, end, errors }
+    fn period(start: i64, end: i64, errors: f64) -> CountedPeriod {
+        CountedPeriod { start, end, errors }
     }
 
     #[test]
     fn only_errors_without_a_sample_are_left_to_estimate() {
         let samples = [(5, 1.0), (12, 1.0), (14, 1.0), (18, 4.0)];
-        let samples = samples.map(|(time, weight)| Sample { time, weight });
+        let samples = samples.map(|(time, weight)| SampledError { time, weight });
         let counts = [period(0, 10, 1.0), period(10, 20, 9.0), period(20, 30, 2.0)];
         assert_eq!(unsampled(&counts, &samples), [period(14, 20, 6.0), period(20, 30, 2.0)]);
         assert_eq!(between(&samples, 0), [period(14, 18, 3.0)]);

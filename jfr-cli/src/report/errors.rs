@@ -3,11 +3,11 @@
 use jfr_format::read::Event;
 use serde_json::{Value, json};
 
-use super::decoder::Reading;
-use super::error_times::{self, Period, Sample};
-use super::figures::{Figures, STEPS_LOG};
+use super::decoder::EventSummary;
+use super::error_times::{self, CountedPeriod, SampledError};
+use super::figures::{STEPS_LOG, StepFigures};
 use super::table::{Table, Tally};
-use super::text::{clipped, embeddable};
+use super::text::{clipped, first_that_fit};
 use crate::errors::{Counted, Errors, Evidence, Finding};
 
 const STACK_DEPTH: usize = 12;
@@ -34,8 +34,8 @@ pub(super) struct ErrorSites {
 
 #[derive(Default)]
 struct History {
-    samples: Vec<Sample>,
-    counts: Vec<Period>,
+    samples: Vec<SampledError>,
+    counts: Vec<CountedPeriod>,
 }
 
 impl ErrorSites {
@@ -49,7 +49,7 @@ impl ErrorSites {
         }
     }
 
-    pub(super) fn add(&mut self, event: &Event, reading: &Reading, figures: &Figures) {
+    pub(super) fn add(&mut self, event: &Event, summary: &EventSummary, figures: &StepFigures) {
         if !self.notes.is_empty() {
             return;
         }
@@ -60,22 +60,27 @@ impl ErrorSites {
         if self.histories.len() <= site {
             self.histories.resize_with(site + 1, History::default);
         }
-        let start = reading.start.max(*figures.span().start());
-        let period = Period { start, end: reading.time, errors };
+        let start = summary.start.max(*figures.span().start());
+        let period = CountedPeriod { start, end: summary.time, errors };
         if self.kept == MAX_KEPT || matches!(evidence, Evidence::Hotspots) {
             self.over_time.widen(figures.shift(), STEPS_LOG);
             return self.spread(site, evidence, period);
         }
         self.kept += 1;
         if matches!(evidence, Evidence::Weights) || event.name() == "rust.Panic" {
-            self.histories[site].samples.push(Sample { time: reading.time, weight: errors });
+            self.histories[site].samples.push(SampledError { time: summary.time, weight: errors });
         } else {
             self.histories[site].counts.push(period);
         }
     }
 
     /// Spreads errors evenly over the steps of their period.
-    fn spread(&mut self, site: usize, evidence: Evidence, Period { start, end, errors }: Period) {
+    fn spread(
+        &mut self,
+        site: usize,
+        evidence: Evidence,
+        CountedPeriod { start, end, errors }: CountedPeriod,
+    ) {
         let mut from = start;
         loop {
             let to = end.min((from | (self.over_time.step() - 1)).saturating_add(1));
@@ -107,7 +112,11 @@ impl ErrorSites {
                 room -= samples.len();
                 moments[site.number] = times.collect();
             } else {
-                periods.extend(times.map(|time| Period { start: time, end: time, errors: 1.0 }));
+                periods.extend(times.map(|time| CountedPeriod {
+                    start: time,
+                    end: time,
+                    errors: 1.0,
+                }));
             }
             for period in periods {
                 self.spread(site.number, site.evidence, period);
@@ -116,13 +125,13 @@ impl ErrorSites {
         moments
     }
 
-    pub(super) fn finish(mut self, figures: &Figures) -> Value {
+    pub(super) fn finish(mut self, figures: &StepFigures) -> Value {
         self.over_time.widen(figures.shift(), STEPS_LOG);
         let found = std::mem::replace(&mut self.errors, Errors::new(0)).into_findings();
         let moments = self.place_in_time(&found, *figures.span().start());
         let numbers: Vec<_> = found.iter().map(|site| site.number).collect();
-        let (cells, all) = (self.over_time.by_owner(found.len(), 2), found.len());
-        let mut bytes = 0;
+        let cells = self.over_time.by_owner(found.len(), 2);
+        let all = found.len();
         let sites = found.into_iter().map(|site| {
             let cells = cells[site.number].chunks(4);
             let cells = cells.filter(|cell| cell[1] == site.evidence as u32 + 2);
@@ -138,11 +147,7 @@ impl ErrorSites {
                 "cells": cells.flatten().collect::<Vec<_>>(),
             })
         });
-        let fits = |site: &Value| {
-            bytes += embeddable(site).len();
-            bytes <= MAX_BYTES
-        };
-        let mut sites: Vec<_> = sites.take_while(fits).collect();
+        let mut sites = first_that_fit(sites, MAX_BYTES);
         for (site, number) in sites.iter_mut().zip(numbers) {
             site["moments"] = json!(moments[number]);
         }

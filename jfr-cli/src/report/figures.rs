@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 
-use super::decoder::Reading;
+use super::decoder::EventSummary;
 use super::table::{Table, Tally, bin};
 
 /// The recording has at most 2^this steps of time.
@@ -19,23 +19,23 @@ const TABLES: [(&str, usize, usize); 5] = [
     ("stacks", 2, 80_000),
 ];
 
-pub(super) struct Figures {
-    /// In nanoseconds from the start of the first chunk.
+pub(super) struct StepFigures {
+    /// The time that the recording covers, in nanoseconds from the start of the first chunk.
     span: RangeInclusive<i64>,
     shift: u32,
     tables: [Table; 5],
-    /// By type. Events come in runs of about one time, which spares a look-up for each field.
-    open: Vec<Run>,
+    /// Each type's latest step. Events mostly come in order of time, so this saves table lookups.
+    open: Vec<OpenStep>,
 }
 
 #[derive(Clone)]
-struct Run {
+struct OpenStep {
     time: i64,
     total: Tally,
     fields: Vec<Tally>,
 }
 
-impl Figures {
+impl StepFigures {
     pub(super) fn new() -> Self {
         let tables = TABLES.map(|(.., limit)| Table::new(limit));
         Self { span: 0..=0, shift: 0, tables, open: Vec::new() }
@@ -55,29 +55,33 @@ impl Figures {
         self.span = time.min(*self.span.start())..=time.max(*self.span.end());
         let length = self.span.end().abs_diff(*self.span.start());
         self.shift = (u64::BITS - length.leading_zeros()).saturating_sub(STEPS_LOG);
-        self.tables.iter_mut().for_each(|table| table.widen(self.shift, STEPS_LOG));
+        for table in &mut self.tables {
+            table.widen(self.shift, STEPS_LOG);
+        }
     }
 
     #[inline]
-    pub(super) fn add(&mut self, kind: u32, event: &Reading) {
-        let (time, tally) = (event.time, Tally::of(event.duration as f64));
+    pub(super) fn add(&mut self, kind: u32, event: &EventSummary) {
+        let time = event.time;
+        let tally = Tally::of(event.duration as f64);
         if !self.span.contains(&time) {
             self.cover(time);
         }
         if self.open.len() <= kind as usize {
-            self.open.resize(kind as usize + 1, Run { time, total: Tally::EMPTY, fields: vec![] });
+            self.open
+                .resize(kind as usize + 1, OpenStep { time, total: Tally::EMPTY, fields: vec![] });
         }
         if self.open[kind as usize].time >> self.shift != time >> self.shift {
             self.close(kind);
         }
-        let run = &mut self.open[kind as usize];
-        run.time = time;
-        run.total.add(tally);
+        let step = &mut self.open[kind as usize];
+        step.time = time;
+        step.total.add(tally);
         for &(column, number) in &event.numbers {
-            if run.fields.len() <= column {
-                run.fields.resize(column + 1, Tally::EMPTY);
+            if step.fields.len() <= column {
+                step.fields.resize(column + 1, Tally::EMPTY);
             }
-            run.fields[column].add(Tally::of(number));
+            step.fields[column].add(Tally::of(number));
         }
         let [_, _, durations, threads, stacks] = &mut self.tables;
         durations.add(time, kind, bin(event.duration), tally);
@@ -88,20 +92,24 @@ impl Figures {
     }
 
     fn close(&mut self, kind: u32) {
-        let ([totals, fields, ..], run) = (&mut self.tables, &mut self.open[kind as usize]);
-        if run.total.count > 0 {
-            totals.add(run.time, kind, 0, std::mem::replace(&mut run.total, Tally::EMPTY));
+        let [totals, fields, ..] = &mut self.tables;
+        let step = &mut self.open[kind as usize];
+        if step.total.count > 0 {
+            totals.add(step.time, kind, 0, std::mem::replace(&mut step.total, Tally::EMPTY));
         }
-        for (column, tally) in run.fields.iter_mut().enumerate().filter(|(_, it)| it.count > 0) {
+        for (column, tally) in step.fields.iter_mut().enumerate().filter(|(_, it)| it.count > 0) {
             // The keys below 2 are the table's own.
-            fields.add(run.time, kind, column as u32 + 2, std::mem::replace(tally, Tally::EMPTY));
+            fields.add(step.time, kind, column as u32 + 2, std::mem::replace(tally, Tally::EMPTY));
         }
     }
 
     /// The length of each table's steps, and each type's cells.
     pub(super) fn finish(mut self, types: usize) -> (Value, Vec<Value>) {
-        (0..self.open.len() as u32).for_each(|kind| self.close(kind));
-        let (mut steps, mut cells) = (json!({}), vec![json!({}); types]);
+        for kind in 0..self.open.len() as u32 {
+            self.close(kind);
+        }
+        let mut steps = json!({});
+        let mut cells = vec![json!({}); types];
         for (table, (name, figures, _)) in self.tables.iter().zip(TABLES) {
             steps[name] = table.step().into();
             for (of_type, list) in cells.iter_mut().zip(table.by_owner(types, figures)) {

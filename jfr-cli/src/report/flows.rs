@@ -4,8 +4,8 @@ use jfr_format::read::Event;
 use serde_json::{Value, json};
 
 use super::table::number;
-use super::text::{clipped, embeddable};
-use crate::flows::{FOLLOWERS, Flow, Gatherer, TYPES};
+use super::text::{clipped, first_that_fit};
+use crate::flows::{FOLLOWERS, Flow, FlowGatherer, TYPES};
 
 /// The flows with the most time that fit in this are in the page.
 const MAX_BYTES: usize = 1_500_000;
@@ -13,7 +13,7 @@ const MAX_OVERFLOWS: usize = 20;
 
 #[derive(Default)]
 pub(super) struct FlowTrees {
-    gatherer: Gatherer,
+    gatherer: FlowGatherer,
     notes: Vec<String>,
 }
 
@@ -32,13 +32,10 @@ impl FlowTrees {
 
     /// `origin` is the moment from which the page counts.
     pub(super) fn finish(self, origin: i128) -> Value {
-        let (found, mut notes, mut bytes) = (self.gatherer.finish(), self.notes, 0);
-        let fits = |flow: &Value| {
-            bytes += embeddable(flow).len();
-            bytes <= MAX_BYTES
-        };
-        let flows: Vec<_> =
-            found.flows.iter().map(|flow| describe(flow, origin)).take_while(fits).collect();
+        let found = self.gatherer.finish();
+        let mut notes = self.notes;
+        let flows =
+            first_that_fit(found.flows.iter().map(|flow| describe(flow, origin)), MAX_BYTES);
         if flows.len() < found.flows.len() {
             let more = found.flows.len() - flows.len();
             notes.push(format!("{more} flows with less time are left out."));
@@ -65,7 +62,8 @@ impl FlowTrees {
 fn describe(flow: &Flow, origin: i128) -> Value {
     let tree = flow.tree();
     let blocks = tree.iter().map(|&(depth, index)| {
-        let (site, totals) = (&flow.blocks[index].site, flow.blocks[index].totals);
+        let site = &flow.blocks[index].site;
+        let totals = flow.blocks[index].totals;
         json!({
             "depth": depth,
             "name": clipped(&flow.block_name(index), 1000),

@@ -24,21 +24,21 @@ use jfr_format::read::{Chunk, EventType};
 use serde_json::{Value, json};
 
 use self::catalogue::Catalogue;
-use self::decoder::{Decoder, Reading};
+use self::decoder::{EventDecoder, EventSummary};
 use self::errors::ErrorSites;
-use self::figures::Figures;
+use self::figures::StepFigures;
 use self::flows::FlowTrees;
 use self::layout::Layout;
 use self::nested::Structs;
-use self::rows::Rows;
-use self::stacks::Stacks;
+use self::rows::RowSampler;
+use self::stacks::StackTree;
 use self::text::embeddable;
-use self::threads::Threads;
+use self::threads::ThreadNumbers;
 use crate::errors::Errors;
 use crate::input::Damage;
 use crate::model::{Fields, schemas, time};
 
-/// Rows get what the rest leaves of this, and at least [`MIN_ROW_BYTES`].
+/// RowSampler get what the rest leaves of this, and at least [`MIN_ROW_BYTES`].
 const MAX_BYTES: usize = 13_500_000;
 const MIN_ROW_BYTES: usize = 500_000;
 
@@ -50,19 +50,19 @@ pub(crate) struct Report {
     chunks: u64,
     is_unfinished: bool,
     catalogue: Catalogue,
-    threads: Threads,
-    stacks: Stacks,
+    threads: ThreadNumbers,
+    stacks: StackTree,
     structs: Structs,
-    figures: Figures,
-    rows: Rows,
+    figures: StepFigures,
+    rows: RowSampler,
     errors: ErrorSites,
     flows: FlowTrees,
 }
 
-/// Who else reads the events of a type.
+/// Which part of the report reads the events of a type, beside the figures and the rows.
 #[derive(Clone, Copy)]
-enum Extra {
-    Nobody,
+enum SpecialType {
+    Ordinary,
     Settings,
     Errors,
     Flows,
@@ -76,11 +76,11 @@ impl Report {
             chunks: 0,
             is_unfinished: false,
             catalogue: Catalogue::default(),
-            threads: Threads::default(),
-            stacks: Stacks::new(),
+            threads: ThreadNumbers::default(),
+            stacks: StackTree::new(),
             structs: Structs::default(),
-            figures: Figures::new(),
-            rows: Rows::default(),
+            figures: StepFigures::new(),
+            rows: RowSampler::default(),
             errors: ErrorSites::new(),
             flows: FlowTrees::default(),
         }
@@ -117,32 +117,38 @@ impl Report {
 
         let layouts = self.layouts(chunk, |_| true)?;
         let by_id = layouts.iter().zip(0..);
-        let by_id: HashMap<u64, (u32, Extra)> = by_id
-            .map(|(it, index)| (it.schema.id(), (index, Extra::of(it.schema.name()))))
+        let by_id: HashMap<u64, (u32, SpecialType)> = by_id
+            .map(|(it, index)| (it.schema.id(), (index, SpecialType::of(it.schema.name()))))
             .collect();
-        let mut decoder =
-            Decoder::new(chunk, origin, &mut self.threads, &mut self.stacks, &mut self.structs);
-        let mut reading = Reading::default();
+        let mut decoder = EventDecoder::new(
+            chunk,
+            origin,
+            &mut self.threads,
+            &mut self.stacks,
+            &mut self.structs,
+        );
+        let mut summary = EventSummary::default();
         for event in chunk.events() {
-            let Ok(event) = event.map_err(|error| damage.note(error)) else { continue };
+            let Some(event) = damage.check(event) else { continue };
             let fields = event.as_struct();
-            let Some(&(index, extra)) = by_id.get(&fields.schema_id()) else { continue };
-            let (layout, offset) = (&layouts[index as usize], fields.position());
-            decoder.read(layout, offset, &mut reading);
-            self.figures.add(layout.kind, &reading);
-            self.rows.offer(layout.kind, index, offset as u32, reading.duration, reading.scope);
-            match extra {
-                Extra::Nobody => {}
-                Extra::Errors => self.errors.add(&event, &reading, &self.figures),
-                Extra::Flows => self.flows.add(&event),
-                Extra::Settings => {
+            let Some(&(index, special)) = by_id.get(&fields.schema_id()) else { continue };
+            let layout = &layouts[index as usize];
+            let offset = fields.position();
+            decoder.read(layout, offset, &mut summary);
+            self.figures.add(layout.kind, &summary);
+            self.rows.offer(layout.kind, index, offset as u32, summary.duration, summary.scope);
+            match special {
+                SpecialType::Ordinary => {}
+                SpecialType::Errors => self.errors.add(&event, &summary, &self.figures),
+                SpecialType::Flows => self.flows.add(&event),
+                SpecialType::Settings => {
                     if let Some((about, _)) = event.get("id").ok().and_then(|id| by_id.get(&id)) {
                         self.catalogue.set(layouts[*about as usize].kind, &event);
                     }
                 }
             }
         }
-        self.rows.settle(|it| decoder.row(&layouts[it.layout as usize], it.offset as usize));
+        self.rows.end_chunk(|it| decoder.row(&layouts[it.layout as usize], it.offset as usize));
         Ok(())
     }
 
@@ -157,7 +163,8 @@ impl Report {
     }
 
     fn finish(mut self, mut data: Value) -> String {
-        let (span, type_count) = (self.figures.span(), self.catalogue.len());
+        let span = self.figures.span();
+        let type_count = self.catalogue.len();
         data["errors"] = self.errors.finish(&self.figures);
         let (steps, cells) = self.figures.finish(type_count);
         data["origin"] = self.origin.unwrap_or(0).to_string().into();
@@ -192,13 +199,13 @@ impl Report {
     }
 }
 
-impl Extra {
+impl SpecialType {
     fn of(name: &str) -> Self {
         match name {
             "jdk.ActiveSetting" | "com.oracle.jdk.ActiveSetting" => Self::Settings,
             _ if Errors::TYPES.contains(&name) => Self::Errors,
             _ if flows::reads(name) => Self::Flows,
-            _ => Self::Nobody,
+            _ => Self::Ordinary,
         }
     }
 }

@@ -7,7 +7,7 @@ macro_rules! files {
     ($($name:literal)*) => { &[$(include_str!(concat!("../../web/src/", $name))),*] };
 }
 
-/// They become one module, so each comes after those whose values it needs while it loads.
+/// The scripts become one module, so each comes after those whose values it needs while it loads.
 const SCRIPTS: &[&str] = files! {
     "data.js" "dom.js" "units.js" "state.js" "figures.js" "axes.js" "charts.js" "time-bar.js"
     "overview.js" "type-tree.js" "type-details.js" "columns.js" "literal.js" "field-path.js"

@@ -1,8 +1,9 @@
 //! Chooses the events that the page holds in full: all if they fit, else for each type the slowest
 //! and a fair sample, and the rest of some of those events' scopes.
 //!
-//! Each event draws a lot, and a type's sample is all its events below a limit that only falls.
-//! The events of a scope share their lot, so that they stay or go together.
+//! Each event gets a pseudo-random priority, and a type's sample is all its events whose priority is
+//! below a limit. The limit only falls. The events of a scope share one priority, so that they stay
+//! or go together.
 
 use std::cmp::Reverse;
 
@@ -11,13 +12,13 @@ use foldhash::{HashMap, HashSet};
 const MAX_ROWS: usize = 50_000;
 const MAX_BYTES: usize = 5_000_000;
 
-/// Of each type.
+/// How many of the slowest events of each type are kept.
 const SLOWEST: usize = 100;
 
 /// This many of a type's slowest, and as many of its sample, bring their whole scopes.
-const ANCHORS: usize = 25;
+const SCOPE_SEEDS: usize = 25;
 
-/// A scope that has more events is no request. Its further events draw their own lots.
+/// A scope that has more events is no request. Its further events get priorities of their own.
 const SCOPE_SIZE: u32 = 200;
 
 /// An event of the chunk that is being read.
@@ -26,81 +27,85 @@ pub(super) struct Candidate {
     pub(super) duration: u64,
     pub(super) scope: u64,
     pub(super) offset: u32,
-    /// Which of the chunk's layouts it has.
+    /// The index of the event's layout among those of the chunk.
     pub(super) layout: u32,
     pub(super) kind: u32,
-    lot: u32,
+    priority: u32,
 }
 
-struct Row {
+struct SampledRow {
     event: Candidate,
-    /// Empty until it is known to stay.
+    /// The row as JSON. It is empty until the row is known to stay.
     text: String,
 }
 
 #[derive(Default)]
-struct OfType {
+struct TypeSample {
     count: u64,
-    /// Lots from here on are out.
+    /// Only events with a lower priority are in the sample. `None` while all events are.
     limit: Option<u32>,
     /// No event that is this quick can be among the slowest.
-    too_quick: u64,
-    rows: Vec<Row>,
+    slow_threshold: u64,
+    rows: Vec<SampledRow>,
 }
 
 #[derive(Default)]
-pub(super) struct Rows {
-    types: Vec<OfType>,
+pub(super) struct RowSampler {
+    types: Vec<TypeSample>,
     pending: Vec<Candidate>,
-    drawn: u64,
+    offered: u64,
     /// The events of recent scopes so far, by the scope's low bits.
     scope_sizes: Vec<(u64, u32)>,
 }
 
-impl Rows {
+impl RowSampler {
     #[inline]
     pub(super) fn offer(&mut self, kind: u32, layout: u32, offset: u32, duration: u64, scope: u64) {
-        self.drawn += 1;
+        self.offered += 1;
         self.scope_sizes.resize(1 << 12, (0, 0));
-        let size = &mut self.scope_sizes[mixed(scope) as usize % (1 << 12)];
+        let size = &mut self.scope_sizes[hash(scope) as usize % (1 << 12)];
         *size = (scope, if size.0 == scope { size.1.saturating_add(1) } else { 1 });
-        let lot = mixed(if scope != 0 && size.1 <= SCOPE_SIZE { scope } else { !self.drawn });
+        let priority = hash(if scope != 0 && size.1 <= SCOPE_SIZE { scope } else { !self.offered });
         if self.types.len() <= kind as usize {
-            self.types.resize_with(kind as usize + 1, OfType::default);
+            self.types.resize_with(kind as usize + 1, TypeSample::default);
         }
         let of_type = &mut self.types[kind as usize];
         of_type.count += 1;
-        if scope != 0 || of_type.samples(lot) || duration > of_type.too_quick {
-            self.pending.push(Candidate { duration, scope, offset, layout, kind, lot });
+        if scope != 0 || of_type.samples(priority) || duration > of_type.slow_threshold {
+            self.pending.push(Candidate { duration, scope, offset, layout, kind, priority });
         }
     }
 
     /// Ends a chunk, while `text` can still give the row of an event in it.
-    pub(super) fn settle(&mut self, mut text: impl FnMut(&Candidate) -> String) {
+    pub(super) fn end_chunk(&mut self, mut text: impl FnMut(&Candidate) -> String) {
         let mut pending = std::mem::take(&mut self.pending);
         let mut sizes: Vec<_> = self.types.iter().map(|it| it.rows.len()).collect();
-        pending.iter().for_each(|event| sizes[event.kind as usize] += 1);
+        for event in &pending {
+            sizes[event.kind as usize] += 1;
+        }
         let share = fair_share(sizes, MAX_ROWS);
         for event in &pending {
             let of_type = &mut self.types[event.kind as usize];
-            if of_type.samples(event.lot) || event.duration > of_type.too_quick {
-                of_type.rows.push(Row { event: *event, text: String::new() });
+            if of_type.samples(event.priority) || event.duration > of_type.slow_threshold {
+                of_type.rows.push(SampledRow { event: *event, text: String::new() });
                 if of_type.rows.len() >= 4 * MAX_ROWS {
-                    of_type.raise_bars(MAX_ROWS, |_| 1);
+                    of_type.tighten_limits(MAX_ROWS, |_| 1);
                     of_type.drop_unwanted(|row| !row.text.is_empty());
                 }
             }
         }
-        self.types.iter_mut().for_each(|of_type| of_type.raise_bars(share, |_| 1));
-        let scopes = self.anchored_scopes();
-        // Those that the bars let in are there already.
+        for of_type in &mut self.types {
+            of_type.tighten_limits(share, |_| 1);
+        }
+        let scopes = self.scopes_to_complete();
+        // The slow and the sampled events are there already. The rest of their scopes follows.
         for of_type in &mut self.types {
             of_type.drop_unwanted(|row| !row.text.is_empty());
         }
         for event in pending.drain(..).filter(|event| scopes.contains(&event.scope)) {
             let of_type = &mut self.types[event.kind as usize];
             if !of_type.wants(&event) {
-                of_type.rows.push(Row { event, text: String::new() });
+                of_type.rows.push(SampledRow { event, text: String::new() });
             }
         }
         self.pending = pending;
@@ -115,34 +120,43 @@ impl Rows {
 
     /// Drops rows until they take about `bytes`.
     pub(super) fn fit(&mut self, bytes: usize) {
-        let size = |row: &Row| row.text.len() + 1;
+        let size = |row: &SampledRow| row.text.len() + 1;
         let sizes: Vec<usize> =
             self.types.iter().map(|it| it.rows.iter().map(size).sum()).collect();
         if sizes.iter().sum::<usize>() > bytes {
             let share = fair_share(sizes, bytes - bytes / 5);
-            self.types.iter_mut().for_each(|of_type| of_type.raise_bars(share, size));
-            self.keep_scopes(&self.anchored_scopes(), bytes / 5, size);
+            for of_type in &mut self.types {
+                of_type.tighten_limits(share, size);
+            }
+            self.keep_scopes(&self.scopes_to_complete(), bytes / 5, size);
         }
     }
 
-    fn anchored_scopes(&self) -> HashSet<u64> {
+    fn scopes_to_complete(&self) -> HashSet<u64> {
         let mut scopes = HashSet::default();
         for of_type in &self.types {
             let events = of_type.rows.iter().map(|row| &row.event);
             let mut events: Vec<_> =
                 events.filter(|it| it.scope != 0 && of_type.wants(it)).collect();
-            if events.len() > ANCHORS {
-                events.select_nth_unstable_by_key(ANCHORS, |it| (Reverse(it.duration), it.lot));
-                scopes.extend(events[..ANCHORS].iter().map(|it| it.scope));
-                events.select_nth_unstable_by_key(ANCHORS, |it| it.lot);
+            if events.len() > SCOPE_SEEDS {
+                events.select_nth_unstable_by_key(SCOPE_SEEDS, |it| {
+                    (Reverse(it.duration), it.priority)
+                });
+                scopes.extend(events[..SCOPE_SEEDS].iter().map(|it| it.scope));
+                events.select_nth_unstable_by_key(SCOPE_SEEDS, |it| it.priority);
             }
-            scopes.extend(events.iter().take(ANCHORS).map(|it| it.scope));
+            scopes.extend(events.iter().take(SCOPE_SEEDS).map(|it| it.scope));
         }
         scopes
     }
 
     /// Of the rows that are neither slow nor sampled, keeps those of `scopes` that fit in `room`.
-    fn keep_scopes(&mut self, scopes: &HashSet<u64>, mut room: usize, size: fn(&Row) -> usize) {
+    fn keep_scopes(
+        &mut self,
+        scopes: &HashSet<u64>,
+        mut room: usize,
+        size: fn(&SampledRow) -> usize,
+    ) {
         let mut kept = HashMap::<u64, u32>::default();
         for of_type in &mut self.types {
             of_type.drop_unwanted(|row| {
@@ -159,36 +173,36 @@ impl Rows {
 
     /// How many events the type has, and the rows of some or all.
     pub(super) fn of(&self, kind: usize) -> (u64, Vec<&str>) {
-        let Some(OfType { count, rows, .. }) = self.types.get(kind) else { return (0, vec![]) };
+        let Some(TypeSample { count, rows, .. }) = self.types.get(kind) else { return (0, vec![]) };
         (*count, rows.iter().map(|row| &*row.text).collect())
     }
 }
 
-impl OfType {
+impl TypeSample {
     #[inline]
-    fn samples(&self, lot: u32) -> bool {
-        self.limit.is_none_or(|limit| lot < limit)
+    fn samples(&self, priority: u32) -> bool {
+        self.limit.is_none_or(|limit| priority < limit)
     }
 
     fn wants(&self, event: &Candidate) -> bool {
-        self.samples(event.lot) || event.duration > self.too_quick
+        self.samples(event.priority) || event.duration > self.slow_threshold
     }
 
-    /// Lets no more in than take `share`, and a quarter of that for the slowest.
-    fn raise_bars(&mut self, share: usize, size: impl Fn(&Row) -> usize) {
+    /// Sets the limits so that the sample fits in `share`, and the slowest in a quarter of that.
+    fn tighten_limits(&mut self, share: usize, size: impl Fn(&SampledRow) -> usize) {
         if self.limit.is_none() && self.rows.iter().map(&size).sum::<usize>() <= share {
             return;
         }
-        let slow = self.rows.iter().filter(|row| row.event.duration > self.too_quick);
+        let slow = self.rows.iter().filter(|row| row.event.duration > self.slow_threshold);
         let slow = slow.map(|row| (Reverse(row.event.duration), size(row)));
-        let too_quick = first_beyond(slow.collect(), share / 4, SLOWEST);
-        self.too_quick = too_quick.map_or(self.too_quick, |duration| duration.0);
-        let sample = self.rows.iter().filter(|row| self.samples(row.event.lot));
-        let sample = sample.map(|row| (row.event.lot, size(row)));
+        let slow_threshold = first_beyond(slow.collect(), share / 4, SLOWEST);
+        self.slow_threshold = slow_threshold.map_or(self.slow_threshold, |duration| duration.0);
+        let sample = self.rows.iter().filter(|row| self.samples(row.event.priority));
+        let sample = sample.map(|row| (row.event.priority, size(row)));
         self.limit = first_beyond(sample.collect(), share, usize::MAX).or(self.limit);
     }
 
-    fn drop_unwanted(&mut self, mut spare: impl FnMut(&Row) -> bool) {
+    fn drop_unwanted(&mut self, mut spare: impl FnMut(&SampledRow) -> bool) {
         let mut rows = std::mem::take(&mut self.rows);
         rows.retain(|row| self.wants(&row.event) || spare(row));
         self.rows = rows;
@@ -199,14 +213,16 @@ impl OfType {
 fn first_beyond<K: Ord + Copy>(mut sizes: Vec<(K, usize)>, room: usize, count: usize) -> Option<K> {
     sizes.sort_unstable_by_key(|&(key, _)| key);
     let mut sum = 0;
-    let is_beyond = |(index, (_, size)): &(usize, (K, usize))| {
+    for (index, (key, size)) in sizes.into_iter().enumerate() {
         sum += size;
-        sum > room || *index >= count
-    };
-    sizes.into_iter().enumerate().find(is_beyond).map(|(_, (key, _))| key)
+        if sum > room || index >= count {
+            return Some(key);
+        }
+    }
+    None
 }
 
-/// The most that any may take, if those that need less leave their part to the others.
+/// The most room that one type may take, if those that need less leave the rest to the others.
 fn fair_share(mut needs: Vec<usize>, mut room: usize) -> usize {
     needs.sort_unstable();
     let all = room;
@@ -220,9 +236,9 @@ fn fair_share(mut needs: Vec<usize>, mut room: usize) -> usize {
     all
 }
 
-/// SplitMix64's finish. It has no seed, so one recording always gives the same page.
+/// The final mixing step of SplitMix64. It has no seed, so one recording always gives the same page.
 #[inline]
-fn mixed(number: u64) -> u32 {
+fn hash(number: u64) -> u32 {
     let number = (number ^ number >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     ((number ^ number >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 32) as u32
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::text::clipped;
 use crate::model::{CallStack, Cell, Notation, StackFrame};
 
-/// Past these, a new stack ends with [`NOT_KEPT`] where it leaves the tree.
+/// Once the tree has reached one of these limits, a new stack ends with [`NOT_KEPT`] where it leaves the tree.
 const MAX_NODES: usize = 100_000;
 const MAX_NAME_BYTES: usize = 1_500_000;
 
@@ -17,19 +17,19 @@ const MAX_DEPTH: usize = 512;
 const NOT_KEPT: u32 = 0;
 const TRUNCATED: u32 = 1;
 
-pub(super) struct Stacks {
+pub(super) struct StackTree {
     functions: HashMap<String, u32>,
     name_bytes: usize,
-    /// By parent, function and line. Node 1 stands for the stacks that a full table has lost.
+    /// The number of each node, by parent, function and line. Node 1 stands for the stacks that a full table has lost.
     nodes: HashMap<(u32, u32, u32), u32>,
-    /// By the keys that stacks and methods have in this chunk.
+    /// The numbers of stacks and of functions, by the keys that they have in this chunk.
     known: HashMap<u64, u32>,
     known_methods: HashMap<u64, u32>,
     /// How the functions of this chunk are named.
     notation: Notation,
 }
 
-impl Stacks {
+impl StackTree {
     pub(super) fn new() -> Self {
         let ours = [("(more stacks than a report keeps)", NOT_KEPT), ("(truncated)", TRUNCATED)];
         Self {

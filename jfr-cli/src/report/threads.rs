@@ -12,16 +12,16 @@ use crate::model::{Cell, Content};
 const MAX_THREADS: usize = 2000;
 
 #[derive(Default)]
-pub(super) struct Threads {
-    /// By id and name.
+pub(super) struct ThreadNumbers {
+    /// The number of each thread, by its id and name.
     numbers: HashMap<(u64, String), u32>,
-    /// By the key that a thread has in this chunk.
+    /// The number of each thread, by the key that a thread has in this chunk.
     known: HashMap<u64, u32>,
     /// The fields of each thread, for the filter.
     values: HashMap<u32, Json>,
 }
 
-impl Threads {
+impl ThreadNumbers {
     pub(super) fn begin_chunk(&mut self) {
         self.known.clear();
     }

@@ -14,7 +14,7 @@ use jfr_annotations::jfc::{self, Draft, Entry, Jfc};
 use jfr_format::read::EventType;
 use jfr_format::small_file;
 
-use self::sheet::Sheet;
+use self::sheet::SettingsTable;
 use crate::input::{Damage, Input};
 use crate::misuse::Misuse;
 use crate::output_file::{Destination, OutputFile, close_stdout, has_extension};
@@ -67,7 +67,7 @@ impl Configure {
         }
         let (source, edits) = self.source_and_edits()?;
         let (types, damage) = source.map(event_types).transpose()?.unwrap_or_default();
-        let mut sheet = Sheet::of(&types);
+        let mut sheet = SettingsTable::of(&types);
         let mut draft = Draft {
             comments: HEADER.lines().map(str::to_owned).collect(),
             label: "Custom".to_owned(),
@@ -76,10 +76,13 @@ impl Configure {
         for path in &self.input {
             let jfc = take_input(path, &mut sheet)
                 .with_context(|| format!("cannot use the settings in {}", path.display()))?;
-            jfc.warnings.iter().for_each(|text| warn(&format!("{}: {text}", path.display())));
+            for text in &jfc.warnings {
+                warn(&format!("{}: {text}", path.display()));
+            }
             if self.input.len() == 1 {
                 draft.label = jfc.label.unwrap_or(draft.label);
-                (draft.description, draft.provider) = (jfc.description, jfc.provider);
+                draft.description = jfc.description;
+                draft.provider = jfc.provider;
             }
         }
         let before = sheet.clone();
@@ -93,7 +96,8 @@ impl Configure {
     }
 
     fn source_and_edits(&self) -> Result<(Option<&str>, Vec<Edit>), Misuse> {
-        let (mut source, mut edits) = (None, Vec::new());
+        let mut source = None;
+        let mut edits = Vec::new();
         for argument in &self.arguments {
             let refuse = |advice| Err(Misuse(format!("{argument:?} {advice}")));
             let is_file = Path::new(argument).exists();
@@ -127,7 +131,9 @@ impl Configure {
         }
         let mut out = io::stdout().lock();
         if self.output == Path::new("-") {
-            changes.iter().for_each(|change| anstream::eprintln!("{}", Escaped(change)));
+            for change in changes {
+                anstream::eprintln!("{}", Escaped(change));
+            }
             out.write_all(xml.as_bytes())?;
             return close_stdout();
         }
@@ -163,7 +169,7 @@ fn parse_edit(text: &str) -> Option<Edit> {
     (!entry.event.is_empty() && !entry.name.is_empty()).then(|| (entry, event.starts_with('+')))
 }
 
-fn take_input(path: &Path, sheet: &mut Sheet) -> Result<Jfc> {
+fn take_input(path: &Path, sheet: &mut SettingsTable) -> Result<Jfc> {
     let template = SettingsSource::for_template(path).filter(|_| !path.exists());
     let enabling = |enabled: bool| Jfc {
         entries: parse_edit(&format!("*#enabled={enabled}")).into_iter().map(|it| it.0).collect(),

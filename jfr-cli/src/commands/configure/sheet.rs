@@ -9,7 +9,7 @@ use jfr_annotations::settings::{Setting, matches};
 use jfr_format::read::EventType;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Sheet {
+pub(super) struct SettingsTable {
     /// For the types that are not listed. They are written first, so that a listed type wins.
     patterns: Vec<Section>,
     types: BTreeMap<String, Section>,
@@ -21,7 +21,7 @@ pub(super) struct Sheet {
     is_complete: bool,
 }
 
-impl Sheet {
+impl SettingsTable {
     pub(super) fn of(types: &[EventType]) -> Self {
         let names = |wanted: fn(&&EventType) -> bool| {
             types.iter().filter(wanted).map(|each| each.name().to_owned()).collect()

@@ -8,13 +8,17 @@ use jfr_format::attach;
 
 use super::reply;
 use super::verb::Verb;
-use crate::attach::{Connection, Options, PATIENCE, Process};
+use crate::attach::{CommandOptions, Connection, DEFAULT_TIMEOUT, Process};
 use crate::misuse::Misuse;
 use crate::output_file::{Destination, OutputFile, close_stdout, has_extension};
 use crate::terminal::{Escaped, needs_escape};
 use crate::units::{self, Precision};
 
-pub(super) fn run(connection: &Connection<'_>, options: &Options, output: &Path) -> Result<()> {
+pub(super) fn run(
+    connection: &Connection<'_>,
+    options: &CommandOptions,
+    output: &Path,
+) -> Result<()> {
     if options.has("filename") {
         bail!(Misuse(
             "give either --output, which rjfr writes, or filename, which the program writes".into()
@@ -49,13 +53,14 @@ pub(super) fn run(connection: &Connection<'_>, options: &Options, output: &Path)
 
 /// All that the program's recordings hold.
 pub(crate) fn fetch_dump(process: &Process, out: &mut dyn Write) -> Result<()> {
-    receive(&Connection { process, patience: PATIENCE }, &Options::default(), out).map(drop)
+    receive(&Connection { process, timeout: DEFAULT_TIMEOUT }, &CommandOptions::default(), out)
+        .map(drop)
 }
 
 /// Returns the name that the program suggests.
 fn receive(
     connection: &Connection<'_>,
-    options: &Options,
+    options: &CommandOptions,
     out: &mut dyn Write,
 ) -> Result<Option<String>> {
     let process = connection.process;

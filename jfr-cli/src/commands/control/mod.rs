@@ -14,7 +14,7 @@ use jfr_annotations::quantity::parse_timespan;
 
 pub(super) use self::download::fetch_dump;
 use self::verb::Verb;
-use crate::attach::{Connection, Options, PATIENCE, Process};
+use crate::attach::{CommandOptions, Connection, DEFAULT_TIMEOUT, Process};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Control {
@@ -26,7 +26,7 @@ dumponpanic, flows, flowstacks and Type#setting. Paths are the program's own.
 Examples:
   rjfr start 4711 name=always maxage=1h maxsize=100m
   rjfr start 4711 duration=30s filename=/var/tmp/detail.jfr 'demo.*#threshold=0 ms'")]
-    Start(Order),
+    Start(ControlArgs),
 
     /// Show the recordings of a running program
     #[command(after_help = "\
@@ -35,7 +35,7 @@ Takes name and verbose.
 Examples:
   rjfr check 4711
   rjfr check 4711 name=always verbose=true")]
-    Check(Order),
+    Check(ControlArgs),
 
     /// Copy recorded data out of a running program
     #[command(after_help = "\
@@ -47,7 +47,7 @@ Examples:
   rjfr dump 4711 name=always filename=/var/tmp/always.jfr")]
     Dump {
         #[command(flatten)]
-        order: Order,
+        args: ControlArgs,
 
         /// Write the dump on this side: to a file, into a folder, or with - to standard output
         #[arg(long, short, value_name = "FILE")]
@@ -60,7 +60,7 @@ Takes name, which it needs, and filename. Data that goes to no file is discarded
 
 Examples:
   rjfr stop 4711 name=always filename=/var/tmp/always.jfr")]
-    Stop(Order),
+    Stop(ControlArgs),
 
     /// Change the settings or limits of a recording while it runs
     #[command(after_help = "\
@@ -68,7 +68,7 @@ Takes name, which it needs, and settings, maxage, maxsize and Type#setting.
 
 Examples:
   rjfr change 4711 name=always maxage=6h demo.RestCall#threshold=5ms")]
-    Change(Order),
+    Change(ControlArgs),
 
     /// Show the flows of a running program, or switch its flow profiler
     #[command(after_help = "\
@@ -78,11 +78,11 @@ Examples:
   rjfr flows 4711 duration=5s
   rjfr flows 4711 monitor=10s
   rjfr flows 4711")]
-    Flows(Order),
+    Flows(ControlArgs),
 }
 
 #[derive(Args, Debug)]
-pub(crate) struct Order {
+pub(crate) struct ControlArgs {
     /// The process, as `rjfr ps` lists it
     pid: u32,
 
@@ -97,18 +97,19 @@ pub(crate) struct Order {
 
 impl Control {
     pub(super) fn run(self) -> Result<()> {
-        let (verb, order, output) = match self {
-            Self::Start(order) => (Verb::Start, order, None),
-            Self::Check(order) => (Verb::Check, order, None),
-            Self::Dump { order, output } => (Verb::Dump, order, output),
-            Self::Stop(order) => (Verb::Stop, order, None),
-            Self::Change(order) => (Verb::Change, order, None),
-            Self::Flows(order) => (Verb::Flows, order, None),
+        let (verb, args, output) = match self {
+            Self::Start(args) => (Verb::Start, args, None),
+            Self::Check(args) => (Verb::Check, args, None),
+            Self::Dump { args, output } => (Verb::Dump, args, output),
+            Self::Stop(args) => (Verb::Stop, args, None),
+            Self::Change(args) => (Verb::Change, args, None),
+            Self::Flows(args) => (Verb::Flows, args, None),
         };
-        let options = Options::parse(&order.options)?;
-        let process = &Process::find(order.pid)?;
-        let patience = order.timeout.unwrap_or(PATIENCE).saturating_add(verb.silence(&options));
-        let connection = Connection { process, patience };
+        let options = CommandOptions::parse(&args.options)?;
+        let process = &Process::find(args.pid)?;
+        let timeout =
+            args.timeout.unwrap_or(DEFAULT_TIMEOUT).saturating_add(verb.silence(&options));
+        let connection = Connection { process, timeout };
         if let Some(output) = output {
             return download::run(&connection, &options, &output);
         }

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Error, Result};
 
 use super::verb::Verb;
-use crate::attach::{Options, Process};
+use crate::attach::{CommandOptions, Process};
 use crate::misuse::Misuse;
 use crate::terminal::{Escaped, warn};
 
@@ -20,7 +20,12 @@ pub(super) fn show(text: &str, process: &Process, out: &mut dyn Write) -> Result
     Ok(())
 }
 
-pub(super) fn failure(text: &str, process: &Process, verb: Verb, options: &Options) -> Error {
+pub(super) fn failure(
+    text: &str,
+    process: &Process,
+    verb: Verb,
+    options: &CommandOptions,
+) -> Error {
     let text = reword(text, process);
     let text = text.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
     if verb.takes(options) { Error::msg(text) } else { Misuse(text).into() }

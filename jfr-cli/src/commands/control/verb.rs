@@ -6,7 +6,7 @@ use jfr_annotations::options::plain_key;
 use jfr_annotations::quantity::{parse_flag, parse_timespan};
 use jfr_annotations::{DumpOptions, Overflow, RecordingOptions};
 
-use crate::attach::Options;
+use crate::attach::CommandOptions;
 
 const LONGEST_CAPTURE: Duration = Duration::from_secs(60);
 
@@ -36,15 +36,16 @@ impl Verb {
     }
 
     /// How long the program is meant to be silent before it answers.
-    pub(super) fn silence(self, options: &Options) -> Duration {
+    pub(super) fn silence(self, options: &CommandOptions) -> Duration {
         let is_capture = |key| matches!(self, Self::Flows) && plain_key(key) == "duration";
         let captures = options.pairs().filter(|&(key, _)| is_capture(key));
         captures.filter_map(|(_, value)| parse_timespan(value).ok()).max().unwrap_or_default()
     }
 
     /// This only chooses the exit code of a refusal. The program decides, since it may be newer than we are.
-    pub(super) fn takes(self, options: &Options) -> bool {
-        let (mut recording, mut dump) = (RecordingOptions::default(), DumpOptions::default());
+    pub(super) fn takes(self, options: &CommandOptions) -> bool {
+        let mut recording = RecordingOptions::default();
+        let mut dump = DumpOptions::default();
         let each_suits = options.pairs().all(|(key, value)| match (self, &*plain_key(key)) {
             (Self::Check | Self::Stop | Self::Change, "name") => true,
             (Self::Check, "verbose") | (Self::Flows, "stacks") => parse_flag(value).is_ok(),

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use jfr_format::read::{Chunk, Unit};
 
 use super::selection::Selection;
-use super::{Events, Export};
+use super::{ChosenEvents, Export};
 use crate::input::Input;
 use crate::model::{self, Column, Datum, Fields, StackTexts, schemas};
 use crate::terminal::{Escaped, needs_escape};
@@ -79,7 +79,7 @@ impl Export for Csv {
         &mut self,
         chunk: &Chunk,
         selection: &Selection<'_>,
-        events: &mut Events<'_>,
+        events: &mut ChosenEvents<'_>,
         output: &mut dyn Write,
     ) -> Result<()> {
         self.add_columns(chunk, selection)?;

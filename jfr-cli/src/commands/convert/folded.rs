@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use jfr_format::read::{Chunk, Event};
 
 use super::selection::Selection;
-use super::{Events, Export};
+use super::{ChosenEvents, Export};
 use crate::misuse::Misuse;
 use crate::model::{CallStack, ColumnKind, Datum, FieldPath, FieldSearch, MAX_FRAMES, schemas};
 use crate::terminal::{self, Escaped};
@@ -122,7 +122,7 @@ impl Export for Folded {
         &mut self,
         chunk: &Chunk,
         selection: &Selection<'_>,
-        events: &mut Events<'_>,
+        events: &mut ChosenEvents<'_>,
         output: &mut dyn Write,
     ) -> Result<()> {
         self.look_for_field(chunk, selection);

@@ -1,4 +1,6 @@
 //! `rjfr convert`: a recording in the format of another tool.
+//!
+//! Each format is an [`Export`], which is given the chosen events of one chunk after another.
 
 mod csv;
 mod folded;
@@ -15,7 +17,7 @@ use jfr_format::read::{Chunk, Event};
 use self::csv::Csv;
 use self::folded::{Folded, Weight};
 use self::selection::Selection;
-use self::trace::Trace;
+use self::trace::PerfettoTrace;
 use crate::input::{Damage, Input};
 use crate::misuse::Misuse;
 use crate::model::EventFilter;
@@ -44,7 +46,7 @@ pub(crate) struct Convert {
 
     /// What to write [default: by the output's extension]
     #[arg(long, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<ExportFormat>,
 
     /// What folded stacks add up: count, duration, or a numeric field [default: count]
     #[arg(long, value_name = "FIELD")]
@@ -63,7 +65,7 @@ pub(crate) struct Convert {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum ExportFormat {
     /// A trace for ui.perfetto.dev (.pftrace, .perfetto-trace)
     Perfetto,
     /// Stacks for a flame graph (.folded, .collapsed)
@@ -72,16 +74,16 @@ enum Format {
     Csv,
 }
 
-const EXTENSIONS: [(&str, Format); 5] = [
-    ("pftrace", Format::Perfetto),
-    ("perfetto-trace", Format::Perfetto),
-    ("folded", Format::Folded),
-    ("collapsed", Format::Folded),
-    ("csv", Format::Csv),
+const EXTENSIONS: [(&str, ExportFormat); 5] = [
+    ("pftrace", ExportFormat::Perfetto),
+    ("perfetto-trace", ExportFormat::Perfetto),
+    ("folded", ExportFormat::Folded),
+    ("collapsed", ExportFormat::Folded),
+    ("csv", ExportFormat::Csv),
 ];
 
 /// The chosen events of one chunk.
-type Events<'a> = dyn Iterator<Item = Event> + 'a;
+type ChosenEvents<'a> = dyn Iterator<Item = Event> + 'a;
 
 /// Writes one format, a chunk at a time.
 trait Export {
@@ -89,7 +91,7 @@ trait Export {
         &mut self,
         chunk: &Chunk,
         selection: &Selection<'_>,
-        events: &mut Events<'_>,
+        events: &mut ChosenEvents<'_>,
         output: &mut dyn Write,
     ) -> Result<()>;
 
@@ -101,7 +103,7 @@ impl Convert {
         let format = self.format()?;
         self.check_flags(format)?;
         if self.output == Path::new("-") {
-            if format == Format::Perfetto && io::stdout().is_terminal() {
+            if format == ExportFormat::Perfetto && io::stdout().is_terminal() {
                 bail!(Misuse("a trace is not for a terminal: add --output app.pftrace".into()));
             }
             let damage = self.write(format, &mut io::stdout().lock())?;
@@ -116,7 +118,7 @@ impl Convert {
         damage.into_result().with_context(|| format!("{name} holds only what could be read"))
     }
 
-    fn format(&self) -> Result<Format> {
+    fn format(&self) -> Result<ExportFormat> {
         if has_extension(&self.output, "jfr") {
             bail!(Misuse("the output is no recording, so its name must not end with .jfr".into()));
         }
@@ -128,13 +130,13 @@ impl Convert {
         })
     }
 
-    fn check_flags(&self, format: Format) -> Result<()> {
+    fn check_flags(&self, format: ExportFormat) -> Result<()> {
         let mistake = match format {
-            Format::Perfetto | Format::Csv if self.weight.is_some() => {
+            ExportFormat::Perfetto | ExportFormat::Csv if self.weight.is_some() => {
                 "only folded stacks take --weight"
             }
-            Format::Perfetto | Format::Folded if self.bom => "only CSV takes --bom",
-            Format::Folded if self.stack_depth.is_some() => {
+            ExportFormat::Perfetto | ExportFormat::Folded if self.bom => "only CSV takes --bom",
+            ExportFormat::Folded if self.stack_depth.is_some() => {
                 "folded stacks are whole, and take no --stack-depth"
             }
             _ => return Ok(()),
@@ -142,25 +144,25 @@ impl Convert {
         bail!(Misuse(mistake.into()))
     }
 
-    fn write(&mut self, format: Format, output: &mut dyn Write) -> Result<Damage> {
+    fn write(&mut self, format: ExportFormat, output: &mut dyn Write) -> Result<Damage> {
         self.filter.prepare(&self.input)?;
         let Self { input, filter, .. } = &*self;
-        let mut selection = Selection::new(filter.types(), format == Format::Csv);
+        let mut selection = Selection::new(filter.types(), format == ExportFormat::Csv);
         let depth = self.stack_depth.unwrap_or(STACK_DEPTH);
         let mut export: Box<dyn Export> = match format {
-            Format::Perfetto => Box::new(Trace::new(&input.path, depth)),
-            Format::Folded => Box::new(Folded::new(self.weight.clone().unwrap_or_default())),
-            Format::Csv => Box::new(Csv::new(input, &mut selection, depth, self.bom)?),
+            ExportFormat::Perfetto => Box::new(PerfettoTrace::new(&input.path, depth)),
+            ExportFormat::Folded => Box::new(Folded::new(self.weight.clone().unwrap_or_default())),
+            ExportFormat::Csv => Box::new(Csv::new(input, &mut selection, depth, self.bom)?),
         };
         let mut output = BufWriter::with_capacity(BUFFER, output);
         let mut is_empty = true;
         let damage = input.read(|chunk, damage| {
             selection.enter(&chunk)?;
             filter.enter_for(&chunk, |event_type| selection.has(event_type))?;
-            let mut events = (chunk.events_where(|event_type| selection.has(event_type)))
-                .filter_map(|event| event.map_err(|error| damage.note(error)).ok())
-                .filter(|event| filter.wants(event))
-                .inspect(|_| is_empty = false);
+            let events = chunk.events_where(|event_type| selection.has(event_type));
+            let events = events.filter_map(|event| damage.check(event));
+            let mut events = events.filter(|event| filter.wants(event)).peekable();
+            is_empty &= events.peek().is_none();
             export.chunk(&chunk, &selection, &mut events, &mut output)
         })?;
         if let Err(mistake) = selection.check().and_then(|()| filter.check()) {

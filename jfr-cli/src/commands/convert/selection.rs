@@ -61,7 +61,9 @@ impl<'a> Selection<'a> {
     pub(super) fn check(&self) -> Result<()> {
         let mut unknown = self.filter.event_patterns().filter_map(|name| self.complaint(&name));
         if !self.chosen.is_empty() {
-            unknown.for_each(|complaint| terminal::warn(&complaint));
+            for complaint in unknown {
+                terminal::warn(&complaint);
+            }
         } else if let Some(complaint) = unknown.next() {
             bail!(Misuse(complaint));
         } else if !self.filter.is_empty() {

@@ -38,7 +38,7 @@ impl Summary {
         if let Some(totals) = parts::count(&self.input.path) {
             return Ok(io::stdout().write_all(totals.to_string().as_bytes())?);
         }
-        let mut totals = Totals::default();
+        let mut totals = SummaryTotals::default();
         let damage = self.input.read(|chunk, damage| {
             totals.add(&chunk, damage);
             Ok(())
@@ -49,28 +49,28 @@ impl Summary {
 }
 
 #[derive(Debug, Default)]
-struct Totals {
+struct SummaryTotals {
     first: Option<Header>,
     chunks: u64,
     duration: Duration,
     /// By name, since an id can mean another type in each chunk.
-    types: BTreeMap<String, Tally>,
+    types: BTreeMap<String, RecordCount>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Tally {
+struct RecordCount {
     count: u64,
     bytes: u64,
 }
 
-impl AddAssign for Tally {
+impl AddAssign for RecordCount {
     fn add_assign(&mut self, other: Self) {
         self.count += other.count;
         self.bytes += other.bytes;
     }
 }
 
-impl AddAssign for Totals {
+impl AddAssign for SummaryTotals {
     fn add_assign(&mut self, later: Self) {
         self.first = self.first.or(later.first);
         self.chunks += later.chunks;
@@ -81,7 +81,7 @@ impl AddAssign for Totals {
     }
 }
 
-impl Totals {
+impl SummaryTotals {
     fn add(&mut self, chunk: &Chunk, damage: &mut Damage) {
         let metadata = chunk.raw().metadata();
         self.first.get_or_insert(*chunk.raw().header());
@@ -108,11 +108,12 @@ impl Totals {
 fn count_records(
     chunk: &raw::Chunk,
     damage: &mut Damage,
-) -> impl Iterator<Item = (u64, Tally)> + use<> {
+) -> impl Iterator<Item = (u64, RecordCount)> + use<> {
     if let Some(error) = chunk.damage() {
         damage.note(error.clone());
     }
-    // A count above the bytes, which one addition updates. A chunk has fewer than 2^32 of either.
+    // The high half of each number counts records and the low half bytes, so one addition
+    // updates both. A chunk has fewer than 2^32 of either.
     let (mut dense, mut sparse) = (vec![0_u64; DENSE_IDS], HashMap::new());
     let mut checkpoints = chunk.checkpoints().iter().map(|each| each.record.offset);
     let mut start = Some(Header::LEN);
@@ -130,10 +131,10 @@ fn count_records(
         start = checkpoints.find(|&offset| offset > end);
     }
     let all = (0..).zip(dense).filter(|&(_, both)| both > 0).chain(sparse);
-    all.map(|(id, both)| (id, Tally { count: both >> 32, bytes: both & 0xffff_ffff }))
+    all.map(|(id, both)| (id, RecordCount { count: both >> 32, bytes: both & 0xffff_ffff }))
 }
 
-impl fmt::Display for Totals {
+impl fmt::Display for SummaryTotals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(Header { version: (major, minor), start_nanos, .. }) = self.first else {
             return writeln!(f, "\n Chunks: 0");
@@ -150,7 +151,7 @@ impl fmt::Display for Totals {
         let width = widest.unwrap_or(0).min(MAX_NAME_WIDTH);
         writeln!(f, " {:width$}     Count  Size (bytes) ", "Event Type")?;
         writeln!(f, "{}", "=".repeat(width + 26))?;
-        rows.iter().try_for_each(|(name, Tally { count, bytes })| {
+        rows.iter().try_for_each(|(name, RecordCount { count, bytes })| {
             let padding = width.saturating_sub(name.width());
             writeln!(f, " {name}{:padding$} {count:9}  {bytes:12}", "")
         })

@@ -11,7 +11,7 @@ use std::{panic, thread};
 use jfr_format::header::Header;
 use jfr_format::read::Reader;
 
-use super::Totals;
+use super::SummaryTotals;
 use crate::input::Damage;
 use crate::progress::Progress;
 
@@ -26,18 +26,19 @@ const MIN_PART: u64 = 1 << 20;
 
 /// The totals of a plain file of finished chunks. For any other input, and for one with damage, it
 /// gives none: only a reading from the start can tell which fault is the first, and in which chunk.
-pub(super) fn count(path: &Path) -> Option<Totals> {
+pub(super) fn count(path: &Path) -> Option<SummaryTotals> {
     let len = path.metadata().ok().filter(|file| file.is_file() && path != "-")?.len();
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let parts = split(File::open(path).ok()?, len, cores.min(MAX_THREADS) as u64)?;
-    let (progress, done) = (Progress::begin(Some(len)), AtomicU64::new(0));
+    let progress = Progress::begin(Some(len));
+    let done = AtomicU64::new(0);
     let advance = &|bytes| progress.advance_to(done.fetch_add(bytes, Relaxed) + bytes);
     thread::scope(|scope| {
         let begin = |part| {
             thread::Builder::new().spawn_scoped(scope, move || count_part(path, part, advance))
         };
         let running: Vec<_> = parts.into_iter().map(begin).collect();
-        running.into_iter().try_fold(Totals::default(), |mut totals, thread| {
+        running.into_iter().try_fold(SummaryTotals::default(), |mut totals, thread| {
             totals +=
                 thread.ok()?.join().unwrap_or_else(|payload| panic::resume_unwind(payload))?;
             Some(totals)
@@ -66,11 +67,13 @@ fn split(mut input: impl Read + Seek, len: u64, most: u64) -> Option<Vec<Range<u
     (at == len && starts.len() > 1).then(|| parts.collect())
 }
 
-fn count_part(path: &Path, part: Range<u64>, advance: impl Fn(u64)) -> Option<Totals> {
-    let (mut file, mut totals) = (File::open(path).ok()?, Totals::default());
+fn count_part(path: &Path, part: Range<u64>, advance: impl Fn(u64)) -> Option<SummaryTotals> {
+    let mut file = File::open(path).ok()?;
+    let mut totals = SummaryTotals::default();
     file.seek(SeekFrom::Start(part.start)).ok()?;
     for chunk in Reader::new(file.take(part.end - part.start)).chunks() {
-        let (chunk, mut damage) = (chunk.ok()?, Damage::default());
+        let chunk = chunk.ok()?;
+        let mut damage = Damage::default();
         totals.add(&chunk, &mut damage);
         damage.into_result().ok()?;
         advance(chunk.raw().header().size);

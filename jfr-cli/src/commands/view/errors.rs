@@ -6,7 +6,7 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::table::{CellStyle, Table, TableColumn, cut};
-use crate::errors::{Finding, Sample};
+use crate::errors::{ErrorExample, Finding};
 use crate::model::clipped;
 use crate::terminal::Escaped;
 use crate::units::{ABSENT, grouped};
@@ -49,11 +49,13 @@ pub(super) fn write(
     rows.finish(output)?;
 
     let digits = (errors.len() + panics.len()).to_string().len();
-    let (indent, bold) = (" ".repeat(digits + 2), Style::new().bold());
+    let indent = " ".repeat(digits + 2);
+    let bold = Style::new().bold();
     for (number, site) in (1_usize..).zip(errors.iter().chain(&panics)) {
         let what = clipped(site.type_name.as_deref().unwrap_or("a panic").to_owned());
         let place = clipped(site.location.clone());
-        let (what, place) = (Escaped(&what), Escaped(&place));
+        let what = Escaped(&what);
+        let place = Escaped(&place);
         writeln!(output, "\n{bold}{number:>digits$}  {what} at {place}{bold:#}")?;
         match &site.sample {
             Some(sample) => write_sample(sample, &indent, width, output)?,
@@ -65,7 +67,7 @@ pub(super) fn write(
 
 /// Frames are cut to the `width`. The message is not, since no other line has its text.
 fn write_sample(
-    sample: &Sample,
+    sample: &ErrorExample,
     indent: &str,
     width: Option<usize>,
     output: &mut impl Write,

@@ -17,32 +17,36 @@ const MAX_GROUPS: usize = 100_000;
 const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Figures {
+pub(super) enum GroupFigures {
     Counts,
     Latencies,
 }
 
 pub(super) struct Groups<'a> {
-    figures: Figures,
+    figures: GroupFigures,
     shows_types: bool,
     field: Option<&'a FieldPath>,
     /// By type, and then by value. The value is `None` for null, and if there is no field to go by.
-    types: HashMap<String, HashMap<Option<String>, Group>>,
+    types: HashMap<String, HashMap<Option<String>, GroupTotals>>,
     len: usize,
-    /// The JDK has types without a duration.
+    /// Whether any event had a duration. The JDK has types without one.
     has_latencies: bool,
-    /// What the names and latencies take.
+    /// The bytes that the names and latencies take.
     bytes: usize,
 }
 
 #[derive(Default)]
-struct Group {
+struct GroupTotals {
     count: u64,
     latencies: Latencies,
 }
 
 impl<'a> Groups<'a> {
-    pub(super) fn new(figures: Figures, shows_types: bool, field: Option<&'a FieldPath>) -> Self {
+    pub(super) fn new(
+        figures: GroupFigures,
+        shows_types: bool,
+        field: Option<&'a FieldPath>,
+    ) -> Self {
         Self {
             figures,
             shows_types,
@@ -60,10 +64,11 @@ impl<'a> Groups<'a> {
 
     pub(super) fn add(&mut self, event: &Event) -> Result<()> {
         let is_timed =
-            self.figures == Figures::Latencies && event.as_struct().has_column("duration");
+            self.figures == GroupFigures::Latencies && event.as_struct().has_column("duration");
         let is_report =
             || [errors::REPORTS, flows::REPORTS].iter().any(|it| it.contains(&event.name()));
-        if self.figures == Figures::Latencies && self.shows_types && (!is_timed || is_report()) {
+        if self.figures == GroupFigures::Latencies && self.shows_types && (!is_timed || is_report())
+        {
             return Ok(());
         }
         let values = match self.types.get_mut(event.name()) {
@@ -77,7 +82,7 @@ impl<'a> Groups<'a> {
         let group = values.entry(value).or_insert_with_key(|value| {
             self.len += 1;
             self.bytes += value.as_ref().map_or(0, String::len);
-            Group::default()
+            GroupTotals::default()
         });
         group.count += 1;
         if is_timed {
@@ -102,7 +107,7 @@ impl<'a> Groups<'a> {
         for (name, values) in &mut self.types {
             rows.extend(values.drain().map(|(value, group)| (name, value, group)));
         }
-        let weight = |group: &Group| Reverse((group.latencies.total(), group.count));
+        let weight = |group: &GroupTotals| Reverse((group.latencies.total(), group.count));
         rows.sort_by(|a, b| (weight(&a.2), a.0, &a.1).cmp(&(weight(&b.2), b.0, &b.1)));
 
         let mut columns = Vec::new();
@@ -116,7 +121,7 @@ impl<'a> Groups<'a> {
         );
 
         let mut table = Table::new(columns, width);
-        for (name, value, Group { count, latencies }) in rows {
+        for (name, value, GroupTotals { count, latencies }) in rows {
             let mut cells = Vec::new();
             cells.extend(self.shows_types.then(|| name.clone()));
             cells.extend(self.field.map(|_| value.unwrap_or_else(|| ABSENT.to_owned())));

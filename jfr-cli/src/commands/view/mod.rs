@@ -1,4 +1,6 @@
 //! `rjfr view`: events, or figures about them, as a table.
+//!
+//! Each view takes its events from a [`Scan`], and lays out its result as a [`table`].
 
 mod choice;
 mod errors;
@@ -15,11 +17,11 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use self::choice::TypeChoice;
-use self::groups::{Figures, Groups};
-use self::rows::Rows;
+use self::groups::{GroupFigures, Groups};
+use self::rows::EventRows;
 use self::scan::Scan;
 use crate::errors::Errors;
-use crate::flows::{FOLLOWERS, Gatherer};
+use crate::flows::{FOLLOWERS, FlowGatherer};
 use crate::input::Input;
 use crate::misuse::Misuse;
 use crate::model::{EventFilter, FieldPath};
@@ -87,21 +89,25 @@ impl View {
             return self.show_flows(&mut output, width);
         }
         let (choice, figures) = match name.to_ascii_lowercase().as_str() {
-            EVENTS_BY_COUNT => (None, Some(Figures::Counts)),
-            LATENCIES_BY_TYPE => (None, Some(Figures::Latencies)),
-            _ => (Some(TypeChoice::new(name)), self.group_by.as_ref().map(|_| Figures::Latencies)),
+            EVENTS_BY_COUNT => (None, Some(GroupFigures::Counts)),
+            LATENCIES_BY_TYPE => (None, Some(GroupFigures::Latencies)),
+            _ => (
+                Some(TypeChoice::new(name)),
+                self.group_by.as_ref().map(|_| GroupFigures::Latencies),
+            ),
         };
         let mut scan = Scan { choice, ..Scan::of(&self) };
         let (outcome, is_empty) = if let Some(figures) = figures {
             let mut groups = Groups::new(figures, scan.choice.is_none(), self.group_by.as_ref());
             let damage = scan.run(|event| groups.add(event))?;
-            let (verdict, is_empty) = (scan.check(), groups.is_empty());
+            let verdict = scan.check();
+            let is_empty = groups.is_empty();
             if verdict.is_ok() {
                 groups.write(&mut output, width)?;
             }
             (damage.into_result().and(verdict), is_empty)
         } else {
-            let mut rows = Rows::new(width);
+            let mut rows = EventRows::new(width);
             let damage = scan.run(|event| Ok(rows.add(event, &mut output)?));
             let is_empty = rows.is_empty();
             rows.finish(&mut output)?;
@@ -132,7 +138,8 @@ impl View {
             }
             Ok(())
         })?;
-        let (verdict, is_empty) = (scan.check(), errors.is_empty());
+        let verdict = scan.check();
+        let is_empty = errors.is_empty();
         if verdict.is_ok() {
             errors::write(errors.into_findings(), output, width)?;
         }
@@ -161,9 +168,10 @@ impl View {
         }
         let mut scan =
             Scan { only: Some(crate::flows::TYPES), unfiltered: FOLLOWERS, ..Scan::of(self) };
-        let mut gatherer = Gatherer::default();
+        let mut gatherer = FlowGatherer::default();
         let damage = scan.run(|event| gatherer.add(event))?;
-        let (verdict, found) = (scan.check(), gatherer.finish());
+        let verdict = scan.check();
+        let found = gatherer.finish();
         if verdict.is_ok() {
             flows::write(&found, output, width)?;
         }

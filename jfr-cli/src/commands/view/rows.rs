@@ -8,16 +8,16 @@ use super::table::{CellStyle, Table, TableColumn};
 use crate::model::{Column, ColumnKind, Fields};
 use crate::units::Precision;
 
-/// These go last, so that a narrow table gives them up before the event's own fields.
+/// These columns go last, so that a narrow table gives them up before the event's own fields.
 const LAST: [&str; 2] = ["scopeId", "stackTrace"];
 
-pub(super) struct Rows {
+pub(super) struct EventRows {
     width: Option<usize>,
     /// The table, and the names of the fields that it was made for.
     current: Option<(Table, Vec<String>)>,
 }
 
-impl Rows {
+impl EventRows {
     pub(super) fn new(width: Option<usize>) -> Self {
         Self { width, current: None }
     }

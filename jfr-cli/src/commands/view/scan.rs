@@ -12,9 +12,9 @@ use crate::model::{FieldSearch, schemas};
 
 pub(super) struct Scan<'a> {
     pub(super) view: &'a View,
-    /// For a view of one type.
+    /// The type, if the view shows one that the user names.
     pub(super) choice: Option<TypeChoice>,
-    /// For a view of some fixed types.
+    /// The types, if the view always shows the same ones.
     pub(super) only: Option<&'static [&'static str]>,
     /// Further types, whose events pass every filter.
     pub(super) unfiltered: &'static [&'static str],

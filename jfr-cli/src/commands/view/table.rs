@@ -18,11 +18,11 @@ const GAP: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum CellStyle {
-    /// Is cut if it is too wide.
+    /// Text is cut if it is too wide.
     Text,
-    /// Loses its date if it is too wide.
+    /// A time loses its date if it is too wide.
     Time,
-    /// Stands to the right, and is never cut.
+    /// A number is aligned to the right, and is never cut.
     Number,
 }
 
@@ -103,17 +103,23 @@ impl Table {
 
     fn fit_into(&mut self, limit: usize) {
         let mut needed = 0;
-        let has_room = |column: &&TableColumn| {
+        let mut kept = 0;
+        for column in &self.columns {
             needed += column.least_width() + GAP;
-            needed <= limit + GAP
-        };
-        let kept = self.columns.iter().take_while(has_room).count().max(1);
+            if needed > limit + GAP {
+                break;
+            }
+            kept += 1;
+        }
+        let kept = kept.max(1);
         let left_out = self.columns.drain(kept.min(self.columns.len())..);
         self.left_out = left_out.map(|column| column.title).collect();
 
         if self.width() > limit {
             let times = self.columns.iter_mut().filter(|column| column.style == CellStyle::Time);
-            times.for_each(|column| column.width = column.least_width());
+            for column in times {
+                column.width = column.least_width();
+            }
         }
         for _ in limit..self.width() {
             let loose = self.columns.iter_mut().filter(|each| each.width > each.least_width());
@@ -130,12 +136,14 @@ impl Table {
     fn line(&self, row: &[String]) -> String {
         let mut line = String::new();
         // Where the cell should end, and where the text so far does. They part after a wide cell.
-        let (mut end, mut position) = (0, 0_usize);
+        let mut end = 0;
+        let mut position = 0_usize;
         for (index, (column, cell)) in self.columns.iter().zip(row).enumerate() {
             let gap = if index == 0 { 0 } else { GAP };
             let spare = self.spare.saturating_sub(position.saturating_sub(end));
             let cell = self.fitted(column, cell, spare);
-            let (start, width) = (end + gap, cell.width());
+            let start = end + gap;
+            let width = cell.width();
             end = start + column.width;
             let wanted =
                 if column.style == CellStyle::Number { end.saturating_sub(width) } else { start };
@@ -171,12 +179,17 @@ fn shown(text: String) -> String {
 /// The start of `text` and an ellipsis, in at most `width` columns of a terminal.
 pub(super) fn cut(text: &str, width: usize) -> String {
     let mut used = 0;
-    let fits = |c: &char| {
+    let mut start = String::new();
+    for c in text.chars() {
         used += c.width().unwrap_or(0);
-        used < width
-    };
-    let mut start: String = text.chars().take_while(fits).collect();
+        if used >= width {
+            break;
+        }
+        start.push(c);
+    }
     // Some characters are wider together than apart.
-    while start.width() >= width && start.pop().is_some() {}
+    while !start.is_empty() && start.width() >= width {
+        start.pop();
+    }
     start + "…"
 }

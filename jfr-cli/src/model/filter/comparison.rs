@@ -36,7 +36,7 @@ pub(super) enum Operator {
 
 /// How a comparison suits the types that it was tried on.
 #[derive(Debug, Default)]
-pub(super) struct Fit {
+pub(super) struct Suitability {
     search: FieldSearch,
     suits_any: bool,
     /// What is wrong with the comparison for the first type that has its field.
@@ -138,24 +138,24 @@ impl Comparison {
         number.compare(self.literal.number(unit)?)
     }
 
-    /// Notes in `fit` whether the comparison suits this event type.
-    pub(super) fn try_on(&self, schema: Schema<'_>, fit: &mut Fit) {
-        let Some(target) = fit.search.look_in(&self.path, schema) else { return };
+    /// Notes in `suitability` whether the comparison suits this event type.
+    pub(super) fn try_on(&self, schema: Schema<'_>, suitability: &mut Suitability) {
+        let Some(target) = suitability.search.look_in(&self.path, schema) else { return };
         match self.objection(target) {
-            None => fit.suits_any = true,
-            Some(objection) => fit.objection = fit.objection.or(Some(objection)),
+            None => suitability.suits_any = true,
+            Some(objection) => suitability.objection = suitability.objection.or(Some(objection)),
         }
     }
 
     /// Fails if the comparison suited none of the types that it was tried on.
-    pub(super) fn check(&self, fit: &Fit) -> Result<()> {
-        if let Some(objection) = fit.objection.as_ref().filter(|_| !fit.suits_any) {
+    pub(super) fn check(&self, suitability: &Suitability) -> Result<()> {
+        if let Some(objection) = suitability.objection.as_ref().filter(|_| !suitability.suits_any) {
             bail!(Misuse(format!(
                 "`{}` cannot be compared with `{}`: {objection}",
                 self.path, self.literal.text
             )));
         }
-        fit.search.check(&self.path)
+        suitability.search.check(&self.path)
     }
 
     /// Why the comparison does not suit this column, if it does not.

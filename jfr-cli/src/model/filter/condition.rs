@@ -13,7 +13,7 @@ use super::moment::Calendar;
 pub(super) struct Condition(Vec<Vec<Comparison>>);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Joint {
+enum Connective {
     And,
     Or,
 }
@@ -32,7 +32,8 @@ impl FromStr for Condition {
     type Err = String;
 
     fn from_str(mut text: &str) -> Result<Self, String> {
-        let (mut alternatives, mut all) = (Vec::new(), Vec::new());
+        let mut alternatives = Vec::new();
+        let mut all = Vec::new();
         loop {
             let (comparison, rest) = comparison(text.trim())?;
             all.push(comparison);
@@ -41,9 +42,9 @@ impl FromStr for Condition {
                 alternatives.push(all);
                 return Ok(Self(alternatives));
             }
-            let (joint, rest) =
-                joint(rest).ok_or_else(|| format!("expected `and` or `or` before `{rest}`"))?;
-            if joint == Joint::Or {
+            let (connective, rest) = connective(rest)
+                .ok_or_else(|| format!("expected `and` or `or` before `{rest}`"))?;
+            if connective == Connective::Or {
                 alternatives.push(std::mem::take(&mut all));
             }
             text = rest;
@@ -76,7 +77,7 @@ fn comparison(text: &str) -> Result<(Comparison, &str), String> {
     } else {
         // A bare value may have spaces, as `5 ms` does.
         let later_words = rest.match_indices(char::is_whitespace).map(|(at, gap)| at + gap.len());
-        let end = [0].into_iter().chain(later_words).find(|&at| joint(&rest[at..]).is_some());
+        let end = [0].into_iter().chain(later_words).find(|&at| connective(&rest[at..]).is_some());
         let (value, rest) = rest.split_at(end.unwrap_or(rest.len()));
         if value.is_empty() {
             return Err(format!("expected a value after `{field} {sign}`"));
@@ -86,9 +87,14 @@ fn comparison(text: &str) -> Result<(Comparison, &str), String> {
     Ok((Comparison::new(field.parse()?, operator, literal), rest))
 }
 
-/// The joint that is the first word of `text`, and what follows it.
-fn joint(text: &str) -> Option<(Joint, &str)> {
+/// The connective that is the first word of `text`, and what follows it.
+fn connective(text: &str) -> Option<(Connective, &str)> {
     let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    let joints = [("and", Joint::And), ("&&", Joint::And), ("or", Joint::Or), ("||", Joint::Or)];
-    joints.iter().find(|each| each.0.eq_ignore_ascii_case(word)).map(|each| (each.1, rest))
+    let connectives = [
+        ("and", Connective::And),
+        ("&&", Connective::And),
+        ("or", Connective::Or),
+        ("||", Connective::Or),
+    ];
+    connectives.iter().find(|each| each.0.eq_ignore_ascii_case(word)).map(|each| (each.1, rest))
 }

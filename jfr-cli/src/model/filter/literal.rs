@@ -7,7 +7,7 @@ use jfr_format::read::Unit;
 
 use super::moment::Moment;
 
-/// A typed value, read ahead in every way that it can be.
+/// A value as the user typed it, parsed in advance as each kind of value that it can be.
 #[derive(Clone, Debug)]
 pub(super) struct Literal {
     pub(super) text: String,
@@ -52,7 +52,7 @@ impl Literal {
         }
     }
 
-    /// Its number beside a field with this unit. A timespan is in nanoseconds.
+    /// The literal as a number to compare with a field with this unit. A timespan is in nanoseconds.
     pub(super) fn number(&self, unit: Option<Unit>) -> Option<Number> {
         let size = |scale: i128| self.bytes.map(|bytes| Number::Whole(bytes * scale));
         match unit {

@@ -22,7 +22,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use jfr_format::read::{Chunk, Event, EventType};
 
-use self::comparison::{Comparison, Fit};
+use self::comparison::{Comparison, Suitability};
 use self::condition::Condition;
 use self::moment::{Calendar, Moment};
 use super::{schemas, time};
@@ -62,14 +62,14 @@ pub(crate) struct EventFilter {
     calendar: OnceLock<Calendar>,
 
     #[arg(skip)]
-    seen: Mutex<Seen>,
+    seen: Mutex<SeenChunks>,
 }
 
 /// What the chunks so far have shown.
 #[derive(Debug, Default)]
-struct Seen {
+struct SeenChunks {
     /// For each comparison, how it suits the chosen types.
-    fits: Vec<Fit>,
+    suitabilities: Vec<Suitability>,
     /// The first chunk's offset from UTC.
     utc_offset: i128,
     end: Option<i128>,
@@ -115,11 +115,11 @@ impl EventFilter {
         }
         seen.end = seen.end.max(Some(end_of(chunk)));
 
-        seen.fits.resize_with(self.comparisons().count(), Fit::default);
-        for (comparison, fit) in self.comparisons().zip(&mut seen.fits) {
+        seen.suitabilities.resize_with(self.comparisons().count(), Suitability::default);
+        for (comparison, suitability) in self.comparisons().zip(&mut seen.suitabilities) {
             for (event_type, schema) in schemas(chunk) {
                 if self.types.wants(event_type) && chosen(event_type) {
-                    comparison.try_on(schema, fit);
+                    comparison.try_on(schema, suitability);
                 }
             }
         }
@@ -145,8 +145,8 @@ impl EventFilter {
     /// Fails if a condition suited none of the chosen types so far, or a time was misread.
     pub(crate) fn check(&self) -> Result<()> {
         let seen = self.seen();
-        for (comparison, fit) in self.comparisons().zip(&seen.fits) {
-            comparison.check(fit)?;
+        for (comparison, suitability) in self.comparisons().zip(&seen.suitabilities) {
+            comparison.check(suitability)?;
         }
         if let Some(assumed) = self.calendar.get().filter(|calendar| calendar.end.is_none()) {
             let actual = Calendar { end: seen.end, ..*assumed };
@@ -215,7 +215,7 @@ impl EventFilter {
         self.begin.iter().chain(&self.end).chain(self.comparisons().filter_map(Comparison::moment))
     }
 
-    fn seen(&self) -> MutexGuard<'_, Seen> {
+    fn seen(&self) -> MutexGuard<'_, SeenChunks> {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

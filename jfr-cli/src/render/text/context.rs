@@ -6,22 +6,22 @@ use std::time::SystemTime;
 
 use jfr_format::read::{Event, Thread};
 
-use super::Text;
+use super::TextWriter;
 
 /// A thread's ids in its runtime and in the operating system. Either may be missing.
 type ThreadId = (Option<u64>, Option<u64>);
 
 /// Puts outer contexts first: the start, the end, and a number that tells equal spans apart.
-type Span = (SystemTime, Reverse<SystemTime>, u64);
+type ContextOrder = (SystemTime, Reverse<SystemTime>, u64);
 
 /// The `Context:` lines of events that have not ended yet.
 #[derive(Debug, Default)]
 pub(super) struct Contexts {
     added: u64,
-    waiting: BTreeMap<Span, (ThreadId, Vec<u8>)>,
-    begun: BTreeMap<ThreadId, BTreeMap<Span, Vec<u8>>>,
+    waiting: BTreeMap<ContextOrder, (ThreadId, Vec<u8>)>,
+    begun: BTreeMap<ThreadId, BTreeMap<ContextOrder, Vec<u8>>>,
     /// One for each that has begun, with the earliest end on top.
-    ends: BinaryHeap<(Reverse<SystemTime>, ThreadId, Span)>,
+    ends: BinaryHeap<(Reverse<SystemTime>, ThreadId, ContextOrder)>,
 }
 
 impl Contexts {
@@ -38,7 +38,7 @@ impl Contexts {
         let mut around = None;
         if !(self.waiting.is_empty() && self.begun.is_empty()) {
             self.advance_to(event.end_time());
-            if !Text::gives_context(event.event_type()) {
+            if !TextWriter::gives_context(event.event_type()) {
                 around = thread_of(event).and_then(|thread| self.begun.get(&thread));
             }
         }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use jfr_format::read::{Event, EventType};
 
 use self::context::Contexts;
-use self::printer::{MAX_EVENT_SIZE, Printer};
+use self::printer::{EventWriter, MAX_EVENT_SIZE};
 use super::iso::TimeBase;
 use crate::units::Precision;
 
@@ -18,7 +18,7 @@ use crate::units::Precision;
 /// ended. Those end after it, so the caller must look ahead: before it writes a batch of events, in
 /// the order of their ends, it gives [`Self::add_context`] each event of the batch whose type
 /// [`Self::gives_context`], even those that are filtered out. Without that there are no such lines.
-pub(super) struct Text {
+pub(super) struct TextWriter {
     style: Style,
     contexts: Contexts,
 }
@@ -30,7 +30,7 @@ struct Style {
     precision: Precision,
 }
 
-impl Text {
+impl TextWriter {
     /// Shows at most `stack_depth` frames of a stack trace, and all digits if `exact`.
     pub(super) fn new(base: TimeBase, stack_depth: usize, exact: bool) -> Self {
         let precision = if exact { Precision::Exact } else { Precision::Rounded };
@@ -46,16 +46,17 @@ impl Text {
     pub(super) fn add_context(&mut self, event: &Event) {
         if Self::gives_context(event.event_type()) {
             let mut lines = Vec::new();
-            Printer::new(self.style, &mut lines).contextual_fields(event);
+            EventWriter::new(self.style, &mut lines).contextual_fields(event);
             self.contexts.add(event, lines);
         }
     }
 
     /// Appends an event, and an empty line. One that is too large is cut short, and is an error.
     pub(super) fn event(&mut self, event: &Event, out: &mut Vec<u8>) -> Result<()> {
-        let mut printer = Printer::new(self.style, out);
+        let mut printer = EventWriter::new(self.style, out);
         printer.event(event, self.contexts.around(event));
-        let (name, limit) = (event.name(), MAX_EVENT_SIZE >> 20);
+        let name = event.name();
+        let limit = MAX_EVENT_SIZE >> 20;
         ensure!(
             !printer.is_full(),
             "an event of type {name} expands to more than {limit} MiB of text"

@@ -8,7 +8,7 @@ use crate::model::{Cell, Fields};
 
 /// The structs that have a form of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum KnownStruct {
     Thread,
     Class,
     ClassLoader,
@@ -18,7 +18,7 @@ pub(super) enum Kind {
     OldObject,
 }
 
-impl Kind {
+impl KnownStruct {
     pub(super) fn of(value: Struct<'_>) -> Option<Self> {
         let name = value.type_name();
         let packages = ["java.lang.", "jdk.types.", "com.oracle.jfr.types."];

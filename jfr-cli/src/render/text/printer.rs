@@ -7,9 +7,9 @@ use jfr_format::raw::{Annotation, MAX_DEPTH, Slot};
 use jfr_format::read::{Array, Event, Struct, Unit, Value};
 
 use super::Style;
-use super::names::{self, Kind};
+use super::names::{self, KnownStruct};
 use crate::model::{Cell, Fields};
-use crate::render::iso::Times;
+use crate::render::iso::TimeWriter;
 use crate::terminal::Escaped;
 use crate::units::{self, ABSENT};
 
@@ -19,7 +19,7 @@ pub(super) const MAX_EVENT_SIZE: usize = 16 << 20;
 /// Stands for what is left out.
 const MORE: &str = "...";
 
-pub(super) struct Printer<'o> {
+pub(super) struct EventWriter<'o> {
     style: Style,
     out: &'o mut Vec<u8>,
     /// The length of `out` at which the event is cut short.
@@ -29,7 +29,7 @@ pub(super) struct Printer<'o> {
     open: Vec<(usize, u64)>,
 }
 
-impl<'o> Printer<'o> {
+impl<'o> EventWriter<'o> {
     pub(super) fn new(style: Style, out: &'o mut Vec<u8>) -> Self {
         Self { style, limit: out.len() + MAX_EVENT_SIZE, out, indent: 0, open: Vec::new() }
     }
@@ -44,16 +44,20 @@ impl<'o> Printer<'o> {
                 printer.out.extend_from_slice(lines);
             }
             let fields = event.as_struct();
-            let (mut thread, mut stack_trace) = (None, None);
-            let own = fields.slots().filter(|&slot| match &*slot.field.name {
-                "eventThread" => thread.replace(slot).is_some(),
-                "stackTrace" => stack_trace.replace(slot).is_some(),
-                "duration" => {
-                    slot.integer() != Some(0) || !matches!(slot.field.unit, Some(Unit::Timespan(_)))
+            // The thread and the stack trace come last.
+            let mut thread = None;
+            let mut stack_trace = None;
+            let mut own = Vec::with_capacity(fields.class().fields.len());
+            for slot in fields.slots() {
+                let is_timespan = matches!(slot.field.unit, Some(Unit::Timespan(_)));
+                match &*slot.field.name {
+                    "eventThread" if thread.is_none() => thread = Some(slot),
+                    "stackTrace" if stack_trace.is_none() => stack_trace = Some(slot),
+                    "duration" if is_timespan && slot.integer() == Some(0) => {}
+                    _ => own.push(slot),
                 }
-                _ => true,
-            });
-            printer.fields(fields, own);
+            }
+            printer.fields(fields, own.into_iter());
             let last = thread.into_iter().chain(stack_trace);
             printer.fields(fields, last.filter(|slot| !matches!(slot.recorded(), Value::Null)));
         });
@@ -61,7 +65,8 @@ impl<'o> Printer<'o> {
 
     /// The `Context:` lines that this event gives to others.
     pub(super) fn contextual_fields(&mut self, event: &Event) {
-        let (fields, name) = (event.as_struct(), event.name());
+        let fields = event.as_struct();
+        let name = event.name();
         let owner = name.rsplit_once('.').map_or(name, |(_, simple)| simple);
         let described = fields.slots().zip(event.event_type().fields());
         self.indent = 1;
@@ -100,14 +105,16 @@ impl<'o> Printer<'o> {
                 self.put(MORE);
             }
             Value::Array(array) => self.array(parent, array),
-            Value::Struct(value) => match Kind::of(value) {
-                Some(Kind::Thread) => self.text(&names::thread(value)),
-                Some(Kind::Class) => self.text(&names::class(value)),
-                Some(Kind::ClassLoader) => self.text(&names::class_loader(value, slot.into())),
-                Some(Kind::Method) => self.text(&names::method(value)),
-                Some(Kind::StackFrame) => self.text(&names::frame(value)),
-                Some(Kind::StackTrace) => self.stack_trace(value),
-                Some(Kind::OldObject) => self.old_object(parent, value),
+            Value::Struct(value) => match KnownStruct::of(value) {
+                Some(KnownStruct::Thread) => self.text(&names::thread(value)),
+                Some(KnownStruct::Class) => self.text(&names::class(value)),
+                Some(KnownStruct::ClassLoader) => {
+                    self.text(&names::class_loader(value, slot.into()))
+                }
+                Some(KnownStruct::Method) => self.text(&names::method(value)),
+                Some(KnownStruct::StackFrame) => self.text(&names::frame(value)),
+                Some(KnownStruct::StackTrace) => self.stack_trace(value),
+                Some(KnownStruct::OldObject) => self.old_object(parent, value),
                 None => self.nested(value),
             },
             _ => self.put(ABSENT),
@@ -117,7 +124,8 @@ impl<'o> Printer<'o> {
     /// The JDK heeds a unit only if the file declares one of the annotations a content type.
     /// Otherwise numbers are bare, and times are in ISO 8601.
     fn with_unit(&self, slot: Slot<'_>) -> Option<String> {
-        let (unit, metadata) = (slot.field.unit?, slot.chunk.metadata());
+        let unit = slot.field.unit?;
+        let metadata = slot.chunk.metadata();
         let mut types = slot.field.annotations.iter().filter_map(|a| metadata.index_of(a.type_id));
         let is_heeded = types.any(|index| {
             Annotation::find(&metadata[index].annotations, "jdk.jfr.ContentType").is_some()
@@ -128,7 +136,7 @@ impl<'o> Printer<'o> {
             _ if is_heeded => Cell::from(slot).measure(precision),
             (Unit::Timespan(step), _) => {
                 let mut text = Vec::new();
-                Times::new(base).timespan(slot.integer()? as i64, step, &mut text);
+                TimeWriter::new(base).timespan(slot.integer()? as i64, step, &mut text);
                 String::from_utf8(text).ok()
             }
             (Unit::Timestamp(_), _) => Cell::from(slot).nanos().map(in_utc),
@@ -160,7 +168,8 @@ impl<'o> Printer<'o> {
             Value::Array(frames) => Some(frames.slots().map(Slot::recorded)),
             _ => None,
         };
-        let (depth, mut passed) = (self.style.stack_depth, 0);
+        let depth = self.style.stack_depth;
+        let mut passed = 0;
         let shown = frames.into_iter().flatten().filter_map(|frame| {
             passed += 1;
             let Value::Struct(frame) = frame else { return None };

@@ -21,10 +21,10 @@ use self::counters::Counters;
 use self::packets::{Packets, TrackId};
 use self::tracks::Tracks;
 use super::selection::Selection;
-use super::{Events, Export};
+use super::{ChosenEvents, Export};
 use crate::model::{Column, Datum, Fields, StackTexts};
 
-pub(super) struct Trace {
+pub(super) struct PerfettoTrace {
     name: String,
     stack_depth: usize,
     packets: Packets,
@@ -34,18 +34,18 @@ pub(super) struct Trace {
 
 /// Nanoseconds since the Unix epoch.
 #[derive(Clone, Copy)]
-struct Span {
+struct SliceTime {
     start: u64,
     end: u64,
 }
 
-impl Span {
+impl SliceTime {
     fn is_instant(self) -> bool {
         self.start == self.end
     }
 }
 
-impl Trace {
+impl PerfettoTrace {
     pub(super) fn new(input: &Path, stack_depth: usize) -> Self {
         let name = input.file_name().filter(|&name| name != "-").unwrap_or("recording".as_ref());
         let name = name.to_string_lossy().into_owned();
@@ -53,12 +53,12 @@ impl Trace {
     }
 }
 
-impl Export for Trace {
+impl Export for PerfettoTrace {
     fn chunk(
         &mut self,
         chunk: &Chunk,
         _: &Selection<'_>,
-        events: &mut Events<'_>,
+        events: &mut ChosenEvents<'_>,
         output: &mut dyn Write,
     ) -> Result<()> {
         let packets = &mut self.packets;
@@ -98,7 +98,7 @@ impl Export for Trace {
 
 fn write_slice(
     event: &Event,
-    span: Span,
+    span: SliceTime,
     track: TrackId,
     stacks: &mut StackTexts,
     packets: &mut Packets,
@@ -140,8 +140,8 @@ fn scope(event: &Event) -> Option<u64> {
     }
 }
 
-fn span(event: &Event) -> Span {
-    Span { start: timestamp(event.start_time()), end: timestamp(event.end_time()) }
+fn span(event: &Event) -> SliceTime {
+    SliceTime { start: timestamp(event.start_time()), end: timestamp(event.end_time()) }
 }
 
 /// Perfetto takes no time before the epoch, and holds times as signed numbers.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Span;
+use super::SliceTime;
 
 /// Perfetto drops slices that lie much deeper.
 const MAX_HEIGHT: u32 = 200;
@@ -24,7 +24,7 @@ struct Outer {
 
 impl Nesting {
     /// Takes the slice if it lies clear of, or around, each one so far.
-    pub(super) fn admit(&mut self, span: Span, chunk: u32) -> bool {
+    pub(super) fn admit(&mut self, span: SliceTime, chunk: u32) -> bool {
         if span.is_instant() {
             return true;
         }
@@ -62,7 +62,8 @@ impl Nesting {
         for (start, outer) in std::mem::take(&mut self.0) {
             match merged.last_mut() {
                 Some((_, last)) if start - last.end <= widest => {
-                    (last.end, last.height) = (outer.end, last.height.max(outer.height));
+                    last.end = outer.end;
+                    last.height = last.height.max(outer.height);
                 }
                 _ => merged.push((start, outer)),
             }
@@ -76,7 +77,7 @@ mod tests {
     use super::*;
 
     fn admits(nesting: &mut Nesting, start: u64, end: u64, chunk: u32) -> bool {
-        nesting.admit(Span { start, end }, chunk)
+        nesting.admit(SliceTime { start, end }, chunk)
     }
 
     #[test]

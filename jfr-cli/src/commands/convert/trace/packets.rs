@@ -6,7 +6,7 @@ use std::mem;
 use foldhash::HashMap;
 use prost::Message;
 
-use super::Span;
+use super::SliceTime;
 use super::schema::{
     AnnotationValue, Clock, ClockSnapshot, CounterDescriptor, DebugAnnotation, InternedData,
     InternedString, PacketData, ProcessDescriptor, ThreadDescriptor, Trace, TracePacket,
@@ -122,7 +122,7 @@ impl Packets {
     }
 
     /// Adds a slice, or an instant if it takes no time.
-    pub(super) fn slice(&mut self, track: TrackId, span: Span, name: &str) {
+    pub(super) fn slice(&mut self, track: TrackId, span: SliceTime, name: &str) {
         let kind =
             if span.is_instant() { TrackEvent::TYPE_INSTANT } else { TrackEvent::TYPE_SLICE_BEGIN };
         let next_arguments = Vec::with_capacity(self.arguments.len());

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use foldhash::HashMap;
 use jfr_format::read::{Event, Thread};
 
-use super::Span;
+use super::SliceTime;
 use super::nesting::Nesting;
 use super::packets::{Packets, TrackId};
 use crate::model::Fields;
@@ -15,7 +15,7 @@ use crate::terminal;
 const MAX_THREADS: usize = 10_000;
 const MAX_SCOPES: usize = 10_000;
 
-/// What is remembered from one chunk to the next, of outermost slices and lanes.
+/// How many outermost slices, and how many lanes, are remembered from one chunk to the next.
 const MAX_REMEMBERED: usize = 1 << 20;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ pub(super) struct Tracks {
 struct Lanes(BTreeSet<(u64, TrackId)>);
 
 impl Lanes {
-    fn take(&mut self, span: Span, new: impl FnOnce() -> TrackId) -> TrackId {
+    fn take(&mut self, span: SliceTime, new: impl FnOnce() -> TrackId) -> TrackId {
         let free = self.0.range(..(span.start + 1, TrackId::default())).next_back().copied();
         let track = free.and_then(|lane| self.0.take(&lane)).map_or_else(new, |lane| lane.1);
         self.0.insert((span.end, track));
@@ -55,8 +55,14 @@ impl Tracks {
     }
 
     /// A chunk's events must come in the order of their ends, and of equal ends the shorter first.
-    pub(super) fn place(&mut self, event: &Event, span: Span, packets: &mut Packets) -> TrackId {
-        let (chunk, process) = (self.chunk, self.process);
+    pub(super) fn place(
+        &mut self,
+        event: &Event,
+        span: SliceTime,
+        packets: &mut Packets,
+    ) -> TrackId {
+        let chunk = self.chunk;
+        let process = self.process;
         if !is_async(event)
             && let Some(index) = event.thread().and_then(|thread| self.thread(thread, packets))
             && self.threads[index].1.admit(span, chunk)
@@ -90,7 +96,9 @@ impl Tracks {
             self.nestings().for_each(Nesting::coarsen);
         }
         if self.lanes().map(|lanes| lanes.0.len()).sum::<usize>() > MAX_REMEMBERED {
-            self.lanes().for_each(|lanes| lanes.0.clear());
+            for lanes in self.lanes() {
+                lanes.0.clear();
+            }
         }
     }
 
@@ -119,12 +127,13 @@ impl Tracks {
             }
             // A virtual thread has no id of the system's, and the system gives an id out again.
             let (tid, id, name) = &key;
-            let track =
-                match tid.filter(|&tid| i32::try_from(tid).is_ok() && self.tids.insert(tid)) {
-                    Some(tid) => packets.thread(self.pid, tid, name),
-                    None => packets
-                        .track(self.process, &format!("{name} #{}", id.or(*tid).unwrap_or(0))),
-                };
+            let track = match *tid {
+                Some(tid) if i32::try_from(tid).is_ok() && !self.tids.contains(&tid) => {
+                    self.tids.insert(tid);
+                    packets.thread(self.pid, tid, name)
+                }
+                _ => packets.track(self.process, &format!("{name} #{}", id.or(*tid).unwrap_or(0))),
+            };
             self.known_threads.insert(key, self.threads.len());
             self.threads.push((track, Nesting::default()));
             Some(self.threads.len() - 1)

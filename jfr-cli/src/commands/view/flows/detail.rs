@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::figures::{blame, moment, time};
 use super::{BOLD, table};
-use crate::flows::{Flow, Row};
+use crate::flows::{Flow, TimelineRow};
 use crate::model::clipped;
 use crate::terminal::Escaped;
 use crate::units::grouped;
@@ -21,8 +21,10 @@ pub(super) fn write(
     output: &mut impl Write,
     width: Option<usize>,
 ) -> io::Result<()> {
-    let (title, key) = (clipped(flow.name()), clipped(flow.key.clone()));
-    let (title, key) = (Escaped(&title), Escaped(&key));
+    let title = clipped(flow.name());
+    let key = clipped(flow.key.clone());
+    let title = Escaped(&title);
+    let key = Escaped(&key);
     writeln!(output, "\n{BOLD}Flow {}: {title}{BOLD:#}  (key {key})\n", flow.number)?;
     write_tree(flow, output, width)?;
     write_intervals(flow, zone, output, width)
@@ -32,7 +34,8 @@ fn write_tree(flow: &Flow, output: &mut impl Write, width: Option<usize>) -> io:
     let mut rows = table(&["#", "share", "self", "count", "mean"], &["block", "location"], width);
     let share = |time: f64| format!("{:.1}%", 100.0 * time / flow.whole().total.max(1.0));
     for (depth, index) in flow.tree() {
-        let (site, totals) = (&flow.blocks[index].site, flow.blocks[index].totals);
+        let site = &flow.blocks[index].site;
+        let totals = flow.blocks[index].totals;
         let mut place = site.location.clone().unwrap_or_default();
         if !site.calls.is_empty() {
             place = format!("{place} via {}", site.calls.replace('\n', " > "));
@@ -63,7 +66,7 @@ fn write_intervals(
     }
     let is_merged = rows.iter().any(|row| row.intervals > 1);
     let has_millis = rows.iter().filter(|row| row.all.length() < SHORT).count() * 2 > rows.len();
-    let start = |row: &Row| moment(row.all.time.start, zone, has_millis);
+    let start = |row: &TimelineRow| moment(row.all.time.start, zone, has_millis);
     let day = start(rows[0]).0;
     let is_one_day = rows.iter().all(|row| start(row).0 == day);
 
@@ -73,7 +76,8 @@ fn write_intervals(
     let mut lines = table(&titles, &["grew"], width);
     writeln!(output)?;
     for row in &rows {
-        let ((date, clock), all) = (start(row), &row.all);
+        let (date, clock) = start(row);
+        let all = &row.all;
         let from = if is_one_day { clock } else { format!("{date} {clock}") };
         let mut cells = vec![from, grouped(all.count), rate(all.throughput()), time(all.mean())];
         cells.extend(is_merged.then(|| time(row.worst.mean())));
@@ -89,7 +93,8 @@ fn write_intervals(
     }
     if let Some((worst, growth)) = flow.timeline.worst_growth() {
         let (date, clock) = moment(worst.time.start, zone, has_millis);
-        let (from, to) = (time(growth.from), time(worst.mean()));
+        let from = time(growth.from);
+        let to = time(worst.mean());
         let blame = clipped(blame(flow, &growth));
         writeln!(
             output,

@@ -47,7 +47,8 @@ fn write_overview(found: &Flows, output: &mut impl Write, width: Option<usize>) 
     let numbers = ["flow", "total", "count", "mean", "max"];
     let mut rows = table(&numbers, &["title", "grew"], width);
     for flow in &found.flows {
-        let (whole, timeline) = (flow.whole(), &flow.timeline);
+        let whole = flow.whole();
+        let timeline = &flow.timeline;
         let cells = [
             flow.number.to_string(),
             time(whole.total),
@@ -67,11 +68,13 @@ fn write_slowest(found: &Flows, output: &mut impl Write) -> io::Result<()> {
         return Ok(());
     }
     let gap = if found.flows.is_empty() { "" } else { "\n" };
-    let (shown, all) = (found.slowest.len(), grouped(found.slow_runs));
+    let shown = found.slowest.len();
+    let all = grouped(found.slow_runs);
     writeln!(output, "{gap}{BOLD}Slowest runs{BOLD:#}, {shown} of {all} recorded")?;
     for run in &found.slowest {
         let (date, clock) = moment(run.start, found.zone, true);
-        let (time, title) = (time(run.time as f64), clipped(run.title.clone()));
+        let time = time(run.time as f64);
+        let title = clipped(run.title.clone());
         writeln!(output, "\n{time} at {date} {clock}  {}", Escaped(&title))?;
         let mut lines = run.blocks.lines();
         for line in lines.by_ref().take(SLOW_BLOCKS) {
