@@ -9,7 +9,7 @@ use prost::Message;
 use super::SliceTime;
 use super::schema::{
     AnnotationValue, Clock, ClockSnapshot, CounterDescriptor, DebugAnnotation, InternedData,
-    InternedString, PacketData, ProcessDescriptor, ThreadDescriptor, Trace, TracePacket,
+    InternedString, PACKET_KEY, PacketData, ProcessDescriptor, ThreadDescriptor, TracePacket,
     TrackDescriptor, TrackEvent,
 };
 use crate::model::{Datum, date_and_time};
@@ -26,7 +26,7 @@ pub(super) struct TrackId(u64);
 /// The packets that have not been written yet, and what later ones can refer to.
 #[derive(Default)]
 pub(super) struct Packets {
-    pending: Trace,
+    pending: Vec<TracePacket>,
     /// The encoded packets. It is kept only for its memory.
     buffer: Vec<u8>,
     track_count: u64,
@@ -143,8 +143,11 @@ impl Packets {
 
     pub(super) fn write_to(&mut self, output: &mut dyn Write) -> io::Result<()> {
         self.buffer.clear();
-        self.pending.encode(&mut self.buffer)?;
-        self.pending.packet.clear();
+        for packet in &self.pending {
+            self.buffer.push(PACKET_KEY);
+            packet.encode_length_delimited(&mut self.buffer)?;
+        }
+        self.pending.clear();
         output.write_all(&self.buffer)
     }
 
@@ -186,7 +189,7 @@ impl Packets {
 
     /// Adds a packet, and returns it so that the caller can set its other fields.
     fn push(&mut self, data: Option<PacketData>) -> &mut TracePacket {
-        let packets = &mut self.pending.packet;
+        let packets = &mut self.pending;
         let index = packets.len();
         packets.push(TracePacket { data, trusted_packet_sequence_id: 1, ..TracePacket::default() });
         &mut packets[index]

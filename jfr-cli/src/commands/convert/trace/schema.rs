@@ -5,12 +5,8 @@
 
 use prost::{Message, Oneof};
 
-/// Traces that are written one after the other are read as one trace.
-#[derive(Message)]
-pub(super) struct Trace {
-    #[prost(message, repeated, tag = "1")]
-    pub(super) packet: Vec<TracePacket>,
-}
+/// A trace is a list of packets, each after this key and its length: field 1 of the message `Trace`.
+pub(super) const PACKET_KEY: u8 = 0x0a;
 
 #[derive(Message)]
 pub(super) struct TracePacket {
