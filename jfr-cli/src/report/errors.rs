@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::decoder::EventSummary;
 use super::error_times::{self, CountedPeriod, SampledError};
 use super::figures::{STEPS_LOG, StepFigures};
-use super::table::{Table, Tally};
+use super::table::{StepTable, Tally};
 use super::text::{clipped, first_that_fit};
 use crate::errors::{Counted, Errors, Evidence, Finding};
 
@@ -28,7 +28,7 @@ pub(super) struct ErrorSites {
     histories: Vec<History>,
     kept: usize,
     /// The errors without an exact time. Its owners are sites, and its keys the kinds of evidence.
-    over_time: Table,
+    over_time: StepTable,
     notes: Vec<String>,
 }
 
@@ -44,7 +44,7 @@ impl ErrorSites {
             errors: Errors::new(STACK_DEPTH),
             histories: Vec::new(),
             kept: 0,
-            over_time: Table::new(MAX_CELLS),
+            over_time: StepTable::new(MAX_CELLS),
             notes: Vec::new(),
         }
     }

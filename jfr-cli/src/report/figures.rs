@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use serde_json::{Value, json};
 
 use super::decoder::EventSummary;
-use super::table::{Table, Tally, bin};
+use super::table::{StepTable, Tally, bin};
 
 /// The recording has at most 2^this steps of time.
 pub(super) const STEPS_LOG: u32 = 9;
@@ -23,7 +23,7 @@ pub(super) struct StepFigures {
     /// The time that the recording covers, in nanoseconds from the start of the first chunk.
     span: RangeInclusive<i64>,
     shift: u32,
-    tables: [Table; 5],
+    tables: [StepTable; 5],
     /// Each type's latest step. Events mostly come in order of time, so this saves table lookups.
     open: Vec<OpenStep>,
 }
@@ -37,7 +37,7 @@ struct OpenStep {
 
 impl StepFigures {
     pub(super) fn new() -> Self {
-        let tables = TABLES.map(|(.., limit)| Table::new(limit));
+        let tables = TABLES.map(|(.., limit)| StepTable::new(limit));
         Self { span: 0..=0, shift: 0, tables, open: Vec::new() }
     }
 

@@ -37,7 +37,7 @@ impl Tally {
 }
 
 /// A tally for each step of time, owner (such as an event type) and key (such as a thread).
-pub(super) struct Table {
+pub(super) struct StepTable {
     /// A step is 2^`shift` ns.
     shift: u32,
     /// Past this, longer steps save nothing.
@@ -46,7 +46,7 @@ pub(super) struct Table {
     cells: HashMap<(i32, u32, u32), Tally>,
 }
 
-impl Table {
+impl StepTable {
     pub(super) fn new(limit: usize) -> Self {
         Self { shift: 0, max_shift: 0, limit, cells: HashMap::default() }
     }
@@ -123,13 +123,13 @@ pub(super) fn bin(nanos: u64) -> u32 {
 mod tests {
     use super::*;
 
-    fn counted(table: &Table) -> u64 {
+    fn counted(table: &StepTable) -> u64 {
         table.cells.values().map(|tally| tally.count).sum()
     }
 
     #[test]
     fn a_full_table_takes_longer_steps_and_loses_no_count() {
-        let mut table = Table::new(100);
+        let mut table = StepTable::new(100);
         table.widen(1, 9);
         (-24..1000).for_each(|time| table.add(time, 0, 7, Tally::of(1.0)));
         assert_eq!((table.step(), counted(&table)), (16, 1024));
@@ -137,7 +137,7 @@ mod tests {
 
     #[test]
     fn keys_past_the_limit_are_counted_together() {
-        let mut table = Table::new(100);
+        let mut table = StepTable::new(100);
         table.widen(0, 9);
         (2..1002).for_each(|key| table.add(5, 0, key, Tally::of(1.0)));
         assert_eq!((table.cells.len(), counted(&table)), (101, 1000));
