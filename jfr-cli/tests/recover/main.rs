@@ -5,7 +5,7 @@
 mod damage;
 mod deaths;
 mod fixtures;
-mod folding;
+mod next_start;
 mod output;
 mod places;
 mod scene;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::{FOLDING_FILE, Report, file};
+use super::{PARTIAL_RECORDING_FILE, Report, file};
 use crate::header::Header;
 use crate::raw::{self, Metadata, Origin};
 use crate::varint;
@@ -26,7 +26,7 @@ impl LeftoverChunk {
     /// The chunks in these files, oldest first, and each once.
     pub(super) fn all(paths: &[PathBuf], report: &mut Report) -> Vec<Self> {
         let mut files = Self::in_own_files(paths, report);
-        let partial_recording = paths.iter().find(|path| path.ends_with(FOLDING_FILE));
+        let partial_recording = paths.iter().find(|path| path.ends_with(PARTIAL_RECORDING_FILE));
         let Some((path, last)) = partial_recording.zip(files.last()) else { return files };
         let mut all = Self::in_recording(path).unwrap_or_else(|cause| {
             report.unread(path, &cause);

@@ -7,7 +7,9 @@ use std::time::SystemTime;
 
 use super::buffers::BuffersFile;
 use super::layout::Word;
-use super::{BUFFERS_NAME, FOLDING_FILE, Identity, Note, Purpose, RUN_FILE, after_signature, file};
+use super::{
+    BUFFERS_NAME, Identity, Note, PARTIAL_RECORDING_FILE, Purpose, RUN_FILE, after_signature, file,
+};
 
 /// A repository or a file of buffers. Its process may still live.
 #[derive(Debug)]
@@ -102,7 +104,7 @@ impl Leftover {
         for path in inside.iter().filter(|path| !path.ends_with(RUN_FILE)) {
             let Ok(found) = fs::symlink_metadata(path) else { continue };
             size = size.saturating_add(file::room(&found));
-            if !path.ends_with(FOLDING_FILE) {
+            if !path.ends_with(PARTIAL_RECORDING_FILE) {
                 time = time.max(found.modified().unwrap_or(time));
             }
         }

@@ -48,7 +48,7 @@ pub const RUN_FILE: &str = "jfr.run";
 
 /// The name of the file in a repository into which the program's next run moves the chunks, one by
 /// one. This *partial recording* becomes the `.crash.jfr` file. Its last chunk may be torn.
-pub const FOLDING_FILE: &str = "jfr.folding";
+pub const PARTIAL_RECORDING_FILE: &str = "jfr.folding";
 
 /// How the name of a file of buffers begins and ends.
 pub const BUFFERS_NAME: [&str; 2] = ["jfr-", ".buffers"];

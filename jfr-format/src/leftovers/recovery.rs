@@ -37,11 +37,11 @@ impl Run {
         self.write(&self.chunks, out, name, None)
     }
 
-    /// Writes what follows the first [`folded_size`](Self::folded_size) bytes of the partial
+    /// Writes what follows the first [`moved_size`](Self::moved_size) bytes of the partial
     /// recording. `moved` may remove each file that it is given, once `out` is on the disk. It is
     /// never given the last chunk. A chunk that the system fails to read is an error, so that none
     /// is left behind.
-    pub fn fold(
+    pub fn recover_rest(
         &self,
         out: &mut dyn Write,
         name: Namer<'_>,

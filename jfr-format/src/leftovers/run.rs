@@ -81,9 +81,10 @@ impl Run {
         files.map(|chunk| (&*chunk.path, chunk.len))
     }
 
-    /// How many bytes at the start of the [partial recording](super::FOLDING_FILE) hold the earlier
-    /// chunks. The rest of that file is of no use. Fails if the system could not read a file.
-    pub fn folded_size(&self) -> io::Result<u64> {
+    /// How many bytes at the start of the [partial recording](super::PARTIAL_RECORDING_FILE) hold
+    /// the earlier chunks. The rest of that file is of no use. Fails if the system could not read a
+    /// file.
+    pub fn moved_size(&self) -> io::Result<u64> {
         self.report.check_reads()?;
         Ok(self.chunks.iter().filter(|chunk| chunk.offset.is_some()).map(|chunk| chunk.len).sum())
     }

@@ -6,7 +6,7 @@ use super::Worker;
 use super::entry::{Phase, RecordingEntry, RecordingParams};
 use crate::base::Error;
 use crate::base::clock::Moment;
-use crate::history::dump::{Claim, Snapshot, Source};
+use crate::history::dump::{Claim, ClaimedChunk, Snapshot};
 use crate::journal::store::Tally;
 
 /// A recording at one moment.
@@ -41,7 +41,7 @@ impl Worker {
             let is_open =
                 |start: Moment| entry.is_running() && start.epoch_nanos >= now.epoch_nanos;
             for (chunk, rules) in entry.ring.iter().filter(|(chunk, _)| !is_open(chunk.start)) {
-                let new = || Source { chunk: chunk.clone(), claims: Vec::new() };
+                let new = || ClaimedChunk { chunk: chunk.clone(), claims: Vec::new() };
                 let source = sources.entry(chunk.start.epoch_nanos).or_insert_with(new);
                 if source.chunk.is_gone() {
                     source.chunk = chunk.clone();

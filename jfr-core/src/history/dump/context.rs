@@ -13,7 +13,7 @@ use jfr_format::module::Module;
 use jfr_format::read::Event;
 use jfr_format::write::{self, TypeId};
 
-use super::{Claim, Source};
+use super::{Claim, ClaimedChunk};
 use crate::base::clock::Ticks;
 use crate::base::os;
 use crate::commit::builtin::{ActiveSetting, Builtin};
@@ -24,7 +24,7 @@ use crate::journal::own_events::Batch;
 /// Other settings, such as a period, have shaped the events and are given as they were in force.
 const APPLIED_BY_A_DUMP: [&str; 2] = ["enabled", "threshold"];
 
-pub(super) fn is_minimal(sources: &[Source]) -> bool {
+pub(super) fn is_minimal(sources: &[ClaimedChunk]) -> bool {
     let mut claims = sources.iter().flat_map(|source| &source.claims);
     claims.all(|claim| starts_from_none(&claim.rules))
 }
@@ -35,7 +35,7 @@ fn starts_from_none(rules: &[Rule]) -> bool {
 }
 
 /// The metadata record of a minimal dump: the recorder's own types, and those that are enabled.
-pub(super) fn minimal_metadata(sources: &[Source]) -> Arc<[u8]> {
+pub(super) fn minimal_metadata(sources: &[ClaimedChunk]) -> Arc<[u8]> {
     let mut seen = HashSet::new();
     let claims = sources.iter().flat_map(|source| &source.claims);
     let claims: Vec<_> = claims.filter(|claim| seen.insert(claim.rules.as_ptr())).collect();

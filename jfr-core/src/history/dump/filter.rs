@@ -13,7 +13,7 @@ use jfr_format::varint;
 use jfr_format::write::TypeId;
 
 use super::context::{Context, NeededModules};
-use super::{Claim, Source};
+use super::{Claim, ClaimedChunk};
 use crate::base::clock;
 use crate::commit::builtin::Builtin;
 use crate::commit::registry::{self, RegisteredType, Want};
@@ -57,7 +57,7 @@ impl ChunkFilters {
         Self { window, ticks_per_second, is_minimal, types: types.into(), wants: HashMap::new() }
     }
 
-    pub(super) fn of<'a>(&mut self, source: &'a Source) -> ChunkFilter<'a> {
+    pub(super) fn of<'a>(&mut self, source: &'a ClaimedChunk) -> ChunkFilter<'a> {
         let finished = source.chunk.wait();
         // The JDK reads a whole file at the rate in its first header.
         let header = Header { ticks_per_second: self.ticks_per_second, ..finished.header };
@@ -82,7 +82,7 @@ impl ChunkFilters {
 
 /// Chooses among the events of one chunk.
 pub(super) struct ChunkFilter<'a> {
-    source: &'a Source,
+    source: &'a ClaimedChunk,
     pub(super) finished: &'a Finished,
     header: Header,
     /// What each recording wants of each type, and from which tick on.

@@ -33,7 +33,7 @@ use crate::journal::store::{Chunk, ChunkBytes};
 #[derive(Debug)]
 pub(crate) struct Snapshot {
     /// Oldest first.
-    pub(crate) sources: Vec<Source>,
+    pub(crate) sources: Vec<ClaimedChunk>,
     pub(crate) now: Moment,
     /// The time that the recordings have data for, in nanoseconds since the Unix epoch.
     pub(crate) begin: i64,
@@ -45,7 +45,7 @@ pub(crate) struct Snapshot {
 
 /// A chunk, with what each recording that holds it wants of it.
 #[derive(Debug)]
-pub(crate) struct Source {
+pub(crate) struct ClaimedChunk {
     pub(crate) chunk: Arc<Chunk>,
     pub(crate) claims: Vec<Claim>,
 }

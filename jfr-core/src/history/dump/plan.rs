@@ -13,7 +13,7 @@ use jfr_format::module::Module;
 use jfr_format::read::Event;
 
 use super::filter::{ChunkFilter, ChunkFilters, Reason};
-use super::{Source, cut};
+use super::{ClaimedChunk, cut};
 use crate::base::{Error, ErrorKind};
 
 /// A dump takes whole chunks only if its limit is this many times the size of an empty chunk.
@@ -30,7 +30,7 @@ pub(super) struct Plan {
     /// The chunk that is made from the events before the whole chunks.
     pub(super) oldest: Option<Cut>,
     /// The chunks that fit whole, oldest first.
-    pub(super) whole: Vec<Source>,
+    pub(super) whole: Vec<ClaimedChunk>,
     /// The time before which data had to go for the size, in nanoseconds since the Unix epoch.
     pub(super) cut_at: Option<i64>,
 }
@@ -39,7 +39,7 @@ impl Plan {
     /// `metadata` is the newest metadata record. The dump's first chunk gets it, and so does each
     /// chunk that is filtered.
     pub(super) fn new(
-        mut sources: Vec<Source>,
+        mut sources: Vec<ClaimedChunk>,
         filters: &mut ChunkFilters,
         metadata: &Arc<[u8]>,
         limit: u64,
@@ -51,10 +51,12 @@ impl Plan {
             );
             return Err(Error::new(message).of_kind(ErrorKind::Invalid));
         }
-        let is_outdated = |source: &Source| !Arc::ptr_eq(&source.chunk.wait().metadata, metadata);
+        let is_outdated =
+            |source: &ClaimedChunk| !Arc::ptr_eq(&source.chunk.wait().metadata, metadata);
         let added = |is_needed| if is_needed { metadata.len() as u64 } else { 0 };
         // A filtered chunk gets settings of its own, which take less room than the metadata.
-        let mut may_grow = |source: &Source| is_outdated(source) || !filters.of(source).keeps_all();
+        let mut may_grow =
+            |source: &ClaimedChunk| is_outdated(source) || !filters.of(source).keeps_all();
         let most: u64 = sources.iter().map(|it| it.chunk.size() + added(may_grow(it))).sum();
         if most <= limit {
             return Ok(Self { whole: sources, ..Self::default() });
@@ -104,7 +106,7 @@ impl Plan {
     /// it.
     fn fill(
         &mut self,
-        sources: &[Source],
+        sources: &[ClaimedChunk],
         filters: &mut ChunkFilters,
         metadata: &[u8],
         limit: u64,

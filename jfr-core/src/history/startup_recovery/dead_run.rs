@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, thread};
 
-use jfr_format::leftovers::{FOLDING_FILE, Kind, Leftover, Purpose, RUN_FILE, Run};
+use jfr_format::leftovers::{Kind, Leftover, PARTIAL_RECORDING_FILE, Purpose, RUN_FILE, Run};
 use jfr_format::module::Namer;
 
 use super::crash_folder::{CrashFolder, is_ours};
@@ -154,7 +154,7 @@ impl DeadRun {
         let (repository, buffers) = self.lock(purpose)?;
         let run = run_of(&repository, &buffers).ok()?;
         self.contents = RunContents {
-            moved: run.folded_size().ok()?,
+            moved: run.moved_size().ok()?,
             chunks: run.chunk_files().map(|(path, size)| (path.to_owned(), size)).collect(),
             buffered: run.buffered_size(),
         };
@@ -205,7 +205,7 @@ impl DeadRun {
     }
 
     fn partial_recording(&self) -> Option<PathBuf> {
-        Some(self.repository.as_ref()?.join(FOLDING_FILE))
+        Some(self.repository.as_ref()?.join(PARTIAL_RECORDING_FILE))
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -243,10 +243,11 @@ impl DeadRun {
             let run = run_of(&repository, &buffers)?;
             fs::create_dir_all(&crash_folder.base)?;
             let writer = match self.partial_recording() {
-                Some(path) => RecordingWriter::resume(path, run.folded_size()?)?,
+                Some(path) => RecordingWriter::resume(path, run.moved_size()?)?,
                 None => RecordingWriter::create(&self.recording)?,
             };
-            let report = run.fold(&mut &writer, name, &mut |chunk| writer.remove_source(chunk))?;
+            let report =
+                run.recover_rest(&mut &writer, name, &mut |chunk| writer.remove_source(chunk))?;
             for fault in &report.faults {
                 warn(format!("in what an earlier run has left: {fault}"));
             }
@@ -329,7 +330,9 @@ fn remove(repository: Locked, buffers: Locked) {
     };
     let paths =
         fs::read_dir(folder).into_iter().flatten().map_while(Result::ok).map(|it| it.path());
-    for path in paths.filter(is_chunk).chain([folder.join(FOLDING_FILE), folder.join(RUN_FILE)]) {
+    for path in
+        paths.filter(is_chunk).chain([folder.join(PARTIAL_RECORDING_FILE), folder.join(RUN_FILE)])
+    {
         _ = fs::remove_file(path);
     }
     _ = fs::remove_dir(folder);

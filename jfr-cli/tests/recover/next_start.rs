@@ -1,4 +1,4 @@
-//! A program's next start folds its dead runs into recordings.
+//! A program's next start recovers its dead runs into recordings.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 use std::{env, thread};
 
-use jfr_format::leftovers::{FOLDING_FILE, Note, RUN_FILE};
+use jfr_format::leftovers::{Note, PARTIAL_RECORDING_FILE, RUN_FILE};
 use jfr_format::read::Reader;
 use jfr_testing::wait_until;
 use jfr_testing::workplace::Workplace;
@@ -26,19 +26,21 @@ fn restart(place: &Workplace) -> Victim {
 }
 
 /// Waits until nothing is left but recordings, and gives them.
-fn folded(place: &Workplace) -> Vec<String> {
-    let is_folded = |name: &String| name.ends_with(".crash.jfr");
-    wait_until(|| inside(place, "shm").is_empty() && inside(place, "repo").iter().all(is_folded));
+fn crash_files(place: &Workplace) -> Vec<String> {
+    let is_crash_file = |name: &String| name.ends_with(".crash.jfr");
+    wait_until(|| {
+        inside(place, "shm").is_empty() && inside(place, "repo").iter().all(is_crash_file)
+    });
     inside(place, "repo")
 }
 
 #[test]
-fn starts_at_once_fold_a_dead_run_into_one_private_file() {
+fn starts_at_once_recover_a_dead_run_into_one_private_file() {
     let place = Workplace::new();
     Victim::with(&place, QUICK).tell("tick 40, rotate, tick 40").kill();
     let mut starts = [(); 3].map(|()| Victim::spawn(&place, &env::current_exe().unwrap(), QUICK));
     starts.iter_mut().for_each(|start| start.send("init"));
-    let [recording] = folded(&place).try_into().unwrap();
+    let [recording] = crash_files(&place).try_into().unwrap();
     assert_eq!(ticks(place.path(&recording)), up_to(80));
     assert_eq!(fs::metadata(place.path(&recording)).unwrap().permissions().mode() & 0o777, 0o600);
     assert!(place.rjfr("ps repo").succeeds().contains(&format!("  ~/{recording}, ")));
@@ -51,7 +53,7 @@ fn whoever_comes_too_late_to_recover_is_shown_the_recording() {
     let place = Workplace::new();
     Victim::with(&place, QUICK).tell("tick 1").kill();
     let (repository, mut next) = (only(&place, "repo"), restart(&place));
-    let [recording] = folded(&place).try_into().unwrap();
+    let [recording] = crash_files(&place).try_into().unwrap();
     next.tell("record");
     for input in ["repo", &repository] {
         place.rjfr(&format!("recover {input} --output out.jfr")).fails(1, &recording);
@@ -59,11 +61,11 @@ fn whoever_comes_too_late_to_recover_is_shown_the_recording() {
 }
 
 #[test]
-fn buffers_are_folded_though_the_base_is_gone() {
+fn buffers_are_recovered_though_the_base_is_gone() {
     let place = Scene::new().place;
     fs::remove_dir_all(place.path("repo")).unwrap();
     let _next = restart(&place);
-    let [recording] = folded(&place).try_into().unwrap();
+    let [recording] = crash_files(&place).try_into().unwrap();
     assert_eq!(ticks(place.path(&recording)), up_to(200)[100..]);
 }
 
@@ -73,7 +75,7 @@ fn frames_get_their_names() {
     Victim::with(&place, "framenames=symbols").tell("hand over").kill();
     let mut next = Victim::spawn(&place, &env::current_exe().unwrap(), "");
     next.tell("init");
-    let [recording] = folded(&place).try_into().unwrap();
+    let [recording] = crash_files(&place).try_into().unwrap();
     let last = Reader::open(place.path(&recording)).unwrap().only(["test.Handover"]).last();
     assert!(format!("{:?}", last.unwrap().unwrap().stack_trace()).contains("obey"));
 }
@@ -86,7 +88,7 @@ fn a_crash_loop_leaves_the_first_and_the_newest_nine() {
     }
     let _next = restart(&place);
     let mut counts: Vec<_> =
-        folded(&place).iter().map(|name| ticks(place.path(name)).len()).collect();
+        crash_files(&place).iter().map(|name| ticks(place.path(name)).len()).collect();
     counts.sort_unstable();
     assert_eq!(counts, [1, 6, 7, 8, 9, 10, 11, 12, 13, 14]);
 }
@@ -96,11 +98,11 @@ fn abandoned_parts_are_removed() {
     let place = Workplace::new();
     Victim::with(&place, QUICK).tell("tick 1").kill();
     let mut next = restart(&place);
-    let [recording] = folded(&place).try_into().unwrap();
+    let [recording] = crash_files(&place).try_into().unwrap();
     next.end();
     place.write(&recording.replace(".crash.jfr", ".crash.part"), "half");
     let _next = restart(&place);
-    assert_eq!(folded(&place), [recording]);
+    assert_eq!(crash_files(&place), [recording]);
 }
 
 #[test]
@@ -110,14 +112,14 @@ fn a_panic_that_aborts_while_unwinding_is_in_the_next_starts_recording() {
     victim.tell("record dumponpanic=true, tick 5").send("panic twice");
     assert!(victim.death().code().is_none());
     let _next = restart(&place);
-    let [recording] = folded(&place).try_into().unwrap();
+    let [recording] = crash_files(&place).try_into().unwrap();
     assert_eq!(ticks(place.path(&recording)), up_to(5));
     let mut panics = Reader::open(place.path(&recording)).unwrap().only(["rust.Panic"]);
     assert_eq!(panics.next().unwrap().unwrap().get::<String>("message").unwrap(), "the first");
 }
 
 #[test]
-fn a_run_that_has_not_noted_its_maxsize_is_folded_whole() {
+fn a_run_that_has_not_noted_its_maxsize_is_recovered_whole() {
     let place = Workplace::new();
     Victim::with(&place, QUICK).tell("tick 40, rotate, tick 40").kill();
     // As release 0.1.0 leaves it.
@@ -126,7 +128,7 @@ fn a_run_that_has_not_noted_its_maxsize_is_folded_whole() {
     let limit = Note::SizeLimit(250 << 20).to_bytes();
     fs::write(&run_file, notes.strip_suffix(&limit[..]).unwrap()).unwrap();
     let _next = restart(&place);
-    let [recording] = folded(&place).try_into().unwrap();
+    let [recording] = crash_files(&place).try_into().unwrap();
     assert_eq!(ticks(place.path(&recording)), up_to(80));
 }
 
@@ -175,7 +177,7 @@ fn check_crash_loop(start: impl Fn(&Workplace) -> Victim + Sync) {
                 victim.kill();
             }
             let _next = restart(&place);
-            folded(&place);
+            crash_files(&place);
         });
         let mut peak = 0;
         while !runs.is_finished() {
@@ -186,7 +188,8 @@ fn check_crash_loop(start: impl Fn(&Workplace) -> Victim + Sync) {
     });
     assert!(peak <= MAX_SIZE * 5 / 2, "{peak}");
 
-    let mut crashes = Vec::from_iter(folded(&place).iter().map(|name| ticks(place.path(name))));
+    let mut crashes =
+        Vec::from_iter(crash_files(&place).iter().map(|name| ticks(place.path(name))));
     crashes.sort_by_key(|ticks| ticks.last().copied());
     for ticks in &crashes {
         assert!(ticks.len() > 100 && ticks.windows(2).all(|it| it[0] + 1 == it[1]), "{ticks:?}");
@@ -201,12 +204,12 @@ fn a_crash_loop_stays_within_two_and_a_half_times_maxsize() {
     check_crash_loop(limited);
 }
 
-/// Lets no file grow past half of [`MAX_SIZE`] from the next order on, so that the folding of a full
+/// Lets no file grow past half of [`MAX_SIZE`] from the next order on, so that the recovery of a full
 /// run stops halfway. A chunk is far smaller.
 const HALFWAY: &str = "limit 2097152";
 
 #[test]
-fn a_crash_loop_stays_within_its_size_if_folding_never_ends() {
+fn a_crash_loop_stays_within_its_size_if_recovery_never_ends() {
     check_crash_loop(|place| {
         let mut victim = Victim::spawn(place, &env::current_exe().unwrap(), QUICK);
         victim.tell(&format!("{HALFWAY}, record maxsize={MAX_SIZE}"));
@@ -215,7 +218,7 @@ fn a_crash_loop_stays_within_its_size_if_folding_never_ends() {
 }
 
 #[test]
-fn a_folding_that_was_cut_short_is_recovered_or_resumed_without_loss() {
+fn an_interrupted_recovery_is_read_or_resumed_without_loss() {
     let place = Workplace::new();
     let mut victim = limited(&place);
     fill(&mut victim, 3001);
@@ -227,14 +230,14 @@ fn a_folding_that_was_cut_short_is_recovered_or_resumed_without_loss() {
     wait_until(|| !first_chunk.exists());
     next.kill();
     // As a kill in the middle of a chunk leaves it.
-    let folding_file = place.path(&repository).join(FOLDING_FILE);
-    let torn = fs::read(&folding_file).unwrap()[..1000].to_vec();
-    File::options().append(true).open(&folding_file).unwrap().write_all(&torn).unwrap();
+    let partial_recording = place.path(&repository).join(PARTIAL_RECORDING_FILE);
+    let torn = fs::read(&partial_recording).unwrap()[..1000].to_vec();
+    File::options().append(true).open(&partial_recording).unwrap().write_all(&torn).unwrap();
 
     place.rjfr(&format!("recover {repository} --output out.jfr")).succeeds();
     assert_eq!(ticks(place.path("out.jfr")), up_to(3001));
     let _next = restart(&place);
-    let [recording] = folded(&place).try_into().unwrap();
+    let [recording] = crash_files(&place).try_into().unwrap();
     assert_eq!(ticks(place.path(&recording)), up_to(3001));
 }
 
@@ -284,7 +287,7 @@ fn nothing_else_is_touched() {
 }
 
 #[test]
-fn with_nothing_to_fold_nothing_is_created() {
+fn with_nothing_to_recover_nothing_is_created() {
     let place = Workplace::new();
     assert!(restart(&place).end().success());
     assert_eq!((place.names(), inside(&place, "shm")), (vec!["shm".to_owned()], vec![]));
