@@ -30,6 +30,7 @@ fn a_file_means_the_same_however_it_was_saved() {
         utf16(CLEAN, u16::to_le_bytes),
         marked.into(),
         CLEAN.chars().map(|c| c as u8).collect(),
+        CLEAN.replace("1500 ms", "1500000\u{a0}µs").chars().map(|c| c as u8).collect(),
         format!("\n  {CLEAN}\u{1a}").into(),
         CLEAN.replace("true", "\n <!-- on --> TRUE ").replace("1500 ms", "1.5 s").into(),
         CLEAN.replace("<event", "<category><Event").replace("event>", "Event></category>").into(),
