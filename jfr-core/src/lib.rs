@@ -44,7 +44,7 @@ pub use control::subscription::{Missed, Subscriber, Subscription};
 pub use history::dump::file_name::name_for_copy;
 pub use history::dump::{Dumped, PreparedDump};
 #[cfg(unix)]
-pub use history::startup_recovery::fold_dead_runs;
+pub use history::startup_recovery::recover_dead_runs;
 pub use jfr_format::write::Encoder;
 #[doc(hidden)]
 pub use linkme;

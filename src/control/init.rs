@@ -36,7 +36,7 @@ pub fn init() -> Result<(), Error> {
     jfr_core::note_start_folder();
     crate::features::install();
     #[cfg(unix)]
-    jfr_core::fold_dead_runs();
+    jfr_core::recover_dead_runs();
     let copy = jfr_core::number_at_init();
     // The recording comes first, so that whoever sees the socket also finds the recording.
     let started = STARTED.get_or_init(OnceLock::new).get_or_init(|| {

@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use jfr_format::leftovers::{FOLDED_ENDING, Identity, Kind, Leftover};
+use jfr_format::leftovers::{CRASH_ENDING, Identity, Kind, Leftover};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -112,7 +112,7 @@ pub(super) fn recovered_in(
     let entries =
         folders.into_iter().flat_map(fs::read_dir).flat_map(|all| all.map_while(Result::ok));
     let recovered =
-        entries.filter(|entry| entry.file_name().to_string_lossy().ends_with(FOLDED_ENDING));
+        entries.filter(|entry| entry.file_name().to_string_lossy().ends_with(CRASH_ENDING));
     let look = |entry: fs::DirEntry| {
         let file = entry.metadata().ok().filter(fs::Metadata::is_file)?;
         Some((file.modified().ok()?, file.len(), entry.path()))

@@ -54,7 +54,7 @@ pub const PARTIAL_RECORDING_FILE: &str = "jfr.folding";
 pub const BUFFERS_NAME: [&str; 2] = ["jfr-", ".buffers"];
 
 /// How the name of a recording ends that a program has made of one of its dead runs.
-pub const FOLDED_ENDING: &str = ".crash.jfr";
+pub const CRASH_ENDING: &str = ".crash.jfr";
 
 /// How a run file and a file of buffers begin. The last byte is the version of their layout.
 pub const SIGNATURE: [u8; 8] = *b"FLRleft\x02";

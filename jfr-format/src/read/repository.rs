@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Error, ErrorKind};
 use crate::header::Header;
-use crate::leftovers::FOLDED_ENDING;
+use crate::leftovers::CRASH_ENDING;
 use crate::unpack::Input;
 
 /// A file in a repository. They sort by their start, and then by name.
@@ -48,7 +48,7 @@ pub(super) fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
 pub(super) fn is_chunk(path: &Path) -> bool {
     // A recording that was recovered at startup lies in the base folder, and must not make that
     // folder look like a repository.
-    let is_recovered = path.as_os_str().as_encoded_bytes().ends_with(FOLDED_ENDING.as_bytes());
+    let is_recovered = path.as_os_str().as_encoded_bytes().ends_with(CRASH_ENDING.as_bytes());
     path.extension().is_some_and(|end| end.eq_ignore_ascii_case("jfr"))
         && !is_recovered
         && path.is_file()

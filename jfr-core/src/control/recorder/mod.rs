@@ -50,7 +50,7 @@ pub(crate) fn start(needs_disk: bool) -> Result<(), Error> {
     // Load the types on this thread, since that may log, which the recorder thread must not do.
     registry::event_types();
     #[cfg(unix)]
-    crate::history::startup_recovery::fold_dead_runs();
+    crate::history::startup_recovery::recover_dead_runs();
     let mut stored = config::STORED.lock();
     if RECORDER.get().is_some() {
         return Ok(());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use jfr_annotations::DateTime;
-use jfr_format::leftovers::{FOLDED_ENDING, Identity};
+use jfr_format::leftovers::{CRASH_ENDING, Identity};
 
 use crate::base::os;
 
@@ -51,7 +51,7 @@ impl CrashFolder {
         });
         let Self { name, tag, .. } = self;
         let run = identity.run as u32;
-        self.base.join(format!("{name}-{middle}-{tag}{run:08x}{FOLDED_ENDING}"))
+        self.base.join(format!("{name}-{middle}-{tag}{run:08x}{CRASH_ENDING}"))
     }
 
     /// The recordings with their sizes and times, and the paths of unfinished recordings.
@@ -68,7 +68,7 @@ impl CrashFolder {
                 continue;
             };
             match (ending, file.modified()) {
-                (FOLDED_ENDING, Ok(time)) => recordings.push((entry.path(), file.len(), time)),
+                (CRASH_ENDING, Ok(time)) => recordings.push((entry.path(), file.len(), time)),
                 (PART_ENDING, _) => parts.push(entry.path()),
                 _ => {}
             }

@@ -57,7 +57,7 @@ fn state() -> &'static Lock<RecoveryState> {
 
 /// Begins to recover this program's dead runs, unless that was done for the configured folders.
 /// Returns once there is room for the new run.
-pub fn fold_dead_runs() {
+pub fn recover_dead_runs() {
     let Ok(config) = Config::current() else { return };
     let base = config.repository.clone().unwrap_or_else(env::temp_dir);
     _ = begin(&base, config).recv_timeout(START_TIMEOUT);
