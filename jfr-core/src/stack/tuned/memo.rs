@@ -9,7 +9,6 @@
 //!
 //! A lookup writes nothing. A thread that finds another one adding a record does not add its own.
 
-use std::cell::Cell;
 use std::io;
 use std::num::NonZeroU64;
 use std::sync::Mutex;
@@ -23,6 +22,7 @@ use super::modules::ModuleFinder;
 use super::word_map::WordMap;
 use crate::stack::hash::mix;
 use crate::stack::words::Words;
+use crate::thread;
 
 const RECORD_WORDS: usize = 1 << 20;
 /// A record adds at most two links to the tree, so their map is never more than 3/4 full.
@@ -31,10 +31,6 @@ const LINK_SLOTS: usize = 1 << 16;
 /// A full memo is cleared once one thread has missed this often. Clearing it sooner would keep a
 /// program with too many stacks busy refilling it.
 const MISSES_BEFORE_CLEARING: u32 = 1 << 16;
-
-thread_local! {
-    static MISSES_WHILE_FULL: Cell<u32> = const { Cell::new(0) };
-}
 
 /// What an id in the memo stands for. A lookup finds only the records of its own subject.
 #[derive(Clone, Copy)]
@@ -219,9 +215,11 @@ impl Memo {
 }
 
 fn has_missed_enough() -> bool {
-    let misses = (MISSES_WHILE_FULL.get() + 1) % MISSES_BEFORE_CLEARING;
-    MISSES_WHILE_FULL.set(misses);
-    misses == 0
+    thread::with(|state| {
+        let misses = (state.memo_misses.get() + 1) % MISSES_BEFORE_CLEARING;
+        state.memo_misses.set(misses);
+        misses == 0
+    })
 }
 
 /// The key of the tree for one call site and size of stack. It includes where in its frame `start`
