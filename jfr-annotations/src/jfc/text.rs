@@ -1,20 +1,28 @@
 //! Turns a settings file's bytes into text, however an editor saved it.
-
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+//!
+//! No library call would do. Those that find the encoding need a byte order mark, which Latin-1 and
+//! some UTF-16 files lack, and every program that records would have to compile their tables.
 
 /// Decodes UTF-8, UTF-16 or Latin-1, and ends every line with `\n`.
 ///
 /// The XML declaration is ignored, since editors change the encoding and leave the declaration.
 pub(super) fn decode(bytes: &[u8]) -> String {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    // A byte order mark of UTF-16 overrides this choice.
-    let encoding = match bytes {
-        [_, 0, ..] => UTF_16LE,
-        [0, ..] => UTF_16BE,
-        _ if str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => WINDOWS_1252,
+    let text = match bytes {
+        [0xff, 0xfe, ..] | [1..=0xff, 0, ..] => utf16(bytes, u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=0xff, ..] => utf16(bytes, u16::from_be_bytes),
+        _ => match str::from_utf8(bytes) {
+            Ok(text) => text.to_owned(),
+            Err(_) => {
+                let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+                bytes.iter().copied().map(char::from).collect()
+            }
+        },
     };
-    let (text, _, _) = encoding.decode(bytes);
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
     text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
+    let units = bytes.as_chunks().0.iter().copied().map(unit);
+    char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
 }
