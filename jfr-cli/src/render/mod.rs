@@ -1,4 +1,4 @@
-//! OutputTurn events into text, JSON or XML, exactly as the JDK's `jfr print` does.
+//! Turns events into text, JSON or XML, exactly as the JDK's `jfr print` does.
 //!
 //! A [`Printer`] sorts the wanted events of a chunk by their end, and [`parallel`] renders them on
 //! several threads. [`text`] writes the layout for people. [`tree`] walks all values of an event for

@@ -49,7 +49,7 @@ where
     })
 }
 
-/// One thread's position in the ring. A thread that fails leaves it, and that ends the others.
+/// One thread's place in the ring. A thread that fails leaves it, and that ends the others.
 struct OutputTurn {
     mine: Receiver<()>,
     next: Sender<()>,

@@ -38,7 +38,7 @@ use crate::errors::Errors;
 use crate::input::Damage;
 use crate::model::{Fields, schemas, time};
 
-/// RowSampler get what the rest leaves of this, and at least [`MIN_ROW_BYTES`].
+/// The rows get what the rest of the page leaves of these bytes, and at least [`MIN_ROW_BYTES`].
 const MAX_BYTES: usize = 13_500_000;
 const MIN_ROW_BYTES: usize = 500_000;
 

@@ -13,7 +13,7 @@ use super::text::clipped;
 use crate::model::{Cell, Column, Content, Datum, Fields, Schema, ValueType};
 use crate::units;
 
-/// The structs of rows may take this many bytes. ThreadNumbers may go on to twice as many.
+/// The structs of rows may take this many bytes. Threads may go on to twice as many.
 const MAX_BYTES: usize = 1_000_000;
 
 /// How many structs deep the page can look. Constants can refer to each other in a circle.
