@@ -92,7 +92,9 @@ pub(crate) fn begin(
     }
     with(|thread| {
         let has_path = kind == MarkKind::Block && USES_STACKS.load(Relaxed);
-        let parent = thread.frames.last().filter(|it| has_path && it.block.is_some());
+        // A block past the limits needs no path. In a deep recursion, finding it would take long.
+        let is_recorded = |parent: &&BlockFrame| parent.block.is_some() && parent.ignored == 0;
+        let parent = thread.frames.last().filter(|parent| has_path && is_recorded(parent));
         let path = parent.map_or(CallPath::EMPTY, |parent| CallPath::between(call, parent.anchor));
         match thread.open(kind, site, path, labels) {
             MarkOutcome::Block(BlockRef { shared, index }) => {
