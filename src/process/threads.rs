@@ -60,13 +60,14 @@ impl ThreadCpuLoad {
 }
 
 pub(super) fn install() {
-    let (mut folder, mut peak) = (PolledFile::new(THREADS), 0);
+    let mut folder = PolledFile::new(THREADS);
+    let mut peak = 0;
     each_period(move || {
         let active = count(&mut folder)? as i64;
         peak = active.max(peak);
         Some(ThreadStatistics { active, daemons: MISSING, accumulated: MISSING, peak })
     });
-    let mut threads = Threads::default();
+    let mut threads = LoadMeter::default();
     super::add_hook::<ThreadCpuLoad>(move || threads.measure());
 }
 
@@ -76,20 +77,20 @@ fn count(folder: &mut PolledFile) -> Option<usize> {
 }
 
 #[derive(Default)]
-struct Threads {
+struct LoadMeter {
     measured: Option<Instant>,
-    by_id: HashMap<u32, Watched>,
+    by_id: HashMap<u32, ThreadUsage>,
 }
 
 #[derive(Default)]
-struct Watched {
+struct ThreadUsage {
     cpu_time: Duration,
-    /// From when it was last busy.
+    /// The thread's `stat` from when it was last busy.
     stat: Option<Stat>,
     identity: Option<Box<ThreadIdentity>>,
 }
 
-impl Threads {
+impl LoadMeter {
     fn measure(&mut self) {
         let now = Instant::now();
         let elapsed = self.measured.map(|then| now - then);
@@ -97,19 +98,19 @@ impl Threads {
             return;
         }
         let mut busy = Vec::new();
-        let mut is_alive = |id, watched: &mut Watched| {
+        let mut is_alive = |id, usage: &mut ThreadUsage| {
             let Some(cpu_time) = os::thread_cpu_time(id) else { return false };
             let read = || Stat::parse(&procfs::read(format!("{THREADS}/{id}/stat"))?);
-            busy.extend(watched.advance(cpu_time, read).map(|used| (id, used)));
+            busy.extend(usage.advance(cpu_time, read).map(|used| (id, used)));
             true
         };
         let alive = count(&mut PolledFile::new(THREADS));
-        self.by_id.retain(|&id, watched| is_alive(id, watched));
+        self.by_id.retain(|&id, usage| is_alive(id, usage));
         // Listing the threads costs several times more than asking each for its time.
         if alive != Some(self.by_id.len()) {
             for id in procfs::thread_ids() {
                 if let Entry::Vacant(entry) = self.by_id.entry(id) {
-                    is_alive(id, entry.insert(Watched::default()));
+                    is_alive(id, entry.insert(ThreadUsage::default()));
                 }
             }
         }
@@ -122,22 +123,22 @@ impl Threads {
 
     fn commit(&mut self, busy: &[(u32, [f32; 2])], elapsed: Duration) {
         for LiveThread { identity, .. } in live_threads() {
-            if let Some(watched) = self.by_id.get_mut(&(identity.os_id() as u32))
-                && watched.stat.is_some()
+            if let Some(usage) = self.by_id.get_mut(&(identity.os_id() as u32))
+                && usage.stat.is_some()
             {
-                watched.identity = Some(Box::new(identity));
+                usage.identity = Some(Box::new(identity));
             }
         }
         let cpus = descriptors::run(thread::available_parallelism).map_or(1, usize::from);
         for &(id, used) in busy {
-            let Some(watched) = self.by_id.get_mut(&id) else { continue };
+            let Some(usage) = self.by_id.get_mut(&id) else { continue };
             let [user, system] = shares(used, elapsed, cpus);
-            ThreadCpuLoad { user, system }.commit_for(watched.identity(id));
+            ThreadCpuLoad { user, system }.commit_for(usage.identity(id));
         }
     }
 }
 
-impl Watched {
+impl ThreadUsage {
     /// The seconds in user mode and in the kernel since the last call, unless the thread was idle.
     fn advance(
         &mut self,
@@ -149,9 +150,15 @@ impl Watched {
             *self = Self::default();
         }
         let mut used = cpu_time - mem::replace(&mut self.cpu_time, cpu_time);
-        let stat = (used >= LEAST_USE).then(read_stat)??;
-        if self.stat.take_if(|last| last.start != stat.start).is_some() {
-            (used, self.identity) = (cpu_time, None);
+        if used < LEAST_USE {
+            return None;
+        }
+        let stat = read_stat()?;
+        if self.stat.as_ref().is_some_and(|last| last.start != stat.start) {
+            // The id has gone to a new thread, which has already used more time than the old one.
+            used = cpu_time;
+            self.stat = None;
+            self.identity = None;
         }
         // The clock is exact. The ticks only say how to divide it.
         let before = self.stat.as_ref().map_or([0; 2], |last| last.times);
@@ -175,30 +182,35 @@ impl Watched {
 mod tests {
     use super::*;
 
-    fn advance(watched: &mut Watched, secs: u64, times: [u64; 2], start: u64) -> Option<[f32; 2]> {
+    fn advance(
+        usage: &mut ThreadUsage,
+        secs: u64,
+        times: [u64; 2],
+        start: u64,
+    ) -> Option<[f32; 2]> {
         let stat = Stat { name: "worker".to_owned(), times, start };
-        watched.advance(Duration::from_secs(secs), || Some(stat))
+        usage.advance(Duration::from_secs(secs), || Some(stat))
     }
 
     #[test]
     fn time_is_divided_as_the_periods_ticks_are() {
-        let watched = &mut Watched::default();
-        assert_eq!(advance(watched, 1, [100, 0], 7), Some([1.0, 0.0]));
-        assert_eq!(advance(watched, 5, [200, 300], 7), Some([1.0, 3.0]));
+        let usage = &mut ThreadUsage::default();
+        assert_eq!(advance(usage, 1, [100, 0], 7), Some([1.0, 0.0]));
+        assert_eq!(advance(usage, 5, [200, 300], 7), Some([1.0, 3.0]));
     }
 
     #[test]
     fn an_idle_threads_stat_is_not_read() {
-        let watched = &mut Watched::default();
-        advance(watched, 1, [100, 0], 7);
-        assert_eq!(watched.advance(Duration::from_micros(1_000_900), || unreachable!()), None);
+        let usage = &mut ThreadUsage::default();
+        advance(usage, 1, [100, 0], 7);
+        assert_eq!(usage.advance(Duration::from_micros(1_000_900), || unreachable!()), None);
     }
 
     #[test]
     fn a_new_thread_with_an_old_id_starts_from_nothing() {
-        let watched = &mut Watched::default();
-        advance(watched, 4, [400, 0], 7);
-        assert_eq!(advance(watched, 1, [0, 100], 8), Some([0.0, 1.0]));
-        assert_eq!(advance(watched, 2, [200, 0], 9), Some([2.0, 0.0]));
+        let usage = &mut ThreadUsage::default();
+        advance(usage, 4, [400, 0], 7);
+        assert_eq!(advance(usage, 1, [0, 100], 8), Some([0.0, 1.0]));
+        assert_eq!(advance(usage, 2, [200, 0], 9), Some([2.0, 0.0]));
     }
 }
