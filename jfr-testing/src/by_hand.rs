@@ -37,6 +37,7 @@ impl Chunk {
     }
 
     /// The offset of the next record.
+    #[expect(clippy::len_without_is_empty, reason = "a chunk always has its header")]
     pub fn len(&self) -> usize {
         Header::LEN + self.records.len()
     }

@@ -1,4 +1,4 @@
-// One field held against one value, with the answers of `src/event_filter/comparison.rs`.
+// One field held against one value, with the answers of `src/model/filter/comparison.rs`.
 
 import { Misunderstood, hasName, isLeftOut, structName } from './field-path.js';
 import { parseMoment, parseNumber } from './literal.js';

@@ -1,4 +1,4 @@
-// The value in a condition, read as `src/event_filter/literal.rs` and `moment.rs` read it.
+// The value in a condition, read as `src/model/filter/literal.rs` and `moment.rs` read it.
 // Whole numbers are BigInts, since an id may need all its 64 bits. Null means that the text is no such value.
 
 import { ORIGIN, data } from './data.js';
