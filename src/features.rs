@@ -24,8 +24,8 @@ pub(crate) fn install() {
     static INSTALLED: PerProcess<Once> = PerProcess::new();
     jfr_core::install_features(&FEATURES);
     INSTALLED.get_or_init(Once::new).call_once(|| {
-        // This is mostly the main thread. Its commits can use its `ThreadId` only if it has a
-        // handle.
+        // A commit must not allocate, so it can use a thread's `ThreadId` only if std has already
+        // made the thread's handle. The main thread, which is the usual caller, may have none yet.
         drop(std::thread::current());
         process::install();
         errors::install();

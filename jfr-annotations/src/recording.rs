@@ -41,11 +41,11 @@ pub enum Overflow {
 pub enum SettingsSource {
     /// What each type declares.
     Default,
-    /// The same, with more detail from the built-in events.
+    /// What each type declares, with more detail from the built-in events.
     Profile,
     /// Every type is enabled.
     All,
-    /// No type is.
+    /// No type is enabled.
     None,
     /// A `.jfc` file.
     File(PathBuf),

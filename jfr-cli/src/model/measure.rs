@@ -11,7 +11,7 @@ impl Cell<'_> {
         self.measure_in_zone(time::zone_of_raw(self.0.chunk), precision)
     }
 
-    /// Like [`Self::measure`], but shows a moment on a clock that is `zone` seconds ahead of UTC.
+    /// Like [`Self::measure`], but shows a timestamp on a clock that is `zone` seconds ahead of UTC.
     pub(super) fn measure_in_zone(self, zone: i32, precision: Precision) -> Option<String> {
         let slot = self.0;
         let unit = slot.field.unit?;

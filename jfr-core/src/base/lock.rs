@@ -14,7 +14,8 @@ thread_local! {
     static IS_HURRIED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether waiting for the recorder would mean that this thread waits for itself.
+/// Whether this thread holds one of our locks or is the recorder thread, for example. Waiting for
+/// the recorder would then mean that this thread waits for itself.
 #[inline]
 pub fn inside_recorder() -> bool {
     INSIDE.get() > 0

@@ -3,8 +3,9 @@
 //! Each event type has a static [`slot`], which says whether the type is enabled. The [`registry`]
 //! knows all types, and writes the recordings' settings into their slots. An event that passes its
 //! threshold and its [`throttle`] is written as a [`head`] (time, [`scope`], thread and stack) and its
-//! fields. It goes into a block of the [`buffer`], where the recorder thread finds it later. None of
-//! this takes a lock or allocates. In a test, a [`capture`] gets a copy of the event.
+//! fields. It goes into a block of the [`buffer`], where the recorder thread finds it later. Once a
+//! type is registered, none of this takes a lock or allocates. In a test, a [`capture`] gets a
+//! copy of the event.
 
 pub(crate) mod buffer;
 pub(crate) mod builtin;

@@ -22,6 +22,7 @@ pub fn configure(pairs: &[(&str, &str)]) -> Result<(), Error> {
     if let Some(folder) = config.dump_folder.as_ref().filter(|folder| !folder.is_dir()) {
         return Err(Invalid::new(format!("in `dumppath`: {folder:?} is not a folder")).into());
     }
+    // This succeeds until the recorder has started. Afterwards only the `CHANGEABLE` keys can change.
     if config.clone().apply().is_ok() {
         return Ok(());
     }

@@ -1,4 +1,4 @@
-//! Begins a dump: finds its recording, and asks the recorder thread for that one's chunks.
+//! Begins a dump: finds its recording, and asks the recorder thread for the recording's chunks.
 
 use jfr_annotations::DumpOptions;
 

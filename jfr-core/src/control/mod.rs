@@ -3,7 +3,7 @@
 //! The [`recorder`] thread owns the state of all recordings, and other threads send it requests. A
 //! [`recording`] is the handle through which they do that, and a [`subscription`] is a recording that
 //! delivers its events to the program. [`features`] add events of their own, and the program's
-//! periodic [`hooks`] run on a thread apart.
+//! periodic [`hooks`] run on a thread of their own.
 
 pub(crate) mod capture;
 pub(crate) mod configure;
@@ -21,7 +21,7 @@ use crate::commit;
 /// Leaves a child of `fork` with its parent's hooks and features, but with no recording.
 fn watch_forks() {
     static HANDLER: ForkHandler = ForkHandler { without_locks: || (), with_locks: start_afresh };
-    // First, since hooks and features follow the settings that this one resets.
+    // The handler of `commit` must run first: it resets the settings that hooks and features follow.
     commit::watch_forks();
     HANDLER.register();
 }

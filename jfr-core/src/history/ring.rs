@@ -84,9 +84,11 @@ impl Ring {
         }
     }
 
-    /// Drops the oldest chunks until the ring fits into `max_size`, except for those that a dump
-    /// needs to be three quarters full. The files may exceed `max_size` by `slack`, and any further
-    /// chunks are moved to memory.
+    /// Drops the oldest chunks until the ring fits into `max_size`.
+    ///
+    /// The ring may stay somewhat larger if, without its oldest chunk, its events would fill less
+    /// than seven eighths of `max_size`. That lets a dump be at least three quarters full. If the
+    /// files then exceed `max_size` by more than `slack`, the oldest chunks are moved to memory.
     ///
     /// The last two chunks always stay, since the open one may be empty.
     pub(crate) fn evict_by_size(&mut self, max_size: u64, slack: u64) {

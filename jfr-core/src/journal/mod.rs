@@ -27,5 +27,6 @@ use std::time::Duration;
 /// How often the open chunk is made readable up to its end.
 pub(crate) const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
-/// How long a flush waits for the names of frames. After that, frames are written as addresses.
+/// How long a flush or an ended chunk waits for the names of frames. After that, frames are written
+/// as addresses.
 const NAMING_TIMEOUT: Duration = Duration::from_secs(20);

@@ -71,7 +71,7 @@ fn offsets(regions: &RegionTable, region: Region) -> Range<usize> {
     range.start as usize..range.end as usize
 }
 
-/// The process's one mapping of the regions.
+/// The process's one mapping of the regions, whether it is a shared file or private memory.
 pub(crate) struct Shared {
     mapping: &'static Mapping,
     regions: RegionTable,
@@ -83,7 +83,8 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    /// Maps the memory, unless that has been done: in `folder` if there is one and it has room.
+    /// Maps the memory, unless that has been done. It is a file in `folder` if there is a folder and
+    /// it has room, and else private. `base` is the folder in which a recovery finds the repository.
     pub(crate) fn create(
         arena_size: usize,
         folder: Option<&Path>,
@@ -206,10 +207,12 @@ impl Shared {
         }
     }
 
+    /// Tells a recovery when the open chunk began.
     pub(crate) fn note_chunk(&self, start: Moment) {
         self.set(Word::OpenChunk, start.epoch_nanos.cast_unsigned());
     }
 
+    /// Tells a recovery how to turn ticks into the time of day.
     pub(crate) fn note_clock(&self) {
         let now = Moment::now();
         let origin = now.epoch_nanos - (now.ticks.0 as f64 * clock::nanos_per_tick()) as i64;

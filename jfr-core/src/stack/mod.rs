@@ -1,9 +1,10 @@
 //! Captures stack traces, and gives each distinct one an id, so that an event holds only a number.
 //!
-//! A committing thread calls [`capture`]. An unwinder finds the return addresses: `tuned` on 64-bit
-//! Linux, and `portable` elsewhere. `table` stores each distinct list of addresses once. The
-//! recorder thread later turns ids back into addresses with [`lookup`], has [`names`] find their
-//! functions, and keeps the table from filling up with [`take_overflow`].
+//! A committing thread calls [`capture`]. An unwinder finds the return addresses: our own (`tuned`)
+//! on Linux with x86-64 or AArch64, and `portable` elsewhere or on request. `tuned` has a *memo*, a
+//! cache of earlier walks. `table` stores each distinct list of addresses once. The recorder thread
+//! later turns ids back into addresses with [`lookup`], has [`names`] find their functions, and
+//! keeps the table from filling up with [`take_overflow`].
 //!
 //! Flows use the same unwinder to tell the callers of a block apart: see [`CallPath`].
 

@@ -1,7 +1,8 @@
 //! What the recorder keeps for each thread, and the list of the threads that are alive.
 //!
-//! Everything that the layers above remember about a thread is a field of its [`ThreadState`], which
-//! only that thread can reach. At its first commit a thread also enters the [`registry`], where any
+//! Everything that this crate's higher layers remember about a thread is a field of its
+//! [`ThreadState`], which only that thread can reach. (`base` and the features in the `jfr` crate have
+//! thread-locals of their own.) At its first commit a thread also enters the [`registry`], where any
 //! other thread can read its identity and the bounds of its stack. When the thread exits, it leaves
 //! the registry and gives back its block and its [`scratch`] memory.
 //!

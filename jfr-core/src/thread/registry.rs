@@ -57,7 +57,7 @@ pub(super) struct Registration {
 }
 
 impl Registration {
-    /// Lists a thread, unless the registry is full and no memory can be mapped.
+    /// Adds a thread to the registry, unless all rows are taken and no memory can be mapped.
     pub(super) fn add(identity: &ThreadIdentity) -> Option<Self> {
         loop {
             if let Some(registration) = segments().find_map(Segment::claim_row) {
@@ -68,7 +68,8 @@ impl Registration {
         }
     }
 
-    /// A stack's end never changes, so a reader that sees the end also sees a start that is valid.
+    /// Publishes the bounds of the thread's stack. The end is stored last and never changes, so a
+    /// reader that sees the end also sees a start that is valid.
     pub(super) fn set_stack(self, stack: Range<usize>) {
         self.row().stack_start.store(stack.start, Relaxed);
         self.row().stack_end.store(stack.end, Release);

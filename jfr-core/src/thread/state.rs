@@ -202,8 +202,8 @@ impl ThreadState {
         }
     }
 
-    /// Arranges for the thread's exit to clean up. Returns `false` if that is no longer possible:
-    /// the thread must then not keep a block or scratch memory.
+    /// Arranges for the thread's exit to clean up. Returns `false` if the system refuses, or if the
+    /// cleanup has already run. The thread must then not keep a block or scratch memory.
     #[inline]
     pub(crate) fn watch_exit(&self) -> bool {
         if self.exit_watch.get() == ExitWatch::NotWatching && system::watch_exit() {

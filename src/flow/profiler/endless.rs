@@ -2,7 +2,7 @@
 //!
 //! A flow inside a run is a block of it, and blocks count only when their run ends. So a run takes
 //! flows only up to a limit. Later ones count on their own, and each snapshot that has such flows
-//! names the run. The run itself stays open, and counts as usual if it does end.
+//! reports the run as endless. The run itself stays open, and counts as usual if it does end.
 
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ pub(super) const LONGEST_INTAKE: Duration = Duration::from_secs(10);
 #[derive(Debug, Default)]
 pub(super) struct Intake {
     flows: InnerFlows,
-    /// Once the run is past the limit: the period in which it was last named.
+    /// Once the run is past the limit: the period in which it was last reported as endless.
     named_in: Option<SinkPeriod>,
 }
 
@@ -32,7 +32,7 @@ impl Intake {
 }
 
 impl FlowRun {
-    /// Whether a flow that begins now is a block of this run. If not, snapshots name the run.
+    /// Whether a flow that begins now is a block of this run. If not, the run is reported as endless.
     pub(super) fn takes_flow(&mut self, too_deep: u32) -> bool {
         let Some((start, _)) = self.began else { return false };
         let nanos = (jfr_core::ticks() - start.ticks()) as f64 * jfr_core::nanos_per_tick();

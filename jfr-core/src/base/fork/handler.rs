@@ -12,8 +12,8 @@ pub(crate) struct ForkHandler {
     /// Runs first, while each [`PerProcess`](super::PerProcess) still has the parent's value. It must
     /// take no lock.
     pub(crate) without_locks: fn(),
-    /// Runs afterwards, unless a lock may be taken for good. That needs a fork from inside an
-    /// allocator or a signal handler.
+    /// Runs afterwards, and may take locks. It is skipped if one of our locks may have been held at
+    /// the fork: because the forking thread held it, or because the fork gave up waiting for it.
     pub(crate) with_locks: fn(),
 }
 

@@ -24,7 +24,7 @@ pub(crate) fn write(type_id: Packed, head: Head<'_>, fields: Fields<'_>) {
             |writer| writer.append(head.packed(type_id, writer.key), fields).is_ok(),
         ) == Some(true);
     if !is_written {
-        // In parts, or the fast path would have to store the head in memory.
+        // The head is passed field by field, or the fast path would have to store it in memory.
         write_slowly(type_id, head.span, head.thread, head.stack, fields);
     }
 }
@@ -37,7 +37,8 @@ pub(crate) fn write_with_stack(type_id: Packed, span: &Span, site: &CallSite, fi
 
 /// Records the calling thread's stack from `site` outwards, for the [`Head`] of an event.
 ///
-/// Returns `None` if no recording has started yet, or if the table of stacks has no room.
+/// Returns `None` if no recording has started yet, if no frame is found, if the table of stacks has
+/// no room, or if the call has interrupted a commit on this thread.
 #[inline(always)]
 pub fn take_stack(site: &CallSite) -> Option<StackId> {
     // The walker must not be re-entered either, so it shares the writer's guard.
@@ -69,7 +70,8 @@ fn with_writer<T>(action: impl FnOnce(&mut Writer) -> T) -> Option<T> {
     )
 }
 
-/// Writes an event that does not go into the block which this thread has now.
+/// Writes an event that the fast path could not: this thread has no block or a full one, or writes
+/// directly, or the event is about another thread.
 #[cold]
 #[inline(never)]
 fn write_slowly(

@@ -64,7 +64,7 @@ impl Dumped {
         self.covered[1]
     }
 
-    /// A sentence that says so, if it covers less time than was asked for.
+    /// If the dump covers less time than was asked for, a sentence that says which time it covers.
     #[must_use]
     pub fn shortfall(&self) -> Option<&str> {
         self.shortfall.as_deref()

@@ -34,7 +34,8 @@ impl TempPath {
         Ok(())
     }
 
-    /// Lets the file stay even if it is never renamed.
+    /// Lets the file stay when this is dropped, even if it is never renamed. If an [`ExitCleanup`]
+    /// has created the file, an exit before that drop still removes it.
     pub(crate) fn keep(&self) {
         self.is_kept.set(true);
     }
