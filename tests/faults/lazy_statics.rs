@@ -25,7 +25,7 @@ const EXEMPT: [&str; 6] = [
     // It holds forks up meanwhile.
     "jfr-core/src/base/fork/set_once.rs",
     // These keep theirs in what is `PerProcess`.
-    "jfr-core/src/control/features.rs",
+    "src/features.rs",
     "jfr-core/src/memory/mod.rs",
     "src/control/init.rs",
     // Chunks belong to the parent's recorder.
