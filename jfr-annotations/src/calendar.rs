@@ -41,7 +41,9 @@ impl DateTime {
 impl fmt::Display for DateTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { date: [year, month, day], second_of_day: time } = *self;
-        let (hour, minute, second) = (time / 3600, time / 60 % 60, time % 60);
+        let hour = time / 3600;
+        let minute = time / 60 % 60;
+        let second = time % 60;
         write!(f, "{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}")
     }
 }

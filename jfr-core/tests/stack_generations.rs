@@ -23,15 +23,15 @@ fn a_full_table_takes_stacks_again_once_recycled() {
     stack::init(Options { depth: MAX_DEPTH, portable: false }).unwrap();
     stack::set_waker(|| _ = WAKES.fetch_add(1, Relaxed));
     let Captured::Stack(first) = capture_below(0) else { panic!("no stack") };
-    assert!(!stack::needs_service() && stack::take_overflow().is_none());
+    assert!(stack::take_overflow().is_none());
 
     // Each of these lines captures 1.1 million frames, which is more than a generation holds.
     assert!((0..1500).all(|frames| capture_below(frames) != Captured::TableFull));
-    assert_eq!((WAKES.load(Relaxed), stack::needs_service()), (1, true));
+    assert_eq!(WAKES.load(Relaxed), 1);
     assert!((0..1500).any(|frames| capture_below(frames) == Captured::TableFull));
 
     let retired = stack::take_overflow().unwrap();
-    assert!(!stack::needs_service() && stack::take_overflow().is_none());
+    assert!(stack::take_overflow().is_none());
     assert_eq!(capture_below(1900), Captured::TableFull);
     drop(retired);
     assert!(stack::lookup(first).is_some());

@@ -105,7 +105,8 @@ impl TypeBuilder {
             }
         }
         for pair in &mut self.settings {
-            let (name, value) = (pair.0.as_str(), pair.1.as_str());
+            let name = pair.0.as_str();
+            let value = pair.1.as_str();
             let setting = Setting::try_from((name, value)).map_err(|error| error.within(name))?;
             if matches!(setting, Setting::Period(_) | Setting::TypeThrottle(_) | Setting::Rate(_)) {
                 let advice = "write enabled, threshold, throttle or stackTrace";

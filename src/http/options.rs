@@ -88,7 +88,8 @@ fn form(text: &str) -> Result<RequestOptions, Invalid> {
 /// leave unencoded.
 fn blanks_in_time(value: &str) -> String {
     let is_sign = |at: usize| {
-        let (before, after) = (value[..at].to_ascii_uppercase(), &value[at + 1..]);
+        let before = value[..at].to_ascii_uppercase();
+        let after = &value[at + 1..];
         let is_after_time = before.contains(':') || before.contains("%3A");
         (at == 0 || is_after_time) && after.starts_with(|c: char| c.is_ascii_digit())
     };

@@ -93,16 +93,20 @@ pub(super) fn install() {
     });
     each_period(|| {
         let memory = MemoryController::limiting(cgroup::of("memory")?);
-        let (used, used_with_swap) = (memory.used()? as i64, or_missing(memory.used_with_swap()));
+        let used = memory.used()? as i64;
+        let used_with_swap = or_missing(memory.used_with_swap());
         Some(MemoryUsage { failures: or_missing(memory.failures()), used, used_with_swap })
     });
 }
 
 fn configuration() -> Option<Configuration> {
-    let (cpu, memory) = (cgroup::of("cpu"), cgroup::of("memory"));
+    let cpu = cgroup::of("cpu");
+    let memory = cgroup::of("memory");
     let kind = memory.as_ref().or(cpu.as_ref())?.version().name();
-    let (cpu, memory) = (cpu.map(Cpu::limiting), memory.map(MemoryController::limiting));
-    let (cpu, memory) = (cpu.as_ref(), memory.as_ref());
+    let cpu = cpu.map(Cpu::limiting);
+    let memory = memory.map(MemoryController::limiting);
+    let cpu = cpu.as_ref();
+    let memory = memory.as_ref();
     let host = procfs::read("/proc/meminfo").unwrap_or_default();
     Some(Configuration {
         kind,

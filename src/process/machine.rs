@@ -116,7 +116,8 @@ mod tests {
     #[test]
     fn cores_are_counted_across_sockets_and_hardware_threads() {
         let entry = |cpu| {
-            let (socket, core) = (cpu / 4, cpu % 2);
+            let socket = cpu / 4;
+            let core = cpu % 2;
             format!(
                 "model\t\t: 2\nmodel name\t: Chip 9\nphysical id\t: {socket}\ncore id\t\t: {core}\n\n"
             )

@@ -25,7 +25,8 @@ struct ProcessInformation {
 
 pub(super) fn install() {
     constant(|| {
-        let (pid, executable) = (process::id(), env::current_exe().ok());
+        let pid = process::id();
+        let executable = env::current_exe().ok();
         Some(ProcessInformation { pid, executable, started: start_time(), host: os::host_name() })
     });
 }

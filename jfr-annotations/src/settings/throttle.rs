@@ -48,7 +48,8 @@ impl FromStr for Throttle {
             return Ok(Self::OFF);
         }
         let (count, unit) = text.split_once('/').ok_or_else(|| invalid(grammar))?;
-        let (count, unit) = (count.trim().replace('_', ""), unit.trim());
+        let count = count.trim().replace('_', "");
+        let unit = unit.trim();
         if count.starts_with('-') {
             return Err(invalid("it is negative"));
         }

@@ -335,7 +335,8 @@ impl Hooks {
 
 fn run() {
     crate::thread::with(|state| state.runs_hooks.set(true));
-    let (me, mut last) = (thread::current().id(), u64::MAX - 1);
+    let me = thread::current().id();
+    let mut last = u64::MAX - 1;
     loop {
         let job = HOOKS.lock().next_job(me, last);
         match job {

@@ -106,8 +106,8 @@ fn open_twice(
 /// page, which is a write that changes nothing, and gives an error in place of SIGBUS.
 fn touch_pages(map: &MmapRaw, range: Range<usize>) -> io::Result<()> {
     const SMALLEST_PAGE: usize = 4096;
-    let (call, add_zero) =
-        (libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG, libc::FUTEX_OP_ADD << 28);
+    let call = libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG;
+    let add_zero = libc::FUTEX_OP_ADD << 28;
     assert!(range.end <= map.len());
     for offset in range.step_by(SMALLEST_PAGE) {
         let word = map.as_mut_ptr().wrapping_add(offset);

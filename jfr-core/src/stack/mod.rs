@@ -187,12 +187,8 @@ pub fn take_overflow() -> Option<Retired> {
     CAPTURER.get()?.table.take_overflow().map(|generation| Retired { generation })
 }
 
-/// Whether a full generation is waiting for [`take_overflow`].
-pub fn needs_service() -> bool {
-    CAPTURER.get().is_some_and(|capturer| capturer.table.has_overflow())
-}
-
-/// Has `waker` called whenever [`needs_service`] becomes true. Only the first call has an effect.
+/// Has `waker` called whenever a full generation is ready for [`take_overflow`].
+/// Only the first call has an effect.
 ///
 /// The waker runs inside [`capture`], so it must not block or allocate.
 pub fn set_waker(waker: fn()) {

@@ -40,7 +40,8 @@ impl<'a> ReachedConstants<'a> {
     /// Adds what has been marked since the last call, and all that it leads to.
     #[inline]
     pub(super) fn add_to(&mut self, checkpoint: &mut CheckpointBuilder) {
-        let (bytes, metadata) = (self.chunk.bytes(), self.chunk.metadata());
+        let bytes = self.chunk.bytes();
+        let metadata = self.chunk.metadata();
         while let Some((class, entry)) = self.reached.pop() {
             let mut cursor = Cursor::new(bytes, entry.value().start);
             self.value(metadata[class].encoding, &mut cursor).expect(CHECKED);

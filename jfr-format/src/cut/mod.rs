@@ -103,7 +103,8 @@ impl<'a> Cutter<'a> {
     /// front of `events` for as long as the result stays within `limit` bytes. Returns how many.
     pub fn prepend_within(&mut self, chunk: &Chunk, events: &mut [Event], limit: u64) -> usize {
         let mut constants = ReachedConstants::new(chunk.raw());
-        let (later_len, mut constant_count) = (self.events.len(), self.checkpoint.count());
+        let later_len = self.events.len();
+        let mut constant_count = self.checkpoint.count();
         let fits = |event: &&Event| {
             constant_count = self.checkpoint.count();
             self.add_event(event, &mut constants);

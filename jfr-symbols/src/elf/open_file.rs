@@ -184,14 +184,16 @@ mod tests {
     #[test]
     fn a_descriptor_of_the_host_is_neither_read_nor_closed() {
         let folder = tempfile::tempdir().unwrap();
-        let (ours, other) = (folder.path().join("ours"), folder.path().join("other"));
+        let ours = folder.path().join("ours");
+        let other = folder.path().join("other");
         fs::write(&ours, "ours").unwrap();
         fs::write(&other, "host").unwrap();
         for (hosts_path, content) in [(&other, "host"), (&ours, "ours")] {
             // This is the state after the host has put a file of its own under our number.
             let file = OpenFile::open(&ours, Descriptors::Shared).unwrap();
             let hosts = File::open(hosts_path).unwrap();
-            let (number, mut twin) = (hosts.as_raw_fd(), hosts.try_clone().unwrap());
+            let number = hosts.as_raw_fd();
+            let mut twin = hosts.try_clone().unwrap();
             file.file.set(Some(hosts));
 
             let mut bytes = [0; 4];

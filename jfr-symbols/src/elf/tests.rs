@@ -24,7 +24,8 @@ fn open(path: &Path) -> ElfNames {
 /// Addresses from all over the program's code, in no order.
 fn addresses(file: &NativeElfFile<'_>, count: u64) -> impl Iterator<Item = u64> + use<> {
     let text = file.section_by_name(".text").unwrap();
-    let (start, size) = (text.address(), text.size());
+    let start = text.address();
+    let size = text.size();
     (1..=count).map(move |index| start + index.wrapping_mul(0x9e37_79b9_7f4a_7c15) % size)
 }
 
@@ -80,7 +81,8 @@ fn a_file_that_is_cut_short_while_open_gives_no_names() {
     let copy = folder.path().join("copy");
     let bytes = fs::read(program()).unwrap();
     fs::write(&copy, &bytes).unwrap();
-    let (whole, cut) = (open(&program()), open(&copy));
+    let whole = open(&program());
+    let cut = open(&copy);
     let symbol = b"a_file_that_is_cut_short";
     let address = whole.addresses_of(symbol).next().unwrap();
     assert!(!whole.functions(address).is_empty());

@@ -50,7 +50,8 @@ pub(super) fn peer_user(stream: &UnixStream) -> io::Result<u32> {
 /// The user at the socket's other end, as the kernel knows it.
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 pub(super) fn peer_user(stream: &UnixStream) -> io::Result<u32> {
-    let (mut user, mut group) = (u32::MAX, u32::MAX);
+    let mut user = u32::MAX;
+    let mut group = u32::MAX;
     // SAFETY: both pointers are valid for writes.
     let status = unsafe { libc::getpeereid(stream.as_raw_fd(), &raw mut user, &raw mut group) };
     if status == 0 { Ok(user) } else { Err(io::Error::last_os_error()) }

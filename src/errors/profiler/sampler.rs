@@ -119,7 +119,9 @@ impl Sampler {
     /// Forgets all that has happened so far, since no recording has had samples of it.
     pub(super) fn forget(&mut self, total_of: impl Fn(usize) -> u64) {
         for (index, site) in self.sites.iter_mut().enumerate() {
-            let (type_index, period, total) = (site.type_index, site.period, total_of(index));
+            let type_index = site.type_index;
+            let period = site.period;
+            let total = total_of(index);
             *site = SiteSampling {
                 type_index,
                 period,
@@ -278,7 +280,8 @@ impl SiteSampling {
 
     /// How many errors the next sample should stand for.
     fn next_stride(&self, total: u64, now: Duration, time_left: Duration, was_taken: bool) -> u64 {
-        let (count, left) = (total - self.total_at_start, self.share.saturating_sub(self.taken));
+        let count = total - self.total_at_start;
+        let left = self.share.saturating_sub(self.taken);
         if self.asked < FIRST || self.share == u64::MAX {
             return 1;
         } else if left == 0 {
@@ -292,7 +295,8 @@ impl SiteSampling {
         } else if count <= self.taken && left > self.share / 3 {
             1
         } else {
-            let (errors, time) = (total - self.last_asked.0, now.saturating_sub(self.last_asked.1));
+            let errors = total - self.last_asked.0;
+            let time = now.saturating_sub(self.last_asked.1);
             let still_to_come = errors as f64 * time_left.div_duration_f64(time);
             ((still_to_come / left as f64) as u64).min(self.stride.saturating_mul(GROWTH))
         };

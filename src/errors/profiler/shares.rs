@@ -65,7 +65,9 @@ impl Shares {
             let (quiet, noisy) = types.entry(type_index).or_default();
             if count <= FIRST { *quiet += count as f64 } else { noisy.push(count as f64) }
         }
-        let (mut all_quiet, mut demands, mut by_type) = (0.0, Vec::new(), HashMap::default());
+        let mut all_quiet = 0.0;
+        let mut demands = Vec::new();
+        let mut by_type = HashMap::default();
         for (type_index, (quiet, mut noisy)) in types {
             let level = Level::of(limits.of_a_type.in_a_period() - quiet, &mut noisy);
             demands.extend(noisy.iter().map(|count| count.min(level.planned.max(FIRST as f64))));
@@ -92,7 +94,8 @@ impl Level {
     fn of(room: f64, demands: &mut [f64]) -> Self {
         demands.sort_unstable_by(f64::total_cmp);
         let level = |newcomers: usize| {
-            let (mut room, mut sharing) = (room.max(0.0), demands.len() + newcomers);
+            let mut room = room.max(0.0);
+            let mut sharing = demands.len() + newcomers;
             for &demand in demands.iter() {
                 if sharing == 1 || demand * sharing as f64 > room {
                     break;

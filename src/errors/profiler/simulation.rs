@@ -41,7 +41,9 @@ fn run(limits: SampleLimits, millis: u64, loads: &[Load]) -> Simulation {
     loads.iter().for_each(|load| sampler.add_site(load.0));
     let mut allowances: Vec<_> =
         loads.iter().map(|load| vec![Allowance::default(); load.1]).collect();
-    let (mut totals, mut samples, mut questions) = (vec![0; loads.len()], Vec::new(), 0);
+    let mut totals = vec![0; loads.len()];
+    let mut samples = Vec::new();
+    let mut questions = 0;
     let mut at_period_start = totals.clone();
     for ms in 0..millis {
         // The recorder thread is always a little late.
@@ -50,8 +52,8 @@ fn run(limits: SampleLimits, millis: u64, loads: &[Load]) -> Simulation {
             at_period_start.clone_from(&totals);
         }
         for (site, (_, threads, errors_at)) in loads.iter().enumerate() {
-            let (errors, allowance) =
-                (errors_at(ms), &mut allowances[site][fastrand::usize(..*threads)]);
+            let errors = errors_at(ms);
+            let allowance = &mut allowances[site][fastrand::usize(..*threads)];
             let mut done = 0;
             while done < errors {
                 let passes = allowance.passes(sampler.period());
@@ -160,7 +162,8 @@ fn hundreds_of_noisy_sites_share_fairly_and_leave_room_for_rare_ones() {
                 let settled = |site| outcome.of(site).filter(|it| it.time >= 3 * PERIOD).count();
                 (0..20).for_each(|site| assert_eq!(settled(site), 57, "{count}: {site}"));
                 let shares = (20..outcome.totals.len()).map(settled);
-                let (least, most) = (shares.clone().min().unwrap(), shares.max().unwrap());
+                let least = shares.clone().min().unwrap();
+                let most = shares.max().unwrap();
                 assert!(most <= 2 * least + 10, "{count}: from {least} to {most}");
                 if count < 300 {
                     outcome.assert_weights_are_true();

@@ -97,7 +97,8 @@ impl Variant {
     pub(crate) fn name(&self) -> String {
         let ends = |it: &Shape| it.end_labels.iter().map(|label| format!("[{label}]")).collect();
         let of_block = |it: &Arc<Shape>| [it.labels.clone(), ends(it)].concat();
-        let (flow, blocks) = (&self.shapes[0], self.shapes[1..].iter().flat_map(of_block));
+        let flow = &self.shapes[0];
+        let blocks = self.shapes[1..].iter().flat_map(of_block);
         let name = [flow.labels.clone(), blocks.collect(), ends(flow)].concat().join(" ");
         match name {
             _ if self.is_overflow => self.title.clone(),
@@ -138,7 +139,8 @@ pub(super) struct FlowCatalog {
 impl FlowCatalog {
     /// Frees the memory of all flows, and their room under the limits.
     pub(super) fn clear(&mut self) {
-        let (numbers, last_number) = (std::mem::take(&mut self.numbers), self.last_number);
+        let numbers = std::mem::take(&mut self.numbers);
+        let last_number = self.last_number;
         *self = Self { numbers, last_number, ..Self::default() };
     }
 

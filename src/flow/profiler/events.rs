@@ -168,13 +168,16 @@ impl UnwrittenSnapshot {
             self.commit_flow(snapshot, flow);
         }
         for overflow in self.snapshot.overflows() {
-            let (location, runs) = (overflow.location().to_string(), overflow.runs().cast_signed());
+            let location = overflow.location().to_string();
+            let runs = overflow.runs().cast_signed();
             self.write(&FlowOverflow { snapshot, location, reason: overflow.reason(), runs });
         }
     }
 
     fn commit_flow(&self, snapshot: i64, stats: &FlowStats) {
-        let (flow, key, title) = (stats.number().cast_signed(), &stats.key(), stats.title());
+        let flow = stats.number().cast_signed();
+        let key = &stats.key();
+        let title = stats.title();
         let source = match self.source {
             SnapshotSource::Capture => "capture",
             SnapshotSource::Interval => "interval",

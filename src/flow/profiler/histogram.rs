@@ -87,7 +87,8 @@ mod tests {
     fn percentiles_are_within_a_thirtieth_of_the_truth() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..300 {
-            let (count, bits) = (random.usize(1..300), random.u32(1..44));
+            let count = random.usize(1..300);
+            let bits = random.u32(1..44);
             let mut lengths: Vec<_> = (0..count).map(|_| random.u64(..1 << bits)).collect();
             let mut histogram = Histogram::default();
             lengths.iter().for_each(|&length| histogram.add(length, 0));

@@ -70,7 +70,8 @@ impl Outbox {
         else {
             return false;
         };
-        let (mut waiting, scale) = (measurements.0.lock(), jfr_core::nanos_per_tick());
+        let mut waiting = measurements.0.lock();
+        let scale = jfr_core::nanos_per_tick();
         if waiting.len() + count > CAPACITY {
             return false;
         }

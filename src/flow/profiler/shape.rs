@@ -27,7 +27,8 @@ pub(super) fn in_tree_order(tree: &BlockTree, list: &[ListedNode]) -> Vec<(usize
     for (position, listed) in list.iter().enumerate().skip(1) {
         children[usize::from(listed.parent)].push(position);
     }
-    let (mut ordered, mut next) = (Vec::new(), vec![(0, 0)]);
+    let mut ordered = Vec::new();
+    let mut next = vec![(0, 0)];
     while let Some((position, depth)) = next.pop() {
         ordered.push((position, depth));
         children[position].sort_unstable_by_key(|&child| tree[list[child].index].order);

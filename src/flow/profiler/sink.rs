@@ -14,7 +14,8 @@ use crate::flow::{FlowStats, Overflow, Site, Snapshot};
 
 /// The upper bounds of the buckets in a [`Total`], in nanoseconds: 100 µs to 10 s.
 pub(crate) const BOUNDS: [u64; 16] = {
-    let (mut bounds, mut index) = ([0; 16], 0);
+    let mut bounds = [0; 16];
+    let mut index = 0;
     while index < bounds.len() {
         bounds[index] = [100_000, 250_000, 500_000][index % 3] * 10u64.pow(index as u32 / 3);
         index += 1;

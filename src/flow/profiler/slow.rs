@@ -69,7 +69,8 @@ fn describe(variant: &Variant, tree: &BlockTree, list: &[ListedNode]) -> SlowFlo
             tree.samples_of(index, scale).fold(folded, |(n, sum), it| (n + 1, sum + it.0));
         let [labels, end_labels] =
             [&tree[index].labels, &tree[index].end_labels].map(|it| it.iter().collect::<Vec<_>>());
-        let (indent, time) = ("  ".repeat(depth), Brief(Duration::from_nanos(total)));
+        let indent = "  ".repeat(depth);
+        let time = Brief(Duration::from_nanos(total));
         let repeats = if count > 1 { format!(" in {count} runs") } else { String::new() };
         _ = writeln!(blocks, "{indent}{}: {time}{repeats}", Heading(&labels, &end_labels));
     }

@@ -356,7 +356,9 @@ impl BlockTree {
     pub(super) fn list(&self, list: &mut Vec<ListedNode>) -> u64 {
         list.clear();
         list.push(ListedNode { index: ROOT, parent: 0, lineage: self[ROOT].links.identity });
-        let (mut position, mut sum, seeded) = (0, 0u64, HASHER.build_hasher());
+        let mut position = 0;
+        let mut sum = 0u64;
+        let seeded = HASHER.build_hasher();
         while let Some(&ListedNode { index, parent, lineage }) = list.get(position) {
             let mut add = |index: Index, parent: u16| {
                 if index != NONE {

@@ -9,7 +9,8 @@ use super::{BlockStats, FlowStats, Overflow, Snapshot, Times};
 
 impl Display for Snapshot {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (count, start) = (self.flows.len(), When::format_utc(self.start_time));
+        let count = self.flows.len();
+        let start = When::format_utc(self.start_time);
         let flows = if count == 1 { "flow" } else { "flows" };
         writeln!(f, "{count} {flows} in the {} from {start}", Brief(self.duration))?;
         self.overflows.iter().try_for_each(|overflow| writeln!(f, "{overflow}"))?;
@@ -26,7 +27,8 @@ impl Display for Overflow {
 
 impl Display for FlowStats {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (times, heading) = (self.times(), Heading(&[self.title()], self.end_labels()));
+        let times = self.times();
+        let heading = Heading(&[self.title()], self.end_labels());
         writeln!(f, "Flow {}: {heading}{}", self.number(), place(&self.root))?;
         writeln!(f, "  {:.1} a second, {}", self.throughput, TimesLine(times))?;
         self.blocks().iter().try_for_each(|block| write_block(f, block, 1, times.total()))
@@ -39,7 +41,8 @@ fn write_block(
     depth: usize,
     whole: Duration,
 ) -> fmt::Result {
-    let (indent, calls) = ("    ".repeat(depth - 1), block.calls());
+    let indent = "    ".repeat(depth - 1);
+    let calls = block.calls();
     let share = 100.0 * block.times.total().as_secs_f64() / whole.as_secs_f64().max(1e-9);
     let heading = Heading(block.labels(), block.end_labels());
     writeln!(f, "  {share:5.1}%  {indent}{heading}{}", place(block))?;

@@ -90,7 +90,8 @@ mod tests {
     #[test]
     fn a_value_past_the_limit_loses_its_middle() {
         let shown = |value: &str| MetricLabels::default().and("a", value).to_string();
-        let (start, end) = ("é".repeat(100), "z".repeat(99));
+        let start = "é".repeat(100);
+        let end = "z".repeat(99);
         assert_eq!(shown(&format!("{start}m{end}")), format!("{{a=\"{start}m{end}\"}}"));
         assert_eq!(shown(&format!("{start}mm{end}")), format!("{{a=\"{start}…{end}\"}}"));
     }

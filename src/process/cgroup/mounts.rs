@@ -46,13 +46,15 @@ impl Mounts {
 impl Mount {
     fn parse(line: &str) -> Option<Self> {
         let (place, system) = line.split_once(" - ")?;
-        let (mut place, mut system) = (place.split(' '), system.split(' '));
+        let mut place = place.split(' ');
+        let mut system = system.split(' ');
         let version = match system.next()? {
             "cgroup" => Version::V1,
             "cgroup2" => Version::V2,
             _ => return None,
         };
-        let (root, point) = (unescape(place.nth(3)?), unescape(place.next()?));
+        let root = unescape(place.nth(3)?);
+        let point = unescape(place.next()?);
         Some(Self { version, options: system.nth(1)?.to_owned(), root, point })
     }
 }

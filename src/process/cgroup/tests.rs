@@ -138,7 +138,8 @@ fn no_limit_is_missing_in_both_versions() {
         ("cpu.max", "max 100000"),
     ];
     for (_root, own) in [sample(V1, &first), sample(V2, &second)] {
-        let (memory, cpu) = (MemoryController::limiting(own.clone()), Cpu::limiting(own));
+        let memory = MemoryController::limiting(own.clone());
+        let cpu = Cpu::limiting(own);
         assert_eq!([memory.soft_limit(), memory.limit(), memory.limit_with_swap()], [None; 3]);
         assert_eq!((cpu.quota(), cpu.slice()), (None, Some(100 * MS)));
     }

@@ -114,7 +114,8 @@ fn count_records(
     }
     // The high half of each number counts records and the low half bytes, so one addition
     // updates both. A chunk has fewer than 2^32 of either.
-    let (mut dense, mut sparse) = (vec![0_u64; DENSE_IDS], HashMap::new());
+    let mut dense = vec![0_u64; DENSE_IDS];
+    let mut sparse = HashMap::new();
     let mut checkpoints = chunk.checkpoints().iter().map(|each| each.record.offset);
     let mut start = Some(Header::LEN);
     while let Some(offset) = start {

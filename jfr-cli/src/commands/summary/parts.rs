@@ -49,7 +49,9 @@ pub(super) fn count(path: &Path) -> Option<SummaryTotals> {
 /// From two to `most` runs of whole chunks, of about the same size.
 fn split(mut input: impl Read + Seek, len: u64, most: u64) -> Option<Vec<Range<u64>>> {
     let share = len.div_ceil(most).max(MIN_PART);
-    let (mut starts, mut at, mut bytes) = (Vec::new(), 0, [0; Header::LEN]);
+    let mut starts = Vec::new();
+    let mut at = 0;
+    let mut bytes = [0; Header::LEN];
     while at < len && share < len {
         input.seek(SeekFrom::Start(at)).and_then(|_| input.read_exact(&mut bytes)).ok()?;
         let Header { size, state, .. } = Header::from_bytes(&bytes)?;

@@ -242,7 +242,8 @@ mod tests {
     #[test]
     #[cfg(all(target_os = "linux", target_arch = "aarch64"))]
     fn the_counter_is_used_and_keeps_its_rate() {
-        let (first, rate) = (read_both_clocks(), measure_counter().unwrap().1.ticks_per_second());
+        let first = read_both_clocks();
+        let rate = measure_counter().unwrap().1.ticks_per_second();
         std::thread::sleep(Duration::from_millis(50));
         let later = Rate::between(first, read_both_clocks()).unwrap().ticks_per_second();
         assert!(rate.abs_diff(later) < later / 100, "{rate} and {later}");

@@ -52,7 +52,9 @@ mod tests {
 
     #[test]
     fn only_a_strangers_link_in_a_shared_folder_is_planted() {
-        let (shared, stranger, user) = ((0, 0o1777), 7, 1000);
+        let shared = (0, 0o1777);
+        let stranger = 7;
+        let user = 1000;
         assert!(is_planted(stranger, shared, user) && is_planted(stranger, shared, 0));
         assert!(!is_planted(user, shared, user) && !is_planted(0, shared, user));
         assert!(!is_planted(stranger, (0, 0o755), user));

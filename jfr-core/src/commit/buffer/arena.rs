@@ -351,7 +351,8 @@ mod tests {
                             open.iter().map(room_of).chain(sealed_rooms.drain(..)).collect();
                         drain.run(|mut undrained| {
                             let events = undrained.events.as_ptr_range();
-                            let (start, end) = (events.start.addr(), events.end.addr());
+                            let start = events.start.addr();
+                            let end = events.end.addr();
                             assert!(rooms.iter().any(|it| it.start <= start && end <= it.end));
                             assert!(undrained.owner.name().len() <= NAME_LIMIT);
                             undrained.hand_over(end - start, 1, || ());

@@ -9,7 +9,7 @@ use jfr_format::write::{EventHead, Fields, NeedsRoom, put_event};
 use super::loss;
 use super::supply::{LARGEST_PAGES, Supply};
 use crate::base::clock::{self, Ticks};
-use crate::base::{lock, os};
+use crate::base::os;
 use crate::commit::head::Head;
 use crate::commit::span::Span;
 use crate::stack::{self, CallSite, Captured, StackId};
@@ -89,13 +89,7 @@ fn write_slowly(
             match (thread, &mut writer.direct) {
                 (None, None) => writer.append_to_new_block(state, &owner, head, fields),
                 (None, Some(records)) => records.encode(|room| put_event(room, head, fields)),
-                (Some(_), None) => write_in_own_block(&owner, head, fields),
-                // Only the recorder thread writes directly, and it must not wait for itself.
-                (Some(_), Some(_)) => {
-                    let mut written = None;
-                    lock::without_waiting(|| written = write_in_own_block(&owner, head, fields));
-                    written
-                }
+                (Some(_), _) => write_in_own_block(&owner, head, fields),
             }
         })
     });

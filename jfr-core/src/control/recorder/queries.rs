@@ -46,7 +46,8 @@ impl Worker {
                 if source.chunk.is_gone() {
                     source.chunk = chunk.clone();
                 }
-                let (id, since) = (entry.params.id, entry.cutoff(until));
+                let id = entry.params.id;
+                let since = entry.cutoff(until);
                 source.claims.push(Claim { id, rules: rules.clone(), since });
             }
         }

@@ -21,7 +21,8 @@ impl Worker {
         if self.is_exiting {
             return Err(Error::new("cannot start a recording: the program is exiting"));
         }
-        let (id, is_on_disk) = (entry.params.id, entry.params.is_on_disk);
+        let id = entry.params.id;
+        let is_on_disk = entry.params.is_on_disk;
         if entry.due().is_some_and(|due| due > Instant::now()) {
             if is_on_disk {
                 self.stream.repository().check()?;

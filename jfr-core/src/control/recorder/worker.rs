@@ -242,17 +242,18 @@ impl Worker {
         self.stream.advance();
         self.recordings.collect(&mut self.stream);
         self.stream.repository().note_limit(self.recordings.repository_limit());
-        match self.stream.take_error() {
-            Some(error) if self.recordings.any_runs() => {
-                self.recordings.note(&error, self.stream.serves_disk());
-                if self.failed.replace(Instant::now()).is_none() {
-                    warn(format!("events may be lost: {error}"));
-                }
+        let error = self.stream.take_error().filter(|_| self.recordings.any_runs());
+        if let Some(error) = error {
+            self.recordings.note(&error, self.stream.serves_disk());
+            if self.failed.is_none() {
+                warn(format!("events may be lost: {error}"));
             }
-            _ if self.failed.take_if(|failed| failed.elapsed() > 2 * FLUSH_INTERVAL).is_some() => {}
-            _ => return,
+            self.failed = Some(Instant::now());
+            self.update_blocking();
+        } else if self.failed.is_some_and(|failed| failed.elapsed() > 2 * FLUSH_INTERVAL) {
+            self.failed = None;
+            self.update_blocking();
         }
-        self.update_blocking();
     }
 }
 

@@ -179,7 +179,8 @@ fn write_if_due(recording: &Recording, files: &mut RecordingFiles) {
     drop(schedule);
 
     crate::thread::with(|state| state.writes_fault_dump.set(true));
-    let (id, name) = (recording.id, &recording.name);
+    let id = recording.id;
+    let name = &recording.name;
     let snapshot = recorder::ask(move |worker| worker.snapshot(Some(id))).flatten();
     // Not logged here: the panic may have come from inside the logger.
     warn(match snapshot.and_then(|snapshot| files.write_fault(snapshot)) {

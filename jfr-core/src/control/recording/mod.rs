@@ -160,7 +160,8 @@ impl Recording {
     pub fn change(&self, options: &RecordingOptions) -> Result<Vec<String>, Error> {
         options.check_changeable()?;
         let (rules, warnings) = rules::resolve(options)?;
-        let (id, options) = (self.id, options.clone());
+        let id = self.id;
+        let options = options.clone();
         recorder::ask(move |worker| worker.change(id, &options, rules))??;
         Ok(warnings)
     }

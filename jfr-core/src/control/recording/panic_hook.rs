@@ -26,7 +26,8 @@ pub(crate) fn install() {
     if thread::panicking() || IS_INSTALLED.swap(true, SeqCst) {
         return;
     }
-    let (programs_own, reinstall) = (panic::take_hook(), ReinstallOnDrop);
+    let programs_own = panic::take_hook();
+    let reinstall = ReinstallOnDrop;
     panic::set_hook(Box::new(move |info| {
         let _ = &reinstall;
         if descriptors::uses_private_table() {

@@ -61,8 +61,10 @@ impl Subscription {
         }
         recorder::start(true)?;
         recording::watch_for_the_end();
-        let (feed, token) = (Feed::new(), Arc::new(()));
-        let (feeder, watched) = (feed.feeder(), Arc::downgrade(&token));
+        let feed = Feed::new();
+        let token = Arc::new(());
+        let feeder = feed.feeder();
+        let watched = Arc::downgrade(&token);
         let delivery = Delivery::new(feed, subscriber, params.rules.clone());
         let spawned =
             crate::base::descriptors::spawn_for_programs_code("jfr-subscriber", move || {

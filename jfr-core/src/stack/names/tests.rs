@@ -194,7 +194,8 @@ mod on_linux {
 
     #[test]
     fn another_run_is_named_only_where_it_had_the_same_build() {
-        let (mut other, own) = (OtherRun::new(FrameNames::Symbols), modules().remove(0));
+        let mut other = OtherRun::new(FrameNames::Symbols);
+        let own = modules().remove(0);
         let offset = outer().0 as u64 - 1 - own.bias;
         let mut theirs = jfr_format::module::Module { bias: 0x1000, ..own };
         assert_is_outer(&other.frames(&theirs, offset)[0].0);

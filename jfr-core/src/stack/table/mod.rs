@@ -116,6 +116,7 @@ impl StackTable {
         id.get() > self.words[CURRENT].load(Relaxed) * MAX_STACKS as u64
     }
 
+    #[cfg(test)]
     pub(super) fn has_overflow(&self) -> bool {
         self.words[TAKEN].load(Acquire) < self.words[CURRENT].load(Acquire)
     }

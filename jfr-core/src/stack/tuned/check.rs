@@ -18,7 +18,8 @@ impl SlotCheck {
     const POINTS_TO_SLOT: u64 = 1 << 47;
 
     fn new(slot: usize, content: usize, mark: u64) -> Option<Self> {
-        let (slot, content) = (u16::try_from(slot).ok()?, content as u64);
+        let slot = u16::try_from(slot).ok()?;
+        let content = content as u64;
         (content < Self::POINTS_TO_SLOT).then(|| Self((content | mark) << 16 | u64::from(slot)))
     }
 

@@ -98,7 +98,8 @@ impl Memo {
         }
         // Innermost first: each library that is unchanged proves that the next has a live frame.
         for [address, fingerprint] in record.libraries {
-            let (address, fingerprint) = (address.load(Relaxed), fingerprint.load(Relaxed));
+            let address = address.load(Relaxed);
+            let fingerprint = fingerprint.load(Relaxed);
             #[expect(unsafe_code)]
             // SAFETY: The record is intact and matches the stack, so the address has a live frame.
             let is_unchanged =

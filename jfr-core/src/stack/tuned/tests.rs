@@ -100,7 +100,8 @@ fn a_full_memo_starts_afresh_when_it_keeps_failing() {
     let rig = Rig::new();
     let paths = (0..25_000).chain(std::iter::repeat_n(25_000, 1 << 16));
     let visits: Vec<_> = paths.map(|path| rig.visit(path, 15)).collect();
-    let (walked, last) = (visits[26_000], visits[visits.len() - 1]);
+    let walked = visits[26_000];
+    let last = visits[visits.len() - 1];
     assert_eq!((walked.1, last), (false, (walked.0, true)));
 }
 

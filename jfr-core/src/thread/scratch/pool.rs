@@ -116,7 +116,8 @@ impl Piece {
     fn map(size: usize) -> Option<Self> {
         let _errno = crate::base::os::KeptErrno::new();
         let mut mapping = MmapMut::map_anon(size.max(SLAB)).ok()?;
-        let (start, len) = (NonNull::new(mapping.as_mut_ptr())?, mapping.len());
+        let start = NonNull::new(mapping.as_mut_ptr())?;
+        let len = mapping.len();
         if ((start.addr().get() + len) / SMALLEST) as u64 > ADDRESS_MASK {
             return None;
         }

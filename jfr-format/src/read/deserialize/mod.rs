@@ -105,7 +105,8 @@ fn time_parts(time: SystemTime) -> impl Iterator<Item = (&'static str, i64)> {
         Ok(after) => after.as_nanos().cast_signed(),
         Err(before) => -before.duration().as_nanos().cast_signed(),
     };
-    let (seconds, nanos) = (nanos.div_euclid(SECOND) as i64, nanos.rem_euclid(SECOND) as i64);
+    let seconds = nanos.div_euclid(SECOND) as i64;
+    let nanos = nanos.rem_euclid(SECOND) as i64;
     [("secs_since_epoch", seconds), ("nanos_since_epoch", nanos)].into_iter()
 }
 

@@ -41,7 +41,8 @@ pub(super) fn nested_at(
     // While this is set, the entries deeper than it belong to code that is elsewhere.
     let mut skipped_depth = None;
     while entries.next_depth() > innermost_depth {
-        let (depth, offset) = (entries.next_depth(), entries.next_offset());
+        let depth = entries.next_depth();
+        let offset = entries.next_offset();
         let Some(abbreviation) = entries.read_abbreviation()? else { continue };
         skipped_depth = skipped_depth.filter(|&skipped| depth > skipped);
         if skipped_depth.is_none() && abbreviation.tag() == gimli::DW_TAG_inlined_subroutine {
