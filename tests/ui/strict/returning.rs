@@ -111,6 +111,6 @@ pub type Pinned<T> = std::pin::Pin<Box<T>>;
 /// Returns an unnamed type behind an alias.
 #[jfr::instrument]
 #[must_use]
-pub fn behind_an_alias() -> Pinned<impl std::future::Future<Output = u8>> {
+pub fn behind_an_alias() -> Pinned<impl Future<Output = u8>> {
     Box::pin(std::future::ready(1))
 }

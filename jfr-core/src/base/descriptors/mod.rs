@@ -9,7 +9,7 @@
 //!   program's code, such as its logger, which would find our files under the numbers of its own.
 //! - All other threads use the program's table, including those from [`spawn_for_programs_code`].
 //!
-//! A thread has work done in the other table with [`run`], [`run_long`] or [`run_programs_code`].
+//! A thread has work done in the other table with [`run`], `run_long` or [`run_programs_code`].
 //!
 //! Where there is no private table, all threads use the program's, and those functions only call
 //! their argument. An [`OwnDescriptor`] then checks before each use that its number still leads to
