@@ -113,3 +113,13 @@ pub async fn r#match(#[expect(unused_variables)] idle: u8) -> u8 {
 pub async fn recorded(id: u64, (x, y): (u8, u8)) {
     ready(()).await;
 }
+
+/// Hides a pinned box.
+pub type Pinned<T> = std::pin::Pin<Box<T>>;
+
+/// Returns an unnamed type behind an alias.
+#[jfr::instrument]
+#[must_use]
+pub fn behind_an_alias() -> Pinned<impl Future<Output = u8>> {
+    Box::pin(std::future::ready(1))
+}

@@ -104,13 +104,3 @@ pub fn r#match(#[expect(unused_variables)] idle: u8) -> u8 {
 pub fn recorded(id: u64, (x, y): (u8, u8)) {
     std::thread::yield_now();
 }
-
-/// Hides a pinned box.
-pub type Pinned<T> = std::pin::Pin<Box<T>>;
-
-/// Returns an unnamed type behind an alias.
-#[jfr::instrument]
-#[must_use]
-pub fn behind_an_alias() -> Pinned<impl Future<Output = u8>> {
-    Box::pin(std::future::ready(1))
-}
