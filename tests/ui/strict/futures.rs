@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::error::Error;
 use std::fmt::{Debug, Display};
-use std::future::ready;
+use std::future::{Future, ready};
 
 /// Returns early.
 #[jfr::instrument(fields(key, size: usize = key.len()), ret)]
@@ -121,5 +121,5 @@ pub type Pinned<T> = std::pin::Pin<Box<T>>;
 #[jfr::instrument]
 #[must_use]
 pub fn behind_an_alias() -> Pinned<impl Future<Output = u8>> {
-    Box::pin(std::future::ready(1))
+    Box::pin(ready(1))
 }
