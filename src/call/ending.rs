@@ -7,6 +7,7 @@ use jfr_annotations::{FieldDeclaration, FieldKind, TimeUnit, Unit};
 
 use super::BorrowedEvent;
 use super::future::Polls;
+use crate::errors::kind::AutomaticKind;
 use crate::errors::message::{ByDebug, ByDisplay};
 use crate::errors::{self, Described};
 use crate::field::text::{DebugField, DisplayField};
@@ -215,7 +216,7 @@ impl<T: Debug> Returned for T {
 
     #[inline(always)]
     fn count(&self, location: &'static Location<'static>) -> Option<Described> {
-        errors::sample::<ByDebug, T>(self, location)
+        errors::sample::<ByDebug, T, _>(self, location, AutomaticKind::of)
     }
 }
 
@@ -239,6 +240,6 @@ impl<T: Display> Failure for T {
 
     #[inline(always)]
     fn count(&self, location: &'static Location<'static>) -> Option<Described> {
-        errors::sample::<ByDisplay, T>(self, location)
+        errors::sample::<ByDisplay, T, _>(self, location, AutomaticKind::of)
     }
 }

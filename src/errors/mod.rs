@@ -1,7 +1,9 @@
 //! An error profiler that can stay on.
 //!
 //! Every error that passes a marked site is counted exactly, and a fair sample is recorded with its
-//! message and stack. A site is a place in the source and the type of the error.
+//! message and stack. A site is a place in the source and the type of the error. The errors of a site
+//! are counted and sampled by *kind*: an `io::ErrorKind`, an enum's variant, or what
+//! [`RecordErr::record_err_by`] is given.
 //!
 //! ```
 //! use jfr::errors::RecordErr;
@@ -17,11 +19,12 @@
 //!
 //! | Event | Fields | When |
 //! |---|---|---|
-//! | `rust.Error` | `type`, `message`, `location`, `weight` | a sample; `weight` is the site's errors since its last one |
-//! | `rust.ErrorStatistics` | `type`, `location`, `count` | each period, for each site that had errors in it |
-//! | `rust.ErrorHotspot` | `type`, `location`, `rate` | each period, for each site above the hotspot rate |
+//! | `rust.Error` | `type`, `message`, `location`, `weight`, `kind` | a sample, which stands for `weight` errors |
+//! | `rust.ErrorStatistics` | `type`, `location`, `count`, `kind` | each period, for each site and kind that had errors in it |
+//! | `rust.ErrorHotspot` | `type`, `location`, `rate`, `kind` | each period, for each site and kind above the hotspot rate |
 //! | `rust.Panic` | `message`, `location` | every panic, caught or not |
 
+pub(crate) mod kind;
 pub(crate) mod message;
 #[cfg(feature = "recorder")]
 pub(crate) mod profiler;
@@ -29,8 +32,10 @@ pub(crate) mod tried;
 
 use std::error::Error;
 use std::fmt::{Debug, Display};
+use std::hash::Hash;
 use std::panic::Location;
 
+use self::kind::AutomaticKind;
 use self::message::{ByChain, ByDebug, ByDisplay, Message};
 pub(crate) use self::profiler::Described;
 use self::tried::tried;
@@ -40,7 +45,7 @@ use crate::runtime::CallSite;
 
 /// Counts the error of a `Result` at the place of the call, and gives the `Result` back.
 ///
-/// The methods differ only in how a sample gets its message. No other error is formatted.
+/// Only the few errors that are candidates for a sample are formatted.
 pub trait RecordErr<E>: Sized + sealed::Sealed {
     /// The message is the error's `Display`, as `{:#}`, which for `anyhow` includes the causes.
     #[track_caller]
@@ -59,6 +64,23 @@ pub trait RecordErr<E>: Sized + sealed::Sealed {
     fn record_err_debug(self) -> Self
     where
         E: Debug;
+
+    /// Like [`record_err`](Self::record_err), but counts and samples by the kind that `kind` returns,
+    /// so that a common kind cannot hide a rare one.
+    ///
+    /// Kinds are told apart by their `Hash`, and named by their `Display`. A site has up to 32, and
+    /// counts later ones together as `(other)`. `kind` is called only while errors are counted.
+    ///
+    /// ```
+    /// use jfr::errors::RecordErr;
+    ///
+    /// let response: Result<(), u16> = Err(503);
+    /// let response = response.record_err_by(|status| status / 100);
+    /// ```
+    #[track_caller]
+    fn record_err_by<K: Hash + Display>(self, kind: impl FnOnce(&E) -> K) -> Self
+    where
+        E: Display;
 }
 
 impl<T, E> RecordErr<E> for Result<T, E> {
@@ -85,6 +107,17 @@ impl<T, E> RecordErr<E> for Result<T, E> {
     {
         tried::<ByDebug, _>(self, Location::caller())
     }
+
+    #[inline(always)]
+    fn record_err_by<K: Hash + Display>(self, kind: impl FnOnce(&E) -> K) -> Self
+    where
+        E: Display,
+    {
+        if let Err(error) = &self {
+            count::<ByDisplay, E, K>(error, Location::caller(), kind);
+        }
+        self
+    }
 }
 
 mod sealed {
@@ -95,6 +128,8 @@ mod sealed {
 
 /// Counts an error that is in no `Result`, as [`RecordErr::record_err`] does.
 ///
+/// These functions also take unsized errors, and so cannot tell an enum's variants apart.
+///
 /// ```
 /// if let Err(error) = "x".parse::<u8>() {
 ///     jfr::errors::record(&error);
@@ -103,7 +138,7 @@ mod sealed {
 #[track_caller]
 #[inline(always)]
 pub fn record<E: Display + ?Sized>(error: &E) {
-    count::<ByDisplay, E>(error, Location::caller());
+    count::<ByDisplay, E, _>(error, Location::caller(), AutomaticKind::of_unsized);
 }
 
 /// Counts an error that is in no `Result`, as [`RecordErr::record_err_chain`] does.
@@ -112,34 +147,45 @@ pub fn record<E: Display + ?Sized>(error: &E) {
 #[track_caller]
 #[inline(always)]
 pub fn record_chain<E: Error + ?Sized>(error: &E) {
-    count::<ByChain, E>(error, Location::caller());
+    count::<ByChain, E, _>(error, Location::caller(), AutomaticKind::of_unsized);
 }
 
 /// Counts an error that is in no `Result`, as [`RecordErr::record_err_debug`] does.
 #[track_caller]
 #[inline(always)]
 pub fn record_debug<E: Debug + ?Sized>(error: &E) {
-    count::<ByDebug, E>(error, Location::caller());
+    count::<ByDebug, E, _>(error, Location::caller(), AutomaticKind::of_unsized);
 }
 
 // Whatever leads to `CallSite::here` is always inlined, so that it sees the user's frame.
 #[inline(always)]
-pub(crate) fn count<F, E: Message<F> + ?Sized>(error: &E, location: &'static Location<'static>) {
-    if let Some(sample) = sample::<F, E>(error, location) {
+pub(crate) fn count<F, E: Message<F> + ?Sized, K: Hash + Display>(
+    error: &E,
+    location: &'static Location<'static>,
+    kind_of: impl FnOnce(&E) -> K,
+) {
+    if let Some(sample) = sample::<F, E, K>(error, location, kind_of) {
         sample.commit(&CallSite::here());
     }
 }
 
-/// Counts an error. If it is a sample, that is left for the caller to commit.
+/// Counts an error. If the sampler chooses it, that is left for the caller to commit.
 #[inline(always)]
-pub(crate) fn sample<F, E: Message<F> + ?Sized>(
+pub(crate) fn sample<F, E: Message<F> + ?Sized, K: Hash + Display>(
     error: &E,
     location: &'static Location<'static>,
+    kind_of: impl FnOnce(&E) -> K,
 ) -> Option<Described> {
     if !profiler::is_on() {
         return None;
     }
-    let sample = profiler::count(location, std::any::type_name::<E>())?;
+    let type_name = std::any::type_name::<E>();
+    let kind = kind_of(error);
+    let key = kind::key_of(&kind);
+    if profiler::count_alone(location, type_name, key) {
+        return None;
+    }
+    let chosen = profiler::ask(location, type_name, key, &kind)?;
     let message = |f: &mut std::fmt::Formatter<'_>| error.write(f);
-    Some(sample.with(E::EXISTS.then_some(&message)))
+    Some(chosen.with(E::EXISTS.then_some(&message)))
 }

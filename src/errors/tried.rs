@@ -5,6 +5,7 @@ use std::panic::Location;
 use std::task::Poll;
 
 use super::count;
+use super::kind::AutomaticKind;
 use super::message::Message;
 
 type Site = &'static Location<'static>;
@@ -36,7 +37,7 @@ impl<F, T, E: Message<F>> Tried<F> for Result<T, E> {
         match self {
             Ok(value) => Ok(value),
             Err(error) => {
-                count(&error, location);
+                count(&error, location, AutomaticKind::of);
                 Err(error)
             }
         }
@@ -51,7 +52,7 @@ impl<F, T, E: Message<F>> Tried<F> for Poll<Result<T, E>> {
     #[inline(always)]
     fn counted(self, location: Site) -> Self {
         if let Self::Ready(Err(error)) = &self {
-            count(error, location);
+            count(error, location, AutomaticKind::of);
         }
         self
     }
@@ -61,7 +62,7 @@ impl<F, T, E: Message<F>> Tried<F> for Poll<Option<Result<T, E>>> {
     #[inline(always)]
     fn counted(self, location: Site) -> Self {
         if let Self::Ready(Some(Err(error))) = &self {
-            count(error, location);
+            count(error, location, AutomaticKind::of);
         }
         self
     }

@@ -27,6 +27,10 @@ pub(crate) fn is_on() -> bool {
     false
 }
 
-pub(crate) fn count(_: &Location<'_>, _: &str) -> Option<ChosenError> {
+pub(crate) fn count_alone(_: &Location<'_>, _: &str, _: u64) -> bool {
+    true
+}
+
+pub(crate) fn ask(_: &Location<'_>, _: &str, _: u64, _: &dyn fmt::Display) -> Option<ChosenError> {
     None
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use jfr::RecordingBuilder;
+use jfr::{RecordingBuilder, Scope};
 use jfr_testing::start;
 
 use crate::specimens::{alone, fail, recorded, sum, texts};
@@ -33,6 +33,32 @@ fn a_storm_hides_no_rare_error_of_its_type() {
 }
 
 #[test]
+fn the_samples_of_a_burst_weigh_its_count_and_have_its_thread_scope_and_stack() {
+    alone(|| {
+        let burst = || {
+            for number in 0..100_000 {
+                fail(if number < 1000 { "timeout" } else { "disk full" }, 1);
+            }
+        };
+        let events = recorded("rust.Error", "", || {
+            let thread = std::thread::Builder::new().name("bursting".into());
+            thread.spawn(move || Scope::new().run(burst)).unwrap().join().unwrap();
+        });
+        assert_eq!(sum(&events, "weight"), 100_000);
+        let (early, late): (Vec<_>, Vec<_>) = events
+            .iter()
+            .cloned()
+            .partition(|it| it.get::<String>("message").unwrap() == "timeout");
+        assert!(late.len() >= 20 && sum(&early, "weight") < 10_000, "{}", late.len());
+        for event in &events {
+            assert_eq!(event.get::<String>("eventThread.javaName").unwrap(), "bursting");
+            assert_ne!(event.get::<u64>("scopeId").unwrap(), 0);
+            assert_eq!(event.stack_trace().is_some(), events[0].stack_trace().is_some());
+        }
+    });
+}
+
+#[test]
 fn without_limits_each_error_is_a_sample_of_weight_one() {
     alone(|| {
         let options = "rust.Error#throttle=off,rust.Error#typeThrottle=off";
@@ -42,7 +68,7 @@ fn without_limits_each_error_is_a_sample_of_weight_one() {
 }
 
 #[test]
-fn the_first_five_pass_the_limit_of_their_type_but_not_the_overall_one() {
+fn the_limit_of_a_type_leaves_a_site_five_samples_and_the_overall_one_may_not() {
     alone(|| {
         let (began, kept) = (Instant::now(), samples("rust.Error#typeThrottle=0/s"));
         assert!((5..=5 * (began.elapsed().as_secs() + 1)).contains(&(kept as u64)), "{kept}");

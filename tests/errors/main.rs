@@ -5,6 +5,7 @@
 mod counts;
 mod hotspots;
 mod jdk;
+mod kinds;
 mod limits;
 mod messages;
 mod panics;

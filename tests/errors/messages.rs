@@ -1,4 +1,4 @@
-//! Only samples are formatted, and no `Display` can harm the program or the recording.
+//! Few errors are formatted, and no `Display` can harm the program or the recording.
 
 use std::cell::Cell;
 use std::error::Error;
@@ -10,7 +10,7 @@ use jfr_testing::record;
 use crate::specimens::{alone, captured, counts, fail, of_type, texts};
 
 #[test]
-fn only_a_sample_is_formatted() {
+fn only_a_candidate_for_a_sample_is_formatted() {
     alone(|| {
         let calls = Cell::new(0);
         let error = fmt::from_fn(|f| write!(f, "{}", calls.replace(calls.get() + 1)));
@@ -21,7 +21,7 @@ fn only_a_sample_is_formatted() {
         assert_eq!(calls.get(), 0);
         let samples = of_type(&record("", run), "rust.Error");
         assert!((5..5000).contains(&calls.get()), "{calls:?}");
-        assert_eq!(samples.len(), calls.get());
+        assert!((5..=calls.get()).contains(&samples.len()), "{}", samples.len());
     });
 }
 

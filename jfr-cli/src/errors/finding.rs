@@ -25,6 +25,7 @@ pub(crate) struct Finding {
     pub(crate) location: String,
     /// `None` for a panic.
     pub(crate) type_name: Option<String>,
+    pub(crate) kind: Option<String>,
     pub(crate) count: u64,
     pub(crate) evidence: Evidence,
     /// The highest rate, in errors a second.
@@ -56,7 +57,7 @@ impl Errors {
 }
 
 impl Finding {
-    fn of((SiteKey { location, type_name }, site): (SiteKey, SiteCounts)) -> Self {
+    fn of((SiteKey { location, type_name, kind }, site): (SiteKey, SiteCounts)) -> Self {
         let (evidence, count) = match (site.exact, &site.sample) {
             (Some(exact), _) => (Evidence::Exact, exact),
             (None, Some(_)) => (Evidence::Weights, site.weights),
@@ -65,10 +66,10 @@ impl Finding {
         // Samples give no rate, since a weight does not say how much time it covers.
         let peak = site.peak.rate().or(site.hotspot_peak.rate());
         let sample = site.sample.map(|(_, sample)| sample);
-        Self { number: site.number, location, type_name, count, evidence, peak, sample }
+        Self { number: site.number, location, type_name, kind, count, evidence, peak, sample }
     }
 
     fn rank(&self) -> impl Ord {
-        (Reverse(self.count), &self.location, &self.type_name)
+        (Reverse(self.count), &self.location, &self.type_name, &self.kind)
     }
 }

@@ -1,7 +1,8 @@
 //! Gathers what the error profiler's events tell of each site, in bounded memory, for any display.
 //!
-//! A site is a location and an error type. Its errors may show up as exact counts, as weighted
-//! samples and as hotspot reports. [`Errors`] adds up each kind, and a [`Finding`] takes the best.
+//! A site is a location, an error type and, if the recording tells one, a kind of error. Its
+//! errors may show up as exact counts, as weighted
+//! samples and as hotspot reports. [`Errors`] adds up each source, and a [`Finding`] takes the best.
 
 mod finding;
 mod peak;
@@ -42,6 +43,7 @@ struct SiteKey {
     location: String,
     /// `None` for a panic.
     type_name: Option<String>,
+    kind: Option<String>,
 }
 
 #[derive(Default)]
@@ -78,10 +80,13 @@ impl Errors {
         let name = event.name();
         self.samples += u64::from(name == ERROR);
         let type_name = if name == PANIC { None } else { Some(event.get("type")?) };
-        let key = SiteKey { location: event.get("location")?, type_name };
+        // Panics have no field for a kind, and neither have the errors of release 0.1.0.
+        let kind = event.get::<Option<String>>("kind").ok().flatten();
+        let key = SiteKey { location: event.get("location")?, type_name, kind };
         let known = self.sites.len();
         let site = self.sites.entry(key).or_insert_with_key(|key| {
-            self.bytes += key.location.len() + key.type_name.as_ref().map_or(0, String::len);
+            let names = key.type_name.iter().chain(&key.kind);
+            self.bytes += key.location.len() + names.map(String::len).sum::<usize>();
             SiteCounts { number: known, ..SiteCounts::default() }
         });
         let time = event.start_time()..event.end_time();

@@ -13,7 +13,7 @@ pub(super) struct CountedPeriod {
 #[derive(Clone, Copy)]
 pub(super) struct SampledError {
     pub(super) time: i64,
-    /// The site's errors since its last sample, with this one.
+    /// How many errors the sample stands for, with itself.
     pub(super) weight: f64,
 }
 

@@ -139,6 +139,7 @@ impl ErrorSites {
             json!({
                 "location": clipped(&site.location, 1000),
                 "type": site.type_name.as_deref().map(|name| clipped(name, 1000)),
+                "kind": site.kind,
                 "count": site.count,
                 "exact": site.evidence.is_exact(),
                 "peak": site.peak,

@@ -53,6 +53,20 @@ fn sites_come_by_exact_count_with_a_message_and_its_stack() {
 }
 
 #[test]
+fn each_kind_has_a_row_with_its_count_and_message() {
+    let recording = record(|| {
+        for number in 0..1000 {
+            let status = if number % 500 == 250 { 503 } else { 404 };
+            _ = Err::<(), _>(status).record_err_by(|status| format!("{}xx", status / 100));
+        }
+    });
+    let outcome = view(&recording, &["errors", "--stack-depth", "0"]);
+    assert_eq!(rows(&outcome, "errors", [1, 5]), [["998", "4xx"], ["2", "5xx"]]);
+    let mut sample = outcome.out.lines().skip_while(|line| !line.contains("i32 (5xx) at "));
+    assert_eq!(sample.nth(1), Some("   \"503\""), "{}", outcome.out);
+}
+
+#[test]
 fn the_period_of_a_report_is_no_latency() {
     let has_report = |name| view(&FAILURES, &[name]).out.contains("rust.ErrorStatistics");
     assert!(has_report("events-by-count") && !has_report("latencies-by-type"));

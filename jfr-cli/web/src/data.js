@@ -51,6 +51,7 @@
  * @typedef {object} ErrorSite
  * @property {string} location
  * @property {string | null} type Null for a panic.
+ * @property {string | null} [kind] What tells these errors from others at their site.
  * @property {number} count
  * @property {boolean} exact
  * @property {number | null} peak

@@ -65,8 +65,12 @@ export function errorTotal() {
 function samplesOf(site) {
   if (site.rows) return rowsIn({ ...site.rows[0].type, rows: site.rows });
   const type = typeNamed(site.type === null ? 'rust.Panic' : 'rust.Error');
-  return (type ? rowsIn(type) : []).filter((row) => valueOf(row, 'location') === site.location && valueOf(row, 'type') === site.type);
+  return (type ? rowsIn(type) : []).filter((row) => valueOf(row, 'location') === site.location
+    && valueOf(row, 'type') === site.type && (valueOf(row, 'kind') ?? null) === site.kind);
 }
+
+/** The type of a site's errors with their kind, or null for a panic. @param {ErrorSite} site */
+const typeAndKind = ({ type, kind }) => (kind ? `${type} (${kind})` : type);
 
 function noErrors() {
   if (ERROR_SITES.length > 0) return 'No errors were recorded in this time.';
@@ -85,7 +89,7 @@ function siteDetails(site) {
     attributes: choosable(`sample ${index}`, row === state.event, index === 0, () => update({ event: row })),
     cells: [elapsed(row.start, 1e6), String(valueOf(row, 'message') ?? 'no message'), grouped(Number(valueOf(row, 'weight') ?? 1))],
   }));
-  return card(site.type ?? 'Panic', h('code', { class: 'note' }, site.location),
+  return card(typeAndKind(site) ?? 'Panic', h('code', { class: 'note' }, site.location),
     barChart('Errors over time', bars, 'hertz', 140),
     h('div', { class: 'columns' },
       h('div', {}, h('h3', {}, rows.length < samples.length ? `The first ${rows.length} of ${grouped(samples.length)} samples` : counted(rows.length, 'sample')),
@@ -104,7 +108,7 @@ export function errorView() {
     cells: [
       errorCountText({ count, isExact }),
       meter(count / sites[0].count, ERROR_HUE),
-      site.type ?? h('span', { class: 'badge' }, 'panic'),
+      typeAndKind(site) ?? h('span', { class: 'badge' }, 'panic'),
       h('code', {}, site.location),
       site.message,
       site.peak === null ? '' : `${brief(site.peak)}/s`,

@@ -61,6 +61,9 @@ impl OpenChunk {
         let events = undrained.events;
         let before = self.pools.waiting_bytes();
         self.pools.add_thread(owner.key, owner.os_id, owner.name());
+        undrained.visit_other_threads(|other| {
+            self.pools.add_thread(other.key, other.os_id, other.name());
+        });
         self.filled += (self.pools.waiting_bytes() - before) as u64;
         self.writer.tally_mut().make_room(types.entries().len());
         // Only if an event needs rewriting: the finished records of the first `copied` bytes.
@@ -105,9 +108,10 @@ impl OpenChunk {
         let records = if copied > 0 { &rewritten } else { &events[..len] };
         let declared = self.writer.declare(&mut self.pools);
         let taken = if len == 0 { events.len() } else { len };
-        declared.and(
-            undrained.hand_over(taken, self.writer.end(), || self.writer.append(records, count)),
-        )
+        let written =
+            undrained.hand_over(taken, self.writer.end(), || self.writer.append(records, count));
+        undrained.release_other_threads();
+        declared.and(written)
     }
 
     /// Marks a stack as present, and returns whether it is new to the chunk.

@@ -31,7 +31,7 @@ impl ThreadIdentity {
     }
 
     /// The identity that the calling thread's events carry.
-    pub(crate) fn current() -> Self {
+    pub fn current() -> Self {
         let known = super::with(|state| state.writer.try_with(|writer| state.identify(writer)));
         known.unwrap_or_else(Self::ask_system)
     }

@@ -1,5 +1,8 @@
 //! The profiler's event types.
 
+use jfr_core::Encoder;
+
+use super::sites::SiteNames;
 use crate::Event;
 
 /// A sample of the errors at one site
@@ -13,12 +16,40 @@ pub(super) struct Error<'a> {
     pub(super) message: Option<&'a str>,
     #[label("Location")]
     pub(super) location: &'a str,
-    /// The site's errors since its last sample, with this one
+    /// How many errors this sample stands for, with itself
     #[label("Weight")]
     pub(super) weight: i64,
+    /// What tells this error from others at its site, if anything does
+    #[label("Kind")]
+    pub(super) kind: Option<&'a str>,
 }
 
-/// The exact number of errors at one site, in the time that the event covers
+impl<'a> Error<'a> {
+    pub(super) fn new(names: &'a SiteNames, message: Option<&'a str>, weight: u64) -> Self {
+        Self {
+            r#type: names.type_name,
+            message,
+            location: &names.location,
+            weight: weight.cast_signed(),
+            kind: names.kind.as_deref(),
+        }
+    }
+
+    /// Writes the fields in the order of their declaration, for a commit on another thread's behalf.
+    pub(super) fn encode(&self, out: &mut Encoder<'_>) {
+        let optional = |out: &mut Encoder<'_>, text: Option<&str>| match text {
+            Some(text) => out.string(text),
+            None => out.null(),
+        };
+        out.string(self.r#type);
+        optional(out, self.message);
+        out.string(self.location);
+        out.long(self.weight);
+        optional(out, self.kind);
+    }
+}
+
+/// The exact number of errors of one kind at one site, in the time that the event covers
 #[derive(Event)]
 #[jfr(name = "rust.ErrorStatistics", label = "Error Statistics")]
 #[jfr(category("Rust Application", "Errors"), period = "1 s", stack_trace = false)]
@@ -29,9 +60,12 @@ pub(super) struct Statistics<'a> {
     pub(super) location: &'a str,
     #[label("Count")]
     pub(super) count: i64,
+    /// What tells this error from others at its site, if anything does
+    #[label("Kind")]
+    pub(super) kind: Option<&'a str>,
 }
 
-/// A site that has errors more often than the hotspot rate
+/// A site that has errors of one kind more often than the hotspot rate
 #[derive(Event)]
 #[jfr(name = "rust.ErrorHotspot", label = "Error Hotspot", category("Rust Application", "Errors"))]
 #[jfr(period = "1 s", stack_trace = false, __setting("rate", "30/s"))]
@@ -43,6 +77,9 @@ pub(super) struct Hotspot<'a> {
     #[label("Rate")]
     #[frequency]
     pub(super) rate: f64,
+    /// What tells this error from others at its site, if anything does
+    #[label("Kind")]
+    pub(super) kind: Option<&'a str>,
 }
 
 /// A panic, caught or not

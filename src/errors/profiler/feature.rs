@@ -1,4 +1,4 @@
-//! The part of the error profiler that the recorder thread owns: it follows the settings, begins the
+//! The part of the error profiler that the recorder thread owns: it follows the settings, ends the
 //! sampler's periods, and commits the periodic reports.
 
 use std::time::{Duration, Instant};
@@ -7,8 +7,8 @@ use jfr_annotations::settings::Throttle;
 use jfr_core::{ChunkEnd, Feature, RecordingsChange};
 
 use super::events::{Hotspot, Statistics};
+use super::limits::{Limit, PERIOD};
 use super::report::{ErrorCounts, PeriodicReport};
-use super::shares::{Limit, PERIOD};
 use super::state::{STATE, SharedState, wanted};
 use crate::Event;
 
@@ -31,6 +31,7 @@ impl ErrorProfiler {
                 r#type: names.type_name,
                 location: &names.location,
                 count: count.cast_signed(),
+                kind: names.kind.as_deref(),
             };
             event.commit_with_duration(time);
         }
@@ -47,7 +48,12 @@ impl ErrorProfiler {
         for (names, count) in counts {
             if count as f64 > threshold {
                 let rate = count as f64 / time.as_secs_f64();
-                let event = Hotspot { r#type: names.type_name, location: &names.location, rate };
+                let event = Hotspot {
+                    r#type: names.type_name,
+                    location: &names.location,
+                    rate,
+                    kind: names.kind.as_deref(),
+                };
                 event.commit_with_duration(time);
             }
         }
@@ -79,21 +85,22 @@ impl Feature for ErrorProfiler {
             self.commit_hotspots(state, now);
         }
         if now >= state.period_end {
-            state.begin_period(now);
-            state.publish();
+            state.end_period(now);
         }
         let reports = [self.statistics.due, self.hotspots.due].into_iter().flatten();
         state.origin.checked_add(reports.fold(state.period_end, Duration::min))
     }
 
     fn chunk_ends(&mut self, reason: ChunkEnd) {
-        let state = STATE.lock();
-        let Some(state) = state.as_ref() else { return };
+        let mut state = STATE.lock();
+        let Some(state) = state.as_mut() else { return };
         let now = state.origin.elapsed();
         self.commit_statistics(state, now);
         // A rate is better taken over a whole interval, unless that interval will never end.
         if reason == ChunkEnd::Stop || self.hotspots.interval().is_none() {
             self.commit_hotspots(state, now);
         }
+        // A dump or a stop needs the samples of the errors that it counts.
+        state.end_period(now);
     }
 }

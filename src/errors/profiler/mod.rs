@@ -1,37 +1,38 @@
 //! Counts errors on their threads, and samples them.
 //!
-//! A *site* is a place in the source together with the type of the error. Most errors only find
-//! their site in the thread's [`SiteTable`], and add one to its counter. Now and then a thread
-//! takes the lock of the shared [`SharedState`], and asks the `sampler` whether an error is a
-//! sample and how many errors to skip before it asks again.
+//! In this folder a *site* is what has a counter and a share of samples: a place in the source, the
+//! type of the error, and its kind. Most errors only find their site in the thread's [`SiteTable`],
+//! and add one to its counter. Now and then a thread takes the lock of the [`SharedState`], and asks
+//! the `sampler` what becomes of an error and how many errors to skip before it asks again.
 //!
-//! The recorder thread owns the `feature`. Each second it begins a new *period*, for which the
-//! sampler divides the allowed samples among the sites. It also commits the periodic reports.
+//! The recorder thread owns the `feature`. Each second it ends the sampler's *period*, and commits the
+//! samples that were chosen from that period's candidates. It also commits the periodic reports.
 
+mod candidates;
 mod events;
 mod feature;
-mod recent;
+mod limits;
 mod report;
+mod sample;
 mod sampler;
-mod shares;
 #[cfg(test)]
 mod simulation;
 mod sites;
 mod state;
 mod table;
 
-use std::cell::{Cell, RefCell};
-use std::fmt;
+use std::cell::RefCell;
+use std::fmt::Display;
 use std::panic::{Location, PanicHookInfo};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use jfr_core::{CallSite, Text};
-
 pub(crate) use self::feature::ErrorProfiler;
-use self::sampler::Allowance;
-use self::sites::SiteNames;
+use self::sample::ChosenError;
+pub(crate) use self::sample::Described;
+use self::sampler::{Allowance, Choice};
+use self::sites::OTHER_KINDS;
 use self::state::{STATE, SharedState};
 use self::table::{SiteEntry, SiteKey, SiteTable};
 use crate::Event;
@@ -45,9 +46,6 @@ static PERIOD: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static TABLE: OwnTable = const { OwnTable(RefCell::new(SiteTable::EMPTY)) };
-    /// Whether a sample's message is being formatted. An error that the formatting code records is
-    /// counted, but never sampled.
-    static IS_FORMATTING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// A thread's table, whose counts move to the shared state when the thread ends.
@@ -61,6 +59,7 @@ impl Drop for OwnTable {
         {
             for entry in table.entries() {
                 state.sites.all[entry.site].retire(&entry.counter);
+                state.sampler.touch(entry.site);
             }
         }
     }
@@ -115,61 +114,80 @@ pub(crate) fn count_always() {
 
 /// Each site, with all the errors that have been counted there.
 #[cfg(feature = "http")]
-pub(crate) fn totals() -> Vec<(&'static SiteNames, u64)> {
+pub(crate) fn totals() -> Vec<(&'static sites::SiteNames, u64)> {
     let state = STATE.lock();
     state.iter().flat_map(|it| &it.sites.all).map(|site| (site.names, site.total())).collect()
 }
 
-/// Counts an error, and says whether it is a sample.
+/// Counts an error if the thread can do so on its own. If not, the caller must [`ask`].
 #[inline(never)]
-pub(crate) fn count(
+pub(crate) fn count_alone(
     location: &'static Location<'static>,
     type_name: &'static str,
-) -> Option<ChosenError> {
-    let passes = TABLE.try_with(|table| {
+    kind: u64,
+) -> bool {
+    let counted = TABLE.try_with(|table| {
         let mut table = table.0.try_borrow_mut().ok()?;
-        let entry = table.find(SiteKey::new(location, type_name))?;
+        let entry = table.find(SiteKey::new(location, type_name, kind))?;
         if !entry.allowance.passes(PERIOD.load(Relaxed)) {
             return None;
         }
         entry.counter.add_one();
         Some(())
     });
-    if let Ok(Some(())) = passes { None } else { ask(location, type_name) }
+    counted == Ok(Some(()))
 }
 
 /// Counts an error under the lock, and asks the sampler about it.
 #[cold]
 #[inline(never)]
-fn ask(location: &'static Location<'static>, type_name: &'static str) -> Option<ChosenError> {
+pub(crate) fn ask(
+    location: &'static Location<'static>,
+    type_name: &'static str,
+    kind: u64,
+    kind_name: &dyn Display,
+) -> Option<ChosenError> {
     // Only an allocator or a signal handler gets here from inside, and must not wait for itself.
     if jfr_core::inside_recorder() {
         return None;
     }
+    let key = SiteKey::new(location, type_name, kind);
+    // The name is the user's code, so it is formatted before the lock is taken.
+    let is_known = with_table(|table| table.find(key).is_some()) == Some(true);
+    let name = if is_known { None } else { sample::format(kind_name) };
+    let name = name.as_deref().unwrap_or(sample::PANICKED);
+
     let is_captured = jfr_core::is_captured();
     let mut state = STATE.lock();
     let state = state.as_mut()?;
-    let key = SiteKey::new(location, type_name);
-    let in_table = TABLE.try_with(|table| {
-        let mut table = table.0.try_borrow_mut().ok()?;
-        let entry = table.find_or_add(key, || {
-            let site = state.site_of(location, type_name);
-            SiteEntry {
-                key,
-                counter: state.sites.all[site].add_counter(),
-                allowance: Allowance::default(),
-                site,
+    let in_table = with_table(|table| {
+        if table.find(key).is_none() {
+            let site = state.site_of(location, type_name, kind, name);
+            let kinds = state.sites.kinds_at(location, type_name).to_vec();
+            // With an entry for the other kinds, the table must have all that are not among them.
+            let is_full = kinds.contains(&(OTHER_KINDS, site));
+            for (kind, site) in kinds.into_iter().filter(|it| is_full || it.1 == site) {
+                table.add_if_missing(key.with_kind(kind), |key| {
+                    let counter = state.sites.all[site].add_counter();
+                    SiteEntry { key, counter, allowance: Allowance::default(), site }
+                });
             }
-        });
+        }
+        let entry = table.find(key)?;
         entry.counter.add_one();
-        Some(decide(state, entry.site, &mut entry.allowance, is_captured))
+        decide(state, entry.site, &mut entry.allowance, is_captured)
     });
-    in_table.ok().flatten().unwrap_or_else(|| {
+    in_table.unwrap_or_else(|| {
         // The thread is ending, and its table is gone.
-        let site = state.site_of(location, type_name);
+        let site = state.site_of(location, type_name, kind, name);
         state.sites.all[site].retired += 1;
         decide(state, site, &mut Allowance::default(), is_captured)
     })
+}
+
+/// Runs `action` on this thread's table, unless that is gone or in use.
+fn with_table<T>(action: impl FnOnce(&mut SiteTable) -> T) -> Option<T> {
+    TABLE.try_with(|table| Some(action(&mut *table.0.try_borrow_mut().ok()?))).ok()?
 }
 
 fn decide(
@@ -178,60 +196,17 @@ fn decide(
     allowance: &mut Allowance,
     is_captured: bool,
 ) -> Option<ChosenError> {
-    let names = state.sites.all[site].names;
-    if IS_FORMATTING.get() {
+    let choice = if sample::is_formatting() {
         state.sampler.touch(site);
         return None;
     } else if is_captured {
         state.sampler.note_sampled(site);
-        return Some(ChosenError { names, weight: 1 });
+        Choice::Sample { weight: 1 }
     } else if allowance.passes(state.sampler.period()) {
         return None;
-    } else if !state.is_recording() {
-        *allowance = state.sampler.let_pass(site);
-        return None;
-    }
-    state.ask(site, allowance).map(|weight| ChosenError { names, weight })
-}
-
-/// An error that has been chosen as a sample.
-#[derive(Debug)]
-pub(crate) struct ChosenError {
-    names: &'static SiteNames,
-    weight: u64,
-}
-
-type WriteMessage<'a> = &'a dyn Fn(&mut fmt::Formatter<'_>) -> fmt::Result;
-
-impl ChosenError {
-    #[cold]
-    #[inline(never)]
-    pub(crate) fn with(self, message: Option<WriteMessage<'_>>) -> Described {
-        IS_FORMATTING.set(true);
-        let text = message.map(|write| Text::try_format(format_args!("{}", fmt::from_fn(write))));
-        IS_FORMATTING.set(false);
-        Described { sample: self, text }
-    }
-}
-
-/// A sample with its message, which lacks only a stack.
-#[derive(Debug)]
-pub struct Described {
-    sample: ChosenError,
-    /// `None` if the error has no message, and `Some(None)` if formatting it panicked.
-    text: Option<Option<Text>>,
-}
-
-impl Described {
-    #[cold]
-    #[inline(never)]
-    pub(crate) fn commit(self, site: &CallSite) {
-        // A sample is committed even without its message, since totals would lack its weight.
-        let message =
-            self.text.as_ref().map(|text| text.as_deref().unwrap_or("(formatting it panicked)"));
-        let SiteNames { type_name, location } = self.sample.names;
-        let weight = self.sample.weight.cast_signed();
-        // Not `commit`: the sampler has done the work of the throttle.
-        events::Error { r#type: type_name, message, location, weight }.__write(None, site);
-    }
+    } else {
+        state.sampler.ask(site, allowance)?
+    };
+    let names = state.sites.all[site].names;
+    Some(ChosenError { site, names, choice, wants_stack: state.wants_stacks })
 }

@@ -1,19 +1,25 @@
 //! Chooses which errors become samples. It knows no thread and no clock.
 //!
+//! The rule: in each period, the sites share the limits equally, and a site's samples are spread
+//! evenly over its errors, with weights that add up to their count. Neither the shares nor the counts
+//! are known until the period ends, so each site holds [`Candidates`] until then. Only the first errors
+//! after a quiet period are samples at once, so that they outlive a crash that follows them.
+//!
 //! A thread asks only now and then, and is told how many errors to let pass before it asks again.
-//! The [`Shares`] say how many samples a site should get, and its stride spreads them over the
-//! errors that it is expected to have. However wrong that turns out, the limits hold.
 
-use std::time::Duration;
+use std::mem;
 
-use super::recent::SlidingCount;
-use super::shares::{FIRST, Limit, PERIOD, SampleLimits, Shares};
+use super::candidates::Candidates;
+use super::limits::SampleLimits;
 
-/// For this many periods after it was noisy, only a site's very first error counts as rare.
-const MEMORY: u64 = 10;
+/// After a period with at most this many errors, a site's first this many are samples at once.
+pub(super) const AT_ONCE: u64 = 3;
 
-/// While a site has more errors than expected, each stride is at most this many times the last.
-const GROWTH: u64 = 8;
+/// The part of the overall limit that may go to samples before the shares are known.
+const AT_ONCE_PART: f64 = 1.0 / 3.0;
+
+/// The limit of a type leaves each site this many samples. A site that wants more is *noisy*.
+pub(super) const LEAST_SHARE: u64 = 5;
 
 /// How many errors at one site a thread may skip before it asks the sampler again.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,10 +28,8 @@ pub(super) struct Allowance {
     period: u64,
     /// How many errors to let pass.
     pub(super) left: u64,
-    /// The errors up to `target`, a copy of [`SiteSampling::target`], were divided into this many
-    /// parts, of which the thread got one.
-    parts: u64,
-    target: u64,
+    /// The site's stride for which `left` was drawn.
+    stride: u64,
 }
 
 impl Allowance {
@@ -38,64 +42,89 @@ impl Allowance {
     }
 }
 
+/// What becomes of an error that the sampler has chosen.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Choice {
+    /// It is a sample now.
+    Sample { weight: u64 },
+    /// It is to be given to [`Sampler::hold`].
+    Candidate,
+}
+
 #[derive(Debug, Default)]
 struct SiteSampling {
     type_index: usize,
-    /// The last period in which the site had an error, to which the next four fields refer.
+    /// The last period in which the site had an error.
     period: u64,
-    /// How many threads have asked about the site.
-    threads: u64,
-    /// How often they have asked.
-    asked: u64,
-    /// How many samples the site has had.
+    /// The last period in which the site had more than [`AT_ONCE`] errors.
+    busy_in: Option<u64>,
+    /// The last period in which the site had a sample.
+    sampled_in: u64,
+    /// How many samples the site has had in this period.
     taken: u64,
-    /// How many samples the site may have.
-    share: u64,
+    /// Whether the site has had more than [`LEAST_SHARE`] candidates in this period.
+    is_noisy: bool,
     /// The site's total of errors at the start of the period.
     total_at_start: u64,
-    /// The total at the site's last sample.
-    total_sampled: u64,
-    /// The total and the time when the sampler last decided about an error of the site.
-    last_asked: (u64, Duration),
-    /// How many errors the next sample should stand for.
-    stride: u64,
-    /// The total at which the stride ends.
-    target: u64,
-    /// The last period in which the site was noisy, and for how many periods in a row it had been.
-    noisy: Option<(u64, u64)>,
-    /// The site's errors in its last noisy period.
-    latest: u64,
-    /// The most errors in a recent period. It decays by a quarter in each noisy period.
-    peak: u64,
+    /// How many of the site's errors its samples stand for.
+    weighed: u64,
 }
 
+/// What is left of a limit in this period, and how many noisy sites compete for it.
+#[derive(Clone, Copy, Debug)]
+struct Room {
+    samples: f64,
+    noisy_sites: u32,
+}
+
+impl Room {
+    fn new(samples: f64) -> Self {
+        Self { samples, noisy_sites: 0 }
+    }
+
+    /// About the most that a noisy site can get.
+    fn share(self) -> f64 {
+        self.samples / f64::from(self.noisy_sites.max(1))
+    }
+}
+
+/// A site's claim to samples at the end of a period.
+struct Claim {
+    site: usize,
+    /// The errors that no sample stands for yet.
+    errors: u64,
+    wanted: usize,
+    granted: usize,
+}
+
+/// `T` is what is kept of a candidate.
 #[derive(Debug)]
-pub(super) struct Sampler {
+pub(super) struct Sampler<T> {
     limits: SampleLimits,
-    shares: Shares,
     sites: Vec<SiteSampling>,
+    /// By site.
+    candidates: Vec<Candidates<T>>,
     /// The sites that have had errors in this period.
     active: Vec<usize>,
     period: u64,
-    period_start: Duration,
-    all: SlidingCount,
-    of_noisy_sites: SlidingCount,
-    by_type: Vec<SlidingCount>,
+    overall: Room,
+    by_type: Vec<Room>,
+    /// How many errors have been samples at once in this period.
+    taken_at_once: u64,
     random: fastrand::Rng,
 }
 
-impl Sampler {
+impl<T> Sampler<T> {
     pub(super) fn new(limits: SampleLimits, seed: u64) -> Self {
         Self {
             limits,
-            shares: Shares::new(limits, [].into_iter()),
             sites: Vec::new(),
+            candidates: Vec::new(),
             active: Vec::new(),
             period: 1,
-            period_start: Duration::ZERO,
-            all: SlidingCount::default(),
-            of_noisy_sites: SlidingCount::default(),
+            overall: Room::new(limits.overall.full_room()),
             by_type: Vec::new(),
+            taken_at_once: 0,
             random: fastrand::Rng::with_seed(seed),
         }
     }
@@ -103,7 +132,9 @@ impl Sampler {
     /// Sites are numbered in the order of these calls.
     pub(super) fn add_site(&mut self, type_index: usize) {
         self.sites.push(SiteSampling { type_index, ..SiteSampling::default() });
-        self.by_type.resize_with(self.by_type.len().max(type_index + 1), SlidingCount::default);
+        self.candidates.push(Candidates::default());
+        let types = self.by_type.len().max(type_index + 1);
+        self.by_type.resize(types, Room::new(self.limits.of_a_type.full_room()));
     }
 
     /// The number of the present period, which is never 0.
@@ -116,89 +147,25 @@ impl Sampler {
         self.sites[site].period
     }
 
-    /// Forgets all that has happened so far, since no recording has had samples of it.
-    pub(super) fn forget(&mut self, total_of: impl Fn(usize) -> u64) {
+    /// Begins a period with new limits. No later sample stands for the errors so far.
+    pub(super) fn restart(&mut self, limits: SampleLimits, total_of: impl Fn(usize) -> u64) {
         for (index, site) in self.sites.iter_mut().enumerate() {
-            let type_index = site.type_index;
-            let period = site.period;
             let total = total_of(index);
             *site = SiteSampling {
-                type_index,
-                period,
+                type_index: site.type_index,
+                period: site.period,
                 total_at_start: total,
-                total_sampled: total,
+                weighed: total,
                 ..SiteSampling::default()
             };
         }
+        self.candidates.fill_with(Candidates::default);
         self.active.clear();
-        self.all = SlidingCount::default();
-        self.of_noisy_sites = SlidingCount::default();
-        self.by_type.fill_with(SlidingCount::default);
-    }
-
-    /// Lets a thread's errors at a site pass for the rest of the period.
-    pub(super) fn let_pass(&mut self, site: usize) -> Allowance {
-        self.touch(site);
-        Allowance { period: self.period, left: u64::MAX, ..Allowance::default() }
-    }
-
-    /// Takes note of an error that was recorded whatever the limits.
-    pub(super) fn note_sampled(&mut self, site: usize) {
-        self.touch(site);
-        self.sites[site].total_sampled += 1;
-    }
-
-    /// Begins the next period. Every thread then asks again at its next error of each site.
-    pub(super) fn begin_period(
-        &mut self,
-        limits: SampleLimits,
-        now: Duration,
-        total_of: impl Fn(usize) -> u64,
-    ) {
-        let counts = self.active.drain(..).map(|index| {
-            let site = &mut self.sites[index];
-            (site.type_index, site.end_period(total_of(index)))
-        });
-        self.shares = Shares::new(limits, counts);
         self.limits = limits;
+        self.overall = Room::new(limits.overall.full_room());
+        self.by_type.fill(Room::new(limits.of_a_type.full_room()));
+        self.taken_at_once = 0;
         self.period += 1;
-        self.period_start = now;
-    }
-
-    /// Decides about an error that `allowance` did not let pass, and which made the site's `total`.
-    /// Returns its weight if it is a sample.
-    pub(super) fn ask(
-        &mut self,
-        index: usize,
-        allowance: &mut Allowance,
-        total: u64,
-        clock: impl FnOnce() -> Duration,
-    ) -> Option<u64> {
-        self.touch(index);
-        let site = &mut self.sites[index];
-        site.asked += 1;
-        site.threads += u64::from(allowance.period != self.period);
-        if site.asked > FIRST && site.target.saturating_sub(total) > site.stride / 8 {
-            *allowance = site.allowance_after(*allowance, total);
-            return None;
-        }
-        let now = clock();
-        let is_taken = self.admit(index, now);
-        let site = &mut self.sites[index];
-        site.taken += u64::from(is_taken);
-        let time_left = (self.period_start + PERIOD).saturating_sub(now).max(PERIOD / 10);
-        site.stride = site.next_stride(total, now, time_left, is_taken);
-        site.last_asked = (total, now);
-        // At random, so that errors that come in a fixed order all have their chance.
-        site.target = total.saturating_add(site.stride - self.random.u64(..=site.stride / 4));
-        *allowance = site.allowance_after(*allowance, total);
-        if !is_taken {
-            return None;
-        }
-        let sampled = site.total_sampled;
-        // Another thread's sample may have stood for this error already.
-        site.total_sampled = total.max(sampled + 1);
-        Some(site.total_sampled - sampled)
     }
 
     /// Takes note that the site has had an error in this period.
@@ -206,101 +173,139 @@ impl Sampler {
         let site = &mut self.sites[index];
         if site.period != self.period {
             site.period = self.period;
-            let share = self.shares.of_site(site.type_index, site.was_noisy_within(1));
-            site.threads = 0;
-            site.asked = 0;
             site.taken = 0;
-            site.stride = 1;
-            site.share = (share + self.random.f64()) as u64;
+            site.is_noisy = false;
             self.active.push(index);
         }
     }
 
-    /// Whether the limits have room for a sample. If so, it counts toward them.
-    fn admit(&mut self, index: usize, now: Duration) -> bool {
-        let (site, SampleLimits { overall, of_a_type }) = (&self.sites[index], self.limits);
+    /// Takes note of an error that was recorded whatever the limits.
+    pub(super) fn note_sampled(&mut self, site: usize) {
+        self.touch(site);
+        self.sites[site].weighed += 1;
+    }
+
+    /// Decides about an error that `allowance` did not let pass, and renews the allowance.
+    pub(super) fn ask(&mut self, index: usize, allowance: &mut Allowance) -> Option<Choice> {
+        self.touch(index);
+        let period = self.period;
+        if self.overall.samples < 1.0 {
+            *allowance = Allowance { period, left: u64::MAX, stride: 0 };
+            return None;
+        }
+        if self.is_sample_at_once(index) {
+            self.spend(index);
+            self.taken_at_once += 1;
+            let site = &mut self.sites[index];
+            // Errors of earlier periods that found no room go with the next sample.
+            let weight = 1 + site.total_at_start.saturating_sub(site.weighed);
+            site.weighed += weight;
+            return Some(Choice::Sample { weight });
+        }
+        // Each thread puts forward one in `stride` of its own errors, from a random start.
+        let stride = self.candidates[index].stride();
+        let is_in_step = allowance.period == period && allowance.stride == stride;
+        let distance = if is_in_step { 0 } else { self.random.u64(..stride) };
+        if distance > 0 {
+            *allowance = Allowance { period, left: distance - 1, stride };
+            return None;
+        }
+        // Distances vary, so that errors that come in a fixed order all have their chance.
+        let distance = self.random.u64(stride - stride / 2..=stride.saturating_add(stride / 2));
+        *allowance = Allowance { period, left: distance - 1, stride };
+        Some(Choice::Candidate)
+    }
+
+    fn is_sample_at_once(&self, index: usize) -> bool {
+        let site = &self.sites[index];
+        let was_quiet = site.busy_in != Some(self.period - 1);
+        let taken = self.taken_at_once as f64;
+        let has_room = taken < AT_ONCE_PART * (self.overall.samples + taken);
+        self.limits.are_off() || was_quiet && site.taken < AT_ONCE && has_room
+    }
+
+    /// Keeps a candidate, which may become a sample when the period ends.
+    pub(super) fn hold(&mut self, index: usize, candidate: T) {
+        self.touch(index);
+        let site = &mut self.sites[index];
         let of_type = &mut self.by_type[site.type_index];
-        let has_room = |recent: &mut SlidingCount, limit: Limit, part: f64| {
-            (recent.count(now, limit.window) as f64) < limit.count * part
-        };
-        let is_first = site.asked <= FIRST;
-        let is_rare = is_first && !site.was_noisy_within(if site.asked == 1 { 1 } else { MEMORY });
-        // A noisy site's first five go before the later samples of others.
-        let noisy_part = self.shares.noisy_part * if is_first { 1.2 } else { 1.0 };
-        let is_fair = is_rare
-            || site.taken < site.share
-                && has_room(&mut self.of_noisy_sites, overall, noisy_part)
-                && (is_first || has_room(of_type, of_a_type, 1.0));
-        // A burst may leave the noisy sites' window a moment before it leaves the overall one.
-        let is_admitted =
-            is_fair && has_room(&mut self.all, overall, if is_rare { 1.0 } else { 0.95 });
-        if is_admitted {
-            self.all.add(now, overall.window);
-            of_type.add(now, of_a_type.window);
-            if !is_rare {
-                self.of_noisy_sites.add(now, overall.window);
+        let candidates = &mut self.candidates[index];
+        if !site.is_noisy && candidates.len() as u64 >= LEAST_SHARE {
+            site.is_noisy = true;
+            of_type.noisy_sites += 1;
+            self.overall.noisy_sites += 1;
+        }
+        let share = of_type.share().min(self.overall.share()).max(LEAST_SHARE as f64);
+        candidates.add(candidate, share.ceil() as usize, &mut self.random);
+    }
+
+    /// Gives `emit` the period's samples, each with its site and weight, and begins the next period.
+    /// Every thread then asks again at its next error of each site.
+    pub(super) fn end_period(
+        &mut self,
+        total_of: impl Fn(usize) -> u64,
+        mut emit: impl FnMut(usize, T, u64),
+    ) {
+        let mut claims = Vec::new();
+        for index in self.active.drain(..) {
+            let site = &mut self.sites[index];
+            let total = total_of(index);
+            if total - site.total_at_start > AT_ONCE {
+                site.busy_in = Some(self.period);
+            }
+            site.total_at_start = total;
+            let errors = total.saturating_sub(site.weighed);
+            let wanted = errors.min(self.candidates[index].len() as u64) as usize;
+            claims.push(Claim { site: index, errors, wanted, granted: 0 });
+        }
+        self.divide_room(&mut claims);
+        for Claim { site, errors, granted, .. } in claims {
+            if granted > 0 {
+                self.sites[site].weighed += errors;
+            }
+            let candidates = mem::take(&mut self.candidates[site]);
+            candidates
+                .choose(granted, errors, &mut self.random, |it, weight| emit(site, it, weight));
+        }
+        self.overall = Room::new(self.limits.overall.refill(self.overall.samples));
+        for room in &mut self.by_type {
+            *room = Room::new(self.limits.of_a_type.refill(room.samples));
+        }
+        self.taken_at_once = 0;
+        self.period += 1;
+    }
+
+    /// Deals out samples like cards, one to each site in turn, until none can take another.
+    fn divide_room(&mut self, claims: &mut [Claim]) {
+        // If there is not even one for each, rare errors go first, and the others take turns.
+        claims.sort_by_key(|claim| {
+            let site = &self.sites[claim.site];
+            (site.is_noisy, site.sampled_in, claim.errors)
+        });
+        let mut waiting: Vec<_> = claims.iter_mut().collect();
+        while !waiting.is_empty() {
+            for claim in mem::take(&mut waiting) {
+                if claim.granted < claim.wanted && self.has_room(claim.site) {
+                    self.spend(claim.site);
+                    claim.granted += 1;
+                    waiting.push(claim);
+                }
             }
         }
-        is_admitted
-    }
-}
-
-impl SiteSampling {
-    /// Threads divide the rest of the stride, so that one of them asks near its end.
-    fn allowance_after(&self, last: Allowance, total: u64) -> Allowance {
-        // A thread that asks twice in a stride has more than an equal part of the errors.
-        let is_again = (last.period, last.target) == (self.period, self.target);
-        let parts = if is_again { last.parts / 2 } else { self.threads }.max(1);
-        let left = self.target.saturating_sub(total + 1) / parts;
-        Allowance { period: self.period, left, parts, target: self.target }
     }
 
-    fn was_noisy_within(&self, periods: u64) -> bool {
-        self.noisy.is_some_and(|(last, _)| self.period - last <= periods)
+    fn has_room(&self, index: usize) -> bool {
+        let site = &self.sites[index];
+        let type_allows = site.taken < LEAST_SHARE || self.by_type[site.type_index].samples >= 1.0;
+        type_allows && self.overall.samples >= 1.0
     }
 
-    /// Ends the period, and returns how many errors the site had in it.
-    fn end_period(&mut self, total: u64) -> u64 {
-        let count = total - std::mem::replace(&mut self.total_at_start, total);
-        if count > FIRST {
-            let run = self.noisy.filter(|_| self.was_noisy_within(1)).map_or(0, |(_, run)| run);
-            self.noisy = Some((self.period, run + 1));
-            self.latest = count;
-            self.peak = count.max(self.peak - self.peak / 4);
-        }
-        count
-    }
-
-    /// The errors to expect in this period. A steady site is expected to go on as it was, and any
-    /// other site to repeat its largest burst.
-    fn expected(&self) -> u64 {
-        let is_steady = self.was_noisy_within(1) && self.noisy.is_some_and(|(_, run)| run >= 2);
-        if is_steady { self.latest } else { self.peak }
-    }
-
-    /// How many errors the next sample should stand for.
-    fn next_stride(&self, total: u64, now: Duration, time_left: Duration, was_taken: bool) -> u64 {
-        let count = total - self.total_at_start;
-        let left = self.share.saturating_sub(self.taken);
-        if self.asked < FIRST || self.share == u64::MAX {
-            return 1;
-        } else if left == 0 {
-            return u64::MAX;
-        }
-        // Some samples are kept back for errors beyond those that are expected.
-        let spare = self.share / 8;
-        let stride = if count < self.expected() && left > spare {
-            // The first sample of the next period ends the last stride.
-            (self.expected() - count).div_ceil(left - spare + 1)
-        } else if count <= self.taken && left > self.share / 3 {
-            1
-        } else {
-            let errors = total - self.last_asked.0;
-            let time = now.saturating_sub(self.last_asked.1);
-            let still_to_come = errors as f64 * time_left.div_duration_f64(time);
-            ((still_to_come / left as f64) as u64).min(self.stride.saturating_mul(GROWTH))
-        };
-        // A site that the limits turn away asks ever less often.
-        stride.max(if was_taken { 1 } else { self.stride.saturating_mul(2) })
+    /// Counts a sample toward the limits.
+    fn spend(&mut self, index: usize) {
+        let site = &mut self.sites[index];
+        site.taken += 1;
+        site.sampled_in = self.period;
+        self.by_type[site.type_index].samples -= 1.0;
+        self.overall.samples -= 1.0;
     }
 }

@@ -1,227 +1,249 @@
-//! The sampler under loads, on a simulated clock and with seeded randomness.
+//! The sampler under made-up loads, on a simulated clock and with seeded randomness.
 
-use std::time::Duration;
+use std::ops::Range;
 
-use super::sampler::{Allowance, Sampler};
-use super::shares::{Limit, PERIOD, SampleLimits};
+use fastrand::Rng;
+
+use super::limits::{Limit, PERIOD, SampleLimits};
+use super::sampler::{AT_ONCE, Allowance, Choice, LEAST_SHARE, Sampler};
 
 const LIMITS: SampleLimits = SampleLimits {
     overall: Limit { count: 300.0, window: PERIOD },
     of_a_type: Limit { count: 30.0, window: PERIOD },
 };
-const MINUTE: u64 = 60_000;
 
-/// A site's type, its number of threads, and its errors in each millisecond.
-type Load = (usize, usize, Box<dyn Fn(u64) -> u64>);
-
-struct SimulatedSample {
-    time: Duration,
-    site: usize,
-    weight: u64,
-    /// Whether it is one of its site's first five in the period.
-    is_first: bool,
+/// The errors of one site.
+struct Load {
+    type_index: usize,
+    threads: usize,
+    /// How many errors the site has in this millisecond.
+    errors_at: Box<dyn Fn(u64) -> u64>,
 }
 
-struct Simulation {
-    types: Vec<usize>,
+impl Load {
+    fn steady(type_index: usize, a_second: u64) -> Self {
+        let until = move |ms: u64| ms * a_second / 1000;
+        Self { type_index, threads: 1, errors_at: Box::new(move |ms| until(ms + 1) - until(ms)) }
+    }
+
+    /// A burst within four seconds, with a random start, length, height, shape and number of threads.
+    fn burst(type_index: usize, random: &mut Rng) -> Self {
+        let start = random.u64(..1000);
+        let length = [1, 7, 50, 400, 1000, 2900][random.usize(..6)];
+        let height = 10_u64.pow(random.u32(..6));
+        let shape = random.u8(..5);
+        let errors_at = move |ms: u64| match ms.checked_sub(start).filter(|&at| at < length) {
+            None => 0,
+            Some(at) => match shape {
+                0 => height,
+                1 => height * (at + 1) / length,
+                2 => height * (length - at) / length,
+                3 => (height >> (at * 20 / length)).max(1),
+                _ => height * u64::from(at % 97 < 3),
+            },
+        };
+        Self { type_index, threads: random.usize(1..=8), errors_at: Box::new(errors_at) }
+    }
+}
+
+struct Sample {
+    site: usize,
+    second: u64,
+    /// How many errors the site had before this one.
+    position: u64,
+    weight: u64,
+}
+
+struct Outcome {
     totals: Vec<u64>,
-    samples: Vec<SimulatedSample>,
+    samples: Vec<Sample>,
     questions: u64,
 }
 
-fn steady(type_index: usize, a_second: u64) -> Load {
-    // Sites of one rate do not all err in the same millisecond.
-    let phase = fastrand::u64(..1000);
-    let until = move |ms: u64| (ms + phase) * a_second / 1000;
-    (type_index, 1, Box::new(move |ms| until(ms + 1) - until(ms)))
-}
-
-fn run(limits: SampleLimits, millis: u64, loads: &[Load]) -> Simulation {
-    let mut sampler = Sampler::new(limits, fastrand::u64(..));
-    loads.iter().for_each(|load| sampler.add_site(load.0));
-    let mut allowances: Vec<_> =
-        loads.iter().map(|load| vec![Allowance::default(); load.1]).collect();
+fn run(limits: SampleLimits, seconds: u64, loads: &[Load], random: &mut Rng) -> Outcome {
+    let mut sampler = Sampler::new(limits, random.u64(..));
+    let mut allowances = Vec::new();
+    for load in loads {
+        sampler.add_site(load.type_index);
+        allowances.push(vec![Allowance::default(); load.threads]);
+    }
     let mut totals = vec![0; loads.len()];
     let mut samples = Vec::new();
     let mut questions = 0;
-    let mut at_period_start = totals.clone();
-    for ms in 0..millis {
-        // The recorder thread is always a little late.
-        if ms % 1001 == 0 {
-            sampler.begin_period(limits, Duration::from_millis(ms), |site| totals[site]);
-            at_period_start.clone_from(&totals);
-        }
-        for (site, (_, threads, errors_at)) in loads.iter().enumerate() {
-            let errors = errors_at(ms);
-            let allowance = &mut allowances[site][fastrand::usize(..*threads)];
-            let mut done = 0;
-            while done < errors {
-                let passes = allowance.passes(sampler.period());
-                let skipped = if passes { allowance.left.min(errors - done - 1) } else { 0 };
-                allowance.left -= skipped;
-                done += 1 + skipped;
-                totals[site] += 1 + skipped;
-                if passes {
-                    continue;
+    for second in 0..seconds {
+        for ms in second * 1000..(second + 1) * 1000 {
+            for (site, load) in loads.iter().enumerate() {
+                let end = totals[site] + (load.errors_at)(ms);
+                while totals[site] < end {
+                    let allowance = &mut allowances[site][random.usize(..load.threads)];
+                    let position = totals[site];
+                    totals[site] += 1;
+                    if allowance.passes(sampler.period()) {
+                        let skipped = allowance.left.min(end - totals[site]);
+                        allowance.left -= skipped;
+                        totals[site] += skipped;
+                        continue;
+                    }
+                    questions += 1;
+                    match sampler.ask(site, allowance) {
+                        Some(Choice::Sample { weight }) => {
+                            samples.push(Sample { site, second, position, weight });
+                        }
+                        Some(Choice::Candidate) => sampler.hold(site, position),
+                        None => {}
+                    }
                 }
-                let part = (site as f64 + (done - 1) as f64 / errors as f64) / loads.len() as f64;
-                let time = Duration::from_millis(ms) + Duration::from_millis(1).mul_f64(part);
-                let is_first = totals[site] - at_period_start[site] <= 5;
-                let weight = sampler.ask(site, allowance, totals[site], || time);
-                samples.extend(weight.map(|weight| SimulatedSample {
-                    time,
-                    site,
-                    weight,
-                    is_first,
-                }));
-                questions += 1;
             }
         }
+        sampler.end_period(
+            |site| totals[site],
+            |site, position, weight| samples.push(Sample { site, second, position, weight }),
+        );
     }
-    Simulation { types: loads.iter().map(|load| load.0).collect(), totals, samples, questions }
+    Outcome { totals, samples, questions }
 }
 
-/// Runs a minute of the loads with several seeds, checks the limits, and then `check`s.
-fn each_minute(loads: impl Fn() -> Vec<Load>, check: impl Fn(&Simulation)) {
-    for seed in [0, 3, 23] {
-        fastrand::seed(seed);
-        let outcome = run(LIMITS, MINUTE, &loads());
-        for (index, sample) in outcome.samples.iter().enumerate() {
-            let earlier = outcome.samples[..=index].iter().rev();
-            let second = earlier.take_while(|other| other.time + PERIOD > sample.time);
-            assert!(second.clone().count() <= 300, "at {:?}", sample.time);
-            let of_type = second.filter(|it| outcome.types[it.site] == outcome.types[sample.site]);
-            assert!(sample.is_first || of_type.count() <= 30, "at {:?}", sample.time);
+/// Runs the loads under the default limits, and checks that the limits hold in each second.
+fn run_within_limits(seconds: u64, loads: &[Load], random: &mut Rng) -> Outcome {
+    let outcome = run(LIMITS, seconds, loads, random);
+    for second in 0..seconds {
+        let mut by_site = vec![0; loads.len()];
+        for sample in outcome.samples.iter().filter(|sample| sample.second == second) {
+            by_site[sample.site] += 1;
         }
-        check(&outcome);
+        assert!(by_site.iter().sum::<u64>() <= 300);
+        for type_index in 0..=loads.iter().map(|load| load.type_index).max().unwrap() {
+            let of_type = loads.iter().zip(&by_site).filter(|it| it.0.type_index == type_index);
+            let beyond_five: u64 = of_type.map(|it| it.1.saturating_sub(LEAST_SHARE)).sum();
+            assert!(beyond_five <= 30 - LEAST_SHARE, "{beyond_five}");
+        }
     }
+    outcome
 }
 
-impl Simulation {
-    fn of(&self, site: usize) -> impl Iterator<Item = &SimulatedSample> {
+impl Outcome {
+    fn of(&self, site: usize) -> impl Iterator<Item = &Sample> {
         self.samples.iter().filter(move |sample| sample.site == site)
     }
 
-    #[track_caller]
-    fn assert_all_sampled(&self, sites: std::ops::Range<usize>) {
-        sites
-            .for_each(|site| assert_eq!(self.of(site).count() as u64, self.totals[site], "{site}"));
+    fn weight_of(&self, site: usize, positions: Range<u64>) -> u64 {
+        self.of(site).filter(|it| positions.contains(&it.position)).map(|it| it.weight).sum()
     }
 
     #[track_caller]
-    fn assert_weights_are_true(&self) {
+    fn assert_all_sampled(&self, sites: Range<usize>) {
+        for site in sites {
+            assert_eq!(self.of(site).count() as u64, self.totals[site], "site {site}");
+        }
+    }
+
+    #[track_caller]
+    fn assert_weights_are_counts(&self) {
         for (site, &total) in self.totals.iter().enumerate() {
-            let estimate: u64 = self.of(site).map(|sample| sample.weight).sum();
-            assert!(
-                (total * 95 / 100..=total).contains(&estimate),
-                "{site}: {estimate} of {total}"
-            );
+            assert_eq!(self.weight_of(site, 0..total), total, "site {site}");
+        }
+        assert!(self.samples.iter().all(|sample| sample.weight > 0));
+    }
+}
+
+/// Twenty sites with an error a second, half of them of type 0, and then `others`.
+fn with_rare_sites(others: impl IntoIterator<Item = Load>) -> Vec<Load> {
+    (0..20).map(|site| Load::steady(site % 2 * site, 1)).chain(others).collect()
+}
+
+#[test]
+fn the_samples_of_any_burst_are_spread_over_it_and_weigh_its_count() {
+    for seed in 0..300 {
+        let random = &mut Rng::with_seed(seed);
+        let outcome = run_within_limits(4, &[Load::burst(0, random)], random);
+        outcome.assert_weights_are_counts();
+        let total = outcome.totals[0];
+        if total < 100 {
+            continue;
+        }
+        for quarter in 0..4 {
+            let weight = outcome.weight_of(0, total * quarter / 4..total * (quarter + 1) / 4);
+            assert!(weight.abs_diff(total / 4) <= total / 6, "seed {seed}: {weight} of {total}");
         }
     }
 }
 
-fn with_rare_sites(mut loads: Vec<Load>) -> Vec<Load> {
-    loads.splice(..0, (0..20).map(|site| steady(site % 2 * site, 1)));
-    loads
-}
-
 #[test]
-fn among_a_million_errors_a_second_every_rare_one_is_sampled() {
-    each_minute(
-        || with_rare_sites(vec![steady(0, 1_000_000)]),
-        |outcome| {
-            outcome.assert_all_sampled(0..20);
-            outcome.assert_weights_are_true();
-            // Ten rare sites have its type, and leave it twenty a second.
-            assert!(outcome.of(20).count() > 15 * 60, "{}", outcome.of(20).count());
-            assert!(outcome.questions < 60 * 60, "{}", outcome.questions);
-        },
-    );
-}
-
-#[test]
-fn a_noisy_site_has_samples_all_through_each_second() {
-    each_minute(
-        || vec![steady(0, 1_000_000)],
-        |outcome| {
-            let times: Vec<_> = outcome.of(0).map(|sample| sample.time).skip(90).collect();
-            let longest_gap = times.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap();
-            assert!(longest_gap < PERIOD / 3, "{longest_gap:?}");
-        },
-    );
-}
-
-#[test]
-fn hundreds_of_noisy_sites_share_fairly_and_leave_room_for_rare_ones() {
-    for count in [3, 40, 300] {
-        let noisy = |site: usize| steady(site % 50, 1000_u64 << (site % 8));
-        each_minute(
-            || with_rare_sites((0..count).map(noisy).collect()),
-            |outcome| {
-                // Until a period has passed, nothing tells a noisy site from a rare one.
-                let settled = |site| outcome.of(site).filter(|it| it.time >= 3 * PERIOD).count();
-                (0..20).for_each(|site| assert_eq!(settled(site), 57, "{count}: {site}"));
-                let shares = (20..outcome.totals.len()).map(settled);
-                let least = shares.clone().min().unwrap();
-                let most = shares.max().unwrap();
-                assert!(most <= 2 * least + 10, "{count}: from {least} to {most}");
-                if count < 300 {
-                    outcome.assert_weights_are_true();
-                }
-            },
-        );
+fn a_short_burst_has_few_samples_in_its_first_hundredth() {
+    for seed in 0..50 {
+        let errors_at = Box::new(|ms| if ms < 50 { 2000 } else { 0 });
+        let load = Load { type_index: 0, threads: 1, errors_at };
+        let outcome = run_within_limits(1, &[load], &mut Rng::with_seed(seed));
+        let early = outcome.of(0).filter(|sample| sample.position < 1000).count() as u64;
+        assert!(early <= AT_ONCE + 1, "seed {seed}: {early}");
+        assert_eq!(outcome.samples.len(), 30);
     }
 }
 
 #[test]
-fn bursts_keep_the_limits_and_their_weights() {
-    for (every, lasting) in [(700, 1), (2000, 50), (3300, 400), (10_000, 20), (9000, 2500)] {
-        let burst = move |ms| if (ms + 900) % every < lasting { 2000 } else { 0 };
-        each_minute(
-            || with_rare_sites(vec![(0, 1, Box::new(burst)), (1, 8, Box::new(burst))]),
-            |outcome| {
-                outcome.assert_all_sampled(0..20);
-                outcome.assert_weights_are_true();
-            },
-        );
+fn bursts_at_many_sites_keep_their_weights_and_hide_no_rare_error() {
+    for seed in 0..20 {
+        let random = &mut Rng::with_seed(seed);
+        let sites = random.usize(1..60);
+        let loads = with_rare_sites((0..sites).map(|site| Load::burst(site % 7, random)));
+        let outcome = run_within_limits(4, &loads, random);
+        outcome.assert_all_sampled(0..20);
+        outcome.assert_weights_are_counts();
     }
 }
 
 #[test]
-fn shifting_loads_keep_the_limits_and_their_weights() {
-    let rates = [1, 1000, 0, 10, 3000, 2];
-    let shifting = |site: u64| -> Load {
-        let errors = move |ms| rates[((ms + 1300 * site) / 7300 + site) as usize % rates.len()];
-        (site as usize % 2, 1 + 5 * site as usize, Box::new(errors))
-    };
-    each_minute(
-        || with_rare_sites((0..6).map(shifting).collect()),
-        |outcome| {
-            outcome.assert_all_sampled(0..20);
-            outcome.assert_weights_are_true();
-        },
-    );
+fn errors_that_take_turns_are_sampled_alike() {
+    let outcome = run_within_limits(20, &[Load::steady(0, 65_536)], &mut Rng::with_seed(0));
+    let even = outcome.of(0).filter(|sample| sample.position % 2 == 0).count();
+    assert!((240..=360).contains(&even), "{even} of 600");
+}
+
+#[test]
+fn a_million_errors_a_second_ask_the_sampler_a_few_hundred_times() {
+    let loads = with_rare_sites([Load::steady(0, 1_000_000)]);
+    let outcome = run_within_limits(10, &loads, &mut Rng::with_seed(0));
+    outcome.assert_all_sampled(0..20);
+    // Ten rare sites have its type, and leave it twenty a second.
+    assert_eq!(outcome.of(20).count(), 20 * 10);
+    assert!(outcome.questions < 600 * 10, "{}", outcome.questions);
+}
+
+#[test]
+fn hundreds_of_noisy_sites_share_equally_and_leave_room_for_rare_ones() {
+    for count in [3, 40, 400] {
+        let noisy = (0..count).map(|site| Load::steady(20 + site % 20, 1000 << (site % 8)));
+        let outcome = run_within_limits(6, &with_rare_sites(noisy), &mut Rng::with_seed(0));
+        outcome.assert_all_sampled(0..20);
+        let shares = (20..20 + count).map(|site| outcome.of(site).count());
+        let least = shares.clone().min().unwrap();
+        let most = shares.max().unwrap();
+        assert!(least >= 3 && most <= least + 9, "{count}: from {least} to {most}");
+    }
 }
 
 #[test]
 fn a_site_under_its_share_has_all_its_errors_sampled() {
-    each_minute(|| vec![steady(0, 20), steady(1, 1_000_000)], |it| it.assert_all_sampled(0..1));
+    let loads = [Load::steady(0, 20), Load::steady(1, 1_000_000)];
+    run_within_limits(5, &loads, &mut Rng::with_seed(0)).assert_all_sampled(0..1);
 }
 
 #[test]
-fn first_fives_get_in_past_the_limit_of_their_type_until_the_overall_one_is_full() {
-    let five = || -> Load { (0, 1, Box::new(|ms| if ms % 1001 == 7 { 5 } else { 0 })) };
-    each_minute(|| (0..60).map(|_| five()).collect(), |it| it.assert_all_sampled(0..60));
-    each_minute(|| (0..61).map(|_| five()).collect(), |it| assert_eq!(it.samples.len(), 60 * 300));
+fn errors_that_find_no_room_are_in_the_weight_of_the_next_sample() {
+    let overall = Limit { count: 1.0, window: 2 * PERIOD };
+    let limits = SampleLimits { overall, ..LIMITS };
+    let outcome = run(limits, 5, &[Load::steady(0, 1000)], &mut Rng::with_seed(0));
+    assert_eq!(outcome.samples.len(), 3);
+    outcome.assert_weights_are_counts();
 }
 
 #[test]
 fn without_limits_every_error_is_a_sample_and_with_zero_none() {
     for (count, samples) in [(f64::INFINITY, 30_000), (0.0, 0)] {
         let limit = Limit { count, window: PERIOD };
-        let outcome =
-            run(SampleLimits { overall: limit, of_a_type: limit }, 3000, &[steady(0, 10_000)]);
+        let limits = SampleLimits { overall: limit, of_a_type: limit };
+        let outcome = run(limits, 3, &[Load::steady(0, 10_000)], &mut Rng::with_seed(0));
         assert_eq!(outcome.samples.len(), samples);
-        assert!(samples > 0 || outcome.questions < 100, "{}", outcome.questions);
+        assert!(samples > 0 || outcome.questions == 3, "{}", outcome.questions);
     }
 }

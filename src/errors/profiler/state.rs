@@ -8,8 +8,9 @@ use jfr_annotations::settings::{Settings, Throttle};
 use jfr_core::Lock;
 
 use super::events::{Error, Hotspot, Statistics};
-use super::sampler::{Allowance, Sampler};
-use super::shares::{Limit, PERIOD, SampleLimits};
+use super::limits::{Limit, PERIOD, SampleLimits};
+use super::sample::Candidate;
+use super::sampler::Sampler;
 use super::sites::Sites;
 use crate::Event;
 
@@ -17,9 +18,11 @@ pub(super) static STATE: Lock<Option<SharedState>> = Lock::new(None);
 
 pub(super) struct SharedState {
     pub(super) sites: Sites,
-    pub(super) sampler: Sampler,
+    pub(super) sampler: Sampler<Candidate>,
     /// The limits on samples, while `rust.Error` is enabled.
     limits: Option<SampleLimits>,
+    /// Whether samples have stacks.
+    pub(super) wants_stacks: bool,
     /// Whether `rust.ErrorStatistics` or `rust.ErrorHotspot` is enabled.
     has_reports: bool,
     /// Whether errors are counted even while no recording wants them, for the HTTP metrics.
@@ -38,6 +41,7 @@ impl SharedState {
             sites: Sites::default(),
             sampler: Sampler::new(NONE, std::process::id().into()),
             limits: None,
+            wants_stacks: false,
             has_reports: false,
             counts_always: false,
             origin: Instant::now(),
@@ -49,12 +53,11 @@ impl SharedState {
         &mut self,
         location: &'static Location<'static>,
         type_name: &'static str,
+        kind: u64,
+        kind_name: &str,
     ) -> usize {
-        self.sites.index_of(location, type_name, |type_index| self.sampler.add_site(type_index))
-    }
-
-    pub(super) fn ask(&mut self, site: usize, allowance: &mut Allowance) -> Option<u64> {
-        self.sampler.ask(site, allowance, self.sites.all[site].total(), || self.origin.elapsed())
+        let on_new = |type_index| self.sampler.add_site(type_index);
+        self.sites.index_of(location, type_name, kind, kind_name, on_new)
     }
 
     pub(super) fn is_recording(&self) -> bool {
@@ -64,24 +67,29 @@ impl SharedState {
     /// Reads the merged settings of the recordings.
     pub(super) fn follow_settings(&mut self) {
         self.has_reports = wanted::<Statistics>().is_some() || wanted::<Hotspot>().is_some();
-        let limits = wanted::<Error>().map(|settings| SampleLimits {
+        let samples = wanted::<Error>();
+        self.wants_stacks = samples.is_some_and(|settings| settings.stack_trace);
+        let limits = samples.map(|settings| SampleLimits {
             overall: settings.throttle.into(),
             of_a_type: settings.type_throttle.unwrap_or(Throttle::OFF).into(),
         });
-        let earlier = std::mem::replace(&mut self.limits, limits);
-        if earlier.is_none() && limits.is_some() {
-            self.sampler.forget(|site| self.sites.all[site].total());
-        }
-        if earlier != limits {
-            self.begin_period(self.origin.elapsed());
+        if self.limits != limits {
+            self.limits = limits;
+            self.sampler.restart(limits.unwrap_or(NONE), |site| self.sites.all[site].total());
+            self.period_end = self.origin.elapsed() + PERIOD;
         }
         self.publish();
     }
 
-    pub(super) fn begin_period(&mut self, now: Duration) {
-        let total_of = |site: usize| self.sites.all[site].total();
-        self.sampler.begin_period(self.limits.unwrap_or(NONE), now, total_of);
+    /// Commits the samples that are chosen from the period's candidates, and begins the next period.
+    pub(super) fn end_period(&mut self, now: Duration) {
+        let sites = &self.sites.all;
+        self.sampler.end_period(
+            |site| sites[site].total(),
+            |site, candidate, weight| candidate.commit(sites[site].names, weight),
+        );
         self.period_end = now + PERIOD;
+        self.publish();
     }
 
     /// Tells all threads the sampler's period, or that errors are not wanted.

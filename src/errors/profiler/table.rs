@@ -4,22 +4,32 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use super::sampler::Allowance;
-use super::sites::Counter;
+use super::sites::{Counter, OTHER_KINDS};
 
-/// A site by its addresses, which are quick to compare. One site may have several.
+/// A site by its addresses and the key of its kind, which are quick to compare. One site may have several.
 // Not an array, which is stored in words and loaded as a vector to be compared: that stalls the CPU.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct SiteKey(usize, usize, usize);
+pub(super) struct SiteKey(usize, usize, usize, u64);
 
 impl SiteKey {
     #[inline(always)]
-    pub(super) fn new(location: &'static Location<'static>, type_name: &'static str) -> Self {
-        Self(std::ptr::from_ref(location).addr(), type_name.as_ptr().addr(), type_name.len())
+    pub(super) fn new(
+        location: &'static Location<'static>,
+        type_name: &'static str,
+        kind: u64,
+    ) -> Self {
+        Self(std::ptr::from_ref(location).addr(), type_name.as_ptr().addr(), type_name.len(), kind)
+    }
+
+    #[inline(always)]
+    pub(super) fn with_kind(self, kind: u64) -> Self {
+        Self(self.0, self.1, self.2, kind)
     }
 
     #[inline(always)]
     fn hash(self) -> usize {
-        ((self.0 ^ self.1 << 7) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32) as usize
+        ((self.0 ^ self.1 << 7) as u64 ^ self.3).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)
+            as usize
     }
 }
 
@@ -40,25 +50,26 @@ pub(super) struct SiteTable {
 impl SiteTable {
     pub(super) const EMPTY: Self = Self { slots: Vec::new(), len: 0 };
 
+    /// The entry of this key, or else the one for its place's other kinds.
     #[inline(always)]
     pub(super) fn find(&mut self, key: SiteKey) -> Option<&mut SiteEntry> {
-        let place = self.place_of(key);
+        let mut place = self.place_of(key);
+        if self.slots.get(place)?.is_none() {
+            place = self.place_of(key.with_kind(OTHER_KINDS));
+        }
         self.slots.get_mut(place)?.as_mut()
     }
 
-    pub(super) fn find_or_add(
-        &mut self,
-        key: SiteKey,
-        new: impl FnOnce() -> SiteEntry,
-    ) -> &mut SiteEntry {
-        if self.find(key).is_none() {
-            self.len += 1;
-            if 2 * self.len > self.slots.len() {
-                self.grow();
-            }
+    pub(super) fn add_if_missing(&mut self, key: SiteKey, new: impl FnOnce(SiteKey) -> SiteEntry) {
+        if matches!(self.slots.get(self.place_of(key)), Some(Some(_))) {
+            return;
+        }
+        self.len += 1;
+        if 2 * self.len > self.slots.len() {
+            self.grow();
         }
         let place = self.place_of(key);
-        self.slots[place].get_or_insert_with(new)
+        self.slots[place] = Some(new(key));
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = &SiteEntry> {

@@ -24,19 +24,29 @@ pub(super) fn write(
         Table::new(columns.collect(), width)
     };
 
-    let columns =
-        [("#", Number), ("errors", Number), ("peak", Number), ("location", Text), ("type", Text)];
+    let mut columns = vec![
+        ("#", Number),
+        ("errors", Number),
+        ("peak", Number),
+        ("location", Text),
+        ("type", Text),
+    ];
+    let has_kinds = errors.iter().any(|site| site.kind.is_some());
+    if has_kinds {
+        columns.push(("kind", Text));
+    }
     let mut rows = table(&columns);
     for (number, site) in (1_usize..).zip(&errors) {
-        let cells = [number.to_string(), count(site), rate(site), site.location.clone()];
-        rows.push(cells.into_iter().chain(site.type_name.clone()), output)?;
+        let mut cells = vec![number.to_string(), count(site), rate(site), site.location.clone()];
+        cells.extend(site.type_name.clone());
+        if has_kinds {
+            cells.push(site.kind.as_deref().unwrap_or(ABSENT).to_owned());
+        }
+        rows.push(cells.into_iter(), output)?;
     }
     rows.finish(output)?;
     if errors.iter().any(|site| !site.evidence.is_exact()) {
-        writeln!(
-            output,
-            "~ is an estimate, for lack of rust.ErrorStatistics. It may be far too low."
-        )?;
+        writeln!(output, "~ is an estimate, for lack of rust.ErrorStatistics.")?;
     }
 
     if !errors.is_empty() && !panics.is_empty() {
@@ -52,7 +62,11 @@ pub(super) fn write(
     let indent = " ".repeat(digits + 2);
     let bold = Style::new().bold();
     for (number, site) in (1_usize..).zip(errors.iter().chain(&panics)) {
-        let what = clipped(site.type_name.as_deref().unwrap_or("a panic").to_owned());
+        let type_name = site.type_name.as_deref().unwrap_or("a panic");
+        let what = clipped(match &site.kind {
+            Some(kind) => format!("{type_name} ({kind})"),
+            None => type_name.to_owned(),
+        });
         let place = clipped(site.location.clone());
         let what = Escaped(&what);
         let place = Escaped(&place);

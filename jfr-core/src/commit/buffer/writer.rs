@@ -6,8 +6,8 @@
 use jfr_format::varint::Packed;
 use jfr_format::write::{EventHead, Fields, NeedsRoom, put_event};
 
-use super::loss;
 use super::supply::{LARGEST_PAGES, Supply};
+use super::{direct_write, loss};
 use crate::base::clock::{self, Ticks};
 use crate::base::os;
 use crate::commit::head::Head;
@@ -88,8 +88,13 @@ fn write_slowly(
             let head = Head { span, thread, stack }.packed(type_id, Packed::new(owner.key.0));
             match (thread, &mut writer.direct) {
                 (None, None) => writer.append_to_new_block(state, &owner, head, fields),
-                (None, Some(records)) => records.encode(|room| put_event(room, head, fields)),
-                (Some(_), _) => write_in_own_block(&owner, head, fields),
+                (_, Some(records)) => {
+                    if let Some(other) = thread {
+                        direct_write::note_other_thread(other);
+                    }
+                    records.encode(|room| put_event(room, head, fields))
+                }
+                (Some(_), None) => write_in_own_block(&owner, head, fields),
             }
         })
     });

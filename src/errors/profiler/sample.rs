@@ -1,0 +1,107 @@
+//! The way of an error that the sampler has chosen: it gets its message, then its stack, and is
+//! committed at once or held as a candidate.
+
+use std::cell::Cell;
+use std::fmt;
+
+use jfr_core::stack::StackId;
+use jfr_core::{CallSite, Encoder, Head, Start, Text, ThreadIdentity};
+
+use super::events::Error;
+use super::sampler::Choice;
+use super::sites::SiteNames;
+use super::state::STATE;
+use crate::Event;
+
+thread_local! {
+    static IS_FORMATTING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is in [`format`]. An error that the user's formatting code records is
+/// counted, but never sampled.
+pub(super) fn is_formatting() -> bool {
+    IS_FORMATTING.get()
+}
+
+/// Runs the user's formatting code. Returns `None` if it panics.
+pub(super) fn format(value: &dyn fmt::Display) -> Option<Text> {
+    let was_formatting = IS_FORMATTING.replace(true);
+    let text = Text::try_format(format_args!("{value}"));
+    IS_FORMATTING.set(was_formatting);
+    text
+}
+
+/// Stands in for a text whose formatting has panicked.
+pub(super) const PANICKED: &str = "(formatting it panicked)";
+
+/// An error that has been chosen as a sample, or as a candidate for one.
+#[derive(Debug)]
+pub(crate) struct ChosenError {
+    pub(super) site: usize,
+    pub(super) names: &'static SiteNames,
+    pub(super) choice: Choice,
+    pub(super) wants_stack: bool,
+}
+
+type WriteMessage<'a> = &'a dyn Fn(&mut fmt::Formatter<'_>) -> fmt::Result;
+
+impl ChosenError {
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn with(self, message: Option<WriteMessage<'_>>) -> Described {
+        Described { chosen: self, text: message.map(|write| format(&fmt::from_fn(write))) }
+    }
+}
+
+/// A chosen error with its message, which lacks only a stack.
+#[derive(Debug)]
+pub struct Described {
+    chosen: ChosenError,
+    /// `None` if the error has no message, and `Some(None)` if formatting it panicked.
+    text: Option<Option<Text>>,
+}
+
+impl Described {
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn commit(self, call_site: &CallSite) {
+        // A sample is committed even without its message, since totals would lack its weight.
+        let message = self.text.as_ref().map(|text| text.as_deref().unwrap_or(PANICKED));
+        let ChosenError { site, names, choice, wants_stack } = self.chosen;
+        match choice {
+            // Not `commit`: the sampler has done the work of the throttle.
+            Choice::Sample { weight } => {
+                Error::new(names, message, weight).__write(None, call_site)
+            }
+            Choice::Candidate => {
+                let candidate = Candidate {
+                    start: Start::now(),
+                    thread: ThreadIdentity::current(),
+                    stack: if wants_stack { jfr_core::take_stack(call_site) } else { None },
+                    message: message.map(Box::from),
+                };
+                if let Some(state) = STATE.lock().as_mut() {
+                    state.sampler.hold(site, candidate);
+                }
+            }
+        }
+    }
+}
+
+/// All that the recorder thread needs to commit an error later, as its own thread would have.
+#[derive(Debug)]
+pub(super) struct Candidate {
+    start: Start,
+    thread: ThreadIdentity,
+    stack: Option<StackId>,
+    message: Option<Box<str>>,
+}
+
+impl Candidate {
+    pub(super) fn commit(self, names: &SiteNames, weight: u64) {
+        let event = Error::new(names, self.message.as_deref(), weight);
+        let span = self.start.until(self.start.ticks());
+        let head = Head { span: &span, thread: Some(&self.thread), stack: self.stack };
+        Error::__SLOT.write(head, &|out: &mut Encoder<'_>| event.encode(out));
+    }
+}
