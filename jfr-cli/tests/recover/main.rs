@@ -5,6 +5,7 @@
 mod damage;
 mod deaths;
 mod fixtures;
+mod flows;
 mod next_start;
 mod output;
 mod places;

@@ -203,6 +203,7 @@ fn obey() -> ! {
             ["stop"] => recording = None,
             ["rotate"] => recording.as_ref().unwrap().dump("dump.jfr").unwrap(),
             ["tick", count] => tick(&mut next, count.parse().unwrap()),
+            ["flows", count] => (0..count.parse().unwrap()).for_each(|_| crate::flows::job()),
             ["flood"] => loop {
                 tick(&mut next, 500);
                 println!("done {next}");

@@ -28,6 +28,17 @@ pub trait Feature: Send {
 
     /// Called before the open chunk ends.
     fn chunk_ends(&mut self, _reason: ChunkEnd) {}
+
+    /// Commits the feature's *pending* events: those that it would write if its present period ended
+    /// now. They go into no chunk, but a recovery gets them. They replace the feature's earlier
+    /// pending events, unless this returns `false`.
+    ///
+    /// Called after each [`work`](Self::work) and [`chunk_ends`](Self::chunk_ends) while a recovery
+    /// is possible. A recovery has either the earlier pending events, or the events of that call and
+    /// the new pending ones. So a feature that has just reported a period must not return `false`.
+    fn commit_pending(&mut self) -> bool {
+        false
+    }
 }
 
 /// What the recordings ask of the features after a start, a change or a stop.

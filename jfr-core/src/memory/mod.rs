@@ -54,13 +54,15 @@ static FORK_HANDLER: ForkHandler = ForkHandler {
 /// is reached through [`Shared::area`]. The last two rows must stay last: only the arena is plain
 /// bytes, and the notes are appended to the file without being mapped.
 fn regions(tables: Tables, arena_size: usize) -> RegionTable {
-    let stacks_size = match tables {
-        Tables::Full => Region::STACKS_SIZE,
-        Tables::Compact => COMPACT_STACKS,
+    let (stacks_size, pending_size) = match tables {
+        Tables::Full => (Region::STACKS_SIZE, Region::PENDING_SIZE),
+        // Compact tables are never in a file, so no recovery could read pending events.
+        Tables::Compact => (COMPACT_STACKS, 0),
     };
     RegionTable::lay_out(&[
         (Region::BlockStarts, Region::BLOCK_STARTS_SIZE),
         (Region::Stacks, stacks_size),
+        (Region::Pending, pending_size),
         (Region::Arena, arena_size),
         (Region::Notes, Region::NOTES_SIZE),
     ])
@@ -152,6 +154,11 @@ impl Shared {
 
     pub(crate) fn identity(&self) -> &Identity {
         &self.identity
+    }
+
+    /// Whether the memory is a file, which a recovery can read.
+    pub(crate) fn is_in_file(&self) -> bool {
+        self.mapping.file().is_some()
     }
 
     /// The atomic words of a region other than the arena and the notes.

@@ -98,11 +98,18 @@ impl CallPath {
     /// The names of the path's functions, outermost first. Calls [`name_all`](Self::name_all) if the
     /// path has no names yet.
     pub fn names(self) -> Arc<[String]> {
-        let known = || PATHS.lock().get(&self).map(|known| known.names.clone());
-        if known().is_some_and(|names| names.is_none()) {
+        if self.known_names().is_none() {
             Self::name_all();
         }
-        known().flatten().unwrap_or_default()
+        self.known_names().unwrap_or_default()
+    }
+
+    /// The path's [`names`](Self::names), or `None` if they have yet to be looked up.
+    pub fn known_names(self) -> Option<Arc<[String]>> {
+        match PATHS.lock().get(&self) {
+            Some(known) => known.names.clone(),
+            None => Some(Arc::default()),
+        }
     }
 
     /// Whether a thread is in [`name_all`](Self::name_all).

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::layout::stacks::{self, Extent};
-use super::layout::{IS_BEING_REPORTED, PAGE, Region, RegionTable, SEGMENT, Word, head};
+use super::layout::{IS_BEING_REPORTED, PAGE, Region, RegionTable, SEGMENT, Word, head, pending};
 use super::{Identity, Note, Progress, VERSION_1_SIGNATURE, after_signature, file};
 use crate::write::ThreadKey;
 
@@ -27,7 +27,8 @@ pub(super) struct BuffersFile {
 #[derive(Debug)]
 pub(super) struct UndrainedBlock {
     sequence: u64,
-    /// Where the block begins in the arena.
+    region: Region,
+    /// Where the block begins in its region.
     offset: u64,
     events: Range<usize>,
     pub(super) writing_at: u64,
@@ -93,7 +94,8 @@ impl BuffersFile {
     /// Reads `len` bytes at `offset` in a region, or fewer where the region or the file ends.
     fn read(&self, region: Region, offset: u64, len: usize) -> Vec<u8> {
         let len = self.room(region, offset).min(len as u64) as usize;
-        file::read_at(&self.file, self.regions.get(region).start + offset, len).unwrap_or_default()
+        let start = self.regions.get(region).start.saturating_add(offset);
+        file::read_at(&self.file, start, len).unwrap_or_default()
     }
 
     pub(super) fn notes(&self) -> Vec<u8> {
@@ -104,8 +106,23 @@ impl BuffersFile {
         Note::identity_in(&self.read(Region::Notes, 0, Identity::MOST_BYTES))
     }
 
-    /// The blocks in the order in which they were taken, and how many more cannot be read.
+    /// The blocks with events that no chunk has, and how many more cannot be read. The pending
+    /// events come last.
     pub(super) fn blocks(&self) -> (Vec<UndrainedBlock>, u64) {
+        let (mut blocks, mut damaged) = self.arena_blocks();
+        let current = word_at(&self.read(Region::Pending, pending::CURRENT as u64, 8), 0);
+        if current != 0 {
+            match self.block_at(Region::Pending, current) {
+                Some(block) if block.events.is_empty() => {}
+                Some(block) => blocks.push(block),
+                None => damaged += 1,
+            }
+        }
+        (blocks, damaged)
+    }
+
+    /// The arena's blocks in the order in which they were taken, and how many more cannot be read.
+    fn arena_blocks(&self) -> (Vec<UndrainedBlock>, u64) {
         let mut bits = self.read(Region::BlockStarts, 0, Region::BLOCK_STARTS_SIZE);
         let mut blocks = Vec::new();
         let mut damaged = u64::from(bits.len() < Region::BLOCK_STARTS_SIZE);
@@ -116,7 +133,8 @@ impl BuffersFile {
             (0..8).filter(move |bit| byte >> bit & 1 == 1).map(move |bit| at * 8 + bit)
         });
         for offset in pages.map(|page| page as u64 * PAGE as u64) {
-            let block = if offset >= taken_until { self.block_at(offset) } else { None };
+            let block =
+                if offset >= taken_until { self.block_at(Region::Arena, offset) } else { None };
             let Some(block) = block else {
                 damaged += 1;
                 continue;
@@ -130,9 +148,9 @@ impl BuffersFile {
         (blocks, damaged)
     }
 
-    fn block_at(&self, offset: u64) -> Option<UndrainedBlock> {
-        let room = self.room(Region::Arena, offset);
-        let bytes = self.read(Region::Arena, offset, head::OWNER);
+    fn block_at(&self, region: Region, offset: u64) -> Option<UndrainedBlock> {
+        let room = self.room(region, offset);
+        let bytes = self.read(region, offset, head::OWNER);
         let [published, progress, pages, sequence] =
             [head::PUBLISHED, head::PROGRESS, head::PAGES, head::SEQUENCE]
                 .map(|at| word_at(&bytes, at));
@@ -140,16 +158,16 @@ impl BuffersFile {
         let size = pages.saturating_mul(PAGE as u64).min(room).min(MOST_BLOCK);
         let events = drained..published as usize;
         (head::SIZE <= drained && drained as u64 <= published && published <= size)
-            .then_some(UndrainedBlock { sequence, offset, events, writing_at })
+            .then_some(UndrainedBlock { sequence, region, offset, events, writing_at })
     }
 
     pub(super) fn contents(&self, block: &UndrainedBlock) -> BlockContents {
         let owner =
-            self.read(Region::Arena, block.offset + head::OWNER as u64, head::SIZE - head::OWNER);
+            self.read(block.region, block.offset + head::OWNER as u64, head::SIZE - head::OWNER);
         let name = owner.get(16..).and_then(|rest| rest.get(1..=usize::from(*rest.first()?)));
         let name = String::from_utf8_lossy(name.unwrap_or_default()).into_owned();
         let mut events =
-            self.read(Region::Arena, block.offset + block.events.start as u64, block.events.len());
+            self.read(block.region, block.offset + block.events.start as u64, block.events.len());
         // A large block may run on into private memory, where its strings would read as zeros.
         if self.word(Word::IsPartial) != 0 {
             let first = block.events.start.next_multiple_of(SEGMENT) - block.events.start;

@@ -80,6 +80,22 @@ impl Progress {
     }
 }
 
+/// The region of pending events. These sum up a period that has not ended, so they are in no chunk,
+/// and only a recovery wants them.
+///
+/// The region has two blocks, each with a [`head`] like those in the arena. The
+/// recorder fills one while the other is current, and then switches between them with one store.
+pub mod pending {
+    use super::PAGE;
+
+    /// The offset of the word that holds the offset of the current block, or 0 while there is none.
+    pub const CURRENT: usize = 0;
+    /// The size of each block, with its head.
+    pub const BLOCK_SIZE: usize = (8 << 20) - PAGE;
+    /// The offsets of the two blocks.
+    pub const BLOCKS: [usize; 2] = [PAGE, PAGE + BLOCK_SIZE];
+}
+
 /// The table of stacks, which has two halves. Generation `g` has the ids from `g * MOST + 1`,
 /// and lies in half `g % 2` until generation `g + 2` writes there.
 pub mod stacks {

@@ -10,6 +10,7 @@
 //!   The last checkpoint among them leads back to all earlier ones. The checkpoints declare every
 //!   thread, but not every stack and type: the buffers have those.
 //! - A block has the events from its [`Progress::drained`] to its published end.
+//! - The [pending events](layout::pending) are one more block.
 //! - If a block's [`Progress::writing_at`] is set, the open chunk counts only up to there.
 //!
 //! [`Leftover`] finds such files, and [`Run`] makes a recording of them. Both distrust every byte.

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::layout::{PAGE, SEGMENT, stacks};
+use super::layout::{PAGE, SEGMENT, pending, stacks};
 
 /// A kind of data in the file. The number stands in the table, and must never be reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,13 +19,17 @@ pub enum Region {
     Arena = 3,
     /// The [notes](super::Note). This region comes last, and the file ends with its last note.
     Notes = 4,
+    /// The [pending events](super::layout::pending) of the recorder's features.
+    Pending = 5,
 }
 
 impl Region {
     /// The size of [`BlockStarts`](Self::BlockStarts): the first segment without its first page.
     pub const BLOCK_STARTS_SIZE: usize = SEGMENT - PAGE;
-    /// The size of [`StackFinder`](Self::Stacks) in a file.
+    /// The size of [`Stacks`](Self::Stacks) in a file.
     pub const STACKS_SIZE: usize = 2 * stacks::HALF * 8;
+    /// The size of [`Pending`](Self::Pending) in a file.
+    pub const PENDING_SIZE: usize = pending::BLOCKS[1] + pending::BLOCK_SIZE;
     /// The most bytes of [`Notes`](Self::Notes).
     pub const NOTES_SIZE: usize = 64 << 20;
 }

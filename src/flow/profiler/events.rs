@@ -1,8 +1,9 @@
 //! Snapshots as events.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use jfr_core::{CallSite, Span};
+use jfr_core::{CallPath, CallSite, Span};
 
 use super::slow::SlowFlowEvent;
 use crate::Event;
@@ -128,12 +129,15 @@ pub(super) enum SnapshotSource {
 }
 
 /// A snapshot on its way into the recordings.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct UnwrittenSnapshot {
     pub(super) snapshot: Snapshot,
     pub(super) span: Span,
     pub(super) source: SnapshotSource,
 }
+
+/// Gives the names of the functions on a call path.
+pub(super) type PathNames<'a> = &'a mut dyn FnMut(CallPath) -> Arc<[String]>;
 
 /// Fills the figures of either kind of statistics.
 macro_rules! with_times {
@@ -163,9 +167,9 @@ impl UnwrittenSnapshot {
     }
 
     /// Commits the events of the snapshot, each with the number `snapshot`.
-    pub(super) fn commit(&self, snapshot: i64) {
+    pub(super) fn commit(&self, snapshot: i64, names: PathNames<'_>) {
         for flow in self.snapshot.flows() {
-            self.commit_flow(snapshot, flow);
+            self.commit_flow(snapshot, flow, names);
         }
         for overflow in self.snapshot.overflows() {
             let location = overflow.location().to_string();
@@ -174,7 +178,7 @@ impl UnwrittenSnapshot {
         }
     }
 
-    fn commit_flow(&self, snapshot: i64, stats: &FlowStats) {
+    fn commit_flow(&self, snapshot: i64, stats: &FlowStats, names: PathNames<'_>) {
         let flow = stats.number().cast_signed();
         let key = &stats.key();
         let title = stats.title();
@@ -191,7 +195,7 @@ impl UnwrittenSnapshot {
         let mut block = 0;
         while let Some((stats, parent)) = next.pop() {
             block += 1;
-            let calls = &stats.calls().join("\n");
+            let calls = &names(stats.path()).join("\n");
             self.write(&with_times!(
                 BlockStatistics { snapshot, flow, block, parent, calls },
                 stats

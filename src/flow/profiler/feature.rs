@@ -1,5 +1,8 @@
 //! The part of the flow profiler that the recorder thread owns: it follows the options of the
 //! recordings, and writes snapshots as events.
+//!
+//! It also keeps the statistics of the unfinished interval as pending events, which a recovery gets
+//! if the process dies before the interval ends.
 
 use std::time::{Duration, Instant};
 
@@ -10,12 +13,20 @@ use super::events::UnwrittenSnapshot;
 use super::ledger::LEDGER;
 use super::monitor;
 
+/// How often the pending events are renewed. It is less than a second, so that they have every run
+/// that ended a second before the process died.
+const PENDING_PERIOD: Duration = Duration::from_millis(800);
+
 #[derive(Default)]
 pub(crate) struct FlowProfiler {
     /// The monitoring that the running recordings ask for together.
     monitoring: Flows,
     /// How many snapshots have been written. The events of a snapshot share its number.
     snapshots_written: i64,
+    /// When the pending events are next renewed because of their age.
+    next_renewal: Option<Instant>,
+    /// Whether the pending events must be renewed at the next chance.
+    is_pending_stale: bool,
 }
 
 impl FlowProfiler {
@@ -23,13 +34,15 @@ impl FlowProfiler {
         let unwritten = std::mem::take(&mut LEDGER.lock().unwritten);
         for snapshot in unwritten {
             self.snapshots_written += 1;
-            snapshot.commit(self.snapshots_written);
+            snapshot.commit(self.snapshots_written, &mut CallPath::names);
+            self.is_pending_stale = true;
         }
     }
 }
 
 impl Feature for FlowProfiler {
     fn recordings_changed(&mut self, change: &RecordingsChange<'_>) {
+        self.next_renewal = None;
         let started = change.started.map(|options| &options.flow);
         if let Some(uses_stacks) = started.and_then(|options| options.uses_stacks) {
             super::use_stacks(uses_stacks);
@@ -51,7 +64,14 @@ impl Feature for FlowProfiler {
         if !CallPath::is_naming() {
             self.write_snapshots();
         }
-        UnwrittenSnapshot::is_wanted().then(|| Instant::now() + Duration::from_secs(1))
+        let now = Instant::now();
+        if self.next_renewal.is_none_or(|due| due <= now) {
+            self.is_pending_stale = true;
+            let is_monitoring = monitor::mode() != Flows::Off;
+            let period = if is_monitoring { PENDING_PERIOD } else { Duration::from_secs(1) };
+            self.next_renewal = Some(now + period);
+        }
+        self.next_renewal.filter(|_| UnwrittenSnapshot::is_wanted())
     }
 
     fn chunk_ends(&mut self, reason: ChunkEnd) {
@@ -59,6 +79,31 @@ impl Feature for FlowProfiler {
             monitor::cut_short();
         }
         self.write_snapshots();
+    }
+
+    fn commit_pending(&mut self) -> bool {
+        if !std::mem::take(&mut self.is_pending_stale) {
+            return false;
+        }
+        if !UnwrittenSnapshot::is_wanted() {
+            return true;
+        }
+        // Looking up names takes too long for the recorder thread. The next renewal will have them.
+        let mut lacks_names = false;
+        let mut known_names = |path: CallPath| {
+            let names = path.known_names();
+            lacks_names |= names.is_none();
+            names.unwrap_or_default()
+        };
+        for (snapshot, number) in
+            monitor::unwritten_so_far().iter().zip(self.snapshots_written + 1..)
+        {
+            snapshot.commit(number, &mut known_names);
+        }
+        if lacks_names {
+            monitor::request_names();
+        }
+        true
     }
 }
 

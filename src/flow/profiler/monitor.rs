@@ -9,7 +9,7 @@ use jfr_annotations::Flows;
 use jfr_core::{CallPath, Lock};
 
 use super::SinkId;
-use super::events::SnapshotSource;
+use super::events::{SnapshotSource, UnwrittenSnapshot};
 use super::ledger::LEDGER;
 #[cfg(feature = "http")]
 use super::{Total, Variant, sink::Overflows};
@@ -88,6 +88,25 @@ pub(super) fn cut_short() {
     MONITOR.lock().end_interval();
 }
 
+/// What the recordings lack so far: the snapshots that wait for the recorder thread, and one of the
+/// unfinished interval. Every run that has ended is in at most one interval of them.
+pub(super) fn unwritten_so_far() -> Vec<UnwrittenSnapshot> {
+    let monitor = MONITOR.lock();
+    let mut ledger = LEDGER.lock();
+    let mut all: Vec<_> = ledger.unwritten.iter().cloned().collect();
+    if let Some(sink) = monitor.sink {
+        ledger.take_in_all();
+        let (snapshot, span) = ledger.sinks[&sink].snapshot(&ledger.catalog.all);
+        all.push(UnwrittenSnapshot { snapshot, span, source: SnapshotSource::Interval });
+    }
+    all
+}
+
+/// Has the timer's thread look up the names of new call paths.
+pub(super) fn request_names() {
+    MONITOR.lock().wake_timer();
+}
+
 /// Switches monitoring off in a child of `fork`, which lacks the timer's thread.
 pub(super) fn forked() {
     let mut monitor = MONITOR.lock();
@@ -125,16 +144,20 @@ impl Monitor {
         } else if self.sink.is_none() {
             self.sink = Some(LEDGER.lock().open(true));
         }
-        match &self.timer {
-            Some(timer) => timer.unpark(),
-            None if self.due.is_some() => {
-                let spawned =
-                    jfr_core::descriptors::spawn_for_programs_code("jfr-flows", keep_time);
-                self.timer = spawned.ok().map(|handle| handle.thread().clone());
-            }
-            None => {}
+        if self.timer.is_some() || self.due.is_some() {
+            self.wake_timer();
         }
         last.filter(|_| self.sink.is_none())
+    }
+
+    /// Wakes the timer's thread, or starts one.
+    fn wake_timer(&mut self) {
+        if let Some(timer) = &self.timer {
+            timer.unpark();
+        } else {
+            let spawned = jfr_core::descriptors::spawn_for_programs_code("jfr-flows", keep_time);
+            self.timer = spawned.ok().map(|handle| handle.thread().clone());
+        }
     }
 
     fn end_interval(&mut self) -> Option<Snapshot> {
@@ -147,11 +170,14 @@ impl Monitor {
     }
 }
 
+/// Ends the intervals. It also looks up function names, so that the recorder thread need not do it.
 fn keep_time() {
     loop {
         let mut monitor = MONITOR.lock();
         let Some(due) = monitor.due else {
             monitor.timer = None;
+            drop(monitor);
+            CallPath::name_all();
             return;
         };
         let wait = due.saturating_duration_since(Instant::now());
@@ -159,7 +185,6 @@ fn keep_time() {
             monitor.latest = monitor.end_interval();
         }
         drop(monitor);
-        // Function names are looked up on this thread, so that the recorder thread need not do it.
         CallPath::name_all();
         thread::park_timeout(wait);
     }

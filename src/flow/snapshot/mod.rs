@@ -206,6 +206,11 @@ impl BlockStats {
         self.shape.path.names().to_vec()
     }
 
+    #[cfg(feature = "recorder")]
+    pub(super) fn path(&self) -> jfr_core::CallPath {
+        self.shape.path
+    }
+
     /// How often it ran in all runs of the flow, and how long that took.
     #[must_use]
     pub fn times(&self) -> &Times {

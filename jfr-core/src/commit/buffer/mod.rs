@@ -5,6 +5,8 @@
 //! that is full or the thread exits. The recorder thread *drains* the arena: it reads the new events
 //! of every block, and frees the sealed blocks. The [`supply`] decides how large a block is, and
 //! whether a commit waits for one. An event that finds no room is counted in [`loss`].
+//!
+//! The [`pending`] events of features have two blocks of their own, outside the arena.
 
 mod arena;
 mod direct_write;
@@ -12,12 +14,14 @@ mod direct_write;
 mod interleavings;
 pub(crate) mod loss;
 mod pages;
+mod pending;
 mod supply;
 mod undrained;
 mod writer;
 
 pub(crate) use arena::Drain;
 pub(crate) use direct_write::write_directly;
+pub(crate) use pending::PendingEvents;
 pub use supply::patiently;
 pub(crate) use supply::{create_arena, set_blocking};
 pub(crate) use undrained::Undrained;

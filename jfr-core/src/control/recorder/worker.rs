@@ -5,6 +5,7 @@ use std::thread;
 use std::time::Instant;
 
 use jfr_annotations::Overflow;
+use jfr_format::leftovers::layout::Region;
 
 use super::Request;
 use super::recordings::Recordings;
@@ -12,7 +13,7 @@ use crate::base::clock::Moment;
 use crate::base::config::Config;
 use crate::base::warn;
 use crate::base::{Error, clock, os};
-use crate::commit::buffer::{self, Drain, Undrained, loss};
+use crate::commit::buffer::{self, Drain, PendingEvents, Undrained, loss};
 use crate::commit::registry;
 use crate::control::features::{ChunkEnd, Feature, RecordingsChange};
 use crate::control::recording::fault;
@@ -35,6 +36,8 @@ pub(crate) struct Worker {
     features: Vec<Box<dyn Feature>>,
     /// When a feature next has work to do.
     features_due: Option<Instant>,
+    /// `None` if the buffers are not in a file.
+    pending: Option<PendingEvents>,
     /// When writing last failed, unless it has worked since.
     failed: Option<Instant>,
     pub(super) is_exiting: bool,
@@ -42,6 +45,7 @@ pub(crate) struct Worker {
 
 impl Worker {
     pub(super) fn new(config: &Config, repository: Repository, drain: Drain) -> Self {
+        let shared = Shared::get().filter(|shared| shared.is_in_file());
         Self {
             drain,
             stream: Stream::new(repository, config.frame_names),
@@ -51,6 +55,7 @@ impl Worker {
             next_flush: Instant::now(),
             features: features::installed().map_or_else(Vec::new, |features| (features.create)()),
             features_due: None,
+            pending: shared.map(|shared| PendingEvents::new(shared.area(Region::Pending))),
             failed: None,
             is_exiting: false,
         }
@@ -134,21 +139,21 @@ impl Worker {
         self.settle();
     }
 
-    /// Calls each feature, and writes the events that it commits straight into the chunk.
+    /// Calls each feature, writes the events that it commits straight into the chunk, and renews
+    /// its pending events.
     fn call_features(&mut self, mut call: impl FnMut(&mut dyn Feature)) {
         let owner = crate::thread::ThreadIdentity::current();
         let limit = self.backlog_limit();
-        let records = buffer::write_directly(|| {
-            for feature in &mut self.features {
-                call(feature.as_mut());
+        for (index, feature) in self.features.iter_mut().enumerate() {
+            let records = buffer::write_directly(|| call(feature.as_mut()));
+            let mut finished = Undrained::without_block(&owner, &records);
+            if let Some(pending) = &mut self.pending
+                && let Some(renewed) = renewed_pending(feature.as_mut(), &self.stream)
+            {
+                finished = pending.replace(index, renewed, finished);
             }
-        });
-        write(
-            &mut self.stream,
-            &mut self.recordings,
-            Undrained::without_block(&owner, &records),
-            limit,
-        );
+            write(&mut self.stream, &mut self.recordings, finished, limit);
+        }
     }
 
     /// The size up to which a backlog of events, or what arrives while hooks run, may fill a chunk
@@ -255,6 +260,17 @@ impl Worker {
             self.update_blocking();
         }
     }
+}
+
+/// The records of a feature's pending events, or `None` if its earlier ones still hold. There are
+/// none unless a recording on disk runs.
+fn renewed_pending(feature: &mut dyn Feature, stream: &Stream) -> Option<Vec<u8>> {
+    if !stream.serves_disk() {
+        return Some(Vec::new());
+    }
+    let mut is_renewed = false;
+    let records = buffer::write_directly(|| is_renewed = feature.commit_pending());
+    is_renewed.then_some(records)
 }
 
 /// Writes events in pieces. The recordings evict old chunks after each piece, since a backlog may be
