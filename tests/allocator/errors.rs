@@ -23,10 +23,10 @@ fn an_error_without_a_recording_allocates_nothing() {
 }
 
 #[test]
-fn an_error_that_is_only_counted_allocates_nothing() {
+fn an_error_that_is_no_sample_allocates_nothing() {
     isolated("framenames=off", || {
-        // The only sample in this hour is the first error.
-        let _recording = start("rust.Error#throttle=1/h");
+        // There are only two samples in this hour.
+        let _recording = start("rust.Error#throttle=2/h");
         fail(0..10);
         let before = CALLS.get();
         fail(0..1_000_000);
@@ -54,7 +54,7 @@ fn memory_does_not_follow_errors_or_messages() {
 #[test]
 fn memory_does_not_follow_kinds() {
     let fail_by_kind = |number: u64| _ = Err::<(), _>(number).record_err_by(|number| *number);
-    assert_memory_stays("", || (0..200_000).for_each(fail_by_kind));
+    assert_memory_stays("rust.Error#enabled=false", || (0..200_000).for_each(fail_by_kind));
 }
 
 #[test]

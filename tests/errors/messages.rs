@@ -26,6 +26,15 @@ fn only_a_candidate_for_a_sample_is_formatted() {
 }
 
 #[test]
+fn a_sample_that_was_held_has_its_whole_message() {
+    alone(|| {
+        let messages = [1, 1, 1, 0, 63, 64, 5000].map(|count| "é".repeat(count));
+        let events = record("", || messages.iter().for_each(|message| fail(message, 1)));
+        assert_eq!(texts(&of_type(&events, "rust.Error"), "message"), messages);
+    });
+}
+
+#[test]
 fn a_display_that_panics_gives_a_sample_that_says_so() {
     alone(|| {
         let events = record("", || {

@@ -5,6 +5,9 @@
 
 use fastrand::Rng;
 
+/// Memory is reserved for choosing at most this many samples, however high the limits are.
+const MOST_RESERVED: usize = 300;
+
 #[derive(Debug)]
 pub(super) struct Candidates<T> {
     /// In the order of time.
@@ -28,6 +31,12 @@ impl<T> Candidates<T> {
         self.stride
     }
 
+    /// Makes room for all that [`Self::add`] will hold, so that it allocates no more.
+    pub(super) fn reserve(&mut self, wanted: usize) {
+        let most = 2 * wanted.min(MOST_RESERVED) + 2;
+        self.held.reserve_exact(most.saturating_sub(self.held.len()));
+    }
+
     /// Adds a candidate, and keeps enough of them to choose `wanted` samples from.
     pub(super) fn add(&mut self, candidate: T, wanted: usize, random: &mut Rng) {
         self.held.push(candidate);
@@ -48,8 +57,9 @@ impl<T> Candidates<T> {
 
     /// Divides the candidates into `count` runs, and gives `emit` one of each with its weight.
     /// The weights add up to `errors`. `count` is at most `errors`, and at most [`Self::len`].
+    /// A new selection then begins, in the same memory.
     pub(super) fn choose(
-        self,
+        &mut self,
         count: usize,
         errors: u64,
         random: &mut Rng,
@@ -59,7 +69,8 @@ impl<T> Candidates<T> {
         let len = (self.held.len() as u64).min(errors) as usize;
         let errors_before =
             |index: usize| (u128::from(errors) * index as u128 / len as u128) as u64;
-        let mut held = self.held.into_iter();
+        self.stride = 1;
+        let mut held = self.held.drain(..);
         let mut next = 0;
         for run in 0..count {
             let start = run * len / count;

@@ -78,7 +78,7 @@ impl Described {
                     start: Start::now(),
                     thread: ThreadIdentity::current(),
                     stack: if wants_stack { jfr_core::take_stack(call_site) } else { None },
-                    message: message.map(Box::from),
+                    message: message.map(HeldMessage::new),
                 };
                 if let Some(state) = STATE.lock().as_mut() {
                     state.sampler.hold(site, candidate);
@@ -94,12 +94,40 @@ pub(super) struct Candidate {
     start: Start,
     thread: ThreadIdentity,
     stack: Option<StackId>,
-    message: Option<Box<str>>,
+    message: Option<HeldMessage>,
+}
+
+/// A message of up to this many bytes is held without an allocation.
+const SHORT_MESSAGE: usize = 126;
+
+/// A copy of a candidate's message.
+#[derive(Debug)]
+enum HeldMessage {
+    Short { len: u8, bytes: [u8; SHORT_MESSAGE] },
+    Long(Box<str>),
+}
+
+impl HeldMessage {
+    fn new(text: &str) -> Self {
+        if text.len() > SHORT_MESSAGE {
+            return Self::Long(text.into());
+        }
+        let mut bytes = [0; SHORT_MESSAGE];
+        bytes[..text.len()].copy_from_slice(text.as_bytes());
+        Self::Short { len: text.len() as u8, bytes }
+    }
+
+    fn as_str(&self) -> &str {
+        match self {
+            Self::Short { len, bytes } => str::from_utf8(&bytes[..usize::from(*len)]).unwrap_or(""),
+            Self::Long(text) => text,
+        }
+    }
 }
 
 impl Candidate {
     pub(super) fn commit(self, names: &SiteNames, weight: u64) {
-        let event = Error::new(names, self.message.as_deref(), weight);
+        let event = Error::new(names, self.message.as_ref().map(HeldMessage::as_str), weight);
         let span = self.start.until(self.start.ticks());
         let head = Head { span: &span, thread: Some(&self.thread), stack: self.stack };
         Error::__SLOT.write(head, &|out: &mut Encoder<'_>| event.encode(out));

@@ -106,6 +106,8 @@ pub(super) struct Sampler<T> {
     candidates: Vec<Candidates<T>>,
     /// The sites that have had errors in this period.
     active: Vec<usize>,
+    /// The sites that had errors in the last period. They keep the memory for their candidates.
+    last_active: Vec<usize>,
     period: u64,
     overall: Room,
     by_type: Vec<Room>,
@@ -121,6 +123,7 @@ impl<T> Sampler<T> {
             sites: Vec::new(),
             candidates: Vec::new(),
             active: Vec::new(),
+            last_active: Vec::new(),
             period: 1,
             overall: Room::new(limits.overall.full_room()),
             by_type: Vec::new(),
@@ -230,13 +233,18 @@ impl<T> Sampler<T> {
         let site = &mut self.sites[index];
         let of_type = &mut self.by_type[site.type_index];
         let candidates = &mut self.candidates[index];
-        if !site.is_noisy && candidates.len() as u64 >= LEAST_SHARE {
+        let turns_noisy = !site.is_noisy && candidates.len() as u64 >= LEAST_SHARE;
+        if turns_noisy {
             site.is_noisy = true;
             of_type.noisy_sites += 1;
             self.overall.noisy_sites += 1;
         }
         let share = of_type.share().min(self.overall.share()).max(LEAST_SHARE as f64);
-        candidates.add(candidate, share.ceil() as usize, &mut self.random);
+        let wanted = share.ceil() as usize;
+        if turns_noisy {
+            candidates.reserve(wanted);
+        }
+        candidates.add(candidate, wanted, &mut self.random);
     }
 
     /// Gives `emit` the period's samples, each with its site and weight, and begins the next period.
@@ -247,7 +255,15 @@ impl<T> Sampler<T> {
         mut emit: impl FnMut(usize, T, u64),
     ) {
         let mut claims = Vec::new();
-        for index in self.active.drain(..) {
+        for &index in &self.last_active {
+            if self.sites[index].period != self.period {
+                self.candidates[index] = Candidates::default();
+            }
+        }
+        mem::swap(&mut self.active, &mut self.last_active);
+        self.active.clear();
+        self.active.reserve(self.last_active.len());
+        for &index in &self.last_active {
             let site = &mut self.sites[index];
             let total = total_of(index);
             if total - site.total_at_start > AT_ONCE {
@@ -263,7 +279,7 @@ impl<T> Sampler<T> {
             if granted > 0 {
                 self.sites[site].weighed += errors;
             }
-            let candidates = mem::take(&mut self.candidates[site]);
+            let candidates = &mut self.candidates[site];
             candidates
                 .choose(granted, errors, &mut self.random, |it, weight| emit(site, it, weight));
         }
