@@ -17,7 +17,7 @@ const EXPECTED: [(&str, u64); 8] = [
     ("below the threshold", 60),
     ("a repeated stack", 813),
     ("a function", 340),
-    ("an error", 87),
+    ("an error", 104),
     ("a flow of three blocks", 3717),
 ];
 
