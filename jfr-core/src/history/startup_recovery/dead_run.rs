@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, thread};
 
+use jfr_format::cut::REWRITTEN_EXTENSION;
 use jfr_format::leftovers::{Kind, Leftover, PARTIAL_RECORDING_FILE, Purpose, RUN_FILE, Run};
 use jfr_format::module::Namer;
 
@@ -326,7 +327,9 @@ fn remove(repository: Locked, buffers: Locked) {
     let is_chunk = |path: &PathBuf| {
         let stem = path.file_stem().unwrap_or_default().as_encoded_bytes();
         stem.iter().all(|&byte| byte.is_ascii_digit() || byte == b'_')
-            && path.extension().is_some_and(|end| end == "jfr" || end == "part")
+            && path
+                .extension()
+                .is_some_and(|end| end == "jfr" || end == REWRITTEN_EXTENSION || end == "part")
     };
     let paths =
         fs::read_dir(folder).into_iter().flatten().map_while(Result::ok).map(|it| it.path());
