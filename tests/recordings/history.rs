@@ -9,7 +9,7 @@ use jfr::read::Reader;
 use jfr::{Event, Recording};
 use jfr_testing::start;
 
-use crate::specimens::{Detail, alone, bytes_of, commit, events, numbers, pause, runs};
+use crate::specimens::{Detail, alone, bytes_of, commit, events, names_in, numbers, pause, runs};
 
 const MB: u64 = 1 << 20;
 
@@ -204,6 +204,25 @@ fn a_recovery_has_the_older_events_once() {
         rare.sort_unstable();
         assert_eq!(rare, Vec::from_iter(0..10));
         assert_eq!(runs(&bytes)[&0].end, 10 * 256);
+    });
+}
+
+#[test]
+fn the_next_start_recovers_the_older_events_after_a_kill() {
+    alone(|| {
+        let killed = jfr_testing::child::Child::fork(|| {
+            let recording = start("maxsize=4m,overflow=block");
+            flood(&recording, 0..8);
+            jfr_testing::child::die();
+        });
+        assert!(!killed.wait().success());
+        let _next = start("");
+        let is_crash = |name: &String| name.ends_with(".crash.jfr");
+        let name = jfr_testing::wait_for(|| names_in("../repository").into_iter().find(is_crash));
+        assert_outlived(&std::fs::read(format!("../repository/{name}")).unwrap(), 8);
+        // The dead run's folder goes, with its rewritten chunks.
+        jfr_testing::wait_until(|| names_in("../repository").len() == 2);
+        std::fs::remove_file(format!("../repository/{name}")).unwrap();
     });
 }
 
