@@ -51,8 +51,10 @@ fn wait_for_rewriting(recording: &Recording) {
 
 fn is_rewriting() -> bool {
     let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-    let mut names = threads.flat_map(|thread| std::fs::read(thread.path().join("comm")));
-    names.any(|name| name.starts_with(b"jfr-history"))
+    let names = Vec::from_iter(threads.flat_map(|it| std::fs::read(it.path().join("comm"))));
+    let count = |name: &[u8]| names.iter().filter(|it| it.starts_with(name)).count();
+    // A new thread has the name of the one that has started it, until it has run for a moment.
+    count(b"jfr-history") > 0 || count(b"jfr-recorder") > 1
 }
 
 fn history(bytes: &[u8]) -> BTreeMap<String, SystemTime> {
