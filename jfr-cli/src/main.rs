@@ -8,7 +8,6 @@ mod commands;
 mod errors;
 mod float;
 mod flows;
-mod history;
 mod input;
 mod misuse;
 mod model;

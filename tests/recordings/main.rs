@@ -9,8 +9,6 @@ mod endings;
 mod failures;
 mod faults;
 mod file_names;
-#[cfg(target_os = "linux")]
-mod history;
 mod jdk;
 mod memory;
 mod repository;

@@ -70,7 +70,6 @@ impl ChunkWriter {
         let chunk = Arc::new(Chunk {
             start,
             overhead: header.size,
-            is_rewritten: false,
             size: header.size.into(),
             finished: OnceLock::new(),
             storage,
